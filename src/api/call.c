@@ -1,0 +1,132 @@
+#include "api/call.h"
+
+#include "api/context.h"
+#include "api/process.h"
+
+#include <errno.h>
+
+_Thread_local bool call_uses_per_thread_stream;
+_Thread_local status call_last_error;
+
+static pthread_mutex_t lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
+
+static _Thread_local struct call_state {
+    const char *function;
+    enum api_layer layer;
+    const struct host_stack *stack;
+    const struct object *object;
+    struct text cause;
+    bool is_quiet;
+    int program_errno;
+} call;
+
+void api_lock(void) {
+    pthread_mutex_lock(&lock);
+}
+
+void api_unlock(void) {
+    pthread_mutex_unlock(&lock);
+}
+
+void api_lock_reset(void) {
+    static const pthread_mutex_t fresh = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
+    lock = fresh;
+}
+
+status call_enter(const char *function, enum api_layer layer, enum call_needs needs) {
+    call = (struct call_state){function, layer, .program_errno = errno};
+    api_lock();
+    TRY(process_admit(needs));
+    return context_admit(layer, needs);
+}
+
+const struct host_stack *call_stack(const void *stub) {
+    if (!call.stack)
+        call.stack = host_stack_capture(stub);
+    return call.stack;
+}
+
+const char *call_name(void) {
+    return strcmp(call.function, "__cudaLaunchKernel") != 0 ? call.function : "launch";
+}
+
+void call_concerns(const struct object *object) {
+    call.object = object;
+}
+
+static status driver_numbering(status code) {
+    switch (code) {
+    case cudaErrorInvalidPitchValue:
+    case cudaErrorInvalidMemcpyDirection: return cudaErrorInvalidValue;
+    case cudaErrorInvalidDeviceFunction: return cudaErrorInvalidResourceHandle;
+    case cudaErrorInvalidSymbol: return cudaErrorSymbolNotFound;
+    default: return code;
+    }
+}
+
+static void report_failure(status code) {
+    struct draft draft;
+    if (!draft_begin(&draft, (struct occurrence){FINDING_API_ERROR, call_stack(NULL), call.function, code, 1}))
+        return;
+    struct finding *finding = &draft.message.finding;
+    finding->variant = status_name(code, call.layer);
+    finding->message = draft_printf(&draft, "%s failed with %s: %s", call_name(), finding->variant, text_string(&call.cause));
+    if (code == cudaErrorCudartUnloading)
+        finding->advice = "objects constructed before the first CUDA call are destroyed after the runtime; release their resources before main returns";
+    draft_add_host(&draft, "call", "called", call.stack)->is_culprit = true;
+    draft_add_history(&draft, call.object);
+    draft_send(&draft);
+}
+
+status call_leave(status result) {
+    if (result && call.layer == LAYER_DRIVER)
+        result = driver_numbering(result);
+    if (result && !call.is_quiet)
+        report_failure(result);
+    if (result && call.layer == LAYER_RUNTIME)
+        call_last_error = result;
+    checks_return_to_host();
+    api_unlock();
+    text_deinit(&call.cause);
+    call_uses_per_thread_stream = false;
+    errno = call.program_errno;
+    return result;
+}
+
+status call_fail(status code, const char *cause, ...) {
+    va_list arguments;
+    va_start(arguments, cause);
+    text_vprintf(&call.cause, cause, arguments);
+    va_end(arguments);
+    return code;
+}
+
+status call_fail_null(const char *parameter) {
+    return call_fail(cudaErrorInvalidValue, "the argument '%s' is a null pointer", parameter);
+}
+
+status call_fail_quietly(status code) {
+    call.is_quiet = true;
+    return code;
+}
+
+status call_refuse(status code, const char *cause, ...) {
+    va_list arguments;
+    va_start(arguments, cause);
+    text_vprintf(&call.cause, cause, arguments);
+    va_end(arguments);
+    struct draft draft;
+    if (draft_begin_notice(&draft, MESSAGE_REFUSAL, call_stack(NULL))) {
+        draft.message.text = text_string(&call.cause);
+        draft_add_host(&draft, "call", "called", call.stack)->is_culprit = true;
+        draft_send(&draft);
+    }
+    return call_fail_quietly(code);
+}
+
+// The target of every entry point that has no implementation; see entry_points.S.
+status call_unimplemented(const char *function) {
+    call_enter(function, starts_with(function, "cuda") || function[0] == '_' ? LAYER_RUNTIME : LAYER_DRIVER, NEEDS_NOTHING);
+    return call_leave(call_refuse(cudaErrorNotSupported,
+                                  "%s is not implemented on the CPU engine, so it returned an error; docs/support.md lists the calls that are", function));
+}

@@ -1,0 +1,76 @@
+// call.h: what every CUDA entry point does on the way in and out.
+//
+// The runtime and driver entry points are thin layers over one set of functions, declared in this
+// folder's other headers. Those run under the API lock and return a status in the runtime's
+// numbering, which the driver shares but for a few codes.
+#pragma once
+
+#include "check/checks.h"
+
+#pragma GCC visibility push(default)
+#include <cuda.h>
+#include <cuda_runtime_api.h>
+#pragma GCC visibility pop
+
+// For entry points that the toolkit's public headers do not declare.
+#define EXPORT __attribute__((visibility("default")))
+
+typedef cudaError_t status;
+
+enum call_needs {
+    NEEDS_NOTHING, // works even after shutdown
+    NEEDS_DEVICE,  // works even after a kernel has failed
+    NEEDS_CONTEXT,
+};
+
+enum api_layer { LAYER_RUNTIME, LAYER_DRIVER };
+
+status call_enter(const char *function, enum api_layer layer, enum call_needs needs);
+status call_leave(status result);
+status call_unimplemented(const char *function);
+
+#define CALL(layer, needs, expression) \
+    ({ \
+        status entry_ = call_enter(__func__, layer, needs); \
+        call_leave(entry_ ? entry_ : (expression)); \
+    })
+#define RUNTIME_CALL(expression) CALL(LAYER_RUNTIME, NEEDS_CONTEXT, expression)
+#define RUNTIME_QUERY(expression) CALL(LAYER_RUNTIME, NEEDS_DEVICE, expression)
+#define DRIVER_CALL(expression) ((CUresult)CALL(LAYER_DRIVER, NEEDS_CONTEXT, expression))
+#define DRIVER_QUERY(expression) ((CUresult)CALL(LAYER_DRIVER, NEEDS_DEVICE, expression))
+
+#define TRY(expression) \
+    do { \
+        status tried_ = (expression); \
+        if (tried_) \
+            return tried_; \
+    } while (0)
+
+// Stores an answer through a pointer that the program gave.
+#define ANSWER(pointer, value) ((pointer) ? (*(pointer) = (value), cudaSuccess) : call_fail_null(#pointer))
+
+// Each returns `code`. The failure is reported, with its cause, when the call leaves.
+status call_fail(status code, const char *cause, ...) PRINTF_LIKE(2);
+status call_fail_null(const char *parameter);
+// For failures that are answers to a question, or that have been reported already.
+status call_fail_quietly(status code);
+// For what warpcheck cannot do: the run ends with status 125.
+status call_refuse(status code, const char *cause, ...) PRINTF_LIKE(2);
+
+// The report of a failure will also show where this was allocated and freed.
+void call_concerns(const struct object *object);
+// The program's stack. `stub` is a kernel's host stub, to be left out; it matters only the first time.
+const struct host_stack *call_stack(const void *stub);
+const char *call_name(void);
+
+// Whether this call came through a _ptsz or _ptds entry point; those set it.
+extern _Thread_local bool call_uses_per_thread_stream __attribute__((tls_model("initial-exec")));
+extern _Thread_local status call_last_error;
+
+// For code outside an entry point. The lock is recursive.
+void api_lock(void);
+void api_unlock(void);
+void api_lock_reset(void); // in a forked child, where its holder may no longer exist
+
+const char *status_name(status code, enum api_layer layer); // NULL if there is no such code
+const char *status_description(status code);

@@ -1,0 +1,33 @@
+// device.h: what the virtual GPU says of itself.
+#pragma once
+
+#include "api/call.h"
+
+#define DEVICE_NAME "warpcheck virtual GPU"
+#define DEVICE_MEMORY (UINT64_C(16) << 30)
+
+enum {
+    DEVICE_MULTIPROCESSORS = 32,
+    // Programs written for the largest GPUs may count on this many being busy at once.
+    DEVICE_LARGEST_GPU_MULTIPROCESSORS = 192,
+    DEVICE_MAX_BLOCK_DEPTH = 64,
+    DEVICE_MAX_GRID_SIDE = 65535, // in y and z
+    DEVICE_DEFAULT_SHARED = 48 << 10,
+    DEVICE_THREADS_PER_MULTIPROCESSOR = 2048,
+    DEVICE_BLOCKS_PER_MULTIPROCESSOR = 32,
+    DEVICE_PITCH_ALIGNMENT = 512,
+    DEVICE_MAX_PARAMETER_BYTES = 32764,
+};
+
+// The device is sm_80, or as much newer as the program's PTX needs.
+unsigned device_architecture(void);
+void device_require_architecture(unsigned architecture);
+int device_max_shared(void); // per block, for kernels that opt in
+
+status device_check(int ordinal);
+status device_attribute(int *value, int attribute, int ordinal);
+status device_properties(struct cudaDeviceProp *properties, int ordinal);
+status device_memory_info(size_t *free_bytes, size_t *total_bytes);
+uint64_t device_free_memory(void);
+status device_bus_id(char *text, int size, int ordinal);
+extern const char DEVICE_UUID[16];

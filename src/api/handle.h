@@ -1,0 +1,15 @@
+// handle.h: the opaque handles that programs hold. A handle is a number that is never reused, so
+// a stale or made-up one is an error and not a crash.
+#pragma once
+
+#include "api/call.h"
+
+enum handle_kind { HANDLE_STREAM, HANDLE_EVENT, HANDLE_LIBRARY, HANDLE_FUNCTION, HANDLE_CONTEXT };
+
+void *handle_create(enum handle_kind kind, void *target);
+void *handle_target(enum handle_kind kind, const void *handle); // NULL if it is not valid
+// Like handle_target, but fails the call with the reason.
+status handle_resolve(enum handle_kind kind, const void *handle, void *target_pointer);
+void handle_destroy(const void *handle);
+// Destroys every handle of a kind, passing each target to `destroy`.
+void handle_destroy_all(enum handle_kind kind, void (*destroy)(void *target));

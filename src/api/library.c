@@ -1,0 +1,129 @@
+#include "api/library.h"
+
+#include "api/device.h"
+#include "api/handle.h"
+#include "image/image.h"
+
+struct library {
+    const void *image;
+    size_t size;
+    const void *owner; // an address in the file that it came from, if any
+    struct module *module;
+    struct err *err;
+    bool has_variables, is_destroyed;
+    struct map functions;
+    const char *caveat;
+};
+
+static VEC(struct library *) libraries;
+
+struct library *library_create(const void *image, size_t size, const void *owner) {
+    struct library *library = NEW(struct library);
+    *library = (struct library){image, size, owner};
+    vec_push(&libraries, library);
+    return library;
+}
+
+static struct err *parse(struct library *library) {
+    struct image_ptx ptx;
+    struct ptx_module *parsed = NULL;
+    struct err *err = image_extract_ptx(library->image, library->size, device_architecture(), &ptx);
+    if (err)
+        return err;
+    err = ptx_parse(text_string(&ptx.text), ptx.text.length, &parsed);
+    text_deinit(&ptx.text);
+    if (ptx.machine_architecture > ptx.architecture)
+        library->caveat = arena_printf(&library->functions.keys,
+                                       "checked as PTX for sm_%u; its machine code for sm_%u may take other __CUDA_ARCH__ branches",
+                                       ptx.architecture, ptx.machine_architecture);
+    return err ? err : module_load(parsed, &library->module);
+}
+
+static void announce_variables(struct library *library) {
+    for (size_t i = 0; i < library->module->ptx->variables.count; i++)
+        if (library->module->variables[i].object)
+            checks_allocated(library->module->variables[i].object, NULL);
+}
+
+status library_load(struct library *library) {
+    if (!library->module && !library->err)
+        library->err = parse(library);
+    if (!library->err && !library->has_variables) {
+        library->err = module_create_variables(library->module);
+        library->has_variables = true;
+        announce_variables(library);
+    }
+    if (!library->err)
+        return cudaSuccess;
+    const char *file = library->owner ? host_module_at(library->owner) : NULL;
+    return call_refuse(library->err->code == ERR_MALFORMED ? cudaErrorInvalidPtx : cudaErrorNoKernelImageForDevice,
+                       "cannot run the device code %s%s: %s", file ? "in " : "being loaded", file ? file : "", library->err->text);
+}
+
+void library_destroy(struct library *library) {
+    if (library->module)
+        module_free_variables(library->module, (struct provenance){0});
+    for (size_t i = 0; i < library->functions.capacity; i++)
+        if (library->functions.entries[i].value)
+            handle_destroy(((struct function *)library->functions.entries[i].value)->handle);
+    library->is_destroyed = true;
+}
+
+// The host holds pointers to managed variables, so their modules keep their storage.
+static bool has_managed_variables(const struct module *module) {
+    EACH(variable, &module->ptx->variables)
+        if ((*variable)->is_managed)
+            return true;
+    return false;
+}
+
+void library_reset_all(void) {
+    EACH(each, &libraries) {
+        struct library *library = *each;
+        if (library->module && !library->is_destroyed && !has_managed_variables(library->module)) {
+            module_free_variables(library->module, (struct provenance){call_stack(NULL), NULL});
+            library->has_variables = false;
+        }
+    }
+}
+
+struct function *library_function(struct library *library, const char *name) {
+    struct function *function = map_get_string(&library->functions, name);
+    if (function)
+        return function;
+    function = ARENA_NEW(&library->functions.keys, struct function);
+    *function = (struct function){library, arena_strdup(&library->functions.keys, name), .dynamic_shared_limit = -1};
+    function->handle = handle_create(HANDLE_FUNCTION, function);
+    *map_place_string(&library->functions, name) = function;
+    return function;
+}
+
+bool library_has_kernel(const struct library *library, const char *name) {
+    return module_kernel(library->module, name);
+}
+
+status library_variable(struct library *library, const char *name, struct object **object) {
+    TRY(library_load(library));
+    *object = module_global(library->module, name);
+    if (*object)
+        return cudaSuccess;
+    call_fail(cudaErrorInvalidSymbol, "the device code has no variable " VARIABLE_NAME, name);
+    return cudaErrorInvalidSymbol;
+}
+
+unsigned library_architecture(const struct library *library) {
+    return library->module->ptx->architecture;
+}
+
+const char *library_caveat(const struct library *library) {
+    return library->caveat;
+}
+
+status function_load(struct function *function) {
+    TRY(library_load(function->library));
+    if (!function->kernel)
+        function->kernel = module_kernel(function->library->module, function->name);
+    if (!function->kernel)
+        return call_fail(cudaErrorInvalidDeviceFunction, "the device code has no kernel " FUNCTION_NAME, function->name);
+    return cudaSuccess;
+}

@@ -1,0 +1,122 @@
+#include "api/process.h"
+
+#include "api/context.h"
+#include "api/host_fault.h"
+#include "api/output.h"
+#include "check/faults.h"
+#include "finding/link.h"
+
+static enum { UNUSED, STARTED, RUNNING, SHUT_DOWN, FORKED } phase;
+static unsigned jobs, enabled_checks;
+static bool is_strict;
+
+static unsigned setting(const char *name, unsigned otherwise) {
+    const char *text = getenv(name);
+    return text ? (unsigned)strtoul(text, NULL, 10) : otherwise;
+}
+
+// Read before main, since the program may clear its environment.
+__attribute__((constructor)) static void read_settings(void) {
+    jobs = setting(ENV_JOBS, 1);
+    enabled_checks = setting(ENV_CHECKS, ALL_CHECKS);
+    is_strict = setting(ENV_STRICT, 0);
+}
+
+unsigned process_jobs(void) {
+    return jobs;
+}
+
+bool process_has_shut_down(void) {
+    return phase == SHUT_DOWN;
+}
+
+static void report_exhaustion(void) {
+    alloc_on_exhaustion = NULL;
+    link_send(&(struct message){MESSAGE_REFUSAL, .text = "out of memory; try a smaller input, or fewer --checks"});
+}
+
+static void after_fork_in_child(void) {
+    api_lock_reset();
+    link_forget();
+    phase = FORKED;
+}
+
+// The real runtime shuts down in an exit handler that dates from its first use, so static objects
+// that are older than that find it gone.
+static void shut_down(void) {
+    api_lock();
+    if (phase == RUNNING) {
+        output_flush();
+        timeline_host_waits_for_all();
+        checks_return_to_host();
+        phase = SHUT_DOWN;
+    }
+    api_unlock();
+}
+
+// Runs after the program's own static destructors.
+__attribute__((destructor)) static void finish(void) {
+    shut_down();
+    api_lock();
+    if (phase == SHUT_DOWN && !context_has_failed())
+        report_leaks();
+    if (phase == SHUT_DOWN || phase == STARTED)
+        *link_counter(COUNTER_FINISHED) = 1;
+    api_unlock();
+}
+
+static void start(void) {
+    if (!jobs)
+        read_settings();
+    link_open();
+    alloc_on_exhaustion = report_exhaustion;
+    checks_init(enabled_checks, is_strict);
+    pthread_atfork(NULL, NULL, after_fork_in_child);
+    phase = STARTED;
+}
+
+status process_admit(enum call_needs needs) {
+    if (phase == UNUSED)
+        start();
+    if (phase == FORKED) {
+        link_open();
+        *link_counter(COUNTER_FINISHED) = 1;
+    }
+    if (needs == NEEDS_NOTHING)
+        return cudaSuccess;
+    if (phase == FORKED)
+        return call_fail(cudaErrorInitializationError, "this process was forked from one that had already used CUDA");
+    if (phase == SHUT_DOWN)
+        return call_fail(cudaErrorCudartUnloading, "it was called from a static destructor or exit handler after the runtime had shut down");
+    if (phase == STARTED && needs == NEEDS_CONTEXT) {
+        host_fault_install();
+        atexit(shut_down);
+        phase = RUNNING;
+    }
+    return cudaSuccess;
+}
+
+struct exit_handler {
+    void (*function)(void *);
+    void *argument;
+};
+
+static void run_exit_handler(void *record) {
+    struct exit_handler handler = *(struct exit_handler *)record;
+    free(record);
+    const void *outer = host_stack_exit_handler;
+    host_stack_exit_handler = (const void *)handler.function;
+    handler.function(handler.argument);
+    host_stack_exit_handler = outer;
+}
+
+int register_exit_handler(void (*function)(void *), void *argument, void *owner) __asm__("__cxa_atexit");
+
+// The takeover module sends the program's __cxa_atexit calls here.
+EXPORT int warpcheck_hook_cxa_atexit(void (*function)(void *), void *argument, void *owner) {
+    struct exit_handler *handler = malloc(sizeof *handler);
+    if (!handler)
+        return -1;
+    *handler = (struct exit_handler){function, argument};
+    return register_exit_handler(run_exit_handler, handler, owner);
+}

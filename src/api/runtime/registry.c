@@ -1,0 +1,145 @@
+// NOLINTBEGIN(bugprone-reserved-identifier): nvcc chooses these names.
+#include "api/runtime/registry.h"
+
+#include "api/device.h"
+#include "api/handle.h"
+#include "image/image.h"
+
+#include <link.h>
+
+struct variable {
+    struct library *library;
+    const char *name;
+    void **host_pointer; // through which host code reaches a managed variable
+};
+
+struct binary {
+    struct library *library;
+    VEC(struct variable *) managed;
+    VEC(const void *) addresses;
+};
+
+static struct map functions, variables;
+
+// Our entry points also stand in front of a shared runtime of another version, whose structures
+// and signatures differ from those that we were built with.
+static int find_other_runtime(struct dl_phdr_info *info, size_t size, void *found) {
+    (void)size;
+    const char *name = path_basename(info->dlpi_name);
+    if (!starts_with(name, "libcudart.so.") || starts_with(name, "libcudart.so.13"))
+        return 0;
+    *(const char **)found = info->dlpi_name;
+    return 1;
+}
+
+static status require_supported_runtime(void) {
+    static bool is_known;
+    static const char *other;
+    if (!is_known)
+        dl_iterate_phdr(find_other_runtime, &other);
+    is_known = true;
+    if (other)
+        return call_refuse(cudaErrorNotSupported, "the program uses %s, and only CUDA 13 is supported; build it with a CUDA 13 toolkit", other);
+    return cudaSuccess;
+}
+
+status registry_function(const void *stub, struct function **function) {
+    TRY(require_supported_runtime());
+    *function = handle_target(HANDLE_FUNCTION, stub);
+    if (*function || (*function = map_get(&functions, &stub, sizeof stub)))
+        return cudaSuccess;
+    status code = stub ? cudaErrorInvalidResourceHandle : cudaErrorInvalidDeviceFunction;
+    call_fail(code, "the pointer is not to a __global__ function");
+    return code;
+}
+
+status registry_variable(const void *shadow, struct object **object) {
+    const struct variable *variable = map_get(&variables, &shadow, sizeof shadow);
+    if (variable)
+        return library_variable(variable->library, variable->name, object);
+    *object = memory_find((uint64_t)shadow);
+    if (*object && (*object)->kind == OBJECT_MANAGED_VARIABLE && (*object)->base == (uint64_t)shadow)
+        return cudaSuccess;
+    call_fail(cudaErrorInvalidSymbol, "the symbol is not a __device__ or __constant__ variable; pass the variable itself, not its name or a pointer");
+    return cudaErrorInvalidSymbol;
+}
+
+EXPORT struct binary *__cudaRegisterFatBinary(const void *wrapper) {
+    struct binary *binary = NEW(struct binary);
+    api_lock();
+    binary->library = library_create(image_unwrap(wrapper), IMAGE_SIZE_UNKNOWN, wrapper);
+    device_require_architecture(image_oldest_architecture(image_unwrap(wrapper)));
+    api_unlock();
+    return binary;
+}
+
+EXPORT void __cudaRegisterFatBinaryEnd(struct binary *binary) {
+    (void)binary;
+}
+
+// The storage stays, since at exit the program's other threads and destructors may still use it.
+EXPORT void __cudaUnregisterFatBinary(struct binary *binary) {
+    api_lock();
+    EACH(address, &binary->addresses) {
+        const struct function *function = map_get(&functions, address, sizeof *address);
+        const struct variable *variable = map_get(&variables, address, sizeof *address);
+        if (function && function->library == binary->library)
+            *map_place(&functions, address, sizeof *address) = NULL;
+        if (variable && variable->library == binary->library)
+            *map_place(&variables, address, sizeof *address) = NULL;
+    }
+    api_unlock();
+}
+
+EXPORT void __cudaRegisterFunction(struct binary *binary, const void *stub, const char *unused, const char *name) {
+    (void)unused;
+    api_lock();
+    struct function *function = library_function(binary->library, name);
+    function->stub = stub;
+    // A template's stub is shared by every file that instantiates it; the first registration holds.
+    void **place = map_place(&functions, &stub, sizeof stub);
+    *place = *place ? *place : function;
+    vec_push(&binary->addresses, stub);
+    api_unlock();
+}
+
+static struct variable *add_variable(struct binary *binary, const void *shadow, const char *name) {
+    struct variable *variable = NEW(struct variable);
+    *variable = (struct variable){binary->library, xstrdup(name), NULL};
+    api_lock();
+    *map_place(&variables, &shadow, sizeof shadow) = variable;
+    vec_push(&binary->addresses, shadow);
+    api_unlock();
+    return variable;
+}
+
+EXPORT void __cudaRegisterVar(struct binary *binary, const void *shadow, const char *unused, const char *name) {
+    (void)unused;
+    add_variable(binary, shadow, name);
+}
+
+EXPORT void __cudaRegisterManagedVar(struct binary *binary, void **host_pointer, const char *unused, const char *name) {
+    (void)unused;
+    struct variable *variable = add_variable(binary, host_pointer, name);
+    variable->host_pointer = host_pointer;
+    vec_push(&binary->managed, variable);
+}
+
+// These describe host-side names and function tables that a virtual GPU has no use for.
+EXPORT void __cudaRegisterHostVar(void) {}
+EXPORT void __cudaRegisterUnifiedTable(void) {}
+
+static status connect_managed_variables(const struct binary *binary) {
+    EACH(variable, &binary->managed) {
+        struct object *object = NULL;
+        TRY(library_variable(binary->library, (*variable)->name, &object));
+        *(*variable)->host_pointer = (void *)object->base;
+    }
+    return cudaSuccess;
+}
+
+// Host code calls this before it first uses a managed variable.
+EXPORT char __cudaInitModule(const struct binary *binary) {
+    return (char)(RUNTIME_CALL(connect_managed_variables(binary)) == cudaSuccess);
+}
+// NOLINTEND(bugprone-reserved-identifier)

@@ -1,0 +1,54 @@
+#include "base/alloc.h"
+
+#include <stdio.h>
+#include <sys/mman.h>
+
+enum { CACHE_LINE = 64, SPARSE_THRESHOLD = 128 << 10 };
+
+void (*alloc_on_exhaustion)(void);
+
+static void *checked(void *memory) {
+    if (memory)
+        return memory;
+    if (alloc_on_exhaustion)
+        alloc_on_exhaustion();
+    else
+        fputs("warpcheck: out of memory\n", stderr);
+    abort();
+}
+
+void *xcalloc(size_t count, size_t size) {
+    return checked(calloc(count ? count : 1, size ? size : 1));
+}
+
+void *xrealloc(void *memory, size_t size) {
+    return checked(realloc(memory, size ? size : 1));
+}
+
+void *xaligned(size_t size) {
+    size = round_up(size + 1, CACHE_LINE);
+    return memset(checked(aligned_alloc(CACHE_LINE, size)), 0, size);
+}
+
+char *xstrdup(const char *text) {
+    return checked(strdup(text));
+}
+
+void *sparse_try_alloc(size_t size) {
+    if (size < SPARSE_THRESHOLD)
+        return xaligned(size);
+    int flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE;
+    void *memory = mmap(NULL, size, PROT_READ | PROT_WRITE, flags, -1, 0);
+    return memory == MAP_FAILED ? NULL : memory;
+}
+
+void *sparse_alloc(size_t size) {
+    return checked(sparse_try_alloc(size));
+}
+
+void sparse_free(void *memory, size_t size) {
+    if (size < SPARSE_THRESHOLD)
+        free(memory);
+    else if (memory)
+        munmap(memory, size);
+}

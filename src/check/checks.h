@@ -1,0 +1,33 @@
+// checks.h: what the API layer tells the checkers. Callers hold the API lock.
+#pragma once
+
+#include "check/timeline.h"
+
+extern struct checks {
+    unsigned enabled; // a set of CHECK_BIT
+    bool is_strict;
+    uint64_t launch_count;
+} checks;
+
+void checks_init(unsigned enabled, bool is_strict);
+
+// Adds the observers of the checks that are on. Returns the checks that cover the launch.
+unsigned checks_attach(struct launch *launch, const struct work *work);
+// Those of them that reached a limit during the launch and stopped.
+unsigned checks_cut_short(void);
+
+// Bytes that host-side work reads or writes. Ordinary host memory has no object.
+struct span {
+    struct object *object;
+    uint64_t offset, size;
+};
+
+// A copy, or a fill if `from` is NULL. Call before the bytes move.
+void checks_transfer(const struct work *work, struct span to, const struct span *from);
+// `work` is NULL unless the allocation or free is stream-ordered.
+void checks_allocated(struct object *object, const struct work *work);
+void checks_freeing(struct object *object, const struct work *work);
+// Call before returning to the program, if work was submitted or waited for.
+void checks_return_to_host(void);
+// The host faulted at an address. Returns true if that was our doing and it can carry on.
+bool checks_host_fault(uint64_t address, bool is_write);

@@ -1,0 +1,98 @@
+#include "check/host_stack.h"
+
+#include "base/map.h"
+
+#include <dlfcn.h>
+#include <link.h>
+#include <pthread.h>
+#include <unwind.h>
+
+enum { MAX_FRAMES = 48 };
+
+_Thread_local const void *host_stack_exit_handler;
+
+// The bounds of our own code, from the linker.
+extern const char own_start[] __asm__("__ehdr_start") __attribute__((visibility("hidden")));
+extern const char own_end[] __asm__("__etext") __attribute__((visibility("hidden")));
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static struct map stacks, real_paths;
+
+struct walk {
+    uintptr_t addresses[MAX_FRAMES];
+    size_t count;
+    uintptr_t stub;
+    bool wants_fault, saw_exit_handler;
+};
+
+static _Unwind_Reason_Code visit_frame(struct _Unwind_Context *context, void *argument) {
+    struct walk *walk = argument;
+    int is_exact = 0;
+    uintptr_t address = _Unwind_GetIPInfo(context, &is_exact), function = _Unwind_GetRegionStart(context);
+    if (walk->wants_fault && !is_exact)
+        return _URC_NO_REASON;
+    walk->wants_fault = false;
+    if (!address || (address >= (uintptr_t)own_start && address < (uintptr_t)own_end))
+        return _URC_NO_REASON;
+    walk->saw_exit_handler |= function == (uintptr_t)host_stack_exit_handler;
+    walk->addresses[walk->count++] = address - !is_exact;
+    if (function == walk->stub)
+        walk->count = 0;
+    return walk->count == MAX_FRAMES - 1 ? _URC_END_OF_STACK : _URC_NO_REASON;
+}
+
+static struct host_frame locate(const void *address) {
+    Dl_info info;
+    struct link_map *object = NULL;
+    if (!dladdr1(address, &info, (void **)&object, RTLD_DL_LINKMAP) || !object)
+        return (struct host_frame){NULL, (uint64_t)address};
+    const char *name = object->l_name[0] ? object->l_name : "/proc/self/exe";
+    pthread_mutex_lock(&lock);
+    void **path = map_place_string(&real_paths, name);
+    if (!*path && !(*path = realpath(name, NULL)))
+        *path = xstrdup(name);
+    struct host_frame frame = {*path, (uint64_t)address - object->l_addr};
+    pthread_mutex_unlock(&lock);
+    return frame;
+}
+
+const char *host_module_at(const void *address) {
+    return locate(address).module;
+}
+
+static const struct host_stack *intern(const uintptr_t *addresses, size_t count) {
+    pthread_mutex_lock(&lock);
+    struct host_stack *stack = map_get(&stacks, addresses, count * sizeof *addresses);
+    pthread_mutex_unlock(&lock);
+    if (stack)
+        return stack;
+    stack = xcalloc(1, sizeof *stack + count * sizeof *stack->frames);
+    for (; stack->count < count; stack->count++)
+        stack->frames[stack->count] = locate((const void *)addresses[stack->count]);
+    pthread_mutex_lock(&lock);
+    *map_place(&stacks, addresses, count * sizeof *addresses) = stack;
+    pthread_mutex_unlock(&lock);
+    return stack;
+}
+
+static const struct host_stack *capture(struct walk walk) {
+    _Unwind_Backtrace(visit_frame, &walk);
+    if (host_stack_exit_handler && !walk.saw_exit_handler) {
+        // It was called by the C library, whose frames are the first from that library on.
+        const char *library = host_module_at((const void *)exit);
+        size_t at = 0;
+        while (at < walk.count && host_module_at((const void *)walk.addresses[at]) != library)
+            at++;
+        memmove(&walk.addresses[at + 1], &walk.addresses[at], (walk.count++ - at) * sizeof(uintptr_t));
+        walk.addresses[at] = (uintptr_t)host_stack_exit_handler;
+    }
+    return intern(walk.addresses, walk.count);
+}
+
+const struct host_stack *host_stack_capture(const void *stub) {
+    return capture((struct walk){.stub = (uintptr_t)stub});
+}
+
+const struct host_stack *host_stack_capture_fault(void) {
+    return capture((struct walk){.wants_fault = true});
+}

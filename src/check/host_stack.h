@@ -1,0 +1,27 @@
+// host_stack.h: the program's own call stacks, without our frames. Equal stacks are one record,
+// which lives as long as the process. Any thread may capture.
+#pragma once
+
+#include "base/alloc.h"
+
+struct host_frame {
+    const char *module;
+    uint64_t address; // inside the instruction, relative to where the module was loaded
+};
+
+struct host_stack {
+    size_t count;
+    struct host_frame frames[];
+};
+
+// Frames up to and including a call of `stub`, a kernel's host-side stub, are left out.
+const struct host_stack *host_stack_capture(const void *stub);
+// From a signal handler: the stack of the instruction that faulted.
+const struct host_stack *host_stack_capture_fault(void);
+
+// The exit handler that this thread is running. One that ends by jumping to a CUDA function
+// leaves no frame, so it is put back.
+extern _Thread_local const void *host_stack_exit_handler;
+
+// The file that holds some code; NULL if there is none.
+const char *host_module_at(const void *address);

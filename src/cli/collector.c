@@ -1,0 +1,163 @@
+#include "cli/collector.h"
+
+#include "image/host_file.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <sys/mman.h>
+#include <sys/random.h>
+#include <unistd.h>
+
+static const size_t TABLE_BYTES = COUNTER_CAPACITY * sizeof(uint64_t);
+
+struct err *collector_init(struct collector *collector, struct report *report) {
+    *collector = (struct collector){report, .listener = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0)};
+    uint64_t secret = 0;
+    struct sockaddr_un address;
+    if (getrandom(&secret, sizeof secret, 0) < 0)
+        secret = 0;
+    snprintf(collector->name, sizeof collector->name, "warpcheck-%08x-%016" PRIx64, (unsigned)getpid(), secret);
+    if (bind(collector->listener, (struct sockaddr *)&address, wire_address(collector->name, &address)) || listen(collector->listener, SOMAXCONN))
+        return err_create(ERR_OS, "cannot open a local socket for the program's findings: %s", strerror(errno));
+    return NULL;
+}
+
+static void note_marker(const char *name, uint64_t address, uint64_t size, void *found) {
+    (void)address, (void)size;
+    *(bool *)found |= !strcmp(name, RUNTIME_MARKER);
+}
+
+static void explain_foreign_runtime(struct report *report, const char *path) {
+    static const char *const LIBRARIES[] = {"libcublas", "libcufft", "libcurand", "libcusolver", "libcusparse", "libcudnn", "libnccl", "libnpp", "libnvjpeg"};
+    bool has_symbols = starts_with(path_basename(path), "libcudart."), is_library = false;
+    visit_functions(path, SHT_SYMTAB, note_marker, &has_symbols);
+    for (size_t i = 0; i < COUNT_OF(LIBRARIES); i++)
+        is_library |= starts_with(path_basename(path), LIBRARIES[i]);
+    if (is_library)
+        report_add_text(report, MESSAGE_REFUSAL, "%s needs a real GPU, so its calls failed; check the program with those calls left out", path);
+    else if (has_symbols)
+        report_add_text(report, MESSAGE_REFUSAL, "%s has the runtime of a CUDA toolkit that is not supported; build it with CUDA 13", path);
+    else
+        report_add_text(report, MESSAGE_REFUSAL,
+                        "%s has a static CUDA runtime whose symbols were stripped, so warpcheck cannot take it over; "
+                        "keep the symbols (no strip or -s), or build with -cudart shared", path);
+}
+
+static void handle_message(struct collector *collector, struct client *client, const struct message *message, unsigned process) {
+    struct report *report = collector->report;
+    struct tally tally = {message->counter, NULL, NULL};
+    if (message->type == MESSAGE_FOREIGN_RUNTIME) {
+        explain_foreign_runtime(report, message->text);
+    } else if (message->type == MESSAGE_KERNEL) {
+        tally.kernel = report_kernel(report, message->text);
+        tally.kernel->note = message->detail ?: tally.kernel->note;
+        if (message->detail)
+            report_add_text(report, MESSAGE_NOTE, "some device code was %s", message->detail);
+    } else {
+        tally.entry = report_add(report, message, process);
+    }
+    if (message->type != MESSAGE_KERNEL && message->type != MESSAGE_FINDING)
+        return;
+    // A finding that is sent again keeps its counter.
+    void **seen = map_place(&client->tallied_counters, &tally.counter, sizeof tally.counter);
+    if (!*seen)
+        vec_push(&client->tallies, tally);
+    *seen = client;
+}
+
+static void read_client(struct collector *collector, struct client *client, unsigned process) {
+    char chunk[16 * PAGE_BYTES];
+    ssize_t got = 0;
+    while ((got = recv(client->socket, chunk, sizeof chunk, MSG_DONTWAIT)) > 0)
+        text_append(&client->unread, chunk, (size_t)got);
+    bool is_open = got < 0 && errno == EAGAIN;
+    struct cursor cursor = cursor_over(client->unread.bytes, client->unread.length);
+    struct message message;
+    enum wire_status status = WIRE_OK;
+    while ((status = wire_read(&cursor, &collector->report->arena, &message)) == WIRE_OK)
+        handle_message(collector, client, &message, process);
+    text_drop_front(&client->unread, cursor.offset);
+    if (status == WIRE_DAMAGED)
+        report_add_text(collector->report, MESSAGE_REFUSAL, "process %d sent a damaged message, so findings may be missing; it may have corrupted its own memory", client->pid);
+    if (!is_open || status == WIRE_DAMAGED) {
+        close(client->socket);
+        client->socket = -1;
+        text_deinit(&client->unread);
+    }
+}
+
+// A process that had to reconnect sends no new table.
+static struct client *client_for(struct collector *collector, pid_t pid, int table) {
+    void *counters = table < 0 ? MAP_FAILED : mmap(NULL, TABLE_BYTES, PROT_READ, MAP_SHARED, table, 0);
+    for (size_t i = collector->clients.count; counters == MAP_FAILED && i--;) {
+        struct client *known = collector->clients.items[i];
+        if (known->pid == pid && known->socket >= 0)
+            read_client(collector, known, (unsigned)i);
+        if (known->pid == pid && known->socket < 0)
+            return known;
+    }
+    struct client *client = NEW(struct client);
+    *client = (struct client){pid, .counters = counters == MAP_FAILED ? NULL : counters};
+    vec_push(&collector->clients, client);
+    return client;
+}
+
+static void accept_client(struct collector *collector, int socket) {
+    struct ucred peer;
+    socklen_t size = sizeof peer;
+    if (getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &peer, &size) || (peer.uid != geteuid() && geteuid() != 0)) {
+        close(socket);
+        return;
+    }
+    int table = wire_receive_descriptor(socket);
+    client_for(collector, peer.pid, table)->socket = socket;
+    if (table >= 0)
+        close(table);
+}
+
+void collector_receive(struct collector *collector) {
+    for (int socket; (socket = accept4(collector->listener, NULL, NULL, SOCK_CLOEXEC)) >= 0;)
+        accept_client(collector, socket);
+    for (size_t i = 0; i < collector->clients.count; i++)
+        if (collector->clients.items[i]->socket >= 0)
+            read_client(collector, collector->clients.items[i], (unsigned)i);
+}
+
+static void add_counts(struct report *report, const struct client *client) {
+    if (!client->counters) {
+        report_add_text(report, MESSAGE_REFUSAL, "process %d could not share its counts; raise its limits on memory, file size and open files", client->pid);
+        return;
+    }
+    EACH(tally, &client->tallies) {
+        const _Atomic uint64_t *counter = &client->counters[tally->counter];
+        if (tally->entry) {
+            tally->entry->count += *counter;
+            continue;
+        }
+        tally->kernel->launches += *counter;
+        for (unsigned check = 0; check < CHECK_COUNT; check++)
+            tally->kernel->checked[check] += counter[1 + check];
+        if (client->counters[COUNTER_LAUNCH] && client->counters[COUNTER_KERNEL] == tally->counter)
+            report_add_text(report, MESSAGE_NOTE, "a launch of %s was cut short, so the rest of it was not checked", tally->kernel->kernel);
+    }
+    if (!client->counters[COUNTER_FINISHED] && (report->checks & CHECK_BIT(LEAK)))
+        report_add_text(report, MESSAGE_NOTE, "leaks were not checked in a process that did not exit normally");
+    munmap((void *)client->counters, TABLE_BYTES);
+}
+
+void collector_finish(struct collector *collector) {
+    EACH(each, &collector->clients) {
+        struct client *client = *each;
+        add_counts(collector->report, client);
+        if (client->socket >= 0) {
+            report_add_text(collector->report, MESSAGE_NOTE, "process %d was still running, and the rest of its work was not checked", client->pid);
+            close(client->socket);
+        }
+        text_deinit(&client->unread);
+        vec_deinit(&client->tallies);
+        map_deinit(&client->tallied_counters);
+        free(client);
+    }
+    vec_deinit(&collector->clients);
+    close(collector->listener);
+}

@@ -1,0 +1,36 @@
+// collector.h: the supervisor's end of the wire. It gathers every process's messages into a report.
+#pragma once
+
+#include "base/err.h"
+#include "report/report.h"
+
+#include <stdatomic.h>
+
+struct tally {
+    uint32_t counter;
+    struct report_entry *entry; // or else
+    struct coverage *kernel;
+};
+
+// A process that has used CUDA.
+struct client {
+    pid_t pid;
+    int socket; // -1 once closed
+    struct text unread;
+    const _Atomic uint64_t *counters;
+    VEC(struct tally) tallies;
+    struct map tallied_counters;
+};
+
+struct collector {
+    struct report *report;
+    char name[48];
+    int listener;
+    VEC(struct client *) clients;
+};
+
+struct err *collector_init(struct collector *collector, struct report *report);
+// Takes whatever has arrived, without waiting.
+void collector_receive(struct collector *collector);
+// Adds the final counts to the report.
+void collector_finish(struct collector *collector);

@@ -1,0 +1,14 @@
+// spawn.h: starts the program with our libraries in it.
+#pragma once
+
+#include "cli/options.h"
+
+#include <signal.h>
+
+// What the program would have inherited had it been started directly.
+struct inheritance {
+    sigset_t blocked;
+    struct sigaction on_child;
+};
+
+struct err *spawn_program(const struct options *options, const char *socket_name, const struct inheritance *inheritance, pid_t *child);

@@ -1,0 +1,210 @@
+#include "cpu/access.h"
+
+enum { LARGEST_ACCESS = 32 };
+// Offsets are 32 bits wide, so a huge object is seen through a window that starts on such a step.
+static const uint64_t WINDOW_STEP = UINT64_C(1) << 31;
+
+struct place place_in_frames(const struct warp *warp, uint64_t address) {
+    if (IN_WINDOW(address, PARAMETER)) {
+        const struct kernel *kernel = warp->launch->kernel;
+        if (SLOT_OF(address, PARAMETER) >= kernel->function->parameters.count)
+            return (struct place){0};
+        struct object *object = &kernel->parameters[SLOT_OF(address, PARAMETER)];
+        return (struct place){object, object->base, (uint8_t *)warp->launch->arguments + object->offset, NULL};
+    }
+    uint64_t slot = SLOT_OF(address, LOCAL);
+    for (struct frame *frame = warp->frame; frame; frame = frame->caller) {
+        if (slot - frame->first_slot < frame->program->locals.count) {
+            struct object *object = &frame->program->locals.items[slot - frame->first_slot];
+            return (struct place){object, SLOT_ADDRESS(slot, LOCAL) + object->base, NULL, frame};
+        }
+    }
+    return (struct place){0};
+}
+
+static void describe_dead_local(const struct warp *warp, struct fault *fault) {
+    uint64_t slot = SLOT_OF(fault->address, LOCAL);
+    fault->kind = FAULT_RETURNED;
+    for (unsigned i = 0; i < MIN(warp->returned_count, RETURNED_FRAMES_KEPT); i++) {
+        const struct returned_frame *frame = &warp->returned[i];
+        if (slot - frame->first_slot < frame->program->locals.count) {
+            fault->function = frame->program->function;
+            fault->object = &frame->program->locals.items[slot - frame->first_slot];
+            fault->object_base = SLOT_ADDRESS(slot, LOCAL) + fault->object->base;
+        }
+    }
+}
+
+static bool holds(struct place place, uint64_t address, uint64_t size) {
+    return place.object && size <= place.object->size && address - place.base <= place.object->size - size;
+}
+
+// Returns whether the access is sound. If not, completes the fault, which has its address and size.
+static bool judge(const struct warp *warp, struct place place, uint64_t origin, enum ptx_space space, uint64_t alignment, struct fault *fault) {
+    struct place source = origin && origin != place.base ? place_of(warp, origin) : place;
+    if (source.base != place.base && holds(source, origin, 0)) {
+        fault->landed_in = holds(place, fault->address, 1) ? place.object : NULL;
+        place = source;
+    }
+    fault->object = place.object;
+    fault->object_base = place.base;
+    if (!place.object && IN_WINDOW(fault->address, LOCAL))
+        describe_dead_local(warp, fault);
+    else if (!place.object)
+        fault->kind = FAULT_WILD;
+    else if (place.object->is_freed)
+        fault->kind = FAULT_FREED;
+    else if (!holds(place, fault->address, fault->size))
+        fault->kind = FAULT_OUTSIDE;
+    else if (!space_holds(space, place.object))
+        fault->kind = FAULT_WRONG_SPACE;
+    else if ((fault->effects & EFFECT_WRITE) && is_read_only(place.object))
+        fault->kind = FAULT_READ_ONLY;
+    else if (fault->address & (alignment - 1))
+        fault->kind = FAULT_MISALIGNED;
+    else
+        return true;
+    return false;
+}
+
+// Adds a lane to the access. Returns false if it belongs in another.
+static bool join(struct access *access, struct place place, uint64_t address, unsigned lane) {
+    uint64_t offset = address - place.base, window = offset / WINDOW_STEP * WINDOW_STEP;
+    uint64_t start = place.object->offset + window;
+    if (access->lanes && (access->object != place.object || access->frame != place.frame || access->start != start))
+        return false;
+    access->object = place.object;
+    access->frame = place.frame;
+    access->data = place.frame ? NULL : place.data + window;
+    access->start = start;
+    access->lanes |= lane_bit(lane);
+    access->offsets[lane] = (uint32_t)(offset - window);
+    return true;
+}
+
+static void report(const struct access *access, struct fault *fault) {
+    const struct op *op = access->op;
+    if (!fault->lanes || (access->effects & EFFECT_CONFIRMED))
+        return;
+    warp_fault(access->warp, op, *fault);
+    for (unsigned i = 0; i < op->result_count; i++)
+        EACH_BIT(lane, fault->lanes)
+            op_set_result(op, access->warp->rows, i, lane, 0);
+}
+
+void access_each_lane(struct access request, access_transfer *transfer) {
+    const struct op *op = request.op;
+    struct warp *warp = request.warp;
+    uint32_t lanes = request.lanes;
+    struct fault pending = {0};
+    request.lanes = 0;
+    request.is_contiguous = false;
+    EACH_BIT(lane, lanes) {
+        uint64_t address = generic_address(op, warp, lane);
+        uint64_t origin = op->flags & OP_HAS_ORIGIN ? op_source(op, warp->rows, SOURCE_ORIGIN, lane) : 0;
+        struct fault fault = {.lanes = lane_bit(lane), .address = address, .size = request.size, .effects = request.effects};
+        struct place place = place_of(warp, address);
+        if (judge(warp, place, origin, op->space, op->size, &fault)) {
+            if (join(&request, place, address, lane))
+                continue;
+            access_perform(&request, transfer);
+            request.lanes = 0;
+            join(&request, place, address, lane);
+        } else if (pending.lanes && pending.kind == fault.kind) {
+            pending.lanes |= fault.lanes;
+        } else {
+            report(&request, &pending);
+            pending = fault;
+        }
+    }
+    if (request.lanes)
+        access_perform(&request, transfer);
+    report(&request, &pending);
+}
+
+static void copy_out(const struct access *access, unsigned lane, uint8_t *bytes) {
+    if (!access->frame)
+        memcpy(bytes, access->data + access->offsets[lane], access->size);
+    else
+        for (unsigned i = 0; i < access->size; i++)
+            bytes[i] = access->frame->rows[local_byte(access->start + access->offsets[lane] + i, lane)];
+}
+
+void transfer_load(const struct access *access) {
+    const struct op *op = access->op;
+    unsigned unused_bits = 64 - 8U * op->element_size;
+    EACH_BIT(lane, access->lanes) {
+        uint8_t bytes[LARGEST_ACCESS + sizeof(uint64_t)] = {0};
+        copy_out(access, lane, bytes);
+        for (size_t i = 0; i < op->result_count; i++) {
+            uint64_t value = 0;
+            memcpy(&value, bytes + i * op->element_size, sizeof value);
+            value <<= unused_bits;
+            value = op->flags & OP_SIGN_EXTENDS ? (uint64_t)((int64_t)value >> unused_bits) : value >> unused_bits;
+            op_set_result(op, access->warp->rows, (unsigned)i, lane, value);
+        }
+    }
+}
+
+void access_stored_bytes(const struct access *access, unsigned lane, uint8_t *bytes) {
+    const struct op *op = access->op;
+    for (unsigned i = 0, at = 0; at < access->size; i++, at += op->element_size) {
+        uint64_t value = op_source(op, access->warp->rows, SOURCE_VALUES + i, lane);
+        memcpy(bytes + at, &value, op->element_size);
+    }
+}
+
+void transfer_store(const struct access *access) {
+    EACH_BIT(lane, access->lanes) {
+        uint8_t bytes[LARGEST_ACCESS];
+        access_stored_bytes(access, lane, bytes);
+        if (!access->frame)
+            memcpy(access->data + access->offsets[lane], bytes, access->size);
+        else
+            for (unsigned i = 0; i < access->size; i++)
+                access->frame->rows[local_byte(access->start + access->offsets[lane] + i, lane)] = bytes[i];
+    }
+}
+
+static void transfer_nothing(const struct access *access) {
+    (void)access;
+}
+
+bool access_read(struct warp *warp, const struct op *op, unsigned lane, uint64_t address, void *bytes, uint8_t size) {
+    struct access access = {warp, op, .size = size, .effects = EFFECT_READ | EFFECT_CONSUMED};
+    struct fault fault = {.lanes = lane_bit(lane), .address = address, .size = size, .effects = access.effects};
+    struct place place = place_of(warp, address);
+    if (!judge(warp, place, 0, SPACE_GENERIC, 1, &fault)) {
+        warp_fault(warp, op, fault);
+        memset(bytes, 0, size);
+        return false;
+    }
+    join(&access, place, address, lane);
+    access_perform(&access, transfer_nothing);
+    copy_out(&access, lane, bytes);
+    return true;
+}
+
+const struct op *exec_confirm_load(const struct op *op, struct warp *warp) {
+    uint32_t lanes = *(const uint32_t *)(warp->rows + op->sources[SOURCE_VALUES]) & warp->mask;
+    if (lanes && warp->launch->watches_memory)
+        access_each_lane((struct access){warp, op, .lanes = lanes, .size = op->size, .effects = EFFECT_READ | EFFECT_CONFIRMED}, transfer_nothing);
+    return op + 1;
+}
+
+const struct op *exec_fence(const struct op *op, struct warp *warp) {
+    if (warp->launch->is_parallel)
+        atomic_thread_fence(memory_order_seq_cst);
+    NOTIFY(warp->launch, on_fence, warp, op);
+    return op + 1;
+}
+
+const struct op *exec_local_address(const struct op *op, struct warp *warp) {
+    const struct frame *frame = warp->frame;
+    uint64_t slot = frame->first_slot + (uint64_t)(op->local - frame->program->locals.items);
+    uint64_t *result = (uint64_t *)(warp->rows + op->results[0]);
+    uint64_t address = SLOT_ADDRESS(slot, LOCAL) + op->local->base + (uint64_t)op->offset;
+    EACH_LANE(lane)
+        result[lane] = warp->mask >> lane & 1 ? address : result[lane];
+    return op + 1;
+}

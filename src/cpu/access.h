@@ -1,0 +1,84 @@
+// access.h: turns lanes' addresses into accesses to objects, or into faults.
+// Nothing reaches memory except through here, so no pointer can harm the engine or the host.
+#pragma once
+
+#include "cpu/warp.h"
+
+// An object as one lane sees it.
+struct place {
+    struct object *object;
+    uint64_t base;
+    uint8_t *data;       // unless it is local
+    struct frame *frame; // if it is
+};
+
+struct place place_in_frames(const struct warp *warp, uint64_t address);
+
+static inline struct place place_in_shared(const struct warp *warp, uint64_t slot) {
+    struct launch *launch = warp->launch;
+    struct object *object = slot == SHARED_SLOT_DYNAMIC                   ? &launch->dynamic_shared
+                            : slot < launch->kernel->module->shared_slots ? launch->kernel->shared[slot]
+                                                                          : NULL;
+    return object ? (struct place){object, object->base, warp->block->shared + object->offset, NULL} : (struct place){0};
+}
+
+// The object that a generic address is in or near; no object if there is none.
+static inline struct place place_of(const struct warp *warp, uint64_t address) {
+    if (!IN_WINDOW(address, ALLOCATION)) {
+        if (IN_WINDOW(address, SHARED))
+            return place_in_shared(warp, SLOT_OF(address, SHARED));
+        if (IN_WINDOW(address, LOCAL) || IN_WINDOW(address, PARAMETER))
+            return place_in_frames(warp, address);
+    }
+    struct object *object = memory_find(address);
+    return object ? (struct place){object, object->base, object->data, NULL} : (struct place){0};
+}
+
+static inline bool space_holds(enum ptx_space space, const struct object *object) {
+    switch (space) {
+    case SPACE_SHARED: return object_is_shared(object);
+    case SPACE_LOCAL: return object_is_in_frame(object);
+    case SPACE_PARAM: return object_is_in_frame(object) || object->kind == OBJECT_PARAMETER;
+    case SPACE_GENERIC: return true;
+    default: return object_is_global(object) || object->kind == OBJECT_PARAMETER;
+    }
+}
+
+static inline bool is_read_only(const struct object *object) {
+    return object->kind == OBJECT_CONSTANT || object->kind == OBJECT_PARAMETER;
+}
+
+static inline uint64_t generic_address(const struct op *op, const struct warp *warp, unsigned lane) {
+    uint64_t address = op_source(op, warp->rows, SOURCE_ADDRESS, lane) + (uint64_t)op->offset;
+    return op->space == SPACE_SHARED ? SHARED_WINDOW + (uint32_t)address : address;
+}
+
+// Moves the data of an access that has passed its checks.
+typedef void access_transfer(const struct access *access);
+
+static inline void access_perform(const struct access *access, access_transfer *transfer) {
+    struct warp *warp = access->warp;
+    if ((access->effects & (EFFECT_READ | EFFECT_WRITE)) == EFFECT_WRITE && object_is_global(access->object))
+        warp->block->wrote_global = true;
+    if (LIKELY(!warp->launch->watches_memory)) {
+        transfer(access);
+        return;
+    }
+    NOTIFY(warp->launch, before_access, access);
+    transfer(access);
+    NOTIFY(warp->launch, after_access, access);
+}
+
+// Checks the op's address for each lane alone. Lanes that fault are skipped, and load zero.
+// `request` gives the warp, op, lanes, size and effects.
+void access_each_lane(struct access request, access_transfer *transfer);
+
+// Plain transfers for any size, object and lanes. The vector handlers cover the common cases.
+access_transfer transfer_load, transfer_store, transfer_atomic;
+
+// Reads for the engine's own use, on behalf of a lane. A fault is reported and gives false.
+bool access_read(struct warp *warp, const struct op *op, unsigned lane, uint64_t address, void *bytes, uint8_t size);
+
+// Sources: address, origin, and the predicate under which a speculative load's value was used.
+op_handler exec_confirm_load;
+op_handler exec_fence, exec_local_address;

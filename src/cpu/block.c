@@ -1,0 +1,110 @@
+#include "cpu/block.h"
+
+#include "cpu/async.h"
+#include "cpu/warp.h"
+
+// Waits on a barrier in memory back off by the clock, so their registers never repeat.
+enum { HOPELESS_WAITS = 1 << 20 };
+
+static void warp_reset(struct block *block, uint32_t index) {
+    struct launch *launch = block->launch;
+    struct warp *warp = &block->warps[index];
+    uint32_t threads = launch->thread_count - index * WARP_SIZE;
+    warp->block = block;
+    warp->launch = launch;
+    warp->index = index;
+    warp->live = threads >= WARP_SIZE ? ALL_LANES : lane_bit(threads) - 1;
+    warp->budget = WARP_BUDGET;
+    warp->has_started = warp->is_traced = false;
+    warp->returned_count = 0;
+    // A pointer to a local of an earlier launch should not look live in this one.
+    warp->next_slot = (uint32_t)(launch->serial * 65537 % (SLOT_COUNT(LOCAL) / 2));
+    memset(warp->polled, 0, sizeof warp->polled);
+}
+
+struct block *block_create(struct worker *worker, struct launch *launch, uint64_t number) {
+    struct block *block = worker->spare_blocks.count ? vec_pop(&worker->spare_blocks) : xaligned(sizeof *block);
+    block->launch = launch;
+    block->worker = worker;
+    block->number = number;
+    block->index[0] = (uint32_t)(number % launch->grid[0]);
+    block->index[1] = (uint32_t)(number / launch->grid[0] % launch->grid[1]);
+    block->index[2] = (uint32_t)(number / launch->grid[0] / launch->grid[1]);
+    block->live_warps = launch->warp_count;
+    block->clock = launch->serial << 32;
+    block->failed_waits = block->events = 0;
+    memset(block->barriers, 0, sizeof block->barriers);
+    if (block->shared_capacity < launch->shared_bytes) {
+        free(block->shared);
+        block->shared = xaligned(block->shared_capacity = launch->shared_bytes);
+    }
+    // So that what a block reads does not depend on which block used this storage before.
+    memset(block->shared, 0, launch->shared_bytes);
+    for (uint32_t i = 0; i < launch->warp_count; i++)
+        warp_reset(block, i);
+    NOTIFY(launch, on_block_begin, block);
+    return block;
+}
+
+static bool has_ready_path(const struct warp *warp) {
+    for (unsigned i = 0; i < warp->path_count; i++)
+        if (warp->paths[i].state == PATH_READY)
+            return true;
+    return false;
+}
+
+enum block_state block_run(struct block *block) {
+    struct warp *end = block->warps + block->launch->warp_count;
+    for (bool ran = true; ran && block->live_warps;) {
+        ran = false;
+        for (struct warp *warp = block->warps; warp < end; warp++) {
+            if (!warp->has_started)
+                warp_start(warp);
+            if (has_ready_path(warp)) {
+                warp_run(warp);
+                ran = true;
+            }
+        }
+    }
+    enum block_state state = block->live_warps ? BLOCK_STUCK : BLOCK_FINISHED;
+    for (struct warp *warp = block->warps; warp < end && block->live_warps; warp++) {
+        for (struct path *path = warp->paths; path < warp->paths + warp->path_count; path++) {
+            if (path->state == PATH_YIELDED) {
+                path->state = PATH_READY;
+                state = BLOCK_YIELDED;
+            }
+        }
+    }
+    return state;
+}
+
+void block_destroy(struct block *block) {
+    NOTIFY(block->launch, on_block_end, block);
+    for (struct warp *warp = block->warps; warp < block->warps + block->launch->warp_count; warp++) {
+        warp_abandon(warp);
+        async_forget(warp);
+    }
+    vec_push(&block->worker->spare_blocks, block);
+}
+
+static uint64_t frame_fingerprint(uint64_t hash, const struct frame *frame) {
+    hash = hash_bytes(hash, frame->rows, (size_t)frame->program->local_bytes * WARP_SIZE);
+    EACH(span, &frame->program->steering)
+        hash = hash_bytes(hash, frame->rows + span->offset, span->size);
+    return hash;
+}
+
+uint64_t block_fingerprint(const struct block *block) {
+    uint64_t hash = hash_bytes(0, block->shared, block->launch->shared_bytes);
+    if (block->failed_waits > HOPELESS_WAITS)
+        return hash;
+    for (const struct warp *warp = block->warps; warp < block->warps + block->launch->warp_count; warp++) {
+        for (const struct path *path = warp->paths; path < warp->paths + warp->path_count; path++) {
+            uint64_t place[] = {(uintptr_t)path->op, path->lanes, path->state};
+            hash = hash_bytes(hash, place, sizeof place);
+            for (const struct frame *frame = path->frame; frame; frame = frame->caller)
+                hash = frame_fingerprint(hash, frame);
+        }
+    }
+    return hash;
+}

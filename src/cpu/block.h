@@ -1,0 +1,19 @@
+// block.h: one block's life on its worker.
+#pragma once
+
+#include "cpu/events.h"
+
+enum block_state {
+    BLOCK_FINISHED,
+    BLOCK_YIELDED, // some lanes had their turn and can go on
+    BLOCK_STUCK,   // every lane waits for another
+};
+
+struct block *block_create(struct worker *worker, struct launch *launch, uint64_t number);
+// Runs until every lane has exited, waits or has had its turn.
+enum block_state block_run(struct block *block);
+void block_destroy(struct block *block);
+
+// Covers all that decides the block's future, given global memory. If it repeats while global
+// memory stands still, the block is going round in circles.
+uint64_t block_fingerprint(const struct block *block);

@@ -1,0 +1,13 @@
+// collective.h: instructions at which threads wait for each other, in a warp or in a block.
+#pragma once
+
+#include "cpu/warp.h"
+
+// Shuffles, votes, matches, reductions and warp barriers. The member mask is the last source.
+op_handler exec_collective, exec_activemask;
+// Completes those that were waiting only for lanes that have now exited.
+void collective_retry(struct warp *warp);
+
+// Block barriers. Their sources are the barrier's number, the thread count or 0, and a predicate.
+op_handler exec_barrier;
+void barrier_note_exit(struct warp *warp);

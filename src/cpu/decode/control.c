@@ -1,0 +1,92 @@
+// Decodes calls, exits and the instructions at which threads meet.
+#include "cpu/builtin.h"
+#include "cpu/collective.h"
+#include "cpu/decode/decoder.h"
+#include "cpu/special.h"
+
+static struct row_span *spans_of(struct decoder *d, const struct ptx_operand *list) {
+    struct row_span *spans = ARENA_ARRAY(&d->program->arena, struct row_span, list->count);
+    for (size_t i = 0; i < list->count; i++)
+        spans[i] = variable_span(d, ptx_operand_variable(&list->items[i]));
+    return spans;
+}
+
+static void decode_call(struct decoder *d) {
+    const struct ptx_operand *results = &d->insn->operands[0], *callee = results + 1, *arguments = results + 2;
+    struct call *call = ARENA_NEW(&d->program->arena, struct call);
+    *call = (struct call){NULL, spans_of(d, arguments), spans_of(d, results), arguments->count, results->count};
+    struct op op = {exec_call, .flags = OP_ENDS_RUN, .call = call};
+    if (callee->kind != OPERAND_SYMBOL) {
+        op.role = ROLE_BRANCH;
+        add_source(d, &op, value_of_source(d, callee, PTX_U64));
+    } else if (callee->symbol->kind == SYMBOL_FUNCTION && callee->symbol->function->has_body) {
+        call->callee = callee->symbol->function;
+    } else if (!(op.run = builtin_find(callee->symbol->name, call))) {
+        refuse(d, arena_printf(&d->program->arena, "the function %s is not defined in this module", callee->symbol->name));
+    }
+    emit(d, op);
+}
+
+static void require_widths(struct decoder *d, const uint8_t *widths, size_t count, enum width width) {
+    for (size_t i = 0; i < count; i++)
+        if (widths[i] != width)
+            refuse(d, UNSUPPORTED_FORM);
+}
+
+static void decode_collective(struct decoder *d) {
+    const struct ptx_insn *insn = d->insn;
+    struct op op = {exec_collective, .flags = OP_ENDS_RUN};
+    unsigned first_source = insn->opcode != OP_BAR_WARP;
+    enum ptx_type value_type = insn->opcode == OP_VOTE ? PTX_PRED : insn->types[0];
+    for (unsigned i = first_source; i < insn->operand_count; i++)
+        add_source(d, &op, value_of_source(d, &insn->operands[i], i == 1 ? value_type : PTX_U32));
+    if (first_source)
+        add_results(d, &op, &insn->operands[0], PTX_U32);
+    require_widths(d, op.source_widths + first_source, op.source_count - first_source, WIDTH_32);
+    if (ptx_is_float(value_type) || (ptx_ops[insn->opcode].allowed && !insn->modifiers))
+        refuse(d, UNSUPPORTED_FORM);
+    emit(d, op);
+}
+
+static void decode_barrier(struct decoder *d) {
+    const struct ptx_insn *insn = d->insn;
+    bool reduces = insn->opcode == OP_BAR_RED;
+    const struct ptx_operand *number = &insn->operands[reduces];
+    struct op op = {exec_barrier, .flags = OP_ENDS_RUN};
+    add_source(d, &op, value_of_source(d, number, PTX_U32));
+    add_source(d, &op, insn->operand_count - 2 * reduces > 1 ? value_of_source(d, number + 1, PTX_U32) : value_constant(d, WIDTH_32, 0));
+    if (reduces) {
+        add_source(d, &op, value_of_source(d, &insn->operands[insn->operand_count - 1], PTX_PRED));
+        add_results(d, &op, &insn->operands[0], insn->types[0]);
+    }
+    emit(d, op);
+}
+
+static void emit_with_operand(struct decoder *d, op_handler *run, enum op_role role) {
+    struct op op = {run, .role = (uint8_t)role};
+    if (ptx_operand_role(d->insn, 0) == 'd')
+        add_results(d, &op, &d->insn->operands[0], PTX_U64);
+    else if (run == exec_nanosleep)
+        add_source(d, &op, value_of_source(d, &d->insn->operands[0], PTX_U32));
+    emit(d, op);
+}
+
+void decode_control(struct decoder *d) {
+    switch (ptx_ops[d->insn->opcode].unit) {
+    case UNIT_WARP: decode_collective(d); return;
+    case UNIT_BLOCK: decode_barrier(d); return;
+    case UNIT_HINT: emit_with_operand(d, exec_nothing, ROLE_BOOKKEEPING); return;
+    default: break;
+    }
+    switch (d->insn->opcode) {
+    case OP_CALL: decode_call(d); break;
+    case OP_ACTIVEMASK: emit_with_operand(d, exec_activemask, ROLE_BOOKKEEPING); break;
+    case OP_NANOSLEEP: emit_with_operand(d, exec_nanosleep, ROLE_BOOKKEEPING); break;
+    case OP_RET: emit(d, (struct op){exec_return}); break;
+    case OP_EXIT: emit(d, (struct op){exec_exit}); break;
+    case OP_TRAP:
+    case OP_BRKPT: emit(d, (struct op){exec_trap}); break;
+    case OP_UNKNOWN: refuse(d, "the instruction is not supported"); break;
+    default: refuse(d, "the branch leads to no label of this function");
+    }
+}

@@ -1,0 +1,93 @@
+// decoder.h: the state and helpers shared by the parts of the decoder. Private to this folder.
+//
+// Operations are first emitted over numbered values; rows.c then gives each value its rows.
+#pragma once
+
+#include "cpu/module.h"
+#include "cpu/vector/vector.h"
+#include "ptx/origin.h"
+#include "ptx/uses.h"
+
+typedef uint32_t value_id; // a PTX register's value has the register's number
+
+struct value {
+    enum width width;
+    bool is_constant;
+    uint64_t constant;
+};
+
+// A load whose selections have yet to be emitted.
+struct speculation {
+    uint32_t selp;
+    bool keeps_if_true;
+    struct op load;
+};
+
+struct decoder {
+    struct module *module;
+    const struct ptx_function *function;
+    const struct vector_set *vector;
+    struct program *program;
+    struct cfg cfg;
+    struct depot depot;
+    struct origins origins;
+    struct uses uses;
+
+    VEC(struct value) values;
+    struct map constants;
+    value_id *companions; // by register; 0 until made
+    value_id carry;
+    struct map whole_variables; // a frame's variable, to its object for direct access
+    VEC(struct speculation) speculations;
+
+    const struct ptx_insn *insn;
+    const char *problem; // why `insn` cannot be decoded
+};
+
+// operands.c
+value_id value_temporary(struct decoder *d, enum width width);
+value_id value_constant(struct decoder *d, enum width width, uint64_t bits);
+value_id value_of_source(struct decoder *d, const struct ptx_operand *operand, enum ptx_type type);
+value_id value_of_result(struct decoder *d, const struct ptx_operand *operand, enum ptx_type type);
+value_id value_of_piece(struct decoder *d, const struct depot_piece *piece, int64_t offset);
+value_id value_of_origin(struct decoder *d, struct origin origin);
+value_id value_negated(struct decoder *d, value_id predicate);
+void add_result(struct decoder *d, struct op *op, value_id value);
+void add_source(struct decoder *d, struct op *op, value_id value);
+void add_results(struct decoder *d, struct op *op, const struct ptx_operand *operand, enum ptx_type type);
+void emit(struct decoder *d, struct op op);
+void refuse(struct decoder *d, const char *problem);
+
+// frame.c
+void lay_out_frame(struct decoder *d);
+struct object *whole_variable(struct decoder *d, const struct ptx_variable *variable);
+struct row_span variable_span(struct decoder *d, const struct ptx_variable *variable);
+size_t parameter_index(const struct ptx_variable *variable);
+
+// arithmetic.c
+void decode_arithmetic(struct decoder *d);
+// Emits a step that the PTX does not spell out. Unused sources are 0.
+value_id emit_step(struct decoder *d, enum ptx_opcode opcode, enum ptx_type type, enum op_role role, value_id result, const value_id sources[3]);
+void emit_companions(struct decoder *d);
+
+// memory.c
+void decode_memory(struct decoder *d);
+void decode_async(struct decoder *d);
+void emit_confirmations(struct decoder *d);
+struct op memory_op(struct decoder *d, const struct ptx_operand *address, enum ptx_space space, unsigned element_size, unsigned count);
+
+// control.c
+void decode_control(struct decoder *d);
+
+// rows.c. `run_starts` marks the operations that can be jumped to.
+void assign_rows(struct decoder *d, const bool *run_starts);
+
+static inline enum width width_of_type(enum ptx_type type) {
+    return type == PTX_PRED ? WIDTH_PREDICATE : ptx_bytes(type) > 4 ? WIDTH_64 : WIDTH_32;
+}
+
+static inline uint32_t insn_index(const struct decoder *d) {
+    return (uint32_t)(d->insn - d->function->insns.items);
+}
+
+#define UNSUPPORTED_FORM "this form of the instruction is not supported"

@@ -1,0 +1,175 @@
+// Decodes loads, stores, atomics and fences.
+#include "cpu/access.h"
+#include "cpu/decode/decoder.h"
+
+static uint8_t ordering_of(const struct ptx_insn *insn) {
+    bool is_fence = insn->opcode == OP_MEMBAR || insn->opcode == OP_FENCE;
+    bool is_both = ptx_has(insn, MOD(ACQ_REL) | MOD(SC)) || (is_fence && !ptx_has(insn, MOD(ACQUIRE) | MOD(RELEASE)));
+    unsigned ordering = 0;
+    if (insn->opcode == OP_ATOM || insn->opcode == OP_RED || ptx_has(insn, MOD_RANGE(VOLATILE, MMIO)))
+        ordering |= ORDER_STRONG;
+    if (ptx_has(insn, MOD(VOLATILE)))
+        ordering |= ORDER_VOLATILE;
+    if (is_both || ptx_has(insn, MOD(ACQUIRE)))
+        ordering |= ORDER_ACQUIRE;
+    if (is_both || ptx_has(insn, MOD(RELEASE)))
+        ordering |= ORDER_RELEASE;
+    return (uint8_t)(ordering | (ptx_has(insn, MOD(CTA)) ? ORDER_BLOCK_SCOPE : 0));
+}
+
+static struct op shaped_op(const struct decoder *d, enum ptx_space space, unsigned element_size, unsigned count) {
+    return (struct op){
+        .space = (uint8_t)space,
+        .ordering = ordering_of(d->insn),
+        .element_size = (uint8_t)element_size,
+        .size = (uint8_t)(element_size * count),
+        .flags = ptx_is_signed(d->insn->types[0]) ? OP_SIGN_EXTENDS : 0,
+    };
+}
+
+struct op memory_op(struct decoder *d, const struct ptx_operand *address, enum ptx_space space, unsigned element_size, unsigned count) {
+    const struct ptx_variable *variable = ptx_operand_variable(address);
+    struct op op = shaped_op(d, variable && !space ? variable->space : space, element_size, count);
+    struct origin origin = origin_of(&d->origins, address);
+    bool is_literal = address->kind == OPERAND_INTEGER;
+    add_source(d, &op, value_of_source(d, address, op.space == SPACE_SHARED ? PTX_U32 : PTX_U64));
+    add_source(d, &op, value_of_origin(d, origin));
+    op.offset = is_literal ? 0 : address->value;
+    if (origin.kind >= ORIGIN_VARIABLE && origin.kind <= ORIGIN_TRACKED)
+        op.flags |= OP_HAS_ORIGIN | (origin.is_uniform ? OP_UNIFORM_ORIGIN : 0);
+    enum width width = op.source_widths[SOURCE_ADDRESS];
+    if (width == WIDTH_PREDICATE || (width == WIDTH_32 && op.space != SPACE_SHARED))
+        refuse(d, "32-bit pointers are supported for shared memory only");
+    return op;
+}
+
+static bool lies_within(const struct ptx_variable *variable, const struct ptx_operand *address, unsigned size, unsigned alignment) {
+    return address->value >= 0 && (uint64_t)address->value + size <= variable->size && address->value % alignment == 0;
+}
+
+// An access to the frame at a fixed offset needs no address and no check at run time.
+static bool make_direct(struct decoder *d, const struct ptx_operand *address, struct op *op) {
+    const struct ptx_variable *variable = address->kind == OPERAND_REGISTER ? d->depot.stack_pointers[address->reg] : ptx_operand_variable(address);
+    if (!variable || !whole_variable(d, variable) || !lies_within(variable, address, op->size, variable->space == SPACE_PARAM ? op->element_size : op->size))
+        return false;
+    op->local = whole_variable(d, variable);
+    op->offset = address->value;
+    op->ordering = 0;
+    add_source(d, op, value_constant(d, WIDTH_64, 0));
+    add_source(d, op, value_constant(d, WIDTH_64, 0));
+    return true;
+}
+
+// Handlers rely on each register being a whole row that is wide enough for its element.
+static void check_widths(struct decoder *d, const struct op *op, const uint8_t *widths, size_t count) {
+    for (size_t i = 0; i < count; i++)
+        if (widths[i] < op->element_size)
+            refuse(d, UNSUPPORTED_FORM);
+    if (count * op->element_size != op->size)
+        refuse(d, UNSUPPORTED_FORM);
+}
+
+static bool decode_parameter_load(struct decoder *d, struct op op) {
+    const struct ptx_operand *address = &d->insn->operands[1];
+    const struct ptx_variable *variable = ptx_operand_variable(address);
+    if (!variable || variable->space != SPACE_PARAM || variable->owner != d->function || depot_is_in_frame(variable) || !lies_within(variable, address, op.size, 1))
+        return false;
+    add_results(d, &op, &d->insn->operands[0], d->insn->types[0]);
+    check_widths(d, &op, op.result_widths, op.result_count);
+    int64_t offset = kernel_parameter_offset(d->function, parameter_index(variable)) + address->value;
+    for (int64_t i = 0; i < op.result_count; i++) {
+        struct op element = {d->vector->load_parameter, .role = ROLE_BOOKKEEPING, .flags = op.flags, .element_size = op.element_size, .offset = offset + i * op.element_size};
+        add_result(d, &element, op.results[i]);
+        emit(d, element);
+    }
+    return true;
+}
+
+static void note_speculation(struct decoder *d, struct op *load) {
+    EACH(selection, &d->uses.selections) {
+        if (selection->load != insn_index(d))
+            continue;
+        struct op confirm = *load;
+        confirm.run = exec_confirm_load;
+        confirm.insn = d->insn;
+        confirm.role = ROLE_BOOKKEEPING;
+        confirm.flags &= ~OP_SPECULATIVE;
+        vec_push(&d->speculations, (struct speculation){selection->selp, selection->keeps_if_true, confirm});
+        load->flags |= OP_SPECULATIVE;
+    }
+}
+
+void emit_confirmations(struct decoder *d) {
+    for (size_t i = d->speculations.count; i--;) {
+        struct speculation speculation = d->speculations.items[i];
+        if (speculation.selp != insn_index(d))
+            continue;
+        value_id predicate = value_of_source(d, &d->insn->operands[3], PTX_PRED);
+        add_source(d, &speculation.load, speculation.keeps_if_true ? predicate : value_negated(d, predicate));
+        emit(d, speculation.load);
+        d->speculations.items[i] = vec_pop(&d->speculations);
+    }
+}
+
+static void decode_load(struct decoder *d, struct op op) {
+    const struct ptx_insn *insn = d->insn;
+    if (decode_parameter_load(d, op))
+        return;
+    op.run = d->vector->load_frame;
+    if (!make_direct(d, &insn->operands[1], &op)) {
+        op = memory_op(d, &insn->operands[1], op.space, op.element_size, op.size / op.element_size);
+        op.run = d->vector->load;
+        op.flags |= d->uses.polls[insn_index(d)] ? OP_POLLS : 0;
+        note_speculation(d, &op);
+    }
+    add_results(d, &op, &insn->operands[0], insn->types[0]);
+    check_widths(d, &op, op.result_widths, op.result_count);
+    emit(d, op);
+}
+
+static void decode_store(struct decoder *d, struct op op) {
+    const struct ptx_insn *insn = d->insn;
+    op.run = d->vector->store_frame;
+    if (!make_direct(d, &insn->operands[0], &op)) {
+        op = memory_op(d, &insn->operands[0], op.space, op.element_size, op.size / op.element_size);
+        op.run = d->vector->store;
+    }
+    struct ptx_operand_list values = ptx_items(&insn->operands[1]);
+    EACH(value, &values)
+        add_source(d, &op, value_of_source(d, value, insn->types[0]));
+    check_widths(d, &op, op.source_widths + SOURCE_VALUES, op.source_count - (size_t)SOURCE_VALUES);
+    emit(d, op);
+}
+
+static void decode_atomic(struct decoder *d) {
+    const struct ptx_insn *insn = d->insn;
+    const struct ptx_operand *address = &insn->operands[insn->opcode == OP_ATOM];
+    unsigned value_count = ptx_has(insn, MOD(CAS)) ? 2 : 1;
+    struct op op = memory_op(d, address, insn->space, ptx_bytes(insn->types[0]), 1);
+    op.run = d->vector->atomic;
+    if (address + value_count >= insn->operands + insn->operand_count || op.size < 2 || !ptx_has(insn, MOD_RANGE(AND, CAS))) {
+        refuse(d, UNSUPPORTED_FORM);
+        return;
+    }
+    for (unsigned i = 1; i <= value_count; i++)
+        add_source(d, &op, value_of_source(d, address + i, insn->types[0]));
+    if (insn->opcode == OP_ATOM)
+        add_results(d, &op, &insn->operands[0], insn->types[0]);
+    emit(d, op);
+}
+
+void decode_memory(struct decoder *d) {
+    const struct ptx_insn *insn = d->insn;
+    unsigned count = ptx_has(insn, MOD(V4)) ? 4 : ptx_has(insn, MOD(V2)) ? 2 : 1;
+    struct op op = shaped_op(d, insn->space, ptx_bytes(insn->types[0]), count);
+    if (insn->opcode == OP_MEMBAR || insn->opcode == OP_FENCE)
+        emit(d, (struct op){exec_fence, .ordering = op.ordering});
+    else if (!op.size)
+        refuse(d, UNSUPPORTED_FORM);
+    else if (insn->opcode == OP_ATOM || insn->opcode == OP_RED)
+        decode_atomic(d);
+    else if (insn->opcode == OP_ST)
+        decode_store(d, op);
+    else
+        decode_load(d, op);
+}

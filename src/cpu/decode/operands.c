@@ -1,0 +1,145 @@
+// From PTX operands to values.
+#include "cpu/access.h"
+#include "cpu/decode/decoder.h"
+#include "cpu/special.h"
+#include "ptx/literal.h"
+
+void refuse(struct decoder *d, const char *problem) {
+    if (!d->problem)
+        d->problem = problem;
+}
+
+void emit(struct decoder *d, struct op op) {
+    op.insn = op.insn ? op.insn : d->insn;
+    vec_push(&d->program->ops, op);
+}
+
+value_id value_temporary(struct decoder *d, enum width width) {
+    vec_push(&d->values, (struct value){width, false, 0});
+    return (value_id)d->values.count - 1;
+}
+
+value_id value_constant(struct decoder *d, enum width width, uint64_t bits) {
+    uint64_t key[] = {width, width == WIDTH_64 ? bits : width == WIDTH_32 ? (uint32_t)bits : bits != 0};
+    const value_id *known = map_get(&d->constants, key, sizeof key);
+    if (known)
+        return *known;
+    value_id id = value_temporary(d, width);
+    d->values.items[id] = (struct value){width, true, key[1]};
+    void *copy = arena_copy(&d->constants.keys, &id, sizeof id);
+    *map_place(&d->constants, key, sizeof key) = copy;
+    return id;
+}
+
+void add_result(struct decoder *d, struct op *op, value_id value) {
+    if (op->result_count == MAX_RESULTS) {
+        refuse(d, UNSUPPORTED_FORM);
+        return;
+    }
+    op->result_widths[op->result_count] = (uint8_t)d->values.items[value].width;
+    op->results[op->result_count++] = value;
+}
+
+void add_source(struct decoder *d, struct op *op, value_id value) {
+    if (op->source_count == MAX_SOURCES) {
+        refuse(d, UNSUPPORTED_FORM);
+        return;
+    }
+    op->source_widths[op->source_count] = (uint8_t)d->values.items[value].width;
+    op->sources[op->source_count++] = value;
+}
+
+value_id value_of_result(struct decoder *d, const struct ptx_operand *operand, enum ptx_type type) {
+    return operand->kind == OPERAND_REGISTER ? (value_id)operand->reg : value_temporary(d, width_of_type(type));
+}
+
+void add_results(struct decoder *d, struct op *op, const struct ptx_operand *operand, enum ptx_type type) {
+    struct ptx_operand_list items = ptx_items(operand);
+    EACH(item, &items)
+        add_result(d, op, value_of_result(d, item, type));
+}
+
+static value_id emit_for_value(struct decoder *d, struct op op, enum width width) {
+    value_id result = value_temporary(d, width);
+    op.role = ROLE_BOOKKEEPING;
+    add_result(d, &op, result);
+    emit(d, op);
+    return result;
+}
+
+value_id value_of_piece(struct decoder *d, const struct depot_piece *piece, int64_t offset) {
+    struct object *local = &d->program->locals.items[piece - d->depot.pieces.items];
+    return emit_for_value(d, (struct op){exec_local_address, .offset = offset, .local = local}, WIDTH_64);
+}
+
+static value_id value_of_special(struct decoder *d, const struct ptx_operand *operand, enum width width) {
+    enum ptx_special special = operand->special;
+    op_handler *run = special_varies_by_lane(special) || width == WIDTH_PREDICATE ? exec_special : d->vector->uniform_special;
+    if (special == SPECIAL_TID && width == WIDTH_32)
+        run = d->vector->thread_index;
+    return emit_for_value(d, (struct op){run, .offset = special_selector(special, operand->axis)}, width);
+}
+
+// A generic address, unless `in_own_space`.
+static value_id value_of_variable(struct decoder *d, const struct ptx_variable *variable, int64_t offset, enum width width, bool in_own_space) {
+    uint64_t address = d->module->variables[variable->index].address;
+    if (depot_is_in_frame(variable) && variable->owner == d->function && width == WIDTH_64)
+        return value_of_piece(d, depot_piece_at(&d->depot, variable, 0), offset);
+    if (variable->space == SPACE_PARAM && variable->owner == d->function && !depot_is_in_frame(variable))
+        address = SLOT_ADDRESS(parameter_index(variable), PARAMETER);
+    if (!address)
+        refuse(d, arena_printf(&d->program->arena, "the variable %s is not defined in this module", variable->name));
+    if (width != WIDTH_64 && variable->space != SPACE_SHARED)
+        refuse(d, "32-bit pointers are supported for shared memory only");
+    if (variable->space == SPACE_SHARED && in_own_space)
+        address -= SHARED_WINDOW;
+    return value_constant(d, width, address + (uint64_t)offset);
+}
+
+static value_id value_of_symbol(struct decoder *d, const struct ptx_operand *operand, enum width width) {
+    const struct ptx_symbol *symbol = operand->symbol;
+    if (symbol->variable)
+        return value_of_variable(d, symbol->variable, operand->is_address ? 0 : operand->value, width, true);
+    if (symbol->kind == SYMBOL_FUNCTION)
+        return value_constant(d, width, d->module->functions[symbol->function->index].address);
+    refuse(d, arena_printf(&d->program->arena, "%s is not supported", symbol->name));
+    return value_constant(d, width, 0);
+}
+
+value_id value_negated(struct decoder *d, value_id predicate) {
+    return emit_step(d, OP_NOT, PTX_PRED, ROLE_COPY, value_temporary(d, WIDTH_PREDICATE), (value_id[3]){predicate});
+}
+
+value_id value_of_source(struct decoder *d, const struct ptx_operand *operand, enum ptx_type type) {
+    enum width width = width_of_type(type);
+    switch (operand->kind) {
+    case OPERAND_REGISTER:
+        if (operand->value && !operand->is_address)
+            break;
+        return operand->negated ? value_negated(d, (value_id)operand->reg) : (value_id)operand->reg;
+    case OPERAND_SPECIAL: return value_of_special(d, operand, width);
+    case OPERAND_SYMBOL: return value_of_symbol(d, operand, width);
+    case OPERAND_INTEGER:
+    case OPERAND_F32:
+    case OPERAND_F64: return value_constant(d, width, operand->negated ? !operand->value : ptx_literal_bits(operand, type));
+    default: break;
+    }
+    refuse(d, UNSUPPORTED_FORM);
+    return value_constant(d, width, 0);
+}
+
+value_id value_of_origin(struct decoder *d, struct origin origin) {
+    switch (origin.kind) {
+    case ORIGIN_VARIABLE: return value_of_variable(d, origin.variable, 0, WIDTH_64, false);
+    case ORIGIN_REGISTER:
+        if (d->values.items[origin.reg].width == WIDTH_64)
+            return (value_id)origin.reg;
+        break;
+    case ORIGIN_TRACKED:
+        if (!d->companions[origin.reg])
+            d->companions[origin.reg] = value_temporary(d, WIDTH_64);
+        return d->companions[origin.reg];
+    default: break;
+    }
+    return value_constant(d, WIDTH_64, 0);
+}

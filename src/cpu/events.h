@@ -1,0 +1,109 @@
+// events.h: what the engine tells its observers. It knows none of them by name.
+//
+// A NULL hook is skipped. An event is valid only during the call. Hooks run on the worker that
+// owns the block, so those of different blocks may run concurrently.
+#pragma once
+
+#include "cpu/machine.h"
+
+enum effect {
+    EFFECT_READ = 1 << 0,
+    EFFECT_WRITE = 1 << 1,
+    EFFECT_CONSUMED = 1 << 2,  // read by the engine itself, as for printf, and not into a register
+    EFFECT_ASYNC = 1 << 3,     // a write that is not complete until on_copy_complete
+    EFFECT_CONFIRMED = 1 << 4, // no transfer: an earlier speculative load's value was used
+};
+
+// Some lanes' accesses to one object, all within bounds.
+struct access {
+    struct warp *warp;
+    const struct op *op;
+    struct object *object;
+    struct frame *frame; // that holds the object, if it is local
+    uint8_t *data;       // where offset 0 is, unless the object is local
+    uint64_t start;      // offset 0's place in the object, or in the block's or frame's storage
+    uint32_t lanes;
+    uint8_t size, effects;
+    bool is_contiguous; // all 32 lanes take part, each just after the one before
+    _Alignas(32) uint32_t offsets[WARP_SIZE];
+};
+
+// The bytes that a lane is about to store; `bytes` has room for the access's size.
+void access_stored_bytes(const struct access *access, unsigned lane, uint8_t *bytes);
+
+enum fault_kind {
+    FAULT_OUTSIDE,     // `object`, which the pointer came from
+    FAULT_WILD,        // near no object
+    FAULT_WRONG_SPACE, // `object` is not in the state space that the instruction names
+    FAULT_READ_ONLY,
+    FAULT_MISALIGNED,
+    FAULT_FREED,
+    FAULT_RETURNED, // a local of `function`, if that is still known
+    FAULT_BAD_FREE,
+    FAULT_BAD_CALL,
+    FAULT_STACK_OVERFLOW,
+    FAULT_ASSERT, // `text` is the condition
+    FAULT_TRAP,
+    FAULT_UNSUPPORTED, // `text` says what
+    FAULT_FORMAT,      // `text` is a printf conversion that real GPUs get wrong
+};
+
+struct fault {
+    enum fault_kind kind;
+    struct warp *warp;
+    const struct op *op;
+    uint32_t lanes; // the other fields describe the first
+    uint64_t address, size;
+    uint8_t effects;
+    const struct object *object;
+    uint64_t object_base;
+    const struct object *landed_in; // another object that holds the address
+    const struct ptx_function *function;
+    const char *text;
+};
+
+// Lanes that met at a warp-level instruction. Each may be at a different copy of it.
+struct exchange {
+    struct warp *warp;
+    const struct path *paths;
+    unsigned path_count;
+    uint32_t lanes;
+    uint32_t members[WARP_SIZE]; // the mask that each lane gave
+    uint8_t source[WARP_SIZE];   // for a shuffle, the lane that each one reads
+};
+
+struct row_copy {
+    struct warp *warp;
+    struct frame *from, *to;
+    uint32_t from_offset, to_offset, size, lanes;
+};
+
+struct observer {
+    void (*on_launch_begin)(struct launch *launch);
+    void (*on_launch_end)(struct launch *launch);
+    void (*on_progress)(struct launch *launch, uint64_t blocks_started); // on the launching thread
+    void (*on_block_begin)(struct block *block);
+    void (*on_block_end)(struct block *block);
+    void (*on_frame_begin)(struct warp *warp, struct frame *frame);
+    void (*on_row_copy)(const struct row_copy *copy);       // arguments and results, if traced
+    void (*on_step)(struct warp *warp, const struct op *op); // before each operation, if traced
+    void (*before_access)(const struct access *access);
+    void (*after_access)(const struct access *access);
+    // An asynchronous write has been waited for: by its own threads, or by any at an mbarrier.
+    void (*on_copy_complete)(const struct access *write, bool at_mbarrier);
+    void (*on_fence)(struct warp *warp, const struct op *op);
+    void (*on_exchange)(const struct exchange *exchange); // before results are written
+    void (*on_barrier_arrive)(struct warp *warp, unsigned barrier);
+    void (*on_barrier_complete)(struct block *block, unsigned barrier); // before waiters move on
+    void (*on_heap_allocate)(struct object *object);
+    void (*on_output)(struct block *block, const char *text, size_t length, bool is_error);
+    void (*on_fault)(const struct fault *fault);
+    void (*on_deadlock)(struct block *block);
+};
+
+#define NOTIFY(launch, hook, ...) \
+    do { \
+        for (const struct observer *const *each_ = (launch)->observers; *each_; each_++) \
+            if ((*each_)->hook) \
+                (*each_)->hook(__VA_ARGS__); \
+    } while (0)

@@ -1,0 +1,183 @@
+// machine.h: the state of a running launch: its blocks, warps and frames.
+// A block and everything in it belong to one worker thread from start to finish.
+#pragma once
+
+#include "base/text.h"
+#include "cpu/module.h"
+
+#include <stdatomic.h>
+
+enum { MAX_BLOCK_THREADS = 1024, MAX_WARPS = MAX_BLOCK_THREADS / WARP_SIZE, BARRIER_COUNT = 16 };
+enum { MAX_OBSERVERS = 6, SITE_CACHE_SIZE = 1024, RETURNED_FRAMES_KEPT = 8, POLLS_KEPT = 4 };
+
+// One call of a function by some lanes of a warp. Lanes that call at different times have
+// different frames.
+struct frame {
+    const struct program *program;
+    struct frame *caller;         // the next in the pool, while unused
+    const struct op *call;        // in the caller
+    const struct site *call_site; // filled in on demand
+    uint32_t lanes;               // that are in it or in a call from it
+    uint32_t depth;
+    uint32_t first_slot; // of its locals in the local window
+    struct frame_taint *taint;
+    _Alignas(64) uint8_t rows[];
+};
+
+enum path_state {
+    PATH_READY,
+    PATH_YIELDED,      // has had its turn
+    PATH_AT_WARP_SYNC, // waits for other lanes
+    PATH_ARRIVING,     // at a block barrier, waiting for the rest of its warp
+    PATH_AT_BARRIER,   // waits for other warps
+};
+
+// Lanes that are at the same place and not running just now.
+struct path {
+    const struct op *op;
+    struct frame *frame;
+    uint32_t lanes;
+    uint8_t state, barrier;
+};
+
+struct returned_frame {
+    const struct program *program;
+    uint32_t first_slot;
+};
+
+struct warp {
+    // The running lanes.
+    uint8_t *rows;
+    uint32_t mask;
+    bool converged; // no other lanes share their frame
+    bool is_traced; // observers see each operation
+    const struct op *horizon; // the nearest place ahead where other lanes wait to be joined
+    struct frame *frame;
+    int32_t budget; // of loop iterations, before others get a turn
+
+    struct block *block;
+    struct launch *launch;
+    uint32_t index;
+    uint32_t live; // lanes that exist and have not exited
+    bool has_started;
+    uint32_t path_count;
+    struct path paths[WARP_SIZE];
+
+    uint32_t next_slot;
+    uint32_t returned_count;
+    struct returned_frame returned[RETURNED_FRAMES_KEPT];
+    uint64_t polled[POLLS_KEPT]; // addresses lately read without effect, newest first
+    struct async_copies *copies;
+    _Alignas(64) uint8_t scratch[2 * ROW_BYTES];
+};
+
+struct barrier {
+    uint32_t expected; // threads; 0 for the whole block
+    uint32_t warps_arrived;
+    uint32_t votes, voters;
+};
+
+struct block {
+    struct launch *launch;
+    struct worker *worker;
+    uint64_t number; // in launch order
+    uint32_t index[3];
+    uint32_t live_warps;
+    uint8_t *shared;
+    size_t shared_capacity;
+    uint64_t clock;
+    uint64_t failed_waits; // on barriers in memory, since one last made progress
+    uint64_t events;       // counts findings and output, to order them
+    bool wrote_global;
+    struct barrier barriers[BARRIER_COUNT];
+    // Kept by the checkers, and reused with the block.
+    struct block_taint *taint;
+    struct block_order *order;
+    struct warp warps[MAX_WARPS];
+};
+
+struct worker {
+    VEC(struct frame *) frame_pools; // by program id
+    VEC(struct block *) spare_blocks;
+    const struct site *site_cache[SITE_CACHE_SIZE];
+};
+
+enum launch_result { LAUNCH_OK, LAUNCH_ASSERTED, LAUNCH_TRAPPED, LAUNCH_DEADLOCKED, LAUNCH_UNSUPPORTED };
+
+struct launch {
+    // Set by the caller.
+    struct kernel *kernel;
+    uint32_t grid[3], shape[3];
+    uint32_t dynamic_shared_bytes;
+    const uint8_t *arguments;
+    bool is_cooperative;
+    uint64_t serial; // grows with each launch
+    unsigned jobs, multiprocessors;
+    uint64_t resident_limit; // blocks that may be live at once
+    uint64_t heap_limit;
+    const struct host_stack *host_stack;
+    const struct observer *observers[MAX_OBSERVERS + 1]; // ends in NULL
+
+    // Set by the engine.
+    uint64_t block_count;
+    uint32_t thread_count, warp_count; // per block
+    const struct program *entry;
+    struct object dynamic_shared, *workspace;
+    size_t shared_bytes;
+    bool watches_memory;
+    bool is_parallel; // more than one worker may be running blocks
+    _Atomic enum launch_result result;
+    uint32_t (*thread_index)[MAX_BLOCK_THREADS]; // by axis, then thread
+};
+
+// Runs the launch to its end, on this thread and on up to jobs - 1 others. One at a time.
+enum launch_result launch_run(struct launch *launch);
+// Records the first failure. Blocks that are running may finish, but no more start.
+void launch_fail(struct launch *launch, enum launch_result result);
+
+const struct site *site_of(struct worker *worker, struct kernel *kernel, struct frame *frame, const struct op *op);
+
+static inline const struct site *warp_site(const struct warp *warp, struct frame *frame, const struct op *op) {
+    return site_of(warp->block->worker, warp->launch->kernel, frame, op);
+}
+
+static inline uint32_t lane_bit(unsigned lane) {
+    return UINT32_C(1) << lane;
+}
+
+static inline unsigned first_lane(uint32_t lanes) {
+    return (unsigned)__builtin_ctz(lanes);
+}
+
+static inline unsigned count_lanes(uint32_t lanes) {
+    return (unsigned)__builtin_popcount(lanes);
+}
+
+static inline uint64_t row_read(const uint8_t *row, enum width width, unsigned lane) {
+    if (width == WIDTH_64)
+        return ((const uint64_t *)row)[lane];
+    return width == WIDTH_32 ? ((const uint32_t *)row)[lane] : *(const uint32_t *)row >> lane & 1;
+}
+
+static inline void row_write(uint8_t *row, enum width width, unsigned lane, uint64_t value) {
+    uint32_t *words = (uint32_t *)row;
+    if (width == WIDTH_64)
+        ((uint64_t *)row)[lane] = value;
+    else if (width == WIDTH_32)
+        words[lane] = (uint32_t)value;
+    else
+        *words = (*words & ~lane_bit(lane)) | (uint32_t)(value & 1) << lane;
+}
+
+static inline uint64_t op_source(const struct op *op, const uint8_t *rows, unsigned index, unsigned lane) {
+    return row_read(rows + op->sources[index], op->source_widths[index], lane);
+}
+
+static inline void op_set_result(const struct op *op, uint8_t *rows, unsigned index, unsigned lane, uint64_t value) {
+    row_write(rows + op->results[index], op->result_widths[index], lane, value);
+}
+
+// Where a byte of a lane's local memory is in its frame.
+static inline size_t local_byte(uint64_t offset, unsigned lane) {
+    return offset / 4 * ROW_BYTES + (size_t)lane * 4 + offset % 4;
+}

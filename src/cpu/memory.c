@@ -1,0 +1,215 @@
+#include "cpu/memory.h"
+
+#include "base/vec.h"
+
+#include <pthread.h>
+#include <stdatomic.h>
+#include <sys/mman.h>
+
+enum { QUARANTINED_RECORDS = 1 << 18, HUGE_PAGE_BYTES = 2 << 20 };
+
+struct region {
+    uint64_t window, slot_count, cursor, high_water;
+    unsigned slot_bits;
+    struct object **slots;
+};
+
+struct queue {
+    struct object *first, *last;
+    size_t count;
+};
+
+struct object *memory_slots[SLOT_COUNT(ALLOCATION)];
+void (*memory_on_reclaim)(struct object *object);
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static struct region allocations = {ALLOCATION_WINDOW, SLOT_COUNT(ALLOCATION), 0, 0, ALLOCATION_SLOT_BITS, memory_slots};
+static struct region heap = {HEAP_WINDOW, SLOT_COUNT(HEAP), 0, 0, HEAP_SLOT_BITS, NULL};
+static VEC(struct object *) registered; // changes only between launches
+static struct queue just_freed, quarantine;
+static _Atomic uint64_t reclaimable, in_use[OBJECT_SHARED];
+
+struct object *memory_find_registered(uint64_t address, uint64_t size) {
+    EACH(object, &registered)
+        if (address < (*object)->base + (*object)->size && (*object)->base < address + size)
+            return *object;
+    return NULL;
+}
+
+struct object *memory_find_elsewhere(uint64_t address) {
+    if (IN_WINDOW(address, HEAP))
+        return heap.slots ? heap.slots[SLOT_OF(address, HEAP)] : NULL;
+    return memory_find_registered(address, 1);
+}
+
+static struct region *region_for(enum object_kind kind) {
+    return kind == OBJECT_HEAP ? &heap : &allocations;
+}
+
+// An overrun of up to the object's own size still lands in its slots.
+static uint64_t slots_needed(const struct region *region, uint64_t size) {
+    return ((2 * size + (UINT64_C(1) << (region->slot_bits - 1))) >> region->slot_bits) + 1;
+}
+
+static void fill_slots(const struct object *object, struct object *value) {
+    struct region *region = region_for(object->kind);
+    uint64_t first = (object->base - region->window) >> region->slot_bits;
+    uint64_t end = first + slots_needed(region, object->size);
+    for (uint64_t slot = first; slot < end; slot++)
+        region->slots[slot] = value;
+    region->high_water = MAX(region->high_water, end);
+}
+
+// Goes round the window, so that an address is reused as late as possible.
+static uint64_t find_room(struct region *region, uint64_t size) {
+    uint64_t needed = slots_needed(region, size), run = 0;
+    for (uint64_t tried = 0; tried < region->slot_count + needed; tried++) {
+        if (region->cursor == region->slot_count)
+            region->cursor = run = 0;
+        run = region->slots[region->cursor++] ? 0 : run + 1;
+        if (run == needed)
+            return region->window + ((4 * (region->cursor - needed) + 1) << (region->slot_bits - 2));
+    }
+    return 0;
+}
+
+// Two views of the same pages, so that the host's can be protected while the engine uses its own.
+static uint8_t *map_for_host(uint64_t base, uint64_t size) {
+    int flags = MAP_SHARED | MAP_ANONYMOUS | MAP_NORESERVE | MAP_FIXED_NOREPLACE;
+    void *host = mmap((void *)base, size, PROT_READ | PROT_WRITE, flags, -1, 0);
+    if (host == MAP_FAILED)
+        return NULL;
+    void *alias = host == (void *)base ? mremap(host, 0, size, MREMAP_MAYMOVE) : MAP_FAILED;
+    if (alias != MAP_FAILED)
+        return alias;
+    munmap(host, size);
+    return NULL;
+}
+
+static uint8_t *create_storage(const struct object *object) {
+    if (object_is_host_visible(object))
+        return map_for_host(object->base, MAX(object->size, 1));
+    uint8_t *data = sparse_try_alloc(object->size);
+    if (data && object->size >= HUGE_PAGE_BYTES)
+        madvise(data, object->size, MADV_HUGEPAGE);
+    return data;
+}
+
+static void destroy_storage(struct object *object) {
+    if (!object_is_host_visible(object)) {
+        sparse_free(object->data, object->size);
+    } else if (object->kind != OBJECT_REGISTERED) {
+        munmap(object->data, MAX(object->size, 1));
+        munmap((void *)object->base, MAX(object->size, 1));
+    }
+    object->data = NULL;
+}
+
+struct object *memory_allocate(enum object_kind kind, uint64_t size) {
+    if (size >> (HEAP_BITS - 2))
+        return NULL;
+    struct object *object = NEW(struct object);
+    *object = (struct object){.kind = kind, .size = size, .accessible = size};
+    pthread_mutex_lock(&lock);
+    if (kind == OBJECT_HEAP && !heap.slots)
+        heap.slots = sparse_alloc(heap.slot_count * sizeof(void *));
+    object->base = find_room(region_for(kind), size);
+    if (object->base && (object->data = create_storage(object))) {
+        fill_slots(object, object);
+        in_use[kind] += size;
+    } else {
+        free(object);
+        object = NULL;
+    }
+    pthread_mutex_unlock(&lock);
+    return object;
+}
+
+struct object *memory_register(void *host, uint64_t size) {
+    struct object *object = NEW(struct object);
+    *object = (struct object){(uint64_t)host, size, host, .size = size, .kind = OBJECT_REGISTERED};
+    pthread_mutex_lock(&lock);
+    vec_push(&registered, object);
+    in_use[OBJECT_REGISTERED] += size;
+    pthread_mutex_unlock(&lock);
+    return object;
+}
+
+static void enqueue(struct queue *queue, struct object *object) {
+    object->next_freed = NULL;
+    *(queue->count++ ? &queue->last->next_freed : &queue->first) = object;
+    queue->last = object;
+}
+
+static struct object *dequeue(struct queue *queue) {
+    struct object *object = queue->first;
+    queue->first = object->next_freed;
+    queue->count--;
+    return object;
+}
+
+bool memory_free(struct object *object, struct provenance where) {
+    pthread_mutex_lock(&lock);
+    bool was_live = !object->is_freed;
+    if (was_live) {
+        object->freed = where;
+        object->is_freed = true;
+        object->accessible = 0;
+        in_use[object->kind] -= object->size;
+        reclaimable += object->size + sizeof *object;
+        enqueue(&just_freed, object);
+        for (size_t i = registered.count; object->kind == OBJECT_REGISTERED && i--;)
+            if (registered.items[i] == object)
+                registered.items[i] = vec_pop(&registered);
+    }
+    pthread_mutex_unlock(&lock);
+    return was_live;
+}
+
+void memory_reclaim(void) {
+    if (!reclaimable)
+        return;
+    pthread_mutex_lock(&lock);
+    while (just_freed.count) {
+        struct object *object = dequeue(&just_freed);
+        if (memory_on_reclaim)
+            memory_on_reclaim(object);
+        destroy_storage(object);
+        enqueue(&quarantine, object);
+    }
+    // Large allocations would use up the window long before the quarantine is full.
+    for (bool crowded = true; quarantine.count && crowded;) {
+        const struct object *oldest = quarantine.first;
+        const struct region *region = region_for(oldest->kind);
+        uint64_t behind = (region->cursor - ((oldest->base - region->window) >> region->slot_bits)) % region->slot_count;
+        crowded = quarantine.count > QUARANTINED_RECORDS || behind > region->slot_count / 2;
+        if (crowded && oldest->kind != OBJECT_REGISTERED)
+            fill_slots(oldest, NULL);
+        if (crowded)
+            free(dequeue(&quarantine));
+    }
+    reclaimable = 0;
+    pthread_mutex_unlock(&lock);
+}
+
+uint64_t memory_reclaimable(void) {
+    return atomic_load_explicit(&reclaimable, memory_order_relaxed);
+}
+
+uint64_t memory_in_use(enum object_kind kind) {
+    return in_use[kind];
+}
+
+void memory_visit_live(void (*visit)(struct object *object, void *context), void *context) {
+    const struct region *regions[] = {&allocations, &heap};
+    for (size_t i = 0; i < COUNT_OF(regions); i++) {
+        for (uint64_t slot = 0; slot < regions[i]->high_water;) {
+            struct object *object = regions[i]->slots[slot];
+            slot += object ? slots_needed(regions[i], object->size) : 1;
+            if (object && !object->is_freed)
+                visit(object, context);
+        }
+    }
+    for (size_t i = registered.count; i--;)
+        visit(registered.items[i], context);
+}

@@ -1,0 +1,91 @@
+// memory.h: the objects that kernels can access, and the allocator of global memory.
+// Looking up is safe at any time; the other calls lock, so they may run concurrently.
+#pragma once
+
+#include "base/alloc.h"
+#include "cpu/address.h"
+
+enum object_kind {
+    OBJECT_DEVICE,
+    OBJECT_MANAGED,
+    OBJECT_PINNED,
+    OBJECT_REGISTERED, // the program's own memory, made visible to the device
+    OBJECT_HEAP,       // from malloc in device code
+    OBJECT_VARIABLE,
+    OBJECT_MANAGED_VARIABLE,
+    OBJECT_CONSTANT,
+    OBJECT_WORKSPACE, // ours, for grid-wide barriers
+    OBJECT_SHARED,    // this and the rest have a copy per block, thread or launch
+    OBJECT_DYNAMIC_SHARED,
+    OBJECT_RESERVED_SHARED,
+    OBJECT_LOCAL,
+    OBJECT_CALL_PARAMETER,
+    OBJECT_PARAMETER,
+};
+
+// Where something was done: in host code, or in device code.
+struct provenance {
+    const struct host_stack *host;
+    const struct site *device;
+};
+
+struct object {
+    uint64_t base;       // for locals, only the low bits: each call gives them a new address
+    uint64_t accessible; // the size while it is live, then 0
+    uint8_t *data;       // the engine's view of global memory
+    uint64_t offset;     // of the others, in the block's, frame's or launch's storage
+    uint64_t size;
+    enum object_kind kind;
+    bool is_freed;
+    const char *name; // mangled; NULL if it has none
+    struct provenance allocated, freed;
+    // Kept by the checkers.
+    struct definedness *definedness;
+    struct history *history;
+    struct object *next_freed;
+};
+
+static inline bool object_is_global(const struct object *object) {
+    return object->kind < OBJECT_SHARED;
+}
+
+static inline bool object_is_shared(const struct object *object) {
+    return object->kind >= OBJECT_SHARED && object->kind <= OBJECT_RESERVED_SHARED;
+}
+
+static inline bool object_is_in_frame(const struct object *object) {
+    return object->kind == OBJECT_LOCAL || object->kind == OBJECT_CALL_PARAMETER;
+}
+
+static inline bool object_is_host_visible(const struct object *object) {
+    return (object->kind >= OBJECT_MANAGED && object->kind <= OBJECT_REGISTERED) ||
+           object->kind == OBJECT_MANAGED_VARIABLE;
+}
+
+extern struct object *memory_slots[SLOT_COUNT(ALLOCATION)];
+struct object *memory_find_elsewhere(uint64_t address);
+
+// The global object, live or freed, that the address is in or near; NULL if there is none.
+static inline struct object *memory_find(uint64_t address) {
+    if (LIKELY(IN_WINDOW(address, ALLOCATION)))
+        return memory_slots[SLOT_OF(address, ALLOCATION)];
+    return memory_find_elsewhere(address);
+}
+
+// Return NULL when memory or addresses run out. New memory is zero.
+struct object *memory_allocate(enum object_kind kind, uint64_t size);
+struct object *memory_register(void *host, uint64_t size);
+struct object *memory_find_registered(uint64_t address, uint64_t size); // any that overlaps
+
+// Returns false if it was already freed. The record stays for a long while, to explain later uses.
+bool memory_free(struct object *object, struct provenance where);
+
+// Gives back the storage of freed objects. No kernel may be executing.
+void memory_reclaim(void);
+uint64_t memory_reclaimable(void);
+// Called by memory_reclaim for each object, to drop what the checkers keep.
+extern void (*memory_on_reclaim)(struct object *object);
+
+uint64_t memory_in_use(enum object_kind kind);
+// The visitor may free the object.
+void memory_visit_live(void (*visit)(struct object *object, void *context), void *context);

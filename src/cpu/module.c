@@ -1,0 +1,128 @@
+#include "cpu/module.h"
+
+#include <stdatomic.h>
+
+enum { MAX_FUNCTIONS = 1 << 22 };
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static struct module_function **functions_by_slot;
+static _Atomic uint64_t function_count;
+
+static struct err *place_shared_variables(struct module *module) {
+    module->shared_slots = SHARED_SLOT_FIRST_STATIC;
+    EACH(each, &module->ptx->variables) {
+        if ((*each)->space != SPACE_SHARED)
+            continue;
+        uint32_t slot = (*each)->is_extern ? SHARED_SLOT_DYNAMIC : module->shared_slots++;
+        module->variables[(*each)->index].address = SLOT_ADDRESS(slot, SHARED);
+    }
+    if (module->shared_slots > SLOT_COUNT(SHARED))
+        return err_create(ERR_UNSUPPORTED, "it has more than %d __shared__ variables; split the source file",
+                          (int)SLOT_COUNT(SHARED) - SHARED_SLOT_FIRST_STATIC);
+    return NULL;
+}
+
+static struct err *place_functions(struct module *module) {
+    if (function_count + module->ptx->functions.count > MAX_FUNCTIONS)
+        return err_create(ERR_UNSUPPORTED, "the program has loaded more than %d device functions", MAX_FUNCTIONS);
+    if (!functions_by_slot)
+        functions_by_slot = sparse_alloc(MAX_FUNCTIONS * sizeof(void *));
+    EACH(function, &module->ptx->functions) {
+        struct module_function *placed = &module->functions[(*function)->index];
+        *placed = (struct module_function){module, *function, SLOT_ADDRESS(function_count, FUNCTION), NULL, NULL};
+        functions_by_slot[function_count] = placed;
+        function_count++;
+    }
+    return NULL;
+}
+
+struct err *module_load(struct ptx_module *ptx, struct module **ret) {
+    struct module *module = NEW(struct module);
+    module->ptx = ptx;
+    module->functions = ARENA_ARRAY(&ptx->arena, struct module_function, ptx->functions.count);
+    module->variables = ARENA_ARRAY(&ptx->arena, struct module_variable, ptx->variables.count);
+    struct err *err = place_shared_variables(module);
+    pthread_mutex_lock(&lock);
+    err = err ? err : place_functions(module);
+    pthread_mutex_unlock(&lock);
+    if (err) {
+        ptx_module_destroy(ptx);
+        free(module);
+        return err;
+    }
+    source_map_init(&module->source, ptx);
+    *ret = module;
+    return NULL;
+}
+
+static uint64_t relocated_value(const struct module *module, const struct ptx_relocation *relocation) {
+    const struct ptx_symbol *symbol = relocation->symbol;
+    uint64_t address = 0;
+    if (symbol->kind == SYMBOL_FUNCTION)
+        address = module->functions[symbol->function->index].address;
+    else if (symbol->variable)
+        address = module->variables[symbol->variable->index].address;
+    return (address + (uint64_t)relocation->addend) >> 8 * relocation->shift;
+}
+
+static void initialise(const struct module *module, const struct ptx_data *initial, uint8_t *data) {
+    if (initial->bytes.count)
+        memcpy(data, initial->bytes.items, initial->bytes.count);
+    EACH(relocation, &initial->relocations) {
+        uint64_t value = relocated_value(module, relocation);
+        memcpy(data + relocation->offset, &value, relocation->size);
+    }
+}
+
+struct err *module_create_variables(struct module *module) {
+    EACH(each, &module->ptx->variables) {
+        const struct ptx_variable *variable = *each;
+        if ((variable->space != SPACE_GLOBAL && variable->space != SPACE_CONST) || variable->is_extern)
+            continue;
+        enum object_kind kind = variable->space == SPACE_CONST ? OBJECT_CONSTANT
+                                : variable->is_managed         ? OBJECT_MANAGED_VARIABLE
+                                                               : OBJECT_VARIABLE;
+        struct object *object = memory_allocate(kind, variable->size);
+        if (!object)
+            return err_create(ERR_OS, "out of memory for the variable %s", variable->name);
+        object->name = variable->name;
+        module->variables[variable->index] = (struct module_variable){object->base, object};
+    }
+    EACH(each, &module->ptx->variables)
+        if (module->variables[(*each)->index].object)
+            initialise(module, &(*each)->initial, module->variables[(*each)->index].object->data);
+    return NULL;
+}
+
+void module_free_variables(struct module *module, struct provenance where) {
+    for (size_t i = 0; i < module->ptx->variables.count; i++) {
+        if (module->variables[i].object)
+            memory_free(module->variables[i].object, where);
+        module->variables[i].object = NULL;
+    }
+}
+
+struct object *module_global(const struct module *module, const char *name) {
+    const struct ptx_symbol *symbol = ptx_find_symbol(module->ptx, name);
+    return symbol && symbol->variable ? module->variables[symbol->variable->index].object : NULL;
+}
+
+struct module_function *module_function_at(uint64_t address) {
+    uint64_t slot = SLOT_OF(address, FUNCTION);
+    return slot < function_count && address == SLOT_ADDRESS(slot, FUNCTION) ? functions_by_slot[slot] : NULL;
+}
+
+const struct program *module_program(struct module_function *function) {
+    static uint32_t program_count;
+    struct program *program = atomic_load_explicit(&function->program, memory_order_acquire);
+    if (program)
+        return program;
+    pthread_mutex_lock(&lock);
+    if (!(program = function->program)) {
+        program = program_decode(function->module, function->function);
+        program->id = program_count++;
+        function->program = program;
+    }
+    pthread_mutex_unlock(&lock);
+    return program;
+}

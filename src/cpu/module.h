@@ -1,0 +1,65 @@
+// module.h: a PTX module loaded on the virtual GPU. Its code stays for the life of the process,
+// because findings refer to it. Functions are decoded when first called, from any thread.
+#pragma once
+
+#include "cpu/program.h"
+#include "ptx/source.h"
+
+#include <pthread.h>
+
+struct module_function {
+    struct module *module;
+    const struct ptx_function *function;
+    uint64_t address;
+    struct program *_Atomic program;
+    struct kernel *kernel;
+};
+
+struct module_variable {
+    uint64_t address;      // generic
+    struct object *object; // in global or constant memory
+};
+
+struct module {
+    struct ptx_module *ptx;
+    struct source_map source;
+    struct module_function *functions; // by index
+    struct module_variable *variables; // by index
+    uint32_t shared_slots;
+};
+
+// An operation together with the calls that led to it.
+struct site {
+    const struct op *op;
+    const struct program *program;
+    const struct site *caller;
+    uint32_t id; // index in its kernel's list
+};
+
+struct kernel {
+    struct module *module;
+    const struct ptx_function *function;
+    struct object *parameters; // in order
+    uint32_t parameter_bytes;
+    struct object **shared; // by slot; NULL where this kernel has no such variable
+    uint64_t static_shared_bytes;
+    pthread_mutex_t lock; // of the sites
+    struct map site_index;
+    VEC(const struct site *) sites;
+};
+
+// Takes ownership of `ptx`. Variables get their storage from module_create_variables.
+struct err *module_load(struct ptx_module *ptx, struct module **ret);
+struct err *module_create_variables(struct module *module);
+void module_free_variables(struct module *module, struct provenance where);
+
+// These return NULL if there is no such thing.
+struct kernel *module_kernel(struct module *module, const char *name);
+struct object *module_global(const struct module *module, const char *name);
+struct module_function *module_function_at(uint64_t address);
+
+const struct program *module_program(struct module_function *function);
+const struct site *kernel_site(struct kernel *kernel, uint32_t id);
+
+// Where a kernel's parameter lies in the block of arguments.
+uint32_t kernel_parameter_offset(const struct ptx_function *function, size_t index);

@@ -1,0 +1,259 @@
+// Loads, stores and atomics whose lanes all lie soundly in one object, checked once for the warp.
+// Anything else goes to access_each_lane.
+#include "cpu/access.h"
+#include "cpu/vector/lanes.h"
+
+#define INLINE static inline __attribute__((always_inline))
+
+// Fills in the offsets from the object's base. Returns the lanes that are in bounds and aligned.
+INLINE uint32_t measure(const struct op *op, const struct warp *warp, struct place place, struct access *access) {
+    uint32_t last = (uint32_t)(place.object->accessible - op->size), misalignment = op->size - 1U;
+    uint32_t *offsets = access->offsets;
+    int32_t sound[WARP_SIZE];
+    uint64_t bias = (uint64_t)op->offset - place.base;
+    if (op->source_widths[SOURCE_ADDRESS] == WIDTH_32) {
+        const uint32_t *addresses = SOURCE(uint32_t, SOURCE_ADDRESS);
+        ALL_LANES_AT_ONCE(lane) {
+            offsets[lane] = addresses[lane] + (uint32_t)bias;
+            sound[lane] = (offsets[lane] <= last) & !(offsets[lane] & misalignment) ? -1 : 0;
+        }
+    } else {
+        const uint64_t *addresses = SOURCE(uint64_t, SOURCE_ADDRESS);
+        ALL_LANES_AT_ONCE(lane) {
+            uint64_t offset = addresses[lane] + bias;
+            offsets[lane] = (uint32_t)offset;
+            sound[lane] = (offsets[lane] <= last) & !((offsets[lane] & misalignment) | (uint32_t)(offset >> 32)) ? -1 : 0;
+        }
+    }
+    return lanes_flagged(sound);
+}
+
+// Whether no lane's pointer can have come from an object other than this one.
+INLINE bool origins_agree(const struct op *op, const struct warp *warp, struct place place, unsigned lead) {
+    if (!(op->flags & OP_HAS_ORIGIN))
+        return true;
+    const uint64_t *origins = SOURCE(uint64_t, SOURCE_ORIGIN);
+    uint64_t size = place.object->size;
+    if (op->flags & OP_UNIFORM_ORIGIN)
+        return origins[lead] - place.base <= size || !is_device_address(origins[lead]);
+    int32_t foreign[WARP_SIZE];
+    ALL_LANES_AT_ONCE(lane)
+        foreign[lane] = (origins[lane] - place.base > size) & is_device_address(origins[lane]) ? -1 : 0;
+    return !(lanes_flagged(foreign) & warp->mask);
+}
+
+// The active lanes whose offsets are the first's plus `stride` for each lane since.
+INLINE bool follows_stride(const struct access *access, uint32_t stride) {
+    unsigned lead = first_lane(access->lanes);
+    uint32_t origin = access->offsets[lead] - lead * stride;
+    int32_t off_pattern[WARP_SIZE];
+    ALL_LANES_AT_ONCE(lane)
+        off_pattern[lane] = access->offsets[lane] != origin + (uint32_t)lane * stride ? -1 : 0;
+    return !(lanes_flagged(off_pattern) & access->lanes);
+}
+
+INLINE void run_access(const struct op *op, struct warp *warp, uint8_t effects, access_transfer *fast, access_transfer *general) {
+    unsigned lead = first_lane(warp->mask);
+    struct place place = place_of(warp, generic_address(op, warp, lead));
+    const struct object *object = place.object;
+    struct access access;
+    if (UNLIKELY(!object || object->accessible - op->size > UINT32_MAX || (place.base & (op->size - 1U)) ||
+                 !space_holds(op->space, object) || ((effects & EFFECT_WRITE) && is_read_only(object)) ||
+                 (warp->mask & ~measure(op, warp, place, &access)) || !origins_agree(op, warp, place, lead))) {
+        access_each_lane((struct access){warp, op, .lanes = warp->mask, .size = op->size, .effects = effects}, general);
+        return;
+    }
+    access.warp = warp;
+    access.op = op;
+    access.object = place.object;
+    access.frame = place.frame;
+    access.data = place.data;
+    access.start = object->offset;
+    access.lanes = warp->mask;
+    access.size = op->size;
+    access.effects = effects;
+    access.is_contiguous = warp->mask == ALL_LANES && follows_stride(&access, op->size);
+    access_perform(&access, fast);
+}
+
+// Local memory holds a lane's words a row apart.
+INLINE void load_local(const struct access *access, bool is_uniform) {
+    const struct op *op = access->op;
+    struct warp *warp = access->warp;
+    uint64_t first = access->start + access->offsets[first_lane(access->lanes)];
+    for (unsigned i = 0; i < op->result_count; i++) {
+        if (op->element_size != op->result_widths[i] || (op->element_size == 8 && !is_uniform)) {
+            transfer_load(access);
+            return;
+        }
+        const uint32_t *words = (const uint32_t *)(access->frame->rows + local_byte(first + (uint64_t)i * op->element_size, 0));
+        uint32_t *result = (uint32_t *)(warp->rows + op->results[i]);
+        if (op->element_size == 8)
+            SET_RESULT(uint64_t, i, (uint64_t)words[WARP_SIZE + lane] << 32 | words[lane]);
+        else if (is_uniform)
+            SET_RESULT(uint32_t, i, words[lane]);
+        else
+            EACH_BIT(lane, access->lanes)
+                result[lane] = *(const uint32_t *)(access->frame->rows + local_byte(access->start + access->offsets[lane] + 4 * (uint64_t)i, lane));
+    }
+}
+
+INLINE void store_local(const struct access *access, bool is_uniform) {
+    const struct op *op = access->op;
+    struct warp *warp = access->warp;
+    uint64_t first = access->start + access->offsets[first_lane(access->lanes)];
+    for (unsigned i = 0; i < op->source_count - (unsigned)SOURCE_VALUES; i++) {
+        if (op->element_size != op->source_widths[SOURCE_VALUES + i] || (op->element_size == 8 && !is_uniform)) {
+            transfer_store(access);
+            return;
+        }
+        uint32_t *words = (uint32_t *)(access->frame->rows + local_byte(first + (uint64_t)i * op->element_size, 0));
+        const uint32_t *values = SOURCE(uint32_t, SOURCE_VALUES + i);
+        if (op->element_size == 8) {
+            const uint64_t *wide = SOURCE(uint64_t, SOURCE_VALUES + i);
+            uint32_t low[WARP_SIZE], high[WARP_SIZE];
+            ALL_LANES_AT_ONCE(lane) {
+                low[lane] = (uint32_t)wide[lane];
+                high[lane] = (uint32_t)(wide[lane] >> 32);
+            }
+            blend_32(words, low, access->lanes);
+            blend_32(words + WARP_SIZE, high, access->lanes);
+        } else if (is_uniform) {
+            blend_32(words, values, access->lanes);
+        } else {
+            EACH_BIT(lane, access->lanes)
+                *(uint32_t *)(access->frame->rows + local_byte(access->start + access->offsets[lane] + 4 * (uint64_t)i, lane)) = values[lane];
+        }
+    }
+}
+
+// Loads element `i` of each lane, held in memory as `stored` and in its register as `kept`.
+#define GATHER(stored, kept) \
+    do { \
+        const uint8_t *data = access->data + i * sizeof(stored); \
+        const stored *first = (const stored *)(data + access->offsets[first_lane(access->lanes)]); \
+        __typeof__(kept) *result = (kept *)(warp->rows + op->results[i]); \
+        if (access->is_contiguous && op->result_count == 1) \
+            ALL_LANES_AT_ONCE(lane) result[lane] = (kept)first[lane]; \
+        else if (is_uniform) \
+            ({ stored value = *first; SET_RESULT(kept, i, value); }); \
+        else if (access->lanes == ALL_LANES) \
+            ALL_LANES_AT_ONCE(lane) result[lane] = (kept) * (const stored *)(data + access->offsets[lane]); \
+        else \
+            EACH_BIT(lane, access->lanes) result[lane] = (kept) * (const stored *)(data + access->offsets[lane]); \
+    } while (0)
+
+#define SCATTER(stored, kept) \
+    do { \
+        uint8_t *data = access->data + i * sizeof(stored); \
+        __typeof__(stored) *first = (stored *)(data + access->offsets[0]); \
+        const kept *values = SOURCE(kept, SOURCE_VALUES + i); \
+        if (access->is_contiguous && op->size == sizeof(stored)) \
+            ALL_LANES_AT_ONCE(lane) first[lane] = (stored)values[lane]; \
+        else \
+            EACH_BIT(lane, access->lanes) *(stored *)(data + access->offsets[lane]) = (stored)values[lane]; \
+    } while (0)
+
+INLINE void load(const struct access *access) {
+    const struct op *op = access->op;
+    struct warp *warp = access->warp;
+    bool is_uniform = !access->is_contiguous && follows_stride(access, 0);
+    if (access->frame) {
+        load_local(access, is_uniform);
+        return;
+    }
+    // A vector of words is read word by word, so another worker's store could be seen in part.
+    if (UNLIKELY(op->ordering && op->result_count > 1)) {
+        transfer_load(access);
+        return;
+    }
+    for (unsigned i = 0; i < op->result_count; i++) {
+        bool is_plain_narrow = op->result_widths[i] == WIDTH_32 && !(op->flags & OP_SIGN_EXTENDS);
+        if (op->element_size == 4 && op->result_widths[i] == WIDTH_32) {
+            GATHER(uint32_t, uint32_t);
+        } else if (op->element_size == 8) {
+            GATHER(uint64_t, uint64_t);
+        } else if (op->element_size == 2 && is_plain_narrow) {
+            GATHER(uint16_t, uint32_t);
+        } else if (op->element_size == 1 && is_plain_narrow) {
+            GATHER(uint8_t, uint32_t);
+        } else if (op->element_size == 4 && (op->flags & OP_SIGN_EXTENDS)) {
+            GATHER(int32_t, int64_t);
+        } else {
+            transfer_load(access);
+            return;
+        }
+    }
+}
+
+INLINE void store(const struct access *access) {
+    const struct op *op = access->op;
+    struct warp *warp = access->warp;
+    if (access->frame) {
+        store_local(access, follows_stride(access, 0));
+        return;
+    }
+    if (UNLIKELY(op->ordering && op->size != op->element_size)) {
+        transfer_store(access);
+        return;
+    }
+    for (unsigned i = 0; i < op->source_count - (unsigned)SOURCE_VALUES; i++) {
+        bool is_narrow = op->source_widths[SOURCE_VALUES + i] == WIDTH_32;
+        if (op->element_size == 4 && is_narrow) {
+            SCATTER(uint32_t, uint32_t);
+        } else if (op->element_size == 8) {
+            SCATTER(uint64_t, uint64_t);
+        } else if (op->element_size == 2 && is_narrow) {
+            SCATTER(uint16_t, uint32_t);
+        } else if (op->element_size == 1 && is_narrow) {
+            SCATTER(uint8_t, uint32_t);
+        } else {
+            transfer_store(access);
+            return;
+        }
+    }
+}
+
+const struct op *VECTOR(exec_load)(const struct op *op, struct warp *warp) {
+    if (UNLIKELY(op->ordering))
+        warp_note_poll(warp, generic_address(op, warp, first_lane(warp->mask)));
+    run_access(op, warp, EFFECT_READ, load, transfer_load);
+    return op + 1;
+}
+
+const struct op *VECTOR(exec_store)(const struct op *op, struct warp *warp) {
+    run_access(op, warp, EFFECT_WRITE, store, transfer_store);
+    return op + 1;
+}
+
+const struct op *VECTOR(exec_atomic)(const struct op *op, struct warp *warp) {
+    run_access(op, warp, EFFECT_READ | EFFECT_WRITE, transfer_atomic, transfer_atomic);
+    return op + 1;
+}
+
+INLINE void load_uniform_local(const struct access *access) {
+    load_local(access, true);
+}
+
+INLINE void store_uniform_local(const struct access *access) {
+    store_local(access, true);
+}
+
+INLINE void run_frame_access(const struct op *op, struct warp *warp, uint8_t effects, access_transfer *transfer) {
+    struct access access = {warp, op, op->local, warp->frame, NULL, op->local->offset + (uint64_t)op->offset, warp->mask, op->size, effects};
+    // Arguments are always written before they are read, so they matter only to a traced warp.
+    if (op->local->kind == OBJECT_CALL_PARAMETER && !warp->is_traced)
+        transfer(&access);
+    else
+        access_perform(&access, transfer);
+}
+
+const struct op *VECTOR(exec_load_frame)(const struct op *op, struct warp *warp) {
+    run_frame_access(op, warp, EFFECT_READ, load_uniform_local);
+    return op + 1;
+}
+
+const struct op *VECTOR(exec_store_frame)(const struct op *op, struct warp *warp) {
+    run_frame_access(op, warp, EFFECT_WRITE, store_uniform_local);
+    return op + 1;
+}

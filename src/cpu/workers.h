@@ -1,0 +1,13 @@
+// workers.h: the threads that help the launching thread. One task at a time.
+#pragma once
+
+#include "cpu/machine.h"
+
+typedef void worker_task(struct worker *worker, void *context);
+
+// The state that the launching thread works with.
+struct worker *workers_first(void);
+// Offers the task to `count` helpers, and returns at once.
+void workers_offer(unsigned count, worker_task *task, void *context);
+// Withdraws the offer, and waits for the helpers that took it up.
+void workers_finish(void);

@@ -1,0 +1,83 @@
+// finding.h: a fault in the user's program, as it travels from the program to the report.
+#pragma once
+
+#include "base/arena.h"
+
+// clang-format off
+#define CHECKS(X) \
+    X(MEMORY, "memory") X(UNINIT, "uninit") X(RACE, "race") X(SYNC, "sync") X(API, "api") X(LEAK, "leak")
+
+#define FINDING_KINDS(X) /* id, name, the check that finds it or 0 for always, is an error */ \
+    X(OUT_OF_BOUNDS,      "out-of-bounds",      CHECK_BIT(MEMORY), true) \
+    X(MISALIGNED,         "misaligned",         CHECK_BIT(MEMORY), true) \
+    X(USE_AFTER_FREE,     "use-after-free",     CHECK_BIT(MEMORY), true) \
+    X(USE_AFTER_SCOPE,    "use-after-scope",    CHECK_BIT(MEMORY), true) \
+    X(INVALID_FREE,       "invalid-free",       CHECK_BIT(MEMORY), true) \
+    X(HOST_ACCESS,        "host-access",        CHECK_BIT(MEMORY), true) \
+    X(LEAK,               "leak",               CHECK_BIT(LEAK),   false) \
+    X(API_ERROR,          "api-error",          CHECK_BIT(API),    true) \
+    X(ASSERT,             "assert",             0,                 true) \
+    X(UNINIT,             "uninit",             CHECK_BIT(UNINIT), true) \
+    X(RACE,               "race",               CHECK_BIT(RACE),   true) \
+    X(BARRIER_DIVERGENCE, "barrier-divergence", CHECK_BIT(SYNC),   true) \
+    X(WARP_MASK,          "warp-mask",          CHECK_BIT(SYNC),   true) \
+    X(DEADLOCK,           "deadlock",           0,                 true)
+
+#define AS_CHECK(id, ...) CHECK_##id,
+#define AS_FINDING_KIND(id, ...) FINDING_##id,
+enum check { CHECKS(AS_CHECK) CHECK_COUNT };
+enum finding_kind { FINDING_KINDS(AS_FINDING_KIND) FINDING_KIND_COUNT };
+// clang-format on
+
+#define CHECK_BIT(id) (1U << CHECK_##id)
+enum { ALL_CHECKS = (1U << CHECK_COUNT) - 1 };
+
+struct finding_kind_info {
+    const char *name;
+    unsigned check;
+    bool is_error;
+};
+
+extern const struct finding_kind_info finding_kinds[FINDING_KIND_COUNT];
+extern const char *const check_names[CHECK_COUNT];
+
+// Text may hold mangled names between these marks; the reader demangles them.
+#define MARK_FUNCTION "\001"
+#define MARK_VARIABLE "\002"
+#define MARK_END "\003"
+#define FUNCTION_NAME MARK_FUNCTION "%s" MARK_END
+#define VARIABLE_NAME MARK_VARIABLE "%s" MARK_END
+
+// A device frame comes with its function and line. A host frame comes as a module and an address
+// relative to where that was loaded, and the reader looks up the rest.
+struct finding_frame {
+    const char *function, *file, *module; // each may be NULL
+    uint32_t line, column;
+    uint64_t address;
+};
+
+struct finding_site {
+    const char *role;  // for scripts: "read", "launch", "free"...
+    const char *label; // for people: "buffer allocated"
+    bool is_culprit;   // part of the fault itself, rather than of its background
+    bool on_device, has_thread;
+    uint32_t thread[3], block[3];
+    struct {
+        struct finding_frame *items; // innermost first
+        size_t count;
+    } frames;
+};
+
+enum { MAX_FINDING_SITES = 12 };
+
+struct finding {
+    enum finding_kind kind;
+    const char *message;
+    const char *advice;  // may be NULL
+    const char *variant; // findings at the same lines stay apart if this differs; may be NULL
+    uint64_t order[3];   // of several at the same lines, the lowest is shown
+    struct {
+        struct finding_site items[MAX_FINDING_SITES];
+        size_t count;
+    } sites;
+};

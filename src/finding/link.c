@@ -1,0 +1,106 @@
+#include "finding/link.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+// Above the descriptors that programs expect open() to return.
+enum { HIGH_DESCRIPTOR = 700 };
+
+static struct {
+    pthread_mutex_t lock;
+    char *name;
+    int socket;
+    ino_t inode;
+    _Atomic uint64_t *counters;
+    uint32_t next_counter;
+} state = {PTHREAD_MUTEX_INITIALIZER, .socket = -1, .next_counter = COUNTER_FIRST_FREE};
+
+// Taken before main, since the program may clear its environment.
+__attribute__((constructor)) static void remember_name(void) {
+    if (!state.name && getenv(ENV_SOCKET))
+        state.name = xstrdup(getenv(ENV_SOCKET));
+}
+
+static void connect_socket(int table) {
+    struct sockaddr_un address;
+    struct stat status;
+    int low = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
+    state.socket = fcntl(low, F_DUPFD_CLOEXEC, HIGH_DESCRIPTOR);
+    if (state.socket < 0)
+        state.socket = low;
+    else
+        close(low);
+    // A process that reconnects has no table to send, and so sends the socket itself.
+    if (state.name && !fstat(state.socket, &status) &&
+        !TEMP_FAILURE_RETRY(connect(state.socket, (struct sockaddr *)&address, wire_address(state.name, &address))) &&
+        wire_send_descriptor(state.socket, table < 0 ? state.socket : table)) {
+        state.inode = status.st_ino;
+        return;
+    }
+    dprintf(STDERR_FILENO, "warpcheck: process %d cannot reach warpcheck, so its findings are not reported\n", getpid());
+    close(state.socket);
+    state.socket = -1;
+}
+
+void link_open(void) {
+    size_t size = COUNTER_CAPACITY * sizeof *state.counters;
+    pthread_mutex_lock(&state.lock);
+    if (!state.counters) {
+        remember_name();
+        int table = memfd_create("warpcheck", MFD_CLOEXEC);
+        void *mapped = ftruncate(table, (off_t)size) ? MAP_FAILED : mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, table, 0);
+        state.counters = mapped == MAP_FAILED ? sparse_alloc(size) : mapped;
+        connect_socket(mapped == MAP_FAILED ? -1 : table);
+        close(table);
+    }
+    pthread_mutex_unlock(&state.lock);
+}
+
+// The program may have closed the descriptor, and even opened something else under its number.
+static bool is_still_ours(void) {
+    struct stat status;
+    return !fstat(state.socket, &status) && S_ISSOCK(status.st_mode) && status.st_ino == state.inode;
+}
+
+void link_forget(void) {
+    if (is_still_ours())
+        close(state.socket);
+    pthread_mutex_init(&state.lock, NULL);
+    state.socket = -1;
+    state.counters = NULL;
+}
+
+void link_send(const struct message *message) {
+    struct text bytes = {0};
+    wire_write(message, &bytes);
+    link_open();
+    pthread_mutex_lock(&state.lock);
+    if (state.socket >= 0 && !is_still_ours())
+        connect_socket(-1);
+    for (size_t done = 0; state.socket >= 0 && done < bytes.length;) {
+        ssize_t sent = TEMP_FAILURE_RETRY(send(state.socket, bytes.bytes + done, bytes.length - done, MSG_NOSIGNAL));
+        if (sent < 0)
+            break;
+        done += (size_t)sent;
+    }
+    pthread_mutex_unlock(&state.lock);
+    text_deinit(&bytes);
+}
+
+uint32_t link_new_counters(uint32_t count) {
+    pthread_mutex_lock(&state.lock);
+    uint32_t first = state.next_counter;
+    if (first + count <= COUNTER_CAPACITY - KERNEL_COUNTERS)
+        state.next_counter += count;
+    pthread_mutex_unlock(&state.lock);
+    return first;
+}
+
+_Atomic uint64_t *link_counter(uint32_t index) {
+    return &state.counters[index];
+}

@@ -1,0 +1,134 @@
+#include "finding/wire.h"
+
+#include "base/vec.h"
+
+// One description of the format serves both directions: exactly one of `out` and `in` is set.
+struct codec {
+    struct text *out;
+    struct cursor *in;
+    struct arena *arena;
+};
+
+static uint64_t number(struct codec *c, uint64_t value, size_t size) {
+    if (!c->out)
+        return cursor_uint(c->in, size);
+    text_append(c->out, &value, size);
+    return value;
+}
+
+#define FIELD(c, field) ((field) = (__typeof__(field))number(c, field, sizeof(field)))
+
+static void string(struct codec *c, const char **text) {
+    if (!number(c, *text != NULL, 1))
+        return;
+    if (!c->out)
+        *text = arena_strdup(c->arena, cursor_string(c->in));
+    else if (*text)
+        text_append(c->out, *text, strlen(*text) + 1);
+}
+
+static void code_site(struct codec *c, struct finding_site *site) {
+    string(c, &site->role);
+    string(c, &site->label);
+    FIELD(c, site->is_culprit);
+    FIELD(c, site->on_device);
+    FIELD(c, site->has_thread);
+    for (size_t axis = 0; axis < 3; axis++) {
+        FIELD(c, site->thread[axis]);
+        FIELD(c, site->block[axis]);
+    }
+    site->frames.count = number(c, site->frames.count, 2);
+    if (!c->out)
+        site->frames.items = ARENA_ARRAY(c->arena, struct finding_frame, site->frames.count);
+    EACH(frame, &site->frames) {
+        string(c, &frame->function);
+        string(c, &frame->file);
+        string(c, &frame->module);
+        FIELD(c, frame->line);
+        FIELD(c, frame->column);
+        FIELD(c, frame->address);
+    }
+}
+
+static bool code_message(struct codec *c, struct message *message) {
+    struct finding *finding = &message->finding;
+    FIELD(c, message->type);
+    FIELD(c, message->counter);
+    string(c, &message->text);
+    string(c, &message->detail);
+    FIELD(c, finding->kind);
+    string(c, &finding->message);
+    string(c, &finding->advice);
+    string(c, &finding->variant);
+    for (size_t i = 0; i < COUNT_OF(finding->order); i++)
+        FIELD(c, finding->order[i]);
+    if (FIELD(c, finding->sites.count) > MAX_FINDING_SITES)
+        return false;
+    EACH(site, &finding->sites) {
+        code_site(c, site);
+        if (!site->role || !site->label)
+            return false;
+    }
+    return message->type < MESSAGE_TYPE_COUNT && finding->kind < FINDING_KIND_COUNT &&
+           message->counter <= COUNTER_CAPACITY - KERNEL_COUNTERS &&
+           (message->type == MESSAGE_FINDING ? finding->message : message->text);
+}
+
+void wire_write(const struct message *message, struct text *out) {
+    struct message copy = *message;
+    struct text body = {0};
+    code_message(&(struct codec){.out = &body}, &copy);
+    number(&(struct codec){.out = out}, body.length, 4);
+    text_append(out, body.bytes, body.length);
+    text_deinit(&body);
+}
+
+enum wire_status wire_read(struct cursor *in, struct arena *arena, struct message *message) {
+    struct cursor ahead = *in;
+    size_t size = cursor_uint(&ahead, 4);
+    struct cursor body = cursor_over(cursor_bytes(&ahead, size), size);
+    if (ahead.overrun)
+        return WIRE_INCOMPLETE;
+    *message = (struct message){0};
+    if (!code_message(&(struct codec){NULL, &body, arena}, message) || body.overrun)
+        return WIRE_DAMAGED;
+    *in = ahead;
+    return WIRE_OK;
+}
+
+socklen_t wire_address(const char *name, struct sockaddr_un *address) {
+    size_t length = strnlen(name, sizeof address->sun_path - 1);
+    *address = (struct sockaddr_un){.sun_family = AF_UNIX};
+    memcpy(address->sun_path + 1, name, length);
+    return (socklen_t)(offsetof(struct sockaddr_un, sun_path) + 1 + length);
+}
+
+struct parcel {
+    char byte;
+    struct iovec vector;
+    _Alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof(int))];
+    struct msghdr header;
+};
+
+static struct cmsghdr *parcel_init(struct parcel *p) {
+    *p = (struct parcel){.vector = {&p->byte, 1}};
+    p->header = (struct msghdr){.msg_iov = &p->vector, .msg_iovlen = 1, .msg_control = p->control, .msg_controllen = sizeof p->control};
+    return (struct cmsghdr *)p->control;
+}
+
+bool wire_send_descriptor(int socket, int descriptor) {
+    struct parcel parcel;
+    struct cmsghdr *control = parcel_init(&parcel);
+    *control = (struct cmsghdr){CMSG_LEN(sizeof descriptor), SOL_SOCKET, SCM_RIGHTS};
+    memcpy(CMSG_DATA(control), &descriptor, sizeof descriptor);
+    return sendmsg(socket, &parcel.header, MSG_NOSIGNAL) == 1;
+}
+
+int wire_receive_descriptor(int socket) {
+    struct parcel parcel;
+    struct cmsghdr *control = parcel_init(&parcel);
+    int descriptor = -1;
+    if (recvmsg(socket, &parcel.header, MSG_CMSG_CLOEXEC) == 1 && control->cmsg_type == SCM_RIGHTS)
+        memcpy(&descriptor, CMSG_DATA(control), sizeof descriptor);
+    return descriptor;
+}

@@ -1,0 +1,58 @@
+// wire.h: what a checked process tells the supervisor.
+//
+// Each process connects to a socket and sends a message for each new fact. Counts live in a table
+// of shared memory, whose descriptor comes with the first byte, so they cost no system call and
+// are exact even if the process is killed.
+#pragma once
+
+#include "base/cursor.h"
+#include "base/text.h"
+#include "finding/finding.h"
+
+#include <sys/socket.h>
+#include <sys/un.h>
+
+#define ENV_SOCKET "WARPCHECK_SOCKET"
+#define ENV_CHECKS "WARPCHECK_CHECKS"
+#define ENV_JOBS "WARPCHECK_JOBS"
+#define ENV_STRICT "WARPCHECK_STRICT"
+
+enum counter {
+    COUNTER_LAUNCH, // the number of the launch that is running, or 0
+    COUNTER_KERNEL, // the counter of that launch's kernel
+    COUNTER_BLOCKS_STARTED,
+    COUNTER_BLOCKS,
+    COUNTER_FINISHED, // the process has judged its leaks
+    COUNTER_FIRST_FREE,
+    COUNTER_CAPACITY = 1 << 20,
+};
+
+// A kernel has a run of counters: its launches, then the launches that each check covered.
+enum { KERNEL_COUNTERS = 1 + CHECK_COUNT };
+
+enum message_type {
+    MESSAGE_FINDING,         // counted by `counter`
+    MESSAGE_KERNEL,          // `text` names it, and `detail` may qualify its coverage
+    MESSAGE_NOTE,            // `text`; the finding's sites say where
+    MESSAGE_REFUSAL,         // likewise, for something that warpcheck cannot do
+    MESSAGE_FOREIGN_RUNTIME, // the file `text` has a CUDA runtime that was not taken over
+    MESSAGE_TYPE_COUNT,
+};
+
+struct message {
+    enum message_type type;
+    uint32_t counter;
+    const char *text, *detail;
+    struct finding finding;
+};
+
+void wire_write(const struct message *message, struct text *out);
+
+enum wire_status { WIRE_OK, WIRE_INCOMPLETE, WIRE_DAMAGED };
+// Reads one message, with its strings in the arena. The cursor moves only on success.
+enum wire_status wire_read(struct cursor *in, struct arena *arena, struct message *message);
+
+// The socket has an abstract name, which leaves nothing to clean up.
+socklen_t wire_address(const char *name, struct sockaddr_un *address);
+bool wire_send_descriptor(int socket, int descriptor);
+int wire_receive_descriptor(int socket); // -1 on failure

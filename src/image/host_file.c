@@ -1,0 +1,42 @@
+#include "image/host_file.h"
+
+#include <fcntl.h>
+#include <gelf.h>
+#include <unistd.h>
+
+static Elf *open_elf(const char *path) {
+    int descriptor = open(path, O_RDONLY | O_CLOEXEC);
+    if (descriptor < 0)
+        return NULL;
+    elf_version(EV_CURRENT);
+    Elf *elf = elf_begin(descriptor, ELF_C_READ_MMAP, NULL);
+    if (elf)
+        elf_cntl(elf, ELF_C_FDDONE);
+    close(descriptor);
+    return elf;
+}
+
+void visit_functions(const char *path, uint32_t table_type, function_visitor *visit, void *context) {
+    Elf *elf = open_elf(path);
+    for (Elf_Scn *section = NULL; elf && (section = elf_nextscn(elf, section));) {
+        GElf_Shdr header;
+        GElf_Sym symbol;
+        if (!gelf_getshdr(section, &header) || header.sh_type != table_type)
+            continue;
+        Elf_Data *symbols = elf_getdata(section, NULL);
+        for (int i = 0; gelf_getsym(symbols, i, &symbol); i++) {
+            const char *name = elf_strptr(elf, header.sh_link, symbol.st_name);
+            if (name && GELF_ST_TYPE(symbol.st_info) == STT_FUNC && symbol.st_shndx != SHN_UNDEF)
+                visit(name, symbol.st_value, symbol.st_size, context);
+        }
+    }
+    elf_end(elf);
+}
+
+bool is_for_other_processor(const char *path) {
+    Elf *elf = open_elf(path);
+    GElf_Ehdr header;
+    bool is_other = elf && gelf_getehdr(elf, &header) && (header.e_machine != EM_X86_64 || gelf_getclass(elf) != ELFCLASS64);
+    elf_end(elf);
+    return is_other;
+}

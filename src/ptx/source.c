@@ -1,0 +1,110 @@
+#include "ptx/source.h"
+
+#include <dwarf.h>
+
+static const struct ptx_symbol *code_label(const struct dwarf_entry *entry, uint32_t name) {
+    EACH(attribute, &entry->attributes)
+        if (attribute->name == name && attribute->symbol && attribute->symbol->function)
+            return attribute->symbol;
+    return NULL;
+}
+
+void source_map_init(struct source_map *map, const struct ptx_module *module) {
+    *map = (struct source_map){.module = module};
+    map->dwarf = dwarf_read(module, &map->arena);
+    map->subprograms = ARENA_ARRAY(&map->arena, const struct dwarf_entry *, module->functions.count);
+    for (const struct dwarf_entry *entry = map->dwarf; entry; entry = dwarf_next(entry, NULL)) {
+        const struct ptx_symbol *start = code_label(entry, DW_AT_low_pc);
+        if (entry->tag == DW_TAG_subprogram && start)
+            map->subprograms[start->function->index] = entry;
+    }
+}
+
+void source_map_deinit(struct source_map *map) {
+    arena_deinit(&map->arena);
+}
+
+static struct source_frame frame_at(const struct source_map *map, const char *function,
+                                    const struct ptx_location *location) {
+    struct source_frame frame = {.function = function};
+    if (location && location->line && (frame.file = ptx_file_path(map->module, location->file))) {
+        frame.line = location->line;
+        frame.column = location->column;
+    }
+    return frame;
+}
+
+static const char *inlined_name(const struct source_map *map, const struct ptx_location *location) {
+    const struct ptx_data *strings = map_get_string(&map->module->sections, ".debug_str");
+    if (!strings)
+        return NULL;
+    struct cursor cursor = cursor_over(strings->bytes.items, strings->bytes.count);
+    cursor_seek(&cursor, location->function_name->position + (uint64_t)location->name_offset);
+    const char *name = cursor_string(&cursor);
+    return *name ? name : NULL;
+}
+
+// The innermost inlined call that covers an instruction. Blocks of code that the compiler moved
+// apart can leave a scope's range short of its children's, so the search ignores nesting.
+static const struct dwarf_entry *innermost_call(const struct dwarf_entry *subprogram, size_t index) {
+    const struct dwarf_entry *found = NULL;
+    for (const struct dwarf_entry *entry = subprogram; entry; entry = dwarf_next(entry, subprogram)) {
+        if (entry->tag != DW_TAG_inlined_subroutine)
+            continue;
+        const struct ptx_symbol *low = code_label(entry, DW_AT_low_pc);
+        const struct ptx_symbol *high = code_label(entry, DW_AT_high_pc);
+        if (low && high && low->position <= index && index < high->position)
+            found = entry;
+    }
+    return found;
+}
+
+// Line 0 marks code that the compiler made up; the nearest real line before it says the most.
+static const struct ptx_insn *with_line(const struct ptx_function *function, const struct ptx_insn *insn) {
+    while (insn > function->insns.items && insn->location && !insn->location->line)
+        insn--;
+    return insn;
+}
+
+void source_frames(const struct source_map *map, const struct ptx_function *function,
+                   const struct ptx_insn *insn, source_stack *stack) {
+    insn = insn ? with_line(function, insn) : NULL;
+    const struct ptx_location *location = insn ? insn->location : NULL;
+    for (; location && location->caller; location = location->caller)
+        vec_push(stack, frame_at(map, inlined_name(map, location), location));
+
+    // With -G the inlined calls are in the DWARF instead.
+    const struct dwarf_entry *subprogram = map->subprograms[function->index], *call = NULL;
+    if (location && location == insn->location)
+        call = innermost_call(subprogram, (size_t)(insn - function->insns.items));
+    struct ptx_location caller = {0};
+    for (; call && call != subprogram; call = call->parent) {
+        if (call->tag != DW_TAG_inlined_subroutine)
+            continue;
+        const char *name = dwarf_string(call, DW_AT_MIPS_linkage_name);
+        vec_push(stack, frame_at(map, name ? name : dwarf_string(call, DW_AT_name), location));
+        caller.file = (uint32_t)dwarf_number(call, DW_AT_call_file);
+        caller.line = (uint32_t)dwarf_number(call, DW_AT_call_line);
+        caller.column = (uint32_t)dwarf_number(call, DW_AT_call_column);
+        location = &caller;
+    }
+    vec_push(stack, frame_at(map, function->name, location));
+}
+
+void source_locals(const struct source_map *map, const struct ptx_function *function,
+                   source_local_list *locals) {
+    const struct dwarf_entry *subprogram = map->subprograms[function->index];
+    for (const struct dwarf_entry *entry = subprogram; entry; entry = dwarf_next(entry, subprogram)) {
+        const struct dwarf_attribute *where = dwarf_find(entry, DW_AT_location);
+        const struct ptx_variable *storage = where && where->symbol ? where->symbol->variable : NULL;
+        if (!storage || storage->space != SPACE_LOCAL || !where->bytes)
+            continue;
+        // The only form in use: DW_OP_addr STORAGE, DW_OP_plus_uconst OFFSET.
+        struct cursor expression = cursor_over(where->bytes, where->number);
+        if (cursor_uint(&expression, 1) != DW_OP_addr || cursor_uint_at(&expression, 9, 1) != DW_OP_plus_uconst)
+            continue;
+        struct source_local local = {dwarf_string(entry, DW_AT_name), storage, cursor_uleb(&expression), dwarf_size_of(entry)};
+        if (!cursor_left(&expression))
+            vec_push(locals, local);
+    }
+}

@@ -1,0 +1,171 @@
+#include "ptx/uses.h"
+
+enum { MAX_FOLLOWED = 32, MAX_DISTANCE = 256 };
+
+typedef VEC(int32_t) register_list;
+
+struct analysis {
+    const struct ptx_function *function;
+    const struct cfg *cfg;
+    struct uses *uses;
+    register_list *read, *written; // by instruction
+    uint32_t *read_counts;         // by register
+};
+
+static void list_registers(struct analysis *a, size_t index) {
+    const struct ptx_insn *insn = &a->function->insns.items[index];
+    if (insn->guard != PTX_NO_REGISTER)
+        vec_push(&a->read[index], insn->guard);
+    for (unsigned i = 0; i < insn->operand_count; i++) {
+        struct ptx_operand_list items = ptx_items(&insn->operands[i]);
+        EACH(item, &items)
+            if (item->kind == OPERAND_REGISTER)
+                vec_push(ptx_operand_role(insn, i) == 'd' ? &a->written[index] : &a->read[index], item->reg);
+    }
+    EACH(reg, &a->read[index])
+        a->read_counts[*reg]++;
+}
+
+static bool any_marked(const register_list *registers, const bool *marks) {
+    EACH(reg, registers)
+        if (marks[*reg])
+            return true;
+    return false;
+}
+
+static bool mark_all(const register_list *registers, bool *marks) {
+    bool changed = false;
+    EACH(reg, registers) {
+        changed |= !marks[*reg];
+        marks[*reg] = true;
+    }
+    return changed;
+}
+
+// Extends the marks to every register that a marked one is computed from in these blocks.
+static void mark_backward(const struct analysis *a, int32_t first, int32_t last, bool *marks) {
+    for (bool changed = true; changed;) {
+        changed = false;
+        for (const struct cfg_block *block = &a->cfg->blocks.items[last]; block >= &a->cfg->blocks.items[first]; block--)
+            for (uint32_t i = block->end; i-- > block->first;)
+                if (any_marked(&a->written[i], marks))
+                    changed |= mark_all(&a->read[i], marks);
+    }
+}
+
+static void find_steering(struct analysis *a) {
+    EACH(block, &a->cfg->blocks) {
+        if (!cfg_in_loop(block))
+            continue;
+        for (uint32_t i = block->first; i < block->end; i++)
+            if (ptx_ops[a->function->insns.items[i].opcode].unit != UNIT_ALU)
+                mark_all(&a->read[i], a->uses->steers);
+        if (block->exit == CFG_BRANCH || block->exit == CFG_SWITCH)
+            mark_all(&a->read[block->end], a->uses->steers);
+    }
+    mark_backward(a, 0, (int32_t)a->cfg->blocks.count - 1, a->uses->steers);
+}
+
+static void find_polls(struct analysis *a, int32_t header) {
+    const struct cfg_block *first = &a->cfg->blocks.items[header], *last = &a->cfg->blocks.items[first->loop_end];
+    bool *decides = NEW_ARRAY(bool, a->function->registers.count);
+    for (const struct cfg_block *block = first; block <= last; block++)
+        EACH(successor, &block->successors)
+            if (block->exit != CFG_JUMP && (*successor < header || *successor > first->loop_end))
+                mark_all(&a->read[block->end], decides);
+    mark_backward(a, header, first->loop_end, decides);
+    for (const struct cfg_block *block = first; block <= last; block++)
+        for (uint32_t i = block->first; i < block->end; i++)
+            a->uses->polls[i] |= a->function->insns.items[i].opcode == OP_LD && any_marked(&a->written[i], decides);
+    free(decides);
+}
+
+static bool contains(const register_list *registers, int32_t wanted) {
+    EACH(reg, registers)
+        if (*reg == wanted)
+            return true;
+    return false;
+}
+
+static bool is_followed(const register_list *followed, const struct ptx_operand *operand) {
+    return operand->kind == OPERAND_REGISTER && contains(followed, operand->reg);
+}
+
+static bool is_plain_access(const struct ptx_insn *insn) {
+    return (insn->opcode == OP_LD || insn->opcode == OP_ST) && !ptx_has(insn, MOD_RANGE(VOLATILE, MMIO));
+}
+
+// Follows a load's value through arithmetic. Returns whether selections account for all its uses.
+static bool follow_load(struct analysis *a, uint32_t load, uint32_t end, register_list *followed) {
+    size_t uses_left = 0;
+    EACH(reg, followed)
+        uses_left += a->read_counts[*reg];
+    for (uint32_t i = load; uses_left && i < MIN(end, load + MAX_DISTANCE) && followed->count < MAX_FOLLOWED; i++) {
+        const struct ptx_insn *insn = &a->function->insns.items[i];
+        bool is_alu = ptx_ops[insn->opcode].unit == UNIT_ALU;
+        size_t uses_here = 0;
+        EACH(reg, &a->read[i])
+            uses_here += contains(followed, *reg);
+        EACH(reg, &a->written[i])
+            if (contains(&a->read[load], *reg) || (i > load && contains(followed, *reg)))
+                return false;
+        if (!is_alu && (uses_here || !is_plain_access(insn)))
+            return false;
+        uses_left -= uses_here;
+        if (insn->opcode == OP_SELP && uses_here == 1 && !is_followed(followed, &insn->operands[3])) {
+            vec_push(&a->uses->selections, (struct selection){load, i, is_followed(followed, &insn->operands[1])});
+        } else if (uses_here) {
+            EACH(reg, &a->written[i]) {
+                vec_push(followed, *reg);
+                uses_left += a->read_counts[*reg];
+            }
+        }
+    }
+    return !uses_left;
+}
+
+static void find_selections(struct analysis *a, const struct cfg_block *block) {
+    for (uint32_t i = block->first; i < block->end; i++) {
+        const struct ptx_insn *insn = &a->function->insns.items[i];
+        bool is_shareable = insn->space == SPACE_GENERIC || insn->space == SPACE_GLOBAL || insn->space == SPACE_SHARED;
+        if (insn->opcode != OP_LD || !is_shareable || !is_plain_access(insn))
+            continue;
+        size_t before = a->uses->selections.count;
+        register_list followed = {0};
+        EACH(reg, &a->written[i])
+            vec_push(&followed, *reg);
+        if (!follow_load(a, i, block->end, &followed))
+            a->uses->selections.count = before;
+        vec_deinit(&followed);
+    }
+}
+
+void uses_init(struct uses *uses, const struct ptx_function *function, const struct cfg *cfg) {
+    size_t insns = function->insns.count, registers = function->registers.count;
+    *uses = (struct uses){NEW_ARRAY(bool, registers), NEW_ARRAY(bool, insns), {0}};
+    struct analysis a = {function, cfg, uses, NEW_ARRAY(register_list, insns), NEW_ARRAY(register_list, insns), NEW_ARRAY(uint32_t, registers)};
+    bool has_volatile = false;
+    for (size_t i = 0; i < insns; i++) {
+        list_registers(&a, i);
+        has_volatile |= ptx_has(&function->insns.items[i], MOD(VOLATILE));
+    }
+    find_steering(&a);
+    EACH(block, &cfg->blocks) {
+        find_selections(&a, block);
+        if (has_volatile && block->loop_end != CFG_NONE)
+            find_polls(&a, (int32_t)(block - cfg->blocks.items));
+    }
+    for (size_t i = 0; i < insns; i++) {
+        vec_deinit(&a.read[i]);
+        vec_deinit(&a.written[i]);
+    }
+    free(a.read);
+    free(a.written);
+    free(a.read_counts);
+}
+
+void uses_deinit(struct uses *uses) {
+    free(uses->steers);
+    free(uses->polls);
+    vec_deinit(&uses->selections);
+}

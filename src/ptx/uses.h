@@ -1,0 +1,21 @@
+// uses.h: what a function does with the values that it loads and computes.
+#pragma once
+
+#include "ptx/cfg.h"
+
+// A selp that keeps or discards a loaded value.
+struct selection {
+    uint32_t load, selp; // instruction indices
+    bool keeps_if_true;
+};
+
+struct uses {
+    bool *steers; // by register: it can affect what some loop does
+    bool *polls;  // by instruction: a volatile load whose value decides when its loop ends
+    // Loads that the compiler may have hoisted out of a condition: their values go nowhere but to
+    // these selections, later in the same block and with no synchronisation on the way.
+    VEC(struct selection) selections;
+};
+
+void uses_init(struct uses *uses, const struct ptx_function *function, const struct cfg *cfg);
+void uses_deinit(struct uses *uses);

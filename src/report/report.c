@@ -1,0 +1,135 @@
+#include "report/report.h"
+
+#include "symbols/demangle.h"
+
+#include <inttypes.h>
+
+static const char *demangle_marked(struct report *report, const char *text) {
+    if (!text)
+        return NULL;
+    struct text out = {0};
+    while (*text) {
+        size_t plain = strcspn(text, MARK_FUNCTION MARK_VARIABLE);
+        text_append(&out, text, plain);
+        text += plain;
+        if (!*text)
+            break;
+        size_t length = strcspn(text + 1, MARK_END);
+        const char *name = arena_strndup(&report->arena, text + 1, length);
+        text_add(&out, *text == MARK_FUNCTION[0] ? demangle_function(&report->arena, name) : demangle_variable(&report->arena, name));
+        text += 1 + length + (text[1 + length] != '\0');
+    }
+    const char *kept = arena_strdup(&report->arena, text_string(&out));
+    text_deinit(&out);
+    return kept;
+}
+
+// The lines of a stack. A recursive call counts once, however deep it went.
+static const char *stack_key(struct report *report, const struct finding_site *site) {
+    struct text key = {0};
+    const char *previous = "";
+    EACH(frame, &site->frames) {
+        const char *place = frame->file ? arena_printf(&report->arena, "%s:%u;", frame->file, frame->line)
+                                        : arena_printf(&report->arena, "%s %s %" PRIx64 ";", frame->function ?: "", frame->module ?: site->role, frame->address);
+        if (strcmp(place, previous) != 0)
+            text_add(&key, place);
+        previous = place;
+    }
+    const char *kept = arena_strdup(&report->arena, text_string(&key));
+    text_deinit(&key);
+    return kept;
+}
+
+static int compare_strings(const void *a, const void *b) {
+    return strcmp(*(const char *const *)a, *(const char *const *)b);
+}
+
+static struct report_entry **merge_place(struct report *report, enum message_type type, const struct finding *finding) {
+    const char *stacks[MAX_FINDING_SITES];
+    size_t count = 0;
+    EACH(site, &finding->sites)
+        if (site->is_culprit)
+            stacks[count++] = stack_key(report, site);
+    qsort(stacks, count, sizeof *stacks, compare_strings);
+    struct text key = {0};
+    text_printf(&key, "%d %d %s", type, finding->kind, type == MESSAGE_FINDING ? finding->variant ?: "" : finding->message);
+    for (size_t i = 0; i < count && type == MESSAGE_FINDING; i++)
+        if (!i || strcmp(stacks[i], stacks[i - 1]) != 0)
+            text_printf(&key, "|%s", stacks[i]);
+    void **place = map_place_string(&report->merged, key.bytes);
+    text_deinit(&key);
+    return (struct report_entry **)place;
+}
+
+static int compare_entries(const void *left, const void *right) {
+    const struct report_entry *a = *(struct report_entry *const *)left, *b = *(struct report_entry *const *)right;
+    int order = COMPARE(!finding_kinds[a->finding.kind].is_error, !finding_kinds[b->finding.kind].is_error) ?: COMPARE(a->process, b->process);
+    for (size_t i = 0; !order && i < COUNT_OF(a->finding.order); i++)
+        order = COMPARE(a->finding.order[i], b->finding.order[i]);
+    return order;
+}
+
+struct report_entry *report_add(struct report *report, const struct message *message, unsigned process) {
+    struct report_entry added = {message->finding, process, 0}, *candidate = &added;
+    added.finding.message = demangle_marked(report, message->type == MESSAGE_FINDING ? added.finding.message : message->text);
+    added.finding.advice = demangle_marked(report, added.finding.advice);
+    EACH(site, &added.finding.sites) {
+        site->label = demangle_marked(report, site->label);
+        report_resolve_site(report, site);
+    }
+    struct report_entry **place = merge_place(report, message->type, &added.finding);
+    if (!*place) {
+        *place = arena_copy(&report->arena, &added, sizeof added);
+        report_entries *list = message->type == MESSAGE_FINDING ? &report->findings : message->type == MESSAGE_NOTE ? &report->notes : &report->refusals;
+        vec_push(list, *place);
+    } else if (compare_entries(&candidate, place) < 0) {
+        added.count = (*place)->count;
+        **place = added;
+    }
+    return *place;
+}
+
+void report_add_text(struct report *report, enum message_type type, const char *format, ...) {
+    struct text text = {0};
+    va_list arguments;
+    va_start(arguments, format);
+    text_vprintf(&text, format, arguments);
+    va_end(arguments);
+    report_add(report, &(struct message){type, .text = text_string(&text)}, 0);
+    text_deinit(&text);
+}
+
+struct coverage *report_kernel(struct report *report, const char *mangled_name) {
+    const char *name = demangle_function(&report->arena, mangled_name);
+    struct coverage **place = (struct coverage **)map_place_string(&report->kernels_by_name, name);
+    if (!*place) {
+        *place = ARENA_NEW(&report->arena, struct coverage);
+        (*place)->kernel = name;
+        vec_push(&report->kernels, *place);
+    }
+    return *place;
+}
+
+void report_sort(struct report *report) {
+    vec_sort(&report->findings, compare_entries);
+}
+
+size_t report_count(const struct report *report, bool errors) {
+    size_t count = 0;
+    EACH(entry, &report->findings)
+        count += finding_kinds[(*entry)->finding.kind].is_error == errors;
+    return count;
+}
+
+void report_deinit(struct report *report) {
+    vec_deinit(&report->findings);
+    vec_deinit(&report->notes);
+    vec_deinit(&report->refusals);
+    vec_deinit(&report->kernels);
+    map_deinit(&report->merged);
+    map_deinit(&report->kernels_by_name);
+    map_deinit(&report->resolved_frames);
+    map_deinit(&report->toolkit_folders);
+    symbolizer_deinit(&report->symbolizer);
+    arena_deinit(&report->arena);
+}

@@ -1,0 +1,30 @@
+#include "symbols/demangle.h"
+
+#define HAVE_DECL_BASENAME 1
+#include <libiberty/demangle.h>
+
+// nvcc puts what has internal linkage into a namespace named after the file.
+static void drop_invented_namespaces(char *name) {
+    for (char *start; (start = strstr(name, "_INTERNAL_"));) {
+        char *end = strstr(start, "::");
+        if (!end)
+            return;
+        memmove(start, end + 2, strlen(end + 2) + 1);
+    }
+}
+
+const char *demangle_function(struct arena *arena, const char *name) {
+    char *plain = name ? cplus_demangle(name, DMGL_PARAMS | DMGL_ANSI | DMGL_GNU_V3) : NULL;
+    if (plain)
+        drop_invented_namespaces(plain);
+    const char *kept = arena_strdup(arena, plain ? plain : name);
+    free(plain);
+    return kept;
+}
+
+const char *demangle_variable(struct arena *arena, const char *name) {
+    const char *plain = demangle_function(arena, name);
+    for (const char *scope; starts_with(name, "_ZZ") && (scope = strstr(plain, "::"));)
+        plain = scope + 2;
+    return plain;
+}

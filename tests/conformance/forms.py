@@ -1,0 +1,251 @@
+"""Lists the arithmetic and warp instruction forms that are compared with the hardware."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import product
+
+SIGNED = ["s16", "s32", "s64"]
+UNSIGNED = ["u16", "u32", "u64"]
+INTEGERS = SIGNED + UNSIGNED
+BITS = ["b16", "b32", "b64"]
+HALVES = ["f16", "f16x2"]
+BRAINS = ["bf16", "bf16x2"]
+ROUNDINGS = [".rn", ".rz", ".rm", ".rp"]
+FTZ = ["", ".ftz"]
+SAT = ["", ".sat"]
+ORDERED = ["eq", "ne", "lt", "le", "gt", "ge"]
+FLOAT_TESTS = ORDERED + [test + "u" for test in ORDERED] + ["num", "nan"]
+
+
+@dataclass(frozen=True)
+class Form:
+    """PTX text that computes %d from %a, %b, %c and %e, with the type of each."""
+
+    text: str
+    result: str
+    sources: tuple[str, ...]
+
+    @property
+    def approximate(self):
+        return ".approx" in self.text or ".full" in self.text
+
+
+def form(opcode, result, *sources):
+    operands = ", ".join(["%d", "%a", "%b", "%c", "%e"][: len(sources) + 1])
+    return Form(f"{opcode} {operands};", result, sources)
+
+
+def uniform(arity, *parts):
+    """Every combination of `parts`, whose last is the type of all operands."""
+    for *words, kind in product(*([part] if isinstance(part, str) else part for part in parts)):
+        yield form(f"{''.join(words)}.{kind}", kind, *[kind] * arity)
+
+
+def integer_forms() -> Iterator[Form]:
+    yield from uniform(2, ["add", "sub", "mul.lo", "mul.hi", "div", "rem", "min", "max"], INTEGERS)
+    yield from uniform(3, ["mad.lo", "mad.hi", "sad"], INTEGERS)
+    yield from uniform(1, ["abs", "neg"], SIGNED)
+    yield from uniform(2, ["add.sat", "sub.sat"], "s32")
+    yield from uniform(3, ["mad.hi.sat", "mad24.hi.sat"], "s32")
+    yield from uniform(2, "mul24", [".lo", ".hi"], ["s32", "u32"])
+    yield from uniform(3, "mad24", [".lo", ".hi"], ["s32", "u32"])
+    for narrow, wide in [("s16", "s32"), ("u16", "u32"), ("s32", "s64"), ("u32", "u64")]:
+        yield form(f"mul.wide.{narrow}", wide, narrow, narrow)
+        yield form(f"mad.wide.{narrow}", wide, narrow, narrow, wide)
+    for a, b, op in product(["u32", "s32"], ["u32", "s32"], ["dp4a", "dp2a.lo", "dp2a.hi"]):
+        yield form(f"{op}.{a}.{b}", "u32", a, b, "u32")
+    for kind in ["u32", "s32", "u64", "s64"]:
+        for text in [
+            "add.cc.T %d, %a, %b; addc.cc.T %d, %c, %e; addc.T %d, %d, %a;",
+            "sub.cc.T %d, %a, %b; subc.cc.T %d, %c, %e; subc.T %d, %d, %a;",
+            "mad.lo.cc.T %d, %a, %b, %c; madc.hi.cc.T %d, %a, %b, %e; madc.lo.T %d, %d, %a, %b;",
+        ]:
+            yield Form(text.replace("T", kind), kind, (kind,) * 4)
+
+
+def bit_forms() -> Iterator[Form]:
+    yield from uniform(2, ["and", "or", "xor"], [*BITS, "pred"])
+    yield from uniform(1, "not", [*BITS, "pred"])
+    yield from uniform(1, "cnot", BITS)
+    yield from uniform(1, "brev", ["b32", "b64"])
+    for op, kinds in [("shl", BITS), ("shr", BITS + INTEGERS)]:
+        yield from (form(f"{op}.{kind}", kind, kind, "count") for kind in kinds)
+    for kind in ["b32", "b64"]:
+        yield form(f"popc.{kind}", "u32", kind)
+        yield form(f"clz.{kind}", "u32", kind)
+        yield form(f"bfi.{kind}", kind, kind, kind, "byte", "byte")
+    for kind in ["u32", "s32", "u64", "s64"]:
+        yield form(f"bfind.{kind}", "u32", kind)
+        yield form(f"bfind.shiftamt.{kind}", "u32", kind)
+        yield form(f"bfe.{kind}", kind, kind, "byte", "byte")
+    for mode in ["clamp", "wrap"]:
+        yield form(f"shf.l.{mode}.b32", "b32", "b32", "b32", "count")
+        yield form(f"shf.r.{mode}.b32", "b32", "b32", "b32", "count")
+        yield form(f"bmsk.{mode}.b32", "b32", "count", "count")
+        yield form(f"szext.{mode}.s32", "s32", "s32", "count")
+        yield form(f"szext.{mode}.u32", "u32", "u32", "count")
+    for mode in ["", ".f4e", ".b4e", ".rc8", ".ecl", ".ecr", ".rc16"]:
+        yield form(f"prmt.b32{mode}", "b32", "b32", "b32", "b32")
+    for table in [0x1E, 0x80, 0x96, 0xE8]:
+        yield Form(f"lop3.b32 %d, %a, %b, %c, {table};", "b32", ("b32",) * 3)
+    yield Form("rem.s32 %c, %c, 9; fns.b32 %d, %a, %b, %c;", "b32", ("b32", "lane", "s32"))
+    yield Form("mov.b32 %d, {%a, %b};", "b32", ("b16", "b16"))
+    yield Form("mov.b64 %d, {%a, %b};", "b64", ("b32", "b32"))
+    yield Form("mov.b64 %d, {%a, %b, %c, %e};", "b64", ("b16",) * 4)
+    yield Form("mov.b64 {_, %d}, %a;", "b32", ("b64",))
+    yield Form("mov.b32 {%b, %d}, %a;", "b16", ("b32", "b16"))
+
+
+def float_forms() -> Iterator[Form]:
+    yield from uniform(2, ["add", "sub", "mul"], ["", *ROUNDINGS], FTZ, SAT, "f32")
+    yield from uniform(2, ["add", "sub", "mul"], ["", *ROUNDINGS], "f64")
+    yield from uniform(3, ["fma", "mad"], ROUNDINGS, FTZ, SAT, "f32")
+    yield from uniform(3, ["fma", "mad"], ROUNDINGS, "f64")
+    for arity, ops in [(2, "div"), (1, ["rcp", "sqrt"])]:
+        yield from uniform(arity, ops, ROUNDINGS, FTZ, "f32")
+        yield from uniform(arity, ops, ROUNDINGS, "f64")
+    yield from uniform(1, ["abs", "neg"], FTZ, ["f32", *HALVES])
+    yield from uniform(1, ["abs", "neg"], ["f64", *BRAINS])
+    extremes = [["", ".NaN"], ["", ".xorsign.abs"]]
+    yield from uniform(2, ["min", "max"], FTZ, *extremes, ["f32", *HALVES])
+    yield from uniform(2, ["min", "max"], *extremes, BRAINS)
+    yield from uniform(2, ["min", "max"], "f64")
+    yield from uniform(2, "copysign", ["f32", "f64"])
+    classes = ["finite", "infinite", "number", "notanumber", "normal", "subnormal"]
+    for test, kind in product(classes, ["f32", "f64"]):
+        yield form(f"testp.{test}.{kind}", "pred", kind)
+    yield from uniform(2, ["add", "sub", "mul"], FTZ, SAT, HALVES)
+    yield from uniform(2, ["add", "sub", "mul"], BRAINS)
+    yield from uniform(3, "fma.rn", FTZ, ["", ".sat", ".relu"], HALVES)
+    yield from uniform(3, "fma.rn", ["", ".relu"], BRAINS)
+
+
+def approximate_forms() -> Iterator[Form]:
+    yield from uniform(1, ["rcp", "sqrt", "rsqrt", "lg2", "ex2"], ".approx", FTZ, "f32")
+    yield from uniform(2, "div", [".approx", ".full"], FTZ, "f32")
+    yield from uniform(1, ["rcp.approx.ftz", "rsqrt.approx", "rsqrt.approx.ftz"], "f64")
+    yield from uniform(1, "tanh.approx", ["f32", "f16", "bf16"])
+    yield from uniform(1, "ex2.approx", "f16")
+    yield from uniform(1, "ex2.approx.ftz", "bf16")
+    for op, ftz in product(["sin", "cos"], FTZ):
+        yield form(f"{op}.approx{ftz}.f32", "f32", "angle")
+
+
+def comparison_forms() -> Iterator[Form]:
+    tests = [(test, kind) for test in ORDERED for kind in INTEGERS]
+    tests += product(["lo", "ls", "hi", "hs"], UNSIGNED)
+    tests += product(["eq", "ne"], BITS)
+    tests += product(FLOAT_TESTS, ["f32", "f64", "f16", "bf16"])
+    tests += product([test + ".ftz" for test in FLOAT_TESTS], ["f32", "f16"])
+    yield from (form(f"setp.{test}.{kind}", "pred", kind, kind) for test, kind in tests)
+    for logic in ["and", "or", "xor"]:
+        yield form(f"setp.lt.{logic}.s32", "pred", "s32", "s32", "pred")
+        yield Form(f"setp.gt.{logic}.f32 %p|%d, %a, %b, !%c;", "pred", ("f32", "f32", "pred"))
+        yield form(f"set.le.{logic}.u32.f32", "u32", "f32", "f32", "pred")
+    for result, kind in product(["u32", "s32", "f32", "f16"], ["s32", "u64", "f32", "f64"]):
+        yield form(f"set.lt.{result}.{kind}", result, kind, kind)
+    for kind in HALVES + BRAINS:
+        yield form(f"set.geu.{kind}.{kind}", kind, kind, kind)
+        yield form(f"set.lt.u32.{kind}", "u32", kind, kind)
+    for kind in ["f16x2", "bf16x2"]:
+        yield Form(f"setp.lt.{kind} %d|%p, %a, %b;", "pred", (kind, kind))
+        yield Form(f"setp.lt.{kind} %p|%d, %a, %b;", "pred", (kind, kind))
+    for kind in [*BITS, "f32", "f64"]:
+        yield form(f"selp.{kind}", kind, kind, kind, "pred")
+        yield form(f"slct.{kind}.s32", kind, kind, kind, "s32")
+        yield from (form(f"slct{ftz}.{kind}.f32", kind, kind, kind, "f32") for ftz in FTZ)
+
+
+def conversion_forms() -> Iterator[Form]:
+    integers = ["s8", "u8", *INTEGERS]
+
+    def conversions(results, sources, *modifiers):
+        for result, source, *words in product(results, sources, *modifiers):
+            yield form(f"cvt{''.join(words)}.{result}.{source}", result, source)
+
+    def holds(result, source):
+        if result[0] == source[0]:
+            return int(result[1:]) >= int(source[1:])
+        return result[0] == "s" and int(result[1:]) > int(source[1:])
+
+    yield from conversions(integers, integers)
+    for result, source in product(integers, integers):
+        if not holds(result, source):
+            yield form(f"cvt.sat.{result}.{source}", result, source)
+    to_integer = [rounding + "i" for rounding in ROUNDINGS]
+    yield from conversions(integers, ["f16", "f64"], to_integer)
+    yield from conversions(integers, ["f32"], to_integer, FTZ)
+    yield from conversions(INTEGERS, ["bf16"], to_integer)
+    yield from conversions(["f16", "f32", "f64"], integers, ROUNDINGS)
+    yield from conversions(["f16", "f32", "f64"], ["s32"], [".rn.sat"])
+    yield from conversions(["bf16"], INTEGERS, ROUNDINGS)
+    yield from conversions(["f32"], ["f32"], ["", *to_integer], FTZ, SAT)
+    yield from conversions(["f64"], ["f64"], ["", *to_integer], SAT)
+    yield from conversions(["f16"], ["f16"], to_integer)
+    yield from conversions(["bf16"], ["bf16"], to_integer)
+    yield from conversions(["f64"], ["f32"], FTZ, SAT)
+    yield from conversions(["f32", "f64"], ["f16", "bf16"])
+    yield from conversions(["f32"], ["f64"], ROUNDINGS, FTZ, SAT)
+    yield from conversions(["f16"], ["f32"], ROUNDINGS, FTZ, SAT)
+    yield from conversions(["f16", "bf16"], ["f64"], ROUNDINGS)
+    clamps = [".relu", ".satfinite", ".relu.satfinite"]
+    yield from conversions(["bf16"], ["f32"], ROUNDINGS)
+    yield from conversions(["f16", "bf16"], ["f32"], [".rn", ".rz"], clamps)
+    yield from conversions(["tf32"], ["f32"], [".rna", ".rn", ".rz"])
+    for result, rounding, clamp in product(["f16x2", "bf16x2"], [".rn", ".rz"], ["", *clamps]):
+        yield form(f"cvt{rounding}{clamp}.{result}.f32", result, "f32", "f32")
+
+
+def warp_forms() -> Iterator[Form]:
+    for mode in ["up", "down", "bfly", "idx"]:
+        sources = ("b32", "count", "b32")
+        yield Form(f"shfl.sync.{mode}.b32 %d, %a, %b, %c, -1;", "b32", sources)
+        yield Form(f"shfl.sync.{mode}.b32 %a|%d, %a, %b, %c, -1;", "pred", sources)
+    for mode in ["all", "any", "uni"]:
+        yield Form(f"vote.sync.{mode}.pred %d, %a, -1;", "pred", ("pred",))
+    yield Form("vote.sync.ballot.b32 %d, !%a, -1;", "b32", ("pred",))
+    for kind in ["b32", "b64"]:
+        yield Form(f"match.any.sync.{kind} %d, %a, -1;", "b32", (kind,))
+        yield Form(f"match.all.sync.{kind} %d|%p, %a, -1;", "b32", (kind,))
+    operations = [*product(["add", "min", "max"], ["s32", "u32"])]
+    for op, kind in operations + [*product(["and", "or", "xor"], ["b32"])]:
+        yield Form(f"redux.sync.{op}.{kind} %d, %b, -1;", kind, (kind, kind))
+    for register in ["laneid", *(f"lanemask_{test}" for test in ["eq", "lt", "le", "gt", "ge"])]:
+        yield Form(f"mov.u32 %d, %{register};", "u32", ())
+    for op in ["and", "or"]:
+        yield Form(f"bar.red.{op}.pred %d, 0, %a;", "pred", ("pred",))
+    yield Form("bar.red.popc.u32 %d, 0, %a;", "u32", ("pred",))
+
+
+def atomic_forms() -> Iterator[Form]:
+    operations = [*product(["and", "or", "xor", "exch", "cas"], ["b32", "b64"]), ("cas", "b16")]
+    operations += product(["add"], ["u32", "s32", "u64", "f32", "f64"])
+    operations += product(["add.noftz"], HALVES + BRAINS)
+    operations += product(["min", "max"], ["u32", "s32", "u64", "s64"])
+    operations += product(["inc", "dec"], ["u32"])
+    for (op, kind), space in product(operations, ["global", "shared"]):
+        bits, swap = f"b{width(kind)}", ", %c" if op == "cas" else ""
+        text = (
+            f"st.{space}.{bits} [%{space}], %a; atom.{space}.{op}.{kind} %d, [%{space}], %b{swap}; "
+            f"ld.{space}.{bits} %d, [%{space}];"
+        )
+        yield Form(text, kind, (kind,) * 3)
+
+
+def width(kind):
+    """Bits in the register that holds a value of this type."""
+    if kind.endswith("64"):
+        return 64
+    return 16 if kind.endswith(("16", "8")) else 32
+
+
+FAMILIES = {
+    "integer": integer_forms,
+    "bit": bit_forms,
+    "float": float_forms,
+    "approximate": approximate_forms,
+    "comparison": comparison_forms,
+    "conversion": conversion_forms,
+    "warp": warp_forms,
+    "atomic": atomic_forms,
+}
