@@ -20,6 +20,10 @@ static _Thread_local struct call_state {
     int program_errno;
 } call;
 
+void call_choose_per_thread_stream(void) {
+    call_uses_per_thread_stream = true;
+}
+
 void api_lock(void) {
     pthread_mutex_lock(&lock);
 }

@@ -63,8 +63,9 @@ void call_concerns(const struct object *object);
 const struct host_stack *call_stack(const void *stub);
 const char *call_name(void);
 
-// Whether this call came through a _ptsz or _ptds entry point; those set it.
-extern _Thread_local bool call_uses_per_thread_stream __attribute__((tls_model("initial-exec")));
+// Whether this call came through a _ptsz or _ptds entry point.
+extern _Thread_local bool call_uses_per_thread_stream;
+void call_choose_per_thread_stream(void);
 extern _Thread_local status call_last_error;
 
 // For code outside an entry point. The lock is recursive.

@@ -17,12 +17,23 @@
     .globl \name
     .type \name, @function
 \name:
-    mov call_uses_per_thread_stream@gottpoff(%rip), %rax
-    movb $1, %fs:(%rax)
+    call choose_per_thread_stream
     jmp \base@PLT
 .endm
 
     .text
+
+// Keeps the argument registers. None of these entry points takes a floating-point argument.
+choose_per_thread_stream:
+    .irp register, rdi, rsi, rdx, rcx, r8, r9
+    push %\register
+    .endr
+    call call_choose_per_thread_stream
+    .irp register, r9, r8, rcx, rdx, rsi, rdi
+    pop %\register
+    .endr
+    ret
+
 #include "entry_points.inc"
 
     .section .note.GNU-stack, "", @progbits

@@ -4,6 +4,7 @@
 #include "api/host_fault.h"
 #include "api/output.h"
 #include "check/faults.h"
+#include "check/race/guard.h"
 #include "finding/link.h"
 
 static enum { UNUSED, STARTED, RUNNING, SHUT_DOWN, FORKED } phase;
@@ -38,6 +39,7 @@ static void report_exhaustion(void) {
 static void after_fork_in_child(void) {
     api_lock_reset();
     link_forget();
+    guard_lift_all();
     phase = FORKED;
 }
 
@@ -113,7 +115,7 @@ static void run_exit_handler(void *record) {
 int register_exit_handler(void (*function)(void *), void *argument, void *owner) __asm__("__cxa_atexit");
 
 // The takeover module sends the program's __cxa_atexit calls here.
-EXPORT int warpcheck_hook_cxa_atexit(void (*function)(void *), void *argument, void *owner) {
+EXPORT int warpcheck_hook___cxa_atexit(void (*function)(void *), void *argument, void *owner) {
     struct exit_handler *handler = malloc(sizeof *handler);
     if (!handler)
         return -1;

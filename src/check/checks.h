@@ -29,5 +29,3 @@ void checks_allocated(struct object *object, const struct work *work);
 void checks_freeing(struct object *object, const struct work *work);
 // Call before returning to the program, if work was submitted or waited for.
 void checks_return_to_host(void);
-// The host faulted at an address. Returns true if that was our doing and it can carry on.
-bool checks_host_fault(uint64_t address, bool is_write);

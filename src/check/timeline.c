@@ -102,6 +102,10 @@ void timeline_host_waits_for_all(void) {
         advance(&host, (*timeline)->index, serial_at(&(*timeline)->reached, (*timeline)->index));
 }
 
+void timeline_host_learns_of(const struct work *work) {
+    join(&host, &timelines.items[work->stream]->reached);
+}
+
 bool work_is_pending(const struct work *work) {
     return work->serial > serial_at(&host, work->stream);
 }
@@ -115,4 +119,15 @@ bool timeline_has_concurrent_work(void) {
         if (!is_within(*timeline, &current->reached))
             return true;
     return false;
+}
+
+bool timeline_has_other_streams(void) {
+    return timelines.count > 1;
+}
+
+uint64_t timeline_host_progress(void) {
+    uint64_t sum = 0;
+    EACH(serial, &host.serials)
+        sum += *serial;
+    return sum;
 }

@@ -36,8 +36,13 @@ void timeline_wait(struct timeline *timeline, const struct moment *moment);
 void timeline_host_waits_for(const struct moment *moment);
 void timeline_host_waits_for_stream(struct timeline *timeline);
 void timeline_host_waits_for_all(void);
+// The host has seen a signal from the work, which counts as waiting for its stream.
+void timeline_host_learns_of(const struct work *work);
 
 bool work_is_pending(const struct work *work);
 bool work_precedes_current(const struct work *work);
 // Whether any earlier work at all is unordered with the current work.
 bool timeline_has_concurrent_work(void);
+bool timeline_has_other_streams(void);
+// Grows whenever the host learns that more work is complete.
+uint64_t timeline_host_progress(void);

@@ -53,6 +53,9 @@ static void set_environment(struct arena *arena, const struct options *options, 
     append_setting(arena, "LD_AUDIT", audit_module);
     append_setting(arena, "LD_PRELOAD", "libwarpcheck.so");
     append_setting(arena, "ASAN_OPTIONS", "verify_asan_link_order=0");
+    // With an audit module, glibc sizes thread-local storage before it has seen any library.
+    if (!strstr(getenv("GLIBC_TUNABLES") ?: "", "optional_static_tls"))
+        append_setting(arena, "GLIBC_TUNABLES", "glibc.rtld.optional_static_tls=8192");
     setenv(ENV_SOCKET, socket_name, 1);
     setenv(ENV_CHECKS, arena_printf(arena, "%u", options->checks), 1);
     setenv(ENV_JOBS, arena_printf(arena, "%u", options->jobs), 1);

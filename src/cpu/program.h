@@ -31,6 +31,7 @@ enum op_role {
     ROLE_COPY,        // moves or inverts its one source
     ROLE_COMPUTE,     // a step of `insn` that mixes its sources
     ROLE_BOOKKEEPING, // the engine's own; its result is always meaningful
+    ROLE_BUILTIN,     // a call of printf, malloc or the like
     ROLE_BRANCH,      // its one source decides where lanes go
 };
 
@@ -40,8 +41,9 @@ enum op_flag {
     OP_HAS_ORIGIN = 1 << 2,     // an access whose second source is its pointer's origin...
     OP_UNIFORM_ORIGIN = 1 << 3, // ...which is the same in every lane
     OP_SIGN_EXTENDS = 1 << 4,
-    OP_POLLS = 1 << 5,       // a load whose value decides whether its loop goes on
+    OP_POLLS = 1 << 5,       // a load that is retried until its value will do
     OP_SPECULATIVE = 1 << 6, // a load that counts as a read only if a later operation says so
+    OP_RESULT_UNUSED = 1 << 7,
 };
 
 enum ordering {

@@ -139,10 +139,10 @@
     X(MBAR_TEST, "mbarrier.test_wait", "das", ASYNC, FRESH, MODS_WAIT) \
     X(MBAR_TRY,  "mbarrier.try_wait", "das?s", ASYNC, FRESH, MODS_WAIT) \
     X(MBAR_PENDING, "mbarrier.pending_count", "ds", ASYNC, MIX, 0) \
-    X(SHFL,      "shfl.sync", "dssss", WARP, FRESH,  MOD_RANGE(UP, IDX)) \
-    X(VOTE,      "vote.sync", "dss",   WARP, MIX,    MOD_RANGE(ALL, BALLOT)) \
+    X(SHFL,      "shfl",      "dssss", WARP, FRESH,  MOD(SYNC) | MOD_RANGE(UP, IDX)) \
+    X(VOTE,      "vote",      "dss",   WARP, MIX,    MOD(SYNC) | MOD_RANGE(ALL, BALLOT)) \
     X(MATCH,     "match",     "dss",   WARP, MIX,    MOD(SYNC) | MOD(ALL) | MOD(ANY)) \
-    X(REDUX,     "redux.sync", "dss",  WARP, MIX,    MOD_RANGE(AND, MAX)) \
+    X(REDUX,     "redux",     "dss",   WARP, MIX,    MOD(SYNC) | MOD_RANGE(AND, MAX)) \
     X(BAR_WARP,  "bar.warp.sync", "s", WARP, FRESH,  0) \
     X(ACTIVEMASK, "activemask", "d",   CONTROL, FRESH, 0) \
     X(BAR_SYNC,  "barrier.sync", "s?s", BLOCK, FRESH, MOD(ALIGNED)) \

@@ -76,8 +76,49 @@ static void find_polls(struct analysis *a, int32_t header) {
     mark_backward(a, header, first->loop_end, decides);
     for (const struct cfg_block *block = first; block <= last; block++)
         for (uint32_t i = block->first; i < block->end; i++)
-            a->uses->polls[i] |= a->function->insns.items[i].opcode == OP_LD && any_marked(&a->written[i], decides);
+            a->uses->polls[i] |= ptx_has(&a->function->insns.items[i], MOD(VOLATILE)) && any_marked(&a->written[i], decides);
     free(decides);
+}
+
+// With -G, atomicCAS is a call, and the value to compare is stored into its second argument.
+static const struct ptx_operand *compared_value(const struct ptx_insn *first, const struct ptx_insn *insn) {
+    if (insn->opcode == OP_ATOM && ptx_has(insn, MOD(CAS)))
+        return &insn->operands[2];
+    const struct ptx_operand *callee = &insn->operands[1], *arguments = &insn->operands[2];
+    if (insn->opcode != OP_CALL || callee->kind != OPERAND_SYMBOL || !strcasestr(callee->symbol->name, "atomicCAS") || arguments->count != 3)
+        return NULL;
+    while (insn-- > first)
+        if (insn->opcode == OP_ST && ptx_operand_variable(&insn->operands[0]) == ptx_operand_variable(&arguments->items[1]))
+            return &insn->operands[1];
+    return NULL;
+}
+
+static bool is_reinterpretation(const struct ptx_insn *insn) {
+    return insn->opcode == OP_MOV || (insn->opcode == OP_CVT && !ptx_is_float(insn->types[0]) && !ptx_is_float(insn->types[1]));
+}
+
+// A stale guess only costs the retry loop another turn, so reading it needs no synchronisation.
+static void find_guesses(struct analysis *a) {
+    const struct ptx_insn *insns = a->function->insns.items;
+    bool *is_guess = NEW_ARRAY(bool, a->function->registers.count), changed = false;
+    EACH(block, &a->cfg->blocks) {
+        for (uint32_t i = block->first; i < block->end && cfg_in_loop(block); i++) {
+            const struct ptx_operand *compared = compared_value(&insns[block->first], &insns[i]);
+            if (compared && compared->kind == OPERAND_REGISTER)
+                changed = is_guess[compared->reg] = true;
+        }
+    }
+    while (changed) {
+        changed = false;
+        for (size_t i = a->function->insns.count; i--;) {
+            if (!any_marked(&a->written[i], is_guess))
+                continue;
+            a->uses->polls[i] |= insns[i].opcode == OP_LD;
+            if (is_reinterpretation(&insns[i]))
+                changed |= mark_all(&a->read[i], is_guess);
+        }
+    }
+    free(is_guess);
 }
 
 static bool contains(const register_list *registers, int32_t wanted) {
@@ -150,6 +191,7 @@ void uses_init(struct uses *uses, const struct ptx_function *function, const str
         has_volatile |= ptx_has(&function->insns.items[i], MOD(VOLATILE));
     }
     find_steering(&a);
+    find_guesses(&a);
     EACH(block, &cfg->blocks) {
         find_selections(&a, block);
         if (has_volatile && block->loop_end != CFG_NONE)

@@ -11,7 +11,9 @@ struct selection {
 
 struct uses {
     bool *steers; // by register: it can affect what some loop does
-    bool *polls;  // by instruction: a volatile load whose value decides when its loop ends
+    // By instruction: a volatile load whose value decides when its loop ends, or any load whose
+    // value is a compare-and-swap's first guess.
+    bool *polls;
     // Loads that the compiler may have hoisted out of a condition: their values go nowhere but to
     // these selections, later in the same block and with no synchronisation on the way.
     VEC(struct selection) selections;

@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 enum style { PLAIN, BOLD, ERROR, WARNING, NOTE, CARET };
-enum { MAX_FRAMES_SHOWN = 12, MAX_SOURCE_WIDTH = 400, MAX_KERNELS_NAMED = 5 };
+enum { MAX_FRAMES_SHOWN = 12, MAX_SOURCE_WIDTH = 400, MAX_NAME_WIDTH = 120, MAX_KERNELS_NAMED = 5 };
 
 struct printer {
     struct text out;
@@ -98,22 +98,41 @@ static void put_headline(struct printer *p, const struct finding_frame *frame, e
         put_source(p, frame);
 }
 
+// A library's template arguments can run to thousands of characters; the JSON keeps them.
+static void put_function(struct printer *p, const char *name) {
+    if (strlen(name) <= MAX_NAME_WIDTH || strstr(name, "operator<") || strstr(name, "operator>") || strstr(name, "operator->")) {
+        put(p, PLAIN, "%s", name);
+        return;
+    }
+    for (int depth = 0; *name; name++) {
+        depth -= *name == '>' && depth;
+        if (!depth)
+            put(p, PLAIN, *name == '<' ? "%c..." : "%c", *name);
+        depth += *name == '<';
+    }
+}
+
 static void put_frame(struct printer *p, const struct finding_frame *frame, const char *preposition, bool with_line) {
     if (frame->file && with_line)
         put(p, PLAIN, " %s %s:%u", preposition, short_path(p, frame->file), frame->line);
     const char *before_function = frame->file || !strcmp(preposition, "at") ? "in" : preposition;
-    if (frame->function)
-        put(p, PLAIN, " %s %s", before_function, frame->function);
-    else if (frame->module && !frame->file)
+    if (frame->function) {
+        put(p, PLAIN, " %s ", before_function);
+        put_function(p, frame->function);
+    } else if (frame->module && !frame->file) {
         put(p, PLAIN, " %s %s+%#" PRIx64, preposition, path_basename(frame->module), frame->address);
+    }
 }
 
 // A culprit's own line has already been shown above it.
 static void put_site(struct printer *p, const struct finding_site *site) {
+    text_add(&p->out, " ");
+    if (!site->is_culprit)
+        put(p, PLAIN, " %s", site->label);
     if (site->has_thread)
-        put(p, PLAIN, "  by thread (%u,%u,%u) of block (%u,%u,%u)", site->thread[0], site->thread[1], site->thread[2], site->block[0], site->block[1], site->block[2]);
-    else
-        put(p, PLAIN, "  %s", site->is_culprit ? site->on_device ? "by device code" : "by host code" : site->label);
+        put(p, PLAIN, " by thread (%u,%u,%u) of block (%u,%u,%u)", site->thread[0], site->thread[1], site->thread[2], site->block[0], site->block[1], site->block[2]);
+    else if (site->is_culprit && !site->on_device)
+        put(p, PLAIN, " by host code");
     bool has_line = false;
     EACH(frame, &site->frames) {
         size_t index = (size_t)(frame - site->frames.items);
@@ -186,7 +205,9 @@ static void put_gaps(struct printer *p, const struct report *report) {
     EACH(kernel, &report->kernels) {
         if (!incomplete_checks(report, *kernel) || ++gaps > MAX_KERNELS_NAMED)
             continue;
-        put(p, PLAIN, "  %s was not fully checked", (*kernel)->kernel);
+        put(p, PLAIN, "  ");
+        put_function(p, (*kernel)->kernel);
+        put(p, PLAIN, " was not fully checked");
         put_checks(p, " for ", incomplete_checks(report, *kernel));
         end_line(p);
     }

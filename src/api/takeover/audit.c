@@ -14,18 +14,12 @@
 
 #define AUDIT_ENTRY __attribute__((visibility("default")))
 #define CORE_LIBRARY "libwarpcheck.so"
+#define HOOK_PREFIX "warpcheck_hook_"
 
 static const char *const SUPPLIED[] = {CORE_LIBRARY, "libcuda.so.1", "libcuda.so", "libcudart.so.13"};
 
-static const struct {
-    const char *name, *hook;
-} HOOKS[] = {
-    {"__cxa_atexit", "warpcheck_hook_cxa_atexit"},
-    {"sigaction", "warpcheck_hook_sigaction"},
-    {"signal", "warpcheck_hook_signal"},
-};
-
-static struct map core_functions; // names to addresses
+// By name: our CUDA entry points, and our stand-ins for some functions of the C library.
+static struct map core_functions, hooks;
 static VEC(const struct link_map *) unpatched;
 
 // movabs $target, %r11; jmp *%r11
@@ -44,7 +38,8 @@ static const char *path_of(const struct link_map *object) {
 
 static void note_core_function(const char *name, uint64_t address, uint64_t size, void *object) {
     (void)size;
-    *map_place_string(&core_functions, name) = (void *)(((const struct link_map *)object)->l_addr + address);
+    void **place = starts_with(name, HOOK_PREFIX) ? map_place_string(&hooks, name + strlen(HOOK_PREFIX)) : map_place_string(&core_functions, name);
+    *place = (void *)(((const struct link_map *)object)->l_addr + address);
 }
 
 struct patch {
@@ -133,8 +128,6 @@ AUDIT_ENTRY uintptr_t la_symbind64(Elf64_Sym *symbol, unsigned index, uintptr_t 
     (void)index, (void)from, (void)to;
     *flags |= LA_SYMB_NOPLTENTER | LA_SYMB_NOPLTEXIT;
     // Another interposer that looks up the real function must get it, or the two would loop.
-    for (size_t i = 0; !(*flags & LA_SYMB_DLSYM) && i < COUNT_OF(HOOKS); i++)
-        if (!strcmp(name, HOOKS[i].name) && map_get_string(&core_functions, HOOKS[i].hook))
-            return (uintptr_t)map_get_string(&core_functions, HOOKS[i].hook);
-    return symbol->st_value;
+    const void *hook = *flags & LA_SYMB_DLSYM ? NULL : map_get_string(&hooks, name);
+    return hook ? (uintptr_t)hook : symbol->st_value;
 }

@@ -21,7 +21,9 @@ static void decode_call(struct decoder *d) {
         add_source(d, &op, value_of_source(d, callee, PTX_U64));
     } else if (callee->symbol->kind == SYMBOL_FUNCTION && callee->symbol->function->has_body) {
         call->callee = callee->symbol->function;
-    } else if (!(op.run = builtin_find(callee->symbol->name, call))) {
+    } else if ((op.run = builtin_find(callee->symbol->name, call))) {
+        op.role = ROLE_BUILTIN;
+    } else {
         refuse(d, arena_printf(&d->program->arena, "the function %s is not defined in this module", callee->symbol->name));
     }
     emit(d, op);
@@ -43,7 +45,7 @@ static void decode_collective(struct decoder *d) {
     if (first_source)
         add_results(d, &op, &insn->operands[0], PTX_U32);
     require_widths(d, op.source_widths + first_source, op.source_count - first_source, WIDTH_32);
-    if (ptx_is_float(value_type) || (ptx_ops[insn->opcode].allowed && !insn->modifiers))
+    if (ptx_is_float(value_type) || (first_source && !ptx_has(insn, ~MOD(SYNC))))
         refuse(d, UNSUPPORTED_FORM);
     emit(d, op);
 }

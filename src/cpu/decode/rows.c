@@ -7,7 +7,7 @@
 struct life {
     uint32_t run;      // in which it was first seen; 0 if never
     size_t last_use;   // index of an operation
-    bool outlives_run;
+    bool outlives_run, is_read;
     bool has_row;
     uint32_t offset;
 };
@@ -31,8 +31,11 @@ static void measure_lives(struct allocator *a, const bool *run_starts) {
         const struct op *op = &program->ops.items[index];
         bool ends_run = op->flags & OP_ENDS_RUN;
         run += run_starts[index];
-        for (unsigned i = 0; i < op->source_count; i++)
-            see(&a->lives[op->sources[i]], run, index, ends_run || !a->lives[op->sources[i]].run);
+        for (unsigned i = 0; i < op->source_count; i++) {
+            struct life *life = &a->lives[op->sources[i]];
+            see(life, run, index, ends_run || !life->run);
+            life->is_read = true;
+        }
         for (unsigned i = 0; i < op->result_count; i++)
             see(&a->lives[op->results[i]], run, index, ends_run);
         run += ends_run;
@@ -72,13 +75,15 @@ void assign_rows(struct decoder *d, const bool *run_starts) {
     measure_lives(&a, run_starts);
     for (size_t index = 0; index < d->program->ops.count; index++) {
         struct op *op = &d->program->ops.items[index], named = *op;
-        op->flags |= OP_CLOBBERS;
+        op->flags |= OP_CLOBBERS | OP_RESULT_UNUSED;
         for (unsigned i = 0; i < op->source_count; i++)
             op->sources[i] = row_for(&a, named.sources[i]);
         for (unsigned i = 0; i < op->result_count; i++) {
             op->results[i] = row_for(&a, named.results[i]);
             if (a.lives[named.results[i]].outlives_run)
                 op->flags &= ~OP_CLOBBERS;
+            if (a.lives[named.results[i]].is_read)
+                op->flags &= ~OP_RESULT_UNUSED;
         }
         for (unsigned i = 0; i < op->source_count; i++)
             release_if_dead(&a, named.sources[i], index);

@@ -1,0 +1,23 @@
+// clock.h: sparse vector clocks that share their structure.
+//
+// A clock says, for each thread of a launch, the time before which its accesses are known to have
+// happened. Clocks are immutable tries with counted references, so that passing one on costs
+// nothing, and joining two costs only as much as they differ, however many threads they cover.
+// NULL is the empty clock. Any thread may use any clock that it holds a reference to.
+#pragma once
+
+#include "cpu/program.h"
+
+struct clock;
+
+// Each returns a new reference. Blocks are numbered by the caller.
+struct clock *clock_for_block(uint32_t block, uint32_t time);
+struct clock *clock_for_warp(uint32_t block, uint32_t warp, const uint32_t times[WARP_SIZE]);
+
+// Replaces the reference in *into with one to the join. `other` stays the caller's.
+void clock_join(struct clock **into, struct clock *other);
+// Likewise, but takes over the reference to `other`.
+void clock_absorb(struct clock **into, struct clock *other);
+void clock_clear(struct clock **clock);
+
+bool clock_covers(const struct clock *clock, uint32_t block, uint32_t thread, uint32_t time);

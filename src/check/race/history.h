@@ -1,0 +1,71 @@
+// history.h: who has used a global object, as far as later work could race with them.
+#pragma once
+
+#include "base/spinlock.h"
+#include "check/checks.h"
+#include "check/race/record.h"
+
+// A launch whose accesses are in the cells.
+struct past_launch {
+    struct work work;
+    struct launch_summary summary;
+    uint32_t first_block;
+};
+
+// Numbers the launch's blocks. Returns NULL if there are too many.
+const struct past_launch *launches_add(const struct launch *launch, const struct work *work);
+const struct past_launch *launch_of_block(uint32_t block);
+// The host has waited for every block numbered below the first; the current work comes after every
+// one below the second.
+uint32_t blocks_retired_below(void);
+uint32_t blocks_ordered_below(void);
+// Grows when the numbers run out and start again.
+uint64_t blocks_generation(void);
+
+enum use_kind { USE_READ, USE_WRITE, USE_ALLOCATION, USE_FREE };
+
+// `count` runs of `size` bytes, `stride` apart, that some work read or wrote. For a launch it is
+// only a bound on what the cells say exactly.
+struct use {
+    struct work work;
+    enum use_kind kind;
+    bool is_launch;
+    uint64_t offset, size, stride, count;
+};
+
+struct extent {
+    _Atomic uint64_t start, end;
+};
+
+struct history {
+    struct spinlock lock;
+    struct cells cells; // made when a kernel first comes
+    VEC(struct use) uses; // oldest first
+
+    // About the latest launch to touch the object.
+    _Atomic uint64_t launch_serial;
+    uint32_t last_block;
+    bool has_concurrent_uses;
+    struct extent touched[2]; // read, written; only for memory that the host can reach
+
+    struct guard *guard;
+};
+
+struct history *history_require(struct object *object);
+void history_drop(struct object *object);
+void history_add_use(struct history *history, struct use use);
+void history_forget_retired(struct history *history);
+
+// The first byte of the range that the use covers, or UINT64_MAX.
+uint64_t use_overlap(const struct use *use, uint64_t offset, uint64_t size);
+
+// An access by a kernel, as found in the cells.
+struct past_access {
+    record record;
+    uint16_t site;
+    uint64_t offset;
+};
+
+// Finds a kernel's access to the span that conflicts with a plain read or write, and whose launch
+// passes the filter.
+bool history_find_access(struct span span, bool is_write, bool (*is_unordered)(const struct work *), struct past_access *found);

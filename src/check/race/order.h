@@ -1,0 +1,69 @@
+// order.h: happens-before among the threads of a launch, under the PTX memory model.
+//
+// Barriers, by far the most common synchronisation, need only a time for each block and warp.
+// Clocks come into play when a program uses fences, acquire and release, or named barriers.
+#pragma once
+
+#include "check/race/clock.h"
+#include "check/race/record.h"
+
+enum scope { SCOPE_BLOCK, SCOPE_DEVICE, SCOPE_COUNT };
+
+struct knowledge {
+    struct clock *known;
+    struct clock *observed[SCOPE_COUNT]; // read by relaxed operations; a fence makes it known
+    struct clock *fenced[SCOPE_COUNT];   // as of the last fence; a relaxed write publishes it
+};
+
+// Lanes that meet at __syncwarp order all their accesses. Those that meet at a shuffle or vote
+// order only their earlier reads, which have then delivered their values.
+enum meeting { ORDERS_READS, ORDERS_ALL, MEETING_COUNT };
+
+struct warp_order {
+    uint32_t time;
+    bool has_accessed; // since the time last moved
+    bool has_knowledge, has_pairs;
+    uint32_t all_met[MEETING_COUNT];
+    struct knowledge lanes[WARP_SIZE];
+    uint32_t pair_met[MEETING_COUNT][WARP_SIZE][WARP_SIZE]; // by observer, then observed
+};
+
+struct block_order {
+    uint32_t serial;
+    uint32_t barrier_time; // every access before it precedes all that the block does now
+    bool is_out_of_time, has_used_named_barrier;
+    struct knowledge common;
+    struct knowledge at_barrier[BARRIER_COUNT];
+    struct map released; // by address, the clocks published to this block
+    struct cells shared;
+    uint64_t generation; // of the block numbers in `shared`
+    struct warp_order warps[MAX_WARPS];
+};
+
+void order_block_begin(struct block *block, uint32_t serial);
+void order_block_end(struct block *block);
+void order_launch_end(void);
+
+void order_on_fence(struct warp *warp, const struct op *op);
+void order_on_exchange(const struct exchange *exchange);
+void order_on_barrier_arrive(struct warp *warp, unsigned barrier);
+void order_on_barrier_complete(struct block *block, unsigned barrier);
+
+// The two halves of a strong access: the first comes before it is checked and the second after.
+// Global memory must be locked across both and the transfer.
+void order_acquire(const struct access *access, unsigned lane);
+void order_release(const struct access *access, unsigned lane);
+// If not, both halves can be skipped.
+bool order_has_publications(const struct access *access);
+
+// Whether an access of this launch, which the last full barrier does not cover, precedes a lane.
+bool order_precedes(const struct warp *warp, unsigned lane, record earlier);
+// Whether it would, had the lane executed a fence.
+bool order_lacks_only_fence(const struct warp *warp, unsigned lane, record earlier);
+
+// Global memory is locked in stripes, so that an access and its records change together.
+enum { STRIPE_COUNT = 256, STRIPE_BYTES = 512 };
+
+static inline unsigned stripe_of(const struct object *object, uint64_t offset) {
+    return (unsigned)((object->base * 0x9e3779b97f4a7c15 >> 56) + offset / STRIPE_BYTES) % STRIPE_COUNT;
+}

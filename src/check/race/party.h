@@ -1,0 +1,22 @@
+// party.h: reports a race between two parties, each a thread, a host-side operation or host code.
+#pragma once
+
+#include "check/race/history.h"
+
+struct party {
+    const char *role;  // "read", "write", "atomic", "allocation" or "free"
+    bool writes;
+    // A thread:
+    const struct past_launch *launch;
+    const struct site *site;
+    record record;
+    // Or else:
+    const char *function; // the API call; NULL for host code
+    const struct host_stack *host_stack;
+};
+
+struct party party_of_record(record r, uint16_t site);
+struct party party_of_use(const struct use *use);
+
+// `block` is the one that is running, if any. `advice` may be NULL, to let the parties decide.
+void report_race(struct party earlier, struct party later, const struct object *object, uint64_t offset, struct block *block, const char *advice);

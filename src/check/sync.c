@@ -1,0 +1,143 @@
+#include "check/sync.h"
+
+#include "check/timeline.h"
+
+enum { MAX_PLACES = 6 };
+
+// Threads of a block that are at the same place for the same reason.
+struct group {
+    const struct site *site;
+    const struct warp *warp;
+    const struct path *first;
+    uint32_t threads;
+};
+
+struct census {
+    struct group items[MAX_PLACES];
+    size_t count;
+};
+
+static bool is_same_location(const struct ptx_location *a, const struct ptx_location *b) {
+    for (; a && b; a = a->caller, b = b->caller)
+        if (a->file != b->file || a->line != b->line || a->column != b->column)
+            return false;
+    return a == b;
+}
+
+// The optimiser may copy one call in the source, as when it unrolls a loop. With -G it does not,
+// and a location does not show which inlined call it is in.
+static bool is_same_call(const struct site *a, const struct site *b) {
+    for (; a && b && a != b; a = a->caller, b = b->caller) {
+        const struct ptx_insn *x = a->op->insn, *y = b->op->insn;
+        if (x != y && (!x || !y || !x->location || a->program->module->source.dwarf || !is_same_location(x->location, y->location)))
+            return false;
+    }
+    return a == b;
+}
+
+static void count_path(struct census *census, const struct warp *warp, const struct path *path) {
+    const struct site *site = warp_site(warp, path->frame, path->op);
+    EACH(group, census) {
+        if (is_same_call(group->site, site)) {
+            group->threads += count_lanes(path->lanes);
+            return;
+        }
+    }
+    if (census->count < MAX_PLACES)
+        census->items[census->count++] = (struct group){site, warp, path, count_lanes(path->lanes)};
+}
+
+static void add_group(struct draft *draft, const struct group *group, const char *role, const char *label) {
+    draft_add_lane(draft, role, label, group->site, group->warp, first_lane(group->first->lanes));
+}
+
+// Barriers with a thread count, or without .aligned, may be reached from different places.
+static bool must_match(const struct path *path, unsigned barrier) {
+    return path->state == PATH_AT_BARRIER && path->barrier == barrier && ptx_has(path->op->insn, MOD(ALIGNED)) &&
+           !op_source(path->op, path->frame->rows, 1, first_lane(path->lanes));
+}
+
+static void on_barrier_complete(struct block *block, unsigned barrier) {
+    struct census census;
+    census.count = 0;
+    for (const struct warp *warp = block->warps; warp < block->warps + block->launch->warp_count; warp++)
+        for (const struct path *path = warp->paths; path < warp->paths + warp->path_count; path++)
+            if (must_match(path, barrier))
+                count_path(&census, warp, path);
+    struct draft draft;
+    if (census.count < 2 || !draft_begin(&draft, (struct occurrence){FINDING_BARRIER_DIVERGENCE, census.items[0].site, census.items[1].site, .count = 1, block}))
+        return;
+    draft.message.finding.message = draft_printf(&draft, "threads of a block meet at different barriers: %u of them here", census.items[0].threads);
+    draft.message.finding.advice = "every thread that has not exited must reach the same __syncthreads(); move it out of the branch";
+    EACH(group, &census)
+        add_group(&draft, group, "barrier", draft_printf(&draft, "%u of them here", group->threads));
+    draft_add_current_launch(&draft, block->launch);
+    draft_send(&draft);
+}
+
+static void on_exchange(const struct exchange *exchange) {
+    for (const struct path *path = exchange->paths; path < exchange->paths + exchange->path_count; path++) {
+        uint32_t omitted = 0;
+        EACH_LANE(lane)
+            omitted |= ~exchange->members[lane] & lane_bit(lane);
+        if (!(omitted &= path->lanes))
+            continue;
+        struct warp *warp = exchange->warp;
+        const struct site *site = warp_site(warp, path->frame, path->op);
+        struct draft draft;
+        if (!draft_begin(&draft, (struct occurrence){FINDING_WARP_MASK, site, .count = count_lanes(omitted), warp->block}))
+            continue;
+        unsigned lane = first_lane(omitted);
+        draft.message.finding.message = draft_printf(&draft, "lane %u takes part in a warp operation whose mask, 0x%08x, leaves it out", lane, exchange->members[lane]);
+        draft_add_lane(&draft, "call", "called", site, warp, lane);
+        draft_add_current_launch(&draft, warp->launch);
+        draft_send(&draft);
+    }
+}
+
+static const char *describe_wait(struct draft *draft, const struct group *group) {
+    const struct path *path = group->first;
+    const char *who = draft_printf(draft, group->threads == 1 ? "%u thread waits" : "%u threads wait", group->threads);
+    if (path->state == PATH_AT_WARP_SYNC) {
+        uint32_t mask = (uint32_t)op_source(path->op, path->frame->rows, path->op->source_count - 1U, first_lane(path->lanes));
+        return draft_printf(draft, "%s at this warp operation for lanes 0x%08x", who, mask & group->warp->live & ~path->lanes);
+    }
+    return draft_printf(draft, "%s %s", who, path->state <= PATH_YIELDED ? "in this loop for a change that never comes" : "at this barrier");
+}
+
+static const struct object *polled_object(const struct census *census) {
+    EACH(group, census)
+        if (group->first->state <= PATH_YIELDED && group->warp->polled[0])
+            return memory_find(group->warp->polled[0]);
+    return NULL;
+}
+
+static void on_deadlock(struct block *block) {
+    struct census census = {0};
+    for (const struct warp *warp = block->warps; warp < block->warps + block->launch->warp_count; warp++)
+        for (const struct path *path = warp->paths; path < warp->paths + warp->path_count; path++)
+            count_path(&census, warp, path);
+    const struct object *polled = polled_object(&census);
+    const struct site *last = census.items[census.count - 1].site;
+    struct draft draft;
+    if (!draft_begin(&draft, (struct occurrence){FINDING_DEADLOCK, census.items[0].site, last, .count = 1, block}))
+        return;
+    draft.message.finding.message = draft_printf(&draft, "no thread can make progress: %s", describe_wait(&draft, census.items));
+    EACH(group, &census)
+        add_group(&draft, group, "wait", describe_wait(&draft, group));
+    draft_add_current_launch(&draft, block->launch);
+    if (polled && (object_is_host_visible(polled) || timeline_has_other_streams()))
+        draft.message.finding.advice = "the CPU engine runs each launch to its end before the host goes on, so it cannot run a kernel that waits for the host or for a later launch";
+    else if (polled && block->launch->block_count > block->launch->resident_limit)
+        draft.message.finding.advice = "the grid has more blocks than a GPU holds at once, so blocks must not wait for later ones";
+    draft_add_history(&draft, polled);
+    draft_send(&draft);
+}
+
+const struct observer sync_observer = {
+    .on_exchange = on_exchange,
+    .on_barrier_complete = on_barrier_complete,
+    .on_deadlock = on_deadlock,
+};
+
+const struct observer deadlock_observer = {.on_deadlock = on_deadlock};

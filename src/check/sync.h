@@ -1,0 +1,8 @@
+// sync.h: barriers that do not match, masks that omit their caller, and deadlock.
+#pragma once
+
+#include "cpu/events.h"
+
+extern const struct observer sync_observer;
+// A deadlock ends its launch, so it is reported even when the sync check is off.
+extern const struct observer deadlock_observer;

@@ -1,0 +1,29 @@
+// stain.h: the meaningless bits of a value, and where they came from.
+#pragma once
+
+#include "check/draft.h"
+
+// An index into the table of causes. 0 means memory that nothing has read yet.
+typedef uint32_t cause_id;
+// Set once the value is more than a copy of the meaningless bits.
+#define CAUSE_COMPUTED (UINT32_C(1) << 31)
+
+struct stain {
+    uint64_t bits;
+    cause_id cause;
+};
+
+// A read of unwritten memory. `earlier` is the cause that was stored there by a copy, or 0.
+cause_id cause_of_read(const struct access *access, cause_id earlier);
+// A shuffle from a lane that did not take part.
+cause_id cause_of_shuffle(const struct site *site);
+
+enum stain_use { USED_IN_BRANCH, USED_AS_ADDRESS, USED_IN_OUTPUT, USED_IN_STORE, USED_IN_CALL };
+void report_use(struct warp *warp, const struct op *op, unsigned lane, cause_id cause, enum stain_use use);
+
+static inline struct stain stain_merged(struct stain a, struct stain b) {
+    if (!a.bits || !b.bits)
+        return a.bits ? a : b;
+    cause_id computed = (a.cause | b.cause) & CAUSE_COMPUTED;
+    return (struct stain){a.bits | b.bits, (a.cause & ~CAUSE_COMPUTED ? a.cause : b.cause) | computed};
+}

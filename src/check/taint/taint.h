@@ -1,0 +1,39 @@
+// taint.h: follows meaningless values, from unwritten memory or from absent lanes, to their uses.
+//
+// A warp runs at full speed until it first holds such a value. From then on it is traced: each
+// operation's effect on the stains of its registers is worked out before it runs.
+#pragma once
+
+#include "check/taint/stain.h"
+
+extern const struct observer taint_observer;
+
+// The rest is private to this folder.
+
+// Mirrors a frame, row for row. A word's stain is valid only if its lane's bit is set.
+struct frame_taint {
+    uint32_t *lanes;
+    uint32_t *untouched; // lanes whose word of local memory is wholly unwritten, and has no entry
+    uint64_t *bits;      // by row, then lane
+    cause_id *causes;
+    bool is_dirty; // some row beyond local memory may be stained
+};
+
+static inline uint32_t stained_lanes(const struct frame *frame, uint32_t offset) {
+    return frame->taint->lanes[offset / ROW_BYTES];
+}
+
+static inline void clean_lanes(const struct frame *frame, uint32_t offset, uint32_t lanes) {
+    frame->taint->lanes[offset / ROW_BYTES] &= ~lanes;
+}
+
+// `offset` is that of a register, or of a word of local memory.
+struct stain row_stain(const struct frame *frame, uint32_t offset, unsigned lane);
+void set_row_stain(struct warp *warp, const struct frame *frame, uint32_t offset, unsigned lane, struct stain stain);
+
+// frames.c
+void taint_on_frame_begin(struct warp *warp, struct frame *frame);
+void taint_on_row_copy(const struct row_copy *copy);
+// flow.c
+void taint_on_step(struct warp *warp, const struct op *op);
+void taint_on_exchange(const struct exchange *exchange);
