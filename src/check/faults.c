@@ -29,7 +29,8 @@ static const char *access_position(struct draft *draft, const struct fault *faul
     case FAULT_WILD: return wild_position(draft, fault->address);
     case FAULT_WRONG_SPACE: return draft_printf(draft, "to %s, which this instruction cannot address", draft_object(draft, object));
     case FAULT_READ_ONLY: return draft_printf(draft, "to %s, which is read-only", draft_object(draft, object));
-    case FAULT_MISALIGNED: return draft_printf(draft, "%s is not aligned to %u bytes", position, fault->op->size);
+    case FAULT_MISALIGNED:
+        return draft_printf(draft, "%s is not aligned to %u bytes", draft_position(draft, object, (int64_t)(fault->address - fault->object_base), 1), fault->op->size);
     case FAULT_FREED: return draft_printf(draft, "%s that has been freed", position);
     case FAULT_RETURNED:
         if (!object)

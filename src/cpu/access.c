@@ -54,14 +54,14 @@ static bool judge(const struct warp *warp, struct place place, uint64_t origin, 
         fault->kind = FAULT_WILD;
     else if (place.object->is_freed)
         fault->kind = FAULT_FREED;
+    else if (holds(place, fault->address, 1) && (fault->address & (alignment - 1)))
+        fault->kind = FAULT_MISALIGNED;
     else if (!holds(place, fault->address, fault->size))
         fault->kind = FAULT_OUTSIDE;
     else if (!space_holds(space, place.object))
         fault->kind = FAULT_WRONG_SPACE;
     else if ((fault->effects & EFFECT_WRITE) && is_read_only(place.object))
         fault->kind = FAULT_READ_ONLY;
-    else if (fault->address & (alignment - 1))
-        fault->kind = FAULT_MISALIGNED;
     else
         return true;
     return false;

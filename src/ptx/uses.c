@@ -9,7 +9,8 @@ struct analysis {
     const struct cfg *cfg;
     struct uses *uses;
     register_list *read, *written; // by instruction
-    uint32_t *read_counts;         // by register
+    uint32_t *nearby_reads;        // by instruction: reads of its results later in its block
+    uint32_t *distant_reads;       // by register: the rest
 };
 
 static void list_registers(struct analysis *a, size_t index) {
@@ -22,8 +23,20 @@ static void list_registers(struct analysis *a, size_t index) {
             if (item->kind == OPERAND_REGISTER)
                 vec_push(ptx_operand_role(insn, i) == 'd' ? &a->written[index] : &a->read[index], item->reg);
     }
-    EACH(reg, &a->read[index])
-        a->read_counts[*reg]++;
+}
+
+static void count_reads(struct analysis *a) {
+    uint32_t *definitions = NEW_ARRAY(uint32_t, a->function->registers.count); // index + 1
+    EACH(block, &a->cfg->blocks) {
+        uint32_t end = block->end + (block->exit == CFG_BRANCH || block->exit == CFG_SWITCH);
+        for (uint32_t i = block->first; i < end; i++) {
+            EACH(reg, &a->read[i])
+                ++*(definitions[*reg] > block->first && definitions[*reg] <= i ? &a->nearby_reads[definitions[*reg] - 1] : &a->distant_reads[*reg]);
+            EACH(reg, &a->written[i])
+                definitions[*reg] = i + 1;
+        }
+    }
+    free(definitions);
 }
 
 static bool any_marked(const register_list *registers, const bool *marks) {
@@ -136,33 +149,60 @@ static bool is_plain_access(const struct ptx_insn *insn) {
     return (insn->opcode == OP_LD || insn->opcode == OP_ST) && !ptx_has(insn, MOD_RANGE(VOLATILE, MMIO));
 }
 
-// Follows a load's value through arithmetic. Returns whether selections account for all its uses.
-static bool follow_load(struct analysis *a, uint32_t load, uint32_t end, register_list *followed) {
-    size_t uses_left = 0;
-    EACH(reg, followed)
-        uses_left += a->read_counts[*reg];
-    for (uint32_t i = load; uses_left && i < MIN(end, load + MAX_DISTANCE) && followed->count < MAX_FOLLOWED; i++) {
-        const struct ptx_insn *insn = &a->function->insns.items[i];
-        bool is_alu = ptx_ops[insn->opcode].unit == UNIT_ALU;
-        size_t uses_here = 0;
-        EACH(reg, &a->read[i])
-            uses_here += contains(followed, *reg);
-        EACH(reg, &a->written[i])
-            if (contains(&a->read[load], *reg) || (i > load && contains(followed, *reg)))
-                return false;
-        if (!is_alu && (uses_here || !is_plain_access(insn)))
-            return false;
-        uses_left -= uses_here;
-        if (insn->opcode == OP_SELP && uses_here == 1 && !is_followed(followed, &insn->operands[3])) {
-            vec_push(&a->uses->selections, (struct selection){load, i, is_followed(followed, &insn->operands[1])});
-        } else if (uses_here) {
-            EACH(reg, &a->written[i]) {
-                vec_push(followed, *reg);
-                uses_left += a->read_counts[*reg];
-            }
-        }
+struct trail {
+    uint32_t load;
+    register_list followed;
+    register_list replaced; // for the rest of this block, by a value that is not the load's
+    size_t uses_left;
+};
+
+static void follow(const struct analysis *a, struct trail *trail, uint32_t definition) {
+    trail->uses_left += a->nearby_reads[definition];
+    trail->replaced.count = 0;
+    EACH(reg, &a->written[definition]) {
+        if (!contains(&trail->followed, *reg))
+            trail->uses_left += a->distant_reads[*reg];
+        vec_push(&trail->followed, *reg);
     }
-    return !uses_left;
+}
+
+// Returns false if the instruction uses the value outright, or may synchronise.
+static bool follow_through(struct analysis *a, struct trail *trail, uint32_t index) {
+    const struct ptx_insn *insn = &a->function->insns.items[index];
+    size_t uses_here = 0;
+    EACH(reg, &a->read[index])
+        uses_here += contains(&trail->followed, *reg) && !contains(&trail->replaced, *reg);
+    if (ptx_ops[insn->opcode].unit != UNIT_ALU && (uses_here || !is_plain_access(insn)))
+        return false;
+    if (uses_here > trail->uses_left)
+        return false;
+    trail->uses_left -= uses_here;
+    if (insn->opcode == OP_SELP && uses_here == 1 && !is_followed(&trail->followed, &insn->operands[3]))
+        vec_push(&a->uses->selections, (struct selection){trail->load, index, is_followed(&trail->followed, &insn->operands[1])});
+    else if (uses_here)
+        follow(a, trail, index);
+    EACH(reg, &a->written[index])
+        if (!uses_here && contains(&trail->followed, *reg))
+            vec_push(&trail->replaced, *reg);
+    return trail->followed.count < MAX_FOLLOWED;
+}
+
+// Follows a load's value through arithmetic, as far as the end of its loop or the start of another.
+// Returns whether selections account for all its uses.
+static bool follow_load(struct analysis *a, struct trail *trail, const struct cfg_block *start) {
+    const struct cfg_block *blocks = a->cfg->blocks.items;
+    int32_t loop = start->loop_end != CFG_NONE ? (int32_t)(start - blocks) : start->loop;
+    unsigned distance = 0;
+    follow(a, trail, trail->load);
+    for (const struct cfg_block *block = start; trail->uses_left && block < blocks + a->cfg->blocks.count; block++) {
+        if (block != start && (block->loop != loop || block->loop_end != CFG_NONE || ++distance > MAX_DISTANCE))
+            return false;
+        trail->replaced.count = 0;
+        for (uint32_t i = block == start ? trail->load + 1 : block->first; trail->uses_left && i < block->end; i++)
+            if (++distance > MAX_DISTANCE || !follow_through(a, trail, i))
+                return false;
+    }
+    return !trail->uses_left;
 }
 
 static void find_selections(struct analysis *a, const struct cfg_block *block) {
@@ -172,24 +212,24 @@ static void find_selections(struct analysis *a, const struct cfg_block *block) {
         if (insn->opcode != OP_LD || !is_shareable || !is_plain_access(insn))
             continue;
         size_t before = a->uses->selections.count;
-        register_list followed = {0};
-        EACH(reg, &a->written[i])
-            vec_push(&followed, *reg);
-        if (!follow_load(a, i, block->end, &followed))
+        struct trail trail = {i};
+        if (!follow_load(a, &trail, block))
             a->uses->selections.count = before;
-        vec_deinit(&followed);
+        vec_deinit(&trail.followed);
+        vec_deinit(&trail.replaced);
     }
 }
 
 void uses_init(struct uses *uses, const struct ptx_function *function, const struct cfg *cfg) {
     size_t insns = function->insns.count, registers = function->registers.count;
     *uses = (struct uses){NEW_ARRAY(bool, registers), NEW_ARRAY(bool, insns), {0}};
-    struct analysis a = {function, cfg, uses, NEW_ARRAY(register_list, insns), NEW_ARRAY(register_list, insns), NEW_ARRAY(uint32_t, registers)};
+    struct analysis a = {function, cfg, uses, NEW_ARRAY(register_list, insns), NEW_ARRAY(register_list, insns), NEW_ARRAY(uint32_t, insns), NEW_ARRAY(uint32_t, registers)};
     bool has_volatile = false;
     for (size_t i = 0; i < insns; i++) {
         list_registers(&a, i);
         has_volatile |= ptx_has(&function->insns.items[i], MOD(VOLATILE));
     }
+    count_reads(&a);
     find_steering(&a);
     find_guesses(&a);
     EACH(block, &cfg->blocks) {
@@ -203,7 +243,8 @@ void uses_init(struct uses *uses, const struct ptx_function *function, const str
     }
     free(a.read);
     free(a.written);
-    free(a.read_counts);
+    free(a.nearby_reads);
+    free(a.distant_reads);
 }
 
 void uses_deinit(struct uses *uses) {

@@ -15,7 +15,7 @@ struct uses {
     // value is a compare-and-swap's first guess.
     bool *polls;
     // Loads that the compiler may have hoisted out of a condition: their values go nowhere but to
-    // these selections, later in the same block and with no synchronisation on the way.
+    // these selections, with no loop or synchronisation on the way. Grouped by load, in order.
     VEC(struct selection) selections;
 };
 

@@ -102,6 +102,7 @@ static void decode_body(struct decoder *d) {
     EACH(reg, &d->function->registers)
         value_temporary(d, width_of_type(reg->type));
     d->carry = value_temporary(d, WIDTH_PREDICATE);
+    begin_speculations(d);
     for (size_t i = 0; i < block_count; i++)
         decode_block(d, &layout, (int32_t)i);
     link_jumps(d, &layout);
@@ -136,7 +137,7 @@ struct program *program_decode(struct module *module, const struct ptx_function 
     depot_deinit(&d.depot);
     cfg_deinit(&d.cfg);
     vec_deinit(&d.values);
-    vec_deinit(&d.speculations);
+    free(d.speculations);
     map_deinit(&d.constants);
     map_deinit(&d.whole_variables);
     free(d.companions);

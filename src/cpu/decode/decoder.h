@@ -16,11 +16,10 @@ struct value {
     uint64_t constant;
 };
 
-// A load whose selections have yet to be emitted.
+// What a selection needs to confirm its load; see speculation.c.
 struct speculation {
-    uint32_t selp;
-    bool keeps_if_true;
-    struct op load;
+    value_id has_loaded;
+    struct op confirm; // has no handler until the load has been decoded
 };
 
 struct decoder {
@@ -38,7 +37,7 @@ struct decoder {
     value_id *companions; // by register; 0 until made
     value_id carry;
     struct map whole_variables; // a frame's variable, to its object for direct access
-    VEC(struct speculation) speculations;
+    struct speculation *speculations; // by selection
 
     const struct ptx_insn *insn;
     const char *problem; // why `insn` cannot be decoded
@@ -73,8 +72,12 @@ void emit_companions(struct decoder *d);
 // memory.c
 void decode_memory(struct decoder *d);
 void decode_async(struct decoder *d);
-void emit_confirmations(struct decoder *d);
 struct op memory_op(struct decoder *d, const struct ptx_operand *address, enum ptx_space space, unsigned element_size, unsigned count);
+
+// speculation.c
+void begin_speculations(struct decoder *d);
+void note_speculation(struct decoder *d, struct op *load);
+void emit_confirmations(struct decoder *d);
 
 // control.c
 void decode_control(struct decoder *d);

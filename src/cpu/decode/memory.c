@@ -85,32 +85,6 @@ static bool decode_parameter_load(struct decoder *d, struct op op) {
     return true;
 }
 
-static void note_speculation(struct decoder *d, struct op *load) {
-    EACH(selection, &d->uses.selections) {
-        if (selection->load != insn_index(d))
-            continue;
-        struct op confirm = *load;
-        confirm.run = exec_confirm_load;
-        confirm.insn = d->insn;
-        confirm.role = ROLE_BOOKKEEPING;
-        confirm.flags &= ~OP_SPECULATIVE;
-        vec_push(&d->speculations, (struct speculation){selection->selp, selection->keeps_if_true, confirm});
-        load->flags |= OP_SPECULATIVE;
-    }
-}
-
-void emit_confirmations(struct decoder *d) {
-    for (size_t i = d->speculations.count; i--;) {
-        struct speculation speculation = d->speculations.items[i];
-        if (speculation.selp != insn_index(d))
-            continue;
-        value_id predicate = value_of_source(d, &d->insn->operands[3], PTX_PRED);
-        add_source(d, &speculation.load, speculation.keeps_if_true ? predicate : value_negated(d, predicate));
-        emit(d, speculation.load);
-        d->speculations.items[i] = vec_pop(&d->speculations);
-    }
-}
-
 static void decode_load(struct decoder *d, struct op op) {
     const struct ptx_insn *insn = d->insn;
     if (decode_parameter_load(d, op))
