@@ -1,0 +1,16 @@
+pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
+
+file(GLOB unit_tests CONFIGURE_DEPENDS unit/test_*.c)
+foreach(source IN LISTS unit_tests)
+  get_filename_component(name "${source}" NAME_WE)
+  add_executable(${name} "${source}")
+  set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}")
+  target_link_libraries(${name} PRIVATE check image symbols PkgConfig::CMOCKA)
+  add_test(NAME ${name} COMMAND ${name})
+endforeach()
+
+set(TEST_PYTHON python3 CACHE STRING "A Python that has the packages in requirements/test.txt")
+add_test(NAME programs COMMAND "${TEST_PYTHON}" -m pytest -q -n auto -p no:cacheprovider
+         WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}")
+set_tests_properties(programs PROPERTIES ENVIRONMENT
+                     "WARPCHECK=$<TARGET_FILE:warpcheck>;NVCC=${NVCC};PYTHONDONTWRITEBYTECODE=1")

@@ -10,7 +10,6 @@ struct library {
     const void *owner; // an address in the file that it came from, if any
     struct module *module;
     struct err *err;
-    bool has_variables, is_destroyed;
     struct map functions;
     const char *caveat;
 };
@@ -39,20 +38,9 @@ static struct err *parse(struct library *library) {
     return err ? err : module_load(parsed, &library->module);
 }
 
-static void announce_variables(struct library *library) {
-    for (size_t i = 0; i < library->module->ptx->variables.count; i++)
-        if (library->module->variables[i].object)
-            checks_allocated(library->module->variables[i].object, NULL);
-}
-
 status library_load(struct library *library) {
     if (!library->module && !library->err)
         library->err = parse(library);
-    if (!library->err && !library->has_variables) {
-        library->err = module_create_variables(library->module);
-        library->has_variables = true;
-        announce_variables(library);
-    }
     if (!library->err)
         return cudaSuccess;
     const char *file = library->owner ? host_module_at(library->owner) : NULL;
@@ -66,25 +54,12 @@ void library_destroy(struct library *library) {
     for (size_t i = 0; i < library->functions.capacity; i++)
         if (library->functions.entries[i].value)
             handle_destroy(((struct function *)library->functions.entries[i].value)->handle);
-    library->is_destroyed = true;
-}
-
-// The host holds pointers to managed variables, so their modules keep their storage.
-static bool has_managed_variables(const struct module *module) {
-    EACH(variable, &module->ptx->variables)
-        if ((*variable)->is_managed)
-            return true;
-    return false;
 }
 
 void library_reset_all(void) {
-    EACH(each, &libraries) {
-        struct library *library = *each;
-        if (library->module && !library->is_destroyed && !has_managed_variables(library->module)) {
-            module_free_variables(library->module, (struct provenance){call_stack(NULL), NULL});
-            library->has_variables = false;
-        }
-    }
+    EACH(library, &libraries)
+        if ((*library)->module)
+            module_reset_variables((*library)->module);
 }
 
 struct function *library_function(struct library *library, const char *name) {

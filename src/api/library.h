@@ -20,7 +20,7 @@ struct library *library_create(const void *image, size_t size, const void *owner
 // Parses the library's PTX and creates its variables, unless that has been done.
 status library_load(struct library *library);
 void library_destroy(struct library *library);
-// Variables get their initial values again when next used.
+// Variables get their initial values again.
 void library_reset_all(void);
 
 // Declares a kernel by name, without loading anything.

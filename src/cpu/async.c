@@ -158,7 +158,6 @@ const struct op *exec_mbarrier_test(const struct op *op, struct warp *warp) {
         uint64_t phase = op_source(op, warp->rows, SOURCE_VALUES, lane) >> PHASE_SHIFT;
         uint64_t awaited = op_source(op, warp->rows, SOURCE_VALUES + 1, lane), mbarrier = generic_address(op, warp, lane);
         bool has_passed = (phase ^ (ptx_has(op->insn, MOD(PARITY)) ? awaited : awaited >> PHASE_SHIFT)) & 1;
-        warp->block->failed_waits = has_passed ? 0 : warp->block->failed_waits + 1;
         if (has_passed && settled != mbarrier)
             complete_phases_before(warp, settled = mbarrier, phase);
         op_set_result(op, warp->rows, 0, lane, has_passed);

@@ -3,8 +3,9 @@
 #include "cpu/async.h"
 #include "cpu/warp.h"
 
-// Waits on a barrier in memory back off by the clock, so their registers never repeat.
-enum { HOPELESS_WAITS = 1 << 20 };
+// A wait that backs off by the clock never repeats its state. After ten minutes of virtual time
+// with nothing written, it is taken to be no timed wait.
+static const uint64_t HOPELESS_NANOSECONDS = UINT64_C(600000000000);
 
 static void warp_reset(struct block *block, uint32_t index) {
     struct launch *launch = block->launch;
@@ -31,8 +32,8 @@ struct block *block_create(struct worker *worker, struct launch *launch, uint64_
     block->index[1] = (uint32_t)(number / launch->grid[0] % launch->grid[1]);
     block->index[2] = (uint32_t)(number / launch->grid[0] / launch->grid[1]);
     block->live_warps = launch->warp_count;
-    block->clock = launch->serial << 32;
-    block->failed_waits = block->events = 0;
+    block->clock = block->clock_at_last_write = launch->serial << 32;
+    block->clock_last_read = block->events = 0;
     memset(block->barriers, 0, sizeof block->barriers);
     if (block->shared_capacity < launch->shared_bytes) {
         free(block->shared);
@@ -55,6 +56,7 @@ static bool has_ready_path(const struct warp *warp) {
 
 enum block_state block_run(struct block *block) {
     struct warp *end = block->warps + block->launch->warp_count;
+    block->wrote_global = false;
     for (bool ran = true; ran && block->live_warps;) {
         ran = false;
         for (struct warp *warp = block->warps; warp < end; warp++) {
@@ -66,6 +68,8 @@ enum block_state block_run(struct block *block) {
             }
         }
     }
+    if (block->wrote_global)
+        block->clock_at_last_write = block->clock;
     enum block_state state = block->live_warps ? BLOCK_STUCK : BLOCK_FINISHED;
     for (struct warp *warp = block->warps; warp < end && block->live_warps; warp++) {
         for (struct path *path = warp->paths; path < warp->paths + warp->path_count; path++) {
@@ -96,8 +100,9 @@ static uint64_t frame_fingerprint(uint64_t hash, const struct frame *frame) {
 
 uint64_t block_fingerprint(const struct block *block) {
     uint64_t hash = hash_bytes(0, block->shared, block->launch->shared_bytes);
-    if (block->failed_waits > HOPELESS_WAITS)
+    if (block->clock - block->clock_at_last_write > HOPELESS_NANOSECONDS)
         return hash;
+    hash += block->clock_last_read;
     for (const struct warp *warp = block->warps; warp < block->warps + block->launch->warp_count; warp++) {
         for (const struct path *path = warp->paths; path < warp->paths + warp->path_count; path++) {
             uint64_t place[] = {(uintptr_t)path->op, path->lanes, path->state};

@@ -69,7 +69,6 @@ static bool run_pass(struct shift *shift, bool *wrote) {
     size_t before = shift->blocks.count, kept = 0;
     EACH(each, &shift->blocks) {
         struct block *block = *each;
-        block->wrote_global = false;
         enum block_state state = block_run(block);
         *wrote |= block->wrote_global;
         if (state == BLOCK_STUCK)

@@ -85,8 +85,7 @@ struct block {
     uint32_t live_warps;
     uint8_t *shared;
     size_t shared_capacity;
-    uint64_t clock;
-    uint64_t failed_waits; // on barriers in memory, since one last made progress
+    uint64_t clock, clock_last_read, clock_at_last_write;
     uint64_t events;       // counts findings and output, to order them
     bool wrote_global;
     struct barrier barriers[BARRIER_COUNT];

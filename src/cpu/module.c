@@ -36,25 +36,6 @@ static struct err *place_functions(struct module *module) {
     return NULL;
 }
 
-struct err *module_load(struct ptx_module *ptx, struct module **ret) {
-    struct module *module = NEW(struct module);
-    module->ptx = ptx;
-    module->functions = ARENA_ARRAY(&ptx->arena, struct module_function, ptx->functions.count);
-    module->variables = ARENA_ARRAY(&ptx->arena, struct module_variable, ptx->variables.count);
-    struct err *err = place_shared_variables(module);
-    pthread_mutex_lock(&lock);
-    err = err ? err : place_functions(module);
-    pthread_mutex_unlock(&lock);
-    if (err) {
-        ptx_module_destroy(ptx);
-        free(module);
-        return err;
-    }
-    source_map_init(&module->source, ptx);
-    *ret = module;
-    return NULL;
-}
-
 static uint64_t relocated_value(const struct module *module, const struct ptx_relocation *relocation) {
     const struct ptx_symbol *symbol = relocation->symbol;
     uint64_t address = 0;
@@ -74,7 +55,7 @@ static void initialise(const struct module *module, const struct ptx_data *initi
     }
 }
 
-struct err *module_create_variables(struct module *module) {
+static struct err *create_variables(struct module *module) {
     EACH(each, &module->ptx->variables) {
         const struct ptx_variable *variable = *each;
         if ((variable->space != SPACE_GLOBAL && variable->space != SPACE_CONST) || variable->is_extern)
@@ -92,6 +73,37 @@ struct err *module_create_variables(struct module *module) {
         if (module->variables[(*each)->index].object)
             initialise(module, &(*each)->initial, module->variables[(*each)->index].object->data);
     return NULL;
+}
+
+struct err *module_load(struct ptx_module *ptx, struct module **ret) {
+    struct module *module = NEW(struct module);
+    module->ptx = ptx;
+    module->functions = ARENA_ARRAY(&ptx->arena, struct module_function, ptx->functions.count);
+    module->variables = ARENA_ARRAY(&ptx->arena, struct module_variable, ptx->variables.count);
+    struct err *err = place_shared_variables(module);
+    pthread_mutex_lock(&lock);
+    uint64_t functions_before = function_count;
+    err = err ? err : place_functions(module);
+    err = err ? err : create_variables(module);
+    if (err) {
+        module_free_variables(module, (struct provenance){0});
+        function_count = functions_before;
+        ptx_module_destroy(ptx);
+        free(module);
+    } else {
+        source_map_init(&module->source, ptx);
+        *ret = module;
+    }
+    pthread_mutex_unlock(&lock);
+    return err;
+}
+
+void module_reset_variables(struct module *module) {
+    EACH(each, &module->ptx->variables) {
+        const struct object *object = module->variables[(*each)->index].object;
+        if (object)
+            initialise(module, &(*each)->initial, memset(object->data, 0, object->size));
+    }
 }
 
 void module_free_variables(struct module *module, struct provenance where) {

@@ -48,9 +48,10 @@ struct kernel {
     VEC(const struct site *) sites;
 };
 
-// Takes ownership of `ptx`. Variables get their storage from module_create_variables.
+// Takes ownership of `ptx`.
 struct err *module_load(struct ptx_module *ptx, struct module **ret);
-struct err *module_create_variables(struct module *module);
+// Gives variables their initial values again, in place, since decoded code holds their addresses.
+void module_reset_variables(struct module *module);
 void module_free_variables(struct module *module, struct provenance where);
 
 // These return NULL if there is no such thing.

@@ -5,11 +5,12 @@ On a GPU this records the answers:  python3 run_forms.py > h100.txt
 
 import argparse
 import base64
-import ctypes
 import hashlib
 import struct
+from functools import cache
 from pathlib import Path
 
+from driver import Device
 from forms import FAMILIES, width
 from inputs import COUNT, column
 
@@ -52,45 +53,15 @@ def module_text(forms):
     return ".version 8.5\n.target sm_90\n.address_size 64\n" + "".join(kernels)
 
 
-class Device:
-    def __init__(self):
-        self.driver = ctypes.CDLL("libcuda.so.1")
-        self.buffers = {}
-        context = ctypes.c_void_p()
-        self.call("cuInit", 0)
-        self.call("cuDevicePrimaryCtxRetain", ctypes.byref(context), 0)
-        self.call("cuCtxSetCurrent", context)
-
-    def call(self, name, *arguments):
-        if status := getattr(self.driver, name)(*arguments):
-            raise RuntimeError(f"{name} returned {status}")
-
-    def buffer(self, data):
-        if data not in self.buffers:
-            address, size = ctypes.c_uint64(), ctypes.c_size_t(len(data))
-            self.call("cuMemAlloc_v2", ctypes.byref(address), size)
-            self.call("cuMemcpyHtoD_v2", address, data, size)
-            self.buffers[data] = address
-        return self.buffers[data]
-
-    def run(self, forms):
-        """Yields each form with its results."""
-        module, function = ctypes.c_void_p(), ctypes.c_void_p()
-        self.call("cuModuleLoadData", ctypes.byref(module), module_text(forms).encode())
-        out, results = self.buffer(bytes(8 * COUNT)), ctypes.create_string_buffer(8 * COUNT)
-        for index, form in enumerate(forms):
-            self.call("cuModuleGetFunction", ctypes.byref(function), module, f"k{index}".encode())
-            buffers = [self.buffer(column(kind, i)) for i, kind in enumerate(form.sources)]
-            buffers += [out] * (5 - len(buffers))
-            arguments = (ctypes.c_void_p * 5)(*map(ctypes.addressof, buffers))
-            shape = (COUNT // BLOCK, 1, 1, BLOCK, 1, 1)
-            self.call("cuLaunchKernel", function, *shape, 0, None, arguments, None)
-            self.call("cuMemcpyDtoH_v2", results, out, ctypes.c_size_t(8 * COUNT))
-            yield form, results.raw
-
-    def release(self):
-        for address in self.buffers.values():
-            self.call("cuMemFree_v2", address)
+def run(device, forms):
+    """Yields each form with its results."""
+    module = device.load(module_text(forms).encode())
+    out = device.upload(bytes(8 * COUNT))
+    upload = cache(device.upload)
+    for index, form in enumerate(forms):
+        buffers = [upload(column(kind, i)) for i, kind in enumerate(form.sources)]
+        device.launch(module, f"k{index}", COUNT // BLOCK, BLOCK, buffers + [out] * (5 - len(buffers)))
+        yield form, device.download(out, 8 * COUNT)
 
 
 def digest(form, results):
@@ -111,7 +82,7 @@ def main():
     args = parser.parse_args()
     device, raw = Device(), []
     for family in args.families:
-        for form, results in device.run(list(FAMILIES[family]())):
+        for form, results in run(device, list(FAMILIES[family]())):
             print(digest(form, results), form.text)
             raw.append(results)
     device.release()

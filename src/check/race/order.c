@@ -160,7 +160,7 @@ void order_on_exchange(const struct exchange *exchange) {
             else if (w->all_met[meeting] != now)
                 meet_in_pairs(w, meeting, group, now);
         }
-        if (strongest == ORDERS_ALL && w->has_knowledge)
+        if (w->has_knowledge)
             pool_knowledge(w, group);
     }
 }

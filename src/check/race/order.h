@@ -16,7 +16,8 @@ struct knowledge {
 };
 
 // Lanes that meet at __syncwarp order all their accesses. Those that meet at a shuffle or vote
-// order only their earlier reads, which have then delivered their values.
+// order only their earlier reads, which have then delivered their values. Both pass on what a lane
+// has acquired, which the toolkit's own cooperative groups rely on.
 enum meeting { ORDERS_READS, ORDERS_ALL, MEETING_COUNT };
 
 struct warp_order {

@@ -1,0 +1,47 @@
+"""Prints the CPU engine's cost on bench/workloads.cu, in time and in shadow memory."""
+
+import os
+import subprocess
+import sys
+from statistics import geometric_mean
+
+REPEATS = 3
+CHECKED, PLAIN = 1, 2  # columns of the workloads' output
+
+
+def best_seconds(command: list[str]) -> dict[str, list[float]]:
+    """Each workload's best time in each column. A wrong result or a finding fails the run."""
+    best: dict[str, list[float]] = {}
+    for _ in range(REPEATS):
+        output = subprocess.run(command, capture_output=True, text=True, check=True).stdout
+        for name, *times, _verdict in map(str.split, output.splitlines()):
+            row = [0.0, *map(float, times)]
+            best[name] = list(map(min, row, best.get(name, row)))
+    return best
+
+
+def peak_mebibytes(command: list[str]) -> float:
+    process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        sys.exit(f"{' '.join(command)} failed")
+    return usage.ru_maxrss / 1024
+
+
+def main(warpcheck: str, workloads: str) -> None:
+    def command(checks: str, *arguments: str) -> list[str]:
+        return [warpcheck, "--jobs", "1", "--checks", checks, workloads, "small", *arguments]
+
+    for checks in ["memory", "all"]:
+        times = best_seconds(command(checks))
+        ratios = {name: row[CHECKED] / row[PLAIN] for name, row in times.items() if row[PLAIN] > 1e-5}
+        details = " ".join(f"{name} {ratio:.1f}" for name, ratio in ratios.items())
+        print(f"--checks {checks}: {geometric_mean(ratios.values()):.1f}x; {details}")
+
+    touched = 3 * 4  # axpy uses three arrays of 4 MiB
+    shadow = peak_mebibytes(command("all", "axpy")) - peak_mebibytes(command("memory", "axpy"))
+    print(f"shadow memory: {shadow / touched:.1f}x the {touched} MiB that axpy touches")
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

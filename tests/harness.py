@@ -1,0 +1,97 @@
+"""Builds CUDA programs, runs warpcheck on them, and judges the findings by the source's marks."""
+
+import fcntl
+import hashlib
+import json
+import os
+import re
+import subprocess
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+PROGRAMS = ROOT / "tests/programs"
+WARPCHECK = Path(os.environ.get("WARPCHECK", ROOT / "build/bin/warpcheck"))
+NVCC = os.environ.get("NVCC", "nvcc")
+LIBRARIES = WARPCHECK.parent.parent / "lib/warpcheck"
+MODES = {"optimised": "-arch=sm_80 -lineinfo -g", "debug": "-arch=sm_80 -g -G"}
+TIMEOUT = 120
+
+
+def build(source, flags=MODES["optimised"], name=None):
+    """Returns nvcc's output for the source, made once and shared between test processes."""
+    inputs = [source, *sorted(source.parent.glob("*.cuh"))]
+    key = hashlib.sha256(repr(([path.read_bytes() for path in inputs], source, flags, NVCC)).encode())
+    output = WARPCHECK.parent.parent / "programs" / key.hexdigest()[:16] / (name or source.stem)
+    output.parent.mkdir(parents=True, exist_ok=True)
+    with open(output.parent / "lock", "w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not output.exists():
+            partial = output.with_name("partial")
+            subprocess.run([NVCC, str(source), *flags.split(), "-w", "-o", str(partial)], check=True)
+            partial.rename(output)
+    return output
+
+
+@dataclass
+class Run:
+    status: int
+    stdout: str
+    stderr: str
+    report: dict
+
+    @property
+    def findings(self):
+        return self.report["findings"]
+
+    @property
+    def kinds(self):
+        return sorted({finding["kind"] for finding in self.findings})
+
+
+def check(*arguments, env=None, **options):
+    """Runs warpcheck with these options, program and arguments."""
+    with tempfile.TemporaryDirectory() as folder:
+        saved = Path(folder) / "report.json"
+        done = subprocess.run(
+            [WARPCHECK, "--json", saved, *arguments],
+            capture_output=True,
+            text=True,
+            timeout=TIMEOUT,
+            env=os.environ | (env or {}),
+            **options,
+        )
+        return Run(done.returncode, done.stdout, done.stderr, json.loads(saved.read_text()))
+
+
+def line_of(source, text):
+    (number,) = (n for n, line in enumerate(source.read_text().splitlines(), 1) if text in line)
+    return number
+
+
+def lines_named(finding, source):
+    """The innermost line in the source of each of the finding's sites."""
+    stacks = ([f for f in site["stack"] if f["file"] == str(source)] for site in finding["sites"])
+    return {stack[0]["line"] for stack in stacks if stack}
+
+
+def assert_matches_marks(run, source, numbered_lines):
+    """`// expect: KIND` marks a line that must be named; `// also: KIND` allows a knock-on finding."""
+    expected, allowed = set(), set()
+    for number, line in numbered_lines:
+        expected |= {(kind, number) for kind in re.findall(r"expect: ([\w-]+)", line)}
+        allowed |= set(re.findall(r"also: ([\w-]+)", line))
+    named = set()
+    for finding in run.findings:
+        places = {(finding["kind"], line) for line in lines_named(finding, source)}
+        assert places & expected or finding["kind"] in allowed, f"false alarm:\n{run.stderr}"
+        named |= places
+    assert expected <= named, f"missed {sorted(expected - named)}:\n{run.stderr}"
+    assert not run.report["refusals"], run.stderr
+    assert (run.status == 0) == all(kind == "leak" for kind, _ in expected), run.stderr
+
+
+def assert_clean(run):
+    assert run.findings == [], run.stderr
+    assert (run.status, run.stdout.splitlines()[-1:]) == (0, ["ok"]), run.stdout + run.stderr

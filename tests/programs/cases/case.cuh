@@ -1,0 +1,49 @@
+// Lets one program hold many cases: it runs the one that its argument names.
+// A case with `// expect:` marks is faulty, and correct when built with -DFIXED.
+#pragma once
+
+#include <cstdio>
+#include <cstdlib>
+#include <map>
+#include <string>
+#include <vector>
+
+#ifdef FIXED
+constexpr bool fixed = true;
+#else
+constexpr bool fixed = false;
+#endif
+
+static std::map<std::string, bool (*)()> cases;
+#define CASE(name) static const bool name##_is_listed = (cases[#name] = name::run);
+
+// Device memory that starts as a copy of some values, or unwritten.
+template <class T> struct Buffer {
+    T *data;
+    size_t size;
+    explicit Buffer(size_t count) : size(count) {
+        cudaMalloc(&data, size * sizeof(T));
+    }
+    Buffer(size_t count, T value) : Buffer(count) {
+        std::vector<T> values(count, value);
+        cudaMemcpy(data, values.data(), size * sizeof(T), cudaMemcpyHostToDevice);
+    }
+    Buffer(const Buffer &) = delete;
+    ~Buffer() {
+        cudaFree(data);
+    }
+    operator T *() const {
+        return data;
+    }
+    T at(size_t index) const {
+        T value{};
+        cudaMemcpy(&value, data + index, sizeof value, cudaMemcpyDeviceToHost);
+        return value;
+    }
+};
+
+int main(int, char **argv) {
+    bool is_right = cases.at(argv[1])() && cudaDeviceSynchronize() == cudaSuccess;
+    puts(is_right ? "ok" : "wrong");
+    return !is_right;
+}

@@ -1,0 +1,268 @@
+#include "case.cuh"
+
+#include <cuda/atomic>
+#include <cuda/barrier>
+#include <cuda_pipeline.h>
+
+namespace neighbouring_bytes {
+__global__ void mark(char *cells) {
+    int i = blockIdx.x * blockDim.x + threadIdx.x;
+    cells[fixed || i != 33 ? i : 32] = char(i); // expect: race
+}
+bool run() {
+    Buffer<char> cells(66, 0);
+    mark<<<2, 33>>>(cells);
+    return cells.at(33) == 33;
+}
+}
+CASE(neighbouring_bytes)
+
+namespace write_after_read {
+__global__ void rotate(int *out) {
+    __shared__ int ring[64];
+    ring[threadIdx.x] = threadIdx.x;
+    for (int step = 0; step < 3; step++) {
+        __syncthreads();
+        int next = ring[(threadIdx.x + 32) % 64]; // expect: race
+        if (fixed)
+            __syncthreads();
+        ring[threadIdx.x] = next + 1; // expect: race
+    }
+    out[threadIdx.x] = ring[threadIdx.x];
+}
+bool run() {
+    Buffer<int> out(64);
+    rotate<<<1, 64>>>(out);
+    return out.at(0) == 35;
+}
+}
+CASE(write_after_read)
+
+namespace shuffle_is_no_barrier {
+__global__ void pass(int *out) {
+    __shared__ int note;
+    if (threadIdx.x == 0)
+        note = out[0]; // expect: race
+    int other = __shfl_xor_sync(~0U, threadIdx.x, 1);
+    if (fixed)
+        __syncwarp();
+    if (threadIdx.x == 5)
+        out[1] = note + other; // expect: race
+}
+bool run() {
+    Buffer<int> out(2, 3);
+    pass<<<1, 32>>>(out);
+    return out.at(1) == 7;
+}
+}
+CASE(shuffle_is_no_barrier)
+
+namespace block_scope_atomic {
+__global__ void count(int *total) {
+    fixed ? atomicAdd(total, 1) : atomicAdd_block(total, 1); // expect: race
+}
+bool run() {
+    Buffer<int> total(1, 0);
+    count<<<2, 32>>>(total);
+    return total.at(0) == 64;
+}
+}
+CASE(block_scope_atomic)
+
+namespace atomic_and_plain_read {
+__global__ void sum(int *out) {
+    __shared__ int total;
+    if (threadIdx.x == 0)
+        total = 0;
+    __syncthreads();
+    atomicAdd(&total, 1); // expect: race
+    if (fixed)
+        __syncthreads();
+    if (threadIdx.x == 0)
+        *out = total; // expect: race
+}
+bool run() {
+    Buffer<int> out(1);
+    sum<<<1, 64>>>(out);
+    return out.at(0) == 64;
+}
+}
+CASE(atomic_and_plain_read)
+
+namespace lock_with_block_fence {
+__global__ void enter(int *lock, int *total) {
+    if (threadIdx.x % 16)
+        return;
+    while (atomicCAS(lock, 0, 1))
+        continue;
+    __threadfence();
+    *total += 1; // expect: race
+    fixed ? __threadfence() : __threadfence_block();
+    atomicExch(lock, 0);
+}
+bool run() {
+    Buffer<int> lock(1, 0), total(1, 0);
+    enter<<<100, 128>>>(lock, total);
+    return total.at(0) == 800;
+}
+}
+CASE(lock_with_block_fence)
+
+namespace relaxed_message {
+__global__ void exchange(int *message, int *flag, int *out) {
+    cuda::atomic_ref<int, cuda::thread_scope_device> ready(*flag);
+    if (blockIdx.x == 1) {
+        *message = 42; // expect: race
+        ready.store(1, fixed ? cuda::memory_order_release : cuda::memory_order_relaxed);
+        return;
+    }
+    while (!ready.load(cuda::memory_order_acquire))
+        continue;
+    *out = *message; // expect: race
+}
+bool run() {
+    Buffer<int> message(1, 0), flag(1, 0), out(1);
+    exchange<<<2, 1>>>(message, flag, out);
+    return out.at(0) == 42;
+}
+}
+CASE(relaxed_message)
+
+namespace fence_then_barrier_then_ticket {
+__global__ void last_sums(int *cells, unsigned *tickets, int *out) {
+    __shared__ bool is_last;
+    cells[blockIdx.x * blockDim.x + threadIdx.x] = 1; // expect: race
+    if (fixed)
+        __threadfence();
+    __syncthreads();
+    if (threadIdx.x == 0)
+        is_last = atomicAdd(tickets, 1) == gridDim.x - 1;
+    __syncthreads();
+    for (int block = 0; is_last && block < gridDim.x; block++)
+        atomicAdd(out, cells[block * blockDim.x + threadIdx.x]); // expect: race
+    if (is_last && threadIdx.x == 0)
+        *tickets = 0;
+}
+bool run() {
+    Buffer<int> cells(200 * 64, 0), out(1, 0);
+    Buffer<unsigned> tickets(1, 0);
+    last_sums<<<200, 64>>>(cells, tickets, out);
+    return out.at(0) == 200 * 64;
+}
+}
+CASE(fence_then_barrier_then_ticket)
+
+namespace compare_and_swap_loop {
+__global__ void multiply(double *product) {
+    auto *bits = (unsigned long long *)product;
+    unsigned long long old = *bits, assumed;
+    do {
+        assumed = old;
+        old = atomicCAS(bits, assumed, __double_as_longlong(2 * __longlong_as_double(assumed)));
+    } while (old != assumed);
+}
+bool run() {
+    Buffer<double> product(1, 1);
+    multiply<<<2, 40>>>(product);
+    return product.at(0) == 0x1p80;
+}
+}
+CASE(compare_and_swap_loop)
+
+namespace same_value_and_polled_shared_flag {
+__global__ void relay(int *found, int *out) {
+    __shared__ volatile int flag;
+    __shared__ int message;
+    *found = 1;
+    if (threadIdx.x == 0)
+        flag = 0;
+    __syncthreads();
+    if (threadIdx.x == 40) {
+        message = 9; // expect: race
+        if (fixed)
+            __threadfence_block();
+        flag = 1;
+    } else if (threadIdx.x == 0) {
+        while (!flag)
+            continue;
+        __threadfence_block();
+        *out = message; // expect: race
+    }
+}
+bool run() {
+    Buffer<int> found(1, 0), out(1);
+    relay<<<1, 64>>>(found, out);
+    return out.at(0) == 9;
+}
+}
+CASE(same_value_and_polled_shared_flag)
+
+namespace named_barrier {
+__global__ void hand_over(int *out) {
+    __shared__ int slot[32];
+    int warp = threadIdx.x / 32, lane = threadIdx.x % 32;
+    if (warp == 0) {
+        slot[lane] = lane; // expect: race
+        asm volatile("bar.arrive 1, 64;" ::: "memory");
+    } else if (warp == 1) {
+        asm volatile("bar.sync 1, 64;" ::: "memory");
+    }
+    if (warp == (fixed ? 1 : 2))
+        out[lane] = slot[31 - lane]; // expect: race
+}
+bool run() {
+    Buffer<int> out(32);
+    hand_over<<<1, 96>>>(out);
+    return out.at(0) == 31;
+}
+}
+CASE(named_barrier)
+
+namespace async_copy_group {
+__global__ void stage(const int4 *in, int *out) {
+    __shared__ int4 tiles[2][32];
+    __pipeline_memcpy_async(&tiles[0][threadIdx.x], in, 16, 4);
+    __pipeline_commit();
+    __pipeline_memcpy_async(&tiles[1][threadIdx.x], in, 16); // expect: race
+    __pipeline_commit();
+    __pipeline_wait_prior(1);
+    out[threadIdx.x] = tiles[0][threadIdx.x].z + tiles[0][threadIdx.x].w;
+    if (fixed)
+        __pipeline_wait_prior(0);
+    __syncthreads();
+    out[threadIdx.x] += tiles[1][31 - threadIdx.x].w; // expect: race
+}
+bool run() {
+    Buffer<int4> in(1, {1, 2, 3, 40});
+    Buffer<int> out(32);
+    stage<<<1, 32>>>(in, out);
+    return out.at(5) == 43;
+}
+}
+CASE(async_copy_group)
+
+namespace async_copy_barrier {
+__global__ void stage(const int *in, int *out) {
+    __shared__ cuda::barrier<cuda::thread_scope_block> ready;
+    __shared__ int tile[64];
+    if (threadIdx.x == 0)
+        init(&ready, blockDim.x);
+    __syncthreads();
+    for (int round = 0; round < 3; round++) {
+        cuda::memcpy_async(&tile[threadIdx.x], in, cuda::aligned_size_t<4>(4), ready); // expect: race
+        auto token = ready.arrive();
+        if (fixed)
+            ready.wait(std::move(token));
+        out[threadIdx.x] += tile[63 - threadIdx.x]; // expect: race
+        if (!fixed)
+            ready.wait(std::move(token));
+        ready.arrive_and_wait();
+    }
+} // also: uninit
+bool run() {
+    Buffer<int> in(1, 7), out(64, 0);
+    stage<<<1, 64>>>(in, out);
+    return out.at(63) == 21;
+}
+}
+CASE(async_copy_barrier)

@@ -1,0 +1,141 @@
+#include "case.cuh"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+struct Stream {
+    cudaStream_t handle;
+    explicit Stream(unsigned flags = cudaStreamNonBlocking) {
+        cudaStreamCreateWithFlags(&handle, flags);
+    }
+    ~Stream() {
+        cudaStreamDestroy(handle);
+    }
+    operator cudaStream_t() const {
+        return handle;
+    }
+};
+
+namespace default_stream_orders_only_blocking_streams {
+__global__ void bump(int *cells) {
+    cells[threadIdx.x]++; // expect: race
+}
+bool run() {
+    Buffer<int> cells(32);
+    Stream stream(fixed ? cudaStreamDefault : cudaStreamNonBlocking);
+    cudaMemset(cells, 0, 128); // expect: race
+    bump<<<1, 32, 0, stream>>>(cells);
+    cudaStreamSynchronize(stream);
+    return cells.at(31) == 1;
+}
+}
+CASE(default_stream_orders_only_blocking_streams)
+
+namespace copy_back_in_another_stream {
+__global__ void fill(int *cells) {
+    cells[threadIdx.x] = 5; // expect: race
+}
+bool run() {
+    Buffer<int> cells(32, 0);
+    Stream work, copies;
+    cudaEvent_t done;
+    int last = 0;
+    cudaEventCreate(&done);
+    cudaEventRecord(done, work);
+    fill<<<1, 32, 0, work>>>(cells);
+    if (fixed)
+        cudaEventRecord(done, work);
+    cudaStreamWaitEvent(copies, done);
+    cudaMemcpyAsync(&last, cells + 31, 4, cudaMemcpyDeviceToHost, copies); // expect: race
+    cudaStreamSynchronize(copies);
+    return last == 5;
+}
+}
+CASE(copy_back_in_another_stream)
+
+namespace interleaved_rows {
+bool run() {
+    Buffer<char> image(64 * 8);
+    Stream left, right;
+    cudaMemset2DAsync(image, 64, 1, fixed ? 32 : 33, 8, left); // expect: race
+    cudaMemset2DAsync(image + 32, 64, 2, 32, 8, right);        // expect: race
+    cudaDeviceSynchronize();
+    return image.at(7 * 64 + 31) == 1 && image.at(7 * 64 + 32) == 2;
+}
+}
+CASE(interleaved_rows)
+
+namespace free_in_another_stream {
+__global__ void clear(int *cells) {
+    cells[threadIdx.x] = 0; // expect: race
+}
+bool run() {
+    Stream work, other;
+    int *cells;
+    cudaMallocAsync(&cells, 128, work);
+    clear<<<1, 32, 0, work>>>(cells);
+    cudaFreeAsync(cells, fixed ? work : other); // expect: race
+    return true;
+}
+}
+CASE(free_in_another_stream)
+
+namespace host_reads_managed_too_soon {
+struct Job {
+    int input, result, unrelated;
+};
+__global__ void work(Job *job) {
+    atomicAdd(&job->result, job->input); // expect: race
+}
+bool run() {
+    volatile Job *job;
+    cudaMallocManaged((void **)&job, sizeof *job);
+    job->input = 2, job->result = 0;
+    work<<<1, 4>>>((Job *)job);
+    job->unrelated = job->input;
+    if (fixed)
+        cudaDeviceSynchronize();
+    bool is_right = job->result == 8; // expect: race
+    cudaFree((void *)job);
+    return is_right;
+}
+}
+CASE(host_reads_managed_too_soon)
+
+namespace host_refills_pinned_too_soon {
+bool run() {
+    Buffer<char> cells(200);
+    Stream stream;
+    char *pinned;
+    int zeros = open("/dev/zero", O_RDONLY);
+    cudaMallocHost(&pinned, 200);
+    pinned[0] = pinned[100] = 1;
+    cudaMemcpyAsync(cells, pinned, 100, cudaMemcpyHostToDevice, stream); // expect: race
+    ssize_t got = read(zeros, pinned + (fixed ? 100 : 99), 100);         // expect: race
+    cudaMemcpyAsync(cells + 100, pinned + 100, 100, cudaMemcpyHostToDevice, stream);
+    while (cudaStreamQuery(stream) == cudaErrorNotReady)
+        continue;
+    pinned[0] = 2;
+    cudaFreeHost(pinned);
+    return got == 100 && cells.at(0) == 1 && cells.at(100) == 0;
+}
+}
+CASE(host_refills_pinned_too_soon)
+
+namespace host_polls_a_flag {
+__global__ void announce(int *message, volatile int *flag) {
+    *message = 6;
+    __threadfence_system();
+    *flag = 1;
+}
+bool run() {
+    volatile int *cells;
+    cudaMallocHost((void **)&cells, 8);
+    cells[1] = 0;
+    announce<<<1, 1>>>((int *)cells, cells + 1);
+    while (!cells[1])
+        continue;
+    return cells[0] == 6 && cudaFreeHost((void *)cells) == cudaSuccess;
+}
+}
+CASE(host_polls_a_flag)

@@ -1,0 +1,145 @@
+#include "case.cuh"
+
+namespace local_decides_branch {
+__global__ void scan(int count, int index, int *out) {
+    int seen[8];
+    for (int i = 0; i < count; i++)
+        seen[i] = out[0];
+    if (seen[index]) // expect: uninit
+        printf("seen\n");
+}
+bool run() {
+    Buffer<int> out(1, 0);
+    scan<<<1, 1>>>(fixed ? 8 : 4, 6, out);
+    return true;
+}
+}
+CASE(local_decides_branch)
+
+namespace heap_is_printed {
+__global__ void show(int which) {
+    int *pair = (int *)malloc(8);
+    pair[which] = 1;
+    int value = *(volatile int *)pair; // expect: uninit
+    printf("%d\n", value);
+    free(pair);
+}
+bool run() {
+    show<<<1, 1>>>(!fixed);
+    return true;
+}
+}
+CASE(heap_is_printed)
+
+namespace decides_address {
+__global__ void gather(const int *picks, const float *in, float *out) {
+    int pick = picks[threadIdx.x]; // expect: uninit
+    out[threadIdx.x] = in[pick];
+}
+bool run() {
+    Buffer<int> picks(8);
+    Buffer<float> in(8, 2), out(8);
+    cudaMemset(picks, 0, fixed ? 32 : 29);
+    gather<<<1, 8>>>(picks, in, out);
+    return out.at(7) == 2;
+}
+}
+CASE(decides_address)
+
+namespace survives_copies {
+__global__ void copy(const short *in, short *out) {
+    __shared__ short stage[32];
+    stage[threadIdx.x] = in[threadIdx.x]; // expect: uninit
+    __syncthreads();
+    out[threadIdx.x] = stage[31 - threadIdx.x];
+}
+__global__ void twice(short *cells) {
+    cells[threadIdx.x] *= 3; // expect: uninit
+}
+bool run() {
+    Buffer<short> first(32), second(32, 1), third(33, 1);
+    cudaMemset(first, 1, fixed ? 64 : 62);
+    copy<<<1, 32>>>(first, second);
+    cudaMemcpy(third + 1, second, 64, cudaMemcpyDeviceToDevice);
+    twice<<<1, 33>>>(third);
+    return third.at(1) == 0x303;
+}
+}
+CASE(survives_copies)
+
+namespace atomic_on_unwritten_counter {
+__global__ void count(int *total) {
+    atomicAdd(total, 1); // expect: uninit
+}
+bool run() {
+    Buffer<int> total(1);
+    if (fixed)
+        cudaMemset(total, 0, 4);
+    count<<<2, 32>>>(total);
+    return total.at(0) == 64;
+}
+}
+CASE(atomic_on_unwritten_counter)
+
+namespace shared_histogram_not_cleared {
+__global__ void tally(int *out) {
+    __shared__ int bins[4];
+    if (fixed && threadIdx.x < 4)
+        bins[threadIdx.x] = 0;
+    __syncthreads();
+    atomicAdd(&bins[threadIdx.x % 4], 1); // expect: uninit
+    __syncthreads();
+    if (threadIdx.x < 4)
+        out[threadIdx.x] = bins[threadIdx.x];
+}
+bool run() {
+    Buffer<int> out(4);
+    tally<<<1, 64>>>(out);
+    return out.at(3) == 16;
+}
+}
+CASE(shared_histogram_not_cleared)
+
+namespace one_bit_field_unwritten {
+struct Cell {
+    unsigned low : 4, middle : 4, high : 24;
+};
+__global__ void set(Cell *cell) {
+    cell->high = 300;
+    if (fixed)
+        cell->middle = 2;
+}
+__global__ void get(const Cell *cell, int *out) {
+    if (cell->high > 200)
+        out[0] = 1;
+    out[1] = 3 * cell->middle; // expect: uninit
+}
+bool run() {
+    Buffer<Cell> cell(1);
+    Buffer<int> out(2, 0);
+    set<<<1, 1>>>(cell);
+    get<<<1, 1>>>(cell, out);
+    return out.at(0) == 1 && out.at(1) == 6;
+}
+}
+CASE(one_bit_field_unwritten)
+
+namespace computed_but_discarded {
+__device__ __noinline__ float scaled(float value) {
+    return 2 * value + 1;
+}
+__global__ void edge(int valid, float *out) {
+    __shared__ float tile[32];
+    if (threadIdx.x < valid)
+        tile[threadIdx.x] = threadIdx.x;
+    __syncthreads();
+    float next = __shfl_down_sync(~0U, scaled(tile[threadIdx.x]), 1);
+    out[threadIdx.x] = threadIdx.x + 1 < valid ? next : 0;
+}
+bool run() {
+    Buffer<float> out(32);
+    edge<<<1, 32>>>(10, out);
+    return out.at(8) == 19 && out.at(9) == 0;
+}
+}
+CASE(computed_but_discarded)

@@ -1,0 +1,5 @@
+extern "C" int run();
+
+int main() {
+    return run();
+}

@@ -1,0 +1,63 @@
+"""Compares the CPU engine with what an H100 gave."""
+
+import base64
+import math
+import struct
+import sys
+
+import pytest
+from forms import FAMILIES, width
+from harness import PROGRAMS, ROOT, build, check
+
+FOLDER = ROOT / "tests/conformance"
+PATHS = {"vector": {}, "portable": {"WARPCHECK_PORTABLE": "1"}}
+
+
+def digests(text):
+    return {form: digest for digest, form in (line.split(" ", 1) for line in text.splitlines())}
+
+
+def decode(form, digest):
+    data = base64.b64decode(digest)
+    if form.result == "bf16":
+        data = b"".join(b"\0\0" + data[i : i + 2] for i in range(0, len(data), 2))
+    code = "e" if form.result == "f16" else "d" if form.result == "f64" else "f"
+    return [value for (value,) in struct.iter_unpack(code, data)]
+
+
+def tolerance(form):
+    """The relative and absolute errors that the PTX manual allows, doubled for two estimates."""
+    if width(form.result) == 16:
+        return (2**-9, 2**-24) if form.result == "f16" else (2**-6, 0)
+    if form.result == "f64":
+        return 2**-19 if ".ftz" in form.text else 2**-48, 0
+    opcode = form.text.split(".")[0]
+    errors = {"sin": (0, 2**-19), "cos": (0, 2**-19), "lg2": (2**-21, 2**-21), "tanh": (2**-10, 0)}
+    return errors.get(opcode, (2**-21, 2**-148))
+
+
+def agrees(form, ours, recorded):
+    if not form.approximate:
+        return ours == recorded
+    relative, absolute = tolerance(form)
+    return all(
+        (math.isnan(a) and math.isnan(b)) or math.isclose(a, b, rel_tol=relative, abs_tol=absolute)
+        for a, b in zip(decode(form, ours), decode(form, recorded), strict=True)
+    )
+
+
+@pytest.mark.parametrize("path", PATHS)
+@pytest.mark.parametrize("family", FAMILIES)
+def test_instructions(family, path):
+    run = check(sys.executable, FOLDER / "run_forms.py", family, env=PATHS[path])
+    assert run.status == 0, run.stderr
+    ours, recorded = digests(run.stdout), digests((FOLDER / "h100.txt").read_text())
+    wrong = [f.text for f in FAMILIES[family]() if not agrees(f, ours[f.text], recorded[f.text])]
+    assert wrong == []
+
+
+@pytest.mark.parametrize("source", sorted((PROGRAMS / "hardware").glob("*.cu")), ids=lambda s: s.stem)
+def test_program_prints_what_it_did_on_hardware(source):
+    run = check(build(source))
+    assert run.stdout == source.with_suffix(".h100.txt").read_text()
+    assert run.report["refusals"] == []

@@ -1,0 +1,117 @@
+"""What reports say, and how."""
+
+import os
+import pty
+import re
+import select
+import signal
+import subprocess
+
+import pytest
+from harness import MODES, PROGRAMS, ROOT, TIMEOUT, WARPCHECK, build, check, line_of
+
+HOST = PROGRAMS / "host"
+SOURCE = HOST / "process.cu"
+KERNEL = "void overrun<int>(int*)"
+
+
+def stack_of(site):
+    return [(frame["function"], frame["line"]) for frame in site["stack"]]
+
+
+@pytest.mark.parametrize("flags", [*MODES.values(), "-O3 -lineinfo -g -Xcompiler -no-pie"])
+def test_finding_has_the_users_frames_and_no_others(flags):
+    (finding,) = check("--jobs", "3", build(SOURCE, flags)).findings
+    access, launch, allocation = finding["sites"]
+    assert (finding["kind"], finding["severity"]) == ("out-of-bounds", "error")
+    assert finding["message"] == "4-byte write just past the end of a 400-byte buffer"
+    assert (access["role"], access["thread"], access["block"]) == ("write", [100, 0, 0], [0, 0, 0])
+    assert stack_of(access) == [
+        ("store(int*, int)", line_of(SOURCE, "// the overrun")),
+        ("outer(int*, int)", line_of(SOURCE, "// the inlined call")),
+        (KERNEL, line_of(SOURCE, "// the real call")),
+    ]
+    assert stack_of(launch) == [("main", line_of(SOURCE, "// the launch"))]
+    assert stack_of(allocation) == [("main", line_of(SOURCE, "// the allocation"))]
+
+
+def test_readme_shows_a_real_report():
+    run = check(build(ROOT / "examples/saxpy.cu", "-lineinfo -g"), cwd=ROOT)
+    assert run.stderr in (ROOT / "README.md").read_text()
+
+
+def test_without_lines_there_are_names_and_one_hint():
+    run = check(build(SOURCE, "-O2"))
+    access, launch, allocation = run.findings[0]["sites"]
+    assert stack_of(access) == [("outer(int*, int)", None), (KERNEL, None)]
+    assert stack_of(launch) == stack_of(allocation) == [("main", None)]
+    assert re.findall(r"hint: add (.*) to", run.stderr) == ["-lineinfo -g"]
+
+
+def test_stripped_code_is_given_no_name():
+    run = check(build(SOURCE, MODES["optimised"] + " -cudart shared -Xlinker -s"))
+    frames = [frame for site in run.findings[0]["sites"][1:] for frame in site["stack"]]
+    assert {frame["function"] for frame in frames} == {None}
+    assert "process+0x" in run.stderr
+
+
+@pytest.mark.parametrize("flags", ["-g", "-O2"])
+def test_late_destructor_is_named(flags):
+    (finding,) = check(build(HOST / "destructor.cu", flags)).findings
+    assert "cudaErrorCudartUnloading" in finding["message"]
+    assert finding["sites"][0]["stack"][0]["function"] == "Scratch::~Scratch()"
+
+
+def test_failed_launch_names_the_limit():
+    (finding,) = check(build(PROGRAMS / "corpus/api-error_too_many_threads.cu")).findings
+    assert "1,200 threads in a block, and the limit is 1,024" in finding["message"]
+
+
+def test_race_names_both_threads_the_object_and_the_remedy():
+    findings = check(build(PROGRAMS / "corpus/race_global_accumulate.cu")).findings
+    (finding,) = findings
+    first, second = finding["sites"][:2]
+    assert first["block"] != second["block"]
+    assert "4-byte buffer" in finding["message"]
+    assert "atomic" in finding["help"]
+
+
+def test_checks_select_findings_and_coverage():
+    everything, some = check(build(SOURCE)), check("--checks", "race,leak", build(SOURCE))
+    checked = {"memory": 2, "uninit": 2, "race": 2, "sync": 2}
+    assert everything.report["version"] == 1
+    assert everything.report["coverage"] == [{"kernel": KERNEL, "launches": 2, "checked": checked}]
+    assert (some.status, some.findings, some.report["coverage"][0]["checked"]) == (0, [], {"race": 2})
+    assert "not checked: memory, uninit, sync, api" in some.stderr
+
+
+def test_strict_adds_benign_races():
+    program = build(HOST / "strict.cu")
+    usual, strict = check(program), check("--strict", program)
+    assert (usual.status, usual.stdout) == (0, "5\n")
+    assert "does not support '%zu'" in usual.stderr
+    assert [finding["kind"] for finding in strict.findings] == ["race", "race"]
+    assert "a fence is missing after the atomic" in strict.stderr
+
+
+def test_terminal_gets_colour_and_progress_and_a_pipe_does_not():
+    assert "\033" not in check(build(SOURCE)).stderr
+    ours, theirs = pty.openpty()
+    environment = os.environ | {"TERM": "xterm", "NO_COLOR": ""}
+    shown = b""
+
+    def read_until(text):
+        nonlocal shown
+        while text not in shown:
+            assert select.select([ours], [], [], TIMEOUT)[0], shown
+            shown += os.read(ours, 4096)
+
+    command = [WARPCHECK, build(SOURCE), "hang"]
+    with subprocess.Popen(command, stdout=theirs, stderr=theirs, env=environment) as run:
+        try:
+            read_until(b"block 1 of 1, 1 error so far, in endless")
+        finally:
+            run.send_signal(signal.SIGINT)
+        read_until(b"CPU engine")
+    assert b"\033[1;31merror: " in shown
+    assert b"was cut short" in shown

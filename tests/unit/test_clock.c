@@ -1,0 +1,49 @@
+#include "check/race/clock.h"
+#include "unit.h"
+
+enum { CLOCKS = 6, BLOCKS = 9, WARPS = 3, THREADS = WARPS * WARP_SIZE, BLOCK_SPACING = 1021 };
+
+static uint32_t draw(uint32_t bound) {
+    static uint64_t seed = 1;
+    seed = seed * 6364136223846793005U + 1442695040888963407U;
+    return (uint32_t)(seed >> 33) % bound;
+}
+
+struct pair {
+    struct clock *shared;
+    uint32_t plain[BLOCKS][THREADS];
+};
+
+static void add_entry(struct pair *pair, uint32_t latest) {
+    uint32_t block = draw(BLOCKS), warp = draw(WARPS + 1), times[WARP_SIZE];
+    EACH_LANE(lane)
+        times[lane] = draw(latest);
+    for (uint32_t thread = 0; thread < THREADS; thread++)
+        if (warp == WARPS || thread / WARP_SIZE == warp)
+            pair->plain[block][thread] = MAX(pair->plain[block][thread], times[warp == WARPS ? 0 : thread % WARP_SIZE]);
+    clock_absorb(&pair->shared, warp == WARPS ? clock_for_block(block * BLOCK_SPACING, times[0]) : clock_for_warp(block * BLOCK_SPACING, warp, times));
+}
+
+TEST(tries_agree_with_plain_arrays) {
+    static struct pair pairs[CLOCKS];
+    for (uint32_t step = 1; step < 2000; step++) {
+        struct pair *pair = &pairs[draw(CLOCKS)], *other = &pairs[draw(CLOCKS)];
+        if (!draw(5)) {
+            clock_clear(&pair->shared);
+            memset(pair->plain, 0, sizeof pair->plain);
+        }
+        add_entry(other, step);
+        clock_join(&pair->shared, other->shared);
+        for (uint32_t block = 0; block < BLOCKS; block++) {
+            for (uint32_t thread = 0; thread < THREADS; thread++) {
+                uint32_t time = pair->plain[block][thread] = MAX(pair->plain[block][thread], other->plain[block][thread]);
+                assert_false(clock_covers(pair->shared, block * BLOCK_SPACING, thread, time));
+                assert_true(!time || clock_covers(pair->shared, block * BLOCK_SPACING, thread, time - 1));
+            }
+        }
+    }
+    for (size_t i = 0; i < CLOCKS; i++)
+        clock_clear(&pairs[i].shared);
+}
+
+RUN_TESTS(cmocka_unit_test(tries_agree_with_plain_arrays))
