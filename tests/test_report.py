@@ -45,7 +45,7 @@ def test_without_lines_there_are_names_and_one_hint():
     access, launch, allocation = run.findings[0]["sites"]
     assert stack_of(access) == [("outer(int*, int)", None), (KERNEL, None)]
     assert stack_of(launch) == stack_of(allocation) == [("main", None)]
-    assert re.findall(r"hint: add (.*) to", run.stderr) == ["-lineinfo -g"]
+    assert re.findall(r"hint: add (.*?) to", run.stderr) == ["-lineinfo -g"]
 
 
 def test_stripped_code_is_given_no_name():

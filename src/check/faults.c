@@ -78,7 +78,7 @@ static const char *describe(struct draft *draft, const struct fault *fault) {
         *message = draft_printf(draft, "call through the pointer %#" PRIx64 ", which is not a device function", fault->address);
         return "call";
     case FAULT_STACK_OVERFLOW:
-        *message = draft_printf(draft, "stack overflow: calls nest more than %s deep", GROUPED(fault->size));
+        *message = draft_printf(draft, "stack overflow: calls nest %s deep", GROUPED(fault->size));
         return "call";
     case FAULT_ASSERT: *message = draft_printf(draft, "assertion '%s' failed", fault->text); return "assert";
     case FAULT_TRAP: *message = "the kernel executed a trap"; return "trap";

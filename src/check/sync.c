@@ -36,7 +36,8 @@ static bool is_same_call(const struct site *a, const struct site *b) {
 }
 
 static void count_path(struct census *census, const struct warp *warp, const struct path *path) {
-    const struct site *site = warp_site(warp, path->frame, path->op);
+    bool is_polling = path->state <= PATH_YIELDED && warp->poll_site;
+    const struct site *site = is_polling ? warp->poll_site : warp_site(warp, path->frame, path->op);
     EACH(group, census) {
         if (is_same_call(group->site, site)) {
             group->threads += count_lanes(path->lanes);
@@ -107,7 +108,7 @@ static const char *describe_wait(struct draft *draft, const struct group *group)
 
 static const struct object *polled_object(const struct census *census) {
     EACH(group, census)
-        if (group->first->state <= PATH_YIELDED && group->warp->polled[0])
+        if (group->first->state <= PATH_YIELDED && group->warp->poll_site)
             return memory_find(group->warp->polled[0]);
     return NULL;
 }

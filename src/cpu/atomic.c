@@ -88,5 +88,5 @@ void transfer_atomic(const struct access *access) {
     if (is_counter ? add_words(access, is_contended) : update_cells(access, is_contended))
         warp->block->wrote_global |= is_global;
     else
-        warp_note_poll(warp, address);
+        warp_note_poll(warp, access->op, address);
 }

@@ -3,9 +3,9 @@
 #include "cpu/async.h"
 #include "cpu/warp.h"
 
-// A wait that backs off by the clock never repeats its state. After ten minutes of virtual time
-// with nothing written, it is taken to be no timed wait.
-static const uint64_t HOPELESS_NANOSECONDS = UINT64_C(600000000000);
+// A polling loop that backs off by the clock never repeats its state. After 20 seconds of virtual
+// time with nothing written, it is taken to have no timeout.
+static const uint64_t HOPELESS_NANOSECONDS = UINT64_C(20000000000);
 
 static void warp_reset(struct block *block, uint32_t index) {
     struct launch *launch = block->launch;
@@ -16,7 +16,9 @@ static void warp_reset(struct block *block, uint32_t index) {
     warp->index = index;
     warp->live = threads >= WARP_SIZE ? ALL_LANES : lane_bit(threads) - 1;
     warp->budget = WARP_BUDGET;
-    warp->has_started = warp->is_traced = false;
+    warp->has_started = warp->is_traced = warp->slots_have_wrapped = false;
+    warp->poll_site = NULL;
+    warp->clock_last_read = 0;
     warp->returned_count = 0;
     // A pointer to a local of an earlier launch should not look live in this one.
     warp->next_slot = (uint32_t)(launch->serial * 65537 % (SLOT_COUNT(LOCAL) / 2));
@@ -33,7 +35,7 @@ struct block *block_create(struct worker *worker, struct launch *launch, uint64_
     block->index[2] = (uint32_t)(number / launch->grid[0] / launch->grid[1]);
     block->live_warps = launch->warp_count;
     block->clock = block->clock_at_last_write = launch->serial << 32;
-    block->clock_last_read = block->events = 0;
+    block->events = 0;
     memset(block->barriers, 0, sizeof block->barriers);
     if (block->shared_capacity < launch->shared_bytes) {
         free(block->shared);
@@ -57,6 +59,8 @@ static bool has_ready_path(const struct warp *warp) {
 enum block_state block_run(struct block *block) {
     struct warp *end = block->warps + block->launch->warp_count;
     block->wrote_global = false;
+    for (struct warp *warp = block->warps; warp < end; warp++)
+        warp->has_polled = false;
     for (bool ran = true; ran && block->live_warps;) {
         ran = false;
         for (struct warp *warp = block->warps; warp < end; warp++) {
@@ -100,12 +104,12 @@ static uint64_t frame_fingerprint(uint64_t hash, const struct frame *frame) {
 
 uint64_t block_fingerprint(const struct block *block) {
     uint64_t hash = hash_bytes(0, block->shared, block->launch->shared_bytes);
-    if (block->clock - block->clock_at_last_write > HOPELESS_NANOSECONDS)
-        return hash;
-    hash += block->clock_last_read;
+    bool is_late = block->clock - block->clock_at_last_write > HOPELESS_NANOSECONDS;
     for (const struct warp *warp = block->warps; warp < block->warps + block->launch->warp_count; warp++) {
+        if (is_late && warp->has_polled)
+            continue;
         for (const struct path *path = warp->paths; path < warp->paths + warp->path_count; path++) {
-            uint64_t place[] = {(uintptr_t)path->op, path->lanes, path->state};
+            uint64_t place[] = {(uintptr_t)path->op, path->lanes, path->state, warp->clock_last_read};
             hash = hash_bytes(hash, place, sizeof place);
             for (const struct frame *frame = path->frame; frame; frame = frame->caller)
                 hash = frame_fingerprint(hash, frame);

@@ -2,7 +2,12 @@
 #include "cpu/warp.h"
 
 // Far more than a GPU's default stack of 1 KiB holds, and little enough to stop runaway recursion.
-enum { MAX_CALL_DEPTH = 4096 };
+enum { MAX_CALL_DEPTH = 4096, MAX_STACK_BYTES = 1 << 20 };
+
+// Counting each object also keeps a stack from using up the local window's slots.
+static uint32_t stack_cost(const struct program *program) {
+    return program->local_bytes + (uint32_t)program->locals.count;
+}
 
 static struct frame **pool_for(struct worker *worker, const struct program *program) {
     while (worker->frame_pools.count <= program->id)
@@ -19,6 +24,25 @@ static struct frame *frame_allocate(const struct program *program) {
     return frame;
 }
 
+// Fresh addresses for each call are what tells a dangling pointer from a live one. Once they have
+// gone round, those of the callers must be stepped over.
+static uint32_t take_slots(struct warp *warp, const struct frame *caller, uint32_t count) {
+    for (bool is_free = false; !is_free;) {
+        if (warp->next_slot + count > SLOT_COUNT(LOCAL)) {
+            warp->next_slot = 0;
+            warp->slots_have_wrapped = true;
+        }
+        is_free = true;
+        for (const struct frame *frame = caller; frame && count && warp->slots_have_wrapped && is_free; frame = frame->caller) {
+            uint32_t end = frame->first_slot + (uint32_t)frame->program->locals.count;
+            is_free = warp->next_slot >= end || warp->next_slot + count <= frame->first_slot;
+            warp->next_slot = is_free ? warp->next_slot : end;
+        }
+    }
+    warp->next_slot += count;
+    return warp->next_slot - count;
+}
+
 struct frame *frame_create(struct warp *warp, const struct program *program, struct frame *caller, uint32_t lanes) {
     struct frame **pool = pool_for(warp->block->worker, program), *frame = *pool;
     if (frame)
@@ -29,11 +53,8 @@ struct frame *frame_create(struct warp *warp, const struct program *program, str
     frame->call_site = NULL;
     frame->lanes = lanes;
     frame->depth = caller ? caller->depth + 1 : 0;
-    // Fresh addresses for each call are what tells a dangling pointer from a live one.
-    if (warp->next_slot + program->locals.count > SLOT_COUNT(LOCAL))
-        warp->next_slot = 0;
-    frame->first_slot = warp->next_slot;
-    warp->next_slot += (uint32_t)program->locals.count;
+    frame->stack_bytes = (caller ? caller->stack_bytes : 0) + stack_cost(program);
+    frame->first_slot = take_slots(warp, caller, (uint32_t)program->locals.count);
     NOTIFY(warp->launch, on_frame_begin, warp, frame);
     return frame;
 }
@@ -70,11 +91,11 @@ static void copy_spans(struct row_copy copy, const struct row_span *from, const 
 
 // Parks the lanes at the start of the callee, or returns false if they cannot make the call.
 static bool enter(const struct op *op, struct warp *warp, struct module_function *callee, uint32_t lanes) {
-    if (warp->frame->depth == MAX_CALL_DEPTH) {
-        warp_fault(warp, op, (struct fault){FAULT_STACK_OVERFLOW, .lanes = lanes, .size = MAX_CALL_DEPTH});
+    const struct program *program = module_program(callee);
+    if (warp->frame->depth == MAX_CALL_DEPTH || warp->frame->stack_bytes + stack_cost(program) > MAX_STACK_BYTES) {
+        warp_fault(warp, op, (struct fault){FAULT_STACK_OVERFLOW, .lanes = lanes, .size = warp->frame->depth + 1});
         return false;
     }
-    const struct program *program = module_program(callee);
     struct frame *frame = frame_create(warp, program, warp->frame, lanes);
     frame->call = op;
     copy_spans((struct row_copy){warp, warp->frame, frame, .lanes = lanes}, op->call->arguments,

@@ -92,7 +92,7 @@ static void handle_waiting(struct shift *shift, bool wrote) {
         bool polls = false;
         EACH(block, &shift->blocks)
             for (uint32_t i = 0; i < (*block)->launch->warp_count; i++)
-                polls |= (*block)->warps[i].polled[0] != 0;
+                polls |= (*block)->warps[i].has_polled;
         // A long computation looks the same from here, unless it proves to be going nowhere.
         if (polls || shift->watch.has_stalled)
             for (size_t more = shift->blocks.count / 2 + 1; more && admit(shift); more--)

@@ -18,7 +18,7 @@ struct frame {
     const struct op *call;        // in the caller
     const struct site *call_site; // filled in on demand
     uint32_t lanes;               // that are in it or in a call from it
-    uint32_t depth;
+    uint32_t depth, stack_bytes;
     uint32_t first_slot; // of its locals in the local window
     struct frame_taint *taint;
     _Alignas(64) uint8_t rows[];
@@ -64,8 +64,12 @@ struct warp {
     struct path paths[WARP_SIZE];
 
     uint32_t next_slot;
+    bool slots_have_wrapped;
     uint32_t returned_count;
     struct returned_frame returned[RETURNED_FRAMES_KEPT];
+    uint64_t clock_last_read;
+    bool has_polled; // in this turn of its block
+    const struct site *poll_site; // of the latest read that repeated one of these:
     uint64_t polled[POLLS_KEPT]; // addresses lately read without effect, newest first
     struct async_copies *copies;
     _Alignas(64) uint8_t scratch[2 * ROW_BYTES];
@@ -85,7 +89,7 @@ struct block {
     uint32_t live_warps;
     uint8_t *shared;
     size_t shared_capacity;
-    uint64_t clock, clock_last_read, clock_at_last_write;
+    uint64_t clock, clock_at_last_write;
     uint64_t events;       // counts findings and output, to order them
     bool wrote_global;
     struct barrier barriers[BARRIER_COUNT];

@@ -19,7 +19,7 @@ uint64_t special_uniform_value(struct warp *warp, enum ptx_special special, unsi
     case SPECIAL_CLOCK:
     case SPECIAL_CLOCK64:
     case SPECIAL_GLOBALTIMER:
-    case SPECIAL_GLOBALTIMER_LO: return warp->block->clock_last_read = warp->block->clock += CLOCK_STEP;
+    case SPECIAL_GLOBALTIMER_LO: return warp->clock_last_read = warp->block->clock += CLOCK_STEP;
     case SPECIAL_CLOCK_HI:
     case SPECIAL_GLOBALTIMER_HI: return warp->block->clock >> 32;
     case SPECIAL_ENVREG1: return workspace >> 32;

@@ -92,12 +92,15 @@ const struct op *warp_exit_lanes(struct warp *warp, uint32_t lanes, const struct
     return warp_resume(warp);
 }
 
-void warp_note_poll(struct warp *warp, uint64_t address) {
+void warp_note_poll(struct warp *warp, const struct op *op, uint64_t address) {
     unsigned at = 0;
     while (at < POLLS_KEPT - 1 && warp->polled[at] != address)
         at++;
-    if (warp->polled[at] == address && warp->budget > 0)
+    if (warp->polled[at] == address && warp->budget > 0) {
         warp->budget -= POLL_COST;
+        warp->has_polled = true;
+        warp->poll_site = warp_site(warp, warp->frame, op);
+    }
     for (; at; at--)
         warp->polled[at] = warp->polled[at - 1];
     warp->polled[0] = address;

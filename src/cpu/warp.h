@@ -24,7 +24,7 @@ const struct op *warp_wait(struct warp *warp, const struct op *op, enum path_sta
 const struct op *warp_exit_lanes(struct warp *warp, uint32_t lanes, const struct op *next);
 
 // A read that changed nothing. Repeating it soon ends the warp's turn, since it must be waiting.
-void warp_note_poll(struct warp *warp, uint64_t address);
+void warp_note_poll(struct warp *warp, const struct op *op, uint64_t address);
 void warp_fault(struct warp *warp, const struct op *op, struct fault fault);
 
 struct frame *frame_create(struct warp *warp, const struct program *program, struct frame *caller, uint32_t lanes);

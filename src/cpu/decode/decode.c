@@ -132,6 +132,8 @@ struct program *program_decode(struct module *module, const struct ptx_function 
         emit_refusal(&d);
     else
         decode_body(&d);
+    if (!d.takes_local_address)
+        vec_deinit(&program->locals);
     uses_deinit(&d.uses);
     origins_deinit(&d.origins);
     depot_deinit(&d.depot);

@@ -36,6 +36,7 @@ struct decoder {
     struct map constants;
     value_id *companions; // by register; 0 until made
     value_id carry;
+    bool takes_local_address;
     struct map whole_variables; // a frame's variable, to its object for direct access
     struct speculation *speculations; // by selection
 

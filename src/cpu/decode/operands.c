@@ -69,6 +69,7 @@ static value_id emit_for_value(struct decoder *d, struct op op, enum width width
 
 value_id value_of_piece(struct decoder *d, const struct depot_piece *piece, int64_t offset) {
     struct object *local = &d->program->locals.items[piece - d->depot.pieces.items];
+    d->takes_local_address = true;
     return emit_for_value(d, (struct op){exec_local_address, .offset = offset, .local = local}, WIDTH_64);
 }
 

@@ -216,7 +216,7 @@ INLINE void store(const struct access *access) {
 
 const struct op *VECTOR(exec_load)(const struct op *op, struct warp *warp) {
     if (UNLIKELY(op->ordering))
-        warp_note_poll(warp, generic_address(op, warp, first_lane(warp->mask)));
+        warp_note_poll(warp, op, generic_address(op, warp, first_lane(warp->mask)));
     run_access(op, warp, EFFECT_READ, load, transfer_load);
     return op + 1;
 }

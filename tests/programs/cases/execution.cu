@@ -100,6 +100,25 @@ bool run() {
 }
 CASE(half_and_library_maths)
 
+namespace many_calls_keep_the_callers_locals {
+__device__ __noinline__ void add(int *total, int index) {
+    volatile int a[2] = {1, 1}, b[2] = {0, 0}, c[2] = {0, 0};
+    *total += a[index] + b[index] + c[index];
+}
+__global__ void repeat(int rounds, int *out) {
+    int total = 0;
+    for (int i = 0; i < rounds; i++)
+        add(&total, i % 2);
+    *out = total;
+}
+bool run() {
+    Buffer<int> out(1);
+    repeat<<<1, 1>>>(1000000, out);
+    return out.at(0) == 1000000;
+}
+}
+CASE(many_calls_keep_the_callers_locals)
+
 namespace timed_wait {
 __global__ void wait(long long cycles, int *out) {
     for (long long start = clock64(); clock64() - start < cycles;)

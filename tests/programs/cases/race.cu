@@ -178,7 +178,7 @@ __global__ void relay(int *found, int *out) {
         flag = 0;
     __syncthreads();
     if (threadIdx.x == 40) {
-        message = 9; // expect: race
+        message = 9 * gridDim.x; // expect: race
         if (fixed)
             __threadfence_block();
         flag = 1;

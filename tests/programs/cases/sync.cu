@@ -83,9 +83,9 @@ __global__ void wait(volatile int *flag) {
     do {
         __syncthreads();
         if (threadIdx.x == 0)
-            seen = *flag;
+            seen = *flag; // expect: deadlock
         __syncthreads();
-    } while (!seen); // expect: deadlock
+    } while (!seen);
 }
 bool run() {
     Buffer<int> flag(1, 0);

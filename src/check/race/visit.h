@@ -1,0 +1,21 @@
+// visit.h: checks an access against the few earlier ones that each of its words remembers, and
+// adds it to them.
+#pragma once
+
+#include "check/race/history.h"
+
+// One access, as each of its lanes sees it.
+struct visit {
+    const struct access *access;
+    struct cells *cells;
+    record own; // for lane 0
+    record forgotten, ordered, launch_start, block_start, last_barrier;
+    uint16_t site;
+    uint8_t rivals, stands_for;
+    uint8_t absorbs; // kinds that it replaces even if they are unordered
+    bool others_unknown; // no clock can order any other warp's or block's access of this launch
+};
+
+void visit_begin_launch(const struct past_launch *launch);
+struct visit visit_for(const struct access *access, const struct site *site);
+void visit_cells(struct visit *visit);
