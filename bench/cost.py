@@ -34,7 +34,9 @@ def main(warpcheck: str, workloads: str) -> None:
 
     for checks in ["memory", "all"]:
         times = best_seconds(command(checks))
-        ratios = {name: row[CHECKED] / row[PLAIN] for name, row in times.items() if row[PLAIN] > 1e-5}
+        ratios = {
+            name: row[CHECKED] / row[PLAIN] for name, row in times.items() if row[PLAIN] > 1e-5
+        }
         details = " ".join(f"{name} {ratio:.1f}" for name, ratio in ratios.items())
         print(f"--checks {checks}: {geometric_mean(ratios.values()):.1f}x; {details}")
 

@@ -22,14 +22,18 @@ TIMEOUT = 120
 def build(source, flags=MODES["optimised"], name=None):
     """Returns nvcc's output for the source, made once and shared between test processes."""
     inputs = [source, *sorted(source.parent.glob("*.cuh"))]
-    key = hashlib.sha256(repr(([path.read_bytes() for path in inputs], source, flags, NVCC)).encode())
+    key = hashlib.sha256(
+        repr(([path.read_bytes() for path in inputs], source, flags, NVCC)).encode()
+    )
     output = WARPCHECK.parent.parent / "programs" / key.hexdigest()[:16] / (name or source.stem)
     output.parent.mkdir(parents=True, exist_ok=True)
     with open(output.parent / "lock", "w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         if not output.exists():
             partial = output.with_name("partial")
-            subprocess.run([NVCC, str(source), *flags.split(), "-w", "-o", str(partial)], check=True)
+            subprocess.run(
+                [NVCC, str(source), *flags.split(), "-w", "-o", str(partial)], check=True
+            )
             partial.rename(output)
     return output
 
@@ -77,7 +81,7 @@ def lines_named(finding, source):
 
 
 def assert_matches_marks(run, source, numbered_lines):
-    """`// expect: KIND` marks a line that must be named; `// also: KIND` allows a knock-on finding."""
+    """`// expect: KIND` marks a line that must be named; `// also: KIND` allows a knock-on."""
     expected, allowed = set(), set()
     for number, line in numbered_lines:
         expected |= {(kind, number) for kind in re.findall(r"expect: ([\w-]+)", line)}

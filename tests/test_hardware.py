@@ -56,7 +56,9 @@ def test_instructions(family, path):
     assert wrong == []
 
 
-@pytest.mark.parametrize("source", sorted((PROGRAMS / "hardware").glob("*.cu")), ids=lambda s: s.stem)
+@pytest.mark.parametrize(
+    "source", sorted((PROGRAMS / "hardware").glob("*.cu")), ids=lambda s: s.stem
+)
 def test_program_prints_what_it_did_on_hardware(source):
     run = check(build(source))
     assert run.stdout == source.with_suffix(".h100.txt").read_text()

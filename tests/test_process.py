@@ -35,7 +35,9 @@ def test_findings_and_output_survive_any_ending(program, action, status):
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
 def test_interrupted_run_is_reported(program, number, tmp_path):
     command = [WARPCHECK, "--json", tmp_path / "run.json", program, "hang"]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as run:
+    with subprocess.Popen(
+        command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True
+    ) as run:
         assert [run.stdout.readline() for _ in range(2)] == ["from the kernel\n"] * 2
         run.send_signal(number)
         _, report = run.communicate(timeout=TIMEOUT)

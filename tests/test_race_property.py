@@ -61,7 +61,9 @@ class Kernel:
         self.line += 1
         tests = "".join(f"setp.eq.or.u32 %p, %me, {thread}, %p; " for thread in threads)
         skip = f"skip{self.line}"
-        self.code.append(f".loc 1 {self.line} 1\nmov.pred %p, 0; {tests}@!%p bra {skip}; {text} {skip}:")
+        self.code.append(
+            f".loc 1 {self.line} 1\nmov.pred %p, 0; {tests}@!%p bra {skip}; {text} {skip}:"
+        )
 
     def tick(self, thread):
         self.clock[thread] = join(self.clock[thread], {thread: self.line})
@@ -138,7 +140,9 @@ class Kernel:
         release, acquire = (rng.choice(["fence", "ordered", "none"]) for _ in range(2))
         if release == "fence":
             self.fence(sender, rng.choice([BLOCK, DEVICE]))
-        self.emit([sender], f"st.{'release' if release == 'ordered' else 'relaxed'}.gpu.u32 {flag}, 1;")
+        self.emit(
+            [sender], f"st.{'release' if release == 'ordered' else 'relaxed'}.gpu.u32 {flag}, 1;"
+        )
         order, spin = "acquire" if acquire == "ordered" else "relaxed", f"spin{self.line}"
         test = f"setp.eq.u32 %p, %value, 0; @%p bra {spin};"
         self.emit([receiver], f"{spin}: ld.{order}.gpu.u32 %value, {flag}; {test}")

@@ -27,7 +27,9 @@ def test_stripped_static_runtime():
 
 def test_runtime_of_another_toolkit(tmp_path):
     older = tmp_path / "older"
-    subprocess.run(["objcopy", "-N", "cudaLogsCurrent", build(HOST / "process.cu"), older], check=True)
+    subprocess.run(
+        ["objcopy", "-N", "cudaLogsCurrent", build(HOST / "process.cu"), older], check=True
+    )
     assert_refused(check(older), "not supported", "CUDA 13")
 
 
@@ -56,6 +58,13 @@ def test_unsupported_instruction_only_when_reached():
     assert run.report["coverage"][0]["checked"]["memory"] == 0
 
 
+def test_kernel_that_waits_for_the_host():
+    source = HOST / "unsupported.cu"
+    run = check(build(source), "wait")
+    assert_refused(run, "waits for a change in host memory", f":{line_of(source, '// the wait')}:")
+    assert run.findings == []
+
+
 def test_unimplemented_call():
     source = HOST / "unsupported.cu"
     run = check(build(source), "call")
@@ -65,7 +74,10 @@ def test_unimplemented_call():
 
 @pytest.mark.parametrize(
     ("text", "phrase"),
-    [(".version 12.0\n", "newer than this warpcheck"), (".version 8.0\n.entry k( {", "line 2 of the PTX")],
+    [
+        (".version 12.0\n", "newer than this warpcheck"),
+        (".version 8.0\n.entry k( {", "line 2 of the PTX"),
+    ],
 )
 def test_unusable_ptx(text, phrase, tmp_path):
     (tmp_path / "k.ptx").write_text(text)

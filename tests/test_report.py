@@ -81,7 +81,11 @@ def test_checks_select_findings_and_coverage():
     checked = {"memory": 2, "uninit": 2, "race": 2, "sync": 2}
     assert everything.report["version"] == 1
     assert everything.report["coverage"] == [{"kernel": KERNEL, "launches": 2, "checked": checked}]
-    assert (some.status, some.findings, some.report["coverage"][0]["checked"]) == (0, [], {"race": 2})
+    assert (some.status, some.findings, some.report["coverage"][0]["checked"]) == (
+        0,
+        [],
+        {"race": 2},
+    )
     assert "not checked: memory, uninit, sync, api" in some.stderr
 
 

@@ -8,7 +8,8 @@
 status allocation_create(enum object_kind kind, size_t size, void *pointer_to_pointer);
 status allocation_create_pinned(size_t size, unsigned flags, void **pointer);
 status allocation_create_managed(size_t size, unsigned flags, void *pointer_to_pointer);
-status allocation_create_pitched(size_t width, size_t height, size_t *pitch, void *pointer_to_pointer);
+status allocation_create_pitched(size_t width, size_t height, size_t *pitch,
+                                 void *pointer_to_pointer);
 status allocation_create_async(size_t size, CUstream stream, void *pointer_to_pointer);
 
 // `kinds` is the set of KIND_BIT that the entry point may free.

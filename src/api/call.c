@@ -70,13 +70,16 @@ static status driver_numbering(status code) {
 
 static void report_failure(status code) {
     struct draft draft;
-    if (!draft_begin(&draft, (struct occurrence){FINDING_API_ERROR, call_stack(NULL), call.function, code, 1}))
+    if (!draft_begin(&draft, (struct occurrence){FINDING_API_ERROR, call_stack(NULL), call.function,
+                                                 code, 1}))
         return;
     struct finding *finding = &draft.message.finding;
     finding->variant = status_name(code, call.layer);
-    finding->message = draft_printf(&draft, "%s failed with %s: %s", call_name(), finding->variant, text_string(&call.cause));
+    finding->message = draft_printf(&draft, "%s failed with %s: %s", call_name(), finding->variant,
+                                    text_string(&call.cause));
     if (code == cudaErrorCudartUnloading)
-        finding->advice = "objects constructed before the first CUDA call are destroyed after the runtime; release their resources before main returns";
+        finding->advice = "objects constructed before the first CUDA call are destroyed after the "
+                          "runtime; release their resources before main returns";
     draft_add_host(&draft, "call", "called", call.stack)->is_culprit = true;
     draft_add_history(&draft, call.object);
     draft_send(&draft);
@@ -130,7 +133,11 @@ status call_refuse(status code, const char *cause, ...) {
 
 // The target of every entry point that has no implementation; see entry_points.S.
 status call_unimplemented(const char *function) {
-    call_enter(function, starts_with(function, "cuda") || function[0] == '_' ? LAYER_RUNTIME : LAYER_DRIVER, NEEDS_NOTHING);
+    call_enter(function,
+               starts_with(function, "cuda") || function[0] == '_' ? LAYER_RUNTIME : LAYER_DRIVER,
+               NEEDS_NOTHING);
     return call_leave(call_refuse(cudaErrorNotSupported,
-                                  "%s is not implemented on the CPU engine, so it returned an error; docs/support.md lists the calls that are", function));
+                                  "%s is not implemented on the CPU engine, so it returned an "
+                                  "error; docs/support.md lists the calls that are",
+                                  function));
 }

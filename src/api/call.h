@@ -29,25 +29,26 @@ status call_enter(const char *function, enum api_layer layer, enum call_needs ne
 status call_leave(status result);
 status call_unimplemented(const char *function);
 
-#define CALL(layer, needs, expression) \
-    ({ \
+#define CALL(layer, needs, expression)                      \
+    ({                                                      \
         status entry_ = call_enter(__func__, layer, needs); \
-        call_leave(entry_ ? entry_ : (expression)); \
+        call_leave(entry_ ? entry_ : (expression));         \
     })
 #define RUNTIME_CALL(expression) CALL(LAYER_RUNTIME, NEEDS_CONTEXT, expression)
 #define RUNTIME_QUERY(expression) CALL(LAYER_RUNTIME, NEEDS_DEVICE, expression)
 #define DRIVER_CALL(expression) ((CUresult)CALL(LAYER_DRIVER, NEEDS_CONTEXT, expression))
 #define DRIVER_QUERY(expression) ((CUresult)CALL(LAYER_DRIVER, NEEDS_DEVICE, expression))
 
-#define TRY(expression) \
-    do { \
+#define TRY(expression)               \
+    do {                              \
         status tried_ = (expression); \
-        if (tried_) \
-            return tried_; \
+        if (tried_)                   \
+            return tried_;            \
     } while (0)
 
 // Stores an answer through a pointer that the program gave.
-#define ANSWER(pointer, value) ((pointer) ? (*(pointer) = (value), cudaSuccess) : call_fail_null(#pointer))
+#define ANSWER(pointer, value) \
+    ((pointer) ? (*(pointer) = (value), cudaSuccess) : call_fail_null(#pointer))
 
 // Each returns `code`. The failure is reported, with its cause, when the call leaves.
 status call_fail(status code, const char *cause, ...) PRINTF_LIKE(2);
@@ -59,7 +60,8 @@ status call_refuse(status code, const char *cause, ...) PRINTF_LIKE(2);
 
 // The report of a failure will also show where this was allocated and freed.
 void call_concerns(const struct object *object);
-// The program's stack. `stub` is a kernel's host stub, to be left out; it matters only the first time.
+// The program's stack. `stub` is a kernel's host stub, to be left out; it matters only the first
+// time.
 const struct host_stack *call_stack(const void *stub);
 const char *call_name(void);
 

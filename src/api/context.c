@@ -110,7 +110,9 @@ status context_create(CUcontext *context) {
 }
 
 static status require_valid(CUcontext context) {
-    return handle_target(HANDLE_CONTEXT, context) ? cudaSuccess : call_fail(cudaErrorDeviceUninitialized, "the context is not valid");
+    return handle_target(HANDLE_CONTEXT, context)
+               ? cudaSuccess
+               : call_fail(cudaErrorDeviceUninitialized, "the context is not valid");
 }
 
 status context_destroy(CUcontext context) {
@@ -135,7 +137,9 @@ status context_set_current(CUcontext context) {
 status context_push(CUcontext context) {
     TRY(require_valid(context));
     if (stack.count == MAX_PUSHED)
-        return call_refuse(cudaErrorMemoryAllocation, "more than %d contexts are pushed on one thread; pop each after use", MAX_PUSHED);
+        return call_refuse(cudaErrorMemoryAllocation,
+                           "more than %d contexts are pushed on one thread; pop each after use",
+                           MAX_PUSHED);
     stack.items[stack.count++] = context;
     return cudaSuccess;
 }
@@ -150,7 +154,9 @@ status context_pop(CUcontext *context) {
 }
 
 static status require_limit(int limit) {
-    return (unsigned)limit < COUNT_OF(DEFAULT_LIMITS) ? cudaSuccess : call_fail(cudaErrorInvalidValue, "there is no limit number %d", limit);
+    return (unsigned)limit < COUNT_OF(DEFAULT_LIMITS)
+               ? cudaSuccess
+               : call_fail(cudaErrorInvalidValue, "there is no limit number %d", limit);
 }
 
 static size_t limit_value(int limit) {

@@ -21,9 +21,11 @@ struct copy_timing {
 #define BLOCKING ((struct copy_timing){NULL, false})
 #define ASYNC(stream) ((struct copy_timing){stream, true})
 
-status copy_run(struct copy_side to, struct copy_side from, struct copy_shape shape, struct copy_timing timing);
+status copy_run(struct copy_side to, struct copy_side from, struct copy_shape shape,
+                struct copy_timing timing);
 // Fills with a value of `value_size` bytes: 1, 2 or 4.
-status copy_fill(struct copy_side to, uint32_t value, size_t value_size, struct copy_shape shape, struct copy_timing timing);
+status copy_fill(struct copy_side to, uint32_t value, size_t value_size, struct copy_shape shape,
+                 struct copy_timing timing);
 
 static inline struct copy_side copy_flat(uint64_t address, bool must_be_device) {
     return (struct copy_side){address, SIZE_MAX, SIZE_MAX, must_be_device};

@@ -19,7 +19,9 @@ int device_max_shared(void) {
 }
 
 status device_check(int ordinal) {
-    return ordinal ? call_fail(cudaErrorInvalidDevice, "there is no device %d; the only one is device 0", ordinal) : cudaSuccess;
+    return ordinal ? call_fail(cudaErrorInvalidDevice,
+                               "there is no device %d; the only one is device 0", ordinal)
+                   : cudaSuccess;
 }
 
 // Anything that is not listed is 0, which for a feature means that it is absent.
@@ -67,7 +69,9 @@ status device_check(int ordinal) {
     X(MemoryPoolsSupported, memoryPoolsSupported, 1)
 // clang-format on
 
-#define AS_CASE(attribute, field, value) case cudaDevAttr##attribute: return value;
+#define AS_CASE(attribute, field, value) \
+    case cudaDevAttr##attribute:         \
+        return value;
 #define AS_ASSIGNMENT(attribute, field, value) properties->field = value;
 
 static int attribute_value(int attribute) {
@@ -91,7 +95,8 @@ status device_attribute(int *value, int attribute, int ordinal) {
 
 status device_properties(struct cudaDeviceProp *properties, int ordinal) {
     TRY(device_check(ordinal));
-    TRY(ANSWER(properties, ((struct cudaDeviceProp){DEVICE_NAME, .totalGlobalMem = DEVICE_MEMORY})));
+    TRY(ANSWER(properties,
+               ((struct cudaDeviceProp){DEVICE_NAME, .totalGlobalMem = DEVICE_MEMORY})));
     memcpy(properties->uuid.bytes, DEVICE_UUID, sizeof DEVICE_UUID);
     PROPERTIES(AS_ASSIGNMENT)
     return cudaSuccess;

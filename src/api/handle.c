@@ -32,7 +32,8 @@ status handle_resolve(enum handle_kind kind, const void *handle, void *target_po
     if (target)
         return cudaSuccess;
     const struct entry *entry = entry_of(handle);
-    call_fail(cudaErrorInvalidResourceHandle, "the %s %s", NOUNS[kind], entry && entry->kind == kind ? "has been destroyed" : "was never created");
+    call_fail(cudaErrorInvalidResourceHandle, "the %s %s", NOUNS[kind],
+              entry && entry->kind == kind ? "has been destroyed" : "was never created");
     return cudaErrorInvalidResourceHandle;
 }
 

@@ -84,7 +84,8 @@ static void on_trap(int number, siginfo_t *info, void *context) {
 }
 
 void host_fault_install(void) {
-    struct sigaction ours = {.sa_sigaction = on_segv, .sa_flags = SA_SIGINFO | SA_ONSTACK | SA_NODEFER};
+    struct sigaction ours = {.sa_sigaction = on_segv,
+                             .sa_flags = SA_SIGINFO | SA_ONSTACK | SA_NODEFER};
     sigaction(SIGSEGV, &ours, programs_action(SIGSEGV));
     ours.sa_sigaction = on_trap;
     sigaction(SIGTRAP, &ours, programs_action(SIGTRAP));
@@ -93,7 +94,8 @@ void host_fault_install(void) {
 
 // The takeover module sends the program's calls of these C library functions here.
 
-EXPORT int warpcheck_hook_sigaction(int number, const struct sigaction *action, struct sigaction *old) {
+EXPORT int warpcheck_hook_sigaction(int number, const struct sigaction *action,
+                                    struct sigaction *old) {
     if (!is_ours(number))
         return sigaction(number, action, old);
     struct sigaction before = *programs_action(number);

@@ -16,12 +16,13 @@ static void before_io(const void *buffer, size_t size, bool is_write) {
 }
 
 ssize_t read_checked(int file, void *buffer, size_t size, size_t room) __asm__("__read_chk");
-size_t fread_checked(void *buffer, size_t room, size_t size, size_t count, FILE *file) __asm__("__fread_chk");
+size_t fread_checked(void *buffer, size_t room, size_t size, size_t count,
+                     FILE *file) __asm__("__fread_chk");
 
 #define HOOK(type, name, parameters, bytes, is_write, call) \
-    EXPORT type warpcheck_hook_##name parameters { \
-        before_io(buffer, bytes, is_write); \
-        return call; \
+    EXPORT type warpcheck_hook_##name parameters {          \
+        before_io(buffer, bytes, is_write);                 \
+        return call;                                        \
     }
 
 // clang-format off

@@ -20,4 +20,5 @@ status launch_apply_attribute(struct launch_request *request, const CUlaunchAttr
 // These use the driver's numbering of attributes, which the runtime shares.
 status function_get_attribute(struct function *function, int attribute, int *value);
 status function_set_attribute(struct function *function, int attribute, int value);
-status function_occupancy(struct function *function, int threads, size_t dynamic_shared_bytes, int *blocks);
+status function_occupancy(struct function *function, int threads, size_t dynamic_shared_bytes,
+                          int *blocks);

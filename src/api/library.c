@@ -33,7 +33,8 @@ static struct err *parse(struct library *library) {
     text_deinit(&ptx.text);
     if (ptx.machine_architecture > ptx.architecture)
         library->caveat = arena_printf(&library->functions.keys,
-                                       "checked as PTX for sm_%u; its machine code for sm_%u may take other __CUDA_ARCH__ branches",
+                                       "checked as PTX for sm_%u; its machine code for sm_%u may "
+                                       "take other __CUDA_ARCH__ branches",
                                        ptx.architecture, ptx.machine_architecture);
     return err ? err : module_load(parsed, &library->module);
 }
@@ -44,8 +45,10 @@ status library_load(struct library *library) {
     if (!library->err)
         return cudaSuccess;
     const char *file = library->owner ? host_module_at(library->owner) : NULL;
-    return call_refuse(library->err->code == ERR_MALFORMED ? cudaErrorInvalidPtx : cudaErrorNoKernelImageForDevice,
-                       "cannot run the device code %s%s: %s", file ? "in " : "being loaded", file ? file : "", library->err->text);
+    return call_refuse(library->err->code == ERR_MALFORMED ? cudaErrorInvalidPtx
+                                                           : cudaErrorNoKernelImageForDevice,
+                       "cannot run the device code %s%s: %s", file ? "in " : "being loaded",
+                       file ? file : "", library->err->text);
 }
 
 void library_destroy(struct library *library) {
@@ -67,7 +70,8 @@ struct function *library_function(struct library *library, const char *name) {
     if (function)
         return function;
     function = ARENA_NEW(&library->functions.keys, struct function);
-    *function = (struct function){library, arena_strdup(&library->functions.keys, name), .dynamic_shared_limit = -1};
+    *function = (struct function){library, arena_strdup(&library->functions.keys, name),
+                                  .dynamic_shared_limit = -1};
     function->handle = handle_create(HANDLE_FUNCTION, function);
     *map_place_string(&library->functions, name) = function;
     return function;
@@ -99,6 +103,7 @@ status function_load(struct function *function) {
     if (!function->kernel)
         function->kernel = module_kernel(function->library->module, function->name);
     if (!function->kernel)
-        return call_fail(cudaErrorInvalidDeviceFunction, "the device code has no kernel " FUNCTION_NAME, function->name);
+        return call_fail(cudaErrorInvalidDeviceFunction,
+                         "the device code has no kernel " FUNCTION_NAME, function->name);
     return cudaSuccess;
 }

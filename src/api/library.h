@@ -10,7 +10,7 @@ struct function {
     const char *name;
     const void *stub; // the host function that stands for it, if any
     void *handle;
-    struct kernel *kernel; // once its library is loaded
+    struct kernel *kernel;    // once its library is loaded
     int dynamic_shared_limit; // -1 until the program sets one
     uint32_t counters;        // of its launches; 0 until the first
 };

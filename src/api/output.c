@@ -65,7 +65,8 @@ static void on_launch_begin(struct launch *launch) {
 
 static void on_progress(struct launch *launch, uint64_t blocks_started) {
     (void)launch;
-    atomic_store_explicit(link_counter(COUNTER_BLOCKS_STARTED), blocks_started, memory_order_relaxed);
+    atomic_store_explicit(link_counter(COUNTER_BLOCKS_STARTED), blocks_started,
+                          memory_order_relaxed);
     if (held.held_since && time(NULL) - held.held_since >= MAX_HELD_SECONDS)
         output_flush();
 }

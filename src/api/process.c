@@ -33,7 +33,8 @@ bool process_has_shut_down(void) {
 
 static void report_exhaustion(void) {
     alloc_on_exhaustion = NULL;
-    link_send(&(struct message){MESSAGE_REFUSAL, .text = "out of memory; try a smaller input, or fewer --checks"});
+    link_send(&(struct message){MESSAGE_REFUSAL,
+                                .text = "out of memory; try a smaller input, or fewer --checks"});
 }
 
 static void after_fork_in_child(void) {
@@ -87,9 +88,11 @@ status process_admit(enum call_needs needs) {
     if (needs == NEEDS_NOTHING)
         return cudaSuccess;
     if (phase == FORKED)
-        return call_fail(cudaErrorInitializationError, "this process was forked from one that had already used CUDA");
+        return call_fail(cudaErrorInitializationError,
+                         "this process was forked from one that had already used CUDA");
     if (phase == SHUT_DOWN)
-        return call_fail(cudaErrorCudartUnloading, "it was called from a static destructor or exit handler after the runtime had shut down");
+        return call_fail(cudaErrorCudartUnloading, "it was called from a static destructor or exit "
+                                                   "handler after the runtime had shut down");
     if (phase == STARTED && needs == NEEDS_CONTEXT) {
         host_fault_install();
         atexit(shut_down);
@@ -112,7 +115,8 @@ static void run_exit_handler(void *record) {
     host_stack_exit_handler = outer;
 }
 
-int register_exit_handler(void (*function)(void *), void *argument, void *owner) __asm__("__cxa_atexit");
+int register_exit_handler(void (*function)(void *), void *argument,
+                          void *owner) __asm__("__cxa_atexit");
 
 // The takeover module sends the program's __cxa_atexit calls here.
 EXPORT int warpcheck_hook___cxa_atexit(void (*function)(void *), void *argument, void *owner) {

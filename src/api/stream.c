@@ -17,7 +17,8 @@ static pthread_key_t per_thread_key;
 
 static struct stream *stream_new(unsigned flags, int priority) {
     struct stream *stream = NEW(struct stream);
-    *stream = (struct stream){timeline_create(!(flags & cudaStreamNonBlocking)), flags, priority, ++next_id};
+    *stream = (struct stream){timeline_create(!(flags & cudaStreamNonBlocking)), flags, priority,
+                              ++next_id};
     return stream;
 }
 
@@ -57,7 +58,8 @@ status stream_check(CUstream handle) {
 
 struct work stream_submit(struct stream *stream) {
     // Only a race report would show the stack, and walking it is most of a small copy's cost.
-    return timeline_submit(stream->timeline, call_name(), checks.enabled & CHECK_BIT(RACE) ? call_stack(NULL) : NULL);
+    return timeline_submit(stream->timeline, call_name(),
+                           checks.enabled & CHECK_BIT(RACE) ? call_stack(NULL) : NULL);
 }
 
 void stream_drain(struct stream *stream) {
@@ -68,7 +70,9 @@ void stream_drain(struct stream *stream) {
 status stream_create(CUstream *handle, unsigned flags, int priority) {
     if (flags & ~cudaStreamNonBlocking)
         return call_fail(cudaErrorInvalidValue, "%#x is not a valid set of flags", flags);
-    return ANSWER(handle, handle_create(HANDLE_STREAM, stream_new(flags, MAX(MIN(priority, 0), STREAM_HIGHEST_PRIORITY))));
+    return ANSWER(handle,
+                  handle_create(HANDLE_STREAM,
+                                stream_new(flags, MAX(MIN(priority, 0), STREAM_HIGHEST_PRIORITY))));
 }
 
 status stream_destroy(CUstream handle) {
@@ -190,7 +194,8 @@ status event_synchronize(CUevent handle) {
 static status resolve_timed(CUevent handle, struct event **event) {
     TRY(handle_resolve(HANDLE_EVENT, handle, event));
     if ((*event)->flags & cudaEventDisableTiming)
-        return call_fail(cudaErrorInvalidResourceHandle, "an event was created with cudaEventDisableTiming");
+        return call_fail(cudaErrorInvalidResourceHandle,
+                         "an event was created with cudaEventDisableTiming");
     if (!(*event)->is_recorded)
         return call_fail(cudaErrorInvalidResourceHandle, "an event has not been recorded");
     // Success tells the program that the event has happened.
@@ -202,6 +207,7 @@ status event_elapsed(float *milliseconds, CUevent start, CUevent end) {
     struct event *first = NULL, *last = NULL;
     TRY(resolve_timed(start, &first));
     TRY(resolve_timed(end, &last));
-    double seconds = (double)(last->time.tv_sec - first->time.tv_sec) + (double)(last->time.tv_nsec - first->time.tv_nsec) * 1e-9;
+    double seconds = (double)(last->time.tv_sec - first->time.tv_sec) +
+                     (double)(last->time.tv_nsec - first->time.tv_nsec) * 1e-9;
     return ANSWER(milliseconds, (float)(seconds * 1e3));
 }

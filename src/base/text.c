@@ -80,6 +80,7 @@ struct grouped text_grouped(uint64_t number) {
 const char *text_article(uint64_t number) {
     while (number >= 1000)
         number /= 1000;
-    bool vowel = number == 11 || number == 18 || number == 8 || number / 10 == 8 || number / 100 == 8;
+    bool vowel =
+        number == 11 || number == 18 || number == 8 || number / 10 == 8 || number / 100 == 8;
     return vowel ? "an" : "a";
 }

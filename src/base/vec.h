@@ -3,15 +3,16 @@
 
 #include "base/alloc.h"
 
-#define VEC(type) \
-    struct { \
-        type *items; \
+#define VEC(type)               \
+    struct {                    \
+        type *items;            \
         size_t count, capacity; \
     }
 
 // The value must not itself push to this array.
-#define vec_push(vec, ...) \
-    ((vec)->items = vec_reserve((vec)->items, (vec)->count, &(vec)->capacity, sizeof *(vec)->items), \
+#define vec_push(vec, ...)                                                                \
+    ((vec)->items =                                                                       \
+         vec_reserve((vec)->items, (vec)->count, &(vec)->capacity, sizeof *(vec)->items), \
      (vec)->items[(vec)->count] = (__VA_ARGS__), (void)(vec)->count++)
 #define vec_last(vec) (&(vec)->items[(vec)->count - 1])
 #define vec_pop(vec) ((vec)->items[--(vec)->count])
@@ -20,7 +21,7 @@
     ((vec)->count ? qsort((vec)->items, (vec)->count, sizeof *(vec)->items, compare) : (void)0)
 
 // Walks anything with `items` and `count`; `item` points at each in turn.
-#define EACH(item, vec) \
+#define EACH(item, vec)                                  \
     for (__typeof__(*(vec)->items) *item = (vec)->items; \
          (vec)->count && item < (vec)->items + (vec)->count; item++)
 

@@ -18,11 +18,14 @@ bool draft_begin(struct draft *draft, struct occurrence occurrence) {
     unsigned check = finding_kinds[occurrence.kind].check;
     if (check && !(checks.enabled & check))
         return false;
-    uint64_t key[] = {occurrence.kind, (uintptr_t)occurrence.first, (uintptr_t)occurrence.second, occurrence.variant};
+    uint64_t key[] = {occurrence.kind, (uintptr_t)occurrence.first, (uintptr_t)occurrence.second,
+                      occurrence.variant};
     struct block *block = occurrence.block;
     pthread_mutex_lock(&lock);
-    uint64_t order[] = {checks.launch_count, block ? block->number : UINT64_MAX, block ? block->events++ : host_events++};
-    struct known **place = (struct known **)map_place(&known_findings, key, sizeof key), *known = *place;
+    uint64_t order[] = {checks.launch_count, block ? block->number : UINT64_MAX,
+                        block ? block->events++ : host_events++};
+    struct known **place = (struct known **)map_place(&known_findings, key, sizeof key),
+                 *known = *place;
     bool is_news = !known || (order[0] == known->order[0] && order[1] < known->order[1]);
     if (!known) {
         known = *place = ARENA_NEW(&known_findings.keys, struct known);
@@ -31,7 +34,9 @@ bool draft_begin(struct draft *draft, struct occurrence occurrence) {
     *link_counter(known->counter) += occurrence.count;
     if (is_news) {
         memcpy(known->order, order, sizeof order);
-        *draft = (struct draft){{MESSAGE_FINDING, known->counter, .finding = {occurrence.kind, .order = {order[0], order[1], order[2]}}}};
+        *draft =
+            (struct draft){{MESSAGE_FINDING, known->counter,
+                            .finding = {occurrence.kind, .order = {order[0], order[1], order[2]}}}};
     }
     pthread_mutex_unlock(&lock);
     return is_news;
@@ -68,13 +73,15 @@ void notice(enum message_type type, const char *format, ...) {
 }
 
 struct launch_summary summarise_launch(const struct launch *launch) {
-    struct launch_summary summary = {launch->kernel, .dynamic_shared_bytes = launch->dynamic_shared_bytes, launch->host_stack};
+    struct launch_summary summary = {
+        launch->kernel, .dynamic_shared_bytes = launch->dynamic_shared_bytes, launch->host_stack};
     memcpy(summary.grid, launch->grid, sizeof summary.grid);
     memcpy(summary.shape, launch->shape, sizeof summary.shape);
     return summary;
 }
 
-static struct finding_site *add_site(struct draft *draft, const char *role, const char *label, size_t frame_count) {
+static struct finding_site *add_site(struct draft *draft, const char *role, const char *label,
+                                     size_t frame_count) {
     struct finding *finding = &draft->message.finding;
     assert(finding->sites.count < MAX_FINDING_SITES);
     struct finding_site *site = &finding->sites.items[finding->sites.count++];
@@ -84,22 +91,27 @@ static struct finding_site *add_site(struct draft *draft, const char *role, cons
     return site;
 }
 
-struct finding_site *draft_add_device(struct draft *draft, const char *role, const char *label, const struct site *site) {
+struct finding_site *draft_add_device(struct draft *draft, const char *role, const char *label,
+                                      const struct site *site) {
     source_stack stack = {0};
     for (; site && stack.count < MAX_DEVICE_FRAMES; site = site->caller)
-        source_frames(&site->program->module->source, site->program->function, site->op->insn, &stack);
+        source_frames(&site->program->module->source, site->program->function, site->op->insn,
+                      &stack);
     struct finding_site *added = add_site(draft, role, label, stack.count);
     added->on_device = true;
     EACH(frame, &stack)
-        added->frames.items[frame - stack.items] = (struct finding_frame){frame->function, frame->file, NULL, frame->line, frame->column, 0};
+        added->frames.items[frame - stack.items] = (struct finding_frame){
+            frame->function, frame->file, NULL, frame->line, frame->column, 0};
     vec_deinit(&stack);
     return added;
 }
 
-struct finding_site *draft_add_host(struct draft *draft, const char *role, const char *label, const struct host_stack *stack) {
+struct finding_site *draft_add_host(struct draft *draft, const char *role, const char *label,
+                                    const struct host_stack *stack) {
     struct finding_site *added = add_site(draft, role, label, stack ? stack->count : 0);
     for (size_t i = 0; stack && i < stack->count; i++)
-        added->frames.items[i] = (struct finding_frame){.module = stack->frames[i].module, .address = stack->frames[i].address};
+        added->frames.items[i] = (struct finding_frame){.module = stack->frames[i].module,
+                                                        .address = stack->frames[i].address};
     return added;
 }
 
@@ -108,21 +120,26 @@ static void split_index(uint64_t number, const uint32_t sizes[3], uint32_t index
         index[axis] = (uint32_t)(number % sizes[axis]);
 }
 
-void draft_add_thread(struct draft *draft, const char *role, const char *label, const struct site *site,
-                      const struct launch_summary *launch, uint64_t block, unsigned thread) {
+void draft_add_thread(struct draft *draft, const char *role, const char *label,
+                      const struct site *site, const struct launch_summary *launch, uint64_t block,
+                      unsigned thread) {
     struct finding_site *added = draft_add_device(draft, role, label, site);
     added->is_culprit = added->has_thread = true;
     split_index(block, launch->grid, added->block);
     split_index(thread, launch->shape, added->thread);
 }
 
-void draft_add_lane(struct draft *draft, const char *role, const char *label, const struct site *site, const struct warp *warp, unsigned lane) {
+void draft_add_lane(struct draft *draft, const char *role, const char *label,
+                    const struct site *site, const struct warp *warp, unsigned lane) {
     struct launch_summary launch = summarise_launch(warp->launch);
-    draft_add_thread(draft, role, label, site, &launch, warp->block->number, warp->index * WARP_SIZE + lane);
+    draft_add_thread(draft, role, label, site, &launch, warp->block->number,
+                     warp->index * WARP_SIZE + lane);
 }
 
 void draft_add_launch(struct draft *draft, const char *label, const struct launch_summary *launch) {
-    draft_add_host(draft, "launch", draft_printf(draft, "%s as %s", label, draft_configuration(draft, launch)), launch->host_stack);
+    draft_add_host(draft, "launch",
+                   draft_printf(draft, "%s as %s", label, draft_configuration(draft, launch)),
+                   launch->host_stack);
 }
 
 void draft_add_current_launch(struct draft *draft, const struct launch *launch) {
@@ -130,7 +147,8 @@ void draft_add_current_launch(struct draft *draft, const struct launch *launch) 
     draft_add_launch(draft, "launched", &summary);
 }
 
-static void add_provenance(struct draft *draft, const char *role, const char *label, struct provenance where) {
+static void add_provenance(struct draft *draft, const char *role, const char *label,
+                           struct provenance where) {
     if (where.device)
         draft_add_device(draft, role, label, where.device);
     else if (where.host)
@@ -140,6 +158,8 @@ static void add_provenance(struct draft *draft, const char *role, const char *la
 void draft_add_history(struct draft *draft, const struct object *object) {
     if (!object)
         return;
-    add_provenance(draft, "allocation", object->kind == OBJECT_REGISTERED ? "buffer registered" : "buffer allocated", object->allocated);
+    add_provenance(draft, "allocation",
+                   object->kind == OBJECT_REGISTERED ? "buffer registered" : "buffer allocated",
+                   object->allocated);
     add_provenance(draft, "free", "freed", object->freed);
 }

@@ -39,19 +39,25 @@ struct launch_summary {
 struct launch_summary summarise_launch(const struct launch *launch);
 
 // The first culprit gives the finding its headline. Labels are copied.
-struct finding_site *draft_add_device(struct draft *draft, const char *role, const char *label, const struct site *site);
-struct finding_site *draft_add_host(struct draft *draft, const char *role, const char *label, const struct host_stack *stack);
-void draft_add_thread(struct draft *draft, const char *role, const char *label, const struct site *site,
-                      const struct launch_summary *launch, uint64_t block, unsigned thread);
-void draft_add_lane(struct draft *draft, const char *role, const char *label, const struct site *site, const struct warp *warp, unsigned lane);
+struct finding_site *draft_add_device(struct draft *draft, const char *role, const char *label,
+                                      const struct site *site);
+struct finding_site *draft_add_host(struct draft *draft, const char *role, const char *label,
+                                    const struct host_stack *stack);
+void draft_add_thread(struct draft *draft, const char *role, const char *label,
+                      const struct site *site, const struct launch_summary *launch, uint64_t block,
+                      unsigned thread);
+void draft_add_lane(struct draft *draft, const char *role, const char *label,
+                    const struct site *site, const struct warp *warp, unsigned lane);
 void draft_add_launch(struct draft *draft, const char *label, const struct launch_summary *launch);
 void draft_add_current_launch(struct draft *draft, const struct launch *launch);
 void draft_add_history(struct draft *draft, const struct object *object); // its allocation and free
 
 // Phrases, kept in the draft's arena.
 const char *draft_object(struct draft *draft, const struct object *object); // "a 4,000-byte buffer"
-const char *draft_position(struct draft *draft, const struct object *object, int64_t offset, uint64_t size);
-const char *draft_configuration(struct draft *draft, const struct launch_summary *launch); // "<<<4, 256>>>"
+const char *draft_position(struct draft *draft, const struct object *object, int64_t offset,
+                           uint64_t size);
+const char *draft_configuration(struct draft *draft,
+                                const struct launch_summary *launch); // "<<<4, 256>>>"
 #define draft_printf(draft, ...) arena_printf(&(draft)->arena, __VA_ARGS__)
 
 static inline const char *effect_name(unsigned effects) {

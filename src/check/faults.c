@@ -13,33 +13,46 @@ static bool is_mapped_on_host(uint64_t address) {
 
 static const char *wild_position(struct draft *draft, uint64_t address) {
     if (address < PAGE_BYTES || (address < NEAR_NULL && !is_mapped_on_host(address)))
-        return address ? draft_printf(draft, "at offset %s from a null pointer", GROUPED(address)) : "through a null pointer";
+        return address ? draft_printf(draft, "at offset %s from a null pointer", GROUPED(address))
+                       : "through a null pointer";
     if (IN_WINDOW(address, SHARED))
         return "far outside every __shared__ variable";
     if (!is_mapped_on_host(address))
         return draft_printf(draft, "at address %#" PRIx64 ", which is in no allocation", address);
-    draft->message.finding.advice = "a kernel cannot use ordinary host memory: copy the data to the device, or allocate it with cudaMallocManaged";
+    draft->message.finding.advice = "a kernel cannot use ordinary host memory: copy the data to "
+                                    "the device, or allocate it with cudaMallocManaged";
     return "through a pointer to host memory";
 }
 
 static const char *access_position(struct draft *draft, const struct fault *fault) {
     const struct object *object = fault->object;
-    const char *position = object ? draft_position(draft, object, (int64_t)(fault->address - fault->object_base), fault->size) : NULL;
+    const char *position =
+        object ? draft_position(draft, object, (int64_t)(fault->address - fault->object_base),
+                                fault->size)
+               : NULL;
     switch (fault->kind) {
     case FAULT_WILD: return wild_position(draft, fault->address);
-    case FAULT_WRONG_SPACE: return draft_printf(draft, "to %s, which this instruction cannot address", draft_object(draft, object));
-    case FAULT_READ_ONLY: return draft_printf(draft, "to %s, which is read-only", draft_object(draft, object));
+    case FAULT_WRONG_SPACE:
+        return draft_printf(draft, "to %s, which this instruction cannot address",
+                            draft_object(draft, object));
+    case FAULT_READ_ONLY:
+        return draft_printf(draft, "to %s, which is read-only", draft_object(draft, object));
     case FAULT_MISALIGNED:
-        return draft_printf(draft, "%s is not aligned to %u bytes", draft_position(draft, object, (int64_t)(fault->address - fault->object_base), 1), fault->op->size);
+        return draft_printf(
+            draft, "%s is not aligned to %u bytes",
+            draft_position(draft, object, (int64_t)(fault->address - fault->object_base), 1),
+            fault->op->size);
     case FAULT_FREED: return draft_printf(draft, "%s that has been freed", position);
     case FAULT_RETURNED:
         if (!object)
             return "of a local variable whose function has returned";
-        return draft_printf(draft, "%s of " FUNCTION_NAME ", which has returned", position, fault->function->name);
+        return draft_printf(draft, "%s of " FUNCTION_NAME ", which has returned", position,
+                            fault->function->name);
     default: break;
     }
     if (fault->landed_in)
-        return draft_printf(draft, "%s, landing in %s", position, draft_object(draft, fault->landed_in));
+        return draft_printf(draft, "%s, landing in %s", position,
+                            draft_object(draft, fault->landed_in));
     if (object && object->kind == OBJECT_DYNAMIC_SHARED)
         draft->message.finding.advice = "its size is the launch's third argument, in bytes";
     return position;
@@ -56,14 +69,18 @@ static const char *freeing_function(const struct object *object) {
     }
 }
 
-void describe_bad_free(struct draft *draft, const char *function, uint64_t address, const struct object *object, uint64_t object_base) {
-    const char *what = is_mapped_on_host(address) ? "ordinary host memory" : "an address that was never allocated";
+void describe_bad_free(struct draft *draft, const char *function, uint64_t address,
+                       const struct object *object, uint64_t object_base) {
+    const char *what =
+        is_mapped_on_host(address) ? "ordinary host memory" : "an address that was never allocated";
     if (object && address != object_base)
-        what = draft_printf(draft, "a pointer %s", draft_position(draft, object, (int64_t)(address - object_base), 0));
+        what = draft_printf(draft, "a pointer %s",
+                            draft_position(draft, object, (int64_t)(address - object_base), 0));
     else if (object && object->is_freed)
         what = draft_printf(draft, "%s that was already freed", draft_object(draft, object));
     else if (object && freeing_function(object))
-        what = draft_printf(draft, "%s, which needs %s", draft_object(draft, object), freeing_function(object));
+        what = draft_printf(draft, "%s, which needs %s", draft_object(draft, object),
+                            freeing_function(object));
     else if (object)
         what = draft_object(draft, object);
     draft->message.finding.message = draft_printf(draft, "%s of %s", function, what);
@@ -73,17 +90,24 @@ void describe_bad_free(struct draft *draft, const char *function, uint64_t addre
 static const char *describe(struct draft *draft, const struct fault *fault) {
     const char **message = &draft->message.finding.message;
     switch (fault->kind) {
-    case FAULT_BAD_FREE: describe_bad_free(draft, "free", fault->address, fault->object, fault->object_base); return "free";
+    case FAULT_BAD_FREE:
+        describe_bad_free(draft, "free", fault->address, fault->object, fault->object_base);
+        return "free";
     case FAULT_BAD_CALL:
-        *message = draft_printf(draft, "call through the pointer %#" PRIx64 ", which is not a device function", fault->address);
+        *message = draft_printf(
+            draft, "call through the pointer %#" PRIx64 ", which is not a device function",
+            fault->address);
         return "call";
     case FAULT_STACK_OVERFLOW:
         *message = draft_printf(draft, "stack overflow: calls nest %s deep", GROUPED(fault->size));
         return "call";
-    case FAULT_ASSERT: *message = draft_printf(draft, "assertion '%s' failed", fault->text); return "assert";
+    case FAULT_ASSERT:
+        *message = draft_printf(draft, "assertion '%s' failed", fault->text);
+        return "assert";
     case FAULT_TRAP: *message = "the kernel executed a trap"; return "trap";
     default:
-        *message = draft_printf(draft, "%u-byte %s %s", (unsigned)fault->size, effect_name(fault->effects), access_position(draft, fault));
+        *message = draft_printf(draft, "%u-byte %s %s", (unsigned)fault->size,
+                                effect_name(fault->effects), access_position(draft, fault));
         return effect_name(fault->effects);
     }
 }
@@ -116,13 +140,19 @@ static const char *instruction_text(struct draft *draft, const struct ptx_insn *
 static void send_notice(const struct fault *fault, const struct site *site) {
     struct draft draft;
     const struct ptx_insn *insn = fault->op->insn;
-    if (!draft_begin_notice(&draft, fault->kind == FAULT_FORMAT ? MESSAGE_NOTE : MESSAGE_REFUSAL, fault->op))
+    if (!draft_begin_notice(&draft, fault->kind == FAULT_FORMAT ? MESSAGE_NOTE : MESSAGE_REFUSAL,
+                            fault->op))
         return;
     if (fault->kind == FAULT_FORMAT) {
-        draft.message.text = draft_printf(&draft, "a GPU's printf does not support '%s' and prints garbage for it", fault->text);
+        draft.message.text = draft_printf(
+            &draft, "a GPU's printf does not support '%s' and prints garbage for it", fault->text);
     } else {
-        draft.message.text = draft_printf(&draft, "cannot run '%s': %s", insn ? instruction_text(&draft, insn) : "this function", fault->text);
-        draft.message.finding.advice = "docs/support.md lists what the CPU engine runs; if the code has a fallback for older GPUs, build it with -arch=sm_80 or -arch=sm_75";
+        draft.message.text =
+            draft_printf(&draft, "cannot run '%s': %s",
+                         insn ? instruction_text(&draft, insn) : "this function", fault->text);
+        draft.message.finding.advice =
+            "docs/support.md lists what the CPU engine runs; if the code has a fallback for older "
+            "GPUs, build it with -arch=sm_80 or -arch=sm_75";
     }
     draft_add_lane(&draft, "instruction", "reached", site, fault->warp, first_lane(fault->lanes));
     draft_add_current_launch(&draft, fault->warp->launch);
@@ -135,7 +165,9 @@ static void on_fault(const struct fault *fault) {
     struct draft draft;
     if (fault->kind == FAULT_UNSUPPORTED || fault->kind == FAULT_FORMAT) {
         send_notice(fault, site);
-    } else if (draft_begin(&draft, (struct occurrence){kind_of(fault->kind), site, .count = count_lanes(fault->lanes), warp->block})) {
+    } else if (draft_begin(&draft,
+                           (struct occurrence){kind_of(fault->kind), site,
+                                               .count = count_lanes(fault->lanes), warp->block})) {
         const char *role = describe(&draft, fault);
         draft_add_lane(&draft, role, role, site, warp, first_lane(fault->lanes));
         draft_add_current_launch(&draft, warp->launch);
@@ -150,16 +182,23 @@ void report_host_access(uint64_t address, bool is_write) {
     const struct object *object = memory_find(address);
     const struct host_stack *stack = host_stack_capture_fault();
     bool was_visible = object && object_is_host_visible(object);
-    enum finding_kind kind = !was_visible ? FINDING_HOST_ACCESS : object->is_freed ? FINDING_USE_AFTER_FREE : FINDING_OUT_OF_BOUNDS;
+    enum finding_kind kind = !was_visible       ? FINDING_HOST_ACCESS
+                             : object->is_freed ? FINDING_USE_AFTER_FREE
+                                                : FINDING_OUT_OF_BOUNDS;
     struct draft draft;
     if (!draft_begin(&draft, (struct occurrence){kind, stack, .count = 1}))
         return;
     const char *verb = is_write ? "write" : "read";
-    const char *position = object ? draft_position(&draft, object, (int64_t)(address - object->base), 1) : "through a pointer to memory";
-    const char *ending = !was_visible ? " that only the device can use" : object->is_freed ? " that has been freed" : "";
+    const char *position =
+        object ? draft_position(&draft, object, (int64_t)(address - object->base), 1)
+               : "through a pointer to memory";
+    const char *ending = !was_visible       ? " that only the device can use"
+                         : object->is_freed ? " that has been freed"
+                                            : "";
     draft.message.finding.message = draft_printf(&draft, "host %s %s%s", verb, position, ending);
     if (!was_visible)
-        draft.message.finding.advice = "copy the data with cudaMemcpy, or allocate it with cudaMallocManaged";
+        draft.message.finding.advice =
+            "copy the data with cudaMemcpy, or allocate it with cudaMallocManaged";
     draft_add_host(&draft, verb, verb, stack)->is_culprit = true;
     draft_add_history(&draft, object);
     draft_send(&draft);
@@ -170,12 +209,16 @@ static void report_leak(struct object *object, void *context) {
     struct provenance where = object->allocated;
     struct draft draft;
     if (!where.host || object->kind == OBJECT_REGISTERED ||
-        !draft_begin(&draft, (struct occurrence){FINDING_LEAK, where.host, where.device, .count = 1}))
+        !draft_begin(&draft,
+                     (struct occurrence){FINDING_LEAK, where.host, where.device, .count = 1}))
         return;
-    draft.message.finding.message = draft_printf(&draft, "%s is never freed", draft_object(&draft, object));
+    draft.message.finding.message =
+        draft_printf(&draft, "%s is never freed", draft_object(&draft, object));
     if (where.device)
         draft_add_device(&draft, "allocation", "allocated", where.device)->is_culprit = true;
-    draft_add_host(&draft, where.device ? "launch" : "allocation", where.device ? "launched" : "allocated", where.host)->is_culprit = !where.device;
+    draft_add_host(&draft, where.device ? "launch" : "allocation",
+                   where.device ? "launched" : "allocated", where.host)
+        ->is_culprit = !where.device;
     draft_send(&draft);
 }
 

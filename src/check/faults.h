@@ -6,7 +6,8 @@
 extern const struct observer fault_observer;
 
 // Says why `address` cannot be freed. `object` is the one that it is in or near, if any.
-void describe_bad_free(struct draft *draft, const char *function, uint64_t address, const struct object *object, uint64_t object_base);
+void describe_bad_free(struct draft *draft, const char *function, uint64_t address,
+                       const struct object *object, uint64_t object_base);
 
 // Host code touched a device address. Call from the signal handler.
 void report_host_access(uint64_t address, bool is_write);

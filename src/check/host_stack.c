@@ -28,7 +28,8 @@ struct walk {
 static _Unwind_Reason_Code visit_frame(struct _Unwind_Context *context, void *argument) {
     struct walk *walk = argument;
     int is_exact = 0;
-    uintptr_t address = _Unwind_GetIPInfo(context, &is_exact), function = _Unwind_GetRegionStart(context);
+    uintptr_t address = _Unwind_GetIPInfo(context, &is_exact),
+              function = _Unwind_GetRegionStart(context);
     if (walk->wants_fault && !is_exact)
         return _URC_NO_REASON;
     walk->wants_fault = false;
@@ -83,7 +84,8 @@ static const struct host_stack *capture(struct walk walk) {
         size_t at = 0;
         while (at < walk.count && host_module_at((const void *)walk.addresses[at]) != library)
             at++;
-        memmove(&walk.addresses[at + 1], &walk.addresses[at], (walk.count++ - at) * sizeof(uintptr_t));
+        memmove(&walk.addresses[at + 1], &walk.addresses[at],
+                (walk.count++ - at) * sizeof(uintptr_t));
         walk.addresses[at] = (uintptr_t)host_stack_exit_handler;
     }
     return intern(walk.addresses, walk.count);

@@ -29,7 +29,8 @@ static bool is_same_location(const struct ptx_location *a, const struct ptx_loca
 static bool is_same_call(const struct site *a, const struct site *b) {
     for (; a && b && a != b; a = a->caller, b = b->caller) {
         const struct ptx_insn *x = a->op->insn, *y = b->op->insn;
-        if (x != y && (!x || !y || !x->location || a->program->module->source.dwarf || !is_same_location(x->location, y->location)))
+        if (x != y && (!x || !y || !x->location || a->program->module->source.dwarf ||
+                       !is_same_location(x->location, y->location)))
             return false;
     }
     return a == b;
@@ -48,36 +49,46 @@ static void count_path(struct census *census, const struct warp *warp, const str
         census->items[census->count++] = (struct group){site, warp, path, count_lanes(path->lanes)};
 }
 
-static void add_group(struct draft *draft, const struct group *group, const char *role, const char *label) {
+static void add_group(struct draft *draft, const struct group *group, const char *role,
+                      const char *label) {
     draft_add_lane(draft, role, label, group->site, group->warp, first_lane(group->first->lanes));
 }
 
 // Barriers with a thread count, or without .aligned, may be reached from different places.
 static bool must_match(const struct path *path, unsigned barrier) {
-    return path->state == PATH_AT_BARRIER && path->barrier == barrier && ptx_has(path->op->insn, MOD(ALIGNED)) &&
+    return path->state == PATH_AT_BARRIER && path->barrier == barrier &&
+           ptx_has(path->op->insn, MOD(ALIGNED)) &&
            !op_source(path->op, path->frame->rows, 1, first_lane(path->lanes));
 }
 
 static void on_barrier_complete(struct block *block, unsigned barrier) {
     struct census census;
     census.count = 0;
-    for (const struct warp *warp = block->warps; warp < block->warps + block->launch->warp_count; warp++)
+    for (const struct warp *warp = block->warps; warp < block->warps + block->launch->warp_count;
+         warp++)
         for (const struct path *path = warp->paths; path < warp->paths + warp->path_count; path++)
             if (must_match(path, barrier))
                 count_path(&census, warp, path);
     struct draft draft;
-    if (census.count < 2 || !draft_begin(&draft, (struct occurrence){FINDING_BARRIER_DIVERGENCE, census.items[0].site, census.items[1].site, .count = 1, block}))
+    if (census.count < 2 ||
+        !draft_begin(&draft, (struct occurrence){FINDING_BARRIER_DIVERGENCE, census.items[0].site,
+                                                 census.items[1].site, .count = 1, block}))
         return;
-    draft.message.finding.message = draft_printf(&draft, "threads of a block meet at different barriers: %u of them here", census.items[0].threads);
-    draft.message.finding.advice = "every thread that has not exited must reach the same __syncthreads(); move it out of the branch";
+    draft.message.finding.message =
+        draft_printf(&draft, "threads of a block meet at different barriers: %u of them here",
+                     census.items[0].threads);
+    draft.message.finding.advice = "every thread that has not exited must reach the same "
+                                   "__syncthreads(); move it out of the branch";
     EACH(group, &census)
-        add_group(&draft, group, "barrier", draft_printf(&draft, "%u of them here", group->threads));
+        add_group(&draft, group, "barrier",
+                  draft_printf(&draft, "%u of them here", group->threads));
     draft_add_current_launch(&draft, block->launch);
     draft_send(&draft);
 }
 
 static void on_exchange(const struct exchange *exchange) {
-    for (const struct path *path = exchange->paths; path < exchange->paths + exchange->path_count; path++) {
+    for (const struct path *path = exchange->paths; path < exchange->paths + exchange->path_count;
+         path++) {
         uint32_t omitted = 0;
         EACH_LANE(lane)
             omitted |= ~exchange->members[lane] & lane_bit(lane);
@@ -86,10 +97,13 @@ static void on_exchange(const struct exchange *exchange) {
         struct warp *warp = exchange->warp;
         const struct site *site = warp_site(warp, path->frame, path->op);
         struct draft draft;
-        if (!draft_begin(&draft, (struct occurrence){FINDING_WARP_MASK, site, .count = count_lanes(omitted), warp->block}))
+        if (!draft_begin(&draft, (struct occurrence){FINDING_WARP_MASK, site,
+                                                     .count = count_lanes(omitted), warp->block}))
             continue;
         unsigned lane = first_lane(omitted);
-        draft.message.finding.message = draft_printf(&draft, "lane %u takes part in a warp operation whose mask, 0x%08x, leaves it out", lane, exchange->members[lane]);
+        draft.message.finding.message = draft_printf(
+            &draft, "lane %u takes part in a warp operation whose mask, 0x%08x, leaves it out",
+            lane, exchange->members[lane]);
         draft_add_lane(&draft, "call", "called", site, warp, lane);
         draft_add_current_launch(&draft, warp->launch);
         draft_send(&draft);
@@ -98,39 +112,68 @@ static void on_exchange(const struct exchange *exchange) {
 
 static const char *describe_wait(struct draft *draft, const struct group *group) {
     const struct path *path = group->first;
-    const char *who = draft_printf(draft, group->threads == 1 ? "%u thread waits" : "%u threads wait", group->threads);
+    const char *who = draft_printf(
+        draft, group->threads == 1 ? "%u thread waits" : "%u threads wait", group->threads);
     if (path->state == PATH_AT_WARP_SYNC) {
-        uint32_t mask = (uint32_t)op_source(path->op, path->frame->rows, path->op->source_count - 1U, first_lane(path->lanes));
-        return draft_printf(draft, "%s at this warp operation for lanes 0x%08x", who, mask & group->warp->live & ~path->lanes);
+        uint32_t mask = (uint32_t)op_source(path->op, path->frame->rows,
+                                            path->op->source_count - 1U, first_lane(path->lanes));
+        return draft_printf(draft, "%s at this warp operation for lanes 0x%08x", who,
+                            mask & group->warp->live & ~path->lanes);
     }
-    return draft_printf(draft, "%s %s", who, path->state <= PATH_YIELDED ? "in this loop for a change that never comes" : "at this barrier");
+    return draft_printf(draft, "%s %s", who,
+                        path->state <= PATH_YIELDED ? "in this loop for a change that never comes"
+                                                    : "at this barrier");
 }
 
-static const struct object *polled_object(const struct census *census) {
+static const struct group *polling_group(const struct census *census) {
     EACH(group, census)
-        if (group->first->state <= PATH_YIELDED && group->warp->poll_site)
-            return memory_find(group->warp->polled[0]);
+        if (group->site == group->warp->poll_site)
+            return group;
     return NULL;
+}
+
+#define ONE_AT_A_TIME "the CPU engine runs each launch to its end before the host goes on"
+
+// Pinned memory is what programs use to signal from the host, so the fault is likely ours.
+static void refuse_wait_for_host(const struct group *group) {
+    struct draft draft;
+    if (!draft_begin_notice(&draft, MESSAGE_REFUSAL, group->site))
+        return;
+    draft.message.text = "the kernel waits for a change in host memory, but " ONE_AT_A_TIME;
+    draft.message.finding.advice = "for this run, set that memory before the launch";
+    add_group(&draft, group, "wait", "waits");
+    draft_add_current_launch(&draft, group->warp->launch);
+    draft_send(&draft);
 }
 
 static void on_deadlock(struct block *block) {
     struct census census = {0};
-    for (const struct warp *warp = block->warps; warp < block->warps + block->launch->warp_count; warp++)
+    for (const struct warp *warp = block->warps; warp < block->warps + block->launch->warp_count;
+         warp++)
         for (const struct path *path = warp->paths; path < warp->paths + warp->path_count; path++)
             count_path(&census, warp, path);
-    const struct object *polled = polled_object(&census);
+    const struct group *poller = polling_group(&census);
+    const struct object *polled = poller ? memory_find(poller->warp->polled[0]) : NULL;
+    if (polled && (polled->kind == OBJECT_PINNED || polled->kind == OBJECT_REGISTERED)) {
+        refuse_wait_for_host(poller);
+        return;
+    }
     const struct site *last = census.items[census.count - 1].site;
     struct draft draft;
-    if (!draft_begin(&draft, (struct occurrence){FINDING_DEADLOCK, census.items[0].site, last, .count = 1, block}))
+    if (!draft_begin(&draft, (struct occurrence){FINDING_DEADLOCK, census.items[0].site, last,
+                                                 .count = 1, block}))
         return;
-    draft.message.finding.message = draft_printf(&draft, "no thread can make progress: %s", describe_wait(&draft, census.items));
+    draft.message.finding.message = draft_printf(&draft, "no thread can make progress: %s",
+                                                 describe_wait(&draft, census.items));
     EACH(group, &census)
         add_group(&draft, group, "wait", describe_wait(&draft, group));
     draft_add_current_launch(&draft, block->launch);
     if (polled && (object_is_host_visible(polled) || timeline_has_other_streams()))
-        draft.message.finding.advice = "the CPU engine runs each launch to its end before the host goes on, so it cannot run a kernel that waits for the host or for a later launch";
+        draft.message.finding.advice = ONE_AT_A_TIME
+            ", so it cannot run a kernel that waits for the host or for a later launch";
     else if (polled && block->launch->block_count > block->launch->resident_limit)
-        draft.message.finding.advice = "the grid has more blocks than a GPU holds at once, so blocks must not wait for later ones";
+        draft.message.finding.advice = "the grid has more blocks than a GPU holds at once, so "
+                                       "blocks must not wait for later ones";
     draft_add_history(&draft, polled);
     draft_send(&draft);
 }

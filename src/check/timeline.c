@@ -70,7 +70,8 @@ static void apply_implicit_waits(struct timeline *timeline) {
             join(&timeline->reached, &(*other)->reached);
 }
 
-struct work timeline_submit(struct timeline *timeline, const char *function, const struct host_stack *host_stack) {
+struct work timeline_submit(struct timeline *timeline, const char *function,
+                            const struct host_stack *host_stack) {
     apply_implicit_waits(timeline);
     advance(&timeline->reached, timeline->index, ++last_serial);
     current = timeline;

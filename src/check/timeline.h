@@ -29,7 +29,8 @@ struct timeline *timeline_create(bool is_blocking);
 void timeline_destroy(struct timeline *timeline);
 
 // Submits work, which becomes the current work.
-struct work timeline_submit(struct timeline *timeline, const char *function, const struct host_stack *host_stack);
+struct work timeline_submit(struct timeline *timeline, const char *function,
+                            const struct host_stack *host_stack);
 void timeline_record(struct timeline *timeline, struct moment *moment);
 void timeline_wait(struct timeline *timeline, const struct moment *moment);
 

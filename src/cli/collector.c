@@ -11,14 +11,19 @@
 static const size_t TABLE_BYTES = COUNTER_CAPACITY * sizeof(uint64_t);
 
 struct err *collector_init(struct collector *collector, struct report *report) {
-    *collector = (struct collector){report, .listener = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0)};
+    *collector = (struct collector){
+        report, .listener = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0)};
     uint64_t secret = 0;
     struct sockaddr_un address;
     if (getrandom(&secret, sizeof secret, 0) < 0)
         secret = 0;
-    snprintf(collector->name, sizeof collector->name, "warpcheck-%08x-%016" PRIx64, (unsigned)getpid(), secret);
-    if (bind(collector->listener, (struct sockaddr *)&address, wire_address(collector->name, &address)) || listen(collector->listener, SOMAXCONN))
-        return err_create(ERR_OS, "cannot open a local socket for the program's findings: %s", strerror(errno));
+    snprintf(collector->name, sizeof collector->name, "warpcheck-%08x-%016" PRIx64,
+             (unsigned)getpid(), secret);
+    if (bind(collector->listener, (struct sockaddr *)&address,
+             wire_address(collector->name, &address)) ||
+        listen(collector->listener, SOMAXCONN))
+        return err_create(ERR_OS, "cannot open a local socket for the program's findings: %s",
+                          strerror(errno));
     return NULL;
 }
 
@@ -28,22 +33,33 @@ static void note_marker(const char *name, uint64_t address, uint64_t size, void 
 }
 
 static void explain_foreign_runtime(struct report *report, const char *path) {
-    static const char *const LIBRARIES[] = {"libcublas", "libcufft", "libcurand", "libcusolver", "libcusparse", "libcudnn", "libnccl", "libnpp", "libnvjpeg"};
+    static const char *const LIBRARIES[] = {"libcublas",   "libcufft",    "libcurand",
+                                            "libcusolver", "libcusparse", "libcudnn",
+                                            "libnccl",     "libnpp",      "libnvjpeg"};
     bool has_symbols = starts_with(path_basename(path), "libcudart."), is_library = false;
     visit_functions(path, SHT_SYMTAB, note_marker, &has_symbols);
     for (size_t i = 0; i < COUNT_OF(LIBRARIES); i++)
         is_library |= starts_with(path_basename(path), LIBRARIES[i]);
     if (is_library)
-        report_add_text(report, MESSAGE_REFUSAL, "%s needs a real GPU, so its calls failed; check the program with those calls left out", path);
+        report_add_text(
+            report, MESSAGE_REFUSAL,
+            "%s needs a real GPU, so its calls failed; check the program with those calls left out",
+            path);
     else if (has_symbols)
-        report_add_text(report, MESSAGE_REFUSAL, "%s has the runtime of a CUDA toolkit that is not supported; build it with CUDA 13", path);
+        report_add_text(
+            report, MESSAGE_REFUSAL,
+            "%s has the runtime of a CUDA toolkit that is not supported; build it with CUDA 13",
+            path);
     else
         report_add_text(report, MESSAGE_REFUSAL,
-                        "%s has a static CUDA runtime whose symbols were stripped, so warpcheck cannot take it over; "
-                        "keep the symbols (no strip or -s), or build with -cudart shared", path);
+                        "%s has a static CUDA runtime whose symbols were stripped, so warpcheck "
+                        "cannot take it over; "
+                        "keep the symbols (no strip or -s), or build with -cudart shared",
+                        path);
 }
 
-static void handle_message(struct collector *collector, struct client *client, const struct message *message, unsigned process) {
+static void handle_message(struct collector *collector, struct client *client,
+                           const struct message *message, unsigned process) {
     struct report *report = collector->report;
     struct tally tally = {message->counter, NULL, NULL};
     if (message->type == MESSAGE_FOREIGN_RUNTIME) {
@@ -78,7 +94,10 @@ static void read_client(struct collector *collector, struct client *client, unsi
         handle_message(collector, client, &message, process);
     text_drop_front(&client->unread, cursor.offset);
     if (status == WIRE_DAMAGED)
-        report_add_text(collector->report, MESSAGE_REFUSAL, "process %d sent a damaged message, so findings may be missing; it may have corrupted its own memory", client->pid);
+        report_add_text(collector->report, MESSAGE_REFUSAL,
+                        "process %d sent a damaged message, so findings may be missing; it may "
+                        "have corrupted its own memory",
+                        client->pid);
     if (!is_open || status == WIRE_DAMAGED) {
         close(client->socket);
         client->socket = -1;
@@ -88,7 +107,8 @@ static void read_client(struct collector *collector, struct client *client, unsi
 
 // A process that had to reconnect sends no new table.
 static struct client *client_for(struct collector *collector, pid_t pid, int table) {
-    void *counters = table < 0 ? MAP_FAILED : mmap(NULL, TABLE_BYTES, PROT_READ, MAP_SHARED, table, 0);
+    void *counters =
+        table < 0 ? MAP_FAILED : mmap(NULL, TABLE_BYTES, PROT_READ, MAP_SHARED, table, 0);
     for (size_t i = collector->clients.count; counters == MAP_FAILED && i--;) {
         struct client *known = collector->clients.items[i];
         if (known->pid == pid && known->socket >= 0)
@@ -105,7 +125,8 @@ static struct client *client_for(struct collector *collector, pid_t pid, int tab
 static void accept_client(struct collector *collector, int socket) {
     struct ucred peer;
     socklen_t size = sizeof peer;
-    if (getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &peer, &size) || (peer.uid != geteuid() && geteuid() != 0)) {
+    if (getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &peer, &size) ||
+        (peer.uid != geteuid() && geteuid() != 0)) {
         close(socket);
         return;
     }
@@ -125,7 +146,10 @@ void collector_receive(struct collector *collector) {
 
 static void add_counts(struct report *report, const struct client *client) {
     if (!client->counters) {
-        report_add_text(report, MESSAGE_REFUSAL, "process %d could not share its counts; raise its limits on memory, file size and open files", client->pid);
+        report_add_text(report, MESSAGE_REFUSAL,
+                        "process %d could not share its counts; raise its limits on memory, file "
+                        "size and open files",
+                        client->pid);
         return;
     }
     EACH(tally, &client->tallies) {
@@ -138,10 +162,13 @@ static void add_counts(struct report *report, const struct client *client) {
         for (unsigned check = 0; check < CHECK_COUNT; check++)
             tally->kernel->checked[check] += counter[1 + check];
         if (client->counters[COUNTER_LAUNCH] && client->counters[COUNTER_KERNEL] == tally->counter)
-            report_add_text(report, MESSAGE_NOTE, "a launch of %s was cut short, so the rest of it was not checked", tally->kernel->kernel);
+            report_add_text(report, MESSAGE_NOTE,
+                            "a launch of %s was cut short, so the rest of it was not checked",
+                            tally->kernel->kernel);
     }
     if (!client->counters[COUNTER_FINISHED] && (report->checks & CHECK_BIT(LEAK)))
-        report_add_text(report, MESSAGE_NOTE, "leaks were not checked in a process that did not exit normally");
+        report_add_text(report, MESSAGE_NOTE,
+                        "leaks were not checked in a process that did not exit normally");
     munmap((void *)client->counters, TABLE_BYTES);
 }
 
@@ -150,7 +177,10 @@ void collector_finish(struct collector *collector) {
         struct client *client = *each;
         add_counts(collector->report, client);
         if (client->socket >= 0) {
-            report_add_text(collector->report, MESSAGE_NOTE, "process %d was still running, and the rest of its work was not checked", client->pid);
+            report_add_text(
+                collector->report, MESSAGE_NOTE,
+                "process %d was still running, and the rest of its work was not checked",
+                client->pid);
             close(client->socket);
         }
         text_deinit(&client->unread);

@@ -15,7 +15,8 @@ static int give_up(struct err *err) {
 }
 
 static struct err *cannot_save(const char *path) {
-    return err_create(ERR_OS, "cannot write %s: %s; give --json a path that can be written", path, strerror(errno));
+    return err_create(ERR_OS, "cannot write %s: %s; give --json a path that can be written", path,
+                      strerror(errno));
 }
 
 // Opened before the run, so that a bad path costs no time, and emptied only after it.
@@ -27,7 +28,8 @@ static struct err *open_json(const char *path, FILE **file) {
 
 static struct err *save_json(const struct report *report, const char *path, FILE *file) {
     struct stat status;
-    bool is_own_file = fstat(fileno(file), &status) == 0 && S_ISREG(status.st_mode) && !starts_with(path, "/dev/");
+    bool is_own_file =
+        fstat(fileno(file), &status) == 0 && S_ISREG(status.st_mode) && !starts_with(path, "/dev/");
     bool saved = !(is_own_file && ftruncate(fileno(file), 0)) && report_write_json(report, file);
     struct err *err = saved ? NULL : cannot_save(path);
     if (fclose(file) && !err)
@@ -59,7 +61,8 @@ static int check_program(const struct options *options) {
         report_add_text(&report, MESSAGE_REFUSAL, "%s", err->text);
     err_destroy(err);
     if (WIFSIGNALED(ending))
-        report_add_text(&report, MESSAGE_NOTE, "the program was ended by signal %d (%s)", WTERMSIG(ending), strsignal(WTERMSIG(ending)));
+        report_add_text(&report, MESSAGE_NOTE, "the program was ended by signal %d (%s)",
+                        WTERMSIG(ending), strsignal(WTERMSIG(ending)));
     report_sort(&report);
     err = json ? save_json(&report, options->json_path, json) : NULL;
     report_print(&report, stderr, stderr_is_terminal() && !*(getenv("NO_COLOR") ?: ""));

@@ -26,13 +26,16 @@ void options_print_help(FILE *out) {
     enum { HELP_COLUMN = 18 };
     fputs("Usage: warpcheck [run] [OPTIONS] PROGRAM [ARGS]\n\n"
           "Runs an unmodified CUDA program on a virtual GPU and reports its faults on stderr.\n"
-          "Build with nvcc -lineinfo -g to see source lines.\n\nOptions:\n", out);
+          "Build with nvcc -lineinfo -g to see source lines.\n\nOptions:\n",
+          out);
     for (size_t i = 0; i < OPTION_COUNT; i++) {
         int width = fprintf(out, "  --%s %s", TABLE[i].name, TABLE[i].argument ?: "");
         fprintf(out, "%*s%s\n", HELP_COLUMN - width, "", TABLE[i].help);
     }
-    fputs("\nExit status: 125 if warpcheck could not do the job; else the program's own if that is\n"
-          "not 0; else 1 if there is an error finding; else 0.\n", out);
+    fputs(
+        "\nExit status: 125 if warpcheck could not do the job; else the program's own if that is\n"
+        "not 0; else 1 if there is an error finding; else 0.\n",
+        out);
 }
 
 static struct err *parse_checks(const char *list, unsigned *checks) {
@@ -44,7 +47,8 @@ static struct err *parse_checks(const char *list, unsigned *checks) {
             if (strlen(check_names[check]) == length && starts_with(name, check_names[check]))
                 found = 1U << check;
         if (!found && strcmp(list, "none") != 0)
-            return err_create(ERR_MALFORMED, "--checks has no check named '%.*s'; use %s", (int)length, name, TABLE[OPTION_CHECKS].help);
+            return err_create(ERR_MALFORMED, "--checks has no check named '%.*s'; use %s",
+                              (int)length, name, TABLE[OPTION_CHECKS].help);
         *checks |= found;
         name += length;
         if (!*name)
@@ -56,7 +60,8 @@ static struct err *parse_jobs(const char *text, unsigned *jobs) {
     char *end = NULL;
     long value = strtol(text, &end, 10);
     if (*end || value < 1 || value > MAX_JOBS)
-        return err_create(ERR_MALFORMED, "--jobs needs a number from 1 to %d, not '%s'", MAX_JOBS, text);
+        return err_create(ERR_MALFORMED, "--jobs needs a number from 1 to %d, not '%s'", MAX_JOBS,
+                          text);
     *jobs = (unsigned)value;
     return NULL;
 }
@@ -69,7 +74,8 @@ static struct err *check_engine(const char *name) {
     return NULL;
 }
 
-static struct err *apply(struct options *options, int id, const char *argument, const char *as_typed) {
+static struct err *apply(struct options *options, int id, const char *argument,
+                         const char *as_typed) {
     switch (id) {
     case OPTION_CHECKS: return parse_checks(argument, &options->checks);
     case OPTION_JOBS: return parse_jobs(argument, &options->jobs);
@@ -80,7 +86,8 @@ static struct err *apply(struct options *options, int id, const char *argument, 
     case OPTION_HELP: options->wants_help = true; return NULL;
     case OPTION_VERSION: options->wants_version = true; return NULL;
     case ':': return err_create(ERR_MALFORMED, "%s needs a value; see warpcheck --help", as_typed);
-    default: return err_create(ERR_MALFORMED, "unknown option '%s'; see warpcheck --help", as_typed);
+    default:
+        return err_create(ERR_MALFORMED, "unknown option '%s'; see warpcheck --help", as_typed);
     }
 }
 
@@ -92,16 +99,19 @@ static unsigned core_count(void) {
 struct err *options_parse(int argc, char **argv, struct options *options) {
     struct option long_options[OPTION_COUNT + 1] = {0};
     for (int id = 0; id < OPTION_COUNT; id++)
-        long_options[id] = (struct option){TABLE[id].name, TABLE[id].argument ? required_argument : no_argument, NULL, id};
+        long_options[id] = (struct option){
+            TABLE[id].name, TABLE[id].argument ? required_argument : no_argument, NULL, id};
     *options = (struct options){.checks = ALL_CHECKS, .jobs = core_count()};
     optind = argc > 1 && !strcmp(argv[1], "run") ? 2 : 1;
-    for (int at = optind, id; (id = getopt_long(argc, argv, "+:h", long_options, NULL)) != -1; at = optind) {
+    for (int at = optind, id; (id = getopt_long(argc, argv, "+:h", long_options, NULL)) != -1;
+         at = optind) {
         struct err *err = apply(options, id, optarg, argv[at]);
         if (err)
             return err;
     }
     options->command = argv + optind;
     if (optind >= argc && !options->wants_help && !options->wants_version)
-        return err_create(ERR_MALFORMED, "no program given; try warpcheck ./app, or warpcheck --help");
+        return err_create(ERR_MALFORMED,
+                          "no program given; try warpcheck ./app, or warpcheck --help");
     return NULL;
 }

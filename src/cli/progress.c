@@ -31,7 +31,8 @@ static void draw(struct progress *progress, const struct report *report) {
     ioctl(STDERR_FILENO, TIOCGWINSZ, &window);
     size_t errors = report_count(report, true);
     struct text line = {0};
-    text_printf(&line, "warpcheck: %.0f s, block %s of %s", now() - progress->since, GROUPED(counters[COUNTER_BLOCKS_STARTED]), GROUPED(counters[COUNTER_BLOCKS]));
+    text_printf(&line, "warpcheck: %.0f s, block %s of %s", now() - progress->since,
+                GROUPED(counters[COUNTER_BLOCKS_STARTED]), GROUPED(counters[COUNTER_BLOCKS]));
     if (errors)
         text_printf(&line, ", %zu error%s so far", errors, PLURAL(errors));
     text_printf(&line, ", in %s", running_kernel(progress->client));
@@ -44,7 +45,8 @@ static void draw(struct progress *progress, const struct report *report) {
 void progress_update(struct progress *progress, const struct collector *collector) {
     const struct client *busy = NULL;
     EACH(client, &collector->clients)
-        if (!busy && (*client)->socket >= 0 && (*client)->counters && (*client)->counters[COUNTER_LAUNCH])
+        if (!busy && (*client)->socket >= 0 && (*client)->counters &&
+            (*client)->counters[COUNTER_LAUNCH])
             busy = *client;
     uint64_t launch = busy ? busy->counters[COUNTER_LAUNCH] : 0;
     if (busy != progress->client || launch != progress->launch) {

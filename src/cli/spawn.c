@@ -19,7 +19,8 @@ static bool is_runnable(const char *path) {
 static const char *find_program(struct arena *arena, const char *name) {
     if (strchr(name, '/'))
         return name;
-    for (const char *folder = getenv("PATH") ?: "/usr/bin:/bin"; *folder; folder += *folder == ':') {
+    for (const char *folder = getenv("PATH") ?: "/usr/bin:/bin"; *folder;
+         folder += *folder == ':') {
         int length = (int)strcspn(folder, ":");
         const char *path = length ? arena_printf(arena, "%.*s/%s", length, folder, name) : "";
         if (is_runnable(path))
@@ -32,13 +33,18 @@ static const char *find_program(struct arena *arena, const char *name) {
 static struct err *find_audit_module(struct arena *arena, const char **path) {
     char *self = realpath("/proc/self/exe", NULL);
     if (!self)
-        return err_create(ERR_OS, "cannot find warpcheck's own files: %s; is /proc mounted?", strerror(errno));
-    *path = arena_printf(arena, "%.*s../lib/warpcheck/libwarpcheck-audit.so", (int)(path_basename(self) - self), self);
+        return err_create(ERR_OS, "cannot find warpcheck's own files: %s; is /proc mounted?",
+                          strerror(errno));
+    *path = arena_printf(arena, "%.*s../lib/warpcheck/libwarpcheck-audit.so",
+                         (int)(path_basename(self) - self), self);
     free(self);
     if (access(*path, R_OK))
-        return err_create(ERR_OS, "cannot read %s: %s; build or install warpcheck again", *path, strerror(errno));
+        return err_create(ERR_OS, "cannot read %s: %s; build or install warpcheck again", *path,
+                          strerror(errno));
     if (strchr(*path, ':'))
-        return err_create(ERR_UNSUPPORTED, "the dynamic linker cannot use %s, because of its colon; move warpcheck", *path);
+        return err_create(ERR_UNSUPPORTED,
+                          "the dynamic linker cannot use %s, because of its colon; move warpcheck",
+                          *path);
     return NULL;
 }
 
@@ -49,7 +55,8 @@ static void append_setting(struct arena *arena, const char *name, const char *va
         setenv(name, *old ? arena_printf(arena, "%s:%s", old, value) : value, 1);
 }
 
-static void set_environment(struct arena *arena, const struct options *options, const char *socket_name, const char *audit_module) {
+static void set_environment(struct arena *arena, const struct options *options,
+                            const char *socket_name, const char *audit_module) {
     append_setting(arena, "LD_AUDIT", audit_module);
     append_setting(arena, "LD_PRELOAD", "libwarpcheck.so");
     append_setting(arena, "ASAN_OPTIONS", "verify_asan_link_order=0");
@@ -62,7 +69,8 @@ static void set_environment(struct arena *arena, const struct options *options, 
     setenv(ENV_STRICT, options->is_strict ? "1" : "0", 1);
 }
 
-static struct err *start(const char *path, char **command, const struct inheritance *inheritance, pid_t *child) {
+static struct err *start(const char *path, char **command, const struct inheritance *inheritance,
+                         pid_t *child) {
     int ends[2], failure = 0;
     if (pipe2(ends, O_CLOEXEC) || (*child = fork()) < 0)
         return err_create(ERR_OS, "cannot start %s: %s", command[0], strerror(errno));
@@ -80,15 +88,20 @@ static struct err *start(const char *path, char **command, const struct inherita
     if (!has_failed)
         return NULL;
     waitpid(*child, NULL, 0);
-    return err_create(ERR_OS, "cannot run %s: %s; give the path of an executable file", command[0], strerror(failure));
+    return err_create(ERR_OS, "cannot run %s: %s; give the path of an executable file", command[0],
+                      strerror(failure));
 }
 
-struct err *spawn_program(const struct options *options, const char *socket_name, const struct inheritance *inheritance, pid_t *child) {
+struct err *spawn_program(const struct options *options, const char *socket_name,
+                          const struct inheritance *inheritance, pid_t *child) {
     struct arena arena = {0};
     const char *path = find_program(&arena, options->command[0]), *audit_module = "";
     struct err *err = find_audit_module(&arena, &audit_module);
     if (!err && is_for_other_processor(path))
-        err = err_create(ERR_UNSUPPORTED, "%s is built for another processor; warpcheck runs x86-64 programs, so build it for that", path);
+        err = err_create(ERR_UNSUPPORTED,
+                         "%s is built for another processor; warpcheck runs x86-64 programs, so "
+                         "build it for that",
+                         path);
     if (!err) {
         set_environment(&arena, options, socket_name, audit_module);
         err = start(path, options->command, inheritance, child);

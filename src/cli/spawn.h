@@ -11,4 +11,5 @@ struct inheritance {
     struct sigaction on_child;
 };
 
-struct err *spawn_program(const struct options *options, const char *socket_name, const struct inheritance *inheritance, pid_t *child);
+struct err *spawn_program(const struct options *options, const char *socket_name,
+                          const struct inheritance *inheritance, pid_t *child);

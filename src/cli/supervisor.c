@@ -22,7 +22,8 @@ bool stderr_is_terminal(void) {
 }
 
 static int catch_signals(struct inheritance *inheritance) {
-    static const int CAUGHT[] = {SIGCHLD, SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2, SIGALRM, SIGPIPE};
+    static const int CAUGHT[] = {SIGCHLD, SIGINT,  SIGTERM, SIGHUP, SIGQUIT,
+                                 SIGUSR1, SIGUSR2, SIGALRM, SIGPIPE};
     sigset_t caught;
     sigemptyset(&caught);
     for (size_t i = 0; i < COUNT_OF(CAUGHT); i++)
@@ -78,13 +79,16 @@ struct err *supervise(const struct options *options, struct report *report, int 
     struct supervisor s = {.signals = catch_signals(&inheritance)};
     if (s.signals < 0)
         return err_create(ERR_OS, "cannot watch for signals: %s", strerror(errno));
-    struct err *err = collector_init(&s.collector, report) ?: spawn_program(options, s.collector.name, &inheritance, &s.child);
+    struct err *err = collector_init(&s.collector, report)
+                          ?: spawn_program(options, s.collector.name, &inheritance, &s.child);
     if (!err)
         watch(&s);
     if (!err && !s.collector.clients.count)
         err = err_create(ERR_UNSUPPORTED,
-                         "no CUDA call was seen in any process of %s. Make sure that this input reaches the GPU code, and that "
-                         "the program is not linked with -static, set-user-ID, or started with LD_AUDIT and LD_PRELOAD cleared",
+                         "no CUDA call was seen in any process of %s. Make sure that this input "
+                         "reaches the GPU code, and that "
+                         "the program is not linked with -static, set-user-ID, or started with "
+                         "LD_AUDIT and LD_PRELOAD cleared",
                          options->command[0]);
     collector_finish(&s.collector);
     close(s.signals);

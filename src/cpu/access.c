@@ -10,7 +10,8 @@ struct place place_in_frames(const struct warp *warp, uint64_t address) {
         if (SLOT_OF(address, PARAMETER) >= kernel->function->parameters.count)
             return (struct place){0};
         struct object *object = &kernel->parameters[SLOT_OF(address, PARAMETER)];
-        return (struct place){object, object->base, (uint8_t *)warp->launch->arguments + object->offset, NULL};
+        return (struct place){object, object->base,
+                              (uint8_t *)warp->launch->arguments + object->offset, NULL};
     }
     uint64_t slot = SLOT_OF(address, LOCAL);
     for (struct frame *frame = warp->frame; frame; frame = frame->caller) {
@@ -36,11 +37,13 @@ static void describe_dead_local(const struct warp *warp, struct fault *fault) {
 }
 
 static bool holds(struct place place, uint64_t address, uint64_t size) {
-    return place.object && size <= place.object->size && address - place.base <= place.object->size - size;
+    return place.object && size <= place.object->size &&
+           address - place.base <= place.object->size - size;
 }
 
 // Returns whether the access is sound. If not, completes the fault, which has its address and size.
-static bool judge(const struct warp *warp, struct place place, uint64_t origin, enum ptx_space space, uint64_t alignment, struct fault *fault) {
+static bool judge(const struct warp *warp, struct place place, uint64_t origin,
+                  enum ptx_space space, uint64_t alignment, struct fault *fault) {
     struct place source = origin && origin != place.base ? place_of(warp, origin) : place;
     if (source.base != place.base && holds(source, origin, 0)) {
         fault->landed_in = holds(place, fault->address, 1) ? place.object : NULL;
@@ -71,7 +74,8 @@ static bool judge(const struct warp *warp, struct place place, uint64_t origin, 
 static bool join(struct access *access, struct place place, uint64_t address, unsigned lane) {
     uint64_t offset = address - place.base, window = offset / WINDOW_STEP * WINDOW_STEP;
     uint64_t start = place.object->offset + window;
-    if (access->lanes && (access->object != place.object || access->frame != place.frame || access->start != start))
+    if (access->lanes &&
+        (access->object != place.object || access->frame != place.frame || access->start != start))
         return false;
     access->object = place.object;
     access->frame = place.frame;
@@ -92,17 +96,18 @@ static void report(const struct access *access, struct fault *fault) {
             op_set_result(op, access->warp->rows, i, lane, 0);
 }
 
-void access_each_lane(struct access request, access_transfer *transfer) {
-    const struct op *op = request.op;
-    struct warp *warp = request.warp;
-    uint32_t lanes = request.lanes;
+void access_each_lane(struct warp *warp, const struct op *op, uint32_t lanes, uint8_t size,
+                      uint8_t effects, access_transfer *transfer) {
+    struct access request = {warp, op, .size = size, .effects = effects};
     struct fault pending = {0};
-    request.lanes = 0;
-    request.is_contiguous = false;
     EACH_BIT(lane, lanes) {
         uint64_t address = generic_address(op, warp, lane);
-        uint64_t origin = op->flags & OP_HAS_ORIGIN ? op_source(op, warp->rows, SOURCE_ORIGIN, lane) : 0;
-        struct fault fault = {.lanes = lane_bit(lane), .address = address, .size = request.size, .effects = request.effects};
+        uint64_t origin =
+            op->flags & OP_HAS_ORIGIN ? op_source(op, warp->rows, SOURCE_ORIGIN, lane) : 0;
+        struct fault fault = {.lanes = lane_bit(lane),
+                              .address = address,
+                              .size = request.size,
+                              .effects = request.effects};
         struct place place = place_of(warp, address);
         if (judge(warp, place, origin, op->space, op->size, &fault)) {
             if (join(&request, place, address, lane))
@@ -123,11 +128,14 @@ void access_each_lane(struct access request, access_transfer *transfer) {
 }
 
 static void copy_out(const struct access *access, unsigned lane, uint8_t *bytes) {
-    if (!access->frame)
+    if (!access->frame && access->size == sizeof(uint32_t))
+        memcpy(bytes, access->data + access->offsets[lane], sizeof(uint32_t));
+    else if (!access->frame)
         memcpy(bytes, access->data + access->offsets[lane], access->size);
     else
         for (unsigned i = 0; i < access->size; i++)
-            bytes[i] = access->frame->rows[local_byte(access->start + access->offsets[lane] + i, lane)];
+            bytes[i] =
+                access->frame->rows[local_byte(access->start + access->offsets[lane] + i, lane)];
 }
 
 void transfer_load(const struct access *access) {
@@ -140,7 +148,8 @@ void transfer_load(const struct access *access) {
             uint64_t value = 0;
             memcpy(&value, bytes + i * op->element_size, sizeof value);
             value <<= unused_bits;
-            value = op->flags & OP_SIGN_EXTENDS ? (uint64_t)((int64_t)value >> unused_bits) : value >> unused_bits;
+            value = op->flags & OP_SIGN_EXTENDS ? (uint64_t)((int64_t)value >> unused_bits)
+                                                : value >> unused_bits;
             op_set_result(op, access->warp->rows, (unsigned)i, lane, value);
         }
     }
@@ -162,7 +171,8 @@ void transfer_store(const struct access *access) {
             memcpy(access->data + access->offsets[lane], bytes, access->size);
         else
             for (unsigned i = 0; i < access->size; i++)
-                access->frame->rows[local_byte(access->start + access->offsets[lane] + i, lane)] = bytes[i];
+                access->frame->rows[local_byte(access->start + access->offsets[lane] + i, lane)] =
+                    bytes[i];
     }
 }
 
@@ -170,9 +180,11 @@ static void transfer_nothing(const struct access *access) {
     (void)access;
 }
 
-bool access_read(struct warp *warp, const struct op *op, unsigned lane, uint64_t address, void *bytes, uint8_t size) {
+bool access_read(struct warp *warp, const struct op *op, unsigned lane, uint64_t address,
+                 void *bytes, uint8_t size) {
     struct access access = {warp, op, .size = size, .effects = EFFECT_READ | EFFECT_CONSUMED};
-    struct fault fault = {.lanes = lane_bit(lane), .address = address, .size = size, .effects = access.effects};
+    struct fault fault = {
+        .lanes = lane_bit(lane), .address = address, .size = size, .effects = access.effects};
     struct place place = place_of(warp, address);
     if (!judge(warp, place, 0, SPACE_GENERIC, 1, &fault)) {
         warp_fault(warp, op, fault);
@@ -188,7 +200,8 @@ bool access_read(struct warp *warp, const struct op *op, unsigned lane, uint64_t
 const struct op *exec_confirm_load(const struct op *op, struct warp *warp) {
     uint32_t lanes = *(const uint32_t *)(warp->rows + op->sources[SOURCE_VALUES]) & warp->mask;
     if (lanes && warp->launch->watches_memory)
-        access_each_lane((struct access){warp, op, .lanes = lanes, .size = op->size, .effects = EFFECT_READ | EFFECT_CONFIRMED}, transfer_nothing);
+        access_each_lane(warp, op, lanes, op->size, EFFECT_READ | EFFECT_CONFIRMED,
+                         transfer_nothing);
     return op + 1;
 }
 

@@ -16,10 +16,12 @@ struct place place_in_frames(const struct warp *warp, uint64_t address);
 
 static inline struct place place_in_shared(const struct warp *warp, uint64_t slot) {
     struct launch *launch = warp->launch;
-    struct object *object = slot == SHARED_SLOT_DYNAMIC                   ? &launch->dynamic_shared
-                            : slot < launch->kernel->module->shared_slots ? launch->kernel->shared[slot]
-                                                                          : NULL;
-    return object ? (struct place){object, object->base, warp->block->shared + object->offset, NULL} : (struct place){0};
+    struct object *object = slot == SHARED_SLOT_DYNAMIC ? &launch->dynamic_shared
+                            : slot < launch->kernel->module->shared_slots
+                                ? launch->kernel->shared[slot]
+                                : NULL;
+    return object ? (struct place){object, object->base, warp->block->shared + object->offset, NULL}
+                  : (struct place){0};
 }
 
 // The object that a generic address is in or near; no object if there is none.
@@ -48,7 +50,8 @@ static inline bool is_read_only(const struct object *object) {
     return object->kind == OBJECT_CONSTANT || object->kind == OBJECT_PARAMETER;
 }
 
-static inline uint64_t generic_address(const struct op *op, const struct warp *warp, unsigned lane) {
+static inline uint64_t generic_address(const struct op *op, const struct warp *warp,
+                                       unsigned lane) {
     uint64_t address = op_source(op, warp->rows, SOURCE_ADDRESS, lane) + (uint64_t)op->offset;
     return op->space == SPACE_SHARED ? SHARED_WINDOW + (uint32_t)address : address;
 }
@@ -58,7 +61,8 @@ typedef void access_transfer(const struct access *access);
 
 static inline void access_perform(const struct access *access, access_transfer *transfer) {
     struct warp *warp = access->warp;
-    if ((access->effects & (EFFECT_READ | EFFECT_WRITE)) == EFFECT_WRITE && object_is_global(access->object))
+    if ((access->effects & (EFFECT_READ | EFFECT_WRITE)) == EFFECT_WRITE &&
+        object_is_global(access->object))
         warp->block->wrote_global = true;
     if (LIKELY(!warp->launch->watches_memory)) {
         transfer(access);
@@ -70,14 +74,15 @@ static inline void access_perform(const struct access *access, access_transfer *
 }
 
 // Checks the op's address for each lane alone. Lanes that fault are skipped, and load zero.
-// `request` gives the warp, op, lanes, size and effects.
-void access_each_lane(struct access request, access_transfer *transfer);
+void access_each_lane(struct warp *warp, const struct op *op, uint32_t lanes, uint8_t size,
+                      uint8_t effects, access_transfer *transfer);
 
 // Plain transfers for any size, object and lanes. The vector handlers cover the common cases.
 access_transfer transfer_load, transfer_store, transfer_atomic;
 
 // Reads for the engine's own use, on behalf of a lane. A fault is reported and gives false.
-bool access_read(struct warp *warp, const struct op *op, unsigned lane, uint64_t address, void *bytes, uint8_t size);
+bool access_read(struct warp *warp, const struct op *op, unsigned lane, uint64_t address,
+                 void *bytes, uint8_t size);
 
 // Sources: address, origin, and the predicate under which a speculative load's value was used.
 op_handler exec_confirm_load;

@@ -35,11 +35,12 @@ enum {
 enum { SHARED_SLOT_RESERVED, SHARED_SLOT_DYNAMIC, SHARED_SLOT_FIRST_STATIC };
 enum { RESERVED_SHARED_BYTES = 1024 };
 
-#define IN_WINDOW(address, name) (((address) - name##_WINDOW) >> name##_BITS == 0)
+#define IN_WINDOW(address, name) (((address)-name##_WINDOW) >> name##_BITS == 0)
 #define SLOT_COUNT(name) (UINT64_C(1) << (name##_BITS - name##_SLOT_BITS))
-#define SLOT_OF(address, name) (((address) - name##_WINDOW) >> name##_SLOT_BITS)
+#define SLOT_OF(address, name) (((address)-name##_WINDOW) >> name##_SLOT_BITS)
 // An object starts a quarter of the way into its slot, which leaves room on both sides.
-#define SLOT_ADDRESS(slot, name) (name##_WINDOW + ((4 * (uint64_t)(slot) + 1) << (name##_SLOT_BITS - 2)))
+#define SLOT_ADDRESS(slot, name) \
+    (name##_WINDOW + ((4 * (uint64_t)(slot) + 1) << (name##_SLOT_BITS - 2)))
 
 static inline bool is_device_address(uint64_t address) {
     return address - ALLOCATION_WINDOW < WINDOWS_END - ALLOCATION_WINDOW;

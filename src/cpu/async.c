@@ -39,7 +39,8 @@ const struct op *exec_async_load(const struct op *op, struct warp *warp) {
         EACH_BIT(lane, left)
             lanes |= op_source(op, warp->rows, SOURCE_VALUES, lane) == size ? lane_bit(lane) : 0;
         if (size)
-            access_each_lane((struct access){warp, op, .lanes = lanes, .size = (uint8_t)MIN(size, op->size), .effects = EFFECT_READ}, transfer_load);
+            access_each_lane(warp, op, lanes, (uint8_t)MIN(size, op->size), EFFECT_READ,
+                             transfer_load);
         for (unsigned i = 0; !size && i < op->result_count; i++)
             EACH_BIT(lane, lanes)
                 op_set_result(op, warp->rows, i, lane, 0);
@@ -59,7 +60,8 @@ static void store_and_remember(const struct access *write) {
 }
 
 const struct op *exec_async_store(const struct op *op, struct warp *warp) {
-    access_each_lane((struct access){warp, op, .lanes = warp->mask, .size = op->size, .effects = EFFECT_WRITE | EFFECT_ASYNC}, store_and_remember);
+    access_each_lane(warp, op, warp->mask, op->size, EFFECT_WRITE | EFFECT_ASYNC,
+                     store_and_remember);
     return op + 1;
 }
 
@@ -136,7 +138,8 @@ static void complete_phases_before(struct warp *waiter, uint64_t mbarrier, uint6
 
 uint64_t mbarrier_updated(const struct ptx_insn *insn, uint64_t state, uint64_t count) {
     uint64_t pending = (state - count) & COUNT_MASK, phase = state >> PHASE_SHIFT;
-    uint64_t expected = ((state >> COUNT_BITS) - (insn->opcode == OP_MBAR_DROP ? count : 0)) & COUNT_MASK;
+    uint64_t expected =
+        ((state >> COUNT_BITS) - (insn->opcode == OP_MBAR_DROP ? count : 0)) & COUNT_MASK;
     if (!pending) {
         pending = expected;
         phase++;
@@ -156,8 +159,10 @@ const struct op *exec_mbarrier_test(const struct op *op, struct warp *warp) {
     uint64_t settled = 0;
     EACH_BIT(lane, warp->mask) {
         uint64_t phase = op_source(op, warp->rows, SOURCE_VALUES, lane) >> PHASE_SHIFT;
-        uint64_t awaited = op_source(op, warp->rows, SOURCE_VALUES + 1, lane), mbarrier = generic_address(op, warp, lane);
-        bool has_passed = (phase ^ (ptx_has(op->insn, MOD(PARITY)) ? awaited : awaited >> PHASE_SHIFT)) & 1;
+        uint64_t awaited = op_source(op, warp->rows, SOURCE_VALUES + 1, lane),
+                 mbarrier = generic_address(op, warp, lane);
+        bool has_passed =
+            (phase ^ (ptx_has(op->insn, MOD(PARITY)) ? awaited : awaited >> PHASE_SHIFT)) & 1;
         if (has_passed && settled != mbarrier)
             complete_phases_before(warp, settled = mbarrier, phase);
         op_set_result(op, warp->rows, 0, lane, has_passed);

@@ -18,36 +18,44 @@ static uint64_t updated(const struct access *access, uint64_t old, uint64_t b, u
     case MODIFIER_DEC: return old == 0 || old > b ? b : old - 1;
     case MODIFIER_MIN: return integer_less(type, b, old) ? b : old;
     case MODIFIER_MAX: return integer_less(type, old, b) ? b : old;
-    default: return ptx_is_float(type) ? float_atomic_add(type, old, b, object_is_global(access->object)) : old + b;
+    default:
+        return ptx_is_float(type) ? float_atomic_add(type, old, b, object_is_global(access->object))
+                                  : old + b;
     }
 }
 
 static uint64_t read_cell(const uint8_t *cell, unsigned size) {
     if (size == 4)
         return __atomic_load_n((const uint32_t *)cell, __ATOMIC_ACQUIRE);
-    return size == 8 ? __atomic_load_n((const uint64_t *)cell, __ATOMIC_ACQUIRE) : __atomic_load_n((const uint16_t *)cell, __ATOMIC_ACQUIRE);
+    return size == 8 ? __atomic_load_n((const uint64_t *)cell, __ATOMIC_ACQUIRE)
+                     : __atomic_load_n((const uint16_t *)cell, __ATOMIC_ACQUIRE);
 }
 
-static bool replace_cell(uint8_t *cell, unsigned size, uint64_t old, uint64_t value, bool is_contended) {
+static bool replace_cell(uint8_t *cell, unsigned size, uint64_t old, uint64_t value,
+                         bool is_contended) {
     if (!is_contended) {
         memcpy(cell, &value, size);
         return true;
     }
     if (size == 4)
         return __sync_bool_compare_and_swap((uint32_t *)cell, (uint32_t)old, (uint32_t)value);
-    return size == 8 ? __sync_bool_compare_and_swap((uint64_t *)cell, old, value)
-                     : __sync_bool_compare_and_swap((uint16_t *)cell, (uint16_t)old, (uint16_t)value);
+    return size == 8
+               ? __sync_bool_compare_and_swap((uint64_t *)cell, old, value)
+               : __sync_bool_compare_and_swap((uint16_t *)cell, (uint16_t)old, (uint16_t)value);
 }
 
 // The usual case, a counter, without the cost of the general one.
 static bool add_words(const struct access *access, bool is_contended) {
     const struct op *op = access->op;
     const uint32_t *addends = (const uint32_t *)(access->warp->rows + op->sources[SOURCE_VALUES]);
-    uint32_t *olds = (uint32_t *)(op->result_count ? access->warp->rows + op->results[0] : access->warp->scratch), any = 0;
+    uint32_t *olds = (uint32_t *)(op->result_count ? access->warp->rows + op->results[0]
+                                                   : access->warp->scratch),
+             any = 0;
     EACH_BIT(lane, access->lanes) {
         uint32_t *cell = (uint32_t *)(access->data + access->offsets[lane]), addend = addends[lane];
         any |= addend;
-        olds[lane] = is_contended ? __atomic_fetch_add(cell, addend, __ATOMIC_SEQ_CST) : (*cell += addend) - addend;
+        olds[lane] = is_contended ? __atomic_fetch_add(cell, addend, __ATOMIC_SEQ_CST)
+                                  : (*cell += addend) - addend;
     }
     return any;
 }
@@ -60,7 +68,8 @@ static bool update_cells(const struct access *access, bool is_contended) {
     EACH_BIT(lane, access->lanes) {
         uint8_t *cell = access->data + access->offsets[lane];
         uint64_t b = op_source(op, rows, SOURCE_VALUES, lane) & mask, old = 0, value = 0;
-        uint64_t c = op->source_count > SOURCE_VALUES + 1 ? op_source(op, rows, SOURCE_VALUES + 1, lane) : 0;
+        uint64_t c =
+            op->source_count > SOURCE_VALUES + 1 ? op_source(op, rows, SOURCE_VALUES + 1, lane) : 0;
         do {
             old = read_cell(cell, access->size);
             value = updated(access, old, b, c) & mask;
@@ -78,13 +87,17 @@ void transfer_atomic(const struct access *access) {
     unsigned lead = first_lane(access->lanes);
     uint64_t address = access->object->base + access->offsets[lead];
     if (access->frame) {
-        warp_fault(warp, access->op, (struct fault){FAULT_WRONG_SPACE, .lanes = access->lanes, .size = access->size, .effects = access->effects, .object = access->object});
+        warp_fault(warp, access->op,
+                   (struct fault){FAULT_WRONG_SPACE, .lanes = access->lanes, .size = access->size,
+                                  .effects = access->effects, .object = access->object});
         return;
     }
     bool is_global = object_is_global(access->object);
     // Host threads may be working on managed or pinned memory too.
-    bool is_contended = is_global && (warp->launch->is_parallel || object_is_host_visible(access->object));
-    bool is_counter = ptx_has(insn, MOD(ADD)) && (insn->types[0] == PTX_U32 || insn->types[0] == PTX_S32);
+    bool is_contended =
+        is_global && (warp->launch->is_parallel || object_is_host_visible(access->object));
+    bool is_counter =
+        ptx_has(insn, MOD(ADD)) && (insn->types[0] == PTX_U32 || insn->types[0] == PTX_S32);
     if (is_counter ? add_words(access, is_contended) : update_cells(access, is_contended))
         warp->block->wrote_global |= is_global;
     else

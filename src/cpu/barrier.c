@@ -21,7 +21,8 @@ static void release(struct path *path, const struct barrier *barrier) {
 
 static void complete_if_full(struct block *block, unsigned number) {
     struct barrier *barrier = &block->barriers[number];
-    uint32_t needed = barrier->expected ? (barrier->expected + WARP_SIZE - 1) / WARP_SIZE : block->live_warps;
+    uint32_t needed =
+        barrier->expected ? (barrier->expected + WARP_SIZE - 1) / WARP_SIZE : block->live_warps;
     if (!barrier->warps_arrived || barrier->warps_arrived < needed)
         return;
     NOTIFY(block->launch, on_barrier_complete, block, number);
@@ -46,9 +47,11 @@ static void arrive_if_gathered(struct warp *warp, unsigned number) {
     NOTIFY(warp->launch, on_barrier_arrive, warp, number);
     for (struct path *path = warp->paths; path < warp->paths + warp->path_count; path++) {
         const struct op *op = path->op;
-        barrier->expected = (uint32_t)op_source(op, path->frame->rows, SOURCE_THREADS, first_lane(path->lanes));
+        barrier->expected =
+            (uint32_t)op_source(op, path->frame->rows, SOURCE_THREADS, first_lane(path->lanes));
         if (op->source_count > SOURCE_VOTE) {
-            barrier->votes += count_lanes(*(const uint32_t *)(path->frame->rows + op->sources[SOURCE_VOTE]) & path->lanes);
+            barrier->votes += count_lanes(
+                *(const uint32_t *)(path->frame->rows + op->sources[SOURCE_VOTE]) & path->lanes);
             barrier->voters += count_lanes(path->lanes);
         }
         path->state = PATH_AT_BARRIER;
@@ -60,7 +63,8 @@ static void arrive_if_gathered(struct warp *warp, unsigned number) {
 }
 
 const struct op *exec_barrier(const struct op *op, struct warp *warp) {
-    unsigned number = op_source(op, warp->rows, SOURCE_BARRIER, first_lane(warp->mask)) % BARRIER_COUNT;
+    unsigned number =
+        op_source(op, warp->rows, SOURCE_BARRIER, first_lane(warp->mask)) % BARRIER_COUNT;
     warp_park(warp, (struct path){op, warp->frame, warp->mask, PATH_ARRIVING, (uint8_t)number});
     arrive_if_gathered(warp, number);
     return warp_resume(warp);

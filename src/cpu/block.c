@@ -26,7 +26,8 @@ static void warp_reset(struct block *block, uint32_t index) {
 }
 
 struct block *block_create(struct worker *worker, struct launch *launch, uint64_t number) {
-    struct block *block = worker->spare_blocks.count ? vec_pop(&worker->spare_blocks) : xaligned(sizeof *block);
+    struct block *block =
+        worker->spare_blocks.count ? vec_pop(&worker->spare_blocks) : xaligned(sizeof *block);
     block->launch = launch;
     block->worker = worker;
     block->number = number;
@@ -88,7 +89,8 @@ enum block_state block_run(struct block *block) {
 
 void block_destroy(struct block *block) {
     NOTIFY(block->launch, on_block_end, block);
-    for (struct warp *warp = block->warps; warp < block->warps + block->launch->warp_count; warp++) {
+    for (struct warp *warp = block->warps; warp < block->warps + block->launch->warp_count;
+         warp++) {
         warp_abandon(warp);
         async_forget(warp);
     }
@@ -105,11 +107,13 @@ static uint64_t frame_fingerprint(uint64_t hash, const struct frame *frame) {
 uint64_t block_fingerprint(const struct block *block) {
     uint64_t hash = hash_bytes(0, block->shared, block->launch->shared_bytes);
     bool is_late = block->clock - block->clock_at_last_write > HOPELESS_NANOSECONDS;
-    for (const struct warp *warp = block->warps; warp < block->warps + block->launch->warp_count; warp++) {
+    for (const struct warp *warp = block->warps; warp < block->warps + block->launch->warp_count;
+         warp++) {
         if (is_late && warp->has_polled)
             continue;
         for (const struct path *path = warp->paths; path < warp->paths + warp->path_count; path++) {
-            uint64_t place[] = {(uintptr_t)path->op, path->lanes, path->state, warp->clock_last_read};
+            uint64_t place[] = {(uintptr_t)path->op, path->lanes, path->state,
+                                warp->clock_last_read};
             hash = hash_bytes(hash, place, sizeof place);
             for (const struct frame *frame = path->frame; frame; frame = frame->caller)
                 hash = frame_fingerprint(hash, frame);

@@ -2,7 +2,8 @@
 
 #include "cpu/access.h"
 
-static uint64_t argument(const struct op *op, const struct warp *warp, unsigned index, unsigned lane) {
+static uint64_t argument(const struct op *op, const struct warp *warp, unsigned index,
+                         unsigned lane) {
     struct row_span span = op->call->arguments[index];
     uint64_t value = row_read(warp->rows + span.offset, WIDTH_32, lane);
     if (span.size > ROW_BYTES)
@@ -21,7 +22,8 @@ static void give_result(const struct op *op, struct warp *warp, unsigned lane, u
 static const struct op *exec_printf(const struct op *op, struct warp *warp) {
     struct text out = {0};
     EACH_BIT(lane, warp->mask) {
-        int used = device_printf(warp, op, lane, argument(op, warp, 0, lane), argument(op, warp, 1, lane), &out);
+        int used = device_printf(warp, op, lane, argument(op, warp, 0, lane),
+                                 argument(op, warp, 1, lane), &out);
         give_result(op, warp, lane, (uint64_t)used);
     }
     NOTIFY(warp->launch, on_output, warp->block, text_string(&out), out.length, false);
@@ -39,11 +41,14 @@ static const struct op *exec_assert(const struct op *op, struct warp *warp) {
         device_read_string(warp, op, lane, argument(op, warp, 1, lane), SIZE_MAX, &out);
         text_printf(&out, ":%u: ", (unsigned)argument(op, warp, 2, lane));
         device_read_string(warp, op, lane, argument(op, warp, 3, lane), SIZE_MAX, &out);
-        text_printf(&out, ": block: [%u,%u,%u], thread: [%u,%u,%u] Assertion `%s` failed.\n", block[0], block[1], block[2],
-                    warp->launch->thread_index[0][thread], warp->launch->thread_index[1][thread],
-                    warp->launch->thread_index[2][thread], text_string(&condition));
+        text_printf(&out, ": block: [%u,%u,%u], thread: [%u,%u,%u] Assertion `%s` failed.\n",
+                    block[0], block[1], block[2], warp->launch->thread_index[0][thread],
+                    warp->launch->thread_index[1][thread], warp->launch->thread_index[2][thread],
+                    text_string(&condition));
         NOTIFY(warp->launch, on_output, warp->block, out.bytes, out.length, true);
-        warp_fault(warp, op, (struct fault){FAULT_ASSERT, .lanes = lane_bit(lane), .text = text_string(&condition)});
+        warp_fault(
+            warp, op,
+            (struct fault){FAULT_ASSERT, .lanes = lane_bit(lane), .text = text_string(&condition)});
         text_deinit(&out);
         text_deinit(&condition);
     }
@@ -58,7 +63,8 @@ static const struct op *exec_malloc(const struct op *op, struct warp *warp) {
         bool fits = size <= limit && memory_in_use(OBJECT_HEAP) <= limit - size;
         struct object *object = fits ? memory_allocate(OBJECT_HEAP, size) : NULL;
         if (object) {
-            object->allocated = (struct provenance){warp->launch->host_stack, warp_site(warp, warp->frame, op)};
+            object->allocated =
+                (struct provenance){warp->launch->host_stack, warp_site(warp, warp->frame, op)};
             NOTIFY(warp->launch, on_heap_allocate, object);
         }
         give_result(op, warp, lane, object ? object->base : 0);
@@ -72,9 +78,12 @@ static const struct op *exec_free(const struct op *op, struct warp *warp) {
     EACH_BIT(lane, warp->mask) {
         uint64_t address = argument(op, warp, 0, lane);
         struct place place = place_of(warp, address);
-        bool is_block_start = place.object && place.object->kind == OBJECT_HEAP && place.base == address;
+        bool is_block_start =
+            place.object && place.object->kind == OBJECT_HEAP && place.base == address;
         if (address && !(is_block_start && memory_free(place.object, here)))
-            warp_fault(warp, op, (struct fault){FAULT_BAD_FREE, .lanes = lane_bit(lane), .address = address, .object = place.object, .object_base = place.base});
+            warp_fault(warp, op,
+                       (struct fault){FAULT_BAD_FREE, .lanes = lane_bit(lane), .address = address,
+                                      .object = place.object, .object_base = place.base});
     }
     warp->block->wrote_global = true;
     return op + 1;
@@ -86,8 +95,9 @@ op_handler *builtin_find(const char *name, const struct call *call) {
         uint32_t argument_count;
         op_handler *run;
     } builtins[] = {
-        {"vprintf", 2, exec_printf}, {"__assertfail", 5, exec_assert}, {"malloc", 1, exec_malloc},
-        {"__nv_aligned_device_malloc", 2, exec_malloc}, {"free", 1, exec_free},
+        {"vprintf", 2, exec_printf}, {"__assertfail", 5, exec_assert},
+        {"malloc", 1, exec_malloc},  {"__nv_aligned_device_malloc", 2, exec_malloc},
+        {"free", 1, exec_free},
     };
     for (size_t i = 0; i < COUNT_OF(builtins); i++)
         if (!strcmp(builtins[i].name, name) && builtins[i].argument_count == call->argument_count)

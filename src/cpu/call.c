@@ -33,7 +33,8 @@ static uint32_t take_slots(struct warp *warp, const struct frame *caller, uint32
             warp->slots_have_wrapped = true;
         }
         is_free = true;
-        for (const struct frame *frame = caller; frame && count && warp->slots_have_wrapped && is_free; frame = frame->caller) {
+        for (const struct frame *frame = caller;
+             frame && count && warp->slots_have_wrapped && is_free; frame = frame->caller) {
             uint32_t end = frame->first_slot + (uint32_t)frame->program->locals.count;
             is_free = warp->next_slot >= end || warp->next_slot + count <= frame->first_slot;
             warp->next_slot = is_free ? warp->next_slot : end;
@@ -43,7 +44,8 @@ static uint32_t take_slots(struct warp *warp, const struct frame *caller, uint32
     return warp->next_slot - count;
 }
 
-struct frame *frame_create(struct warp *warp, const struct program *program, struct frame *caller, uint32_t lanes) {
+struct frame *frame_create(struct warp *warp, const struct program *program, struct frame *caller,
+                           uint32_t lanes) {
     struct frame **pool = pool_for(warp->block->worker, program), *frame = *pool;
     if (frame)
         *pool = frame->caller;
@@ -80,7 +82,8 @@ static void copy_rows(const struct row_copy *copy) {
         NOTIFY(copy->warp->launch, on_row_copy, copy);
 }
 
-static void copy_spans(struct row_copy copy, const struct row_span *from, const struct row_span *to, uint32_t count) {
+static void copy_spans(struct row_copy copy, const struct row_span *from, const struct row_span *to,
+                       uint32_t count) {
     for (uint32_t i = 0; i < count; i++) {
         copy.from_offset = from[i].offset;
         copy.to_offset = to[i].offset;
@@ -90,16 +93,21 @@ static void copy_spans(struct row_copy copy, const struct row_span *from, const 
 }
 
 // Parks the lanes at the start of the callee, or returns false if they cannot make the call.
-static bool enter(const struct op *op, struct warp *warp, struct module_function *callee, uint32_t lanes) {
+static bool enter(const struct op *op, struct warp *warp, struct module_function *callee,
+                  uint32_t lanes) {
     const struct program *program = module_program(callee);
-    if (warp->frame->depth == MAX_CALL_DEPTH || warp->frame->stack_bytes + stack_cost(program) > MAX_STACK_BYTES) {
-        warp_fault(warp, op, (struct fault){FAULT_STACK_OVERFLOW, .lanes = lanes, .size = warp->frame->depth + 1});
+    if (warp->frame->depth == MAX_CALL_DEPTH ||
+        warp->frame->stack_bytes + stack_cost(program) > MAX_STACK_BYTES) {
+        warp_fault(
+            warp, op,
+            (struct fault){FAULT_STACK_OVERFLOW, .lanes = lanes, .size = warp->frame->depth + 1});
         return false;
     }
     struct frame *frame = frame_create(warp, program, warp->frame, lanes);
     frame->call = op;
     copy_spans((struct row_copy){warp, warp->frame, frame, .lanes = lanes}, op->call->arguments,
-               program->signature.arguments, MIN(op->call->argument_count, program->signature.argument_count));
+               program->signature.arguments,
+               MIN(op->call->argument_count, program->signature.argument_count));
     warp_park(warp, (struct path){program->ops.items, frame, lanes, PATH_READY, 0});
     return true;
 }
@@ -114,7 +122,8 @@ static uint32_t call_through_pointers(const struct op *op, struct warp *warp) {
         struct module_function *callee = module_function_at(address);
         bool is_callable = callee && !callee->function->is_kernel;
         if (!is_callable)
-            warp_fault(warp, op, (struct fault){FAULT_BAD_CALL, .lanes = lanes, .address = address});
+            warp_fault(warp, op,
+                       (struct fault){FAULT_BAD_CALL, .lanes = lanes, .address = address});
         if (!is_callable || !enter(op, warp, callee, lanes))
             failed |= lanes;
     }
@@ -139,10 +148,12 @@ const struct op *exec_return(const struct op *op, struct warp *warp) {
         return exec_exit(op, warp);
     const struct program *program = frame->program;
     const struct op *call = frame->call;
-    copy_spans((struct row_copy){warp, frame, caller, .lanes = warp->mask}, program->signature.results,
-               call->call->results, MIN(call->call->result_count, program->signature.result_count));
+    copy_spans((struct row_copy){warp, frame, caller, .lanes = warp->mask},
+               program->signature.results, call->call->results,
+               MIN(call->call->result_count, program->signature.result_count));
     if (program->local_bytes)
-        warp->returned[warp->returned_count++ % RETURNED_FRAMES_KEPT] = (struct returned_frame){program, frame->first_slot};
+        warp->returned[warp->returned_count++ % RETURNED_FRAMES_KEPT] =
+            (struct returned_frame){program, frame->first_slot};
     frame_leave(warp, frame, warp->mask);
     warp->frame = caller;
     return warp_wait(warp, call + 1, PATH_READY);

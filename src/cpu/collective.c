@@ -4,7 +4,8 @@ static uint32_t members_named(const struct path *path, unsigned lane) {
     return (uint32_t)op_source(path->op, path->frame->rows, path->op->source_count - 1U, lane);
 }
 
-static bool shuffle_source(enum ptx_modifier mode, int lane, uint32_t b, uint32_t c, uint8_t *source) {
+static bool shuffle_source(enum ptx_modifier mode, int lane, uint32_t b, uint32_t c,
+                           uint8_t *source) {
     int delta = (int)(b & 31), segment = (int)(c >> 8 & 31);
     int bound = (lane & segment) | ((int)(c & 31) & ~segment);
     int from = mode == MODIFIER_UP     ? lane - delta
@@ -43,7 +44,9 @@ static uint32_t reduce(const struct ptx_insn *insn, const uint64_t *values, uint
         case MODIFIER_OR: total |= value; break;
         case MODIFIER_XOR: total ^= value; break;
         case MODIFIER_ADD: total += value; break;
-        default: total = ((value ^ bias) < (total ^ bias)) == (operation == MODIFIER_MIN) ? value : total;
+        default:
+            total =
+                ((value ^ bias) < (total ^ bias)) == (operation == MODIFIER_MIN) ? value : total;
         }
     }
     return total;
@@ -54,7 +57,8 @@ struct operands {
     uint32_t results[WARP_SIZE], flags;
 };
 
-static void combine(const struct ptx_insn *insn, const struct exchange *exchange, struct operands *o) {
+static void combine(const struct ptx_insn *insn, const struct exchange *exchange,
+                    struct operands *o) {
     uint32_t last_group = 0, shared_result = 0;
     EACH_BIT(lane, exchange->lanes) {
         uint32_t group = (exchange->members[lane] | lane_bit(lane)) & exchange->lanes;
@@ -64,7 +68,9 @@ static void combine(const struct ptx_insn *insn, const struct exchange *exchange
             if (ptx_has(insn, MOD(ALL)) && shared_result != group)
                 shared_result = 0;
         } else if (group != last_group) {
-            shared_result = insn->opcode == OP_VOTE ? vote(insn, lanes_equal_to(o->values, group, 1), group) : reduce(insn, o->values, group);
+            shared_result = insn->opcode == OP_VOTE
+                                ? vote(insn, lanes_equal_to(o->values, group, 1), group)
+                                : reduce(insn, o->values, group);
         }
         last_group = group;
         o->results[lane] = shared_result;
@@ -79,9 +85,12 @@ static void read_operands(struct exchange *exchange, const struct path *path, st
     if (op->insn->opcode != OP_SHFL)
         return;
     enum ptx_modifier mode = ptx_which(op->insn, MOD_RANGE(UP, IDX));
-    const uint32_t *b = (const uint32_t *)(rows + op->sources[1]), *c = (const uint32_t *)(rows + op->sources[2]);
+    const uint32_t *b = (const uint32_t *)(rows + op->sources[1]),
+                   *c = (const uint32_t *)(rows + op->sources[2]);
     EACH_BIT(lane, path->lanes)
-        o->flags |= (uint32_t)shuffle_source(mode, (int)lane, b[lane], c[lane], &exchange->source[lane]) << lane;
+        o->flags |=
+            (uint32_t)shuffle_source(mode, (int)lane, b[lane], c[lane], &exchange->source[lane])
+            << lane;
 }
 
 static void write_results(const struct path *path, const struct operands *o) {
@@ -126,7 +135,9 @@ static bool try_group(struct warp *warp, const struct op *op, uint32_t members, 
             continue;
         struct path part = {path->op, path->frame, 0, PATH_READY, 0};
         EACH_BIT(lane, path->lanes)
-            part.lanes |= (exchange.members[lane] = members_named(path, lane)) == members ? lane_bit(lane) : 0;
+            part.lanes |= (exchange.members[lane] = members_named(path, lane)) == members
+                              ? lane_bit(lane)
+                              : 0;
         if (part.lanes)
             group[exchange.path_count++] = part;
         exchange.lanes |= part.lanes;
@@ -151,7 +162,8 @@ void collective_retry(struct warp *warp) {
         const struct path *path = &warp->paths[i];
         if (path->state != PATH_AT_WARP_SYNC || !(path->lanes & ~tried))
             i++;
-        else if (try_group(warp, path->op, members_named(path, first_lane(path->lanes & ~tried)), &tried))
+        else if (try_group(warp, path->op, members_named(path, first_lane(path->lanes & ~tried)),
+                           &tried))
             i = 0;
     }
 }
@@ -159,7 +171,8 @@ void collective_retry(struct warp *warp) {
 const struct op *exec_collective(const struct op *op, struct warp *warp) {
     struct path running = {op, warp->frame, warp->mask, PATH_AT_WARP_SYNC, 0};
     struct exchange exchange = {warp, &running, 1, warp->mask};
-    memcpy(exchange.members, warp->rows + op->sources[op->source_count - 1], sizeof exchange.members);
+    memcpy(exchange.members, warp->rows + op->sources[op->source_count - 1],
+           sizeof exchange.members);
     uint32_t named = 0, absent = warp->live & ~warp->mask;
     if (absent)
         EACH_BIT(lane, warp->mask)

@@ -85,7 +85,7 @@ struct observer {
     void (*on_block_begin)(struct block *block);
     void (*on_block_end)(struct block *block);
     void (*on_frame_begin)(struct warp *warp, struct frame *frame);
-    void (*on_row_copy)(const struct row_copy *copy);       // arguments and results, if traced
+    void (*on_row_copy)(const struct row_copy *copy);        // arguments and results, if traced
     void (*on_step)(struct warp *warp, const struct op *op); // before each operation, if traced
     void (*before_access)(const struct access *access);
     void (*after_access)(const struct access *access);
@@ -101,9 +101,9 @@ struct observer {
     void (*on_deadlock)(struct block *block);
 };
 
-#define NOTIFY(launch, hook, ...) \
-    do { \
+#define NOTIFY(launch, hook, ...)                                                        \
+    do {                                                                                 \
         for (const struct observer *const *each_ = (launch)->observers; *each_; each_++) \
-            if ((*each_)->hook) \
-                (*each_)->hook(__VA_ARGS__); \
+            if ((*each_)->hook)                                                          \
+                (*each_)->hook(__VA_ARGS__);                                             \
     } while (0)

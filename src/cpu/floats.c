@@ -38,11 +38,13 @@ double float_decode(enum ptx_type type, uint64_t bits) {
     uint64_t magnitude = bits & 0x7fff, sign = (bits & 0x8000) << 48;
     if (magnitude >= 0x7c00)
         return f64_from(sign | (magnitude | 0x1ffc00) << 42);
-    double value = magnitude < 0x400 ? (double)magnitude * 0x1p-24 : f64_from((magnitude + ((1023 - 15) << 10)) << 42);
+    double value = magnitude < 0x400 ? (double)magnitude * 0x1p-24
+                                     : f64_from((magnitude + ((1023 - 15) << 10)) << 42);
     return f64_from(sign | f64_bits(value));
 }
 
-static bool rounds_away(enum rounding rounding, bool negative, uint64_t kept, uint64_t dropped, uint64_t half) {
+static bool rounds_away(enum rounding rounding, bool negative, uint64_t kept, uint64_t dropped,
+                        uint64_t half) {
     switch (rounding) {
     case ROUND_NEAREST: return dropped > half || (dropped == half && (kept & 1));
     case ROUND_AWAY: return dropped >= half;
@@ -58,7 +60,8 @@ static uint64_t encode_magnitude(struct format f, double value, enum rounding ro
     uint64_t significand = (f64_bits(value) & low_bits(52)) | UINT64_C(1) << 52;
     int shift = MIN(52 - f.fraction_bits + MAX(1 - exponent, 0), 60);
     uint64_t kept = significand >> shift;
-    kept += rounds_away(rounding, value < 0, kept, significand & low_bits((uint64_t)shift), UINT64_C(1) << (shift - 1));
+    kept += rounds_away(rounding, value < 0, kept, significand & low_bits((uint64_t)shift),
+                        UINT64_C(1) << (shift - 1));
     // The leading bit of a normal number carries into its exponent.
     uint64_t magnitude = ((uint64_t)MAX(exponent - 1, 0) << f.fraction_bits) + kept;
     if (magnitude < infinity_of(f))
@@ -72,7 +75,8 @@ uint64_t float_encode(enum ptx_type type, double value, enum rounding rounding) 
     struct format f = format_of(type);
     if (isnan(value))
         return (float_sign(type) - 1) >> f.padding << f.padding;
-    return encode_magnitude(f, value, rounding) << f.padding | (signbit(value) ? float_sign(type) : 0);
+    return encode_magnitude(f, value, rounding) << f.padding |
+           (signbit(value) ? float_sign(type) : 0);
 }
 
 uint64_t float_flush(enum ptx_type type, uint64_t bits) {

@@ -24,22 +24,34 @@ static inline uint64_t float_sign(enum ptx_type type) {
 }
 
 static inline uint32_t f32_bits(float value) {
-    union { float value; uint32_t bits; } both = {value};
+    union {
+        float value;
+        uint32_t bits;
+    } both = {value};
     return both.bits;
 }
 
 static inline float f32_from(uint32_t bits) {
-    union { uint32_t bits; float value; } both = {bits};
+    union {
+        uint32_t bits;
+        float value;
+    } both = {bits};
     return both.value;
 }
 
 static inline uint64_t f64_bits(double value) {
-    union { double value; uint64_t bits; } both = {value};
+    union {
+        double value;
+        uint64_t bits;
+    } both = {value};
     return both.bits;
 }
 
 static inline double f64_from(uint64_t bits) {
-    union { uint64_t bits; double value; } both = {bits};
+    union {
+        uint64_t bits;
+        double value;
+    } both = {bits};
     return both.value;
 }
 
@@ -56,7 +68,8 @@ static inline float f32_flushed(float value) {
 
 // 2^x to within two units in the last place, like the hardware's estimate.
 static inline float f32_exp2(float x) {
-    const float ROUNDER = 12582912.0F; // 1.5 * 2^23: adding it leaves the nearest integer in the low bits
+    const float ROUNDER =
+        12582912.0F; // 1.5 * 2^23: adding it leaves the nearest integer in the low bits
     float bounded = x < -160.0F ? -160.0F : x;
     bounded = bounded > 130.0F ? 130.0F : bounded;
     float shifted = bounded + ROUNDER, f = bounded - (shifted - ROUNDER);
@@ -65,5 +78,6 @@ static inline float f32_exp2(float x) {
     float series = 1.5252734e-5F * f + 1.5403530e-4F;
     series = ((series * f + 1.3333558e-3F) * f + 9.6181291e-3F) * f + 5.5504109e-2F;
     series = ((series * f + 2.4022651e-1F) * f + 6.9314718e-1F) * f + 1.0F;
-    return series * f32_from((uint32_t)(half + 127) << 23) * f32_from((uint32_t)(whole - half + 127) << 23);
+    return series * f32_from((uint32_t)(half + 127) << 23) *
+           f32_from((uint32_t)(whole - half + 127) << 23);
 }

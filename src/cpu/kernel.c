@@ -12,7 +12,8 @@ struct reach {
 };
 
 static void reach_function(struct reach *reach, const struct ptx_symbol *symbol) {
-    if (symbol->kind != SYMBOL_FUNCTION || symbol->function->is_kernel || reach->seen[symbol->function->index])
+    if (symbol->kind != SYMBOL_FUNCTION || symbol->function->is_kernel ||
+        reach->seen[symbol->function->index])
         return;
     reach->seen[symbol->function->index] = true;
     vec_push(&reach->work, symbol->function);
@@ -21,16 +22,22 @@ static void reach_function(struct reach *reach, const struct ptx_symbol *symbol)
 static void reach_variable(struct reach *reach, const struct ptx_variable *variable) {
     struct kernel *kernel = reach->kernel;
     uint64_t address = kernel->module->variables[variable->index].address;
-    if (variable->space != SPACE_SHARED || variable->is_extern || kernel->shared[SLOT_OF(address, SHARED)])
+    if (variable->space != SPACE_SHARED || variable->is_extern ||
+        kernel->shared[SLOT_OF(address, SHARED)])
         return;
-    struct object object = {address, variable->size, NULL, reach->storage_end, variable->size, OBJECT_SHARED, .name = variable->name};
-    kernel->shared[SLOT_OF(address, SHARED)] = arena_copy(&kernel->module->ptx->arena, &object, sizeof object);
-    kernel->static_shared_bytes = round_up(kernel->static_shared_bytes, variable->align) + variable->size;
+    struct object object = {
+        address,       variable->size,        NULL, reach->storage_end, variable->size,
+        OBJECT_SHARED, .name = variable->name};
+    kernel->shared[SLOT_OF(address, SHARED)] =
+        arena_copy(&kernel->module->ptx->arena, &object, sizeof object);
+    kernel->static_shared_bytes =
+        round_up(kernel->static_shared_bytes, variable->align) + variable->size;
     reach->storage_end = round_up(reach->storage_end + variable->size, SHARED_STORAGE_ALIGNMENT);
 }
 
 static void reach_operands(struct reach *reach, const struct ptx_insn *insn) {
-    reach->calls_through_pointer |= insn->opcode == OP_CALL && insn->operands[1].kind == OPERAND_REGISTER;
+    reach->calls_through_pointer |=
+        insn->opcode == OP_CALL && insn->operands[1].kind == OPERAND_REGISTER;
     for (unsigned i = 0; i < insn->operand_count; i++) {
         const struct ptx_operand *operand = &insn->operands[i];
         if (ptx_operand_variable(operand))
@@ -61,7 +68,8 @@ static void reach_address_taken_functions(struct reach *reach) {
 
 static void lay_out_shared(struct kernel *kernel) {
     struct ptx_module *ptx = kernel->module->ptx;
-    struct reach reach = {kernel, NEW_ARRAY(bool, ptx->functions.count), .storage_end = RESERVED_SHARED_BYTES};
+    struct reach reach = {kernel, NEW_ARRAY(bool, ptx->functions.count),
+                          .storage_end = RESERVED_SHARED_BYTES};
     kernel->shared = ARENA_ARRAY(&ptx->arena, struct object *, kernel->module->shared_slots);
     vec_push(&reach.work, kernel->function);
     follow_calls(&reach);
@@ -70,8 +78,10 @@ static void lay_out_shared(struct kernel *kernel) {
         follow_calls(&reach);
     }
     struct object *special = ARENA_ARRAY(&ptx->arena, struct object, 2);
-    special[0] = (struct object){SLOT_ADDRESS(SHARED_SLOT_RESERVED, SHARED), RESERVED_SHARED_BYTES, .size = RESERVED_SHARED_BYTES, .kind = OBJECT_RESERVED_SHARED};
-    special[1] = (struct object){SLOT_ADDRESS(SHARED_SLOT_DYNAMIC, SHARED), .offset = reach.storage_end, .kind = OBJECT_DYNAMIC_SHARED};
+    special[0] = (struct object){SLOT_ADDRESS(SHARED_SLOT_RESERVED, SHARED), RESERVED_SHARED_BYTES,
+                                 .size = RESERVED_SHARED_BYTES, .kind = OBJECT_RESERVED_SHARED};
+    special[1] = (struct object){SLOT_ADDRESS(SHARED_SLOT_DYNAMIC, SHARED),
+                                 .offset = reach.storage_end, .kind = OBJECT_DYNAMIC_SHARED};
     kernel->shared[SHARED_SLOT_RESERVED] = &special[0];
     kernel->shared[SHARED_SLOT_DYNAMIC] = &special[1];
     free(reach.seen);
@@ -81,23 +91,28 @@ static void lay_out_shared(struct kernel *kernel) {
 uint32_t kernel_parameter_offset(const struct ptx_function *function, size_t index) {
     uint64_t offset = 0;
     for (size_t i = 0; i < index; i++)
-        offset = round_up(offset, function->parameters.items[i]->align) + function->parameters.items[i]->size;
+        offset = round_up(offset, function->parameters.items[i]->align) +
+                 function->parameters.items[i]->size;
     return (uint32_t)MIN(round_up(offset, function->parameters.items[index]->align), INT32_MAX);
 }
 
 static void lay_out_parameters(struct kernel *kernel) {
     const struct ptx_function *function = kernel->function;
-    kernel->parameters = ARENA_ARRAY(&kernel->module->ptx->arena, struct object, function->parameters.count);
+    kernel->parameters =
+        ARENA_ARRAY(&kernel->module->ptx->arena, struct object, function->parameters.count);
     for (size_t i = 0; i < function->parameters.count; i++) {
-        uint64_t offset = kernel_parameter_offset(function, i), size = function->parameters.items[i]->size;
-        kernel->parameters[i] = (struct object){SLOT_ADDRESS(i, PARAMETER), size, NULL, offset, size, OBJECT_PARAMETER};
+        uint64_t offset = kernel_parameter_offset(function, i),
+                 size = function->parameters.items[i]->size;
+        kernel->parameters[i] =
+            (struct object){SLOT_ADDRESS(i, PARAMETER), size, NULL, offset, size, OBJECT_PARAMETER};
         kernel->parameter_bytes = (uint32_t)MIN(offset + size, INT32_MAX);
     }
 }
 
 struct kernel *module_kernel(struct module *module, const char *name) {
     const struct ptx_symbol *symbol = ptx_find_symbol(module->ptx, name);
-    if (!symbol || symbol->kind != SYMBOL_FUNCTION || !symbol->function->is_kernel || !symbol->function->has_body)
+    if (!symbol || symbol->kind != SYMBOL_FUNCTION || !symbol->function->is_kernel ||
+        !symbol->function->has_body)
         return NULL;
     struct kernel **kernel = &module->functions[symbol->function->index].kernel;
     if (!*kernel) {

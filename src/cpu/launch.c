@@ -10,8 +10,8 @@
 #include <xmmintrin.h>
 
 enum {
-    DEFAULT_MXCSR = 0x1f80,   // round to nearest, keep subnormals, mask exceptions
-    WORTH_SHARING = 1 << 13,  // threads; less is over before a helper has woken
+    DEFAULT_MXCSR = 0x1f80,    // round to nearest, keep subnormals, mask exceptions
+    WORTH_SHARING = 1 << 13,   // threads; less is over before a helper has woken
     PASSES_PER_ADMISSION = 64, // for blocks that wait but keep writing
     RECLAIM_BYTES = 32 << 20,
     WORKSPACE_BYTES = 64,
@@ -45,7 +45,8 @@ void launch_fail(struct launch *launch, enum launch_result result) {
 static bool admit(struct shift *shift) {
     struct schedule *schedule = shift->schedule;
     struct launch *launch = schedule->launch;
-    if (launch->result != LAUNCH_OK || (shift->blocks.count && schedule->extra_blocks + 1 >= launch->resident_limit))
+    if (launch->result != LAUNCH_OK ||
+        (shift->blocks.count && schedule->extra_blocks + 1 >= launch->resident_limit))
         return false;
     uint64_t number = schedule->next_block++;
     if (number >= launch->block_count)
@@ -64,7 +65,8 @@ static void report_deadlock(struct block *block) {
     launch_fail(launch, LAUNCH_DEADLOCKED);
 }
 
-// Gives each block a turn. Returns whether any ended; *wrote says whether any changed global memory.
+// Gives each block a turn. Returns whether any ended; *wrote says whether any changed global
+// memory.
 static bool run_pass(struct shift *shift, bool *wrote) {
     size_t before = shift->blocks.count, kept = 0;
     EACH(each, &shift->blocks) {
@@ -120,7 +122,8 @@ static void share_if_worthwhile(struct schedule *schedule, bool is_slow) {
     if (!is_slow && launch->block_count * launch->thread_count < WORTH_SHARING)
         return;
     launch->is_parallel = true;
-    workers_offer((unsigned)MIN(launch->jobs - 1, launch->block_count - schedule->next_block), work, schedule);
+    workers_offer((unsigned)MIN(launch->jobs - 1, launch->block_count - schedule->next_block), work,
+                  schedule);
 }
 
 static bool took_long(uint64_t since) {
@@ -173,7 +176,8 @@ static void prepare(struct launch *launch, uint32_t thread_index[3][MAX_BLOCK_TH
     launch->entry = module_program(&kernel->module->functions[kernel->function->index]);
     launch->dynamic_shared = *kernel->shared[SHARED_SLOT_DYNAMIC];
     launch->dynamic_shared.size = launch->dynamic_shared.accessible = launch->dynamic_shared_bytes;
-    launch->shared_bytes = round_up(launch->dynamic_shared.offset + launch->dynamic_shared_bytes, ROW_BYTES);
+    launch->shared_bytes =
+        round_up(launch->dynamic_shared.offset + launch->dynamic_shared_bytes, ROW_BYTES);
     if (launch->is_cooperative)
         launch->workspace = memory_allocate(OBJECT_WORKSPACE, WORKSPACE_BYTES);
     for (const struct observer *const *observer = launch->observers; *observer; observer++)
@@ -192,7 +196,8 @@ static void prepare(struct launch *launch, uint32_t thread_index[3][MAX_BLOCK_TH
 
 enum launch_result launch_run(struct launch *launch) {
     static uint32_t thread_index[3][MAX_BLOCK_THREADS];
-    struct schedule schedule = {launch, .board = {PTHREAD_MUTEX_INITIALIZER}, .running = PTHREAD_RWLOCK_INITIALIZER};
+    struct schedule schedule = {launch, .board = {PTHREAD_MUTEX_INITIALIZER},
+                                .running = PTHREAD_RWLOCK_INITIALIZER};
     prepare(launch, thread_index);
     NOTIFY(launch, on_launch_begin, launch);
     work(workers_first(), &schedule);

@@ -49,8 +49,8 @@ struct warp {
     // The running lanes.
     uint8_t *rows;
     uint32_t mask;
-    bool converged; // no other lanes share their frame
-    bool is_traced; // observers see each operation
+    bool converged;           // no other lanes share their frame
+    bool is_traced;           // observers see each operation
     const struct op *horizon; // the nearest place ahead where other lanes wait to be joined
     struct frame *frame;
     int32_t budget; // of loop iterations, before others get a turn
@@ -68,9 +68,9 @@ struct warp {
     uint32_t returned_count;
     struct returned_frame returned[RETURNED_FRAMES_KEPT];
     uint64_t clock_last_read;
-    bool has_polled; // in this turn of its block
+    bool has_polled;              // in this turn of its block
     const struct site *poll_site; // of the latest read that repeated one of these:
-    uint64_t polled[POLLS_KEPT]; // addresses lately read without effect, newest first
+    uint64_t polled[POLLS_KEPT];  // addresses lately read without effect, newest first
     struct async_copies *copies;
     _Alignas(64) uint8_t scratch[2 * ROW_BYTES];
 };
@@ -90,7 +90,7 @@ struct block {
     uint8_t *shared;
     size_t shared_capacity;
     uint64_t clock, clock_at_last_write;
-    uint64_t events;       // counts findings and output, to order them
+    uint64_t events; // counts findings and output, to order them
     bool wrote_global;
     struct barrier barriers[BARRIER_COUNT];
     // Kept by the checkers, and reused with the block.
@@ -105,7 +105,13 @@ struct worker {
     const struct site *site_cache[SITE_CACHE_SIZE];
 };
 
-enum launch_result { LAUNCH_OK, LAUNCH_ASSERTED, LAUNCH_TRAPPED, LAUNCH_DEADLOCKED, LAUNCH_UNSUPPORTED };
+enum launch_result {
+    LAUNCH_OK,
+    LAUNCH_ASSERTED,
+    LAUNCH_TRAPPED,
+    LAUNCH_DEADLOCKED,
+    LAUNCH_UNSUPPORTED
+};
 
 struct launch {
     // Set by the caller.
@@ -138,9 +144,11 @@ enum launch_result launch_run(struct launch *launch);
 // Records the first failure. Blocks that are running may finish, but no more start.
 void launch_fail(struct launch *launch, enum launch_result result);
 
-const struct site *site_of(struct worker *worker, struct kernel *kernel, struct frame *frame, const struct op *op);
+const struct site *site_of(struct worker *worker, struct kernel *kernel, struct frame *frame,
+                           const struct op *op);
 
-static inline const struct site *warp_site(const struct warp *warp, struct frame *frame, const struct op *op) {
+static inline const struct site *warp_site(const struct warp *warp, struct frame *frame,
+                                           const struct op *op) {
     return site_of(warp->block->worker, warp->launch->kernel, frame, op);
 }
 
@@ -172,11 +180,13 @@ static inline void row_write(uint8_t *row, enum width width, unsigned lane, uint
         *words = (*words & ~lane_bit(lane)) | (uint32_t)(value & 1) << lane;
 }
 
-static inline uint64_t op_source(const struct op *op, const uint8_t *rows, unsigned index, unsigned lane) {
+static inline uint64_t op_source(const struct op *op, const uint8_t *rows, unsigned index,
+                                 unsigned lane) {
     return row_read(rows + op->sources[index], op->source_widths[index], lane);
 }
 
-static inline void op_set_result(const struct op *op, uint8_t *rows, unsigned index, unsigned lane, uint64_t value) {
+static inline void op_set_result(const struct op *op, uint8_t *rows, unsigned index, unsigned lane,
+                                 uint64_t value) {
     row_write(rows + op->results[index], op->result_widths[index], lane, value);
 }
 

@@ -23,7 +23,8 @@ struct object *memory_slots[SLOT_COUNT(ALLOCATION)];
 void (*memory_on_reclaim)(struct object *object);
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static struct region allocations = {ALLOCATION_WINDOW, SLOT_COUNT(ALLOCATION), 0, 0, ALLOCATION_SLOT_BITS, memory_slots};
+static struct region allocations = {
+    ALLOCATION_WINDOW, SLOT_COUNT(ALLOCATION), 0, 0, ALLOCATION_SLOT_BITS, memory_slots};
 static struct region heap = {HEAP_WINDOW, SLOT_COUNT(HEAP), 0, 0, HEAP_SLOT_BITS, NULL};
 static VEC(struct object *) registered; // changes only between launches
 static struct queue just_freed, quarantine;
@@ -68,7 +69,8 @@ static uint64_t find_room(struct region *region, uint64_t size) {
             region->cursor = run = 0;
         run = region->slots[region->cursor++] ? 0 : run + 1;
         if (run == needed)
-            return region->window + ((4 * (region->cursor - needed) + 1) << (region->slot_bits - 2));
+            return region->window +
+                   ((4 * (region->cursor - needed) + 1) << (region->slot_bits - 2));
     }
     return 0;
 }
@@ -181,7 +183,9 @@ void memory_reclaim(void) {
     for (bool crowded = true; quarantine.count && crowded;) {
         const struct object *oldest = quarantine.first;
         const struct region *region = region_for(oldest->kind);
-        uint64_t behind = (region->cursor - ((oldest->base - region->window) >> region->slot_bits)) % region->slot_count;
+        uint64_t behind =
+            (region->cursor - ((oldest->base - region->window) >> region->slot_bits)) %
+            region->slot_count;
         crowded = quarantine.count > QUARANTINED_RECORDS || behind > region->slot_count / 2;
         if (crowded && oldest->kind != OBJECT_REGISTERED)
             fill_slots(oldest, NULL);

@@ -17,26 +17,30 @@ static struct err *place_shared_variables(struct module *module) {
         module->variables[(*each)->index].address = SLOT_ADDRESS(slot, SHARED);
     }
     if (module->shared_slots > SLOT_COUNT(SHARED))
-        return err_create(ERR_UNSUPPORTED, "it has more than %d __shared__ variables; split the source file",
+        return err_create(ERR_UNSUPPORTED,
+                          "it has more than %d __shared__ variables; split the source file",
                           (int)SLOT_COUNT(SHARED) - SHARED_SLOT_FIRST_STATIC);
     return NULL;
 }
 
 static struct err *place_functions(struct module *module) {
     if (function_count + module->ptx->functions.count > MAX_FUNCTIONS)
-        return err_create(ERR_UNSUPPORTED, "the program has loaded more than %d device functions", MAX_FUNCTIONS);
+        return err_create(ERR_UNSUPPORTED, "the program has loaded more than %d device functions",
+                          MAX_FUNCTIONS);
     if (!functions_by_slot)
         functions_by_slot = sparse_alloc(MAX_FUNCTIONS * sizeof(void *));
     EACH(function, &module->ptx->functions) {
         struct module_function *placed = &module->functions[(*function)->index];
-        *placed = (struct module_function){module, *function, SLOT_ADDRESS(function_count, FUNCTION), NULL, NULL};
+        *placed = (struct module_function){module, *function,
+                                           SLOT_ADDRESS(function_count, FUNCTION), NULL, NULL};
         functions_by_slot[function_count] = placed;
         function_count++;
     }
     return NULL;
 }
 
-static uint64_t relocated_value(const struct module *module, const struct ptx_relocation *relocation) {
+static uint64_t relocated_value(const struct module *module,
+                                const struct ptx_relocation *relocation) {
     const struct ptx_symbol *symbol = relocation->symbol;
     uint64_t address = 0;
     if (symbol->kind == SYMBOL_FUNCTION)
@@ -58,7 +62,8 @@ static void initialise(const struct module *module, const struct ptx_data *initi
 static struct err *create_variables(struct module *module) {
     EACH(each, &module->ptx->variables) {
         const struct ptx_variable *variable = *each;
-        if ((variable->space != SPACE_GLOBAL && variable->space != SPACE_CONST) || variable->is_extern)
+        if ((variable->space != SPACE_GLOBAL && variable->space != SPACE_CONST) ||
+            variable->is_extern)
             continue;
         enum object_kind kind = variable->space == SPACE_CONST ? OBJECT_CONSTANT
                                 : variable->is_managed         ? OBJECT_MANAGED_VARIABLE
@@ -121,7 +126,9 @@ struct object *module_global(const struct module *module, const char *name) {
 
 struct module_function *module_function_at(uint64_t address) {
     uint64_t slot = SLOT_OF(address, FUNCTION);
-    return slot < function_count && address == SLOT_ADDRESS(slot, FUNCTION) ? functions_by_slot[slot] : NULL;
+    return slot < function_count && address == SLOT_ADDRESS(slot, FUNCTION)
+               ? functions_by_slot[slot]
+               : NULL;
 }
 
 const struct program *module_program(struct module_function *function) {

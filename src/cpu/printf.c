@@ -13,13 +13,16 @@ struct printer {
     struct text *out;
 };
 
-void device_read_string(struct warp *warp, const struct op *op, unsigned lane, uint64_t address, size_t limit, struct text *out) {
+void device_read_string(struct warp *warp, const struct op *op, unsigned lane, uint64_t address,
+                        size_t limit, struct text *out) {
     // Literals are most of what is read, and nothing can be wrong with one that ends in bounds.
     struct place place = place_of(warp, address);
     const struct object *object = place.object;
-    if (object && object->kind == OBJECT_VARIABLE && starts_with(object->name, "$str") && address - place.base < object->accessible) {
+    if (object && object->kind == OBJECT_VARIABLE && starts_with(object->name, "$str") &&
+        address - place.base < object->accessible) {
         const char *text = (const char *)place.data + (address - place.base);
-        text_append(out, text, strnlen(text, MIN(limit, object->accessible - (address - place.base))));
+        text_append(out, text,
+                    strnlen(text, MIN(limit, object->accessible - (address - place.base))));
         return;
     }
     for (char c = 0; limit && access_read(warp, op, lane, address, &c, 1) && c; address++, limit--)
@@ -60,7 +63,8 @@ static void print_string(struct printer *p, const struct conversion *c, const ch
     uint64_t address = take(p, 8);
     struct text string = {0};
     if (address)
-        device_read_string(p->warp, p->op, p->lane, address, c->precision < 0 ? SIZE_MAX : (size_t)c->precision, &string);
+        device_read_string(p->warp, p->op, p->lane, address,
+                           c->precision < 0 ? SIZE_MAX : (size_t)c->precision, &string);
     text_printf(p->out, format, c->width, c->precision, address ? text_string(&string) : "(null)");
     text_deinit(&string);
 }
@@ -69,7 +73,12 @@ static void print_value(struct printer *p, const struct conversion *c) {
     bool is_integer = strchr("diouxX", c->letter), is_short = c->length_size && c->length[0] == 'h';
     bool is_long = is_integer && c->length_size && !is_short;
     struct text format = {0};
-    text_printf(&format, "%s%s%c", c->prefix, is_long ? "ll" : !is_integer || !is_short ? "" : c->length_size > 1 ? "hh" : "h", c->letter);
+    text_printf(&format, "%s%s%c", c->prefix,
+                is_long                    ? "ll"
+                : !is_integer || !is_short ? ""
+                : c->length_size > 1       ? "hh"
+                                           : "h",
+                c->letter);
     if (c->letter == 's') {
         print_string(p, c, format.bytes);
     } else if (is_long || c->letter == 'p') {
@@ -88,7 +97,8 @@ static void print_value(struct printer *p, const struct conversion *c) {
 static void warn_of_conversion(const struct printer *p, const char *start, const char *end) {
     struct text spelling = {0};
     text_append(&spelling, start, (size_t)(end - start));
-    warp_fault(p->warp, p->op, (struct fault){FAULT_FORMAT, .lanes = lane_bit(p->lane), .text = spelling.bytes});
+    warp_fault(p->warp, p->op,
+               (struct fault){FAULT_FORMAT, .lanes = lane_bit(p->lane), .text = spelling.bytes});
     text_deinit(&spelling);
 }
 
@@ -121,7 +131,8 @@ static const char *print_conversion(struct printer *p, const char *start) {
     return at + 1;
 }
 
-int device_printf(struct warp *warp, const struct op *op, unsigned lane, uint64_t format, uint64_t arguments, struct text *out) {
+int device_printf(struct warp *warp, const struct op *op, unsigned lane, uint64_t format,
+                  uint64_t arguments, struct text *out) {
     if (!format)
         return -1;
     struct printer printer = {warp, op, lane, arguments, 0, out};

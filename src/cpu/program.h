@@ -12,9 +12,10 @@
 enum { WARP_SIZE = 32, ROW_BYTES = 4 * WARP_SIZE, MAX_RESULTS = 4, MAX_SOURCES = 7 };
 #define ALL_LANES UINT32_MAX
 
-#define EACH_BIT(index, mask) \
-    for (uint32_t index##_left = (mask), index; \
-         index##_left && (index = (uint32_t)__builtin_ctz(index##_left), true); index##_left &= index##_left - 1)
+#define EACH_BIT(index, mask)                                                   \
+    for (uint32_t index##_left = (mask), index;                                 \
+         index##_left && (index = (uint32_t)__builtin_ctz(index##_left), true); \
+         index##_left &= index##_left - 1)
 #define EACH_LANE(lane) for (unsigned lane = 0; lane < WARP_SIZE; lane++)
 
 struct op;
@@ -24,7 +25,11 @@ struct warp;
 // Runs one operation for the warp's active lanes. Returns the next, or NULL if the warp must rest.
 typedef const struct op *op_handler(const struct op *op, struct warp *warp);
 
-enum width { WIDTH_PREDICATE = 0, WIDTH_32 = 4, WIDTH_64 = 8 }; // narrower values have loose high bits
+enum width {
+    WIDTH_PREDICATE = 0,
+    WIDTH_32 = 4,
+    WIDTH_64 = 8
+}; // narrower values have loose high bits
 
 enum op_role {
     ROLE_INSTRUCTION, // does what `insn` says
@@ -102,10 +107,10 @@ struct program {
     struct arena arena;
     VEC(struct op) ops;
     VEC(struct constant) constants;
-    VEC(struct object) locals;      // in the order of the addresses that a call gives them
-    VEC(struct row_span) steering;  // the registers that can affect control flow
-    struct call signature;          // where the function's own parameters and results are
-    uint32_t local_bytes;           // per thread
+    VEC(struct object) locals;     // in the order of the addresses that a call gives them
+    VEC(struct row_span) steering; // the registers that can affect control flow
+    struct call signature;         // where the function's own parameters and results are
+    uint32_t local_bytes;          // per thread
     uint32_t frame_bytes;
 };
 

@@ -37,7 +37,9 @@ const struct op *exec_scalar(const struct op *op, struct warp *warp) {
 }
 
 const struct op *exec_rounded(const struct op *op, struct warp *warp) {
-    _MM_SET_ROUNDING_MODE(ptx_has(op->insn, MOD(RZ)) ? _MM_ROUND_TOWARD_ZERO : ptx_has(op->insn, MOD(RM)) ? _MM_ROUND_DOWN : _MM_ROUND_UP);
+    _MM_SET_ROUNDING_MODE(ptx_has(op->insn, MOD(RZ))   ? _MM_ROUND_TOWARD_ZERO
+                          : ptx_has(op->insn, MOD(RM)) ? _MM_ROUND_DOWN
+                                                       : _MM_ROUND_UP);
     op->inner(op, warp);
     _MM_SET_ROUNDING_MODE(_MM_ROUND_NEAREST);
     return op + 1;

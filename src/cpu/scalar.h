@@ -42,7 +42,8 @@ static inline uint64_t extend(enum ptx_type type, uint64_t value) {
 
 // Wide enough to hold a value of any integer type.
 static inline __int128 integer_value(enum ptx_type type, uint64_t bits) {
-    return ptx_is_signed(type) ? (__int128)(int64_t)extend(type, bits) : (__int128)extend(type, bits);
+    return ptx_is_signed(type) ? (__int128)(int64_t)extend(type, bits)
+                               : (__int128)extend(type, bits);
 }
 
 static inline bool integer_less(enum ptx_type type, uint64_t a, uint64_t b) {

@@ -25,16 +25,19 @@ static const uint8_t ACCEPTED[MODIFIER_COUNT] = {
     [MODIFIER_IS_NAN] = UNORDERED,
 };
 
-static enum outcome compare(const struct ptx_insn *insn, enum ptx_type type, uint64_t a, uint64_t b) {
+static enum outcome compare(const struct ptx_insn *insn, enum ptx_type type, uint64_t a,
+                            uint64_t b) {
     if (!ptx_is_float(type))
         return integer_less(type, a, b) ? LESS : integer_less(type, b, a) ? GREATER : EQUAL;
     bool flushes = ptx_has(insn, MOD(FTZ));
-    double x = float_decode(type, flushes ? float_flush(type, a) : a), y = float_decode(type, flushes ? float_flush(type, b) : b);
+    double x = float_decode(type, flushes ? float_flush(type, a) : a),
+           y = float_decode(type, flushes ? float_flush(type, b) : b);
     return x < y ? LESS : x > y ? GREATER : x == y ? EQUAL : UNORDERED;
 }
 
 static bool holds(const struct scalar *s, enum ptx_type type, unsigned shift) {
-    enum outcome outcome = compare(s->insn, ptx_element_type(type), s->in[0] >> shift, s->in[1] >> shift);
+    enum outcome outcome =
+        compare(s->insn, ptx_element_type(type), s->in[0] >> shift, s->in[1] >> shift);
     return ACCEPTED[ptx_which(s->insn, MODS_TEST)] & outcome;
 }
 
@@ -63,5 +66,6 @@ uint64_t scalar_set(struct scalar *s) {
 }
 
 uint64_t scalar_slct(struct scalar *s) {
-    return compare(s->insn, s->insn->types[1], s->in[2], 0) & (GREATER | EQUAL) ? s->in[0] : s->in[1];
+    return compare(s->insn, s->insn->types[1], s->in[2], 0) & (GREATER | EQUAL) ? s->in[0]
+                                                                                : s->in[1];
 }

@@ -11,9 +11,12 @@ static double round_to_integer(double value, enum rounding rounding) {
     }
 }
 
-static uint64_t float_to_integer(enum ptx_type to, enum ptx_type from, double value, enum rounding rounding) {
+static uint64_t float_to_integer(enum ptx_type to, enum ptx_type from, double value,
+                                 enum rounding rounding) {
     if (isnan(value))
-        return from == PTX_F64 || ptx_bytes(to) == 8 ? extend(to, UINT64_C(1) << (8 * ptx_bytes(to) - 1)) : 0;
+        return from == PTX_F64 || ptx_bytes(to) == 8
+                   ? extend(to, UINT64_C(1) << (8 * ptx_bytes(to) - 1))
+                   : 0;
     return saturate(to, (__int128)fmax(fmin(round_to_integer(value, rounding), 0x1p65), -0x1p65));
 }
 
@@ -42,7 +45,8 @@ static uint64_t converted_nan(const struct ptx_insn *insn, enum ptx_type to, uin
     }
     if (from == PTX_BF16 && to == PTX_F32)
         return bits << 16;
-    if (from == PTX_F32 && (to == PTX_TF32 ? ptx_has(insn, MOD(RNA)) : to == from && !insn->modifiers))
+    if (from == PTX_F32 &&
+        (to == PTX_TF32 ? ptx_has(insn, MOD(RNA)) : to == from && !insn->modifiers))
         return to == from ? bits : bits & ~low_bits(13);
     return float_encode(to, float_decode(from, bits), ROUND_NEAREST);
 }
@@ -51,15 +55,20 @@ static uint64_t convert_element(const struct ptx_insn *insn, enum ptx_type to, u
     enum ptx_type from = insn->types[1];
     enum rounding rounding = rounding_of(insn);
     if (!ptx_is_float(to) && !ptx_is_float(from))
-        return ptx_has(insn, MOD(SAT)) ? saturate(to, integer_value(from, bits)) : extend(to, extend(from, bits));
+        return ptx_has(insn, MOD(SAT)) ? saturate(to, integer_value(from, bits))
+                                       : extend(to, extend(from, bits));
     bool flushes = ptx_has(insn, MOD(FTZ)) && to != PTX_F16;
-    double value = ptx_is_float(from) ? float_decode(from, flushes && from == PTX_F32 ? float_flush(from, (uint32_t)bits) : bits)
-                                      : integer_to_double(integer_value(from, bits), rounding, to == PTX_F64);
+    double value =
+        ptx_is_float(from)
+            ? float_decode(from,
+                           flushes && from == PTX_F32 ? float_flush(from, (uint32_t)bits) : bits)
+            : integer_to_double(integer_value(from, bits), rounding, to == PTX_F64);
     if (!ptx_is_float(to))
         return float_to_integer(to, from, value, rounding);
     if (ptx_has(insn, MOD_RANGE(RNI, RPI)))
         value = round_to_integer(value, rounding);
-    uint64_t result = isnan(value) ? converted_nan(insn, to, bits) : float_encode(to, value, rounding);
+    uint64_t result =
+        isnan(value) ? converted_nan(insn, to, bits) : float_encode(to, value, rounding);
     if (flushes && to == PTX_F32)
         result = float_flush(to, result);
     if (ptx_has(insn, MOD(SATFINITE)) && isinf(float_decode(to, result)))

@@ -2,7 +2,8 @@
 #include "cpu/floats.h"
 #include "cpu/scalar.h"
 
-typedef uint64_t element_function(const struct ptx_insn *insn, enum ptx_type type, const uint64_t in[3]);
+typedef uint64_t element_function(const struct ptx_insn *insn, enum ptx_type type,
+                                  const uint64_t in[3]);
 
 // Applies a function to each half of a packed type, or to a plain value, flushing as .ftz says.
 static uint64_t each_element(const struct scalar *s, element_function *function) {
@@ -32,7 +33,8 @@ static double sticky_sum(double a, double b) {
 
 // Products of narrower types are exact in a double, and 53 bits are so many more than 24 that a
 // quotient or root is the same whether it is rounded once or twice.
-static uint64_t narrow_arithmetic(const struct ptx_insn *insn, enum ptx_type type, const uint64_t in[3]) {
+static uint64_t narrow_arithmetic(const struct ptx_insn *insn, enum ptx_type type,
+                                  const uint64_t in[3]) {
     double a = float_decode(type, in[0]), b = float_decode(type, in[1]), result = 0;
     enum rounding rounding = rounding_of(insn);
     bool is_directed = rounding != ROUND_NEAREST; // then the processor already rounds the same way
@@ -43,16 +45,21 @@ static uint64_t narrow_arithmetic(const struct ptx_insn *insn, enum ptx_type typ
     case OP_DIV: result = a / b; break;
     case OP_RCP: result = 1 / a; break;
     case OP_SQRT: result = sqrt(a); break;
-    default: result = is_directed ? a * b + float_decode(type, in[2]) : sticky_sum(a * b, float_decode(type, in[2]));
+    default:
+        result = is_directed ? a * b + float_decode(type, in[2])
+                             : sticky_sum(a * b, float_decode(type, in[2]));
     }
     // A result is flushed if it would be below the normal range with an unlimited exponent, even
     // when rounding it as a subnormal would lift it into that range.
-    if (ptx_has(insn, MOD(FTZ)) && fabs(float_decode(type, float_encode(type, 2 * result, rounding))) < (type == PTX_F16 ? 0x1p-13 : 0x1p-125))
+    if (ptx_has(insn, MOD(FTZ)) &&
+        fabs(float_decode(type, float_encode(type, 2 * result, rounding))) <
+            (type == PTX_F16 ? 0x1p-13 : 0x1p-125))
         result = copysign(0, result);
     return float_encode(type, result, rounding);
 }
 
-static uint64_t double_arithmetic(const struct ptx_insn *insn, enum ptx_type type, const uint64_t in[3]) {
+static uint64_t double_arithmetic(const struct ptx_insn *insn, enum ptx_type type,
+                                  const uint64_t in[3]) {
     (void)type;
     double a = f64_from(in[0]), b = f64_from(in[1]);
     switch (insn->opcode) {
@@ -81,7 +88,8 @@ static uint64_t estimate(const struct ptx_insn *insn, enum ptx_type type, const 
     case OP_EX2: result = f32_exp2((float)a); break;
     default: result = tanh(a);
     }
-    return (isnan(result) && ~precise ? INT64_MAX : float_encode(type, result, ROUND_NEAREST)) & precise;
+    return (isnan(result) && ~precise ? INT64_MAX : float_encode(type, result, ROUND_NEAREST)) &
+           precise;
 }
 
 static uint64_t change_sign(const struct ptx_insn *insn, enum ptx_type type, const uint64_t in[3]) {
@@ -158,7 +166,8 @@ scalar_function *scalar_lookup_float(const struct ptx_insn *insn) {
 uint64_t float_atomic_add(enum ptx_type type, uint64_t a, uint64_t b, bool is_global) {
     if (type == PTX_F32) {
         float x = f32_from((uint32_t)a), y = f32_from((uint32_t)b);
-        return f32_bits(f32_canonical(is_global ? f32_flushed(f32_flushed(x) + f32_flushed(y)) : x + y));
+        return f32_bits(
+            f32_canonical(is_global ? f32_flushed(f32_flushed(x) + f32_flushed(y)) : x + y));
     }
     static const struct ptx_insn add = {.opcode = OP_ADD};
     return do_arithmetic(&(struct scalar){&add, type, {a, b}});

@@ -107,13 +107,15 @@ static uint64_t do_lop3(struct scalar *s) {
     uint64_t result = 0;
     for (unsigned row = 0; row < 8; row++)
         if (s->in[3] >> row & 1)
-            result |= (row & 4 ? s->in[0] : ~s->in[0]) & (row & 2 ? s->in[1] : ~s->in[1]) & (row & 1 ? s->in[2] : ~s->in[2]);
+            result |= (row & 4 ? s->in[0] : ~s->in[0]) & (row & 2 ? s->in[1] : ~s->in[1]) &
+                      (row & 1 ? s->in[2] : ~s->in[2]);
     return result;
 }
 
 static uint64_t do_shift(struct scalar *s) {
     unsigned count = MIN((uint32_t)s->in[1], 64);
-    return s->insn->opcode == OP_SHL ? (uint64_t)((uint128)s->in[0] << count) : (uint64_t)(value(s, 0) >> count);
+    return s->insn->opcode == OP_SHL ? (uint64_t)((uint128)s->in[0] << count)
+                                     : (uint64_t)(value(s, 0) >> count);
 }
 
 static unsigned bit_count(const struct scalar *s, unsigned index) {
@@ -142,11 +144,13 @@ static uint64_t do_bfi(struct scalar *s) {
 static uint64_t do_prmt(struct scalar *s) {
     // Each mode is four fixed selectors of the general form, chosen by the low bits.
     static const uint16_t selectors[][4] = {
-        {0x3210, 0x4321, 0x5432, 0x6543}, {0x5670, 0x6701, 0x7012, 0x0123}, {0x0000, 0x1111, 0x2222, 0x3333},
-        {0x3210, 0x3211, 0x3222, 0x3333}, {0x0000, 0x1110, 0x2210, 0x3210}, {0x1010, 0x3232, 0x1010, 0x3232},
+        {0x3210, 0x4321, 0x5432, 0x6543}, {0x5670, 0x6701, 0x7012, 0x0123},
+        {0x0000, 0x1111, 0x2222, 0x3333}, {0x3210, 0x3211, 0x3222, 0x3333},
+        {0x0000, 0x1110, 0x2210, 0x3210}, {0x1010, 0x3232, 0x1010, 0x3232},
     };
     enum ptx_modifier mode = ptx_which(s->insn, MOD_RANGE(F4E, RC16));
-    uint64_t selector = mode == MODIFIER_COUNT ? s->in[2] : selectors[mode - MODIFIER_F4E][s->in[2] & 3];
+    uint64_t selector =
+        mode == MODIFIER_COUNT ? s->in[2] : selectors[mode - MODIFIER_F4E][s->in[2] & 3];
     uint64_t bytes = s->in[1] << 32 | raw(s, 0), result = 0;
     for (unsigned i = 0; i < 4; i++, selector >>= 4) {
         uint64_t byte = bytes >> 8 * (selector & 7) & 0xff;
@@ -197,16 +201,16 @@ static uint64_t do_fns(struct scalar *s) {
 
 scalar_function *scalar_lookup_integer(const struct ptx_insn *insn) {
     static scalar_function *const functions[OP_COUNT] = {
-        [OP_ADD] = do_add, [OP_ADDC] = do_add, [OP_SUB] = do_sub, [OP_SUBC] = do_sub,
-        [OP_MUL] = do_mul, [OP_MUL24] = do_mul, [OP_MAD] = do_mad, [OP_MAD24] = do_mad,
-        [OP_MADC] = do_mad, [OP_SAD] = do_sad, [OP_DP4A] = do_dot, [OP_DP2A] = do_dot,
-        [OP_DIV] = do_div, [OP_REM] = do_div, [OP_ABS] = do_abs, [OP_MIN] = do_extreme,
-        [OP_MAX] = do_extreme, [OP_NEG] = do_simple, [OP_AND] = do_simple, [OP_OR] = do_simple,
-        [OP_XOR] = do_simple, [OP_NOT] = do_simple, [OP_CNOT] = do_simple, [OP_POPC] = do_simple,
-        [OP_SELP] = do_simple, [OP_MOV] = do_simple, [OP_LOP3] = do_lop3, [OP_SHL] = do_shift,
-        [OP_SHR] = do_shift, [OP_SHF] = do_shf, [OP_BFE] = do_bfe, [OP_BFI] = do_bfi,
-        [OP_PRMT] = do_prmt, [OP_BREV] = do_brev, [OP_SZEXT] = do_szext, [OP_BMSK] = do_bmsk,
-        [OP_CLZ] = do_clz, [OP_BFIND] = do_bfind, [OP_FNS] = do_fns,
+        [OP_ADD] = do_add,     [OP_ADDC] = do_add,    [OP_SUB] = do_sub,     [OP_SUBC] = do_sub,
+        [OP_MUL] = do_mul,     [OP_MUL24] = do_mul,   [OP_MAD] = do_mad,     [OP_MAD24] = do_mad,
+        [OP_MADC] = do_mad,    [OP_SAD] = do_sad,     [OP_DP4A] = do_dot,    [OP_DP2A] = do_dot,
+        [OP_DIV] = do_div,     [OP_REM] = do_div,     [OP_ABS] = do_abs,     [OP_MIN] = do_extreme,
+        [OP_MAX] = do_extreme, [OP_NEG] = do_simple,  [OP_AND] = do_simple,  [OP_OR] = do_simple,
+        [OP_XOR] = do_simple,  [OP_NOT] = do_simple,  [OP_CNOT] = do_simple, [OP_POPC] = do_simple,
+        [OP_SELP] = do_simple, [OP_MOV] = do_simple,  [OP_LOP3] = do_lop3,   [OP_SHL] = do_shift,
+        [OP_SHR] = do_shift,   [OP_SHF] = do_shf,     [OP_BFE] = do_bfe,     [OP_BFI] = do_bfi,
+        [OP_PRMT] = do_prmt,   [OP_BREV] = do_brev,   [OP_SZEXT] = do_szext, [OP_BMSK] = do_bmsk,
+        [OP_CLZ] = do_clz,     [OP_BFIND] = do_bfind, [OP_FNS] = do_fns,
     };
     return functions[insn->opcode];
 }

@@ -15,15 +15,18 @@ static const struct site *intern(struct kernel *kernel, struct site site) {
     return found;
 }
 
-static const struct site *lookup(struct worker *worker, struct kernel *kernel, const struct frame *frame, const struct op *op) {
-    uintptr_t hash = (uintptr_t)op / sizeof *op + (uintptr_t)frame->call_site / sizeof(struct site) * 37;
+static const struct site *lookup(struct worker *worker, struct kernel *kernel,
+                                 const struct frame *frame, const struct op *op) {
+    uintptr_t hash =
+        (uintptr_t)op / sizeof *op + (uintptr_t)frame->call_site / sizeof(struct site) * 37;
     const struct site **cached = &worker->site_cache[hash % SITE_CACHE_SIZE];
     if (!*cached || (*cached)->op != op || (*cached)->caller != frame->call_site)
         *cached = intern(kernel, (struct site){op, frame->program, frame->call_site, 0});
     return *cached;
 }
 
-const struct site *site_of(struct worker *worker, struct kernel *kernel, struct frame *frame, const struct op *op) {
+const struct site *site_of(struct worker *worker, struct kernel *kernel, struct frame *frame,
+                           const struct op *op) {
     // Fills in the missing call sites from the outermost inward, without recursion.
     while (frame->caller && !frame->call_site) {
         struct frame *outermost = frame;

@@ -25,14 +25,17 @@ uint64_t special_uniform_value(struct warp *warp, enum ptx_special special, unsi
     case SPECIAL_ENVREG1: return workspace >> 32;
     case SPECIAL_ENVREG2: return (uint32_t)workspace;
     case SPECIAL_DYNAMIC_SMEM_SIZE: return launch->dynamic_shared_bytes;
-    case SPECIAL_TOTAL_SMEM_SIZE: return launch->kernel->static_shared_bytes + launch->dynamic_shared_bytes;
+    case SPECIAL_TOTAL_SMEM_SIZE:
+        return launch->kernel->static_shared_bytes + launch->dynamic_shared_bytes;
     case SPECIAL_RESERVED_SMEM_0: return (uint32_t)SLOT_ADDRESS(SHARED_SLOT_RESERVED, SHARED);
-    case SPECIAL_RESERVED_SMEM_1: return (uint32_t)SLOT_ADDRESS(SHARED_SLOT_RESERVED, SHARED) + RESERVED_SHARED_BYTES / 4;
+    case SPECIAL_RESERVED_SMEM_1:
+        return (uint32_t)SLOT_ADDRESS(SHARED_SLOT_RESERVED, SHARED) + RESERVED_SHARED_BYTES / 4;
     default: return 0;
     }
 }
 
-static uint64_t lane_value(const struct warp *warp, enum ptx_special special, unsigned axis, unsigned lane) {
+static uint64_t lane_value(const struct warp *warp, enum ptx_special special, unsigned axis,
+                           unsigned lane) {
     uint32_t below = lane_bit(lane) - 1;
     switch (special) {
     case SPECIAL_TID: return warp->launch->thread_index[axis][warp->index * WARP_SIZE + lane];
@@ -51,7 +54,8 @@ const struct op *exec_special(const struct op *op, struct warp *warp) {
     bool varies = special_varies_by_lane(special);
     uint64_t value = varies ? 0 : special_uniform_value(warp, special, axis);
     EACH_BIT(lane, warp->mask)
-        op_set_result(op, warp->rows, 0, lane, varies ? lane_value(warp, special, axis, lane) : value);
+        op_set_result(op, warp->rows, 0, lane,
+                      varies ? lane_value(warp, special, axis, lane) : value);
     return op + 1;
 }
 

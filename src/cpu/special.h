@@ -11,7 +11,8 @@ static inline int64_t special_selector(enum ptx_special special, unsigned axis) 
 }
 
 static inline bool special_varies_by_lane(enum ptx_special special) {
-    return special == SPECIAL_TID || special == SPECIAL_LANEID || (special >= SPECIAL_LANEMASK_EQ && special <= SPECIAL_LANEMASK_GE);
+    return special == SPECIAL_TID || special == SPECIAL_LANEID ||
+           (special >= SPECIAL_LANEMASK_EQ && special <= SPECIAL_LANEMASK_GE);
 }
 
 // The value of a special register that does not vary by lane.

@@ -33,7 +33,8 @@ static bool is_circling(struct stall_watch *watch, struct block *const *blocks, 
     return repeats;
 }
 
-bool stall_check(struct stall_board *board, struct stall_watch *watch, struct block *const *blocks, size_t count) {
+bool stall_check(struct stall_board *board, struct stall_watch *watch, struct block *const *blocks,
+                 size_t count) {
     if (watch->progress != board->progress)
         *watch = (struct stall_watch){.progress = board->progress};
     if (!watch->has_stalled && !is_circling(watch, blocks, count))

@@ -22,4 +22,5 @@ void stall_leave(struct stall_board *board);
 void stall_note_progress(struct stall_board *board);
 
 // Call after a pass over the worker's blocks that made no progress. True means deadlock.
-bool stall_check(struct stall_board *board, struct stall_watch *watch, struct block *const *blocks, size_t count);
+bool stall_check(struct stall_board *board, struct stall_watch *watch, struct block *const *blocks,
+                 size_t count);

@@ -7,7 +7,8 @@ enum { POLL_COST = WARP_BUDGET / 16 };
 
 struct path *warp_park(struct warp *warp, struct path path) {
     for (struct path *other = warp->paths; other < warp->paths + warp->path_count; other++) {
-        if (other->op == path.op && other->frame == path.frame && other->state == path.state && other->barrier == path.barrier) {
+        if (other->op == path.op && other->frame == path.frame && other->state == path.state &&
+            other->barrier == path.barrier) {
             other->lanes |= path.lanes;
             return other;
         }
@@ -78,7 +79,8 @@ static void leave_all_frames(struct warp *warp, struct frame *frame, uint32_t la
 
 void warp_abandon(struct warp *warp) {
     for (; warp->path_count; warp->path_count--)
-        leave_all_frames(warp, warp->paths[warp->path_count - 1].frame, warp->paths[warp->path_count - 1].lanes);
+        leave_all_frames(warp, warp->paths[warp->path_count - 1].frame,
+                         warp->paths[warp->path_count - 1].lanes);
 }
 
 const struct op *warp_exit_lanes(struct warp *warp, uint32_t lanes, const struct op *next) {
@@ -137,7 +139,8 @@ const struct op *exec_switch(const struct op *op, struct warp *warp) {
     EACH_BIT(lane, warp->mask) {
         uint64_t index = op_source(op, warp->rows, 0, lane);
         if (index < (uint64_t)op->offset)
-            warp_park(warp, (struct path){op->targets[index], warp->frame, lane_bit(lane), PATH_READY, 0});
+            warp_park(warp, (struct path){op->targets[index], warp->frame, lane_bit(lane),
+                                          PATH_READY, 0});
         else
             astray |= lane_bit(lane);
     }

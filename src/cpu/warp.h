@@ -27,7 +27,8 @@ const struct op *warp_exit_lanes(struct warp *warp, uint32_t lanes, const struct
 void warp_note_poll(struct warp *warp, const struct op *op, uint64_t address);
 void warp_fault(struct warp *warp, const struct op *op, struct fault fault);
 
-struct frame *frame_create(struct warp *warp, const struct program *program, struct frame *caller, uint32_t lanes);
+struct frame *frame_create(struct warp *warp, const struct program *program, struct frame *caller,
+                           uint32_t lanes);
 // Takes lanes out of a frame, and recycles it when none are left.
 void frame_leave(struct warp *warp, struct frame *frame, uint32_t lanes);
 

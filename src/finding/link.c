@@ -37,12 +37,15 @@ static void connect_socket(int table) {
         close(low);
     // A process that reconnects has no table to send, and so sends the socket itself.
     if (state.name && !fstat(state.socket, &status) &&
-        !TEMP_FAILURE_RETRY(connect(state.socket, (struct sockaddr *)&address, wire_address(state.name, &address))) &&
+        !TEMP_FAILURE_RETRY(connect(state.socket, (struct sockaddr *)&address,
+                                    wire_address(state.name, &address))) &&
         wire_send_descriptor(state.socket, table < 0 ? state.socket : table)) {
         state.inode = status.st_ino;
         return;
     }
-    dprintf(STDERR_FILENO, "warpcheck: process %d cannot reach warpcheck, so its findings are not reported\n", getpid());
+    dprintf(STDERR_FILENO,
+            "warpcheck: process %d cannot reach warpcheck, so its findings are not reported\n",
+            getpid());
     close(state.socket);
     state.socket = -1;
 }
@@ -53,7 +56,9 @@ void link_open(void) {
     if (!state.counters) {
         remember_name();
         int table = memfd_create("warpcheck", MFD_CLOEXEC);
-        void *mapped = ftruncate(table, (off_t)size) ? MAP_FAILED : mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, table, 0);
+        void *mapped = ftruncate(table, (off_t)size)
+                           ? MAP_FAILED
+                           : mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, table, 0);
         state.counters = mapped == MAP_FAILED ? sparse_alloc(size) : mapped;
         connect_socket(mapped == MAP_FAILED ? -1 : table);
         close(table);
@@ -64,7 +69,8 @@ void link_open(void) {
 // The program may have closed the descriptor, and even opened something else under its number.
 static bool is_still_ours(void) {
     struct stat status;
-    return !fstat(state.socket, &status) && S_ISSOCK(status.st_mode) && status.st_ino == state.inode;
+    return !fstat(state.socket, &status) && S_ISSOCK(status.st_mode) &&
+           status.st_ino == state.inode;
 }
 
 void link_forget(void) {
@@ -83,7 +89,8 @@ void link_send(const struct message *message) {
     if (state.socket >= 0 && !is_still_ours())
         connect_socket(-1);
     for (size_t done = 0; state.socket >= 0 && done < bytes.length;) {
-        ssize_t sent = TEMP_FAILURE_RETRY(send(state.socket, bytes.bytes + done, bytes.length - done, MSG_NOSIGNAL));
+        ssize_t sent = TEMP_FAILURE_RETRY(
+            send(state.socket, bytes.bytes + done, bytes.length - done, MSG_NOSIGNAL));
         if (sent < 0)
             break;
         done += (size_t)sent;

@@ -112,7 +112,10 @@ struct parcel {
 
 static struct cmsghdr *parcel_init(struct parcel *p) {
     *p = (struct parcel){.vector = {&p->byte, 1}};
-    p->header = (struct msghdr){.msg_iov = &p->vector, .msg_iovlen = 1, .msg_control = p->control, .msg_controllen = sizeof p->control};
+    p->header = (struct msghdr){.msg_iov = &p->vector,
+                                .msg_iovlen = 1,
+                                .msg_control = p->control,
+                                .msg_controllen = sizeof p->control};
     return (struct cmsghdr *)p->control;
 }
 

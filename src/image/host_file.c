@@ -16,7 +16,8 @@ static Elf *open_elf(const char *path) {
     return elf;
 }
 
-void visit_functions(const char *path, uint32_t table_type, function_visitor *visit, void *context) {
+void visit_functions(const char *path, uint32_t table_type, function_visitor *visit,
+                     void *context) {
     Elf *elf = open_elf(path);
     for (Elf_Scn *section = NULL; elf && (section = elf_nextscn(elf, section));) {
         GElf_Shdr header;
@@ -36,7 +37,8 @@ void visit_functions(const char *path, uint32_t table_type, function_visitor *vi
 bool is_for_other_processor(const char *path) {
     Elf *elf = open_elf(path);
     GElf_Ehdr header;
-    bool is_other = elf && gelf_getehdr(elf, &header) && (header.e_machine != EM_X86_64 || gelf_getclass(elf) != ELFCLASS64);
+    bool is_other = elf && gelf_getehdr(elf, &header) &&
+                    (header.e_machine != EM_X86_64 || gelf_getclass(elf) != ELFCLASS64);
     elf_end(elf);
     return is_other;
 }

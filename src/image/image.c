@@ -49,7 +49,8 @@ static bool read_entries(const void *image, size_t size, entry_list *entries) {
         entry.full_size = cursor_uint_at(&body, start + 56, 8);
         cursor_seek(&body, start + entry_header);
         entry.payload = cursor_bytes(&body, entry.payload_size);
-        if (!entry.payload || entry_header < ENTRY_HEADER_BYTES || entry.compressed_size > entry.payload_size)
+        if (!entry.payload || entry_header < ENTRY_HEADER_BYTES ||
+            entry.compressed_size > entry.payload_size)
             return false;
         vec_push(entries, entry);
     }
@@ -63,7 +64,8 @@ static const struct entry *choose_ptx(const entry_list *entries, unsigned wanted
             continue;
         if (!oldest || entry->architecture < oldest->architecture)
             oldest = entry;
-        if (entry->architecture <= wanted && (!newest_that_fits || entry->architecture > newest_that_fits->architecture))
+        if (entry->architecture <= wanted &&
+            (!newest_that_fits || entry->architecture > newest_that_fits->architecture))
             newest_that_fits = entry;
     }
     return newest_that_fits ? newest_that_fits : oldest;
@@ -79,8 +81,10 @@ static struct err *unpack(const struct entry *entry, struct text *text) {
         return err_create(ERR_UNSUPPORTED, "its PTX is larger than 1 GiB; split the source file");
     *text = (struct text){xcalloc(entry->full_size + 1, 1), 0, entry->full_size + 1};
     bool damaged = entry->flags & FLAG_ZSTD
-            ? ZSTD_isError(ZSTD_decompress(text->bytes, entry->full_size, payload, entry->compressed_size))
-            : LZ4_decompress_safe(payload, text->bytes, (int)entry->compressed_size, (int)entry->full_size) < 0;
+                       ? ZSTD_isError(ZSTD_decompress(text->bytes, entry->full_size, payload,
+                                                      entry->compressed_size))
+                       : LZ4_decompress_safe(payload, text->bytes, (int)entry->compressed_size,
+                                             (int)entry->full_size) < 0;
     text->length = strlen(text->bytes);
     if (!damaged)
         return NULL;
@@ -91,14 +95,16 @@ static struct err *unpack(const struct entry *entry, struct text *text) {
 static struct err *no_ptx(unsigned architecture) {
     if (!architecture)
         return err_create(ERR_UNSUPPORTED, "it holds no PTX; build it with nvcc -arch=sm_80");
-    return err_create(ERR_UNSUPPORTED,
-                      "it holds machine code for sm_%u but no PTX. Build it with -arch=sm_%u, or add "
-                      "-gencode arch=compute_%u,code=compute_%u (in CMake, CUDA_ARCHITECTURES %u "
-                      "without -real); -arch=native, -rdc=true and -dlto leave the PTX out",
-                      architecture, architecture, architecture, architecture, architecture);
+    return err_create(
+        ERR_UNSUPPORTED,
+        "it holds machine code for sm_%u but no PTX. Build it with -arch=sm_%u, or add "
+        "-gencode arch=compute_%u,code=compute_%u (in CMake, CUDA_ARCHITECTURES %u "
+        "without -real); -arch=native, -rdc=true and -dlto leave the PTX out",
+        architecture, architecture, architecture, architecture, architecture);
 }
 
-static struct err *extract_from_fatbin(const entry_list *entries, unsigned wanted, struct image_ptx *ptx) {
+static struct err *extract_from_fatbin(const entry_list *entries, unsigned wanted,
+                                       struct image_ptx *ptx) {
     EACH(entry, entries)
         if (entry->kind == ENTRY_CUBIN)
             ptx->machine_architecture = MAX(ptx->machine_architecture, entry->architecture);
@@ -109,12 +115,16 @@ static struct err *extract_from_fatbin(const entry_list *entries, unsigned wante
     return unpack(chosen, &ptx->text);
 }
 
-struct err *image_extract_ptx(const void *image, size_t size, unsigned wanted, struct image_ptx *ptx) {
+struct err *image_extract_ptx(const void *image, size_t size, unsigned wanted,
+                              struct image_ptx *ptx) {
     *ptx = (struct image_ptx){0};
     if (has_magic(image, size, ELFMAG))
-        return err_create(ERR_UNSUPPORTED, "it is a cubin, which is machine code and no PTX; load PTX or a fatbin instead");
+        return err_create(
+            ERR_UNSUPPORTED,
+            "it is a cubin, which is machine code and no PTX; load PTX or a fatbin instead");
     if (!has_magic(image, size, FATBIN_MAGIC)) {
-        text_append(&ptx->text, image, size == IMAGE_SIZE_UNKNOWN ? strlen(image) : strnlen(image, size));
+        text_append(&ptx->text, image,
+                    size == IMAGE_SIZE_UNKNOWN ? strlen(image) : strnlen(image, size));
         return NULL;
     }
     entry_list entries = {0};
@@ -128,7 +138,8 @@ struct err *image_extract_ptx(const void *image, size_t size, unsigned wanted, s
 unsigned image_oldest_architecture(const void *image) {
     entry_list entries = {0};
     const struct entry *oldest = NULL;
-    if (has_magic(image, IMAGE_SIZE_UNKNOWN, FATBIN_MAGIC) && read_entries(image, IMAGE_SIZE_UNKNOWN, &entries))
+    if (has_magic(image, IMAGE_SIZE_UNKNOWN, FATBIN_MAGIC) &&
+        read_entries(image, IMAGE_SIZE_UNKNOWN, &entries))
         oldest = choose_ptx(&entries, 0);
     unsigned architecture = oldest ? oldest->architecture : 0;
     vec_deinit(&entries);

@@ -14,7 +14,8 @@ struct image_ptx {
 };
 
 // Chooses the newest PTX up to `wanted`, or else the oldest. The caller owns ptx->text.
-struct err *image_extract_ptx(const void *image, size_t size, unsigned wanted, struct image_ptx *ptx);
+struct err *image_extract_ptx(const void *image, size_t size, unsigned wanted,
+                              struct image_ptx *ptx);
 
 // The architecture of the oldest PTX in a fatbin, without decompressing it; 0 if there is none.
 unsigned image_oldest_architecture(const void *image);

@@ -67,7 +67,8 @@ static void mark_block_starts(struct builder *b) {
 static bool find_exit(struct builder *b, struct cfg_block *block, bool guard_passed) {
     const struct ptx_insn *insn = &b->function->insns.items[block->end];
     int32_t here = 2 * (int32_t)block->end;
-    bool is_branch = cfg_is_valid_branch(b->function, insn), is_bra = is_branch && insn->opcode == OP_BRA;
+    bool is_branch = cfg_is_valid_branch(b->function, insn),
+         is_bra = is_branch && insn->opcode == OP_BRA;
     if (insn->guard != PTX_NO_REGISTER && !guard_passed) {
         block->exit = CFG_BRANCH;
         vec_push(&block->successors, is_bra ? label_node(insn->operands[0].symbol) : here + 1);
@@ -89,9 +90,11 @@ static bool find_exit(struct builder *b, struct cfg_block *block, bool guard_pas
 
 static void scan_block(struct builder *b, int32_t start) {
     struct cfg_block *block = &b->nodes[start].block;
-    *block = (struct cfg_block){(uint32_t)start / 2, (uint32_t)start / 2, CFG_JUMP, {0}, CFG_NONE, CFG_NONE};
+    *block = (struct cfg_block){
+        (uint32_t)start / 2, (uint32_t)start / 2, CFG_JUMP, {0}, CFG_NONE, CFG_NONE};
     b->nodes[start].seen = true;
-    for (bool guard_passed = start % 2; block->end < b->function->insns.count; guard_passed = false) {
+    for (bool guard_passed = start % 2; block->end < b->function->insns.count;
+         guard_passed = false) {
         if (find_exit(b, block, guard_passed))
             return;
         int32_t next = 2 * (int32_t)++block->end;

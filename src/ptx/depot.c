@@ -1,16 +1,19 @@
 #include "ptx/depot.h"
 
-static const struct ptx_variable *depot_behind(const struct depot *depot, const struct ptx_operand *operand) {
+static const struct ptx_variable *depot_behind(const struct depot *depot,
+                                               const struct ptx_operand *operand) {
     if (operand->kind == OPERAND_REGISTER)
         return depot->stack_pointers[operand->reg];
     const struct ptx_variable *variable = ptx_operand_variable(operand);
-    bool is_depot = variable && depot_is_in_frame(variable) && starts_with(variable->name, "__local_depot");
+    bool is_depot =
+        variable && depot_is_in_frame(variable) && starts_with(variable->name, "__local_depot");
     return is_depot && !operand->value ? variable : NULL;
 }
 
 static void find_stack_pointers(struct depot *depot, const struct ptx_function *function) {
     EACH(insn, &function->insns) {
-        if ((insn->opcode != OP_MOV && insn->opcode != OP_CVTA) || insn->operands[0].kind != OPERAND_REGISTER)
+        if ((insn->opcode != OP_MOV && insn->opcode != OP_CVTA) ||
+            insn->operands[0].kind != OPERAND_REGISTER)
             continue;
         int32_t reg = insn->operands[0].reg;
         if (starts_with(function->registers.items[reg].name, "%SP"))
@@ -18,7 +21,8 @@ static void find_stack_pointers(struct depot *depot, const struct ptx_function *
     }
 }
 
-static const struct ptx_variable *offset_taken(const struct depot *depot, const struct ptx_insn *insn, uint64_t *offset) {
+static const struct ptx_variable *offset_taken(const struct depot *depot,
+                                               const struct ptx_insn *insn, uint64_t *offset) {
     if (insn->opcode != OP_ADD || insn->operands[2].kind != OPERAND_INTEGER)
         return NULL;
     *offset = (uint64_t)insn->operands[2].value;
@@ -28,7 +32,8 @@ static const struct ptx_variable *offset_taken(const struct depot *depot, const 
 
 static int compare_pieces(const void *left, const void *right) {
     const struct depot_piece *a = left, *b = right;
-    return a->storage != b->storage ? COMPARE(a->storage->index, b->storage->index) : COMPARE(a->offset, b->offset);
+    return a->storage != b->storage ? COMPARE(a->storage->index, b->storage->index)
+                                    : COMPARE(a->offset, b->offset);
 }
 
 // Sorts the pieces, drops repeats, and ends each where the next begins.
@@ -61,7 +66,8 @@ static void name_pieces(struct depot *depot, const source_local_list *locals) {
     }
 }
 
-void depot_init(struct depot *depot, const struct source_map *map, const struct ptx_function *function) {
+void depot_init(struct depot *depot, const struct source_map *map,
+                const struct ptx_function *function) {
     *depot = (struct depot){NEW_ARRAY(const struct ptx_variable *, function->registers.count), {0}};
     find_stack_pointers(depot, function);
     EACH(variable, &function->variables)
@@ -84,14 +90,16 @@ void depot_deinit(struct depot *depot) {
     vec_deinit(&depot->pieces);
 }
 
-const struct depot_piece *depot_piece_at(const struct depot *depot, const struct ptx_variable *storage, uint64_t offset) {
+const struct depot_piece *depot_piece_at(const struct depot *depot,
+                                         const struct ptx_variable *storage, uint64_t offset) {
     struct depot_piece key = {storage, offset, 0, NULL};
     if (!depot->pieces.count)
         return NULL;
     return bsearch(&key, depot->pieces.items, depot->pieces.count, sizeof key, compare_pieces);
 }
 
-const struct depot_piece *depot_piece_taken(const struct depot *depot, const struct ptx_insn *insn) {
+const struct depot_piece *depot_piece_taken(const struct depot *depot,
+                                            const struct ptx_insn *insn) {
     uint64_t offset = 0;
     const struct ptx_variable *storage = offset_taken(depot, insn, &offset);
     return storage ? depot_piece_at(depot, storage, offset) : NULL;

@@ -18,12 +18,14 @@ struct depot {
     VEC(struct depot_piece) pieces;             // of every variable in the function's frame
 };
 
-void depot_init(struct depot *depot, const struct source_map *map, const struct ptx_function *function);
+void depot_init(struct depot *depot, const struct source_map *map,
+                const struct ptx_function *function);
 void depot_deinit(struct depot *depot);
 
 // If the instruction adds a constant to a stack pointer, the piece whose address that gives.
 const struct depot_piece *depot_piece_taken(const struct depot *depot, const struct ptx_insn *insn);
-const struct depot_piece *depot_piece_at(const struct depot *depot, const struct ptx_variable *storage, uint64_t offset);
+const struct depot_piece *depot_piece_at(const struct depot *depot,
+                                         const struct ptx_variable *storage, uint64_t offset);
 
 // Whether each call of the function has its own copy of the variable, for each thread.
 static inline bool depot_is_in_frame(const struct ptx_variable *variable) {

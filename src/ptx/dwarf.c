@@ -99,12 +99,14 @@ static void read_attribute(struct reader *r, struct dwarf_attribute *attribute) 
     }
 }
 
-static struct dwarf_entry *read_entry(struct reader *r, const struct abbreviation *abbreviation, size_t offset) {
+static struct dwarf_entry *read_entry(struct reader *r, const struct abbreviation *abbreviation,
+                                      size_t offset) {
     struct dwarf_entry *entry = ARENA_NEW(r->arena, struct dwarf_entry);
     entry->tag = abbreviation->tag;
     entry->offset = offset;
     entry->attributes.count = abbreviation->attribute_count;
-    entry->attributes.items = ARENA_ARRAY(r->arena, struct dwarf_attribute, entry->attributes.count);
+    entry->attributes.items =
+        ARENA_ARRAY(r->arena, struct dwarf_attribute, entry->attributes.count);
     cursor_seek(&r->abbrev, abbreviation->offset);
     EACH(attribute, &entry->attributes)
         read_attribute(r, attribute);
@@ -149,7 +151,8 @@ static void resolve_references(struct reader *r) {
         EACH(attribute, &(*entry)->attributes) {
             if (!is_reference(attribute->form))
                 continue;
-            struct dwarf_entry **found = bsearch(&attribute->number, r->entries.items, r->entries.count, sizeof(void *), compare_offset);
+            struct dwarf_entry **found = bsearch(&attribute->number, r->entries.items,
+                                                 r->entries.count, sizeof(void *), compare_offset);
             attribute->entry = found ? *found : NULL;
         }
     }
@@ -226,7 +229,8 @@ uint64_t dwarf_size_of(const struct dwarf_entry *variable) {
     return 0;
 }
 
-const struct dwarf_entry *dwarf_next(const struct dwarf_entry *entry, const struct dwarf_entry *root) {
+const struct dwarf_entry *dwarf_next(const struct dwarf_entry *entry,
+                                     const struct dwarf_entry *root) {
     if (entry->first_child)
         return entry->first_child;
     while (entry && entry != root && !entry->next_sibling)

@@ -33,4 +33,5 @@ uint64_t dwarf_number(const struct dwarf_entry *entry, uint32_t name); // 0 if a
 uint64_t dwarf_size_of(const struct dwarf_entry *variable);            // 0 if unknown
 
 // The next entry in document order below `root`, or NULL.
-const struct dwarf_entry *dwarf_next(const struct dwarf_entry *entry, const struct dwarf_entry *root);
+const struct dwarf_entry *dwarf_next(const struct dwarf_entry *entry,
+                                     const struct dwarf_entry *root);

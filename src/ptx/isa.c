@@ -9,24 +9,46 @@
     [OP_##id] = {spelling, operands, UNIT_##unit, FLOW_##flow, allowed},
 #define AS_SPELLING(id, spelling) spelling,
 
-const struct ptx_type_info ptx_types[PTX_TYPE_COUNT] = {{"", 0, CLASS_BITS}, PTX_TYPES(AS_TYPE_INFO)};
-const struct ptx_op_info ptx_ops[OP_COUNT] = {{"", "", UNIT_CONTROL, FLOW_FRESH, 0}, PTX_OPS(AS_OP_INFO)};
+const struct ptx_type_info ptx_types[PTX_TYPE_COUNT] = {{"", 0, CLASS_BITS},
+                                                        PTX_TYPES(AS_TYPE_INFO)};
+const struct ptx_op_info ptx_ops[OP_COUNT] = {{"", "", UNIT_CONTROL, FLOW_FRESH, 0},
+                                              PTX_OPS(AS_OP_INFO)};
 const char *const ptx_space_names[SPACE_COUNT] = {"generic", PTX_SPACES(AS_SPELLING)};
 static const char *const modifier_names[] = {PTX_MODIFIERS(AS_SPELLING)};
 static const char *const special_names[] = {PTX_SPECIALS(AS_SPELLING)};
 
 static const char *const cache_hints[] = {
-    "ca", "cg", "cs", "lu", "cv", "wb", "wt", "L1", "L2", "fractional", "L1::evict_normal",
-    "L1::evict_unchanged", "L1::evict_first", "L1::evict_last", "L1::no_allocate",
-    "L2::evict_normal", "L2::evict_unchanged", "L2::evict_first", "L2::evict_last", "L2::64B",
-    "L2::128B", "L2::256B",
+    "ca",
+    "cg",
+    "cs",
+    "lu",
+    "cv",
+    "wb",
+    "wt",
+    "L1",
+    "L2",
+    "fractional",
+    "L1::evict_normal",
+    "L1::evict_unchanged",
+    "L1::evict_first",
+    "L1::evict_last",
+    "L1::no_allocate",
+    "L2::evict_normal",
+    "L2::evict_unchanged",
+    "L2::evict_first",
+    "L2::evict_last",
+    "L2::64B",
+    "L2::128B",
+    "L2::256B",
 };
 
 static const struct {
     const char *spelling;
     enum ptx_space space;
 } space_synonyms[] = {
-    {"shared::cta", SPACE_SHARED}, {"param::entry", SPACE_PARAM}, {"param::func", SPACE_PARAM},
+    {"shared::cta", SPACE_SHARED},
+    {"param::entry", SPACE_PARAM},
+    {"param::func", SPACE_PARAM},
 };
 
 struct spelling {
@@ -96,7 +118,8 @@ enum ptx_opcode ptx_lookup_opcode(const char *name, size_t length, size_t *taken
 
 bool ptx_lookup_special(const char *name, size_t length, enum ptx_special *special) {
     for (*special = 0; *special < SPECIAL_COUNT; ++*special)
-        if (strlen(special_names[*special]) == length && !memcmp(special_names[*special], name, length))
+        if (strlen(special_names[*special]) == length &&
+            !memcmp(special_names[*special], name, length))
             return true;
     return false;
 }

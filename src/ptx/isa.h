@@ -127,6 +127,8 @@
     X(APPLYPRIORITY, "applypriority", "as", HINT, FRESH, MOD(HINT)) \
     X(CREATEPOLICY, "createpolicy", "d?sss", HINT, FRESH, MOD(HINT)) \
     X(PMEVENT,   "pmevent",   "s",     HINT, FRESH,  0) \
+    X(GRID_WAIT, "griddepcontrol.wait", "", HINT, FRESH, 0) \
+    X(GRID_RELEASE, "griddepcontrol.launch_dependents", "", HINT, FRESH, 0) \
     X(CP_ASYNC,  "cp.async",  "aas?ss", ASYNC, FRESH, MOD(HINT) | MOD(CACHE_POLICY)) \
     X(CP_COMMIT, "cp.async.commit_group", "", ASYNC, FRESH, 0) \
     X(CP_WAIT,   "cp.async.wait_group", "s", ASYNC, FRESH, 0) \
@@ -172,7 +174,8 @@ enum ptx_opcode { OP_UNKNOWN, PTX_OPS(PTX_AS_OP) OP_COUNT };
 typedef unsigned __int128 ptx_modifiers;
 _Static_assert(MODIFIER_COUNT < 128, "a set of modifiers must fit ptx_modifiers");
 #define MOD(id) ((ptx_modifiers)1 << MODIFIER_##id)
-#define MOD_RANGE(first, last) (((ptx_modifiers)2 << MODIFIER_##last) - ((ptx_modifiers)1 << MODIFIER_##first))
+#define MOD_RANGE(first, last) \
+    (((ptx_modifiers)2 << MODIFIER_##last) - ((ptx_modifiers)1 << MODIFIER_##first))
 #define MODS_FLOAT (MOD_RANGE(RN, RP) | MOD(FTZ) | MOD(SAT))
 #define MODS_PRODUCT MOD_RANGE(LO, WIDE)
 #define MODS_ESTIMATE (MOD_RANGE(RN, RP) | MOD(FTZ) | MOD(APPROX))

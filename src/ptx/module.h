@@ -41,9 +41,9 @@ struct ptx_symbol {
     const char *name;
     enum ptx_symbol_kind kind;
     struct ptx_variable *variable;
-    struct ptx_function *function;  // itself, or the function that a code label is in
-    const struct ptx_data *section; // the debug section that a data label is in
-    uint64_t position;              // a label's instruction index or section offset
+    struct ptx_function *function;          // itself, or the function that a code label is in
+    const struct ptx_data *section;         // the debug section that a data label is in
+    uint64_t position;                      // a label's instruction index or section offset
     VEC(const struct ptx_symbol *) targets; // of a label that names a list of branch targets
 };
 

@@ -71,18 +71,22 @@ static struct origin_step arithmetic_step(const struct ptx_insn *insn, const str
     case FLOW_SELECT:
         if (same_origin(from[0], from[1]))
             return copy_of(from[0]);
-        return insn->opcode == OP_SELP ? (struct origin_step){RULE_SELECT, from[0], from[1]} : copy_of(DIFFERENCE);
+        return insn->opcode == OP_SELP ? (struct origin_step){RULE_SELECT, from[0], from[1]}
+                                       : copy_of(DIFFERENCE);
     default: return copy_of(NONE);
     }
 }
 
-struct origin_step origin_step(const struct origins *origins, const struct ptx_insn *insn, int32_t result) {
+struct origin_step origin_step(const struct origins *origins, const struct ptx_insn *insn,
+                               int32_t result) {
     enum ptx_type type = origins->function->registers.items[result].type;
     if (ptx_bytes(type) < 4 || ptx_is_float(type) || ptx_is_float(insn->types[0]))
         return copy_of(NONE);
     bool is_packed = insn->opcode == OP_MOV && insn->operands[1].kind == OPERAND_LIST;
-    if (ptx_ops[insn->opcode].flow == FLOW_FRESH || is_packed || depot_piece_taken(origins->depot, insn))
-        return ptx_bytes(insn->types[0]) == 8 ? (struct origin_step){RULE_SELF, NONE, NONE} : copy_of(NONE);
+    if (ptx_ops[insn->opcode].flow == FLOW_FRESH || is_packed ||
+        depot_piece_taken(origins->depot, insn))
+        return ptx_bytes(insn->types[0]) == 8 ? (struct origin_step){RULE_SELF, NONE, NONE}
+                                              : copy_of(NONE);
     if (insn->operands[0].kind == OPERAND_LIST)
         return copy_of(NONE);
     struct origin from[3] = {NONE, NONE, NONE};
@@ -98,7 +102,8 @@ struct origin_step origin_step(const struct origins *origins, const struct ptx_i
 }
 
 static bool gives_uniform_value(const struct origins *origins, const struct ptx_insn *insn) {
-    const struct ptx_variable *variable = insn->opcode == OP_LD ? ptx_operand_variable(&insn->operands[1]) : NULL;
+    const struct ptx_variable *variable =
+        insn->opcode == OP_LD ? ptx_operand_variable(&insn->operands[1]) : NULL;
     if (variable)
         return variable->space == SPACE_PARAM && !depot_is_in_frame(variable);
     return depot_piece_taken(origins->depot, insn);
@@ -109,7 +114,8 @@ static struct origin defined_origin(const struct analysis *a, const struct defin
     struct origin tracked = {ORIGIN_TRACKED, false, definition->reg, NULL};
     bool set_once = a->definition_counts[definition->reg] == 1;
     if (step.rule == RULE_SELF && set_once)
-        return (struct origin){ORIGIN_REGISTER, gives_uniform_value(a->origins, definition->insn), definition->reg, NULL};
+        return (struct origin){ORIGIN_REGISTER, gives_uniform_value(a->origins, definition->insn),
+                               definition->reg, NULL};
     if (step.rule != RULE_COPY)
         return tracked;
     // Sharing another register's origin is safe only if that cannot change while this one lives.
@@ -124,7 +130,8 @@ static bool merge(struct origin *into, struct origin origin, int32_t reg) {
     struct origin old = *into;
     if (old.kind == ORIGIN_PENDING || origin.kind == ORIGIN_DIFFERENCE)
         *into = origin;
-    else if (old.kind != ORIGIN_DIFFERENCE && origin.kind != ORIGIN_PENDING && !same_origin(old, origin))
+    else if (old.kind != ORIGIN_DIFFERENCE && origin.kind != ORIGIN_PENDING &&
+             !same_origin(old, origin))
         *into = (struct origin){ORIGIN_TRACKED, false, reg, NULL};
     return !same_origin(old, *into);
 }
@@ -139,7 +146,8 @@ static void collect_definitions(struct analysis *a, const struct cfg *cfg) {
             EACH(result, &results) {
                 if (result->kind != OPERAND_REGISTER)
                     continue;
-                vec_push(&a->definitions, (struct definition){insn, result->reg, cfg_in_loop(block)});
+                vec_push(&a->definitions,
+                         (struct definition){insn, result->reg, cfg_in_loop(block)});
                 a->definition_counts[result->reg]++;
                 a->set_in_loop[result->reg] |= cfg_in_loop(block);
             }
@@ -151,7 +159,8 @@ static void propagate(struct analysis *a) {
     for (bool changed = true; changed;) {
         changed = false;
         EACH(definition, &a->definitions)
-            changed |= merge(&a->origins->of_register[definition->reg], defined_origin(a, definition), definition->reg);
+            changed |= merge(&a->origins->of_register[definition->reg],
+                             defined_origin(a, definition), definition->reg);
     }
 }
 
@@ -181,9 +190,11 @@ static void find_needed_companions(struct analysis *a) {
     }
 }
 
-void origins_init(struct origins *origins, const struct ptx_function *function, const struct cfg *cfg, const struct depot *depot) {
+void origins_init(struct origins *origins, const struct ptx_function *function,
+                  const struct cfg *cfg, const struct depot *depot) {
     size_t count = function->registers.count;
-    *origins = (struct origins){function, depot, NEW_ARRAY(struct origin, count), NEW_ARRAY(bool, count)};
+    *origins =
+        (struct origins){function, depot, NEW_ARRAY(struct origin, count), NEW_ARRAY(bool, count)};
     struct analysis analysis = {origins, {0}, NEW_ARRAY(uint32_t, count), NEW_ARRAY(bool, count)};
     collect_definitions(&analysis, cfg);
     for (size_t reg = 0; reg < count; reg++)

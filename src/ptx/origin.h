@@ -45,8 +45,10 @@ struct origins {
     bool *needs_companion; // by register: it is tracked, and some address depends on that
 };
 
-void origins_init(struct origins *origins, const struct ptx_function *function, const struct cfg *cfg, const struct depot *depot);
+void origins_init(struct origins *origins, const struct ptx_function *function,
+                  const struct cfg *cfg, const struct depot *depot);
 void origins_deinit(struct origins *origins);
 
 struct origin origin_of(const struct origins *origins, const struct ptx_operand *operand);
-struct origin_step origin_step(const struct origins *origins, const struct ptx_insn *insn, int32_t result);
+struct origin_step origin_step(const struct origins *origins, const struct ptx_insn *insn,
+                               int32_t result);

@@ -25,7 +25,8 @@ static struct ptx_relocation parse_reference(struct parser *p) {
     struct ptx_relocation relocation = {.generic = parser_accept(p, "generic")};
     if (relocation.generic)
         parser_expect(p, "(");
-    struct token name = parser_take(p, p->token.kind == TOKEN_DIRECTIVE ? TOKEN_DIRECTIVE : TOKEN_NAME, "a name");
+    struct token name =
+        parser_take(p, p->token.kind == TOKEN_DIRECTIVE ? TOKEN_DIRECTIVE : TOKEN_NAME, "a name");
     relocation.symbol = scope_reference(p, &name);
     if (relocation.generic)
         parser_expect(p, ")");
@@ -92,7 +93,8 @@ static struct declaration parse_declaration(struct parser *p, bool is_extern) {
                 d.common.is_managed |= token_is(&p->token, ".managed");
         } else if (parser_accept(p, ".ptr")) {
             pointee = true;
-        } else if (parser_accept(p, ".texref") || parser_accept(p, ".surfref") || parser_accept(p, ".samplerref")) {
+        } else if (parser_accept(p, ".texref") || parser_accept(p, ".surfref") ||
+                   parser_accept(p, ".samplerref")) {
             d.type = PTX_B64;
         } else {
             d.type = word.type ? word.type : d.type;
@@ -124,7 +126,8 @@ static struct ptx_variable *parse_declarator(struct parser *p, const struct decl
         *symbol = (struct ptx_symbol){symbol->name, SYMBOL_VARIABLE, .variable = variable};
     while (parser_accept(p, "[")) {
         uint64_t count = token_is(&p->token, "]") ? 0 : (uint64_t)parse_integer(p);
-        if (__builtin_mul_overflow(variable->size, count, &variable->size) || variable->size > MAX_VARIABLE_BYTES)
+        if (__builtin_mul_overflow(variable->size, count, &variable->size) ||
+            variable->size > MAX_VARIABLE_BYTES)
             parser_fail(p, "array too large");
         parser_expect(p, "]");
     }
@@ -169,7 +172,8 @@ void parse_section(struct parser *p) {
         }
         struct token label = parser_take(p, TOKEN_NAME, "a label or data");
         struct ptx_symbol *symbol = scope_define(p, &label);
-        *symbol = (struct ptx_symbol){symbol->name, SYMBOL_LABEL, .section = section, .position = section->bytes.count};
+        *symbol = (struct ptx_symbol){symbol->name, SYMBOL_LABEL, .section = section,
+                                      .position = section->bytes.count};
         parser_expect(p, ":");
     }
 }

@@ -5,7 +5,8 @@ enum { MAX_OPERANDS = 12 };
 
 static struct ptx_operand parse_operand(struct parser *p);
 
-static struct ptx_operand make_list(struct parser *p, const struct ptx_operand *items, size_t count) {
+static struct ptx_operand make_list(struct parser *p, const struct ptx_operand *items,
+                                    size_t count) {
     return (struct ptx_operand){
         .kind = OPERAND_LIST,
         .count = (uint32_t)count,
@@ -38,7 +39,8 @@ static bool find_special(const struct token *name, struct ptx_operand *operand) 
 
 static struct ptx_operand parse_name(struct parser *p) {
     struct token name = parser_take(p, TOKEN_NAME, "an operand");
-    struct ptx_operand operand = {OPERAND_REGISTER, .reg = scope_find_register(p, name.text, name.length)};
+    struct ptx_operand operand = {OPERAND_REGISTER,
+                                  .reg = scope_find_register(p, name.text, name.length)};
     if (operand.reg != PTX_NO_REGISTER) {
         enum ptx_type type = p->function->registers.items[operand.reg].type;
         p->unknown_operand |= type == PTX_NO_TYPE || type == PTX_B128;
@@ -124,7 +126,8 @@ static bool add_word(struct ptx_insn *insn, const char *text, size_t length) {
     if (word.space && !insn->space)
         insn->space = word.space;
     insn->modifiers |= word.modifier;
-    return (word.type && word.type != PTX_B128) || word.space || (word.modifier & ptx_ops[insn->opcode].allowed);
+    return (word.type && word.type != PTX_B128) || word.space ||
+           (word.modifier & ptx_ops[insn->opcode].allowed);
 }
 
 // name: OPCODE (.WORD)...   Returns whether every word is known and fits the opcode.
@@ -174,7 +177,8 @@ void parse_instruction(struct parser *p) {
     if (parser_accept(p, "@")) {
         insn.guard_negated = parser_accept(p, "!");
         insn.guard = scope_find_register(p, p->token.text, p->token.length);
-        if (insn.guard == PTX_NO_REGISTER || p->function->registers.items[insn.guard].type != PTX_PRED)
+        if (insn.guard == PTX_NO_REGISTER ||
+            p->function->registers.items[insn.guard].type != PTX_PRED)
             parser_fail(p, "expected a predicate register");
         parser_advance(p);
     }
@@ -182,7 +186,8 @@ void parse_instruction(struct parser *p) {
     p->unknown_operand = false;
     bool known = parse_dotted_name(p, &insn);
     struct ptx_operand operands[MAX_OPERANDS];
-    unsigned count = insn.opcode == OP_CALL ? parse_call_operands(p, operands) : parse_operands(p, operands);
+    unsigned count =
+        insn.opcode == OP_CALL ? parse_call_operands(p, operands) : parse_operands(p, operands);
     insn.operand_count = (uint8_t)count;
     insn.operands = arena_copy(&p->module->arena, operands, count * sizeof *operands);
     if (p->err)

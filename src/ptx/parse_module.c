@@ -11,10 +11,11 @@ static void parse_version(struct parser *p) {
     p->module->major = (unsigned)strtoul(version.text, &dot, 10);
     p->module->minor = (unsigned)strtoul(dot + 1, NULL, 10);
     if (p->module->major > PTX_NEWEST_MAJOR)
-        p->err = err_create(ERR_UNSUPPORTED,
-                            "PTX %u.%u comes from a CUDA toolkit that is newer than this warpcheck; "
-                            "build with CUDA 13, or update warpcheck",
-                            p->module->major, p->module->minor);
+        p->err =
+            err_create(ERR_UNSUPPORTED,
+                       "PTX %u.%u comes from a CUDA toolkit that is newer than this warpcheck; "
+                       "build with CUDA 13, or update warpcheck",
+                       p->module->major, p->module->minor);
 }
 
 static void parse_target(struct parser *p) {

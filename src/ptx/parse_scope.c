@@ -88,7 +88,8 @@ void scope_declare_registers(struct parser *p, const struct token *name,
     char *key = arena_strndup(&p->module->arena, name->text, length);
     if (family.count)
         key[name->length] = '<';
-    *map_place(&p->scope->families, key, length) = arena_copy(&p->module->arena, &family, sizeof family);
+    *map_place(&p->scope->families, key, length) =
+        arena_copy(&p->module->arena, &family, sizeof family);
 }
 
 static const struct register_family *find_family(const struct scope *scope, const char *name,
@@ -96,7 +97,8 @@ static const struct register_family *find_family(const struct scope *scope, cons
     const struct register_family *family = map_get(&scope->families, name, length);
     char key[64];
     uint64_t number = 0, weight = 1;
-    while (!family && length > 1 && weight < UINT32_MAX && name[length - 1] >= '0' && name[length - 1] <= '9') {
+    while (!family && length > 1 && weight < UINT32_MAX && name[length - 1] >= '0' &&
+           name[length - 1] <= '9') {
         number += weight * (uint64_t)(name[--length] - '0');
         weight *= 10;
         if (length >= sizeof key)

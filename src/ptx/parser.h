@@ -21,7 +21,6 @@ struct scope {
     VEC(struct ptx_symbol *) labels; // mentioned here but perhaps defined later or further out
 };
 
-
 struct parser {
     struct ptx_module *module;
     struct token token;
@@ -40,7 +39,8 @@ void parser_advance(struct parser *p);
 bool parser_accept(struct parser *p, const char *text);
 void parser_expect(struct parser *p, const char *text);
 struct token parser_take(struct parser *p, enum token_kind kind, const char *what);
-bool parser_enter(struct parser *p); // counts one level of nesting; false, with an error, if too deep
+bool parser_enter(
+    struct parser *p); // counts one level of nesting; false, with an error, if too deep
 void parser_skip_statement(struct parser *p);
 int64_t parse_integer(struct parser *p);
 struct ptx_operand parse_literal(struct parser *p);
@@ -50,7 +50,8 @@ void scope_open(struct parser *p);
 void scope_close(struct parser *p);
 struct ptx_symbol *scope_define(struct parser *p, const struct token *name);
 struct ptx_symbol *scope_reference(struct parser *p, const struct token *name);
-void scope_declare_registers(struct parser *p, const struct token *name, struct register_family family);
+void scope_declare_registers(struct parser *p, const struct token *name,
+                             struct register_family family);
 int32_t scope_find_register(struct parser *p, const char *name, size_t length);
 
 // parse_data.c

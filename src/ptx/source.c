@@ -12,7 +12,8 @@ static const struct ptx_symbol *code_label(const struct dwarf_entry *entry, uint
 void source_map_init(struct source_map *map, const struct ptx_module *module) {
     *map = (struct source_map){.module = module};
     map->dwarf = dwarf_read(module, &map->arena);
-    map->subprograms = ARENA_ARRAY(&map->arena, const struct dwarf_entry *, module->functions.count);
+    map->subprograms =
+        ARENA_ARRAY(&map->arena, const struct dwarf_entry *, module->functions.count);
     for (const struct dwarf_entry *entry = map->dwarf; entry; entry = dwarf_next(entry, NULL)) {
         const struct ptx_symbol *start = code_label(entry, DW_AT_low_pc);
         if (entry->tag == DW_TAG_subprogram && start)
@@ -46,9 +47,11 @@ static const char *inlined_name(const struct source_map *map, const struct ptx_l
 
 // The innermost inlined call that covers an instruction. Blocks of code that the compiler moved
 // apart can leave a scope's range short of its children's, so the search ignores nesting.
-static const struct dwarf_entry *innermost_call(const struct dwarf_entry *subprogram, size_t index) {
+static const struct dwarf_entry *innermost_call(const struct dwarf_entry *subprogram,
+                                                size_t index) {
     const struct dwarf_entry *found = NULL;
-    for (const struct dwarf_entry *entry = subprogram; entry; entry = dwarf_next(entry, subprogram)) {
+    for (const struct dwarf_entry *entry = subprogram; entry;
+         entry = dwarf_next(entry, subprogram)) {
         if (entry->tag != DW_TAG_inlined_subroutine)
             continue;
         const struct ptx_symbol *low = code_label(entry, DW_AT_low_pc);
@@ -60,7 +63,8 @@ static const struct dwarf_entry *innermost_call(const struct dwarf_entry *subpro
 }
 
 // Line 0 marks code that the compiler made up; the nearest real line before it says the most.
-static const struct ptx_insn *with_line(const struct ptx_function *function, const struct ptx_insn *insn) {
+static const struct ptx_insn *with_line(const struct ptx_function *function,
+                                        const struct ptx_insn *insn) {
     while (insn > function->insns.items && insn->location && !insn->location->line)
         insn--;
     return insn;
@@ -94,16 +98,20 @@ void source_frames(const struct source_map *map, const struct ptx_function *func
 void source_locals(const struct source_map *map, const struct ptx_function *function,
                    source_local_list *locals) {
     const struct dwarf_entry *subprogram = map->subprograms[function->index];
-    for (const struct dwarf_entry *entry = subprogram; entry; entry = dwarf_next(entry, subprogram)) {
+    for (const struct dwarf_entry *entry = subprogram; entry;
+         entry = dwarf_next(entry, subprogram)) {
         const struct dwarf_attribute *where = dwarf_find(entry, DW_AT_location);
-        const struct ptx_variable *storage = where && where->symbol ? where->symbol->variable : NULL;
+        const struct ptx_variable *storage =
+            where && where->symbol ? where->symbol->variable : NULL;
         if (!storage || storage->space != SPACE_LOCAL || !where->bytes)
             continue;
         // The only form in use: DW_OP_addr STORAGE, DW_OP_plus_uconst OFFSET.
         struct cursor expression = cursor_over(where->bytes, where->number);
-        if (cursor_uint(&expression, 1) != DW_OP_addr || cursor_uint_at(&expression, 9, 1) != DW_OP_plus_uconst)
+        if (cursor_uint(&expression, 1) != DW_OP_addr ||
+            cursor_uint_at(&expression, 9, 1) != DW_OP_plus_uconst)
             continue;
-        struct source_local local = {dwarf_string(entry, DW_AT_name), storage, cursor_uleb(&expression), dwarf_size_of(entry)};
+        struct source_local local = {dwarf_string(entry, DW_AT_name), storage,
+                                     cursor_uleb(&expression), dwarf_size_of(entry)};
         if (!cursor_left(&expression))
             vec_push(locals, local);
     }

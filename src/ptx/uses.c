@@ -21,7 +21,8 @@ static void list_registers(struct analysis *a, size_t index) {
         struct ptx_operand_list items = ptx_items(&insn->operands[i]);
         EACH(item, &items)
             if (item->kind == OPERAND_REGISTER)
-                vec_push(ptx_operand_role(insn, i) == 'd' ? &a->written[index] : &a->read[index], item->reg);
+                vec_push(ptx_operand_role(insn, i) == 'd' ? &a->written[index] : &a->read[index],
+                         item->reg);
     }
 }
 
@@ -31,7 +32,9 @@ static void count_reads(struct analysis *a) {
         uint32_t end = block->end + (block->exit == CFG_BRANCH || block->exit == CFG_SWITCH);
         for (uint32_t i = block->first; i < end; i++) {
             EACH(reg, &a->read[i])
-                ++*(definitions[*reg] > block->first && definitions[*reg] <= i ? &a->nearby_reads[definitions[*reg] - 1] : &a->distant_reads[*reg]);
+                ++*(definitions[*reg] > block->first && definitions[*reg] <= i
+                        ? &a->nearby_reads[definitions[*reg] - 1]
+                        : &a->distant_reads[*reg]);
             EACH(reg, &a->written[i])
                 definitions[*reg] = i + 1;
         }
@@ -59,7 +62,8 @@ static bool mark_all(const register_list *registers, bool *marks) {
 static void mark_backward(const struct analysis *a, int32_t first, int32_t last, bool *marks) {
     for (bool changed = true; changed;) {
         changed = false;
-        for (const struct cfg_block *block = &a->cfg->blocks.items[last]; block >= &a->cfg->blocks.items[first]; block--)
+        for (const struct cfg_block *block = &a->cfg->blocks.items[last];
+             block >= &a->cfg->blocks.items[first]; block--)
             for (uint32_t i = block->end; i-- > block->first;)
                 if (any_marked(&a->written[i], marks))
                     changed |= mark_all(&a->read[i], marks);
@@ -80,7 +84,8 @@ static void find_steering(struct analysis *a) {
 }
 
 static void find_polls(struct analysis *a, int32_t header) {
-    const struct cfg_block *first = &a->cfg->blocks.items[header], *last = &a->cfg->blocks.items[first->loop_end];
+    const struct cfg_block *first = &a->cfg->blocks.items[header],
+                           *last = &a->cfg->blocks.items[first->loop_end];
     bool *decides = NEW_ARRAY(bool, a->function->registers.count);
     for (const struct cfg_block *block = first; block <= last; block++)
         EACH(successor, &block->successors)
@@ -89,25 +94,30 @@ static void find_polls(struct analysis *a, int32_t header) {
     mark_backward(a, header, first->loop_end, decides);
     for (const struct cfg_block *block = first; block <= last; block++)
         for (uint32_t i = block->first; i < block->end; i++)
-            a->uses->polls[i] |= ptx_has(&a->function->insns.items[i], MOD(VOLATILE)) && any_marked(&a->written[i], decides);
+            a->uses->polls[i] |= ptx_has(&a->function->insns.items[i], MOD(VOLATILE)) &&
+                                 any_marked(&a->written[i], decides);
     free(decides);
 }
 
 // With -G, atomicCAS is a call, and the value to compare is stored into its second argument.
-static const struct ptx_operand *compared_value(const struct ptx_insn *first, const struct ptx_insn *insn) {
+static const struct ptx_operand *compared_value(const struct ptx_insn *first,
+                                                const struct ptx_insn *insn) {
     if (insn->opcode == OP_ATOM && ptx_has(insn, MOD(CAS)))
         return &insn->operands[2];
     const struct ptx_operand *callee = &insn->operands[1], *arguments = &insn->operands[2];
-    if (insn->opcode != OP_CALL || callee->kind != OPERAND_SYMBOL || !strcasestr(callee->symbol->name, "atomicCAS") || arguments->count != 3)
+    if (insn->opcode != OP_CALL || callee->kind != OPERAND_SYMBOL ||
+        !strcasestr(callee->symbol->name, "atomicCAS") || arguments->count != 3)
         return NULL;
     while (insn-- > first)
-        if (insn->opcode == OP_ST && ptx_operand_variable(&insn->operands[0]) == ptx_operand_variable(&arguments->items[1]))
+        if (insn->opcode == OP_ST &&
+            ptx_operand_variable(&insn->operands[0]) == ptx_operand_variable(&arguments->items[1]))
             return &insn->operands[1];
     return NULL;
 }
 
 static bool is_reinterpretation(const struct ptx_insn *insn) {
-    return insn->opcode == OP_MOV || (insn->opcode == OP_CVT && !ptx_is_float(insn->types[0]) && !ptx_is_float(insn->types[1]));
+    return insn->opcode == OP_MOV || (insn->opcode == OP_CVT && !ptx_is_float(insn->types[0]) &&
+                                      !ptx_is_float(insn->types[1]));
 }
 
 // A stale guess only costs the retry loop another turn, so reading it needs no synchronisation.
@@ -146,7 +156,8 @@ static bool is_followed(const register_list *followed, const struct ptx_operand 
 }
 
 static bool is_plain_access(const struct ptx_insn *insn) {
-    return (insn->opcode == OP_LD || insn->opcode == OP_ST) && !ptx_has(insn, MOD_RANGE(VOLATILE, MMIO));
+    return (insn->opcode == OP_LD || insn->opcode == OP_ST) &&
+           !ptx_has(insn, MOD_RANGE(VOLATILE, MMIO));
 }
 
 struct trail {
@@ -177,8 +188,11 @@ static bool follow_through(struct analysis *a, struct trail *trail, uint32_t ind
     if (uses_here > trail->uses_left)
         return false;
     trail->uses_left -= uses_here;
-    if (insn->opcode == OP_SELP && uses_here == 1 && !is_followed(&trail->followed, &insn->operands[3]))
-        vec_push(&a->uses->selections, (struct selection){trail->load, index, is_followed(&trail->followed, &insn->operands[1])});
+    if (insn->opcode == OP_SELP && uses_here == 1 &&
+        !is_followed(&trail->followed, &insn->operands[3]))
+        vec_push(&a->uses->selections,
+                 (struct selection){trail->load, index,
+                                    is_followed(&trail->followed, &insn->operands[1])});
     else if (uses_here)
         follow(a, trail, index);
     EACH(reg, &a->written[index])
@@ -194,11 +208,14 @@ static bool follow_load(struct analysis *a, struct trail *trail, const struct cf
     int32_t loop = start->loop_end != CFG_NONE ? (int32_t)(start - blocks) : start->loop;
     unsigned distance = 0;
     follow(a, trail, trail->load);
-    for (const struct cfg_block *block = start; trail->uses_left && block < blocks + a->cfg->blocks.count; block++) {
-        if (block != start && (block->loop != loop || block->loop_end != CFG_NONE || ++distance > MAX_DISTANCE))
+    for (const struct cfg_block *block = start;
+         trail->uses_left && block < blocks + a->cfg->blocks.count; block++) {
+        if (block != start &&
+            (block->loop != loop || block->loop_end != CFG_NONE || ++distance > MAX_DISTANCE))
             return false;
         trail->replaced.count = 0;
-        for (uint32_t i = block == start ? trail->load + 1 : block->first; trail->uses_left && i < block->end; i++)
+        for (uint32_t i = block == start ? trail->load + 1 : block->first;
+             trail->uses_left && i < block->end; i++)
             if (++distance > MAX_DISTANCE || !follow_through(a, trail, i))
                 return false;
     }
@@ -208,7 +225,8 @@ static bool follow_load(struct analysis *a, struct trail *trail, const struct cf
 static void find_selections(struct analysis *a, const struct cfg_block *block) {
     for (uint32_t i = block->first; i < block->end; i++) {
         const struct ptx_insn *insn = &a->function->insns.items[i];
-        bool is_shareable = insn->space == SPACE_GENERIC || insn->space == SPACE_GLOBAL || insn->space == SPACE_SHARED;
+        bool is_shareable = insn->space == SPACE_GENERIC || insn->space == SPACE_GLOBAL ||
+                            insn->space == SPACE_SHARED;
         if (insn->opcode != OP_LD || !is_shareable || !is_plain_access(insn))
             continue;
         size_t before = a->uses->selections.count;
@@ -223,7 +241,13 @@ static void find_selections(struct analysis *a, const struct cfg_block *block) {
 void uses_init(struct uses *uses, const struct ptx_function *function, const struct cfg *cfg) {
     size_t insns = function->insns.count, registers = function->registers.count;
     *uses = (struct uses){NEW_ARRAY(bool, registers), NEW_ARRAY(bool, insns), {0}};
-    struct analysis a = {function, cfg, uses, NEW_ARRAY(register_list, insns), NEW_ARRAY(register_list, insns), NEW_ARRAY(uint32_t, insns), NEW_ARRAY(uint32_t, registers)};
+    struct analysis a = {function,
+                         cfg,
+                         uses,
+                         NEW_ARRAY(register_list, insns),
+                         NEW_ARRAY(register_list, insns),
+                         NEW_ARRAY(uint32_t, insns),
+                         NEW_ARRAY(uint32_t, registers)};
     bool has_volatile = false;
     for (size_t i = 0; i < insns; i++) {
         list_registers(&a, i);

@@ -16,7 +16,8 @@ static const char *demangle_marked(struct report *report, const char *text) {
             break;
         size_t length = strcspn(text + 1, MARK_END);
         const char *name = arena_strndup(&report->arena, text + 1, length);
-        text_add(&out, *text == MARK_FUNCTION[0] ? demangle_function(&report->arena, name) : demangle_variable(&report->arena, name));
+        text_add(&out, *text == MARK_FUNCTION[0] ? demangle_function(&report->arena, name)
+                                                 : demangle_variable(&report->arena, name));
         text += 1 + length + (text[1 + length] != '\0');
     }
     const char *kept = arena_strdup(&report->arena, text_string(&out));
@@ -29,8 +30,10 @@ static const char *stack_key(struct report *report, const struct finding_site *s
     struct text key = {0};
     const char *previous = "";
     EACH(frame, &site->frames) {
-        const char *place = frame->file ? arena_printf(&report->arena, "%s:%u;", frame->file, frame->line)
-                                        : arena_printf(&report->arena, "%s %s %" PRIx64 ";", frame->function ?: "", frame->module ?: site->role, frame->address);
+        const char *place =
+            frame->file ? arena_printf(&report->arena, "%s:%u;", frame->file, frame->line)
+                        : arena_printf(&report->arena, "%s %s %" PRIx64 ";", frame->function ?: "",
+                                       frame->module ?: site->role, frame->address);
         if (strcmp(place, previous) != 0)
             text_add(&key, place);
         previous = place;
@@ -44,7 +47,8 @@ static int compare_strings(const void *a, const void *b) {
     return strcmp(*(const char *const *)a, *(const char *const *)b);
 }
 
-static struct report_entry **merge_place(struct report *report, enum message_type type, const struct finding *finding) {
+static struct report_entry **merge_place(struct report *report, enum message_type type,
+                                         const struct finding *finding) {
     const char *stacks[MAX_FINDING_SITES];
     size_t count = 0;
     EACH(site, &finding->sites)
@@ -52,7 +56,8 @@ static struct report_entry **merge_place(struct report *report, enum message_typ
             stacks[count++] = stack_key(report, site);
     qsort(stacks, count, sizeof *stacks, compare_strings);
     struct text key = {0};
-    text_printf(&key, "%d %d %s", type, finding->kind, type == MESSAGE_FINDING ? finding->variant ?: "" : finding->message);
+    text_printf(&key, "%d %d %s", type, finding->kind,
+                type == MESSAGE_FINDING ? finding->variant ?: "" : finding->message);
     for (size_t i = 0; i < count && type == MESSAGE_FINDING; i++)
         if (!i || strcmp(stacks[i], stacks[i - 1]) != 0)
             text_printf(&key, "|%s", stacks[i]);
@@ -62,16 +67,21 @@ static struct report_entry **merge_place(struct report *report, enum message_typ
 }
 
 static int compare_entries(const void *left, const void *right) {
-    const struct report_entry *a = *(struct report_entry *const *)left, *b = *(struct report_entry *const *)right;
-    int order = COMPARE(!finding_kinds[a->finding.kind].is_error, !finding_kinds[b->finding.kind].is_error) ?: COMPARE(a->process, b->process);
+    const struct report_entry *a = *(struct report_entry *const *)left,
+                              *b = *(struct report_entry *const *)right;
+    int order =
+        COMPARE(!finding_kinds[a->finding.kind].is_error, !finding_kinds[b->finding.kind].is_error)
+            ?: COMPARE(a->process, b->process);
     for (size_t i = 0; !order && i < COUNT_OF(a->finding.order); i++)
         order = COMPARE(a->finding.order[i], b->finding.order[i]);
     return order;
 }
 
-struct report_entry *report_add(struct report *report, const struct message *message, unsigned process) {
+struct report_entry *report_add(struct report *report, const struct message *message,
+                                unsigned process) {
     struct report_entry added = {message->finding, process, 0}, *candidate = &added;
-    added.finding.message = demangle_marked(report, message->type == MESSAGE_FINDING ? added.finding.message : message->text);
+    added.finding.message = demangle_marked(
+        report, message->type == MESSAGE_FINDING ? added.finding.message : message->text);
     added.finding.advice = demangle_marked(report, added.finding.advice);
     EACH(site, &added.finding.sites) {
         site->label = demangle_marked(report, site->label);
@@ -80,7 +90,9 @@ struct report_entry *report_add(struct report *report, const struct message *mes
     struct report_entry **place = merge_place(report, message->type, &added.finding);
     if (!*place) {
         *place = arena_copy(&report->arena, &added, sizeof added);
-        report_entries *list = message->type == MESSAGE_FINDING ? &report->findings : message->type == MESSAGE_NOTE ? &report->notes : &report->refusals;
+        report_entries *list = message->type == MESSAGE_FINDING ? &report->findings
+                               : message->type == MESSAGE_NOTE  ? &report->notes
+                                                                : &report->refusals;
         vec_push(list, *place);
     } else if (compare_entries(&candidate, place) < 0) {
         added.count = (*place)->count;

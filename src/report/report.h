@@ -33,8 +33,10 @@ struct report {
 };
 
 // Returns the entry that the message joins. Its strings must live in the report's arena.
-struct report_entry *report_add(struct report *report, const struct message *message, unsigned process);
-void report_add_text(struct report *report, enum message_type type, const char *format, ...) PRINTF_LIKE(3);
+struct report_entry *report_add(struct report *report, const struct message *message,
+                                unsigned process);
+void report_add_text(struct report *report, enum message_type type, const char *format, ...)
+    PRINTF_LIKE(3);
 struct coverage *report_kernel(struct report *report, const char *mangled_name);
 // Puts the findings in the order in which they happened.
 void report_sort(struct report *report);

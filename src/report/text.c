@@ -82,7 +82,8 @@ static void put_source(struct printer *p, const struct finding_frame *frame) {
     free(line);
 }
 
-static void put_headline(struct printer *p, const struct finding_frame *frame, enum style style, const char *severity, const char *message, const char *kind) {
+static void put_headline(struct printer *p, const struct finding_frame *frame, enum style style,
+                         const char *severity, const char *message, const char *kind) {
     if (!frame || !frame->file)
         put(p, BOLD, "warpcheck: ");
     else if (frame->column)
@@ -100,7 +101,8 @@ static void put_headline(struct printer *p, const struct finding_frame *frame, e
 
 // A library's template arguments can run to thousands of characters; the JSON keeps them.
 static void put_function(struct printer *p, const char *name) {
-    if (strlen(name) <= MAX_NAME_WIDTH || strstr(name, "operator<") || strstr(name, "operator>") || strstr(name, "operator->")) {
+    if (strlen(name) <= MAX_NAME_WIDTH || strstr(name, "operator<") || strstr(name, "operator>") ||
+        strstr(name, "operator->")) {
         put(p, PLAIN, "%s", name);
         return;
     }
@@ -112,7 +114,8 @@ static void put_function(struct printer *p, const char *name) {
     }
 }
 
-static void put_frame(struct printer *p, const struct finding_frame *frame, const char *preposition, bool with_line) {
+static void put_frame(struct printer *p, const struct finding_frame *frame, const char *preposition,
+                      bool with_line) {
     if (frame->file && with_line)
         put(p, PLAIN, " %s %s:%u", preposition, short_path(p, frame->file), frame->line);
     const char *before_function = frame->file || !strcmp(preposition, "at") ? "in" : preposition;
@@ -120,7 +123,8 @@ static void put_frame(struct printer *p, const struct finding_frame *frame, cons
         put(p, PLAIN, " %s ", before_function);
         put_function(p, frame->function);
     } else if (frame->module && !frame->file) {
-        put(p, PLAIN, " %s %s+%#" PRIx64, preposition, path_basename(frame->module), frame->address);
+        put(p, PLAIN, " %s %s+%#" PRIx64, preposition, path_basename(frame->module),
+            frame->address);
     }
 }
 
@@ -130,7 +134,8 @@ static void put_site(struct printer *p, const struct finding_site *site) {
     if (!site->is_culprit)
         put(p, PLAIN, " %s", site->label);
     if (site->has_thread)
-        put(p, PLAIN, " by thread (%u,%u,%u) of block (%u,%u,%u)", site->thread[0], site->thread[1], site->thread[2], site->block[0], site->block[1], site->block[2]);
+        put(p, PLAIN, " by thread (%u,%u,%u) of block (%u,%u,%u)", site->thread[0], site->thread[1],
+            site->thread[2], site->block[0], site->block[1], site->block[2]);
     else if (site->is_culprit && !site->on_device)
         put(p, PLAIN, " by host code");
     bool has_line = false;
@@ -138,7 +143,8 @@ static void put_site(struct printer *p, const struct finding_site *site) {
         size_t index = (size_t)(frame - site->frames.items);
         has_line |= frame->file != NULL;
         if (index == MAX_FRAMES_SHOWN)
-            put(p, PLAIN, " and %zu more frame%s", site->frames.count - index, PLURAL(site->frames.count - index));
+            put(p, PLAIN, " and %zu more frame%s", site->frames.count - index,
+                PLURAL(site->frames.count - index));
         if (index >= MAX_FRAMES_SHOWN)
             continue;
         if (index)
@@ -150,7 +156,8 @@ static void put_site(struct printer *p, const struct finding_site *site) {
         *(site->on_device ? &p->device_lacks_lines : &p->host_lacks_lines) = true;
 }
 
-static void put_entry(struct printer *p, const struct report_entry *entry, enum style style, const char *severity, const char *kind) {
+static void put_entry(struct printer *p, const struct report_entry *entry, enum style style,
+                      const char *severity, const char *kind) {
     const struct finding *finding = &entry->finding;
     if (!finding->sites.count)
         put_headline(p, NULL, style, severity, finding->message, kind);
@@ -180,7 +187,10 @@ static void put_hint(struct printer *p) {
         return;
     put(p, BOLD, "warpcheck: ");
     put(p, NOTE, "hint: ");
-    put(p, PLAIN, "add %s to the nvcc command to see source lines", !p->host_lacks_lines ? "-lineinfo" : p->device_lacks_lines ? "-lineinfo -g" : "-g");
+    put(p, PLAIN, "add %s to the nvcc command to see source lines",
+        !p->host_lacks_lines    ? "-lineinfo"
+        : p->device_lacks_lines ? "-lineinfo -g"
+                                : "-g");
     end_line(p);
 }
 
@@ -228,9 +238,11 @@ static void put_summary(struct printer *p, const struct report *report) {
     put(p, errors ? ERROR : BOLD, "%s error%s", errors ? GROUPED(errors) : "no", PLURAL(errors));
     if (warnings)
         put(p, WARNING, " and %s warning%s", GROUPED(warnings), PLURAL(warnings));
-    put(p, PLAIN, " in %s launch%s of %s kernel%s on the CPU engine (", GROUPED(launches), launches == 1 ? "" : "es", GROUPED(report->kernels.count), PLURAL(report->kernels.count));
+    put(p, PLAIN, " in %s launch%s of %s kernel%s on the CPU engine (", GROUPED(launches),
+        launches == 1 ? "" : "es", GROUPED(report->kernels.count), PLURAL(report->kernels.count));
     put_checks(p, "checks: ", report->checks);
-    put_checks(p, report->checks ? "; not checked: " : "not checked: ", ALL_CHECKS & ~report->checks);
+    put_checks(p,
+               report->checks ? "; not checked: " : "not checked: ", ALL_CHECKS & ~report->checks);
     put(p, PLAIN, ")");
     end_line(p);
     put_gaps(p, report);
@@ -240,7 +252,8 @@ void report_print(const struct report *report, FILE *out, bool in_colour) {
     struct printer p = {.in_colour = in_colour, .directory = getcwd(NULL, 0)};
     EACH(entry, &report->findings) {
         const struct finding_kind_info *kind = &finding_kinds[(*entry)->finding.kind];
-        put_entry(&p, *entry, kind->is_error ? ERROR : WARNING, kind->is_error ? "error" : "warning", kind->name);
+        put_entry(&p, *entry, kind->is_error ? ERROR : WARNING,
+                  kind->is_error ? "error" : "warning", kind->name);
     }
     EACH(entry, &report->refusals)
         put_entry(&p, *entry, ERROR, "cannot check", NULL);

@@ -57,22 +57,31 @@ static uint32_t number_of(Dwarf_Die *entry, unsigned name) {
 
 static const char *full_path(struct symbolizer *symbolizer, Dwarf_Die *unit, const char *file) {
     const char *directory = string_of(unit, DW_AT_comp_dir);
-    return !file || file[0] == '/' || !directory ? file : arena_printf(&symbolizer->modules.keys, "%s/%s", directory, file);
+    return !file || file[0] == '/' || !directory
+               ? file
+               : arena_printf(&symbolizer->modules.keys, "%s/%s", directory, file);
 }
 
-static struct symbol_frame line_at(struct symbolizer *symbolizer, Dwarf_Die *unit, uint64_t address) {
+static struct symbol_frame line_at(struct symbolizer *symbolizer, Dwarf_Die *unit,
+                                   uint64_t address) {
     Dwarf_Line *row = dwarf_getsrc_die(unit, address);
     int line = 0, column = 0;
     if (!row || dwarf_lineno(row, &line) || !line)
         return (struct symbol_frame){0};
     dwarf_linecol(row, &column);
-    return (struct symbol_frame){NULL, full_path(symbolizer, unit, dwarf_linesrc(row, NULL, NULL)), (uint32_t)line, (uint32_t)column};
+    return (struct symbol_frame){NULL, full_path(symbolizer, unit, dwarf_linesrc(row, NULL, NULL)),
+                                 (uint32_t)line, (uint32_t)column};
 }
 
-static struct symbol_frame call_site_of(struct symbolizer *symbolizer, Dwarf_Die *unit, Dwarf_Die *call) {
+static struct symbol_frame call_site_of(struct symbolizer *symbolizer, Dwarf_Die *unit,
+                                        Dwarf_Die *call) {
     Dwarf_Files *files = NULL;
-    const char *file = dwarf_getsrcfiles(unit, &files, NULL) ? NULL : dwarf_filesrc(files, number_of(call, DW_AT_call_file), NULL, NULL);
-    return (struct symbol_frame){NULL, full_path(symbolizer, unit, file), number_of(call, DW_AT_call_line), number_of(call, DW_AT_call_column)};
+    const char *file = dwarf_getsrcfiles(unit, &files, NULL)
+                           ? NULL
+                           : dwarf_filesrc(files, number_of(call, DW_AT_call_file), NULL, NULL);
+    return (struct symbol_frame){NULL, full_path(symbolizer, unit, file),
+                                 number_of(call, DW_AT_call_line),
+                                 number_of(call, DW_AT_call_column)};
 }
 
 typedef VEC(Dwarf_Die) entry_list;
@@ -81,9 +90,11 @@ typedef VEC(Dwarf_Die) entry_list;
 // local class is described inside a function that does not hold it, so every branch is searched.
 static bool find_functions(Dwarf_Die *parent, uint64_t address, entry_list *found) {
     Dwarf_Die entry;
-    for (int more = dwarf_child(parent, &entry); more == 0; more = dwarf_siblingof(&entry, &entry)) {
+    for (int more = dwarf_child(parent, &entry); more == 0;
+         more = dwarf_siblingof(&entry, &entry)) {
         int tag = dwarf_tag(&entry);
-        bool holds = (tag == DW_TAG_subprogram || tag == DW_TAG_inlined_subroutine) && dwarf_haspc(&entry, address) > 0;
+        bool holds = (tag == DW_TAG_subprogram || tag == DW_TAG_inlined_subroutine) &&
+                     dwarf_haspc(&entry, address) > 0;
         if (holds)
             vec_push(found, entry);
         if (find_functions(&entry, address, found) || holds)
@@ -92,7 +103,8 @@ static bool find_functions(Dwarf_Die *parent, uint64_t address, entry_list *foun
     return false;
 }
 
-void symbolize(struct symbolizer *symbolizer, const char *path, uint64_t address, symbol_frames *frames) {
+void symbolize(struct symbolizer *symbolizer, const char *path, uint64_t address,
+               symbol_frames *frames) {
     Dwfl_Module *module = open_module(symbolizer, path);
     Dwarf_Addr bias = 0;
     Dwarf_Die *unit = module ? containing_unit(module, address, &bias) : NULL;
@@ -110,7 +122,8 @@ void symbolize(struct symbolizer *symbolizer, const char *path, uint64_t address
     }
     frame.function = module ? containing_symbol(module, address) : NULL;
     if (!frame.function && functions.count)
-        frame.function = string_of(functions.items, DW_AT_linkage_name) ?: string_of(functions.items, DW_AT_name);
+        frame.function = string_of(functions.items, DW_AT_linkage_name)
+                             ?: string_of(functions.items, DW_AT_name);
     vec_push(frames, frame);
     vec_deinit(&functions);
 }

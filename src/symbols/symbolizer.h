@@ -19,5 +19,6 @@ typedef VEC(struct symbol_frame) symbol_frames;
 
 // Appends at least one frame: the inlined calls, innermost first, and then the function.
 // The address is as in the file, that is, without the offset at which it was loaded.
-void symbolize(struct symbolizer *symbolizer, const char *path, uint64_t address, symbol_frames *frames);
+void symbolize(struct symbolizer *symbolizer, const char *path, uint64_t address,
+               symbol_frames *frames);
 void symbolizer_deinit(struct symbolizer *symbolizer);

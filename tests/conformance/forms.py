@@ -208,7 +208,7 @@ def warp_forms() -> Iterator[Form]:
         yield Form(f"match.any.sync.{kind} %d, %a, -1;", "b32", (kind,))
         yield Form(f"match.all.sync.{kind} %d|%p, %a, -1;", "b32", (kind,))
     operations = [*product(["add", "min", "max"], ["s32", "u32"])]
-    for op, kind in operations + [*product(["and", "or", "xor"], ["b32"])]:
+    for op, kind in [*operations, *product(["and", "or", "xor"], ["b32"])]:
         yield Form(f"redux.sync.{op}.{kind} %d, %b, -1;", kind, (kind, kind))
     for register in ["laneid", *(f"lanemask_{test}" for test in ["eq", "lt", "le", "gt", "ge"])]:
         yield Form(f"mov.u32 %d, %{register};", "u32", ())

@@ -52,12 +52,16 @@ def domain(kind, rng):
         return [0, 1, 0x80000000, 0x7F800000] + [draw() for _ in range(EDGES - 4)], draw
     if kind in ("count", "byte"):
         large = [255, 256, 257, 0xFFFFFFFF] if kind == "count" else [100, 128, 200, 255]
-        return [*range(18), 23, 24, 30, 31, 32, 33, 48, 63, 64, 65, *large], lambda: rng.randrange(70)
+        return [*range(18), 23, 24, 30, 31, 32, 33, 48, 63, 64, 65, *large], lambda: rng.randrange(
+            70
+        )
     if kind in ("lane", "pred"):
         bound = 32 if kind == "lane" else 2
         return [i % bound for i in range(EDGES)], lambda: rng.randrange(bound)
     bits = width(kind)
-    return integer_edges(bits), lambda: rng.getrandbits(bits) >> rng.choice([0, rng.randrange(bits)])
+    return integer_edges(
+        bits
+    ), lambda: rng.getrandbits(bits) >> rng.choice([0, rng.randrange(bits)])
 
 
 @cache

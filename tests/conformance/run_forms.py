@@ -60,7 +60,9 @@ def run(device, forms):
     upload = cache(device.upload)
     for index, form in enumerate(forms):
         buffers = [upload(column(kind, i)) for i, kind in enumerate(form.sources)]
-        device.launch(module, f"k{index}", COUNT // BLOCK, BLOCK, buffers + [out] * (5 - len(buffers)))
+        device.launch(
+            module, f"k{index}", COUNT // BLOCK, BLOCK, buffers + [out] * (5 - len(buffers))
+        )
         yield form, device.download(out, 8 * COUNT)
 
 
@@ -78,7 +80,9 @@ def digest(form, results):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("families", nargs="*", default=list(FAMILIES))
-    parser.add_argument("--raw", type=Path, help="also write every result here, to study a mismatch")
+    parser.add_argument(
+        "--raw", type=Path, help="also write every result here, to study a mismatch"
+    )
     args = parser.parse_args()
     device, raw = Device(), []
     for family in args.families:

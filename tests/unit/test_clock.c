@@ -20,8 +20,10 @@ static void add_entry(struct pair *pair, uint32_t latest) {
         times[lane] = draw(latest);
     for (uint32_t thread = 0; thread < THREADS; thread++)
         if (warp == WARPS || thread / WARP_SIZE == warp)
-            pair->plain[block][thread] = MAX(pair->plain[block][thread], times[warp == WARPS ? 0 : thread % WARP_SIZE]);
-    clock_absorb(&pair->shared, warp == WARPS ? clock_for_block(block * BLOCK_SPACING, times[0]) : clock_for_warp(block * BLOCK_SPACING, warp, times));
+            pair->plain[block][thread] =
+                MAX(pair->plain[block][thread], times[warp == WARPS ? 0 : thread % WARP_SIZE]);
+    clock_absorb(&pair->shared, warp == WARPS ? clock_for_block(block * BLOCK_SPACING, times[0])
+                                              : clock_for_warp(block * BLOCK_SPACING, warp, times));
 }
 
 TEST(tries_agree_with_plain_arrays) {
@@ -36,9 +38,11 @@ TEST(tries_agree_with_plain_arrays) {
         clock_join(&pair->shared, other->shared);
         for (uint32_t block = 0; block < BLOCKS; block++) {
             for (uint32_t thread = 0; thread < THREADS; thread++) {
-                uint32_t time = pair->plain[block][thread] = MAX(pair->plain[block][thread], other->plain[block][thread]);
+                uint32_t time = pair->plain[block][thread] =
+                    MAX(pair->plain[block][thread], other->plain[block][thread]);
                 assert_false(clock_covers(pair->shared, block * BLOCK_SPACING, thread, time));
-                assert_true(!time || clock_covers(pair->shared, block * BLOCK_SPACING, thread, time - 1));
+                assert_true(!time ||
+                            clock_covers(pair->shared, block * BLOCK_SPACING, thread, time - 1));
             }
         }
     }

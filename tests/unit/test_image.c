@@ -6,7 +6,8 @@
 
 enum { PTX = 1, CUBIN = 2, PLAIN = 0, LZ4 = 0x2000, ZSTD = 0x8000, HEADER = 16 };
 
-static void add_entry(struct text *fatbin, uint16_t kind, uint32_t architecture, uint64_t flags, const char *content) {
+static void add_entry(struct text *fatbin, uint16_t kind, uint32_t architecture, uint64_t flags,
+                      const char *content) {
     char payload[256] = {0};
     size_t full = strlen(content), size = full;
     if (flags == ZSTD)
@@ -17,7 +18,14 @@ static void add_entry(struct text *fatbin, uint16_t kind, uint32_t architecture,
         memcpy(payload, content, full + 1);
     if (!fatbin->length)
         text_append(fatbin, (uint64_t[]){0x00100001ba55ed50, 0}, HEADER);
-    uint64_t header[8] = {kind | sizeof header << 32, sizeof payload, size, (uint64_t)architecture << 32, 0, flags, 0, full};
+    uint64_t header[8] = {kind | sizeof header << 32,
+                          sizeof payload,
+                          size,
+                          (uint64_t)architecture << 32,
+                          0,
+                          flags,
+                          0,
+                          full};
     text_append(fatbin, header, sizeof header);
     text_append(fatbin, payload, sizeof payload);
     ((uint64_t *)fatbin->bytes)[1] = fatbin->length - HEADER;

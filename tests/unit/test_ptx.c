@@ -17,9 +17,11 @@ static struct ptx_module *parse_body(const char *body) {
 }
 
 TEST(operands_are_evaluated) {
-    struct ptx_module *module = parse_body("ld.global.v2.f32 {%r1, _}, [%rd1 + 2*(1<<3) - 20]; mov.f32 %r2, -1.5;");
+    struct ptx_module *module =
+        parse_body("ld.global.v2.f32 {%r1, _}, [%rd1 + 2*(1<<3) - 20]; mov.f32 %r2, -1.5;");
     const struct ptx_insn *insns = module->functions.items[0]->insns.items;
-    assert_true(insns[0].opcode == OP_LD && insns[0].space == SPACE_GLOBAL && ptx_has(&insns[0], MOD(V2)));
+    assert_true(insns[0].opcode == OP_LD && insns[0].space == SPACE_GLOBAL &&
+                ptx_has(&insns[0], MOD(V2)));
     assert_int_equal(insns[0].operands[0].items[1].kind, OPERAND_SINK);
     assert_int_equal(insns[0].operands[1].value, -4);
     assert_int_equal(insns[1].operands[1].value, 0xbff8000000000000);
@@ -27,7 +29,8 @@ TEST(operands_are_evaluated) {
 }
 
 TEST(what_the_tables_lack_is_unknown_but_no_error) {
-    struct ptx_module *module = parse_body("frob.u32 %r1; add.relu.s32 %r1, %r1, 1; add.s32 %r1, %r1; st.u32 %r1, %r1;");
+    struct ptx_module *module =
+        parse_body("frob.u32 %r1; add.relu.s32 %r1, %r1, 1; add.s32 %r1, %r1; st.u32 %r1, %r1;");
     EACH(insn, &module->functions.items[0]->insns)
         assert_int_equal(insn->opcode, OP_UNKNOWN);
     assert_int_equal(module->functions.items[0]->insns.count, 4);
@@ -43,7 +46,8 @@ TEST(labels_belong_to_their_scope) {
 }
 
 TEST(every_truncation_is_an_error) {
-    for (size_t length = (size_t)(strstr(PROLOGUE, ".entry") + 1 - PROLOGUE); length < sizeof PROLOGUE; length++) {
+    for (size_t length = (size_t)(strstr(PROLOGUE, ".entry") + 1 - PROLOGUE);
+         length < sizeof PROLOGUE; length++) {
         struct ptx_module *module = NULL;
         struct err *err = ptx_parse(PROLOGUE, length, &module);
         assert_true(err && err->code == ERR_MALFORMED && starts_with(err->text, "line "));
@@ -52,7 +56,8 @@ TEST(every_truncation_is_an_error) {
 }
 
 TEST(loop_exit_comes_after_the_whole_loop) {
-    struct ptx_module *module = parse_body("bra HEAD; OUT: ret; HEAD: @%p bra OUT; mov.u32 %r1, 0; bra HEAD;");
+    struct ptx_module *module =
+        parse_body("bra HEAD; OUT: ret; HEAD: @%p bra OUT; mov.u32 %r1, 0; bra HEAD;");
     struct cfg cfg;
     cfg_init(&cfg, module->functions.items[0]);
     assert_int_equal(cfg.blocks.count, 4);
@@ -87,14 +92,27 @@ static enum origin_kind origin_kind_after(const char *body) {
 #define STORE " st.u32 [%rd4], 0;"
 
 TEST(origins_follow_arithmetic) {
-    assert_int_equal(origin_kind_after(LOADS "mul.wide.s32 %rd3, %r1, 4; add.s64 %rd4, %rd3, %rd1;" STORE), ORIGIN_REGISTER);
-    assert_int_equal(origin_kind_after(LOADS "mov.u64 %rd4, %rd1; L: add.s64 %rd4, %rd4, 4; @%p bra L;" STORE), ORIGIN_REGISTER);
+    assert_int_equal(
+        origin_kind_after(LOADS "mul.wide.s32 %rd3, %r1, 4; add.s64 %rd4, %rd3, %rd1;" STORE),
+        ORIGIN_REGISTER);
+    assert_int_equal(
+        origin_kind_after(LOADS "mov.u64 %rd4, %rd1; L: add.s64 %rd4, %rd4, 4; @%p bra L;" STORE),
+        ORIGIN_REGISTER);
     assert_int_equal(origin_kind_after(LOADS "add.s64 %rd4, %rd1, %rd2;" STORE), ORIGIN_TRACKED);
-    assert_int_equal(origin_kind_after(LOADS "selp.b64 %rd4, %rd1, %rd2, %p;" STORE), ORIGIN_TRACKED);
-    assert_int_equal(origin_kind_after(LOADS "sub.s64 %rd3, %rd2, %rd1; add.s64 %rd4, %rd1, %rd3;" STORE), ORIGIN_DIFFERENCE);
-    assert_int_equal(origin_kind_after("mov.u32 %r1, tile; cvt.u64.u32 %rd3, %r1; cvta.shared.u64 %rd4, %rd3;" STORE), ORIGIN_VARIABLE);
+    assert_int_equal(origin_kind_after(LOADS "selp.b64 %rd4, %rd1, %rd2, %p;" STORE),
+                     ORIGIN_TRACKED);
+    assert_int_equal(
+        origin_kind_after(LOADS "sub.s64 %rd3, %rd2, %rd1; add.s64 %rd4, %rd1, %rd3;" STORE),
+        ORIGIN_DIFFERENCE);
+    assert_int_equal(
+        origin_kind_after(
+            "mov.u32 %r1, tile; cvt.u64.u32 %rd3, %r1; cvta.shared.u64 %rd4, %rd3;" STORE),
+        ORIGIN_VARIABLE);
 }
 
-RUN_TESTS(cmocka_unit_test(operands_are_evaluated), cmocka_unit_test(what_the_tables_lack_is_unknown_but_no_error),
-          cmocka_unit_test(labels_belong_to_their_scope), cmocka_unit_test(every_truncation_is_an_error),
-          cmocka_unit_test(loop_exit_comes_after_the_whole_loop), cmocka_unit_test(origins_follow_arithmetic))
+RUN_TESTS(cmocka_unit_test(operands_are_evaluated),
+          cmocka_unit_test(what_the_tables_lack_is_unknown_but_no_error),
+          cmocka_unit_test(labels_belong_to_their_scope),
+          cmocka_unit_test(every_truncation_is_an_error),
+          cmocka_unit_test(loop_exit_comes_after_the_whole_loop),
+          cmocka_unit_test(origins_follow_arithmetic))

@@ -9,8 +9,8 @@
 #include <cmocka.h>
 
 #define TEST(name) static void name(void **state __attribute__((unused)))
-#define RUN_TESTS(...) \
-    int main(void) { \
-        const struct CMUnitTest tests[] = {__VA_ARGS__}; \
+#define RUN_TESTS(...)                                    \
+    int main(void) {                                      \
+        const struct CMUnitTest tests[] = {__VA_ARGS__};  \
         return cmocka_run_group_tests(tests, NULL, NULL); \
     }

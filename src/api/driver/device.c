@@ -15,7 +15,8 @@ CUresult cuDriverGetVersion(int *version) {
 }
 
 CUresult cuGetErrorName(CUresult error, const char **name) {
-    return name && (*name = status_name((status)error, LAYER_DRIVER)) ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
+    return name && (*name = status_name((status)error, LAYER_DRIVER)) ? CUDA_SUCCESS
+                                                                      : CUDA_ERROR_INVALID_VALUE;
 }
 
 CUresult cuGetErrorString(CUresult error, const char **text) {
@@ -63,7 +64,8 @@ CUresult cuDeviceGetAttribute(int *value, CUdevice_attribute attribute, CUdevice
 }
 
 CUresult cuDeviceComputeCapability(int *major, int *minor, CUdevice device) {
-    return DRIVER_QUERY(device_attribute(major, cudaDevAttrComputeCapabilityMajor, device) ?: device_attribute(minor, cudaDevAttrComputeCapabilityMinor, device));
+    return DRIVER_QUERY(device_attribute(major, cudaDevAttrComputeCapabilityMajor, device)
+                            ?: device_attribute(minor, cudaDevAttrComputeCapabilityMinor, device));
 }
 
 CUresult cuDevicePrimaryCtxRetain(CUcontext *context, CUdevice device) {
@@ -86,7 +88,8 @@ CUresult cuDevicePrimaryCtxGetState(CUdevice device, unsigned *flags, int *is_ac
     return DRIVER_QUERY(device_check(device) ?: ANSWER(flags, context_flags) ?: ANSWER(is_active, context_primary_is_active()));
 }
 
-CUresult cuCtxCreate(CUcontext *context, CUctxCreateParams *parameters, unsigned flags, CUdevice device) {
+CUresult cuCtxCreate(CUcontext *context, CUctxCreateParams *parameters, unsigned flags,
+                     CUdevice device) {
     (void)parameters, (void)flags;
     return DRIVER_QUERY(device_check(device) ?: context_create(context));
 }
@@ -117,7 +120,8 @@ CUresult cuCtxPopCurrent(CUcontext *context) {
 
 // Libraries ask this to learn whether there is a context.
 CUresult cuCtxGetDevice(CUdevice *device) {
-    return DRIVER_QUERY(context_current() ? ANSWER(device, 0) : call_fail_quietly(cudaErrorDeviceUninitialized));
+    return DRIVER_QUERY(context_current() ? ANSWER(device, 0)
+                                          : call_fail_quietly(cudaErrorDeviceUninitialized));
 }
 
 CUresult cuCtxGetDevice_v2(CUdevice *device, CUcontext context) {

@@ -41,16 +41,19 @@ static void *find_entry_point(const char *name, int version, bool per_thread) {
     return found;
 }
 
-CUresult cuGetProcAddress(const char *name, void **function, int version, cuuint64_t flags, CUdriverProcAddressQueryResult *result) {
+CUresult cuGetProcAddress(const char *name, void **function, int version, cuuint64_t flags,
+                          CUdriverProcAddressQueryResult *result) {
     if (!name || !function)
         return CUDA_ERROR_INVALID_VALUE;
-    *function = find_entry_point(name, version, flags == CU_GET_PROC_ADDRESS_PER_THREAD_DEFAULT_STREAM);
+    *function =
+        find_entry_point(name, version, flags == CU_GET_PROC_ADDRESS_PER_THREAD_DEFAULT_STREAM);
     if (result)
         *result = *function ? CU_GET_PROC_ADDRESS_SUCCESS : CU_GET_PROC_ADDRESS_SYMBOL_NOT_FOUND;
     return CUDA_SUCCESS;
 }
 
-static status look_up(const char *name, void **function, int version, unsigned long long flags, enum cudaDriverEntryPointQueryResult *result) {
+static status look_up(const char *name, void **function, int version, unsigned long long flags,
+                      enum cudaDriverEntryPointQueryResult *result) {
     if (!flags && call_uses_per_thread_stream)
         flags = CU_GET_PROC_ADDRESS_PER_THREAD_DEFAULT_STREAM;
     if (cuGetProcAddress(name, function, version, flags, (CUdriverProcAddressQueryResult *)result))
@@ -58,11 +61,14 @@ static status look_up(const char *name, void **function, int version, unsigned l
     return cudaSuccess;
 }
 
-cudaError_t cudaGetDriverEntryPointByVersion(const char *name, void **function, unsigned version, unsigned long long flags, enum cudaDriverEntryPointQueryResult *result) {
+cudaError_t cudaGetDriverEntryPointByVersion(const char *name, void **function, unsigned version,
+                                             unsigned long long flags,
+                                             enum cudaDriverEntryPointQueryResult *result) {
     return RUNTIME_QUERY(look_up(name, function, (int)version, flags, result));
 }
 
-cudaError_t cudaGetDriverEntryPoint(const char *name, void **function, unsigned long long flags, enum cudaDriverEntryPointQueryResult *result) {
+cudaError_t cudaGetDriverEntryPoint(const char *name, void **function, unsigned long long flags,
+                                    enum cudaDriverEntryPointQueryResult *result) {
     return RUNTIME_QUERY(look_up(name, function, CUDA_VERSION, flags, result));
 }
 

@@ -7,7 +7,8 @@ static status require_size(size_t size) {
     return size ? cudaSuccess : call_fail(cudaErrorInvalidValue, "the size is 0");
 }
 
-static status copy(struct copy_side to, struct copy_side from, size_t size, struct copy_timing timing) {
+static status copy(struct copy_side to, struct copy_side from, size_t size,
+                   struct copy_timing timing) {
     return copy_run(to, from, copy_line(size), timing);
 }
 
@@ -19,8 +20,10 @@ static struct copy_side host(const void *pointer) {
     return copy_flat((uint64_t)pointer, false);
 }
 
-static status fill(CUdeviceptr to, uint32_t value, size_t value_size, size_t count, struct copy_timing timing) {
-    return copy_fill(device(to), value, value_size, copy_line(MIN(count, SIZE_MAX / value_size) * value_size), timing);
+static status fill(CUdeviceptr to, uint32_t value, size_t value_size, size_t count,
+                   struct copy_timing timing) {
+    return copy_fill(device(to), value, value_size,
+                     copy_line(MIN(count, SIZE_MAX / value_size) * value_size), timing);
 }
 
 static status address_range(CUdeviceptr *base, size_t *size, CUdeviceptr address) {
@@ -38,7 +41,8 @@ CUresult cuMemAlloc(CUdeviceptr *address, size_t size) {
     return DRIVER_CALL(require_size(size) ?: allocation_create(OBJECT_DEVICE, size, address));
 }
 
-CUresult cuMemAllocPitch(CUdeviceptr *address, size_t *pitch, size_t width, size_t height, unsigned element_size) {
+CUresult cuMemAllocPitch(CUdeviceptr *address, size_t *pitch, size_t width, size_t height,
+                         unsigned element_size) {
     (void)element_size;
     return DRIVER_CALL(allocation_create_pitched(width, height, pitch, address));
 }

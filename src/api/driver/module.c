@@ -19,8 +19,10 @@ static status load_file(void *handle_pointer, const char *path) {
     if (!path)
         return call_fail_null("fname");
     struct text image = {0};
-    status result = text_read_file(&image, path) ? load(handle_pointer, text_string(&image), image.length)
-                                                 : call_fail(cudaErrorFileNotFound, "cannot read %s: %s", path, strerror(errno));
+    status result =
+        text_read_file(&image, path)
+            ? load(handle_pointer, text_string(&image), image.length)
+            : call_fail(cudaErrorFileNotFound, "cannot read %s: %s", path, strerror(errno));
     text_deinit(&image);
     return result;
 }
@@ -40,11 +42,15 @@ static status find_function(void *handle_pointer, const void *library_handle, co
     if (!name)
         return call_fail_null("name");
     if (!library_has_kernel(library, name))
-        return call_fail(cudaErrorSymbolNotFound, "the module has no kernel named %s; one that is not extern \"C\" has a mangled name", name);
+        return call_fail(
+            cudaErrorSymbolNotFound,
+            "the module has no kernel named %s; one that is not extern \"C\" has a mangled name",
+            name);
     return ANSWER(handle, library_function(library, name)->handle);
 }
 
-static status find_variable(CUdeviceptr *address, size_t *size, const void *library_handle, const char *name) {
+static status find_variable(CUdeviceptr *address, size_t *size, const void *library_handle,
+                            const char *name) {
     struct library *library = NULL;
     struct object *object = NULL;
     TRY(handle_resolve(HANDLE_LIBRARY, library_handle, &library));
@@ -71,9 +77,11 @@ CUresult cuModuleLoadFatBinary(CUmodule *module, const void *image) {
 }
 
 // The options tune a compiler that the CPU engine does not have; its logs stay empty.
-CUresult cuModuleLoadDataEx(CUmodule *module, const void *image, unsigned count, CUjit_option *options, void **values) {
+CUresult cuModuleLoadDataEx(CUmodule *module, const void *image, unsigned count,
+                            CUjit_option *options, void **values) {
     for (unsigned i = 0; i < count; i++)
-        if ((options[i] == CU_JIT_INFO_LOG_BUFFER || options[i] == CU_JIT_ERROR_LOG_BUFFER) && values[i])
+        if ((options[i] == CU_JIT_INFO_LOG_BUFFER || options[i] == CU_JIT_ERROR_LOG_BUFFER) &&
+            values[i])
             *(char *)values[i] = '\0';
     return DRIVER_CALL(load(module, image, IMAGE_SIZE_UNKNOWN));
 }
@@ -90,8 +98,9 @@ CUresult cuModuleGetGlobal(CUdeviceptr *address, size_t *size, CUmodule module, 
     return DRIVER_CALL(find_variable(address, size, module, name));
 }
 
-CUresult cuLibraryLoadData(CUlibrary *library, const void *image, CUjit_option *jit_options, void **jit_values, unsigned jit_count,
-                           CUlibraryOption *options, void **values, unsigned count) {
+CUresult cuLibraryLoadData(CUlibrary *library, const void *image, CUjit_option *jit_options,
+                           void **jit_values, unsigned jit_count, CUlibraryOption *options,
+                           void **values, unsigned count) {
     (void)jit_options, (void)jit_values, (void)jit_count, (void)options, (void)values, (void)count;
     return DRIVER_QUERY(load(library, image, IMAGE_SIZE_UNKNOWN));
 }
@@ -104,14 +113,15 @@ CUresult cuLibraryGetKernel(CUkernel *kernel, CUlibrary library, const char *nam
     return DRIVER_QUERY(find_function(kernel, library, name));
 }
 
-CUresult cuLibraryGetGlobal(CUdeviceptr *address, size_t *size, CUlibrary library, const char *name) {
+CUresult cuLibraryGetGlobal(CUdeviceptr *address, size_t *size, CUlibrary library,
+                            const char *name) {
     return DRIVER_CALL(find_variable(address, size, library, name));
 }
 
 // Evaluates an expression in which `function` is what the handle stands for.
-#define WITH_FUNCTION(handle, expression) \
-    DRIVER_CALL(({ \
-        struct function *function = NULL; \
+#define WITH_FUNCTION(handle, expression)                                   \
+    DRIVER_CALL(({                                                          \
+        struct function *function = NULL;                                   \
         handle_resolve(HANDLE_FUNCTION, handle, &function) ?: (expression); \
     }))
 
@@ -132,7 +142,8 @@ CUresult cuFuncSetCacheConfig(CUfunction handle, CUfunc_cache preference) {
     return WITH_FUNCTION(handle, cudaSuccess);
 }
 
-CUresult cuOccupancyMaxActiveBlocksPerMultiprocessor(int *blocks, CUfunction handle, int threads, size_t shared) {
+CUresult cuOccupancyMaxActiveBlocksPerMultiprocessor(int *blocks, CUfunction handle, int threads,
+                                                     size_t shared) {
     return WITH_FUNCTION(handle, function_occupancy(function, threads, shared, blocks));
 }
 
@@ -147,27 +158,38 @@ static status launch(struct function *function, struct launch_request request, v
     return launch_function(function, request);
 }
 
-CUresult cuLaunchKernel(CUfunction handle, unsigned grid_x, unsigned grid_y, unsigned grid_z, unsigned x, unsigned y, unsigned z,
-                        unsigned shared, CUstream stream, void **arguments, void **extra) {
-    struct launch_request request = {{grid_x, grid_y, grid_z}, {x, y, z}, shared, stream, false, arguments};
+CUresult cuLaunchKernel(CUfunction handle, unsigned grid_x, unsigned grid_y, unsigned grid_z,
+                        unsigned x, unsigned y, unsigned z, unsigned shared, CUstream stream,
+                        void **arguments, void **extra) {
+    struct launch_request request = {
+        {grid_x, grid_y, grid_z}, {x, y, z}, shared, stream, false, arguments};
     return WITH_FUNCTION(handle, launch(function, request, extra));
 }
 
-CUresult cuLaunchCooperativeKernel(CUfunction handle, unsigned grid_x, unsigned grid_y, unsigned grid_z, unsigned x, unsigned y, unsigned z,
+CUresult cuLaunchCooperativeKernel(CUfunction handle, unsigned grid_x, unsigned grid_y,
+                                   unsigned grid_z, unsigned x, unsigned y, unsigned z,
                                    unsigned shared, CUstream stream, void **arguments) {
-    struct launch_request request = {{grid_x, grid_y, grid_z}, {x, y, z}, shared, stream, true, arguments};
+    struct launch_request request = {
+        {grid_x, grid_y, grid_z}, {x, y, z}, shared, stream, true, arguments};
     return WITH_FUNCTION(handle, launch(function, request, NULL));
 }
 
-static status launch_extended(struct function *function, const CUlaunchConfig *c, void **arguments, void **extra) {
+static status launch_extended(struct function *function, const CUlaunchConfig *c, void **arguments,
+                              void **extra) {
     if (!c)
         return call_fail_null("config");
-    struct launch_request request = {{c->gridDimX, c->gridDimY, c->gridDimZ}, {c->blockDimX, c->blockDimY, c->blockDimZ}, c->sharedMemBytes, c->hStream, false, arguments};
+    struct launch_request request = {{c->gridDimX, c->gridDimY, c->gridDimZ},
+                                     {c->blockDimX, c->blockDimY, c->blockDimZ},
+                                     c->sharedMemBytes,
+                                     c->hStream,
+                                     false,
+                                     arguments};
     for (unsigned i = 0; i < c->numAttrs; i++)
         TRY(launch_apply_attribute(&request, &c->attrs[i]));
     return launch(function, request, extra);
 }
 
-CUresult cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction handle, void **arguments, void **extra) {
+CUresult cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction handle, void **arguments,
+                          void **extra) {
     return WITH_FUNCTION(handle, launch_extended(function, config, arguments, extra));
 }

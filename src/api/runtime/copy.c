@@ -14,11 +14,13 @@ static struct copy_side pitched(const void *pointer, size_t pitch) {
 
 static struct copy_side block_at(struct cudaPitchedPtr block, struct cudaPos at) {
     size_t slice = block.pitch * block.ysize;
-    return (struct copy_side){(uint64_t)block.ptr + at.z * slice + at.y * block.pitch + at.x, block.pitch, slice, false};
+    return (struct copy_side){(uint64_t)block.ptr + at.z * slice + at.y * block.pitch + at.x,
+                              block.pitch, slice, false};
 }
 
 // Hardware holds a program to the device side of its stated direction, but not to the host side.
-static status copy(struct copy_side to, struct copy_side from, struct copy_shape shape, enum cudaMemcpyKind kind, struct copy_timing timing) {
+static status copy(struct copy_side to, struct copy_side from, struct copy_shape shape,
+                   enum cudaMemcpyKind kind, struct copy_timing timing) {
     if ((unsigned)kind > cudaMemcpyDefault)
         return call_fail(cudaErrorInvalidMemcpyDirection, "%d is not a cudaMemcpyKind", kind);
     to.must_be_device = kind == cudaMemcpyHostToDevice || kind == cudaMemcpyDeviceToDevice;
@@ -30,24 +32,36 @@ cudaError_t cudaMemcpy(void *to, const void *from, size_t size, enum cudaMemcpyK
     return RUNTIME_CALL(copy(flat(to), flat(from), copy_line(size), kind, BLOCKING));
 }
 
-cudaError_t cudaMemcpyAsync(void *to, const void *from, size_t size, enum cudaMemcpyKind kind, cudaStream_t stream) {
+cudaError_t cudaMemcpyAsync(void *to, const void *from, size_t size, enum cudaMemcpyKind kind,
+                            cudaStream_t stream) {
     return RUNTIME_CALL(copy(flat(to), flat(from), copy_line(size), kind, ASYNC(stream)));
 }
 
-cudaError_t cudaMemcpyPeer(void *to, int to_device, const void *from, int from_device, size_t size) {
-    return RUNTIME_CALL(device_check(to_device ?: from_device) ?: copy(flat(to), flat(from), copy_line(size), cudaMemcpyDeviceToDevice, BLOCKING));
+cudaError_t cudaMemcpyPeer(void *to, int to_device, const void *from, int from_device,
+                           size_t size) {
+    return RUNTIME_CALL(
+        device_check(to_device ?: from_device)
+            ?: copy(flat(to), flat(from), copy_line(size), cudaMemcpyDeviceToDevice, BLOCKING));
 }
 
-cudaError_t cudaMemcpyPeerAsync(void *to, int to_device, const void *from, int from_device, size_t size, cudaStream_t stream) {
-    return RUNTIME_CALL(device_check(to_device ?: from_device) ?: copy(flat(to), flat(from), copy_line(size), cudaMemcpyDeviceToDevice, ASYNC(stream)));
+cudaError_t cudaMemcpyPeerAsync(void *to, int to_device, const void *from, int from_device,
+                                size_t size, cudaStream_t stream) {
+    return RUNTIME_CALL(device_check(to_device ?: from_device)
+                            ?: copy(flat(to), flat(from), copy_line(size), cudaMemcpyDeviceToDevice,
+                                    ASYNC(stream)));
 }
 
-cudaError_t cudaMemcpy2D(void *to, size_t to_pitch, const void *from, size_t from_pitch, size_t width, size_t height, enum cudaMemcpyKind kind) {
-    return RUNTIME_CALL(copy(pitched(to, to_pitch), pitched(from, from_pitch), (struct copy_shape){width, height, 1}, kind, BLOCKING));
+cudaError_t cudaMemcpy2D(void *to, size_t to_pitch, const void *from, size_t from_pitch,
+                         size_t width, size_t height, enum cudaMemcpyKind kind) {
+    return RUNTIME_CALL(copy(pitched(to, to_pitch), pitched(from, from_pitch),
+                             (struct copy_shape){width, height, 1}, kind, BLOCKING));
 }
 
-cudaError_t cudaMemcpy2DAsync(void *to, size_t to_pitch, const void *from, size_t from_pitch, size_t width, size_t height, enum cudaMemcpyKind kind, cudaStream_t stream) {
-    return RUNTIME_CALL(copy(pitched(to, to_pitch), pitched(from, from_pitch), (struct copy_shape){width, height, 1}, kind, ASYNC(stream)));
+cudaError_t cudaMemcpy2DAsync(void *to, size_t to_pitch, const void *from, size_t from_pitch,
+                              size_t width, size_t height, enum cudaMemcpyKind kind,
+                              cudaStream_t stream) {
+    return RUNTIME_CALL(copy(pitched(to, to_pitch), pitched(from, from_pitch),
+                             (struct copy_shape){width, height, 1}, kind, ASYNC(stream)));
 }
 
 static struct copy_shape shape_of(struct cudaExtent extent) {
@@ -58,8 +72,10 @@ static status copy_block(const struct cudaMemcpy3DParms *p, struct copy_timing t
     if (!p)
         return call_fail_null("p");
     if (p->srcArray || p->dstArray)
-        return call_refuse(cudaErrorNotSupported, "CUDA arrays are not implemented on the CPU engine");
-    return copy(block_at(p->dstPtr, p->dstPos), block_at(p->srcPtr, p->srcPos), shape_of(p->extent), p->kind, timing);
+        return call_refuse(cudaErrorNotSupported,
+                           "CUDA arrays are not implemented on the CPU engine");
+    return copy(block_at(p->dstPtr, p->dstPos), block_at(p->srcPtr, p->srcPos), shape_of(p->extent),
+                p->kind, timing);
 }
 
 cudaError_t cudaMemcpy3D(const struct cudaMemcpy3DParms *p) {
@@ -79,28 +95,41 @@ struct symbol_copy {
 static status copy_symbol(struct symbol_copy c, bool is_destination, struct copy_timing timing) {
     struct object *object = NULL;
     TRY(registry_variable(c.symbol, &object));
-    if (c.kind == cudaMemcpyHostToHost || c.kind == (is_destination ? cudaMemcpyDeviceToHost : cudaMemcpyHostToDevice))
-        return call_fail(cudaErrorInvalidMemcpyDirection, "the direction puts the symbol on the host");
+    if (c.kind == cudaMemcpyHostToHost ||
+        c.kind == (is_destination ? cudaMemcpyDeviceToHost : cudaMemcpyHostToDevice))
+        return call_fail(cudaErrorInvalidMemcpyDirection,
+                         "the direction puts the symbol on the host");
     if (c.offset > object->size)
-        return call_fail(cudaErrorInvalidValue, "the offset %s is past the end of '" VARIABLE_NAME "'", GROUPED(c.offset), object->name);
+        return call_fail(cudaErrorInvalidValue,
+                         "the offset %s is past the end of '" VARIABLE_NAME "'", GROUPED(c.offset),
+                         object->name);
     struct copy_side variable = copy_flat(object->base + c.offset, true);
-    return copy(is_destination ? variable : flat(c.other), is_destination ? flat(c.other) : variable, copy_line(c.size), c.kind, timing);
+    return copy(is_destination ? variable : flat(c.other),
+                is_destination ? flat(c.other) : variable, copy_line(c.size), c.kind, timing);
 }
 
-cudaError_t cudaMemcpyToSymbol(const void *symbol, const void *from, size_t size, size_t offset, enum cudaMemcpyKind kind) {
-    return RUNTIME_CALL(copy_symbol((struct symbol_copy){symbol, from, size, offset, kind}, true, BLOCKING));
+cudaError_t cudaMemcpyToSymbol(const void *symbol, const void *from, size_t size, size_t offset,
+                               enum cudaMemcpyKind kind) {
+    return RUNTIME_CALL(
+        copy_symbol((struct symbol_copy){symbol, from, size, offset, kind}, true, BLOCKING));
 }
 
-cudaError_t cudaMemcpyToSymbolAsync(const void *symbol, const void *from, size_t size, size_t offset, enum cudaMemcpyKind kind, cudaStream_t stream) {
-    return RUNTIME_CALL(copy_symbol((struct symbol_copy){symbol, from, size, offset, kind}, true, ASYNC(stream)));
+cudaError_t cudaMemcpyToSymbolAsync(const void *symbol, const void *from, size_t size,
+                                    size_t offset, enum cudaMemcpyKind kind, cudaStream_t stream) {
+    return RUNTIME_CALL(
+        copy_symbol((struct symbol_copy){symbol, from, size, offset, kind}, true, ASYNC(stream)));
 }
 
-cudaError_t cudaMemcpyFromSymbol(void *to, const void *symbol, size_t size, size_t offset, enum cudaMemcpyKind kind) {
-    return RUNTIME_CALL(copy_symbol((struct symbol_copy){symbol, to, size, offset, kind}, false, BLOCKING));
+cudaError_t cudaMemcpyFromSymbol(void *to, const void *symbol, size_t size, size_t offset,
+                                 enum cudaMemcpyKind kind) {
+    return RUNTIME_CALL(
+        copy_symbol((struct symbol_copy){symbol, to, size, offset, kind}, false, BLOCKING));
 }
 
-cudaError_t cudaMemcpyFromSymbolAsync(void *to, const void *symbol, size_t size, size_t offset, enum cudaMemcpyKind kind, cudaStream_t stream) {
-    return RUNTIME_CALL(copy_symbol((struct symbol_copy){symbol, to, size, offset, kind}, false, ASYNC(stream)));
+cudaError_t cudaMemcpyFromSymbolAsync(void *to, const void *symbol, size_t size, size_t offset,
+                                      enum cudaMemcpyKind kind, cudaStream_t stream) {
+    return RUNTIME_CALL(
+        copy_symbol((struct symbol_copy){symbol, to, size, offset, kind}, false, ASYNC(stream)));
 }
 
 cudaError_t cudaMemset(void *to, int value, size_t size) {
@@ -112,17 +141,23 @@ cudaError_t cudaMemsetAsync(void *to, int value, size_t size, cudaStream_t strea
 }
 
 cudaError_t cudaMemset2D(void *to, size_t pitch, int value, size_t width, size_t height) {
-    return RUNTIME_CALL(copy_fill(pitched(to, pitch), (uint8_t)value, 1, (struct copy_shape){width, height, 1}, BLOCKING));
+    return RUNTIME_CALL(copy_fill(pitched(to, pitch), (uint8_t)value, 1,
+                                  (struct copy_shape){width, height, 1}, BLOCKING));
 }
 
-cudaError_t cudaMemset2DAsync(void *to, size_t pitch, int value, size_t width, size_t height, cudaStream_t stream) {
-    return RUNTIME_CALL(copy_fill(pitched(to, pitch), (uint8_t)value, 1, (struct copy_shape){width, height, 1}, ASYNC(stream)));
+cudaError_t cudaMemset2DAsync(void *to, size_t pitch, int value, size_t width, size_t height,
+                              cudaStream_t stream) {
+    return RUNTIME_CALL(copy_fill(pitched(to, pitch), (uint8_t)value, 1,
+                                  (struct copy_shape){width, height, 1}, ASYNC(stream)));
 }
 
 cudaError_t cudaMemset3D(struct cudaPitchedPtr to, int value, struct cudaExtent extent) {
-    return RUNTIME_CALL(copy_fill(block_at(to, (struct cudaPos){0}), (uint8_t)value, 1, shape_of(extent), BLOCKING));
+    return RUNTIME_CALL(copy_fill(block_at(to, (struct cudaPos){0}), (uint8_t)value, 1,
+                                  shape_of(extent), BLOCKING));
 }
 
-cudaError_t cudaMemset3DAsync(struct cudaPitchedPtr to, int value, struct cudaExtent extent, cudaStream_t stream) {
-    return RUNTIME_CALL(copy_fill(block_at(to, (struct cudaPos){0}), (uint8_t)value, 1, shape_of(extent), ASYNC(stream)));
+cudaError_t cudaMemset3DAsync(struct cudaPitchedPtr to, int value, struct cudaExtent extent,
+                              cudaStream_t stream) {
+    return RUNTIME_CALL(copy_fill(block_at(to, (struct cudaPos){0}), (uint8_t)value, 1,
+                                  shape_of(extent), ASYNC(stream)));
 }

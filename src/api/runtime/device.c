@@ -21,7 +21,8 @@ cudaError_t cudaPeekAtLastError(void) {
 }
 
 const char *cudaGetErrorName(cudaError_t error) {
-    return status_name(error, LAYER_RUNTIME) ? status_name(error, LAYER_RUNTIME) : "unrecognized error code";
+    return status_name(error, LAYER_RUNTIME) ? status_name(error, LAYER_RUNTIME)
+                                             : "unrecognized error code";
 }
 
 const char *cudaGetErrorString(cudaError_t error) {

@@ -17,8 +17,14 @@ static _Thread_local struct {
     unsigned count;
 } configurations;
 
-static struct launch_request request_for(struct configuration c, void **arguments, bool is_cooperative) {
-    return (struct launch_request){{c.grid.x, c.grid.y, c.grid.z}, {c.shape.x, c.shape.y, c.shape.z}, c.dynamic_shared_bytes, c.stream, is_cooperative, arguments};
+static struct launch_request request_for(struct configuration c, void **arguments,
+                                         bool is_cooperative) {
+    return (struct launch_request){{c.grid.x, c.grid.y, c.grid.z},
+                                   {c.shape.x, c.shape.y, c.shape.z},
+                                   c.dynamic_shared_bytes,
+                                   c.stream,
+                                   is_cooperative,
+                                   arguments};
 }
 
 static status launch(const void *stub, struct launch_request request) {
@@ -28,16 +34,21 @@ static status launch(const void *stub, struct launch_request request) {
 }
 
 // NOLINTBEGIN(bugprone-reserved-identifier): nvcc chooses these names.
-EXPORT unsigned __cudaPushCallConfiguration(dim3 grid, dim3 shape, size_t dynamic_shared_bytes, cudaStream_t stream) {
+EXPORT unsigned __cudaPushCallConfiguration(dim3 grid, dim3 shape, size_t dynamic_shared_bytes,
+                                            cudaStream_t stream) {
     // An exception thrown by an argument leaves its entry behind, so old entries are overwritten.
-    configurations.items[configurations.count++ % MAX_NESTED_CONFIGURATIONS] = (struct configuration){grid, shape, dynamic_shared_bytes, stream};
+    configurations.items[configurations.count++ % MAX_NESTED_CONFIGURATIONS] =
+        (struct configuration){grid, shape, dynamic_shared_bytes, stream};
     return 0;
 }
 
-EXPORT cudaError_t __cudaPopCallConfiguration(dim3 *grid, dim3 *shape, size_t *dynamic_shared_bytes, cudaStream_t *stream) {
+EXPORT cudaError_t __cudaPopCallConfiguration(dim3 *grid, dim3 *shape, size_t *dynamic_shared_bytes,
+                                              cudaStream_t *stream) {
     if (!configurations.count)
-        return RUNTIME_CALL(call_fail(cudaErrorMissingConfiguration, "a __global__ function was called without <<<...>>>"));
-    const struct configuration *top = &configurations.items[--configurations.count % MAX_NESTED_CONFIGURATIONS];
+        return RUNTIME_CALL(call_fail(cudaErrorMissingConfiguration,
+                                      "a __global__ function was called without <<<...>>>"));
+    const struct configuration *top =
+        &configurations.items[--configurations.count % MAX_NESTED_CONFIGURATIONS];
     *grid = top->grid;
     *shape = top->shape;
     *dynamic_shared_bytes = top->dynamic_shared_bytes;
@@ -51,40 +62,51 @@ EXPORT cudaError_t __cudaGetKernel(const void **kernel, const void *stub) {
     return cudaSuccess;
 }
 
-EXPORT cudaError_t __cudaLaunchKernel(const void *kernel, dim3 grid, dim3 shape, void **arguments, size_t shared, cudaStream_t stream) {
-    return RUNTIME_CALL(launch(kernel, request_for((struct configuration){grid, shape, shared, stream}, arguments, false)));
+EXPORT cudaError_t __cudaLaunchKernel(const void *kernel, dim3 grid, dim3 shape, void **arguments,
+                                      size_t shared, cudaStream_t stream) {
+    return RUNTIME_CALL(
+        launch(kernel,
+               request_for((struct configuration){grid, shape, shared, stream}, arguments, false)));
 }
 // NOLINTEND(bugprone-reserved-identifier)
 
-cudaError_t cudaLaunchKernel(const void *stub, dim3 grid, dim3 shape, void **arguments, size_t shared, cudaStream_t stream) {
-    return RUNTIME_CALL(launch(stub, request_for((struct configuration){grid, shape, shared, stream}, arguments, false)));
+cudaError_t cudaLaunchKernel(const void *stub, dim3 grid, dim3 shape, void **arguments,
+                             size_t shared, cudaStream_t stream) {
+    return RUNTIME_CALL(launch(
+        stub, request_for((struct configuration){grid, shape, shared, stream}, arguments, false)));
 }
 
-cudaError_t cudaLaunchCooperativeKernel(const void *stub, dim3 grid, dim3 shape, void **arguments, size_t shared, cudaStream_t stream) {
-    return RUNTIME_CALL(launch(stub, request_for((struct configuration){grid, shape, shared, stream}, arguments, true)));
+cudaError_t cudaLaunchCooperativeKernel(const void *stub, dim3 grid, dim3 shape, void **arguments,
+                                        size_t shared, cudaStream_t stream) {
+    return RUNTIME_CALL(launch(
+        stub, request_for((struct configuration){grid, shape, shared, stream}, arguments, true)));
 }
 
-static status launch_extended(const cudaLaunchConfig_t *config, const void *stub, void **arguments) {
-    _Static_assert(sizeof(cudaLaunchAttribute) == sizeof(CUlaunchAttribute), "the two APIs share this layout");
+static status launch_extended(const cudaLaunchConfig_t *config, const void *stub,
+                              void **arguments) {
+    _Static_assert(sizeof(cudaLaunchAttribute) == sizeof(CUlaunchAttribute),
+                   "the two APIs share this layout");
     if (!config)
         return call_fail_null("config");
-    struct configuration c = {config->gridDim, config->blockDim, config->dynamicSmemBytes, config->stream};
+    struct configuration c = {config->gridDim, config->blockDim, config->dynamicSmemBytes,
+                              config->stream};
     struct launch_request request = request_for(c, arguments, false);
     for (unsigned i = 0; i < config->numAttrs; i++)
         TRY(launch_apply_attribute(&request, (const CUlaunchAttribute *)&config->attrs[i]));
     return launch(stub, request);
 }
 
-cudaError_t cudaLaunchKernelExC(const cudaLaunchConfig_t *config, const void *stub, void **arguments) {
+cudaError_t cudaLaunchKernelExC(const cudaLaunchConfig_t *config, const void *stub,
+                                void **arguments) {
     return RUNTIME_CALL(launch_extended(config, stub, arguments));
 }
 
 // Evaluates an expression in which `function` is the stub's kernel.
-#define WITH_FUNCTION(stub, expression) \
-    RUNTIME_CALL(({ \
-        struct function *function = NULL; \
+#define WITH_FUNCTION(stub, expression)                     \
+    RUNTIME_CALL(({                                         \
+        struct function *function = NULL;                   \
         status found_ = registry_function(stub, &function); \
-        found_ ? found_ : (expression); \
+        found_ ? found_ : (expression);                     \
     }))
 
 static status get_attributes(struct function *function, struct cudaFuncAttributes *attributes) {
@@ -135,11 +157,14 @@ cudaError_t cudaGetFuncBySymbol(cudaFunction_t *handle, const void *stub) {
     return WITH_FUNCTION(stub, ANSWER(handle, function->handle));
 }
 
-cudaError_t cudaOccupancyMaxActiveBlocksPerMultiprocessor(int *blocks, const void *stub, int threads, size_t shared) {
+cudaError_t cudaOccupancyMaxActiveBlocksPerMultiprocessor(int *blocks, const void *stub,
+                                                          int threads, size_t shared) {
     return WITH_FUNCTION(stub, function_occupancy(function, threads, shared, blocks));
 }
 
-cudaError_t cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(int *blocks, const void *stub, int threads, size_t shared, unsigned flags) {
+cudaError_t cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(int *blocks, const void *stub,
+                                                                   int threads, size_t shared,
+                                                                   unsigned flags) {
     (void)flags;
     return WITH_FUNCTION(stub, function_occupancy(function, threads, shared, blocks));
 }

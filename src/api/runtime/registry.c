@@ -39,7 +39,10 @@ static status require_supported_runtime(void) {
         dl_iterate_phdr(find_other_runtime, &other);
     is_known = true;
     if (other)
-        return call_refuse(cudaErrorNotSupported, "the program uses %s, and only CUDA 13 is supported; build it with a CUDA 13 toolkit", other);
+        return call_refuse(
+            cudaErrorNotSupported,
+            "the program uses %s, and only CUDA 13 is supported; build it with a CUDA 13 toolkit",
+            other);
     return cudaSuccess;
 }
 
@@ -58,9 +61,11 @@ status registry_variable(const void *shadow, struct object **object) {
     if (variable)
         return library_variable(variable->library, variable->name, object);
     *object = memory_find((uint64_t)shadow);
-    if (*object && (*object)->kind == OBJECT_MANAGED_VARIABLE && (*object)->base == (uint64_t)shadow)
+    if (*object && (*object)->kind == OBJECT_MANAGED_VARIABLE &&
+        (*object)->base == (uint64_t)shadow)
         return cudaSuccess;
-    call_fail(cudaErrorInvalidSymbol, "the symbol is not a __device__ or __constant__ variable; pass the variable itself, not its name or a pointer");
+    call_fail(cudaErrorInvalidSymbol, "the symbol is not a __device__ or __constant__ variable; "
+                                      "pass the variable itself, not its name or a pointer");
     return cudaErrorInvalidSymbol;
 }
 
@@ -91,7 +96,8 @@ EXPORT void __cudaUnregisterFatBinary(struct binary *binary) {
     api_unlock();
 }
 
-EXPORT void __cudaRegisterFunction(struct binary *binary, const void *stub, const char *unused, const char *name) {
+EXPORT void __cudaRegisterFunction(struct binary *binary, const void *stub, const char *unused,
+                                   const char *name) {
     (void)unused;
     api_lock();
     struct function *function = library_function(binary->library, name);
@@ -113,12 +119,14 @@ static struct variable *add_variable(struct binary *binary, const void *shadow, 
     return variable;
 }
 
-EXPORT void __cudaRegisterVar(struct binary *binary, const void *shadow, const char *unused, const char *name) {
+EXPORT void __cudaRegisterVar(struct binary *binary, const void *shadow, const char *unused,
+                              const char *name) {
     (void)unused;
     add_variable(binary, shadow, name);
 }
 
-EXPORT void __cudaRegisterManagedVar(struct binary *binary, void **host_pointer, const char *unused, const char *name) {
+EXPORT void __cudaRegisterManagedVar(struct binary *binary, void **host_pointer, const char *unused,
+                                     const char *name) {
     (void)unused;
     struct variable *variable = add_variable(binary, host_pointer, name);
     variable->host_pointer = host_pointer;

@@ -16,7 +16,8 @@
 #define CORE_LIBRARY "libwarpcheck.so"
 #define HOOK_PREFIX "warpcheck_hook_"
 
-static const char *const SUPPLIED[] = {CORE_LIBRARY, "libcuda.so.1", "libcuda.so", "libcudart.so.13"};
+static const char *const SUPPLIED[] = {CORE_LIBRARY, "libcuda.so.1", "libcuda.so",
+                                       "libcudart.so.13"};
 
 // By name: our CUDA entry points, and our stand-ins for some functions of the C library.
 static struct map core_functions, hooks;
@@ -38,7 +39,9 @@ static const char *path_of(const struct link_map *object) {
 
 static void note_core_function(const char *name, uint64_t address, uint64_t size, void *object) {
     (void)size;
-    void **place = starts_with(name, HOOK_PREFIX) ? map_place_string(&hooks, name + strlen(HOOK_PREFIX)) : map_place_string(&core_functions, name);
+    void **place = starts_with(name, HOOK_PREFIX)
+                       ? map_place_string(&hooks, name + strlen(HOOK_PREFIX))
+                       : map_place_string(&core_functions, name);
     *place = (void *)(((const struct link_map *)object)->l_addr + address);
 }
 
@@ -73,9 +76,11 @@ static void take_over(const struct link_map *object) {
     struct patches patches = {.base = object->l_addr, .low = UINTPTR_MAX};
     visit_functions(path_of(object), SHT_SYMTAB, plan_patch, &patches);
     void *start = (void *)patches.low;
-    if (patches.has_runtime && patches.is_supported && !patches.lacks_room && !mprotect(start, patches.high - patches.low, PROT_READ | PROT_WRITE)) {
+    if (patches.has_runtime && patches.is_supported && !patches.lacks_room &&
+        !mprotect(start, patches.high - patches.low, PROT_READ | PROT_WRITE)) {
         EACH(patch, &patches.list)
-            *(struct jump *)patch->address = (struct jump){{0x49, 0xbb}, (uint64_t)patch->target, {0x41, 0xff, 0xe3}};
+            *(struct jump *)patch->address =
+                (struct jump){{0x49, 0xbb}, (uint64_t)patch->target, {0x41, 0xff, 0xe3}};
         mprotect(start, patches.high - patches.low, PROT_READ | PROT_EXEC);
     }
     vec_deinit(&patches.list);
@@ -91,8 +96,10 @@ AUDIT_ENTRY char *la_objsearch(const char *name, uintptr_t *cookie, unsigned fla
     Dl_info self;
     for (size_t i = 0; flag == LA_SER_ORIG && i < COUNT_OF(SUPPLIED); i++) {
         char *path = NULL;
-        if (!strcmp(path_basename(name), SUPPLIED[i]) && dladdr((const void *)la_objsearch, &self) &&
-            asprintf(&path, "%.*s%s", (int)(path_basename(self.dli_fname) - self.dli_fname), self.dli_fname, SUPPLIED[i]) > 0)
+        if (!strcmp(path_basename(name), SUPPLIED[i]) &&
+            dladdr((const void *)la_objsearch, &self) &&
+            asprintf(&path, "%.*s%s", (int)(path_basename(self.dli_fname) - self.dli_fname),
+                     self.dli_fname, SUPPLIED[i]) > 0)
             return path;
     }
     return (char *)name;
@@ -124,7 +131,8 @@ AUDIT_ENTRY void la_activity(uintptr_t *cookie, unsigned flag) {
         take_over(vec_pop(&unpatched));
 }
 
-AUDIT_ENTRY uintptr_t la_symbind64(Elf64_Sym *symbol, unsigned index, uintptr_t *from, uintptr_t *to, unsigned *flags, const char *name) {
+AUDIT_ENTRY uintptr_t la_symbind64(Elf64_Sym *symbol, unsigned index, uintptr_t *from,
+                                   uintptr_t *to, unsigned *flags, const char *name) {
     (void)index, (void)from, (void)to;
     *flags |= LA_SYMB_NOPLTENTER | LA_SYMB_NOPLTEXIT;
     // Another interposer that looks up the real function must get it, or the two would loop.

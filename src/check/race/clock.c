@@ -56,7 +56,8 @@ static bool could_hold(const struct clock *branch, uint64_t key) {
 }
 
 // Takes over the references to the children.
-static struct clock *branch_create(uint64_t key, uint64_t bit, struct clock *low, struct clock *high) {
+static struct clock *branch_create(uint64_t key, uint64_t bit, struct clock *low,
+                                   struct clock *high) {
     struct clock *branch = xrealloc(NULL, sizeof *branch);
     *branch = (struct clock){1, above(key, bit), bit, {low, high}};
     return branch;
@@ -73,7 +74,8 @@ static struct clock *join_leaves(struct clock *a, struct clock *b) {
     return !b_is_ahead ? retain(a) : !a_is_ahead ? retain(b) : leaf_create(a->key, times);
 }
 
-// Returns one of the two whenever it already covers the other, which is what keeps later joins short.
+// Returns one of the two whenever it already covers the other, which is what keeps later joins
+// short.
 static struct clock *joined(struct clock *a, struct clock *b) {
     if (!a || !b || a == b)
         return retain(a ?: b);
@@ -83,12 +85,17 @@ static struct clock *joined(struct clock *a, struct clock *b) {
         return join_leaves(a, b);
     if (!a->bit || !could_hold(a, b->key)) {
         uint64_t bit = UINT64_C(1) << (63 - __builtin_clzll(a->key ^ b->key));
-        return branch_create(a->key, bit, retain(a->key & bit ? b : a), retain(a->key & bit ? a : b));
+        return branch_create(a->key, bit, retain(a->key & bit ? b : a),
+                             retain(a->key & bit ? a : b));
     }
     struct clock *children[2];
     for (size_t side = 0; side < 2; side++)
-        children[side] = joined(a->children[side], a->bit == b->bit ? b->children[side] : !!(b->key & a->bit) == side ? b : NULL);
-    struct clock *same = !memcmp(children, a->children, sizeof children) ? a : !memcmp(children, b->children, sizeof children) ? b : NULL;
+        children[side] = joined(a->children[side], a->bit == b->bit              ? b->children[side]
+                                                   : !!(b->key & a->bit) == side ? b
+                                                                                 : NULL);
+    struct clock *same = !memcmp(children, a->children, sizeof children)   ? a
+                         : !memcmp(children, b->children, sizeof children) ? b
+                                                                           : NULL;
     if (!same)
         return branch_create(a->key, a->bit, children[0], children[1]);
     release(children[0]);
@@ -122,5 +129,6 @@ static uint32_t time_at(const struct clock *clock, uint64_t key, unsigned index)
 
 bool clock_covers(const struct clock *clock, uint32_t block, uint32_t thread, uint32_t time) {
     uint64_t first_key = (uint64_t)block * KEYS_PER_BLOCK;
-    return time < time_at(clock, first_key + WHOLE_BLOCK, 0) || time < time_at(clock, first_key + thread / WARP_SIZE, thread % WARP_SIZE);
+    return time < time_at(clock, first_key + WHOLE_BLOCK, 0) ||
+           time < time_at(clock, first_key + thread / WARP_SIZE, thread % WARP_SIZE);
 }

@@ -49,7 +49,8 @@ static void apply(struct object *object, bool even_if_same) {
     struct history *history = object->history;
     uint64_t wanted = 0;
     EACH(use, &history->uses)
-        wanted += hash_bytes(use->kind, (uint64_t[]){use->offset, reach_of(use)}, 2 * sizeof(uint64_t));
+        wanted +=
+            hash_bytes(use->kind, (uint64_t[]){use->offset, reach_of(use)}, 2 * sizeof(uint64_t));
     if (wanted == history->guard->applied && !even_if_same)
         return;
     if (history->guard->applied)
@@ -89,14 +90,16 @@ void guard_lift_all(void) {
 
 // A kernel may signal to the host through volatile or system-scope accesses.
 static bool is_meant_for_host(const struct party *party) {
-    return party->site && kind_is_strong(record_kind(party->record)) && ptx_has(party->site->op->insn, MOD(VOLATILE) | MOD(SYS));
+    return party->site && kind_is_strong(record_kind(party->record)) &&
+           ptx_has(party->site->op->insn, MOD(VOLATILE) | MOD(SYS));
 }
 
 static bool find_rival(struct span span, bool is_write, struct party *rival, uint64_t *offset) {
     EACH(use, &span.object->history->uses) {
         *offset = use_overlap(use, span.offset, span.size);
         *rival = party_of_use(use);
-        if (!use->is_launch && *offset != UINT64_MAX && (is_write || use->kind != USE_READ) && work_is_pending(&use->work))
+        if (!use->is_launch && *offset != UINT64_MAX && (is_write || use->kind != USE_READ) &&
+            work_is_pending(&use->work))
             return true;
     }
     struct past_access access;
@@ -108,7 +111,8 @@ static bool find_rival(struct span span, bool is_write, struct party *rival, uin
 }
 
 // Returns whether the host touched bytes that pending work uses.
-static bool check_host_access(struct span span, bool is_write, const struct host_stack *(*capture)(void)) {
+static bool check_host_access(struct span span, bool is_write,
+                              const struct host_stack *(*capture)(void)) {
     struct party rival;
     uint64_t offset = 0;
     if (!find_rival(span, is_write, &rival, &offset))
@@ -126,7 +130,10 @@ static bool check_host_access(struct span span, bool is_write, const struct host
 // Objects have whole pages, and a read of whole vectors may run on into the last one's spare room.
 static struct object *guardable_at(uint64_t address) {
     struct object *object = memory_find(address);
-    return object && can_be_guarded(object) && address - object->base < round_up(object->accessible, PAGE_BYTES) ? object : NULL;
+    return object && can_be_guarded(object) &&
+                   address - object->base < round_up(object->accessible, PAGE_BYTES)
+               ? object
+               : NULL;
 }
 
 enum guard_verdict guard_fault(uint64_t address, bool is_write) {
@@ -136,7 +143,9 @@ enum guard_verdict guard_fault(uint64_t address, bool is_write) {
     uint64_t offset = address - object->base;
     // Another thread may have lifted the guard while this one waited for the lock.
     bool is_guarded = object->history && object->history->guard;
-    bool clashes = is_guarded && offset < object->size && check_host_access((struct span){object, offset, 1}, is_write, host_stack_capture_fault);
+    bool clashes =
+        is_guarded && offset < object->size &&
+        check_host_access((struct span){object, offset, 1}, is_write, host_stack_capture_fault);
     protect(object, offset, 1, PROT_READ | PROT_WRITE);
     struct guard *guard = is_guarded ? object->history->guard : NULL;
     if (!guard || ++guard->steps > MAX_STEPS || clashes)
@@ -159,9 +168,11 @@ static const struct host_stack *capture_caller(void) {
 
 void guard_open_range(uint64_t address, uint64_t size, bool is_write) {
     struct object *object = guardable_at(address);
-    if (!object || !object->history || !object->history->guard || address - object->base >= object->size)
+    if (!object || !object->history || !object->history->guard ||
+        address - object->base >= object->size)
         return;
-    struct span span = {object, address - object->base, MIN(size, object->size - (address - object->base))};
+    struct span span = {object, address - object->base,
+                        MIN(size, object->size - (address - object->base))};
     object->history->guard->steps++;
     check_host_access(span, is_write, capture_caller);
     protect(object, span.offset, span.size, PROT_READ | PROT_WRITE);

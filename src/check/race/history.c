@@ -18,13 +18,17 @@ static void forget_cells(struct object *object, void *context) {
 }
 
 uint32_t blocks_retired_below(void) {
-    while (launches.retired < launches.list.count && !work_is_pending(&launches.list.items[launches.retired].work))
+    while (launches.retired < launches.list.count &&
+           !work_is_pending(&launches.list.items[launches.retired].work))
         launches.retired++;
-    return launches.retired < launches.list.count ? launches.list.items[launches.retired].first_block : launches.next_block;
+    return launches.retired < launches.list.count
+               ? launches.list.items[launches.retired].first_block
+               : launches.next_block;
 }
 
 uint32_t blocks_ordered_below(void) {
-    for (size_t i = timeline_has_concurrent_work() ? launches.retired : launches.list.count; i < launches.list.count; i++)
+    for (size_t i = timeline_has_concurrent_work() ? launches.retired : launches.list.count;
+         i < launches.list.count; i++)
         if (!work_precedes_current(&launches.list.items[i].work))
             return launches.list.items[i].first_block;
     return launches.next_block;
@@ -47,10 +51,12 @@ const struct past_launch *launches_add(const struct launch *launch, const struct
     }
     if (launches.retired && 2 * launches.retired >= launches.list.count) {
         launches.list.count -= launches.retired;
-        memmove(launches.list.items, launches.list.items + launches.retired, launches.list.count * sizeof *launches.list.items);
+        memmove(launches.list.items, launches.list.items + launches.retired,
+                launches.list.count * sizeof *launches.list.items);
         launches.retired = 0;
     }
-    vec_push(&launches.list, (struct past_launch){*work, summarise_launch(launch), launches.next_block});
+    vec_push(&launches.list,
+             (struct past_launch){*work, summarise_launch(launch), launches.next_block});
     launches.next_block += (uint32_t)blocks;
     return vec_last(&launches.list);
 }
@@ -85,8 +91,11 @@ void history_drop(struct object *object) {
 }
 
 static bool supersedes(const struct use *later, const struct use *use) {
-    return later->is_launch == use->is_launch && (later->kind == use->kind || (later->kind == USE_WRITE && !use->is_launch)) &&
-           later->offset <= use->offset && use->offset + (use->count - 1) * use->stride + use->size <= later->offset + later->size &&
+    return later->is_launch == use->is_launch &&
+           (later->kind == use->kind || (later->kind == USE_WRITE && !use->is_launch)) &&
+           later->offset <= use->offset &&
+           use->offset + (use->count - 1) * use->stride + use->size <=
+               later->offset + later->size &&
            work_precedes_current(&use->work);
 }
 
@@ -104,7 +113,8 @@ void history_forget_retired(struct history *history) {
 
 // The rows of a pitched copy come one by one.
 static bool extends(struct use *use, const struct use *row) {
-    if (use->work.serial != row->work.serial || use->kind != row->kind || use->size != row->size || row->offset <= use->offset)
+    if (use->work.serial != row->work.serial || use->kind != row->kind || use->size != row->size ||
+        row->offset <= use->offset)
         return false;
     if (use->count == 1)
         use->stride = row->offset - use->offset;
@@ -112,7 +122,8 @@ static bool extends(struct use *use, const struct use *row) {
 }
 
 void history_add_use(struct history *history, struct use use) {
-    for (size_t i = history->uses.count; i-- && history->uses.items[i].work.serial == use.work.serial;)
+    for (size_t i = history->uses.count;
+         i-- && history->uses.items[i].work.serial == use.work.serial;)
         if (extends(&history->uses.items[i], &use))
             return;
     drop_uses(history, &use);
@@ -129,7 +140,8 @@ uint64_t use_overlap(const struct use *use, uint64_t offset, uint64_t size) {
     return run < use->count && start < offset + size ? MAX(start, offset) : UINT64_MAX;
 }
 
-bool history_find_access(struct span span, bool is_write, bool (*is_unordered)(const struct work *), struct past_access *found) {
+bool history_find_access(struct span span, bool is_write, bool (*is_unordered)(const struct work *),
+                         struct past_access *found) {
     const struct cells *cells = &span.object->history->cells;
     record oldest = record_create(blocks_retired_below(), 0, 0, 0);
     uint32_t last_cleared = 0;
@@ -137,7 +149,8 @@ bool history_find_access(struct span span, bool is_write, bool (*is_unordered)(c
         const struct cell *cell = cell_of_byte(cells, at);
         for (size_t slot = 0; slot < CELL_SLOTS; slot++) {
             record r = cell->records[slot];
-            if (r < oldest || record_block(r) == last_cleared || !(is_write || kind_writes(record_kind(r))))
+            if (r < oldest || record_block(r) == last_cleared ||
+                !(is_write || kind_writes(record_kind(r))))
                 continue;
             *found = (struct past_access){r, cell->sites[slot], at};
             if (is_unordered(&launch_of_block(record_block(r))->work))

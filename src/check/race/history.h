@@ -39,7 +39,7 @@ struct extent {
 
 struct history {
     struct spinlock lock;
-    struct cells cells; // made when a kernel first comes
+    struct cells cells;   // made when a kernel first comes
     VEC(struct use) uses; // oldest first
 
     // About the latest launch to touch the object.
@@ -68,4 +68,5 @@ struct past_access {
 
 // Finds a kernel's access to the span that conflicts with a plain read or write, and whose launch
 // passes the filter.
-bool history_find_access(struct span span, bool is_write, bool (*is_unordered)(const struct work *), struct past_access *found);
+bool history_find_access(struct span span, bool is_write, bool (*is_unordered)(const struct work *),
+                         struct past_access *found);

@@ -89,7 +89,10 @@ static struct clock *local_past(const struct warp *warp, unsigned lane, uint32_t
     const struct warp_order *w = order_of(warp);
     uint32_t times[WARP_SIZE], now = tick(warp);
     EACH_LANE(other)
-        times[other] = own_lanes >> other & 1 ? now : MAX(w->all_met[ORDERS_ALL], w->has_pairs ? w->pair_met[ORDERS_ALL][lane][other] : 0);
+        times[other] = own_lanes >> other & 1
+                           ? now
+                           : MAX(w->all_met[ORDERS_ALL],
+                                 w->has_pairs ? w->pair_met[ORDERS_ALL][lane][other] : 0);
     struct clock *past = clock_for_warp(order->serial, warp->index, times);
     clock_absorb(&past, clock_for_block(order->serial, order->barrier_time));
     return past;
@@ -109,7 +112,8 @@ static enum scope scope_of(const struct op *op) {
 void order_on_fence(struct warp *warp, const struct op *op) {
     EACH_BIT(lane, warp->mask) {
         struct knowledge *k = lane_knowledge(warp, lane);
-        for (enum scope scope = 0; (op->ordering & ORDER_ACQUIRE) && scope <= scope_of(op); scope++) {
+        for (enum scope scope = 0; (op->ordering & ORDER_ACQUIRE) && scope <= scope_of(op);
+             scope++) {
             clock_join(&k->known, k->observed[scope]);
             clock_join(&k->known, warp->block->order->common.observed[scope]);
         }
@@ -124,7 +128,8 @@ void order_on_fence(struct warp *warp, const struct op *op) {
     }
 }
 
-static void meet_in_pairs(struct warp_order *w, enum meeting meeting, uint32_t group, uint32_t now) {
+static void meet_in_pairs(struct warp_order *w, enum meeting meeting, uint32_t group,
+                          uint32_t now) {
     uint32_t latest[WARP_SIZE] = {0};
     if (!w->has_pairs)
         memset(w->pair_met, 0, sizeof w->pair_met);
@@ -150,10 +155,12 @@ static void pool_knowledge(struct warp_order *w, uint32_t group) {
 void order_on_exchange(const struct exchange *exchange) {
     const struct warp *warp = exchange->warp;
     struct warp_order *w = order_of(warp);
-    enum meeting strongest = exchange->paths->op->insn->opcode == OP_BAR_WARP ? ORDERS_ALL : ORDERS_READS;
+    enum meeting strongest =
+        exchange->paths->op->insn->opcode == OP_BAR_WARP ? ORDERS_ALL : ORDERS_READS;
     uint32_t now = tick(warp);
     for (uint32_t left = exchange->lanes, group; left; left &= ~group) {
-        group = (exchange->members[first_lane(left)] | lane_bit(first_lane(left))) & exchange->lanes;
+        group =
+            (exchange->members[first_lane(left)] | lane_bit(first_lane(left))) & exchange->lanes;
         for (enum meeting meeting = 0; meeting <= strongest; meeting++) {
             if (group == warp->live)
                 w->all_met[meeting] = now;
@@ -200,20 +207,25 @@ void order_on_barrier_complete(struct block *block, unsigned barrier) {
         complete_full_barrier(block);
     if (!gathered->known)
         return;
-    for (const struct warp *warp = block->warps; warp < block->warps + block->launch->warp_count; warp++)
+    for (const struct warp *warp = block->warps; warp < block->warps + block->launch->warp_count;
+         warp++)
         for (const struct path *path = warp->paths; path < warp->paths + warp->path_count; path++)
-            EACH_BIT(lane, path->state == PATH_AT_BARRIER && path->barrier == barrier ? path->lanes : 0)
+            EACH_BIT(lane,
+                     path->state == PATH_AT_BARRIER && path->barrier == barrier ? path->lanes : 0)
                 knowledge_join(lane_knowledge(warp, lane), gathered);
     knowledge_clear(gathered);
 }
 
 // The table of what has been published at a lane's address; NULL if the scope does not apply.
-static struct map *table_for(const struct access *access, unsigned lane, enum scope scope, uint64_t *address) {
+static struct map *table_for(const struct access *access, unsigned lane, enum scope scope,
+                             uint64_t *address) {
     uint64_t offset = access->start + access->offsets[lane];
     *address = access->object->base + offset;
     if (scope == SCOPE_BLOCK)
         return &access->warp->block->order->released;
-    return object_is_global(access->object) && scope_of(access->op) == SCOPE_DEVICE ? &released[stripe_of(access->object, offset)] : NULL;
+    return object_is_global(access->object) && scope_of(access->op) == SCOPE_DEVICE
+               ? &released[stripe_of(access->object, offset)]
+               : NULL;
 }
 
 // Without --strict a relaxed read acquires at once, as if a fence followed it.
@@ -221,7 +233,8 @@ void order_acquire(const struct access *access, unsigned lane) {
     const struct op *op = access->op;
     bool is_acquire = op->ordering & ORDER_ACQUIRE;
     // A thread that ignores the value cannot know what it came after.
-    if (!is_acquire && ((op->flags & OP_RESULT_UNUSED) || ptx_ops[op->insn->opcode].unit == UNIT_ASYNC))
+    if (!is_acquire &&
+        ((op->flags & OP_RESULT_UNUSED) || ptx_ops[op->insn->opcode].unit == UNIT_ASYNC))
         return;
     for (enum scope scope = 0; scope < SCOPE_COUNT; scope++) {
         uint64_t address = 0;
@@ -235,11 +248,13 @@ void order_acquire(const struct access *access, unsigned lane) {
 }
 
 static void publish(const struct access *access, unsigned lane, struct clock *past) {
-    const struct knowledge *own = &order_of(access->warp)->lanes[lane], *common = &access->warp->block->order->common;
+    const struct knowledge *own = &order_of(access->warp)->lanes[lane],
+                           *common = &access->warp->block->order->common;
     for (enum scope scope = 0; scope < SCOPE_COUNT; scope++) {
         uint64_t address = 0;
         struct map *table = table_for(access, lane, scope, &address);
-        if (!table || !(past || own->fenced[scope] || common->fenced[scope] || map_get(table, &address, sizeof address)))
+        if (!table || !(past || own->fenced[scope] || common->fenced[scope] ||
+                        map_get(table, &address, sizeof address)))
             continue;
         struct clock **published = (struct clock **)map_place(table, &address, sizeof address);
         // A read-modify-write carries on what was published before it; a store does not.
@@ -253,15 +268,17 @@ static void publish(const struct access *access, unsigned lane, struct clock *pa
 }
 
 void order_release(const struct access *access, unsigned lane) {
-    struct clock *past = access->op->ordering & ORDER_RELEASE ? whole_past(access->warp, lane) : NULL;
+    struct clock *past =
+        access->op->ordering & ORDER_RELEASE ? whole_past(access->warp, lane) : NULL;
     publish(access, lane, past);
     clock_clear(&past);
 }
 
 bool order_has_publications(const struct access *access) {
     const struct block_order *order = access->warp->block->order;
-    return (access->op->ordering & ORDER_RELEASE) || order_of(access->warp)->has_knowledge || order->common.fenced[SCOPE_BLOCK] ||
-           order->released.count || (has_released && object_is_global(access->object));
+    return (access->op->ordering & ORDER_RELEASE) || order_of(access->warp)->has_knowledge ||
+           order->common.fenced[SCOPE_BLOCK] || order->released.count ||
+           (has_released && object_is_global(access->object));
 }
 
 static bool covers(const struct clock *clock, record r) {
@@ -274,7 +291,8 @@ bool order_precedes(const struct warp *warp, unsigned lane, record earlier) {
     uint32_t thread = record_thread(earlier), time = record_time(earlier);
     if (record_block(earlier) == order->serial && thread / WARP_SIZE == warp->index) {
         enum meeting needed = kind_writes(record_kind(earlier)) ? ORDERS_ALL : ORDERS_READS;
-        if (thread % WARP_SIZE == lane || time < w->all_met[needed] || (w->has_pairs && time < w->pair_met[needed][lane][thread % WARP_SIZE]))
+        if (thread % WARP_SIZE == lane || time < w->all_met[needed] ||
+            (w->has_pairs && time < w->pair_met[needed][lane][thread % WARP_SIZE]))
             return true;
     }
     return covers(w->lanes[lane].known, earlier) || covers(order->common.known, earlier);
@@ -282,7 +300,8 @@ bool order_precedes(const struct warp *warp, unsigned lane, record earlier) {
 
 bool order_lacks_only_fence(const struct warp *warp, unsigned lane, record earlier) {
     for (size_t scope = 0; scope < SCOPE_COUNT; scope++)
-        if (covers(order_of(warp)->lanes[lane].observed[scope], earlier) || covers(warp->block->order->common.observed[scope], earlier))
+        if (covers(order_of(warp)->lanes[lane].observed[scope], earlier) ||
+            covers(warp->block->order->common.observed[scope], earlier))
             return true;
     return false;
 }

@@ -66,5 +66,6 @@ bool order_lacks_only_fence(const struct warp *warp, unsigned lane, record earli
 enum { STRIPE_COUNT = 256, STRIPE_BYTES = 512 };
 
 static inline unsigned stripe_of(const struct object *object, uint64_t offset) {
-    return (unsigned)((object->base * 0x9e3779b97f4a7c15 >> 56) + offset / STRIPE_BYTES) % STRIPE_COUNT;
+    return (unsigned)((object->base * 0x9e3779b97f4a7c15 >> 56) + offset / STRIPE_BYTES) %
+           STRIPE_COUNT;
 }

@@ -4,7 +4,7 @@
 #include "check/race/history.h"
 
 struct party {
-    const char *role;  // "read", "write", "atomic", "allocation" or "free"
+    const char *role; // "read", "write", "atomic", "allocation" or "free"
     bool writes;
     // A thread:
     const struct past_launch *launch;
@@ -19,4 +19,5 @@ struct party party_of_record(record r, uint16_t site);
 struct party party_of_use(const struct use *use);
 
 // `block` is the one that is running, if any. `advice` may be NULL, to let the parties decide.
-void report_race(struct party earlier, struct party later, const struct object *object, uint64_t offset, struct block *block, const char *advice);
+void report_race(struct party earlier, struct party later, const struct object *object,
+                 uint64_t offset, struct block *block, const char *advice);

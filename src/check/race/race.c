@@ -13,11 +13,10 @@ static struct {
     VEC(struct object *) host_visible; // that this launch has touched
 } current;
 
-static struct {
-    _Alignas(64) struct spinlock lock;
-} stripes[STRIPE_COUNT];
+static struct { _Alignas(64) struct spinlock lock; } stripes[STRIPE_COUNT];
 
-static __attribute__((noinline)) void first_touch(struct object *object, const struct launch *launch) {
+static __attribute__((noinline)) void first_touch(struct object *object,
+                                                  const struct launch *launch) {
     struct history *history = history_require(object);
     spinlock_take(&history->lock);
     if (history->launch_serial != launch->serial) {
@@ -50,9 +49,11 @@ static struct span span_of(const struct access *access) {
 static void widen_extent(const struct access *access) {
     struct extent *extent = &access->object->history->touched[!!(access->effects & EFFECT_WRITE)];
     struct span span = span_of(access);
-    for (uint64_t old = extent->start; span.offset < old && !atomic_compare_exchange_weak(&extent->start, &old, span.offset);)
+    for (uint64_t old = extent->start;
+         span.offset < old && !atomic_compare_exchange_weak(&extent->start, &old, span.offset);)
         continue;
-    for (uint64_t old = extent->end, end = span.offset + span.size; end > old && !atomic_compare_exchange_weak(&extent->end, &old, end);)
+    for (uint64_t old = extent->end, end = span.offset + span.size;
+         end > old && !atomic_compare_exchange_weak(&extent->end, &old, end);)
         continue;
 }
 
@@ -61,12 +62,15 @@ static void check_against_uses(const struct visit *v) {
     struct span span = span_of(access);
     EACH(use, &access->object->history->uses) {
         if (use->is_launch || (use->kind == USE_READ && !(access->effects & EFFECT_WRITE)) ||
-            use_overlap(use, span.offset, span.size) == UINT64_MAX || work_precedes_current(&use->work))
+            use_overlap(use, span.offset, span.size) == UINT64_MAX ||
+            work_precedes_current(&use->work))
             continue;
         EACH_BIT(lane, access->lanes) {
             uint64_t at = use_overlap(use, access->start + access->offsets[lane], access->size);
             if (at != UINT64_MAX)
-                report_race(party_of_use(use), party_of_record(v->own + (lane << THREAD_SHIFT), v->site), access->object, at, access->warp->block, NULL);
+                report_race(party_of_use(use),
+                            party_of_record(v->own + (lane << THREAD_SHIFT), v->site),
+                            access->object, at, access->warp->block, NULL);
         }
     }
 }
@@ -84,11 +88,13 @@ static void for_stripes(const struct access *access, void (*action)(struct spinl
 }
 
 static bool is_watched(const struct access *access) {
-    return (object_is_global(access->object) || object_is_shared(access->object)) && !(access->op->flags & OP_SPECULATIVE);
+    return (object_is_global(access->object) || object_is_shared(access->object)) &&
+           !(access->op->flags & OP_SPECULATIVE);
 }
 
 static bool needs_locks(const struct access *access) {
-    return access->warp->launch->is_parallel && object_is_global(access->object) && is_watched(access);
+    return access->warp->launch->is_parallel && object_is_global(access->object) &&
+           is_watched(access);
 }
 
 static void before_access(const struct access *access) {
@@ -99,7 +105,8 @@ static void before_access(const struct access *access) {
         for_stripes(access, spinlock_take);
     if (!is_watched(access) || warp->block->order->is_out_of_time)
         return;
-    if (is_global && UNLIKELY(!object->history || object->history->launch_serial != warp->launch->serial))
+    if (is_global &&
+        UNLIKELY(!object->history || object->history->launch_serial != warp->launch->serial))
         first_touch(object, warp->launch);
     struct visit visit = visit_for(access, warp_site(warp, warp->frame, access->op));
     if (is_global && UNLIKELY(object->history->has_concurrent_uses))
@@ -118,7 +125,8 @@ static void land(struct cell *cell, record in_flight, record landed, bool keeps_
     const record TIME = (record)LAST_TIME << TIME_SHIFT;
     for (size_t slot = 0; slot < CELL_SLOTS; slot++)
         if (!((cell->records[slot] ^ in_flight) & ~TIME))
-            cell->records[slot] = keeps_time ? (landed & ~TIME) | (cell->records[slot] & TIME) : landed;
+            cell->records[slot] =
+                keeps_time ? (landed & ~TIME) | (cell->records[slot] & TIME) : landed;
 }
 
 // The copy becomes a write by its thread: now, or before the arrival that the mbarrier passes on.
@@ -128,8 +136,10 @@ static void on_copy_complete(const struct access *write, bool at_mbarrier) {
     w->has_accessed = true;
     EACH_BIT(lane, write->lanes) {
         uint32_t thread = write->warp->index * WARP_SIZE + lane;
-        for (uint64_t at = write->start + write->offsets[lane], end = at + write->size; at < end; at++)
-            land((struct cell *)cell_of_byte(&order->shared, at), record_create(order->serial, 0, thread, KIND_IN_FLIGHT),
+        for (uint64_t at = write->start + write->offsets[lane], end = at + write->size; at < end;
+             at++)
+            land((struct cell *)cell_of_byte(&order->shared, at),
+                 record_create(order->serial, 0, thread, KIND_IN_FLIGHT),
                  record_create(order->serial, w->time, thread, KIND_WRITE), at_mbarrier);
     }
 }
@@ -138,7 +148,8 @@ static void on_block_begin(struct block *block) {
     if (!block->order)
         block->order = NEW(struct block_order);
     struct block_order *order = block->order;
-    if (order->shared.word_count * 4 < block->launch->shared_bytes || order->generation != blocks_generation()) {
+    if (order->shared.word_count * 4 < block->launch->shared_bytes ||
+        order->generation != blocks_generation()) {
         cells_deinit(&order->shared);
         cells_init(&order->shared, block->launch->shared_bytes);
         order->generation = blocks_generation();
@@ -160,19 +171,25 @@ static void on_launch_end(struct launch *launch) {
         for (enum use_kind kind = USE_READ; kind <= USE_WRITE; kind++) {
             const struct extent *extent = &object->history->touched[kind];
             if (extent->end)
-                history_add_use(object->history, (struct use){current.launch->work, kind, true, extent->start, extent->end - extent->start, 0, 1});
+                history_add_use(object->history,
+                                (struct use){current.launch->work, kind, true, extent->start,
+                                             extent->end - extent->start, 0, 1});
         }
         guard_request(object);
     }
     if (current.is_cut_short)
-        notice(MESSAGE_NOTE, "a warp synchronised more than %s times, and its block was not checked for races after that", GROUPED(LAST_TIME));
+        notice(MESSAGE_NOTE,
+               "a warp synchronised more than %s times, and its block was not checked for races "
+               "after that",
+               GROUPED(LAST_TIME));
 }
 
 bool race_admit(const struct launch *launch, const struct work *work) {
     current.is_cut_short = false;
     current.launch = launches_add(launch, work);
     if (!current.launch) {
-        notice(MESSAGE_NOTE, "a launch of more than %s blocks was not checked for races", GROUPED(LAST_BLOCK));
+        notice(MESSAGE_NOTE, "a launch of more than %s blocks was not checked for races",
+               GROUPED(LAST_BLOCK));
         return false;
     }
     visit_begin_launch(current.launch);

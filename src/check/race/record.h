@@ -17,14 +17,24 @@ enum access_kind {
 
 // Blocks are numbered from 1 across launches. A warp's time moves on when it synchronises.
 enum { KIND_BITS = 3, THREAD_BITS = 10, TIME_BITS = 23, BLOCK_BITS = 28 };
-enum { THREAD_SHIFT = KIND_BITS, TIME_SHIFT = THREAD_SHIFT + THREAD_BITS, BLOCK_SHIFT = TIME_SHIFT + TIME_BITS };
-enum { LAST_TIME = (1 << TIME_BITS) - 1, LAST_BLOCK = (1 << BLOCK_BITS) - 2, UNKNOWN_SITE = UINT16_MAX };
+enum {
+    THREAD_SHIFT = KIND_BITS,
+    TIME_SHIFT = THREAD_SHIFT + THREAD_BITS,
+    BLOCK_SHIFT = TIME_SHIFT + TIME_BITS
+};
+enum {
+    LAST_TIME = (1 << TIME_BITS) - 1,
+    LAST_BLOCK = (1 << BLOCK_BITS) - 2,
+    UNKNOWN_SITE = UINT16_MAX
+};
 
 // Block, time, thread and kind, from the top down, so that records compare by block and then time.
 typedef uint64_t record;
 
-static inline record record_create(uint32_t block, uint32_t time, uint32_t thread, enum access_kind kind) {
-    return (uint64_t)block << BLOCK_SHIFT | (uint64_t)time << TIME_SHIFT | thread << THREAD_SHIFT | kind;
+static inline record record_create(uint32_t block, uint32_t time, uint32_t thread,
+                                   enum access_kind kind) {
+    return (uint64_t)block << BLOCK_SHIFT | (uint64_t)time << TIME_SHIFT | thread << THREAD_SHIFT |
+           kind;
 }
 
 static inline uint32_t record_block(record r) {

@@ -10,7 +10,8 @@ static struct {
 
 enum {
     STRONG_READS = 1 << KIND_ATOMIC_READ | 1 << KIND_BLOCK_ATOMIC_READ,
-    STRONG_WRITES = 1 << KIND_ATOMIC_WRITE | 1 << KIND_BLOCK_ATOMIC_WRITE | 1 << KIND_VOLATILE_WRITE,
+    STRONG_WRITES =
+        1 << KIND_ATOMIC_WRITE | 1 << KIND_BLOCK_ATOMIC_WRITE | 1 << KIND_VOLATILE_WRITE,
 };
 
 // For each kind, the kinds that it may conflict with, and those whose conflicts it all shares.
@@ -22,7 +23,10 @@ static void build_tables(void) {
             rivals[a] |= kinds_conflict(a, b, false) << b;
     for (enum access_kind a = 0; a < KIND_COUNT; a++)
         for (enum access_kind b = 0; b < KIND_COUNT; b++)
-            stands_for[a] |= (!(rivals[b] & ~rivals[a]) && (a == b || !kind_is_strong(a) || (kind_is_strong(b) && !kind_is_block_scoped(a)))) << b;
+            stands_for[a] |=
+                (!(rivals[b] & ~rivals[a]) &&
+                 (a == b || !kind_is_strong(a) || (kind_is_strong(b) && !kind_is_block_scoped(a))))
+                << b;
 }
 
 static enum access_kind kind_of(const struct access *access) {
@@ -43,7 +47,8 @@ static enum access_kind kind_of(const struct access *access) {
 }
 
 static inline bool surely_precedes(const struct visit *v, record r) {
-    return (r < v->ordered) | ((r - v->block_start < v->last_barrier - v->block_start) & (record_kind(r) != KIND_IN_FLIGHT));
+    return (r < v->ordered) | ((r - v->block_start < v->last_barrier - v->block_start) &
+                               (record_kind(r) != KIND_IN_FLIGHT));
 }
 
 static inline bool is_harmless(const struct visit *v, record r) {
@@ -51,7 +56,8 @@ static inline bool is_harmless(const struct visit *v, record r) {
 }
 
 static inline bool precedes(const struct visit *v, unsigned lane, record r) {
-    const record SAME_WARP = ~(record)0 << BLOCK_SHIFT | (record)(MAX_WARPS - 1) * WARP_SIZE << THREAD_SHIFT;
+    const record SAME_WARP = ~(record)0 << BLOCK_SHIFT | (record)(MAX_WARPS - 1) * WARP_SIZE
+                                                             << THREAD_SHIFT;
     if (record_block(r) < current.first_block)
         return work_precedes_current(&launch_of_block(record_block(r))->work);
     if (record_kind(r) == KIND_IN_FLIGHT || (v->others_unknown && ((r ^ v->own) & SAME_WARP)))
@@ -65,10 +71,12 @@ static bool writes_same_value(const struct visit *v, unsigned lane, record earli
     uint8_t mine[UINT8_MAX], theirs[UINT8_MAX];
     unsigned other = record_thread(earlier) % WARP_SIZE;
     if (checks.is_strict || (access->effects & EFFECT_READ) || !kind_writes(record_kind(earlier)) ||
-        (record_kind(earlier) < KIND_VOLATILE_WRITE && party_of_record(earlier, site).role[0] == 'a'))
+        (record_kind(earlier) < KIND_VOLATILE_WRITE &&
+         party_of_record(earlier, site).role[0] == 'a'))
         return false;
     access_stored_bytes(access, lane, mine);
-    if (earlier == v->own + (other << THREAD_SHIFT) && site == v->site && other < lane && (access->lanes >> other & 1) && access->offsets[other] == access->offsets[lane])
+    if (earlier == v->own + (other << THREAD_SHIFT) && site == v->site && other < lane &&
+        (access->lanes >> other & 1) && access->offsets[other] == access->offsets[lane])
         access_stored_bytes(access, other, theirs);
     else
         memcpy(theirs, access->data + access->offsets[lane], access->size);
@@ -81,23 +89,34 @@ static bool records_conflict(record a, record b) {
 
 // A strong write precedes whatever follows a strong read of it, even without fences. Any strong
 // read in a cell is later than its strong writes, which evict those before them.
-static bool was_observed(const struct visit *v, unsigned lane, const struct cell *cell, record write) {
-    for (unsigned slot = 0; slot < CELL_SLOTS && kind_writes(record_kind(write)) && kind_is_strong(record_kind(write)); slot++) {
+static bool was_observed(const struct visit *v, unsigned lane, const struct cell *cell,
+                         record write) {
+    for (unsigned slot = 0;
+         slot < CELL_SLOTS && kind_writes(record_kind(write)) && kind_is_strong(record_kind(write));
+         slot++) {
         record r = cell->records[slot];
-        if (r >= v->forgotten && (STRONG_READS >> record_kind(r) & 1) && !records_conflict(r, write) && (surely_precedes(v, r) || precedes(v, lane, r)))
+        if (r >= v->forgotten && (STRONG_READS >> record_kind(r) & 1) &&
+            !records_conflict(r, write) && (surely_precedes(v, r) || precedes(v, lane, r)))
             return true;
     }
     return false;
 }
 
-static __attribute__((noinline)) void found_race(const struct visit *v, unsigned lane, const struct cell *cell, unsigned slot, uint64_t offset) {
+static __attribute__((noinline)) void found_race(const struct visit *v, unsigned lane,
+                                                 const struct cell *cell, unsigned slot,
+                                                 uint64_t offset) {
     const struct access *access = v->access;
     record own = v->own + (lane << THREAD_SHIFT), earlier = cell->records[slot];
     uint16_t site = cell->sites[slot];
-    if (!records_conflict(earlier, own) || writes_same_value(v, lane, earlier, site) || was_observed(v, lane, cell, earlier))
+    if (!records_conflict(earlier, own) || writes_same_value(v, lane, earlier, site) ||
+        was_observed(v, lane, cell, earlier))
         return;
-    const char *advice = order_lacks_only_fence(access->warp, lane, earlier) ? "a fence is missing after the atomic that saw the other thread's signal" : NULL;
-    report_race(party_of_record(earlier, site), party_of_record(own, v->site), access->object, offset - access->object->offset, access->warp->block, advice);
+    const char *advice =
+        order_lacks_only_fence(access->warp, lane, earlier)
+            ? "a fence is missing after the atomic that saw the other thread's signal"
+            : NULL;
+    report_race(party_of_record(earlier, site), party_of_record(own, v->site), access->object,
+                offset - access->object->offset, access->warp->block, advice);
 }
 
 // 0 for accesses of one warp, 1 for those of one block, and 2 for the rest.
@@ -125,7 +144,8 @@ static bool visit_cell(const struct visit *v, unsigned lane, struct cell *cell, 
             is_quiet &= is_sure || !(v->rivals & kind);
             if (UNLIKELY(!is_ordered && (v->rivals & kind)))
                 found_race(v, lane, cell, slot, offset);
-            if ((is_ordered && (v->stands_for & kind)) || ((v->absorbs & kind) && !records_conflict(r, own)))
+            if ((is_ordered && (v->stands_for & kind)) ||
+                ((v->absorbs & kind) && !records_conflict(r, own)))
                 obsolete |= 1U << slot;
             else
                 worth_losing = expendability(r, own);
@@ -142,7 +162,8 @@ static bool visit_cell(const struct visit *v, unsigned lane, struct cell *cell, 
     return is_quiet;
 }
 
-static __attribute__((noinline)) void visit_bytes(const struct visit *v, unsigned lane, uint64_t offset, unsigned size) {
+static __attribute__((noinline)) void visit_bytes(const struct visit *v, unsigned lane,
+                                                  uint64_t offset, unsigned size) {
     struct cell *parts = cells_split(v->cells, offset / 4);
     for (uint64_t at = offset; at < offset + size; at++)
         visit_cell(v, lane, &parts[at % 4], at);
@@ -150,8 +171,10 @@ static __attribute__((noinline)) void visit_bytes(const struct visit *v, unsigne
         v->cells->words[offset / 4] = parts[0];
 }
 
-static __attribute__((noinline)) bool visit_lane(const struct visit *v, unsigned lane, unsigned skipped) {
-    uint64_t offset = v->access->start + v->access->offsets[lane] + skipped, end = offset + v->access->size - skipped;
+static __attribute__((noinline)) bool visit_lane(const struct visit *v, unsigned lane,
+                                                 unsigned skipped) {
+    uint64_t offset = v->access->start + v->access->offsets[lane] + skipped,
+             end = offset + v->access->size - skipped;
     bool is_quiet = true;
     for (unsigned size; offset < end; offset += size) {
         struct cell *cell = &v->cells->words[offset / 4];
@@ -175,14 +198,18 @@ static inline bool visit_quickly(const struct visit *v, record own, struct cell 
             return false;
         if (record_kind(own) == KIND_WRITE) {
             cell->records[1] = cell->records[2] = 0;
-        } else if (v->absorbs && (v->absorbs >> record_kind(a) | v->absorbs >> record_kind(b) | v->absorbs >> record_kind(c)) & 1) {
+        } else if (v->absorbs && (v->absorbs >> record_kind(a) | v->absorbs >> record_kind(b) |
+                                  v->absorbs >> record_kind(c)) &
+                                     1) {
             return false;
         } else if (MIN(a, MIN(b, c)) < v->forgotten) {
             slot = a < v->forgotten ? 0 : b < v->forgotten ? 1 : 2;
         } else {
             // Two live accesses of this kind, as far apart as any, already say all that it would.
-            bool are_alike = record_kind(b) == record_kind(own) && record_kind(c) == record_kind(own);
-            bool are_live = MIN(b, c) >= v->launch_start && !surely_precedes(v, b) && !surely_precedes(v, c);
+            bool are_alike =
+                record_kind(b) == record_kind(own) && record_kind(c) == record_kind(own);
+            bool are_live =
+                MIN(b, c) >= v->launch_start && !surely_precedes(v, b) && !surely_precedes(v, c);
             return are_alike && are_live && distance(b, c) >= MAX(distance(b, own), 1);
         }
     }
@@ -196,7 +223,8 @@ static void visit_lanes(const struct visit *shared) {
     const struct visit v = *shared; // a copy that stores to the cells cannot alias
     const struct access *access = v.access;
     struct cell *words = v.cells->words + access->start / 4;
-    unsigned word_count = access->start % 4 || (access->effects & EFFECT_CONSUMED) ? 0 : access->size / 4;
+    unsigned word_count =
+        access->start % 4 || (access->effects & EFFECT_CONSUMED) ? 0 : access->size / 4;
     uint32_t quiet_offset = 0, repeats = 0;
     EACH_BIT(lane, access->lanes) {
         uint32_t offset = access->offsets[lane];
@@ -205,7 +233,8 @@ static void visit_lanes(const struct visit *shared) {
         if (repeats == 2)
             continue;
         unsigned done = 0;
-        while (done < word_count && offset % 4 == 0 && visit_quickly(&v, v.own + (lane << THREAD_SHIFT), &words[offset / 4 + done]))
+        while (done < word_count && offset % 4 == 0 &&
+               visit_quickly(&v, v.own + (lane << THREAD_SHIFT), &words[offset / 4 + done]))
             done++;
         bool is_quiet = (word_count && done == word_count) || visit_lane(shared, lane, 4 * done);
         repeats = is_quiet ? repeats + 1 : 0;
@@ -220,7 +249,8 @@ static void visit_strong_lanes(struct visit *v) {
     EACH_BIT(lane, access->lanes) {
         if (access->effects & EFFECT_READ)
             order_acquire(access, lane);
-        v->own = record_create(record_block(v->own), w->time, record_thread(v->own), record_kind(v->own));
+        v->own = record_create(record_block(v->own), w->time, record_thread(v->own),
+                               record_kind(v->own));
         w->has_accessed = true;
         visit_lane(v, lane, 0);
         if (access->effects & EFFECT_WRITE)
@@ -262,7 +292,8 @@ struct visit visit_for(const struct access *access, const struct site *site) {
 }
 
 void visit_cells(struct visit *visit) {
-    if (kind_is_strong(record_kind(visit->own)) && visit->access->op->ordering && order_has_publications(visit->access))
+    if (kind_is_strong(record_kind(visit->own)) && visit->access->op->ordering &&
+        order_has_publications(visit->access))
         visit_strong_lanes(visit);
     else
         visit_lanes(visit);

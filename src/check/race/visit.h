@@ -12,7 +12,7 @@ struct visit {
     record forgotten, ordered, launch_start, block_start, last_barrier;
     uint16_t site;
     uint8_t rivals, stands_for;
-    uint8_t absorbs; // kinds that it replaces even if they are unordered
+    uint8_t absorbs;     // kinds that it replaces even if they are unordered
     bool others_unknown; // no clock can order any other warp's or block's access of this launch
 };
 

@@ -34,7 +34,8 @@ struct stain definedness_get(struct definedness *d, uint64_t word) {
 }
 
 static unsigned written_bytes(uint64_t bits) {
-    return (bits & 0xff ? 0 : 1) | (bits & 0xff00 ? 0 : 2) | (bits & 0xff0000 ? 0 : 4) | (bits & 0xff000000 ? 0 : 8);
+    return (bits & 0xff ? 0 : 1) | (bits & 0xff00 ? 0 : 2) | (bits & 0xff0000 ? 0 : 4) |
+           (bits & 0xff000000 ? 0 : 8);
 }
 
 void definedness_set(struct definedness *d, uint64_t word, uint32_t bits, struct stain stain) {
@@ -81,7 +82,8 @@ static void mark_span_written(struct span span) {
     struct definedness *d = span.object->definedness;
     if (span.size == span.object->size)
         definedness_drop(span.object);
-    for (uint64_t at = span.offset, end = at + span.size, step; span.object->definedness && at < end; at += step) {
+    for (uint64_t at = span.offset, end = at + span.size, step;
+         span.object->definedness && at < end; at += step) {
         step = at % 4 || end - at < 4 ? 1 : (end - at) / 4 * 4;
         if (step == 1)
             definedness_set(d, at / 4, bits_in_word(at, 1), (struct stain){0});
@@ -95,11 +97,13 @@ void definedness_transfer(struct span to, const struct span *from) {
         mark_span_written(to);
         return;
     }
-    struct definedness *source = from->object->definedness, *target = definedness_require(to.object);
+    struct definedness *source = from->object->definedness,
+                       *target = definedness_require(to.object);
     bool goes_backward = source == target && to.offset > from->offset;
     uint64_t step = (to.offset | from->offset | to.size) % 4 ? 1 : 4;
     for (uint64_t done = 0; target && done < to.size; done += step) {
-        uint64_t at = goes_backward ? to.size - step - done : done, in = from->offset + at, out = to.offset + at;
+        uint64_t at = goes_backward ? to.size - step - done : done, in = from->offset + at,
+                 out = to.offset + at;
         struct stain stain = definedness_get(source, in / 4);
         stain.bits = stain.bits >> 8 * (in % 4) << 8 * (out % 4);
         definedness_set(target, out / 4, bits_in_word(out, step), stain);

@@ -17,8 +17,8 @@ struct word_detail {
 
 struct definedness {
     uint64_t word_count;
-    uint8_t *states;  // each xored with `initial`, so that untouched pages need no memory
-    uint8_t initial;  // a state: the bytes that are written, and HAS_DETAIL
+    uint8_t *states; // each xored with `initial`, so that untouched pages need no memory
+    uint8_t initial; // a state: the bytes that are written, and HAS_DETAIL
     struct spinlock lock;
     struct word_detail *details;
 };
@@ -36,7 +36,8 @@ static inline void definedness_mark_written(struct definedness *d, uint64_t word
 
 struct stain definedness_get(struct definedness *definedness, uint64_t word);
 // Replaces the bytes of a word that `bits` covers.
-void definedness_set(struct definedness *definedness, uint64_t word, uint32_t bits, struct stain stain);
+void definedness_set(struct definedness *definedness, uint64_t word, uint32_t bits,
+                     struct stain stain);
 
 // A global object without a record is wholly written.
 void definedness_begin_unwritten(struct object *object);

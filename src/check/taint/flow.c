@@ -26,7 +26,8 @@ static struct stain through_bitwise(const struct inputs *in) {
     for (unsigned choice = 0; choice < 1U << count; choice++) {
         struct scalar trial = in->values;
         for (unsigned i = 0; i < count; i++)
-            trial.in[i] = choice >> i & 1 ? trial.in[i] | in->stains[i].bits : trial.in[i] & ~in->stains[i].bits;
+            trial.in[i] = choice >> i & 1 ? trial.in[i] | in->stains[i].bits
+                                          : trial.in[i] & ~in->stains[i].bits;
         uint64_t result = in->op->scalar(&trial);
         first = choice ? first : result;
         changes |= result ^ first;
@@ -51,7 +52,8 @@ static struct stain through_moves(const struct inputs *in, unsigned moved_source
 static struct stain through_comparison(const struct inputs *in) {
     const struct ptx_insn *insn = in->op->insn;
     enum ptx_type type = insn->types[insn->opcode == OP_SET];
-    uint64_t a = in->stains[0].bits, b = in->stains[1].bits, used = low_bits(8 * (uint64_t)ptx_bytes(type));
+    uint64_t a = in->stains[0].bits, b = in->stains[1].bits,
+             used = low_bits(8 * (uint64_t)ptx_bytes(type));
     if (in->stains[2].bits || ptx_is_float(type))
         return computed(in->any, UINT64_MAX);
     if (ptx_has(insn, MOD(EQ) | MOD(NE))) {
@@ -64,12 +66,16 @@ static struct stain through_comparison(const struct inputs *in) {
     apart.in[1] = ((apart.in[1] ^ sign) | b) ^ sign;
     together.in[0] = ((together.in[0] ^ sign) | a) ^ sign;
     together.in[1] = ((together.in[1] ^ sign) & ~b) ^ sign;
-    return computed(in->any, in->op->scalar(&apart) == in->op->scalar(&together) && apart.second == together.second ? 0 : UINT64_MAX);
+    return computed(in->any, in->op->scalar(&apart) == in->op->scalar(&together) &&
+                                     apart.second == together.second
+                                 ? 0
+                                 : UINT64_MAX);
 }
 
 static struct stain through_selection(const struct inputs *in) {
     if (in->stains[2].bits)
-        return computed(in->any, (in->values.in[0] ^ in->values.in[1]) | in->stains[0].bits | in->stains[1].bits);
+        return computed(in->any, (in->values.in[0] ^ in->values.in[1]) | in->stains[0].bits |
+                                     in->stains[1].bits);
     struct scalar trial = in->values;
     trial.in[0] = 0;
     trial.in[1] = 1;
@@ -81,7 +87,8 @@ static struct stain through_arithmetic(const struct inputs *in) {
     enum ptx_type type = insn->types[0];
     bool is_product = insn->opcode == OP_MUL || insn->opcode == OP_MAD;
     bool is_sum = insn->opcode == OP_ADD || insn->opcode == OP_SUB || insn->opcode == OP_NEG;
-    if (ptx_is_float(type) || !(is_product || is_sum) || ptx_has(insn, MOD(HI) | MOD(SAT) | MOD(CC)))
+    if (ptx_is_float(type) || !(is_product || is_sum) ||
+        ptx_has(insn, MOD(HI) | MOD(SAT) | MOD(CC)))
         return computed(in->any, UINT64_MAX);
     struct stain any = in->any;
     for (unsigned i = 0; i < 2 && is_product; i++)
@@ -117,7 +124,9 @@ static struct stain result_stain(const struct inputs *in, unsigned result) {
     case FLOW_SELECT: return through_selection(in);
     case FLOW_CONVERT:
         if (ptx_is_float(insn->types[0]) || ptx_is_float(insn->types[1]) || insn->modifiers)
-            return computed(in->any, in->any.bits & low_bits(8 * (uint64_t)ptx_bytes(insn->types[1])) ? UINT64_MAX : 0);
+            return computed(
+                in->any,
+                in->any.bits & low_bits(8 * (uint64_t)ptx_bytes(insn->types[1])) ? UINT64_MAX : 0);
         return through_moves(in, 1);
     default: return through_arithmetic(in);
     }
@@ -126,7 +135,9 @@ static struct stain result_stain(const struct inputs *in, unsigned result) {
 // A register that is narrower than its row has loose bits above it, which must not count.
 static uint64_t meaningful_bits(const struct op *op, unsigned result) {
     enum width width = op->result_widths[result];
-    bool is_short = width == WIDTH_32 && op->role == ROLE_INSTRUCTION && ptx_bytes(op->insn->types[0]) == 2 && !ptx_has(op->insn, MOD(WIDE)) && op->insn->opcode != OP_CVT;
+    bool is_short = width == WIDTH_32 && op->role == ROLE_INSTRUCTION &&
+                    ptx_bytes(op->insn->types[0]) == 2 && !ptx_has(op->insn, MOD(WIDE)) &&
+                    op->insn->opcode != OP_CVT;
     return width == WIDTH_PREDICATE ? 1 : low_bits(is_short ? 16 : 8U * width);
 }
 
@@ -140,12 +151,14 @@ static void propagate(struct warp *warp, const struct op *op, uint32_t stained) 
         }
         for (unsigned i = 0; i < op->result_count; i++) {
             struct stain stain = result_stain(&in, i);
-            set_row_stain(warp, warp->frame, op->results[i], lane, with_bits(stain, stain.bits & meaningful_bits(op, i)));
+            set_row_stain(warp, warp->frame, op->results[i], lane,
+                          with_bits(stain, stain.bits & meaningful_bits(op, i)));
         }
     }
 }
 
-static void report_row(struct warp *warp, const struct op *op, uint32_t offset, enum stain_use use) {
+static void report_row(struct warp *warp, const struct op *op, uint32_t offset,
+                       enum stain_use use) {
     EACH_BIT(lane, stained_lanes(warp->frame, offset) & warp->mask)
         report_use(warp, op, lane, row_stain(warp->frame, offset, lane).cause, use);
 }
@@ -178,7 +191,8 @@ static bool step_special(struct warp *warp, const struct op *op) {
 void taint_on_step(struct warp *warp, const struct op *op) {
     uint32_t stained = 0;
     if (op->insn && op->role != ROLE_BOOKKEEPING) {
-        bool is_pure = op->role == ROLE_COPY || op->role == ROLE_COMPUTE || (op->role == ROLE_INSTRUCTION && ptx_ops[op->insn->opcode].unit == UNIT_ALU);
+        bool is_pure = op->role == ROLE_COPY || op->role == ROLE_COMPUTE ||
+                       (op->role == ROLE_INSTRUCTION && ptx_ops[op->insn->opcode].unit == UNIT_ALU);
         if (!is_pure && step_special(warp, op))
             return;
         for (unsigned i = 0; is_pure && i < op->source_count; i++)
@@ -189,20 +203,26 @@ void taint_on_step(struct warp *warp, const struct op *op) {
         clean_lanes(warp->frame, op->results[i], warp->mask & ~stained);
 }
 
-static struct stain exchanged(const struct exchange *exchange, const struct path *path, unsigned lane, const struct stain *offered) {
+static struct stain exchanged(const struct exchange *exchange, const struct path *path,
+                              unsigned lane, const struct stain *offered) {
     const struct op *op = path->op;
     uint32_t group = (exchange->members[lane] | lane_bit(lane)) & exchange->lanes;
     struct stain result = {0};
     if (op->insn->opcode == OP_SHFL) {
         unsigned source = exchange->source[lane];
-        struct stain choice = stain_merged(row_stain(path->frame, op->sources[1], lane), row_stain(path->frame, op->sources[2], lane));
+        struct stain choice = stain_merged(row_stain(path->frame, op->sources[1], lane),
+                                           row_stain(path->frame, op->sources[2], lane));
         // A caller that its own mask omits has been reported for that.
-        if (!(group >> source & 1) && (exchange->members[lane] >> lane & 1) && (checks.enabled & CHECK_BIT(SYNC)))
-            return (struct stain){UINT32_MAX, cause_of_shuffle(warp_site(exchange->warp, path->frame, op))};
+        if (!(group >> source & 1) && (exchange->members[lane] >> lane & 1) &&
+            (checks.enabled & CHECK_BIT(SYNC)))
+            return (struct stain){UINT32_MAX,
+                                  cause_of_shuffle(warp_site(exchange->warp, path->frame, op))};
         return choice.bits ? computed(choice, UINT32_MAX) : offered[source];
     }
     EACH_BIT(other, group)
-        result = stain_merged(result, computed(offered[other], ptx_has(op->insn, MOD(BALLOT)) ? lane_bit(other) : meaningful_bits(op, 0)));
+        result = stain_merged(result, computed(offered[other], ptx_has(op->insn, MOD(BALLOT))
+                                                                   ? lane_bit(other)
+                                                                   : meaningful_bits(op, 0)));
     return result;
 }
 
@@ -216,7 +236,8 @@ static bool reads_absent_lane(const struct exchange *exchange) {
 void taint_on_exchange(const struct exchange *exchange) {
     const struct path *paths = exchange->paths, *end = paths + exchange->path_count;
     enum ptx_opcode opcode = paths->op->insn->opcode;
-    if (opcode == OP_BAR_WARP || !(exchange->warp->is_traced || (opcode == OP_SHFL && reads_absent_lane(exchange))))
+    if (opcode == OP_BAR_WARP ||
+        !(exchange->warp->is_traced || (opcode == OP_SHFL && reads_absent_lane(exchange))))
         return;
     struct stain offered[WARP_SIZE] = {0};
     for (const struct path *path = paths; path < end; path++)
@@ -224,7 +245,8 @@ void taint_on_exchange(const struct exchange *exchange) {
             offered[lane] = row_stain(path->frame, path->op->sources[0], lane);
     for (const struct path *path = paths; path < end; path++) {
         EACH_BIT(lane, path->lanes)
-            set_row_stain(exchange->warp, path->frame, path->op->results[0], lane, exchanged(exchange, path, lane, offered));
+            set_row_stain(exchange->warp, path->frame, path->op->results[0], lane,
+                          exchanged(exchange, path, lane, offered));
         if (path->op->result_count > 1)
             clean_lanes(path->frame, path->op->results[1], path->lanes);
     }

@@ -13,10 +13,12 @@ struct stain row_stain(const struct frame *frame, uint32_t offset, unsigned lane
         return (struct stain){0};
     if (taint->untouched[row] >> lane & 1)
         return (struct stain){UINT32_MAX, 0};
-    return (struct stain){taint->bits[row * WARP_SIZE + lane], taint->causes[row * WARP_SIZE + lane]};
+    return (struct stain){taint->bits[row * WARP_SIZE + lane],
+                          taint->causes[row * WARP_SIZE + lane]};
 }
 
-void set_row_stain(struct warp *warp, const struct frame *frame, uint32_t offset, unsigned lane, struct stain stain) {
+void set_row_stain(struct warp *warp, const struct frame *frame, uint32_t offset, unsigned lane,
+                   struct stain stain) {
     struct frame_taint *taint = frame->taint;
     size_t row = offset / ROW_BYTES;
     if (!stain.bits) {
@@ -55,6 +57,7 @@ void taint_on_row_copy(const struct row_copy *copy) {
     for (uint32_t at = 0; at < copy->size; at += ROW_BYTES) {
         clean_lanes(copy->to, copy->to_offset + at, copy->lanes);
         EACH_BIT(lane, stained_lanes(copy->from, copy->from_offset + at) & copy->lanes)
-            set_row_stain(copy->warp, copy->to, copy->to_offset + at, lane, row_stain(copy->from, copy->from_offset + at, lane));
+            set_row_stain(copy->warp, copy->to, copy->to_offset + at, lane,
+                          row_stain(copy->from, copy->from_offset + at, lane));
     }
 }

@@ -47,7 +47,8 @@ cause_id cause_of_read(const struct access *access, cause_id earlier) {
     if (first && (object_is_in_frame(object) || (earlier & CAUSE_COMPUTED)))
         return earlier;
     const struct site *site = warp_site(access->warp, access->warp->frame, access->op);
-    struct cause cause = {site, NULL, false, object->kind, object->size, object->name, object->allocated};
+    struct cause cause = {
+        site, NULL, false, object->kind, object->size, object->name, object->allocated};
     __typeof__(*cache) *cached = &cache[site->id % CACHED_CAUSES];
     if (cached->earlier != first || memcmp(&cached->cause, &cause, sizeof cause) != 0) {
         *cached = (__typeof__(*cache)){cause, first, 0};
@@ -68,7 +69,8 @@ cause_id cause_of_shuffle(const struct site *site) {
     return last.id | CAUSE_COMPUTED;
 }
 
-void report_use(struct warp *warp, const struct op *op, unsigned lane, cause_id id, enum stain_use use) {
+void report_use(struct warp *warp, const struct op *op, unsigned lane, cause_id id,
+                enum stain_use use) {
     static const char *const OUTCOMES[] = {
         [USED_IN_BRANCH] = "decides a branch",
         [USED_AS_ADDRESS] = "decides an address",
@@ -78,17 +80,26 @@ void report_use(struct warp *warp, const struct op *op, unsigned lane, cause_id 
     };
     struct cause cause = cause_at(id);
     struct draft draft;
-    if (!draft_begin(&draft, (struct occurrence){cause.is_shuffle ? FINDING_WARP_MASK : FINDING_UNINIT, cause.site, .count = 1, warp->block}))
+    if (!draft_begin(&draft,
+                     (struct occurrence){cause.is_shuffle ? FINDING_WARP_MASK : FINDING_UNINIT,
+                                         cause.site, .count = 1, warp->block}))
         return;
-    struct object object = {.size = cause.size, .kind = (enum object_kind)cause.kind, .name = cause.name, .allocated = cause.allocated};
-    const char *source = cause.is_shuffle ? "shuffled from a lane that is outside the mask or has exited"
-                                          : draft_printf(&draft, "read from unwritten bytes of %s", draft_object(&draft, &object));
+    struct object object = {.size = cause.size,
+                            .kind = (enum object_kind)cause.kind,
+                            .name = cause.name,
+                            .allocated = cause.allocated};
+    const char *source = cause.is_shuffle
+                             ? "shuffled from a lane that is outside the mask or has exited"
+                             : draft_printf(&draft, "read from unwritten bytes of %s",
+                                            draft_object(&draft, &object));
     draft.message.finding.message = draft_printf(&draft, "a value %s %s", source, OUTCOMES[use]);
-    draft_add_device(&draft, cause.is_shuffle ? "call" : "read", "read", cause.site)->is_culprit = true;
+    draft_add_device(&draft, cause.is_shuffle ? "call" : "read", "read", cause.site)->is_culprit =
+        true;
     draft_add_lane(&draft, "use", "used", warp_site(warp, warp->frame, op), warp, lane);
     vec_last(&draft.message.finding.sites)->is_culprit = false;
     if (cause.first_read)
-        draft_add_device(&draft, "read", "those bytes were copied from unwritten memory", cause.first_read);
+        draft_add_device(&draft, "read", "those bytes were copied from unwritten memory",
+                         cause.first_read);
     draft_add_current_launch(&draft, warp->launch);
     draft_add_history(&draft, &object);
     draft_send(&draft);

@@ -19,11 +19,13 @@ cause_id cause_of_read(const struct access *access, cause_id earlier);
 cause_id cause_of_shuffle(const struct site *site);
 
 enum stain_use { USED_IN_BRANCH, USED_AS_ADDRESS, USED_IN_OUTPUT, USED_IN_STORE, USED_IN_CALL };
-void report_use(struct warp *warp, const struct op *op, unsigned lane, cause_id cause, enum stain_use use);
+void report_use(struct warp *warp, const struct op *op, unsigned lane, cause_id cause,
+                enum stain_use use);
 
 static inline struct stain stain_merged(struct stain a, struct stain b) {
     if (!a.bits || !b.bits)
         return a.bits ? a : b;
     cause_id computed = (a.cause | b.cause) & CAUSE_COMPUTED;
-    return (struct stain){a.bits | b.bits, (a.cause & ~CAUSE_COMPUTED ? a.cause : b.cause) | computed};
+    return (struct stain){a.bits | b.bits,
+                          (a.cause & ~CAUSE_COMPUTED ? a.cause : b.cause) | computed};
 }

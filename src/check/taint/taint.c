@@ -9,7 +9,8 @@ struct block_taint {
 };
 
 static struct definedness *record_of(const struct access *access) {
-    return object_is_shared(access->object) ? access->warp->block->taint->shared : access->object->definedness;
+    return object_is_shared(access->object) ? access->warp->block->taint->shared
+                                            : access->object->definedness;
 }
 
 static struct stain word_stain(const struct access *access, unsigned lane, uint64_t word) {
@@ -19,7 +20,8 @@ static struct stain word_stain(const struct access *access, unsigned lane, uint6
 }
 
 // The stain of up to 8 bytes, `at` bytes into a lane's access.
-static struct stain memory_stain(const struct access *access, unsigned lane, unsigned at, unsigned size) {
+static struct stain memory_stain(const struct access *access, unsigned lane, unsigned at,
+                                 unsigned size) {
     struct stain whole = {0};
     for (unsigned done = 0, part; done < size && at + done < access->size; done += part) {
         uint64_t offset = access->start + access->offsets[lane] + at + done;
@@ -31,7 +33,8 @@ static struct stain memory_stain(const struct access *access, unsigned lane, uns
     return whole;
 }
 
-static void set_memory_stain(const struct access *access, unsigned lane, unsigned at, unsigned size, struct stain whole) {
+static void set_memory_stain(const struct access *access, unsigned lane, unsigned at, unsigned size,
+                             struct stain whole) {
     struct definedness *record = access->frame ? NULL : record_of(access);
     if (!access->frame && !record && whole.bits)
         record = definedness_require(access->object);
@@ -42,7 +45,8 @@ static void set_memory_stain(const struct access *access, unsigned lane, unsigne
         if (access->frame) {
             struct stain rest = word_stain(access, lane, offset / 4);
             rest.bits &= ~bits;
-            set_row_stain(access->warp, access->frame, (uint32_t)(offset / 4) * ROW_BYTES, lane, stain_merged(stain, rest));
+            set_row_stain(access->warp, access->frame, (uint32_t)(offset / 4) * ROW_BYTES, lane,
+                          stain_merged(stain, rest));
         } else if (record) {
             definedness_set(record, offset / 4, bits, stain);
         }
@@ -56,7 +60,8 @@ static uint32_t doubtful_lanes(const struct access *access) {
     uint32_t lanes = 0;
     if (record && access->is_contiguous) {
         const uint8_t *states = record->states + (access->start + access->offsets[0]) / 4;
-        size_t count = ((access->start + access->offsets[0]) % 4 + (size_t)access->size * WARP_SIZE + 3) / 4;
+        size_t count =
+            ((access->start + access->offsets[0]) % 4 + (size_t)access->size * WARP_SIZE + 3) / 4;
         for (size_t i = 0; i < count; i++)
             differences |= states[i] ^ record->initial ^ ALL_BYTES;
         return differences ? ALL_LANES : 0;
@@ -64,7 +69,8 @@ static uint32_t doubtful_lanes(const struct access *access) {
     for (unsigned i = 0; i < words && (record || access->frame); i++) {
         EACH_BIT(lane, access->lanes) {
             uint64_t word = (access->start + access->offsets[lane]) / 4 + i;
-            lanes |= record ? (uint32_t)!definedness_is_written(record, word) << lane : access->frame->taint->lanes[word] & lane_bit(lane);
+            lanes |= record ? (uint32_t)!definedness_is_written(record, word) << lane
+                            : access->frame->taint->lanes[word] & lane_bit(lane);
         }
     }
     return lanes;
@@ -73,7 +79,8 @@ static uint32_t doubtful_lanes(const struct access *access) {
 static void mark_words_written(const struct access *access, uint32_t lanes) {
     struct definedness *record = access->frame ? NULL : record_of(access);
     if (record && access->is_contiguous && lanes == ALL_LANES) {
-        memset(record->states + (access->start + access->offsets[0]) / 4, ALL_BYTES ^ record->initial, (size_t)access->size * WARP_SIZE / 4);
+        memset(record->states + (access->start + access->offsets[0]) / 4,
+               ALL_BYTES ^ record->initial, (size_t)access->size * WARP_SIZE / 4);
         return;
     }
     for (unsigned i = 0; i < access->size / 4U && (record || access->frame); i++) {
@@ -88,7 +95,8 @@ static void mark_words_written(const struct access *access, uint32_t lanes) {
 }
 
 // A computed value is reported as it reaches global memory, and counts as written from then on.
-static void store_stain(const struct access *access, unsigned lane, unsigned at, struct stain stain) {
+static void store_stain(const struct access *access, unsigned lane, unsigned at,
+                        struct stain stain) {
     stain.bits &= low_bits(8 * (uint64_t)access->op->element_size);
     if (stain.bits && (stain.cause & CAUSE_COMPUTED) && object_is_global(access->object)) {
         report_use(access->warp, access->op, lane, stain.cause, USED_IN_STORE);
@@ -106,15 +114,18 @@ static uint32_t lanes_storing_stains(const struct access *access) {
 
 static void observe_store(const struct access *access) {
     const struct op *op = access->op;
-    uint32_t careful = lanes_storing_stains(access) | (access->size < 4 ? doubtful_lanes(access) : 0);
+    uint32_t careful =
+        lanes_storing_stains(access) | (access->size < 4 ? doubtful_lanes(access) : 0);
     if (access->size >= 4)
         mark_words_written(access, access->lanes & ~careful);
     EACH_BIT(lane, careful)
         for (unsigned i = 0; i < op->source_count - (unsigned)SOURCE_VALUES; i++)
-            store_stain(access, lane, i * op->element_size, row_stain(access->warp->frame, op->sources[SOURCE_VALUES + i], lane));
+            store_stain(access, lane, i * op->element_size,
+                        row_stain(access->warp->frame, op->sources[SOURCE_VALUES + i], lane));
 }
 
-static struct stain read_stain(const struct access *access, unsigned lane, unsigned at, unsigned size) {
+static struct stain read_stain(const struct access *access, unsigned lane, unsigned at,
+                               unsigned size) {
     struct stain stain = memory_stain(access, lane, at, size);
     if (stain.bits)
         stain.cause = cause_of_read(access, stain.cause);
@@ -129,7 +140,8 @@ static void clean_results(struct warp *warp, const struct op *op, uint32_t lanes
 static struct stain atomic_outcome(const struct access *access, unsigned lane, struct stain old) {
     const struct op *op = access->op;
     const struct frame *frame = access->warp->frame;
-    struct stain operand = row_stain(frame, op->sources[SOURCE_VALUES], lane), both = stain_merged(old, operand);
+    struct stain operand = row_stain(frame, op->sources[SOURCE_VALUES], lane),
+                 both = stain_merged(old, operand);
     uint64_t value = op_source(op, frame->rows, SOURCE_VALUES, lane);
     switch (ptx_which(op->insn, MOD_RANGE(AND, CAS))) {
     case MODIFIER_EXCH: return operand;
@@ -138,7 +150,9 @@ static struct stain atomic_outcome(const struct access *access, unsigned lane, s
     case MODIFIER_XOR: return both;
     case MODIFIER_CAS:
         if (!both.bits)
-            return memcmp(access->data + access->offsets[lane], &value, access->size) ? old : row_stain(frame, op->sources[SOURCE_VALUES + 1], lane);
+            return memcmp(access->data + access->offsets[lane], &value, access->size)
+                       ? old
+                       : row_stain(frame, op->sources[SOURCE_VALUES + 1], lane);
         break;
     default: break;
     }
@@ -161,12 +175,15 @@ static void observe_load(const struct access *access) {
     unsigned bits = 8U * op->element_size;
     clean_results(access->warp, op, access->effects & EFFECT_CONSUMED ? 0 : access->lanes);
     EACH_BIT(lane, doubtful_lanes(access)) {
-        struct stain consumed = access->effects & EFFECT_CONSUMED ? read_stain(access, lane, 0, access->size) : (struct stain){0};
+        struct stain consumed = access->effects & EFFECT_CONSUMED
+                                    ? read_stain(access, lane, 0, access->size)
+                                    : (struct stain){0};
         if (consumed.bits)
             report_use(access->warp, op, lane, consumed.cause, USED_IN_OUTPUT);
         for (unsigned i = 0; i < op->result_count; i++) {
             struct stain stain = read_stain(access, lane, i * op->element_size, op->element_size);
-            stain.bits = extend_bits(stain.bits, bits, op->flags & OP_SIGN_EXTENDS) & low_bits(8 * (uint64_t)op->result_widths[i]);
+            stain.bits = extend_bits(stain.bits, bits, op->flags & OP_SIGN_EXTENDS) &
+                         low_bits(8 * (uint64_t)op->result_widths[i]);
             set_row_stain(access->warp, access->warp->frame, op->results[i], lane, stain);
         }
     }
@@ -176,7 +193,7 @@ static void observe_load(const struct access *access) {
 // that sees a new value also sees it as written.
 static void before_access(const struct access *access) {
     if (access->effects & EFFECT_WRITE)
-        access->effects & EFFECT_READ ? observe_atomic(access) : observe_store(access);
+        access->effects &EFFECT_READ ? observe_atomic(access) : observe_store(access);
 }
 
 static void after_access(const struct access *access) {

@@ -29,7 +29,8 @@ static inline void clean_lanes(const struct frame *frame, uint32_t offset, uint3
 
 // `offset` is that of a register, or of a word of local memory.
 struct stain row_stain(const struct frame *frame, uint32_t offset, unsigned lane);
-void set_row_stain(struct warp *warp, const struct frame *frame, uint32_t offset, unsigned lane, struct stain stain);
+void set_row_stain(struct warp *warp, const struct frame *frame, uint32_t offset, unsigned lane,
+                   struct stain stain);
 
 // frames.c
 void taint_on_frame_begin(struct warp *warp, struct frame *frame);

@@ -3,21 +3,26 @@
 #include "cpu/machine.h"
 #include "cpu/scalar.h"
 
-static op_handler *find_vector_form(const struct decoder *d, const struct op *op, const struct ptx_insn *insn, ptx_modifiers modifiers) {
+static op_handler *find_vector_form(const struct decoder *d, const struct op *op,
+                                    const struct ptx_insn *insn, ptx_modifiers modifiers) {
     for (const struct vector_form *form = d->vector->forms; form->opcode; form++)
-        if (form->opcode == insn->opcode && (form->first_types >> insn->types[0] & 1) && (form->second_types >> insn->types[1] & 1) &&
-            form->modifiers == modifiers && op->result_count == 1 && op->result_widths[0] == form->widths[0] &&
-            op->source_count == form->source_count && !memcmp(op->source_widths, form->widths + 1, op->source_count))
+        if (form->opcode == insn->opcode && (form->first_types >> insn->types[0] & 1) &&
+            (form->second_types >> insn->types[1] & 1) && form->modifiers == modifiers &&
+            op->result_count == 1 && op->result_widths[0] == form->widths[0] &&
+            op->source_count == form->source_count &&
+            !memcmp(op->source_widths, form->widths + 1, op->source_count))
             return form->run;
     return NULL;
 }
 
-value_id emit_step(struct decoder *d, enum ptx_opcode opcode, enum ptx_type type, enum op_role role, value_id result, const value_id sources[3]) {
+value_id emit_step(struct decoder *d, enum ptx_opcode opcode, enum ptx_type type, enum op_role role,
+                   value_id result, const value_id sources[3]) {
     struct op op = {.role = (uint8_t)role};
     add_result(d, &op, result);
     for (size_t i = 0; i + 1 < strlen(ptx_ops[opcode].operands); i++)
         add_source(d, &op, sources[i]);
-    op.run = find_vector_form(d, &op, &(struct ptx_insn){.opcode = opcode, .types = {(uint8_t)type}}, 0);
+    op.run =
+        find_vector_form(d, &op, &(struct ptx_insn){.opcode = opcode, .types = {(uint8_t)type}}, 0);
     if (!op.run)
         refuse(d, UNSUPPORTED_FORM);
     emit(d, op);
@@ -36,7 +41,10 @@ static enum ptx_type source_type(const struct ptx_insn *insn, unsigned index) {
     case OP_SET: return index < 2 ? insn->types[1] : PTX_PRED;
     case OP_SLCT: return insn->types[index < 2 ? 0 : 1];
     case OP_CVT: return insn->types[1];
-    case OP_MAD: return index == 2 && ptx_has(insn, MOD(WIDE)) && ptx_bytes(insn->types[0]) == 4 ? PTX_U64 : insn->types[0];
+    case OP_MAD:
+        return index == 2 && ptx_has(insn, MOD(WIDE)) && ptx_bytes(insn->types[0]) == 4
+                   ? PTX_U64
+                   : insn->types[0];
     default: return insn->types[0];
     }
 }
@@ -66,16 +74,20 @@ static void decode_general(struct decoder *d) {
 
 static void decode_packing(struct decoder *d, bool packs) {
     const struct ptx_insn *insn = d->insn;
-    struct ptx_operand_list parts = ptx_items(&insn->operands[packs ? 1 : 0]), sources = ptx_items(&insn->operands[1]);
-    struct op op = {packs ? exec_pack : exec_unpack, .element_size = (uint8_t)(ptx_bytes(insn->types[0]) / parts.count)};
+    struct ptx_operand_list parts = ptx_items(&insn->operands[packs ? 1 : 0]),
+                            sources = ptx_items(&insn->operands[1]);
+    struct op op = {packs ? exec_pack : exec_unpack,
+                    .element_size = (uint8_t)(ptx_bytes(insn->types[0]) / parts.count)};
     EACH(source, &sources)
         add_source(d, &op, value_of_source(d, source, packs ? PTX_B32 : insn->types[0]));
     add_results(d, &op, &insn->operands[0], packs ? insn->types[0] : PTX_B32);
     if (!op.element_size || (op.result_count > 1 && op.source_count > 1))
         refuse(d, UNSUPPORTED_FORM);
     static const uint8_t WORDS[] = {WIDTH_32, WIDTH_32};
-    const uint8_t *part_widths = packs ? op.source_widths : op.result_widths, *whole_width = packs ? op.result_widths : op.source_widths;
-    if (op.element_size == 4 && *whole_width == WIDTH_64 && !memcmp(part_widths, WORDS, sizeof WORDS))
+    const uint8_t *part_widths = packs ? op.source_widths : op.result_widths,
+                  *whole_width = packs ? op.result_widths : op.source_widths;
+    if (op.element_size == 4 && *whole_width == WIDTH_64 &&
+        !memcmp(part_widths, WORDS, sizeof WORDS))
         op.run = packs ? d->vector->pack_words : d->vector->unpack_words;
     emit(d, op);
 }
@@ -85,21 +97,24 @@ static void decode_cvta(struct decoder *d) {
     const struct ptx_insn *insn = d->insn;
     value_id sources[3] = {value_of_source(d, &insn->operands[1], insn->types[0])};
     if (insn->space == SPACE_SHARED)
-        sources[1] = value_constant(d, WIDTH_64, ptx_has(insn, MOD(TO)) ? -SHARED_WINDOW : SHARED_WINDOW);
-    emit_step(d, insn->space == SPACE_SHARED ? OP_ADD : OP_MOV, PTX_U64, ROLE_COPY, value_of_result(d, &insn->operands[0], PTX_U64), sources);
+        sources[1] =
+            value_constant(d, WIDTH_64, ptx_has(insn, MOD(TO)) ? -SHARED_WINDOW : SHARED_WINDOW);
+    emit_step(d, insn->space == SPACE_SHARED ? OP_ADD : OP_MOV, PTX_U64, ROLE_COPY,
+              value_of_result(d, &insn->operands[0], PTX_U64), sources);
 }
 
 static const struct op *exec_isspacep(const struct op *op, struct warp *warp) {
     EACH_BIT(lane, warp->mask) {
         uint64_t address = op_source(op, warp->rows, 0, lane);
         const struct object *object = memory_find(address);
-        enum ptx_space space = IN_WINDOW(address, SHARED)                ? SPACE_SHARED
-                               : IN_WINDOW(address, LOCAL)               ? SPACE_LOCAL
-                               : IN_WINDOW(address, PARAMETER)           ? SPACE_PARAM
+        enum ptx_space space = IN_WINDOW(address, SHARED)                  ? SPACE_SHARED
+                               : IN_WINDOW(address, LOCAL)                 ? SPACE_LOCAL
+                               : IN_WINDOW(address, PARAMETER)             ? SPACE_PARAM
                                : object && object->kind == OBJECT_CONSTANT ? SPACE_CONST
-                                                                         : SPACE_GLOBAL;
+                                                                           : SPACE_GLOBAL;
         // The windows for constants and parameters lie inside the global one.
-        bool is_within = op->insn->space == SPACE_GLOBAL && space != SPACE_SHARED && space != SPACE_LOCAL;
+        bool is_within =
+            op->insn->space == SPACE_GLOBAL && space != SPACE_SHARED && space != SPACE_LOCAL;
         op_set_result(op, warp->rows, 0, lane, space == op->insn->space || is_within);
     }
     return op + 1;
@@ -108,7 +123,8 @@ static const struct op *exec_isspacep(const struct op *op, struct warp *warp) {
 // Makes the operation that has just produced a temporary write to the instruction's result.
 static bool adopt_temporary(struct decoder *d, value_id temporary) {
     value_id result = value_of_result(d, &d->insn->operands[0], d->insn->types[0]);
-    if (d->values.items[temporary].is_constant || d->values.items[result].width != d->values.items[temporary].width)
+    if (d->values.items[temporary].is_constant ||
+        d->values.items[result].width != d->values.items[temporary].width)
         return false;
     vec_last(&d->program->ops)->results[0] = result;
     return true;
@@ -127,7 +143,8 @@ void decode_arithmetic(struct decoder *d) {
         add_source(d, &op, value_of_source(d, &insn->operands[1], PTX_U64));
         add_results(d, &op, &insn->operands[0], PTX_PRED);
         emit(d, op);
-    } else if (insn->opcode == OP_MOV && (insn->operands[0].kind == OPERAND_LIST || insn->operands[1].kind == OPERAND_LIST)) {
+    } else if (insn->opcode == OP_MOV &&
+               (insn->operands[0].kind == OPERAND_LIST || insn->operands[1].kind == OPERAND_LIST)) {
         decode_packing(d, insn->operands[1].kind == OPERAND_LIST);
     } else if (insn->opcode == OP_MOV && insn->operands[1].kind == OPERAND_SPECIAL) {
         if (!adopt_temporary(d, value_of_source(d, &insn->operands[1], insn->types[0])))

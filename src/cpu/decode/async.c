@@ -46,7 +46,8 @@ static void emit_wait(struct decoder *d, value_id groups_that_may_remain) {
 
 static struct op mbarrier_op(struct decoder *d, op_handler *run, unsigned ordering) {
     const struct ptx_insn *insn = d->insn;
-    struct op op = memory_op(d, &insn->operands[ptx_operand_role(insn, 0) == 'd'], insn->space, MBARRIER_BYTES, 1);
+    struct op op = memory_op(d, &insn->operands[ptx_operand_role(insn, 0) == 'd'], insn->space,
+                             MBARRIER_BYTES, 1);
     op.run = run;
     op.ordering = (uint8_t)ordering;
     return op;
@@ -58,7 +59,8 @@ static void emit_with_result(struct decoder *d, struct op op, value_id result) {
 }
 
 static void decode_init(struct decoder *d) {
-    struct op fresh = {exec_mbarrier_fresh, .role = ROLE_COMPUTE}, store = mbarrier_op(d, d->vector->store, 0);
+    struct op fresh = {exec_mbarrier_fresh, .role = ROLE_COMPUTE},
+              store = mbarrier_op(d, d->vector->store, 0);
     value_id state = value_temporary(d, WIDTH_64);
     add_source(d, &fresh, value_of_source(d, &d->insn->operands[1], PTX_U32));
     emit_with_result(d, fresh, state);
@@ -85,7 +87,8 @@ static void decode_copy_arrival(struct decoder *d) {
 
 static void decode_test(struct decoder *d) {
     value_id state = value_temporary(d, WIDTH_64);
-    struct op load = mbarrier_op(d, d->vector->load, STRONG_IN_BLOCK | ORDER_ACQUIRE), test = mbarrier_op(d, exec_mbarrier_test, 0);
+    struct op load = mbarrier_op(d, d->vector->load, STRONG_IN_BLOCK | ORDER_ACQUIRE),
+              test = mbarrier_op(d, exec_mbarrier_test, 0);
     emit_with_result(d, load, state);
     test.role = ROLE_COMPUTE;
     add_source(d, &test, state);
@@ -109,7 +112,9 @@ void decode_async(struct decoder *d) {
     case OP_MBAR_INIT: decode_init(d); break;
     case OP_MBAR_ARRIVE:
     case OP_MBAR_DROP:
-        emit_arrival(d, insn->operand_count > 2 ? value_of_source(d, &operands[2], PTX_U32) : value_constant(d, WIDTH_32, 1),
+        emit_arrival(d,
+                     insn->operand_count > 2 ? value_of_source(d, &operands[2], PTX_U32)
+                                             : value_constant(d, WIDTH_32, 1),
                      value_of_result(d, &operands[0], PTX_U64));
         break;
     case OP_MBAR_TEST:

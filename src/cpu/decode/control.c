@@ -12,9 +12,11 @@ static struct row_span *spans_of(struct decoder *d, const struct ptx_operand *li
 }
 
 static void decode_call(struct decoder *d) {
-    const struct ptx_operand *results = &d->insn->operands[0], *callee = results + 1, *arguments = results + 2;
+    const struct ptx_operand *results = &d->insn->operands[0], *callee = results + 1,
+                             *arguments = results + 2;
     struct call *call = ARENA_NEW(&d->program->arena, struct call);
-    *call = (struct call){NULL, spans_of(d, arguments), spans_of(d, results), arguments->count, results->count};
+    *call = (struct call){NULL, spans_of(d, arguments), spans_of(d, results), arguments->count,
+                          results->count};
     struct op op = {exec_call, .flags = OP_ENDS_RUN, .call = call};
     if (callee->kind != OPERAND_SYMBOL) {
         op.role = ROLE_BRANCH;
@@ -24,12 +26,14 @@ static void decode_call(struct decoder *d) {
     } else if ((op.run = builtin_find(callee->symbol->name, call))) {
         op.role = ROLE_BUILTIN;
     } else {
-        refuse(d, arena_printf(&d->program->arena, "the function %s is not defined in this module", callee->symbol->name));
+        refuse(d, arena_printf(&d->program->arena, "the function %s is not defined in this module",
+                               callee->symbol->name));
     }
     emit(d, op);
 }
 
-static void require_widths(struct decoder *d, const uint8_t *widths, size_t count, enum width width) {
+static void require_widths(struct decoder *d, const uint8_t *widths, size_t count,
+                           enum width width) {
     for (size_t i = 0; i < count; i++)
         if (widths[i] != width)
             refuse(d, UNSUPPORTED_FORM);
@@ -56,7 +60,9 @@ static void decode_barrier(struct decoder *d) {
     const struct ptx_operand *number = &insn->operands[reduces];
     struct op op = {exec_barrier, .flags = OP_ENDS_RUN};
     add_source(d, &op, value_of_source(d, number, PTX_U32));
-    add_source(d, &op, insn->operand_count - 2 * reduces > 1 ? value_of_source(d, number + 1, PTX_U32) : value_constant(d, WIDTH_32, 0));
+    add_source(d, &op,
+               insn->operand_count - 2 * reduces > 1 ? value_of_source(d, number + 1, PTX_U32)
+                                                     : value_constant(d, WIDTH_32, 0));
     if (reduces) {
         add_source(d, &op, value_of_source(d, &insn->operands[insn->operand_count - 1], PTX_PRED));
         add_results(d, &op, &insn->operands[0], insn->types[0]);

@@ -39,8 +39,11 @@ static void decode_exit(struct decoder *d, struct layout *layout, int32_t index)
     struct op op = {exec_jump, .role = ROLE_BOOKKEEPING};
     if (block->exit == CFG_BRANCH || block->exit == CFG_SWITCH) {
         d->insn = &d->function->insns.items[block->end];
-        op = (struct op){block->exit == CFG_BRANCH ? exec_branch : exec_switch, .role = ROLE_BRANCH};
-        add_source(d, &op, block->exit == CFG_BRANCH ? (value_id)d->insn->guard : value_of_source(d, &d->insn->operands[0], PTX_U32));
+        op =
+            (struct op){block->exit == CFG_BRANCH ? exec_branch : exec_switch, .role = ROLE_BRANCH};
+        add_source(d, &op,
+                   block->exit == CFG_BRANCH ? (value_id)d->insn->guard
+                                             : value_of_source(d, &d->insn->operands[0], PTX_U32));
     } else if (block->exit == CFG_RETURN) {
         emit(d, (struct op){exec_return});
     }
@@ -61,14 +64,16 @@ static void decode_block(struct decoder *d, struct layout *layout, int32_t index
     }
     decode_exit(d, layout, index);
     int32_t loop = block->loop_end == CFG_NONE ? block->loop : index;
-    for (; loop != CFG_NONE && d->cfg.blocks.items[loop].loop_end == index; loop = d->cfg.blocks.items[loop].loop) {
+    for (; loop != CFG_NONE && d->cfg.blocks.items[loop].loop_end == index;
+         loop = d->cfg.blocks.items[loop].loop) {
         layout->latches[loop] = d->program->ops.count;
         emit(d, (struct op){exec_loop, .role = ROLE_BOOKKEEPING});
     }
 }
 
 // A jump backward to a loop's header goes by way of the loop's latch.
-static const struct op *target_of(const struct decoder *d, const struct layout *layout, int32_t from, int32_t to) {
+static const struct op *target_of(const struct decoder *d, const struct layout *layout,
+                                  int32_t from, int32_t to) {
     bool repeats = to <= from && d->cfg.blocks.items[to].loop_end != CFG_NONE;
     return &d->program->ops.items[repeats ? layout->latches[to] : layout->block_starts[to]];
 }
@@ -81,7 +86,8 @@ static void link_jumps(struct decoder *d, const struct layout *layout) {
     EACH(jump, &layout->jumps) {
         const struct cfg_block *block = &d->cfg.blocks.items[jump->from];
         struct op *op = &ops[jump->op];
-        const struct op **targets = ARENA_ARRAY(&d->program->arena, const struct op *, block->successors.count);
+        const struct op **targets =
+            ARENA_ARRAY(&d->program->arena, const struct op *, block->successors.count);
         for (size_t i = 0; i < block->successors.count; i++)
             targets[i] = target_of(d, layout, jump->from, block->successors.items[i]);
         if (block->exit == CFG_SWITCH) {
@@ -120,7 +126,8 @@ struct program *program_decode(struct module *module, const struct ptx_function 
     struct program *program = NEW(struct program);
     program->module = module;
     program->function = function;
-    struct decoder d = {module, function, vector_set(), program, .companions = NEW_ARRAY(value_id, function->registers.count)};
+    struct decoder d = {module, function, vector_set(), program,
+                        .companions = NEW_ARRAY(value_id, function->registers.count)};
     cfg_init(&d.cfg, function);
     depot_init(&d.depot, &module->source, function);
     origins_init(&d.origins, function, &d.cfg, &d.depot);

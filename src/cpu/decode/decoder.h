@@ -37,7 +37,7 @@ struct decoder {
     value_id *companions; // by register; 0 until made
     value_id carry;
     bool takes_local_address;
-    struct map whole_variables; // a frame's variable, to its object for direct access
+    struct map whole_variables;       // a frame's variable, to its object for direct access
     struct speculation *speculations; // by selection
 
     const struct ptx_insn *insn;
@@ -54,7 +54,8 @@ value_id value_of_origin(struct decoder *d, struct origin origin);
 value_id value_negated(struct decoder *d, value_id predicate);
 void add_result(struct decoder *d, struct op *op, value_id value);
 void add_source(struct decoder *d, struct op *op, value_id value);
-void add_results(struct decoder *d, struct op *op, const struct ptx_operand *operand, enum ptx_type type);
+void add_results(struct decoder *d, struct op *op, const struct ptx_operand *operand,
+                 enum ptx_type type);
 void emit(struct decoder *d, struct op op);
 void refuse(struct decoder *d, const char *problem);
 
@@ -67,13 +68,15 @@ size_t parameter_index(const struct ptx_variable *variable);
 // arithmetic.c
 void decode_arithmetic(struct decoder *d);
 // Emits a step that the PTX does not spell out. Unused sources are 0.
-value_id emit_step(struct decoder *d, enum ptx_opcode opcode, enum ptx_type type, enum op_role role, value_id result, const value_id sources[3]);
+value_id emit_step(struct decoder *d, enum ptx_opcode opcode, enum ptx_type type, enum op_role role,
+                   value_id result, const value_id sources[3]);
 void emit_companions(struct decoder *d);
 
 // memory.c
 void decode_memory(struct decoder *d);
 void decode_async(struct decoder *d);
-struct op memory_op(struct decoder *d, const struct ptx_operand *address, enum ptx_space space, unsigned element_size, unsigned count);
+struct op memory_op(struct decoder *d, const struct ptx_operand *address, enum ptx_space space,
+                    unsigned element_size, unsigned count);
 
 // speculation.c
 void begin_speculations(struct decoder *d);

@@ -13,12 +13,14 @@ struct row_span variable_span(struct decoder *d, const struct ptx_variable *vari
         refuse(d, "arguments and results must be .param variables");
         return (struct row_span){0};
     }
-    return (struct row_span){(uint32_t)whole->offset * WARP_SIZE, (uint32_t)round_up(whole->size, 4) * WARP_SIZE};
+    return (struct row_span){(uint32_t)whole->offset * WARP_SIZE,
+                             (uint32_t)round_up(whole->size, 4) * WARP_SIZE};
 }
 
 size_t parameter_index(const struct ptx_variable *variable) {
     size_t index = 0;
-    while (index + 1 < variable->owner->parameters.count && variable->owner->parameters.items[index] != variable)
+    while (index + 1 < variable->owner->parameters.count &&
+           variable->owner->parameters.items[index] != variable)
         index++;
     return index;
 }
@@ -29,15 +31,19 @@ static uint64_t place_variables(struct decoder *d, enum ptx_space space, uint64_
         if (variable->space != space || !depot_is_in_frame(variable))
             continue;
         struct object *whole = ARENA_NEW(&d->program->arena, struct object);
-        *whole = (struct object){.accessible = variable->size, .offset = end, .size = variable->size,
-                                 .kind = space == SPACE_LOCAL ? OBJECT_LOCAL : OBJECT_CALL_PARAMETER};
+        *whole =
+            (struct object){.accessible = variable->size,
+                            .offset = end,
+                            .size = variable->size,
+                            .kind = space == SPACE_LOCAL ? OBJECT_LOCAL : OBJECT_CALL_PARAMETER};
         *map_place(&d->whole_variables, &variable->index, sizeof variable->index) = whole;
         end += round_up(variable->size, 4);
     }
     return end;
 }
 
-static struct row_span *spans_of(struct decoder *d, struct ptx_variable *const *variables, size_t count) {
+static struct row_span *spans_of(struct decoder *d, struct ptx_variable *const *variables,
+                                 size_t count) {
     struct row_span *spans = ARENA_ARRAY(&d->program->arena, struct row_span, count);
     for (size_t i = 0; i < count; i++)
         spans[i] = variable_span(d, variables[i]);
@@ -47,9 +53,11 @@ static struct row_span *spans_of(struct decoder *d, struct ptx_variable *const *
 void lay_out_frame(struct decoder *d) {
     struct program *program = d->program;
     const struct ptx_function *function = d->function;
-    uint64_t local_bytes = place_variables(d, SPACE_LOCAL, 0), end = place_variables(d, SPACE_PARAM, local_bytes);
+    uint64_t local_bytes = place_variables(d, SPACE_LOCAL, 0),
+             end = place_variables(d, SPACE_PARAM, local_bytes);
     if (end > (uint64_t)2 * MAX_LOCAL_BYTES || local_bytes > MAX_LOCAL_BYTES) {
-        refuse(d, "the function needs more than the 512 KiB of local memory that a thread can have");
+        refuse(d,
+               "the function needs more than the 512 KiB of local memory that a thread can have");
         return;
     }
     program->local_bytes = (uint32_t)local_bytes;

@@ -4,9 +4,11 @@
 
 static uint8_t ordering_of(const struct ptx_insn *insn) {
     bool is_fence = insn->opcode == OP_MEMBAR || insn->opcode == OP_FENCE;
-    bool is_both = ptx_has(insn, MOD(ACQ_REL) | MOD(SC)) || (is_fence && !ptx_has(insn, MOD(ACQUIRE) | MOD(RELEASE)));
+    bool is_both = ptx_has(insn, MOD(ACQ_REL) | MOD(SC)) ||
+                   (is_fence && !ptx_has(insn, MOD(ACQUIRE) | MOD(RELEASE)));
     unsigned ordering = 0;
-    if (insn->opcode == OP_ATOM || insn->opcode == OP_RED || ptx_has(insn, MOD_RANGE(VOLATILE, MMIO)))
+    if (insn->opcode == OP_ATOM || insn->opcode == OP_RED ||
+        ptx_has(insn, MOD_RANGE(VOLATILE, MMIO)))
         ordering |= ORDER_STRONG;
     if (ptx_has(insn, MOD(VOLATILE)))
         ordering |= ORDER_VOLATILE;
@@ -17,7 +19,8 @@ static uint8_t ordering_of(const struct ptx_insn *insn) {
     return (uint8_t)(ordering | (ptx_has(insn, MOD(CTA)) ? ORDER_BLOCK_SCOPE : 0));
 }
 
-static struct op shaped_op(const struct decoder *d, enum ptx_space space, unsigned element_size, unsigned count) {
+static struct op shaped_op(const struct decoder *d, enum ptx_space space, unsigned element_size,
+                           unsigned count) {
     return (struct op){
         .space = (uint8_t)space,
         .ordering = ordering_of(d->insn),
@@ -27,7 +30,8 @@ static struct op shaped_op(const struct decoder *d, enum ptx_space space, unsign
     };
 }
 
-struct op memory_op(struct decoder *d, const struct ptx_operand *address, enum ptx_space space, unsigned element_size, unsigned count) {
+struct op memory_op(struct decoder *d, const struct ptx_operand *address, enum ptx_space space,
+                    unsigned element_size, unsigned count) {
     const struct ptx_variable *variable = ptx_operand_variable(address);
     struct op op = shaped_op(d, variable && !space ? variable->space : space, element_size, count);
     struct origin origin = origin_of(&d->origins, address);
@@ -43,14 +47,20 @@ struct op memory_op(struct decoder *d, const struct ptx_operand *address, enum p
     return op;
 }
 
-static bool lies_within(const struct ptx_variable *variable, const struct ptx_operand *address, unsigned size, unsigned alignment) {
-    return address->value >= 0 && (uint64_t)address->value + size <= variable->size && address->value % alignment == 0;
+static bool lies_within(const struct ptx_variable *variable, const struct ptx_operand *address,
+                        unsigned size, unsigned alignment) {
+    return address->value >= 0 && (uint64_t)address->value + size <= variable->size &&
+           address->value % alignment == 0;
 }
 
 // An access to the frame at a fixed offset needs no address and no check at run time.
 static bool make_direct(struct decoder *d, const struct ptx_operand *address, struct op *op) {
-    const struct ptx_variable *variable = address->kind == OPERAND_REGISTER ? d->depot.stack_pointers[address->reg] : ptx_operand_variable(address);
-    if (!variable || !whole_variable(d, variable) || !lies_within(variable, address, op->size, variable->space == SPACE_PARAM ? op->element_size : op->size))
+    const struct ptx_variable *variable = address->kind == OPERAND_REGISTER
+                                              ? d->depot.stack_pointers[address->reg]
+                                              : ptx_operand_variable(address);
+    if (!variable || !whole_variable(d, variable) ||
+        !lies_within(variable, address, op->size,
+                     variable->space == SPACE_PARAM ? op->element_size : op->size))
         return false;
     op->local = whole_variable(d, variable);
     op->offset = address->value;
@@ -61,7 +71,8 @@ static bool make_direct(struct decoder *d, const struct ptx_operand *address, st
 }
 
 // Handlers rely on each register being a whole row that is wide enough for its element.
-static void check_widths(struct decoder *d, const struct op *op, const uint8_t *widths, size_t count) {
+static void check_widths(struct decoder *d, const struct op *op, const uint8_t *widths,
+                         size_t count) {
     for (size_t i = 0; i < count; i++)
         if (widths[i] < op->element_size)
             refuse(d, UNSUPPORTED_FORM);
@@ -72,13 +83,17 @@ static void check_widths(struct decoder *d, const struct op *op, const uint8_t *
 static bool decode_parameter_load(struct decoder *d, struct op op) {
     const struct ptx_operand *address = &d->insn->operands[1];
     const struct ptx_variable *variable = ptx_operand_variable(address);
-    if (!variable || variable->space != SPACE_PARAM || variable->owner != d->function || depot_is_in_frame(variable) || !lies_within(variable, address, op.size, 1))
+    if (!variable || variable->space != SPACE_PARAM || variable->owner != d->function ||
+        depot_is_in_frame(variable) || !lies_within(variable, address, op.size, 1))
         return false;
     add_results(d, &op, &d->insn->operands[0], d->insn->types[0]);
     check_widths(d, &op, op.result_widths, op.result_count);
-    int64_t offset = kernel_parameter_offset(d->function, parameter_index(variable)) + address->value;
+    int64_t offset =
+        kernel_parameter_offset(d->function, parameter_index(variable)) + address->value;
     for (int64_t i = 0; i < op.result_count; i++) {
-        struct op element = {d->vector->load_parameter, .role = ROLE_BOOKKEEPING, .flags = op.flags, .element_size = op.element_size, .offset = offset + i * op.element_size};
+        struct op element = {d->vector->load_parameter, .role = ROLE_BOOKKEEPING, .flags = op.flags,
+                             .element_size = op.element_size,
+                             .offset = offset + i * op.element_size};
         add_result(d, &element, op.results[i]);
         emit(d, element);
     }
@@ -121,7 +136,8 @@ static void decode_atomic(struct decoder *d) {
     unsigned value_count = ptx_has(insn, MOD(CAS)) ? 2 : 1;
     struct op op = memory_op(d, address, insn->space, ptx_bytes(insn->types[0]), 1);
     op.run = d->vector->atomic;
-    if (address + value_count >= insn->operands + insn->operand_count || op.size < 2 || !ptx_has(insn, MOD_RANGE(AND, CAS))) {
+    if (address + value_count >= insn->operands + insn->operand_count || op.size < 2 ||
+        !ptx_has(insn, MOD_RANGE(AND, CAS))) {
         refuse(d, UNSUPPORTED_FORM);
         return;
     }

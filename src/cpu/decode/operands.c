@@ -20,7 +20,9 @@ value_id value_temporary(struct decoder *d, enum width width) {
 }
 
 value_id value_constant(struct decoder *d, enum width width, uint64_t bits) {
-    uint64_t key[] = {width, width == WIDTH_64 ? bits : width == WIDTH_32 ? (uint32_t)bits : bits != 0};
+    uint64_t key[] = {width, width == WIDTH_64   ? bits
+                             : width == WIDTH_32 ? (uint32_t)bits
+                                                 : bits != 0};
     const value_id *known = map_get(&d->constants, key, sizeof key);
     if (known)
         return *known;
@@ -50,10 +52,12 @@ void add_source(struct decoder *d, struct op *op, value_id value) {
 }
 
 value_id value_of_result(struct decoder *d, const struct ptx_operand *operand, enum ptx_type type) {
-    return operand->kind == OPERAND_REGISTER ? (value_id)operand->reg : value_temporary(d, width_of_type(type));
+    return operand->kind == OPERAND_REGISTER ? (value_id)operand->reg
+                                             : value_temporary(d, width_of_type(type));
 }
 
-void add_results(struct decoder *d, struct op *op, const struct ptx_operand *operand, enum ptx_type type) {
+void add_results(struct decoder *d, struct op *op, const struct ptx_operand *operand,
+                 enum ptx_type type) {
     struct ptx_operand_list items = ptx_items(operand);
     EACH(item, &items)
         add_result(d, op, value_of_result(d, item, type));
@@ -70,26 +74,34 @@ static value_id emit_for_value(struct decoder *d, struct op op, enum width width
 value_id value_of_piece(struct decoder *d, const struct depot_piece *piece, int64_t offset) {
     struct object *local = &d->program->locals.items[piece - d->depot.pieces.items];
     d->takes_local_address = true;
-    return emit_for_value(d, (struct op){exec_local_address, .offset = offset, .local = local}, WIDTH_64);
+    return emit_for_value(d, (struct op){exec_local_address, .offset = offset, .local = local},
+                          WIDTH_64);
 }
 
-static value_id value_of_special(struct decoder *d, const struct ptx_operand *operand, enum width width) {
+static value_id value_of_special(struct decoder *d, const struct ptx_operand *operand,
+                                 enum width width) {
     enum ptx_special special = operand->special;
-    op_handler *run = special_varies_by_lane(special) || width == WIDTH_PREDICATE ? exec_special : d->vector->uniform_special;
+    op_handler *run = special_varies_by_lane(special) || width == WIDTH_PREDICATE
+                          ? exec_special
+                          : d->vector->uniform_special;
     if (special == SPECIAL_TID && width == WIDTH_32)
         run = d->vector->thread_index;
-    return emit_for_value(d, (struct op){run, .offset = special_selector(special, operand->axis)}, width);
+    return emit_for_value(d, (struct op){run, .offset = special_selector(special, operand->axis)},
+                          width);
 }
 
 // A generic address, unless `in_own_space`.
-static value_id value_of_variable(struct decoder *d, const struct ptx_variable *variable, int64_t offset, enum width width, bool in_own_space) {
+static value_id value_of_variable(struct decoder *d, const struct ptx_variable *variable,
+                                  int64_t offset, enum width width, bool in_own_space) {
     uint64_t address = d->module->variables[variable->index].address;
     if (depot_is_in_frame(variable) && variable->owner == d->function && width == WIDTH_64)
         return value_of_piece(d, depot_piece_at(&d->depot, variable, 0), offset);
-    if (variable->space == SPACE_PARAM && variable->owner == d->function && !depot_is_in_frame(variable))
+    if (variable->space == SPACE_PARAM && variable->owner == d->function &&
+        !depot_is_in_frame(variable))
         address = SLOT_ADDRESS(parameter_index(variable), PARAMETER);
     if (!address)
-        refuse(d, arena_printf(&d->program->arena, "the variable %s is not defined in this module", variable->name));
+        refuse(d, arena_printf(&d->program->arena, "the variable %s is not defined in this module",
+                               variable->name));
     if (width != WIDTH_64 && variable->space != SPACE_SHARED)
         refuse(d, "32-bit pointers are supported for shared memory only");
     if (variable->space == SPACE_SHARED && in_own_space)
@@ -97,10 +109,12 @@ static value_id value_of_variable(struct decoder *d, const struct ptx_variable *
     return value_constant(d, width, address + (uint64_t)offset);
 }
 
-static value_id value_of_symbol(struct decoder *d, const struct ptx_operand *operand, enum width width) {
+static value_id value_of_symbol(struct decoder *d, const struct ptx_operand *operand,
+                                enum width width) {
     const struct ptx_symbol *symbol = operand->symbol;
     if (symbol->variable)
-        return value_of_variable(d, symbol->variable, operand->is_address ? 0 : operand->value, width, true);
+        return value_of_variable(d, symbol->variable, operand->is_address ? 0 : operand->value,
+                                 width, true);
     if (symbol->kind == SYMBOL_FUNCTION)
         return value_constant(d, width, d->module->functions[symbol->function->index].address);
     refuse(d, arena_printf(&d->program->arena, "%s is not supported", symbol->name));
@@ -108,7 +122,8 @@ static value_id value_of_symbol(struct decoder *d, const struct ptx_operand *ope
 }
 
 value_id value_negated(struct decoder *d, value_id predicate) {
-    return emit_step(d, OP_NOT, PTX_PRED, ROLE_COPY, value_temporary(d, WIDTH_PREDICATE), (value_id[3]){predicate});
+    return emit_step(d, OP_NOT, PTX_PRED, ROLE_COPY, value_temporary(d, WIDTH_PREDICATE),
+                     (value_id[3]){predicate});
 }
 
 value_id value_of_source(struct decoder *d, const struct ptx_operand *operand, enum ptx_type type) {
@@ -122,7 +137,9 @@ value_id value_of_source(struct decoder *d, const struct ptx_operand *operand, e
     case OPERAND_SYMBOL: return value_of_symbol(d, operand, width);
     case OPERAND_INTEGER:
     case OPERAND_F32:
-    case OPERAND_F64: return value_constant(d, width, operand->negated ? !operand->value : ptx_literal_bits(operand, type));
+    case OPERAND_F64:
+        return value_constant(d, width,
+                              operand->negated ? !operand->value : ptx_literal_bits(operand, type));
     default: break;
     }
     refuse(d, UNSUPPORTED_FORM);

@@ -5,8 +5,8 @@
 #include "cpu/decode/decoder.h"
 
 struct life {
-    uint32_t run;      // in which it was first seen; 0 if never
-    size_t last_use;   // index of an operation
+    uint32_t run;    // in which it was first seen; 0 if never
+    size_t last_use; // index of an operation
     bool outlives_run, is_read;
     bool has_row;
     uint32_t offset;
@@ -56,8 +56,10 @@ static uint32_t row_for(struct allocator *a, value_id id) {
     uint32_t size = is_double ? 2 * ROW_BYTES : ROW_BYTES;
     program->frame_bytes += size;
     if (value->is_constant)
-        vec_push(&program->constants, (struct constant){life->offset, value->width, value->constant});
-    else if (life->outlives_run && id < program->function->registers.count && a->decoder->uses.steers[id])
+        vec_push(&program->constants,
+                 (struct constant){life->offset, value->width, value->constant});
+    else if (life->outlives_run && id < program->function->registers.count &&
+             a->decoder->uses.steers[id])
         vec_push(&program->steering, (struct row_span){life->offset, size});
     return life->offset;
 }

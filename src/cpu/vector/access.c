@@ -6,11 +6,13 @@
 #define INLINE static inline __attribute__((always_inline))
 
 // Fills in the offsets from the object's base. Returns the lanes that are in bounds and aligned.
-INLINE uint32_t measure(const struct op *op, const struct warp *warp, struct place place, struct access *access) {
+INLINE uint32_t measure(const struct op *op, const struct warp *warp, struct place place,
+                        struct access *access) {
     uint32_t last = (uint32_t)(place.object->accessible - op->size), misalignment = op->size - 1U;
     uint32_t *offsets = access->offsets;
     int32_t sound[WARP_SIZE];
-    uint64_t bias = (uint64_t)op->offset - place.base;
+    uint64_t bias =
+        (uint64_t)op->offset - place.base + (op->space == SPACE_SHARED ? SHARED_WINDOW : 0);
     if (op->source_widths[SOURCE_ADDRESS] == WIDTH_32) {
         const uint32_t *addresses = SOURCE(uint32_t, SOURCE_ADDRESS);
         ALL_LANES_AT_ONCE(lane) {
@@ -22,14 +24,18 @@ INLINE uint32_t measure(const struct op *op, const struct warp *warp, struct pla
         ALL_LANES_AT_ONCE(lane) {
             uint64_t offset = addresses[lane] + bias;
             offsets[lane] = (uint32_t)offset;
-            sound[lane] = (offsets[lane] <= last) & !((offsets[lane] & misalignment) | (uint32_t)(offset >> 32)) ? -1 : 0;
+            sound[lane] = (offsets[lane] <= last) &
+                                  !((offsets[lane] & misalignment) | (uint32_t)(offset >> 32))
+                              ? -1
+                              : 0;
         }
     }
     return lanes_flagged(sound);
 }
 
 // Whether no lane's pointer can have come from an object other than this one.
-INLINE bool origins_agree(const struct op *op, const struct warp *warp, struct place place, unsigned lead) {
+INLINE bool origins_agree(const struct op *op, const struct warp *warp, struct place place,
+                          unsigned lead) {
     if (!(op->flags & OP_HAS_ORIGIN))
         return true;
     const uint64_t *origins = SOURCE(uint64_t, SOURCE_ORIGIN);
@@ -38,7 +44,7 @@ INLINE bool origins_agree(const struct op *op, const struct warp *warp, struct p
         return origins[lead] - place.base <= size || !is_device_address(origins[lead]);
     int32_t foreign[WARP_SIZE];
     ALL_LANES_AT_ONCE(lane)
-        foreign[lane] = (origins[lane] - place.base > size) & is_device_address(origins[lane]) ? -1 : 0;
+    foreign[lane] = (origins[lane] - place.base > size) & is_device_address(origins[lane]) ? -1 : 0;
     return !(lanes_flagged(foreign) & warp->mask);
 }
 
@@ -48,19 +54,22 @@ INLINE bool follows_stride(const struct access *access, uint32_t stride) {
     uint32_t origin = access->offsets[lead] - lead * stride;
     int32_t off_pattern[WARP_SIZE];
     ALL_LANES_AT_ONCE(lane)
-        off_pattern[lane] = access->offsets[lane] != origin + (uint32_t)lane * stride ? -1 : 0;
+    off_pattern[lane] = access->offsets[lane] != origin + (uint32_t)lane * stride ? -1 : 0;
     return !(lanes_flagged(off_pattern) & access->lanes);
 }
 
-INLINE void run_access(const struct op *op, struct warp *warp, uint8_t effects, access_transfer *fast, access_transfer *general) {
+INLINE void run_access(const struct op *op, struct warp *warp, uint8_t effects,
+                       access_transfer *fast, access_transfer *general) {
     unsigned lead = first_lane(warp->mask);
     struct place place = place_of(warp, generic_address(op, warp, lead));
     const struct object *object = place.object;
     struct access access;
-    if (UNLIKELY(!object || object->accessible - op->size > UINT32_MAX || (place.base & (op->size - 1U)) ||
-                 !space_holds(op->space, object) || ((effects & EFFECT_WRITE) && is_read_only(object)) ||
-                 (warp->mask & ~measure(op, warp, place, &access)) || !origins_agree(op, warp, place, lead))) {
-        access_each_lane((struct access){warp, op, .lanes = warp->mask, .size = op->size, .effects = effects}, general);
+    if (UNLIKELY(!object || object->accessible - op->size > UINT32_MAX ||
+                 (place.base & (op->size - 1U)) || !space_holds(op->space, object) ||
+                 ((effects & EFFECT_WRITE) && is_read_only(object)) ||
+                 (warp->mask & ~measure(op, warp, place, &access)) ||
+                 !origins_agree(op, warp, place, lead))) {
+        access_each_lane(warp, op, warp->mask, op->size, effects, general);
         return;
     }
     access.warp = warp;
@@ -86,7 +95,9 @@ INLINE void load_local(const struct access *access, bool is_uniform) {
             transfer_load(access);
             return;
         }
-        const uint32_t *words = (const uint32_t *)(access->frame->rows + local_byte(first + (uint64_t)i * op->element_size, 0));
+        const uint32_t *words =
+            (const uint32_t *)(access->frame->rows +
+                               local_byte(first + (uint64_t)i * op->element_size, 0));
         uint32_t *result = (uint32_t *)(warp->rows + op->results[i]);
         if (op->element_size == 8)
             SET_RESULT(uint64_t, i, (uint64_t)words[WARP_SIZE + lane] << 32 | words[lane]);
@@ -94,7 +105,11 @@ INLINE void load_local(const struct access *access, bool is_uniform) {
             SET_RESULT(uint32_t, i, words[lane]);
         else
             EACH_BIT(lane, access->lanes)
-                result[lane] = *(const uint32_t *)(access->frame->rows + local_byte(access->start + access->offsets[lane] + 4 * (uint64_t)i, lane));
+                result[lane] =
+                    *(const uint32_t *)(access->frame->rows +
+                                        local_byte(access->start + access->offsets[lane] +
+                                                       4 * (uint64_t)i,
+                                                   lane));
     }
 }
 
@@ -103,11 +118,13 @@ INLINE void store_local(const struct access *access, bool is_uniform) {
     struct warp *warp = access->warp;
     uint64_t first = access->start + access->offsets[first_lane(access->lanes)];
     for (unsigned i = 0; i < op->source_count - (unsigned)SOURCE_VALUES; i++) {
-        if (op->element_size != op->source_widths[SOURCE_VALUES + i] || (op->element_size == 8 && !is_uniform)) {
+        if (op->element_size != op->source_widths[SOURCE_VALUES + i] ||
+            (op->element_size == 8 && !is_uniform)) {
             transfer_store(access);
             return;
         }
-        uint32_t *words = (uint32_t *)(access->frame->rows + local_byte(first + (uint64_t)i * op->element_size, 0));
+        uint32_t *words = (uint32_t *)(access->frame->rows +
+                                       local_byte(first + (uint64_t)i * op->element_size, 0));
         const uint32_t *values = SOURCE(uint32_t, SOURCE_VALUES + i);
         if (op->element_size == 8) {
             const uint64_t *wide = SOURCE(uint64_t, SOURCE_VALUES + i);
@@ -122,37 +139,44 @@ INLINE void store_local(const struct access *access, bool is_uniform) {
             blend_32(words, values, access->lanes);
         } else {
             EACH_BIT(lane, access->lanes)
-                *(uint32_t *)(access->frame->rows + local_byte(access->start + access->offsets[lane] + 4 * (uint64_t)i, lane)) = values[lane];
+                *(uint32_t *)(access->frame->rows +
+                              local_byte(access->start + access->offsets[lane] + 4 * (uint64_t)i,
+                                         lane)) = values[lane];
         }
     }
 }
 
 // Loads element `i` of each lane, held in memory as `stored` and in its register as `kept`.
+// clang-format off
 #define GATHER(stored, kept) \
     do { \
+        typedef const stored *cell; \
         const uint8_t *data = access->data + i * sizeof(stored); \
-        const stored *first = (const stored *)(data + access->offsets[first_lane(access->lanes)]); \
+        cell first = (cell)(data + access->offsets[first_lane(access->lanes)]); \
+        stored value = *first; \
         __typeof__(kept) *result = (kept *)(warp->rows + op->results[i]); \
         if (access->is_contiguous && op->result_count == 1) \
-            ALL_LANES_AT_ONCE(lane) result[lane] = (kept)first[lane]; \
+            ALL_LANES_AT_ONCE(lane) result[lane] = first[lane]; \
         else if (is_uniform) \
-            ({ stored value = *first; SET_RESULT(kept, i, value); }); \
+            SET_RESULT(kept, i, value); \
         else if (access->lanes == ALL_LANES) \
-            ALL_LANES_AT_ONCE(lane) result[lane] = (kept) * (const stored *)(data + access->offsets[lane]); \
+            ALL_LANES_AT_ONCE(lane) result[lane] = *(cell)(data + access->offsets[lane]); \
         else \
-            EACH_BIT(lane, access->lanes) result[lane] = (kept) * (const stored *)(data + access->offsets[lane]); \
+            EACH_BIT(lane, access->lanes) result[lane] = *(cell)(data + access->offsets[lane]); \
     } while (0)
 
 #define SCATTER(stored, kept) \
     do { \
+        typedef stored *cell; \
         uint8_t *data = access->data + i * sizeof(stored); \
-        __typeof__(stored) *first = (stored *)(data + access->offsets[0]); \
+        cell first = (cell)(data + access->offsets[first_lane(access->lanes)]); \
         const kept *values = SOURCE(kept, SOURCE_VALUES + i); \
         if (access->is_contiguous && op->size == sizeof(stored)) \
             ALL_LANES_AT_ONCE(lane) first[lane] = (stored)values[lane]; \
         else \
-            EACH_BIT(lane, access->lanes) *(stored *)(data + access->offsets[lane]) = (stored)values[lane]; \
+            EACH_BIT(lane, access->lanes) *(cell)(data + access->offsets[lane]) = values[lane]; \
     } while (0)
+// clang-format on
 
 INLINE void load(const struct access *access) {
     const struct op *op = access->op;
@@ -239,8 +263,11 @@ INLINE void store_uniform_local(const struct access *access) {
     store_local(access, true);
 }
 
-INLINE void run_frame_access(const struct op *op, struct warp *warp, uint8_t effects, access_transfer *transfer) {
-    struct access access = {warp, op, op->local, warp->frame, NULL, op->local->offset + (uint64_t)op->offset, warp->mask, op->size, effects};
+INLINE void run_frame_access(const struct op *op, struct warp *warp, uint8_t effects,
+                             access_transfer *transfer) {
+    struct access access = {warp,        op,       op->local,
+                            warp->frame, NULL,     op->local->offset + (uint64_t)op->offset,
+                            warp->mask,  op->size, effects};
     // Arguments are always written before they are read, so they matter only to a traced warp.
     if (op->local->kind == OBJECT_CALL_PARAMETER && !warp->is_traced)
         transfer(&access);

@@ -31,15 +31,18 @@ static inline f32 choose(bool first, f32 a, f32 b) {
 
 // Flushes a product as the scalar definition does, given the same product of doubled operands.
 static inline f32 flushed_product(f32 product, f32 doubled) {
-    return FLUSHED(choose((fabsf(product) <= FLT_MIN) & (fabsf(doubled) < 2 * FLT_MIN), copysignf(0, product), product));
+    return FLUSHED(choose((fabsf(product) <= FLT_MIN) & (fabsf(doubled) < 2 * FLT_MIN),
+                          copysignf(0, product), product));
 }
 
 static inline f32 smaller(f32 a, f32 b) {
-    return CANONICAL(choose(a == b, f32_from(f32_bits(a) | f32_bits(b)), choose((a < b) | (b != b), a, b)));
+    return CANONICAL(
+        choose(a == b, f32_from(f32_bits(a) | f32_bits(b)), choose((a < b) | (b != b), a, b)));
 }
 
 static inline f32 larger(f32 a, f32 b) {
-    return CANONICAL(choose(a == b, f32_from(f32_bits(a) & f32_bits(b)), choose((a > b) | (b != b), a, b)));
+    return CANONICAL(
+        choose(a == b, f32_from(f32_bits(a) & f32_bits(b)), choose((a > b) | (b != b), a, b)));
 }
 
 static inline s32 truncated(f32 a) {
@@ -56,7 +59,8 @@ static inline u32 signed_quotient(s32 a, s32 b) {
 
 static inline u32 unsigned_quotient(u32 a, u32 b) {
     const f64 BIAS = 0x1p31;
-    f64 quotient = ((f64)(s32)(a ^ 0x80000000) + BIAS) / ((f64)(s32)((b < 2 ? 2 : b) ^ 0x80000000) + BIAS);
+    f64 quotient =
+        ((f64)(s32)(a ^ 0x80000000) + BIAS) / ((f64)(s32)((b < 2 ? 2 : b) ^ 0x80000000) + BIAS);
     u32 trivial = b < 2 ? UINT32_MAX : 0;
     return ((u32)(s32)quotient & ~trivial) | (a & trivial) | (b ? 0 : UINT32_MAX);
 }

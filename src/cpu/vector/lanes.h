@@ -23,12 +23,14 @@ op_handler VECTOR(exec_load_frame), VECTOR(exec_store_frame);
 #define ALL_LANES_AT_ONCE(lane) _Pragma("GCC ivdep") for (size_t lane = 0; lane < WARP_SIZE; lane++)
 #endif
 
-#define SOURCE(type, index) ((const type *)__builtin_assume_aligned(warp->rows + op->sources[index], 64))
+#define SOURCE(type, index) \
+    ((const type *)__builtin_assume_aligned(warp->rows + op->sources[index], 64))
 
 static const uint32_t LANE_BITS[WARP_SIZE] = {
-    1U << 0,  1U << 1,  1U << 2,  1U << 3,  1U << 4,  1U << 5,  1U << 6,  1U << 7,  1U << 8,  1U << 9,  1U << 10,
-    1U << 11, 1U << 12, 1U << 13, 1U << 14, 1U << 15, 1U << 16, 1U << 17, 1U << 18, 1U << 19, 1U << 20, 1U << 21,
-    1U << 22, 1U << 23, 1U << 24, 1U << 25, 1U << 26, 1U << 27, 1U << 28, 1U << 29, 1U << 30, 1U << 31,
+    1U << 0,  1U << 1,  1U << 2,  1U << 3,  1U << 4,  1U << 5,  1U << 6,  1U << 7,
+    1U << 8,  1U << 9,  1U << 10, 1U << 11, 1U << 12, 1U << 13, 1U << 14, 1U << 15,
+    1U << 16, 1U << 17, 1U << 18, 1U << 19, 1U << 20, 1U << 21, 1U << 22, 1U << 23,
+    1U << 24, 1U << 25, 1U << 26, 1U << 27, 1U << 28, 1U << 29, 1U << 30, 1U << 31,
 };
 
 // The lanes whose flag is negative.
@@ -46,12 +48,12 @@ static inline uint32_t lanes_flagged(const int32_t flags[WARP_SIZE]) {
 
 static inline void blend_32(uint32_t *into, const uint32_t *from, uint32_t lanes) {
     ALL_LANES_AT_ONCE(lane)
-        into[lane] ^= (into[lane] ^ from[lane]) & (lanes & LANE_BITS[lane] ? UINT32_MAX : 0);
+    into[lane] ^= (into[lane] ^ from[lane]) & (lanes & LANE_BITS[lane] ? UINT32_MAX : 0);
 }
 
 static inline void blend_64(uint64_t *into, const uint64_t *from, uint32_t lanes) {
     ALL_LANES_AT_ONCE(lane)
-        into[lane] ^= (into[lane] ^ from[lane]) & (lanes & LANE_BITS[lane] ? UINT64_MAX : 0);
+    into[lane] ^= (into[lane] ^ from[lane]) & (lanes & LANE_BITS[lane] ? UINT64_MAX : 0);
 }
 
 static inline bool may_clobber(const struct op *op, const struct warp *warp) {
@@ -60,10 +62,12 @@ static inline bool may_clobber(const struct op *op, const struct warp *warp) {
 
 // A handler computes every lane into result_begin()'s row, then calls result_end().
 static inline void *result_begin(const struct op *op, struct warp *warp, unsigned index) {
-    return __builtin_assume_aligned(may_clobber(op, warp) ? warp->rows + op->results[index] : warp->scratch, 64);
+    return __builtin_assume_aligned(
+        may_clobber(op, warp) ? warp->rows + op->results[index] : warp->scratch, 64);
 }
 
-static inline void result_end(const struct op *op, struct warp *warp, unsigned index, const void *row, size_t width) {
+static inline void result_end(const struct op *op, struct warp *warp, unsigned index,
+                              const void *row, size_t width) {
     if (LIKELY(row != warp->scratch))
         return;
     if (width == WIDTH_64)
@@ -73,12 +77,12 @@ static inline void result_end(const struct op *op, struct warp *warp, unsigned i
 }
 
 // Sets result `index`, of `type`, to an expression of `lane`.
-#define SET_RESULT(type, index, expression) \
-    do { \
+#define SET_RESULT(type, index, expression)                     \
+    do {                                                        \
         __typeof__(type) *row_ = result_begin(op, warp, index); \
-        ALL_LANES_AT_ONCE(lane) \
-            row_[lane] = (type)(expression); \
-        result_end(op, warp, index, row_, sizeof(type)); \
+        ALL_LANES_AT_ONCE(lane)                                 \
+        row_[lane] = (type)(expression);                        \
+        result_end(op, warp, index, row_, sizeof(type));        \
     } while (0)
 
 static inline void set_predicate(const struct op *op, struct warp *warp, uint32_t lanes) {

@@ -14,15 +14,18 @@ static inline const struct op *broadcast(const struct op *op, struct warp *warp,
 static const struct op *load_parameter(const struct op *op, struct warp *warp) {
     uint64_t value = 0;
     memcpy(&value, warp->launch->arguments + op->offset, sizeof value);
-    return broadcast(op, warp, extend_bits(value, 8U * op->element_size, op->flags & OP_SIGN_EXTENDS));
+    return broadcast(op, warp,
+                     extend_bits(value, 8U * op->element_size, op->flags & OP_SIGN_EXTENDS));
 }
 
 static const struct op *uniform_special(const struct op *op, struct warp *warp) {
-    return broadcast(op, warp, special_uniform_value(warp, (enum ptx_special)(op->offset >> 2), op->offset & 3));
+    return broadcast(
+        op, warp, special_uniform_value(warp, (enum ptx_special)(op->offset >> 2), op->offset & 3));
 }
 
 static const struct op *thread_index(const struct op *op, struct warp *warp) {
-    const uint32_t *indices = warp->launch->thread_index[op->offset & 3] + (size_t)warp->index * WARP_SIZE;
+    const uint32_t *indices =
+        warp->launch->thread_index[op->offset & 3] + (size_t)warp->index * WARP_SIZE;
     SET_RESULT(uint32_t, 0, indices[lane]);
     return op + 1;
 }
@@ -30,9 +33,10 @@ static const struct op *thread_index(const struct op *op, struct warp *warp) {
 static const struct op *either_origin(const struct op *op, struct warp *warp) {
     const uint64_t *a = SOURCE(uint64_t, 0), *b = SOURCE(uint64_t, 1);
     SET_RESULT(uint64_t, 0, ({
-        uint64_t a_points = is_device_address(a[lane]) ? UINT64_MAX : 0, b_points = is_device_address(b[lane]) ? UINT64_MAX : 0;
-        (a[lane] & a_points & ~b_points) | (b[lane] & b_points & ~a_points);
-    }));
+                   uint64_t a_points = is_device_address(a[lane]) ? UINT64_MAX : 0,
+                            b_points = is_device_address(b[lane]) ? UINT64_MAX : 0;
+                   (a[lane] & a_points & ~b_points) | (b[lane] & b_points & ~a_points);
+               }));
     return op + 1;
 }
 

@@ -42,7 +42,7 @@ bool run() {
             return false;
     return true;
 }
-}
+} // namespace divergent_control_flow
 CASE(divergent_control_flow)
 
 namespace lanes_meet_from_different_branches {
@@ -60,7 +60,7 @@ bool run() {
     trade<<<1, 32>>>(out);
     return out.at(4) == 5 && out.at(5) == 108;
 }
-}
+} // namespace lanes_meet_from_different_branches
 CASE(lanes_meet_from_different_branches)
 
 namespace groups {
@@ -81,7 +81,7 @@ bool run() {
     cudaLaunchCooperativeKernel((void *)sum, 50, 64, arguments);
     return out.at(0) == 2 * (50 * 8 * 2016 + 1225);
 }
-}
+} // namespace groups
 CASE(groups)
 
 namespace half_and_library_maths {
@@ -97,7 +97,7 @@ bool run() {
     double wanted = sin(1.5e6) + 3.375 + erf(1.5) + exp(1.5) + tan(1.5e10);
     return out.at(0) == 11 && out.at(1) == 258 && fabs(out.at(2) - wanted) < 1e-5;
 }
-}
+} // namespace half_and_library_maths
 CASE(half_and_library_maths)
 
 namespace many_calls_keep_the_callers_locals {
@@ -116,7 +116,7 @@ bool run() {
     repeat<<<1, 1>>>(1000000, out);
     return out.at(0) == 1000000;
 }
-}
+} // namespace many_calls_keep_the_callers_locals
 CASE(many_calls_keep_the_callers_locals)
 
 namespace timed_wait {
@@ -130,7 +130,7 @@ bool run() {
     wait<<<1, 1>>>(2000000000, out);
     return out.at(0) == 1;
 }
-}
+} // namespace timed_wait
 CASE(timed_wait)
 
 namespace kinds_of_memory {
@@ -155,12 +155,13 @@ bool run() {
     cudaLaunchKernelEx(&config, add, pinned, managed, pooled, registered);
     cudaFreeAsync(pooled, stream);
     int seen = 0;
-    cudaLaunchHostFunc(stream, [](void *into) { *(int *)into = total; }, &seen);
+    cudaLaunchHostFunc(
+        stream, [](void *into) { *(int *)into = total; }, &seen);
     cudaStreamSynchronize(stream);
     cudaFreeHost(pinned), cudaFree(managed), cudaHostUnregister(registered);
     return seen == 1133 && cudaGetLastError() == cudaSuccess;
 }
-}
+} // namespace kinds_of_memory
 CASE(kinds_of_memory)
 
 namespace blocks_of_memory {
@@ -178,7 +179,7 @@ bool run() {
     cudaMemcpy3D(&in), cudaMemcpy3D(&out), cudaFree(block.ptr);
     return back[1][2][3] == 9 && back[1][1][2] == 0 && back[1][0][3] == 1 && back[0][2][3] == 1;
 }
-}
+} // namespace blocks_of_memory
 CASE(blocks_of_memory)
 
 namespace host_threads {
@@ -199,7 +200,7 @@ bool run() {
         thread.join();
     return results[0] + results[1] + results[2] + results[3] == 40;
 }
-}
+} // namespace host_threads
 CASE(host_threads)
 
 namespace reset_restores_variables {
@@ -215,5 +216,5 @@ bool run() {
     cudaMemcpyFromSymbol(&value, counter, sizeof value);
     return value == 4;
 }
-}
+} // namespace reset_restores_variables
 CASE(reset_restores_variables)

@@ -9,7 +9,7 @@ bool run() {
     poke<<<1, 1>>>(a, fixed ? 5 : b.data - a.data + 5);
     return b.at(5) == 0 && a.at(5) == 7;
 }
-}
+} // namespace lands_in_another_buffer
 CASE(lands_in_another_buffer)
 
 namespace chosen_pointer_lands_in_the_other {
@@ -23,7 +23,7 @@ bool run() {
     poke<<<1, 2>>>(a, b, fixed ? 2 : b.data - a.data, 2);
     return a.at(3) == 1 && b.at(1) == 0;
 }
-}
+} // namespace chosen_pointer_lands_in_the_other
 CASE(chosen_pointer_lands_in_the_other)
 
 namespace pointer_difference_has_no_origin {
@@ -38,7 +38,7 @@ bool run() {
     move<<<1, 1>>>(a, b, b + 8);
     return a.at(7) == 3 && b.at(0) == 1;
 }
-}
+} // namespace pointer_difference_has_no_origin
 CASE(pointer_difference_has_no_origin)
 
 namespace before_the_start {
@@ -51,7 +51,7 @@ bool run() {
     shift<<<1, 32>>>(in, out);
     return out.at(0) == 0 && out.at(1) == 2;
 }
-}
+} // namespace before_the_start
 CASE(before_the_start)
 
 namespace constant_table {
@@ -64,7 +64,7 @@ bool run() {
     weigh<<<1, fixed ? 4 : 5>>>(out);
     return out.at(3) == 20;
 }
-}
+} // namespace constant_table
 CASE(constant_table)
 
 namespace heap_overrun {
@@ -80,7 +80,7 @@ bool run() {
     fill<<<1, 4>>>(5, out);
     return out.at(3) == 4;
 }
-}
+} // namespace heap_overrun
 CASE(heap_overrun)
 
 namespace heap_use_after_free {
@@ -101,7 +101,7 @@ bool run() {
     use<<<1, 1>>>(out);
     return out.at(0) == 5;
 }
-}
+} // namespace heap_use_after_free
 CASE(heap_use_after_free)
 
 namespace heap_leak_and_limit {
@@ -117,7 +117,7 @@ bool run() {
     take<<<1, 1>>>(refused);
     return refused.at(0) == 1;
 }
-}
+} // namespace heap_leak_and_limit
 CASE(heap_leak_and_limit)
 
 namespace local_neighbour {
@@ -136,7 +136,7 @@ bool run() {
     both<<<1, 1>>>(fixed ? 4 : 5, out);
     return out.at(0) == 5;
 }
-}
+} // namespace local_neighbour
 CASE(local_neighbour)
 
 namespace scope_reused_by_another_call {
@@ -158,7 +158,7 @@ bool run() {
     borrow<<<1, 1>>>(1, out);
     return out.at(0) == 6;
 }
-}
+} // namespace scope_reused_by_another_call
 CASE(scope_reused_by_another_call)
 
 namespace parameter_array {
@@ -174,7 +174,7 @@ bool run() {
     pick<<<1, 1>>>({{1, 2, 3, 4}, 5}, fixed ? 3 : 5, out);
     return out.at(0) == 4;
 }
-}
+} // namespace parameter_array
 CASE(parameter_array)
 
 namespace null_pointer {
@@ -186,7 +186,7 @@ bool run() {
     bump<<<40, 256>>>(fixed ? counter.data : nullptr);
     return counter.at(0) == 40 * 256;
 }
-}
+} // namespace null_pointer
 CASE(null_pointer)
 
 namespace misaligned_shared {
@@ -200,7 +200,7 @@ bool run() {
     carve<<<1, 1, 64>>>(fixed ? 8 : 4, out);
     return out.at(0) == 2.5;
 }
-}
+} // namespace misaligned_shared
 CASE(misaligned_shared)
 
 namespace runaway_recursion {
@@ -215,7 +215,7 @@ bool run() {
     dive<<<1, 1>>>(limit);
     return limit.at(0) == 12;
 }
-}
+} // namespace runaway_recursion
 CASE(runaway_recursion)
 
 namespace host_frees {
@@ -228,7 +228,7 @@ bool run() {
     cudaFree(fixed ? nullptr : p); // expect: invalid-free
     return true;
 }
-}
+} // namespace host_frees
 CASE(host_frees)
 
 namespace host_uses_freed_managed {
@@ -240,7 +240,7 @@ bool run() {
     p[1] = 4; // expect: use-after-free
     return p[1] == 4 && cudaFree((void *)p) == cudaSuccess;
 }
-}
+} // namespace host_uses_freed_managed
 CASE(host_uses_freed_managed)
 
 namespace copy_past_the_end {
@@ -250,7 +250,7 @@ bool run() {
     cudaMemcpy(buffer, text, fixed ? 10 : 16, cudaMemcpyHostToDevice); // expect: api-error
     return buffer.at(9) == 'e';
 }
-}
+} // namespace copy_past_the_end
 CASE(copy_past_the_end)
 
 namespace unwritten_string_end {
@@ -263,7 +263,7 @@ bool run() {
     show<<<1, 1>>>(text);
     return true;
 }
-}
+} // namespace unwritten_string_end
 CASE(unwritten_string_end)
 
 namespace trap {
@@ -275,5 +275,5 @@ bool run() {
     insist<<<1, 1>>>(!fixed);
     return true;
 }
-}
+} // namespace trap
 CASE(trap)

@@ -14,7 +14,7 @@ bool run() {
     mark<<<2, 33>>>(cells);
     return cells.at(33) == 33;
 }
-}
+} // namespace neighbouring_bytes
 CASE(neighbouring_bytes)
 
 namespace write_after_read {
@@ -35,7 +35,7 @@ bool run() {
     rotate<<<1, 64>>>(out);
     return out.at(0) == 35;
 }
-}
+} // namespace write_after_read
 CASE(write_after_read)
 
 namespace shuffle_is_no_barrier {
@@ -54,7 +54,7 @@ bool run() {
     pass<<<1, 32>>>(out);
     return out.at(1) == 7;
 }
-}
+} // namespace shuffle_is_no_barrier
 CASE(shuffle_is_no_barrier)
 
 namespace block_scope_atomic {
@@ -66,7 +66,7 @@ bool run() {
     count<<<2, 32>>>(total);
     return total.at(0) == 64;
 }
-}
+} // namespace block_scope_atomic
 CASE(block_scope_atomic)
 
 namespace atomic_and_plain_read {
@@ -86,7 +86,7 @@ bool run() {
     sum<<<1, 64>>>(out);
     return out.at(0) == 64;
 }
-}
+} // namespace atomic_and_plain_read
 CASE(atomic_and_plain_read)
 
 namespace lock_with_block_fence {
@@ -105,7 +105,7 @@ bool run() {
     enter<<<100, 128>>>(lock, total);
     return total.at(0) == 800;
 }
-}
+} // namespace lock_with_block_fence
 CASE(lock_with_block_fence)
 
 namespace relaxed_message {
@@ -125,7 +125,7 @@ bool run() {
     exchange<<<2, 1>>>(message, flag, out);
     return out.at(0) == 42;
 }
-}
+} // namespace relaxed_message
 CASE(relaxed_message)
 
 namespace fence_then_barrier_then_ticket {
@@ -149,7 +149,7 @@ bool run() {
     last_sums<<<200, 64>>>(cells, tickets, out);
     return out.at(0) == 200 * 64;
 }
-}
+} // namespace fence_then_barrier_then_ticket
 CASE(fence_then_barrier_then_ticket)
 
 namespace compare_and_swap_loop {
@@ -166,7 +166,7 @@ bool run() {
     multiply<<<2, 40>>>(product);
     return product.at(0) == 0x1p80;
 }
-}
+} // namespace compare_and_swap_loop
 CASE(compare_and_swap_loop)
 
 namespace same_value_and_polled_shared_flag {
@@ -194,7 +194,7 @@ bool run() {
     relay<<<1, 64>>>(found, out);
     return out.at(0) == 9;
 }
-}
+} // namespace same_value_and_polled_shared_flag
 CASE(same_value_and_polled_shared_flag)
 
 namespace named_barrier {
@@ -215,7 +215,7 @@ bool run() {
     hand_over<<<1, 96>>>(out);
     return out.at(0) == 31;
 }
-}
+} // namespace named_barrier
 CASE(named_barrier)
 
 namespace async_copy_group {
@@ -238,7 +238,7 @@ bool run() {
     stage<<<1, 32>>>(in, out);
     return out.at(5) == 43;
 }
-}
+} // namespace async_copy_group
 CASE(async_copy_group)
 
 namespace async_copy_barrier {
@@ -249,7 +249,8 @@ __global__ void stage(const int *in, int *out) {
         init(&ready, blockDim.x);
     __syncthreads();
     for (int round = 0; round < 3; round++) {
-        cuda::memcpy_async(&tile[threadIdx.x], in, cuda::aligned_size_t<4>(4), ready); // expect: race
+        cuda::aligned_size_t<4> size(4);
+        cuda::memcpy_async(&tile[threadIdx.x], in, size, ready); // expect: race
         auto token = ready.arrive();
         if (fixed)
             ready.wait(std::move(token));
@@ -264,5 +265,5 @@ bool run() {
     stage<<<1, 64>>>(in, out);
     return out.at(63) == 21;
 }
-}
+} // namespace async_copy_barrier
 CASE(async_copy_barrier)

@@ -28,7 +28,7 @@ bool run() {
     cudaStreamSynchronize(stream);
     return cells.at(31) == 1;
 }
-}
+} // namespace default_stream_orders_only_blocking_streams
 CASE(default_stream_orders_only_blocking_streams)
 
 namespace copy_back_in_another_stream {
@@ -50,7 +50,7 @@ bool run() {
     cudaStreamSynchronize(copies);
     return last == 5;
 }
-}
+} // namespace copy_back_in_another_stream
 CASE(copy_back_in_another_stream)
 
 namespace interleaved_rows {
@@ -62,7 +62,7 @@ bool run() {
     cudaDeviceSynchronize();
     return image.at(7 * 64 + 31) == 1 && image.at(7 * 64 + 32) == 2;
 }
-}
+} // namespace interleaved_rows
 CASE(interleaved_rows)
 
 namespace free_in_another_stream {
@@ -77,7 +77,7 @@ bool run() {
     cudaFreeAsync(cells, fixed ? work : other); // expect: race
     return true;
 }
-}
+} // namespace free_in_another_stream
 CASE(free_in_another_stream)
 
 namespace host_reads_managed_too_soon {
@@ -99,7 +99,7 @@ bool run() {
     cudaFree((void *)job);
     return is_right;
 }
-}
+} // namespace host_reads_managed_too_soon
 CASE(host_reads_managed_too_soon)
 
 namespace host_refills_pinned_too_soon {
@@ -119,7 +119,7 @@ bool run() {
     cudaFreeHost(pinned);
     return got == 100 && cells.at(0) == 1 && cells.at(100) == 0;
 }
-}
+} // namespace host_refills_pinned_too_soon
 CASE(host_refills_pinned_too_soon)
 
 namespace host_polls_a_flag {
@@ -137,5 +137,5 @@ bool run() {
         continue;
     return cells[0] == 6 && cudaFreeHost((void *)cells) == cudaSuccess;
 }
-}
+} // namespace host_polls_a_flag
 CASE(host_polls_a_flag)

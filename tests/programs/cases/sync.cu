@@ -20,7 +20,7 @@ bool run() {
     split<<<1, 64>>>(out);
     return out.at(63) == 1;
 }
-}
+} // namespace barrier_in_shared_helper
 CASE(barrier_in_shared_helper)
 
 namespace shuffle_from_outside_the_mask {
@@ -41,21 +41,22 @@ bool run() {
     sum<<<1, 32>>>(20, out);
     return out.at(0) == 20;
 }
-}
+} // namespace shuffle_from_outside_the_mask
 CASE(shuffle_from_outside_the_mask)
 
 namespace warp_waits_for_lanes_at_a_barrier {
 __global__ void stall(int *out) {
+    unsigned mask = fixed ? 0xffff : ~0U;
     if (threadIdx.x < 16)
-        out[threadIdx.x] = __shfl_xor_sync(fixed ? 0xffff : ~0U, threadIdx.x, 1); // expect: deadlock
-    __syncthreads(); // expect: deadlock
+        out[threadIdx.x] = __shfl_xor_sync(mask, threadIdx.x, 1); // expect: deadlock
+    __syncthreads();                                              // expect: deadlock
 }
 bool run() {
     Buffer<int> out(16);
     stall<<<1, 64>>>(out);
     return out.at(2) == 3;
 }
-}
+} // namespace warp_waits_for_lanes_at_a_barrier
 CASE(warp_waits_for_lanes_at_a_barrier)
 
 namespace lock_never_released {
@@ -72,7 +73,7 @@ bool run() {
     enter<<<8, 2>>>(lock, spins);
     return lock.at(0) == 0;
 }
-}
+} // namespace lock_never_released
 CASE(lock_never_released)
 
 namespace first_block_waits_for_last {
@@ -92,7 +93,7 @@ bool run() {
     wait<<<40, 64>>>(flag);
     return flag.at(0) == 1;
 }
-}
+} // namespace first_block_waits_for_last
 CASE(first_block_waits_for_last)
 
 namespace memory_barrier_expects_too_many {
@@ -107,7 +108,7 @@ bool run() {
     meet<<<1, 64>>>();
     return true;
 }
-}
+} // namespace memory_barrier_expects_too_many
 CASE(memory_barrier_expects_too_many)
 
 namespace long_computation_is_no_deadlock {
@@ -122,5 +123,5 @@ bool run() {
     grind<<<1, 1>>>(8000001, out);
     return out.at(0) == 1;
 }
-}
+} // namespace long_computation_is_no_deadlock
 CASE(long_computation_is_no_deadlock)

@@ -13,7 +13,7 @@ bool run() {
     scan<<<1, 1>>>(fixed ? 8 : 4, 6, out);
     return true;
 }
-}
+} // namespace local_decides_branch
 CASE(local_decides_branch)
 
 namespace heap_is_printed {
@@ -28,7 +28,7 @@ bool run() {
     show<<<1, 1>>>(!fixed);
     return true;
 }
-}
+} // namespace heap_is_printed
 CASE(heap_is_printed)
 
 namespace decides_address {
@@ -43,7 +43,7 @@ bool run() {
     gather<<<1, 8>>>(picks, in, out);
     return out.at(7) == 2;
 }
-}
+} // namespace decides_address
 CASE(decides_address)
 
 namespace survives_copies {
@@ -64,7 +64,7 @@ bool run() {
     twice<<<1, 33>>>(third);
     return third.at(1) == 0x303;
 }
-}
+} // namespace survives_copies
 CASE(survives_copies)
 
 namespace atomic_on_unwritten_counter {
@@ -78,7 +78,7 @@ bool run() {
     count<<<2, 32>>>(total);
     return total.at(0) == 64;
 }
-}
+} // namespace atomic_on_unwritten_counter
 CASE(atomic_on_unwritten_counter)
 
 namespace shared_histogram_not_cleared {
@@ -97,7 +97,7 @@ bool run() {
     tally<<<1, 64>>>(out);
     return out.at(3) == 16;
 }
-}
+} // namespace shared_histogram_not_cleared
 CASE(shared_histogram_not_cleared)
 
 namespace one_bit_field_unwritten {
@@ -121,7 +121,7 @@ bool run() {
     get<<<1, 1>>>(cell, out);
     return out.at(0) == 1 && out.at(1) == 6;
 }
-}
+} // namespace one_bit_field_unwritten
 CASE(one_bit_field_unwritten)
 
 namespace computed_but_discarded {
@@ -141,5 +141,5 @@ bool run() {
     edge<<<1, 32>>>(10, out);
     return out.at(8) == 19 && out.at(9) == 0;
 }
-}
+} // namespace computed_but_discarded
 CASE(computed_but_discarded)

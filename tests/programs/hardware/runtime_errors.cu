@@ -17,7 +17,8 @@ __global__ void staged(int *out) {
 }
 
 static void show(const char *call, cudaError_t status) {
-    printf("%s: %s, then %s\n", call, cudaGetErrorName(status), cudaGetErrorName(cudaGetLastError()));
+    printf("%s: %s, then %s\n", call, cudaGetErrorName(status),
+           cudaGetErrorName(cudaGetLastError()));
 }
 
 static void allocations(char *device, char *pinned, char *host) {

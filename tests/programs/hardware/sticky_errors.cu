@@ -3,7 +3,9 @@
 
 #define SHOW(call) printf("%s: %s\n", #call, cudaGetErrorName(call))
 
-__global__ void stop() { __trap(); }
+__global__ void stop() {
+    __trap();
+}
 
 static struct Late {
     ~Late() {

@@ -1,0 +1,36 @@
+"""The lists in docs/support.md come from the code. Run this file to rewrite them."""
+
+import re
+import textwrap
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+PAGE = ROOT / "docs/support.md"
+
+
+def defined_in_api(pattern):
+    sources = "".join(path.read_text() for path in (ROOT / "src/api").glob("*/*.c"))
+    return re.findall(rf"^(?!static)\w[\w *]* \*?({pattern})(?:_v\d)?\(", sources, re.MULTILINE)
+
+
+def current_page():
+    table = (ROOT / "src/ptx/isa.h").read_text().split("#define PTX_OPS")[1]
+    lists = {
+        "instructions": re.findall(r'X\(\w+, +"([\w.]+)",', table),
+        "runtime": defined_in_api("cuda[A-Z][A-Za-z0-9]*"),
+        "driver": defined_in_api("cu(?!GetExportTable)[A-Z][A-Za-z0-9]*"),
+    }
+    page = PAGE.read_text()
+    for name, items in lists.items():
+        text = textwrap.fill(" ".join(f"`{item}`" for item in sorted(set(items))), 100)
+        page = re.sub(rf"(<!-- {name} -->\n)(`.*\n)*", rf"\g<1>{text}\n", page)
+    return page
+
+
+def test_lists_match_the_code():
+    assert "`cudaMalloc`" in current_page()
+    assert PAGE.read_text() == current_page()
+
+
+if __name__ == "__main__":
+    PAGE.write_text(current_page())
