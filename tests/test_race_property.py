@@ -140,9 +140,8 @@ class Kernel:
         release, acquire = (rng.choice(["fence", "ordered", "none"]) for _ in range(2))
         if release == "fence":
             self.fence(sender, rng.choice([BLOCK, DEVICE]))
-        self.emit(
-            [sender], f"st.{'release' if release == 'ordered' else 'relaxed'}.gpu.u32 {flag}, 1;"
-        )
+        store = "st.release.gpu" if release == "ordered" else "st.volatile"
+        self.emit([sender], f"{store}.u32 {flag}, 1;")
         order, spin = "acquire" if acquire == "ordered" else "relaxed", f"spin{self.line}"
         test = f"setp.eq.u32 %p, %value, 0; @%p bra {spin};"
         self.emit([receiver], f"{spin}: ld.{order}.gpu.u32 %value, {flag}; {test}")

@@ -95,8 +95,9 @@ status device_attribute(int *value, int attribute, int ordinal) {
 
 status device_properties(struct cudaDeviceProp *properties, int ordinal) {
     TRY(device_check(ordinal));
-    TRY(ANSWER(properties,
-               ((struct cudaDeviceProp){DEVICE_NAME, .totalGlobalMem = DEVICE_MEMORY})));
+    if (!properties)
+        return call_fail_null("properties");
+    *properties = (struct cudaDeviceProp){DEVICE_NAME, .totalGlobalMem = DEVICE_MEMORY};
     memcpy(properties->uuid.bytes, DEVICE_UUID, sizeof DEVICE_UUID);
     PROPERTIES(AS_ASSIGNMENT)
     return cudaSuccess;

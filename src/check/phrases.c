@@ -15,6 +15,7 @@ static const char *const NOUNS[] = {
     [OBJECT_DYNAMIC_SHARED] = "dynamic shared memory",
     [OBJECT_RESERVED_SHARED] = "reserved shared memory",
     [OBJECT_LOCAL] = "local variable",
+    [OBJECT_FRAME] = "stack frame",
     [OBJECT_CALL_PARAMETER] = "function parameter",
     [OBJECT_PARAMETER] = "kernel parameter",
 };

@@ -152,6 +152,7 @@ static void on_deadlock(struct block *block) {
          warp++)
         for (const struct path *path = warp->paths; path < warp->paths + warp->path_count; path++)
             count_path(&census, warp, path);
+    assert(census.count);
     const struct group *poller = polling_group(&census);
     const struct object *polled = poller ? memory_find(poller->warp->polled[0]) : NULL;
     if (polled && (polled->kind == OBJECT_PINNED || polled->kind == OBJECT_REGISTERED)) {

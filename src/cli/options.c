@@ -10,7 +10,7 @@ enum { MAX_JOBS = 1024 };
 // clang-format off
 #define OPTIONS(X) /* id, name, argument, help */ \
     X(CHECKS, "checks", "LIST", "all (the default), none, or any of memory,uninit,race,sync,api,leak") \
-    X(STRICT, "strict", NULL, "also report same-value writes and one-sided fences as races") \
+    X(STRICT, "strict", NULL, "also report benign races, such as same-value writes") \
     X(JSON, "json", "FILE", "also save the report as JSON") \
     X(JOBS, "jobs", "N", "worker threads (default: one per core); with 1, a run repeats exactly") \
     X(ENGINE, "engine", "NAME", "auto (the default) or cpu") \

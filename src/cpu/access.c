@@ -72,6 +72,7 @@ static bool judge(const struct warp *warp, struct place place, uint64_t origin,
 
 // Adds a lane to the access. Returns false if it belongs in another.
 static bool join(struct access *access, struct place place, uint64_t address, unsigned lane) {
+    assert(place.object);
     uint64_t offset = address - place.base, window = offset / WINDOW_STEP * WINDOW_STEP;
     uint64_t start = place.object->offset + window;
     if (access->lanes &&

@@ -143,7 +143,7 @@ static bool try_group(struct warp *warp, const struct op *op, uint32_t members, 
         exchange.lanes |= part.lanes;
     }
     *tried |= exchange.lanes;
-    if (members & warp->live & ~exchange.lanes)
+    if (!exchange.path_count || (members & warp->live & ~exchange.lanes))
         return false;
     complete(&exchange);
     for (unsigned i = warp->path_count; i--;)

@@ -59,6 +59,7 @@ static uint64_t encode_magnitude(struct format f, double value, enum rounding ro
     int exponent = (int)(f64_bits(value) >> 52 & 0x7ff) - 1023 + (1 << (f.exponent_bits - 1)) - 1;
     uint64_t significand = (f64_bits(value) & low_bits(52)) | UINT64_C(1) << 52;
     int shift = MIN(52 - f.fraction_bits + MAX(1 - exponent, 0), 60);
+    assert(shift > 0);
     uint64_t kept = significand >> shift;
     kept += rounds_away(rounding, value < 0, kept, significand & low_bits((uint64_t)shift),
                         UINT64_C(1) << (shift - 1));

@@ -19,6 +19,7 @@ enum object_kind {
     OBJECT_DYNAMIC_SHARED,
     OBJECT_RESERVED_SHARED,
     OBJECT_LOCAL,
+    OBJECT_FRAME, // all of a function's locals, where the one that is meant is not known
     OBJECT_CALL_PARAMETER,
     OBJECT_PARAMETER,
 };
@@ -54,7 +55,7 @@ static inline bool object_is_shared(const struct object *object) {
 }
 
 static inline bool object_is_in_frame(const struct object *object) {
-    return object->kind == OBJECT_LOCAL || object->kind == OBJECT_CALL_PARAMETER;
+    return object->kind >= OBJECT_LOCAL && object->kind <= OBJECT_CALL_PARAMETER;
 }
 
 static inline bool object_is_host_visible(const struct object *object) {

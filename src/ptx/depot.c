@@ -78,9 +78,13 @@ void depot_init(struct depot *depot, const struct source_map *map,
         if ((piece.storage = offset_taken(depot, insn, &piece.offset)))
             vec_push(&depot->pieces, piece);
     }
-    measure_pieces(depot);
     source_local_list locals = {0};
     source_locals(map, function, &locals);
+    EACH(local, &locals)
+        if (local->storage->owner == function && local->offset < local->storage->size &&
+            local->size)
+            vec_push(&depot->pieces, (struct depot_piece){local->storage, local->offset, 0, NULL});
+    measure_pieces(depot);
     name_pieces(depot, &locals);
     vec_deinit(&locals);
 }

@@ -66,16 +66,40 @@ static bool is_toolkit_header(struct report *report, const char *file) {
     return false;
 }
 
+// The qualified name alone, without the return type, template arguments and parameters.
+static const char *bare_name(struct report *report, const char *function) {
+    char *bare = arena_alloc(&report->arena, strlen(function) + 1), *end = bare;
+    for (int depth = 0;
+         *function && (depth || *function != '(' || starts_with(function, "(anonymous"));
+         function++) {
+        depth += *function == '<' || *function == '(';
+        if (!depth && *function == ' ' &&
+            !memmem(bare, (size_t)(end - bare), "operator", strlen("operator")))
+            end = bare;
+        else if (!depth)
+            *end++ = *function;
+        depth -= depth && (*function == '>' || *function == ')');
+    }
+    *end = '\0';
+    return bare;
+}
+
 // Without line information, only the name can tell.
-static bool is_toolkit_function(const char *name) {
-    if (starts_with(name, "cudaError "))
-        name += strlen("cudaError ");
-    return (starts_with(name, "cuda") && name[4] >= 'A' && name[4] <= 'Z' && strstr(name, "<") &&
-            contains_any(name,
-                         (const char *const[]){"cudaMalloc", "cudaHostAlloc", "cudaLaunch",
-                                               "cudaMemcpy", "cudaFunc", "cudaGetSymbol", NULL})) ||
-           starts_with(name, "cudaMallocHost(") || starts_with(name, "cudaMallocAsync(") ||
-           starts_with(name, "cudaEventCreate(");
+static bool is_toolkit_function(const char *bare) {
+    static const char *const NAMESPACES[] = {"thrust::", "cub::", "cuda::", "cooperative_groups::"};
+    static const char *const WRAPPERS[] = {
+        "cudaMalloc",           "cudaMallocHost",          "cudaMallocManaged",
+        "cudaMallocPitch",      "cudaMallocAsync",         "cudaHostAlloc",
+        "cudaLaunchKernel",     "cudaLaunchKernelEx",      "cudaLaunchCooperativeKernel",
+        "cudaEventCreate",      "cudaFuncSetAttribute",    "cudaMemcpyToSymbol",
+        "cudaMemcpyFromSymbol", "cudaMemcpyToSymbolAsync", "cudaMemcpyFromSymbolAsync",
+    };
+    bool is_toolkit = false;
+    for (size_t i = 0; i < COUNT_OF(NAMESPACES); i++)
+        is_toolkit |= starts_with(bare, NAMESPACES[i]);
+    for (size_t i = 0; i < COUNT_OF(WRAPPERS); i++)
+        is_toolkit |= !strcmp(bare, WRAPPERS[i]);
+    return is_toolkit;
 }
 
 static bool is_generated(const struct finding_frame *frame) {
@@ -87,22 +111,12 @@ static bool is_generated(const struct finding_frame *frame) {
 
 // When inlined, the host function that has the kernel's name shows only in the debug information.
 // The generated stub that it calls has that name inside its own.
-static bool is_host_side_of_kernel(const struct finding_frame *frame, const char *stub) {
-    if (!stub || !frame->function)
-        return false;
-    const char *end = frame->function + strcspn(frame->function, "<"), *start = NULL;
-    for (const char *bracket = frame->function; (bracket = strchr(bracket, '(')) && bracket < end;
-         bracket++)
-        if (!starts_with(bracket, "(anonymous"))
-            end = bracket;
-    for (start = end; start > frame->function && !strchr(": ", start[-1]);)
-        start--;
-    char mangled[256];
-    snprintf(mangled, sizeof mangled, "%d%.*s", (int)(end - start), (int)(end - start), start);
-    const char *wrapper = strstr(stub, "__wrapper__device_stub_");
-    if (wrapper)
-        return !strncmp(wrapper + strlen("__wrapper__device_stub_"), start, (size_t)(end - start));
-    return strstr(stub, mangled);
+static bool is_host_side_of_kernel(struct report *report, const char *bare, const char *stub) {
+    const char *name = strrchr(bare, ':') ? strrchr(bare, ':') + 1 : bare;
+    return stub && *name &&
+           (strstr(stub, arena_printf(&report->arena, "%zu%s", strlen(name), name)) ||
+            strstr(stub, arena_printf(&report->arena, "__wrapper__device_stub_%s<", name)) ||
+            !strcmp(stub, arena_printf(&report->arena, "__device_stub__%s", name)));
 }
 
 static void expand(struct report *report, const struct finding_site *site, frame_list *frames) {
@@ -133,9 +147,10 @@ void report_resolve_site(struct report *report, struct finding_site *site) {
     expand(report, site, &all);
     const char *stub = NULL;
     EACH(frame, &all) {
-        bool is_toolkit = frame->file ? is_toolkit_header(report, frame->file)
-                                      : frame->function && is_toolkit_function(frame->function);
-        if (!is_generated(frame) && !is_toolkit && !is_host_side_of_kernel(frame, stub))
+        const char *bare = bare_name(report, frame->function ?: "");
+        bool is_toolkit =
+            frame->file ? is_toolkit_header(report, frame->file) : is_toolkit_function(bare);
+        if (!is_generated(frame) && !is_toolkit && !is_host_side_of_kernel(report, bare, stub))
             vec_push(&shown, *frame);
         stub = is_generated(frame) ? frame->function : NULL;
     }

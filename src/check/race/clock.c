@@ -33,6 +33,7 @@ struct clock *clock_for_warp(uint32_t block, uint32_t warp, const uint32_t times
     return leaf_create((uint64_t)block * KEYS_PER_BLOCK + warp, times);
 }
 
+// NOLINTBEGIN(clang-analyzer-unix.Malloc): it cannot follow reference counts.
 static struct clock *retain(struct clock *clock) {
     if (clock)
         atomic_fetch_add_explicit(&clock->references, 1, memory_order_relaxed);
@@ -119,6 +120,15 @@ void clock_absorb(struct clock **into, struct clock *other) {
 void clock_clear(struct clock **clock) {
     release(*clock);
     *clock = NULL;
+}
+
+// NOLINTEND(clang-analyzer-unix.Malloc)
+
+struct clock *clock_upper_part(struct clock *clock, uint32_t first) {
+    uint64_t bit = (uint64_t)first * KEYS_PER_BLOCK;
+    if (clock && clock->bit == bit)
+        return clock->children[1];
+    return clock && (clock->key & bit) ? clock : NULL;
 }
 
 static uint32_t time_at(const struct clock *clock, uint64_t key, unsigned index) {

@@ -20,4 +20,8 @@ void clock_join(struct clock **into, struct clock *other);
 void clock_absorb(struct clock **into, struct clock *other);
 void clock_clear(struct clock **clock);
 
+// The part of a clock about blocks numbered `first`, a power of two, or up to twice that. It stays
+// the clock's.
+struct clock *clock_upper_part(struct clock *clock, uint32_t first);
+
 bool clock_covers(const struct clock *clock, uint32_t block, uint32_t thread, uint32_t time);

@@ -2,6 +2,9 @@
 
 #include "check/checks.h"
 
+// Added to a block's number in a clock, for an entry that covers its reads alone.
+enum { READS_ONLY = 1 << BLOCK_BITS };
+
 // By stripe and then address, the clocks published to the whole device.
 static struct map released[STRIPE_COUNT];
 static atomic_bool has_released;
@@ -84,22 +87,38 @@ static struct knowledge *lane_knowledge(const struct warp *warp, unsigned lane) 
 }
 
 // What the lane's block and warp have done that precedes it, with the times for `own_lanes` now.
-static struct clock *local_past(const struct warp *warp, unsigned lane, uint32_t own_lanes) {
+static struct clock *local_past(const struct warp *warp, unsigned lane, uint32_t own_lanes,
+                                enum meeting meeting) {
     const struct block_order *order = warp->block->order;
     const struct warp_order *w = order_of(warp);
-    uint32_t times[WARP_SIZE], now = tick(warp);
+    uint32_t times[WARP_SIZE], now = tick(warp),
+                               block = order->serial + (meeting == ORDERS_READS ? READS_ONLY : 0);
     EACH_LANE(other)
-        times[other] = own_lanes >> other & 1
-                           ? now
-                           : MAX(w->all_met[ORDERS_ALL],
-                                 w->has_pairs ? w->pair_met[ORDERS_ALL][lane][other] : 0);
-    struct clock *past = clock_for_warp(order->serial, warp->index, times);
-    clock_absorb(&past, clock_for_block(order->serial, order->barrier_time));
+        times[other] =
+            own_lanes >> other & 1
+                ? now
+                : MAX(w->all_met[meeting], w->has_pairs ? w->pair_met[meeting][lane][other] : 0);
+    struct clock *past = clock_for_warp(block, warp->index, times);
+    clock_absorb(&past, clock_for_block(block, order->barrier_time));
+    return past;
+}
+
+// A read has delivered its value before a later store is issued, so in practice a relaxed store
+// tells of earlier reads, though not of writes. CUB's in-place algorithms rely on that.
+static bool tells_of_reads(const struct access *access) {
+    return !checks.is_strict && access->op->insn->opcode == OP_ST &&
+           ptx_has(access->op->insn, MOD(RELAXED));
+}
+
+static struct clock *past_reads(const struct warp *warp, unsigned lane) {
+    struct clock *past = local_past(warp, lane, lane_bit(lane), ORDERS_READS);
+    clock_join(&past, clock_upper_part(order_of(warp)->lanes[lane].known, READS_ONLY));
+    clock_join(&past, clock_upper_part(warp->block->order->common.known, READS_ONLY));
     return past;
 }
 
 static struct clock *whole_past(const struct warp *warp, unsigned lane) {
-    struct clock *past = local_past(warp, lane, lane_bit(lane));
+    struct clock *past = local_past(warp, lane, lane_bit(lane), ORDERS_ALL);
     clock_join(&past, order_of(warp)->lanes[lane].known);
     clock_join(&past, warp->block->order->common.known);
     return past;
@@ -178,7 +197,7 @@ void order_on_barrier_arrive(struct warp *warp, unsigned barrier) {
         return;
     struct block_order *order = warp->block->order;
     order->has_used_named_barrier = true;
-    clock_absorb(&order->at_barrier[barrier].known, local_past(warp, 0, ALL_LANES));
+    clock_absorb(&order->at_barrier[barrier].known, local_past(warp, 0, ALL_LANES, ORDERS_ALL));
     EACH_BIT(lane, order_of(warp)->has_knowledge ? ALL_LANES : 0)
         knowledge_join(&order->at_barrier[barrier], &order_of(warp)->lanes[lane]);
 }
@@ -248,8 +267,9 @@ void order_acquire(const struct access *access, unsigned lane) {
 }
 
 static void publish(const struct access *access, unsigned lane, struct clock *past) {
-    const struct knowledge *own = &order_of(access->warp)->lanes[lane],
-                           *common = &access->warp->block->order->common;
+    const struct block_order *order = access->warp->block->order;
+    const struct knowledge *own = &order->warps[access->warp->index].lanes[lane],
+                           *common = &order->common;
     for (enum scope scope = 0; scope < SCOPE_COUNT; scope++) {
         uint64_t address = 0;
         struct map *table = table_for(access, lane, scope, &address);
@@ -260,7 +280,8 @@ static void publish(const struct access *access, unsigned lane, struct clock *pa
         // A read-modify-write carries on what was published before it; a store does not.
         if (!(access->effects & EFFECT_READ))
             clock_clear(published);
-        clock_join(published, past ?: own->fenced[scope]);
+        clock_join(published, past);
+        clock_join(published, own->fenced[scope]);
         clock_join(published, common->fenced[scope]);
         if (scope == SCOPE_DEVICE && !has_released)
             has_released = true;
@@ -268,21 +289,25 @@ static void publish(const struct access *access, unsigned lane, struct clock *pa
 }
 
 void order_release(const struct access *access, unsigned lane) {
-    struct clock *past =
-        access->op->ordering & ORDER_RELEASE ? whole_past(access->warp, lane) : NULL;
+    struct clock *past = access->op->ordering & ORDER_RELEASE ? whole_past(access->warp, lane)
+                         : tells_of_reads(access)             ? past_reads(access->warp, lane)
+                                                              : NULL;
     publish(access, lane, past);
     clock_clear(&past);
 }
 
 bool order_has_publications(const struct access *access) {
     const struct block_order *order = access->warp->block->order;
-    return (access->op->ordering & ORDER_RELEASE) || order_of(access->warp)->has_knowledge ||
-           order->common.fenced[SCOPE_BLOCK] || order->released.count ||
-           (has_released && object_is_global(access->object));
+    return (access->op->ordering & ORDER_RELEASE) || tells_of_reads(access) ||
+           order_of(access->warp)->has_knowledge || order->common.fenced[SCOPE_BLOCK] ||
+           order->released.count || (has_released && object_is_global(access->object));
 }
 
 static bool covers(const struct clock *clock, record r) {
-    return clock && clock_covers(clock, record_block(r), record_thread(r), record_time(r));
+    uint32_t block = record_block(r), thread = record_thread(r), time = record_time(r);
+    return clock && (clock_covers(clock, block, thread, time) ||
+                     (!kind_writes(record_kind(r)) &&
+                      clock_covers(clock, block + READS_ONLY, thread, time)));
 }
 
 bool order_precedes(const struct warp *warp, unsigned lane, record earlier) {

@@ -69,6 +69,16 @@ cause_id cause_of_shuffle(const struct site *site) {
     return last.id | CAUSE_COMPUTED;
 }
 
+// CUB runs its operators over the unwritten padding of a partial tile, and drops the results.
+// Any result that is kept is still reported when it reaches global memory.
+static bool is_inside_cub(const struct program *program, const struct op *op) {
+    const struct ptx_location *location = op->insn->location;
+    if (!location)
+        return starts_with(program->function->name, "_ZN3cub") ||
+               starts_with(program->function->name, "_ZN6thrust");
+    return strstr(ptx_file_path(program->module->ptx, location->file) ?: "", "/cub/");
+}
+
 void report_use(struct warp *warp, const struct op *op, unsigned lane, cause_id id,
                 enum stain_use use) {
     static const char *const OUTCOMES[] = {
@@ -80,6 +90,9 @@ void report_use(struct warp *warp, const struct op *op, unsigned lane, cause_id 
     };
     struct cause cause = cause_at(id);
     struct draft draft;
+    if (use == USED_IN_BRANCH && (cause.is_shuffle || cause.kind >= OBJECT_SHARED) &&
+        is_inside_cub(warp->frame->program, op))
+        return;
     if (!draft_begin(&draft,
                      (struct occurrence){cause.is_shuffle ? FINDING_WARP_MASK : FINDING_UNINIT,
                                          cause.site, .count = 1, warp->block}))

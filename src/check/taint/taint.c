@@ -38,7 +38,7 @@ static void set_memory_stain(const struct access *access, unsigned lane, unsigne
     struct definedness *record = access->frame ? NULL : record_of(access);
     if (!access->frame && !record && whole.bits)
         record = definedness_require(access->object);
-    for (unsigned done = 0; done < size; done += 4) {
+    for (unsigned done = 0; done < MIN(size, sizeof whole.bits); done += 4) {
         uint64_t offset = access->start + access->offsets[lane] + at + done;
         uint32_t bits = bits_in_word(offset, MIN(size, 4));
         struct stain stain = {whole.bits >> 8 * done << 8 * (offset % 4) & bits, whole.cause};

@@ -35,7 +35,7 @@ static uint64_t place_variables(struct decoder *d, enum ptx_space space, uint64_
             (struct object){.accessible = variable->size,
                             .offset = end,
                             .size = variable->size,
-                            .kind = space == SPACE_LOCAL ? OBJECT_LOCAL : OBJECT_CALL_PARAMETER};
+                            .kind = space == SPACE_LOCAL ? OBJECT_FRAME : OBJECT_CALL_PARAMETER};
         *map_place(&d->whole_variables, &variable->index, sizeof variable->index) = whole;
         end += round_up(variable->size, 4);
     }
@@ -68,6 +68,7 @@ void lay_out_frame(struct decoder *d) {
         object.offset += piece->offset;
         object.size = object.accessible = piece->size;
         object.name = piece->name;
+        object.kind = object.kind == OBJECT_FRAME ? OBJECT_LOCAL : object.kind;
         vec_push(&program->locals, object);
     }
     if (!function->is_kernel)

@@ -64,6 +64,15 @@ static bool make_direct(struct decoder *d, const struct ptx_operand *address, st
         return false;
     op->local = whole_variable(d, variable);
     op->offset = address->value;
+    EACH(piece, &d->depot.pieces) {
+        if (piece->name && piece->storage == variable &&
+            (uint64_t)address->value - piece->offset + op->size <= piece->size &&
+            (uint64_t)address->value >= piece->offset) {
+            op->local = &d->program->locals.items[piece - d->depot.pieces.items];
+            op->offset = address->value - (int64_t)piece->offset;
+            d->takes_local_address = true;
+        }
+    }
     op->ordering = 0;
     add_source(d, op, value_constant(d, WIDTH_64, 0));
     add_source(d, op, value_constant(d, WIDTH_64, 0));
