@@ -85,6 +85,8 @@ static const struct op *exec_free(const struct op *op, struct warp *warp) {
                        (struct fault){FAULT_BAD_FREE, .lanes = lane_bit(lane), .address = address,
                                       .object = place.object, .object_base = place.base});
     }
+    // Storage is reclaimed between turns, so a warp that frees much must not keep its turn long.
+    warp->budget -= warp->budget > 0 ? WARP_BUDGET / 32 : 0;
     warp->block->wrote_global = true;
     return op + 1;
 }

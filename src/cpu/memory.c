@@ -6,6 +6,7 @@
 #include <stdatomic.h>
 #include <sys/mman.h>
 
+enum { OVERHEAD_BYTES = 2048 }; // roughly what we and the checkers keep for a small object
 enum { QUARANTINED_RECORDS = 1 << 18, HUGE_PAGE_BYTES = 2 << 20 };
 
 struct region {
@@ -158,7 +159,7 @@ bool memory_free(struct object *object, struct provenance where) {
         object->is_freed = true;
         object->accessible = 0;
         in_use[object->kind] -= object->size;
-        reclaimable += object->size + sizeof *object;
+        reclaimable += object->size + OVERHEAD_BYTES;
         enqueue(&just_freed, object);
         for (size_t i = registered.count; object->kind == OBJECT_REGISTERED && i--;)
             if (registered.items[i] == object)

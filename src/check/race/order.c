@@ -5,7 +5,7 @@
 // Added to a block's number in a clock, for an entry that covers its reads alone.
 enum { READS_ONLY = 1 << BLOCK_BITS };
 
-// By stripe and then address, the clocks published to the whole device.
+// By stripe and then address, the publications to the whole device.
 static struct map released[STRIPE_COUNT];
 static atomic_bool has_released;
 
@@ -13,7 +13,31 @@ static struct warp_order *order_of(const struct warp *warp) {
     return &warp->block->order->warps[warp->index];
 }
 
+static struct knowledge *settled(struct knowledge *k) {
+    for (size_t i = 0; i < UNSETTLED_KEPT && k->unsettled[i].clock; i++) {
+        clock_absorb(&k->known, k->unsettled[i].clock);
+        k->unsettled[i].clock = NULL;
+    }
+    return k;
+}
+
+static void learn(struct knowledge *k, const struct publication *publication) {
+    struct publication *place = k->unsettled;
+    while (place < k->unsettled + UNSETTLED_KEPT && place->clock &&
+           place->lineage != publication->lineage)
+        place++;
+    if (place == k->unsettled + UNSETTLED_KEPT)
+        place = settled(k)->unsettled;
+    if (place->clock != publication->clock) {
+        clock_clear(&place->clock);
+        clock_join(&place->clock, publication->clock);
+    }
+    place->lineage = publication->lineage;
+}
+
 static void knowledge_clear(struct knowledge *k) {
+    for (size_t i = 0; i < UNSETTLED_KEPT; i++)
+        clock_clear(&k->unsettled[i].clock);
     clock_clear(&k->known);
     for (size_t scope = 0; scope < SCOPE_COUNT; scope++) {
         clock_clear(&k->observed[scope]);
@@ -23,8 +47,8 @@ static void knowledge_clear(struct knowledge *k) {
 
 // The model wants a fence and its atomic in one thread. Hardware also honours a barrier between
 // them, and much code relies on that, so only --strict keeps fences from being passed on.
-static void knowledge_join(struct knowledge *into, const struct knowledge *from) {
-    clock_join(&into->known, from->known);
+static void knowledge_join(struct knowledge *into, struct knowledge *from) {
+    clock_join(&into->known, settled(from)->known);
     for (size_t scope = 0; scope < SCOPE_COUNT; scope++) {
         clock_join(&into->observed[scope], from->observed[scope]);
         if (!checks.is_strict)
@@ -34,7 +58,8 @@ static void knowledge_join(struct knowledge *into, const struct knowledge *from)
 
 static void clear_locations(struct map *locations) {
     for (size_t i = 0; i < locations->capacity; i++)
-        clock_clear((struct clock **)&locations->entries[i].value);
+        if (locations->entries[i].value)
+            clock_clear(&((struct publication *)locations->entries[i].value)->clock);
     map_deinit(locations);
 }
 
@@ -112,14 +137,14 @@ static bool tells_of_reads(const struct access *access) {
 
 static struct clock *past_reads(const struct warp *warp, unsigned lane) {
     struct clock *past = local_past(warp, lane, lane_bit(lane), ORDERS_READS);
-    clock_join(&past, clock_upper_part(order_of(warp)->lanes[lane].known, READS_ONLY));
+    clock_join(&past, clock_upper_part(settled(&order_of(warp)->lanes[lane])->known, READS_ONLY));
     clock_join(&past, clock_upper_part(warp->block->order->common.known, READS_ONLY));
     return past;
 }
 
 static struct clock *whole_past(const struct warp *warp, unsigned lane) {
     struct clock *past = local_past(warp, lane, lane_bit(lane), ORDERS_ALL);
-    clock_join(&past, order_of(warp)->lanes[lane].known);
+    clock_join(&past, settled(&order_of(warp)->lanes[lane])->known);
     clock_join(&past, warp->block->order->common.known);
     return past;
 }
@@ -258,12 +283,28 @@ void order_acquire(const struct access *access, unsigned lane) {
     for (enum scope scope = 0; scope < SCOPE_COUNT; scope++) {
         uint64_t address = 0;
         const struct map *table = table_for(access, lane, scope, &address);
-        struct clock *published = table ? map_get(table, &address, sizeof address) : NULL;
-        if (!published)
+        const struct publication *published =
+            table ? map_get(table, &address, sizeof address) : NULL;
+        if (!published || !published->clock)
             continue;
         struct knowledge *k = lane_knowledge(access->warp, lane);
-        clock_join(is_acquire || !checks.is_strict ? &k->known : &k->observed[scope], published);
+        if (is_acquire || !checks.is_strict)
+            learn(k, published);
+        else
+            clock_join(&k->observed[scope], published->clock);
     }
+}
+
+static struct clock **publication_at(struct map *table, uint64_t address, bool carries_on) {
+    static _Atomic uint64_t lineages;
+    struct publication **place = (struct publication **)map_place(table, &address, sizeof address);
+    if (!*place)
+        *place = ARENA_NEW(&table->keys, struct publication);
+    if (!carries_on || !(*place)->lineage) {
+        clock_clear(&(*place)->clock);
+        (*place)->lineage = ++lineages;
+    }
+    return &(*place)->clock;
 }
 
 static void publish(const struct access *access, unsigned lane, struct clock *past) {
@@ -276,10 +317,8 @@ static void publish(const struct access *access, unsigned lane, struct clock *pa
         if (!table || !(past || own->fenced[scope] || common->fenced[scope] ||
                         map_get(table, &address, sizeof address)))
             continue;
-        struct clock **published = (struct clock **)map_place(table, &address, sizeof address);
         // A read-modify-write carries on what was published before it; a store does not.
-        if (!(access->effects & EFFECT_READ))
-            clock_clear(published);
+        struct clock **published = publication_at(table, address, access->effects & EFFECT_READ);
         clock_join(published, past);
         clock_join(published, own->fenced[scope]);
         clock_join(published, common->fenced[scope]);
@@ -320,6 +359,9 @@ bool order_precedes(const struct warp *warp, unsigned lane, record earlier) {
             (w->has_pairs && time < w->pair_met[needed][lane][thread % WARP_SIZE]))
             return true;
     }
+    for (size_t i = 0; w->has_knowledge && i < UNSETTLED_KEPT; i++)
+        if (covers(w->lanes[lane].unsettled[i].clock, earlier))
+            return true;
     return covers(w->lanes[lane].known, earlier) || covers(order->common.known, earlier);
 }
 

@@ -9,8 +9,19 @@
 
 enum scope { SCOPE_BLOCK, SCOPE_DEVICE, SCOPE_COUNT };
 
+// What has been published at an address. It only grows while its lineage stays the same.
+struct publication {
+    struct clock *clock;
+    uint64_t lineage;
+};
+
+enum { UNSETTLED_KEPT = 4 };
+
 struct knowledge {
     struct clock *known;
+    // Known too, but not yet joined in. A join costs as much as the two clocks differ, which a
+    // thread that spins on a lock, or uses a few busy counters, would otherwise pay each time.
+    struct publication unsettled[UNSETTLED_KEPT];
     struct clock *observed[SCOPE_COUNT]; // read by relaxed operations; a fence makes it known
     struct clock *fenced[SCOPE_COUNT];   // as of the last fence; a relaxed write publishes it
 };
@@ -35,7 +46,7 @@ struct block_order {
     bool is_out_of_time, has_used_named_barrier;
     struct knowledge common;
     struct knowledge at_barrier[BARRIER_COUNT];
-    struct map released; // by address, the clocks published to this block
+    struct map released; // by address, the publications to this block
     struct cells shared;
     uint64_t generation; // of the block numbers in `shared`
     struct warp_order warps[MAX_WARPS];
