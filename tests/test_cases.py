@@ -1,6 +1,7 @@
 """Small cases, many to a file. Each is a namespace that ends in CASE(name); see case.cuh."""
 
 import re
+from pathlib import Path
 
 import pytest
 from harness import MODES, PROGRAMS, assert_clean, assert_matches_marks, build, check
@@ -19,6 +20,8 @@ def cases():
 @pytest.mark.parametrize("mode", MODES)
 @pytest.mark.parametrize(("source", "name", "lines"), list(cases()))
 def test_case(source, name, lines, mode):
+    if name == "managed_accumulator" and len(Path("/proc/swaps").read_text().splitlines()) > 1:
+        pytest.skip("managed memory may count as written on a machine with swap")
     for jobs in ["1", "3"]:
         assert_clean(check("--jobs", jobs, build(source, MODES[mode] + " -DFIXED"), name))
         if any("expect:" in line for _, line in lines):

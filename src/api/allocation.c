@@ -38,7 +38,10 @@ status allocation_create_pinned(size_t size, unsigned flags, void **pointer) {
     if (flags &
         ~(unsigned)(cudaHostAllocPortable | cudaHostAllocMapped | cudaHostAllocWriteCombined))
         return call_fail(cudaErrorInvalidValue, "%#x is not a valid set of flags", flags);
-    return allocation_create(OBJECT_PINNED, size, pointer);
+    TRY(allocation_create(OBJECT_PINNED, size, pointer));
+    if (size)
+        memory_find((uint64_t)*pointer)->host_flags = (uint8_t)flags;
+    return cudaSuccess;
 }
 
 status allocation_create_managed(size_t size, unsigned flags, void *pointer_to_pointer) {
@@ -157,6 +160,14 @@ status allocation_device_pointer(void *host, void *pointer_to_pointer) {
         return call_fail(cudaErrorInvalidValue,
                          "the pointer is not to pinned, registered or managed memory");
     return ANSWER(pointer, host);
+}
+
+status allocation_host_flags(void *host, unsigned *flags) {
+    const struct object *object = allocation_at((uint64_t)host);
+    if (!object || (object->kind != OBJECT_PINNED && object->kind != OBJECT_REGISTERED))
+        return call_fail(cudaErrorInvalidValue,
+                         "the pointer is not to pinned or registered memory");
+    return ANSWER(flags, object->host_flags | cudaHostAllocMapped);
 }
 
 status allocation_require_managed(uint64_t address, size_t size) {

@@ -25,4 +25,5 @@ status allocation_unregister(void *host);
 // The live object that holds the address, or NULL.
 struct object *allocation_at(uint64_t address);
 status allocation_device_pointer(void *host, void *pointer_to_pointer);
+status allocation_host_flags(void *host, unsigned *flags);
 status allocation_require_managed(uint64_t address, size_t size);

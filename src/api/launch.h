@@ -1,4 +1,4 @@
-// launch.h: validating and running launches, and what a kernel can be launched with.
+// launch.h: running a launch.
 #pragma once
 
 #include "api/library.h"
@@ -16,9 +16,3 @@ struct launch_request {
 status launch_function(struct function *function, struct launch_request request);
 // Takes one launch attribute into account; the runtime and the driver number them alike.
 status launch_apply_attribute(struct launch_request *request, const CUlaunchAttribute *attribute);
-
-// These use the driver's numbering of attributes, which the runtime shares.
-status function_get_attribute(struct function *function, int attribute, int *value);
-status function_set_attribute(struct function *function, int attribute, int value);
-status function_occupancy(struct function *function, int threads, size_t dynamic_shared_bytes,
-                          int *blocks);

@@ -38,7 +38,8 @@ struct object {
     uint64_t size;
     enum object_kind kind;
     bool is_freed;
-    const char *name; // mangled; NULL if it has none
+    uint8_t host_flags; // that pinned memory was allocated with
+    const char *name;   // mangled; NULL if it has none
     struct provenance allocated, freed;
     // Kept by the checkers.
     struct definedness *definedness;

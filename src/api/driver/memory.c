@@ -89,6 +89,10 @@ CUresult cuMemHostGetDevicePointer(CUdeviceptr *address, void *pointer, unsigned
     return DRIVER_CALL(allocation_device_pointer(pointer, address));
 }
 
+CUresult cuMemHostGetFlags(unsigned *flags, void *pointer) {
+    return DRIVER_CALL(allocation_host_flags(pointer, flags));
+}
+
 CUresult cuMemGetInfo(size_t *free_bytes, size_t *total_bytes) {
     return DRIVER_CALL(device_memory_info(free_bytes, total_bytes));
 }

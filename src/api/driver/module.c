@@ -1,7 +1,7 @@
 // The driver's entry points for modules, libraries and kernels. A library is a module here, and a
 // kernel is a function, since there is only one device.
 #include "api/handle.h"
-#include "api/launch.h"
+#include "api/limits.h"
 #include "image/image.h"
 
 #include <errno.h>

@@ -1,6 +1,5 @@
 // The runtime's entry points for kernels.
-#include "api/launch.h"
-
+#include "api/limits.h"
 #include "api/runtime/registry.h"
 
 enum { MAX_NESTED_CONFIGURATIONS = 16 };
@@ -167,4 +166,9 @@ cudaError_t cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(int *blocks, 
                                                                    unsigned flags) {
     (void)flags;
     return WITH_FUNCTION(stub, function_occupancy(function, threads, shared, blocks));
+}
+
+cudaError_t cudaOccupancyAvailableDynamicSMemPerBlock(size_t *bytes, const void *stub, int blocks,
+                                                      int threads) {
+    return WITH_FUNCTION(stub, function_shared_room(function, blocks, threads, bytes));
 }

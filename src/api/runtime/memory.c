@@ -66,6 +66,10 @@ cudaError_t cudaHostGetDevicePointer(void **pointer, void *host, unsigned flags)
     return RUNTIME_CALL(allocation_device_pointer(host, pointer));
 }
 
+cudaError_t cudaHostGetFlags(unsigned *flags, void *host) {
+    return RUNTIME_CALL(allocation_host_flags(host, flags));
+}
+
 cudaError_t cudaMemGetInfo(size_t *free_bytes, size_t *total_bytes) {
     return RUNTIME_CALL(device_memory_info(free_bytes, total_bytes));
 }

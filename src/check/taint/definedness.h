@@ -20,6 +20,7 @@ struct definedness {
     uint8_t *states; // each xored with `initial`, so that untouched pages need no memory
     uint8_t initial; // a state: the bytes that are written, and HAS_DETAIL
     struct spinlock lock;
+    atomic_bool is_entered; // of managed memory
     struct word_detail *details;
 };
 
@@ -44,6 +45,10 @@ void definedness_begin_unwritten(struct object *object);
 // Gives an object a record, so that it can take unwritten bytes. NULL for memory that the host can
 // write unseen, which always counts as written.
 struct definedness *definedness_require(struct object *object);
+// Managed memory keeps its record only for the first launch that uses it, in which the pages that
+// nobody has touched yet are unwritten. Call before each access.
+void definedness_enter_managed(struct object *object);
+void definedness_end_launch(void);
 void definedness_drop(struct object *object);
 void definedness_transfer(struct span to, const struct span *from);
 

@@ -192,6 +192,8 @@ static void observe_load(const struct access *access) {
 // A record changes before its memory and is read after it, so that a thread on another worker
 // that sees a new value also sees it as written.
 static void before_access(const struct access *access) {
+    if (access->object->kind == OBJECT_MANAGED)
+        definedness_enter_managed(access->object);
     if (access->effects & EFFECT_WRITE)
         access->effects &EFFECT_READ ? observe_atomic(access) : observe_store(access);
 }
@@ -223,7 +225,13 @@ static void on_heap_allocate(struct object *object) {
         definedness_begin_unwritten(object);
 }
 
+static void on_launch_end(struct launch *launch) {
+    (void)launch;
+    definedness_end_launch();
+}
+
 const struct observer taint_observer = {
+    .on_launch_end = on_launch_end,
     .on_block_begin = on_block_begin,
     .on_frame_begin = taint_on_frame_begin,
     .on_row_copy = taint_on_row_copy,

@@ -81,6 +81,26 @@ bool run() {
 } // namespace atomic_on_unwritten_counter
 CASE(atomic_on_unwritten_counter)
 
+namespace managed_accumulator {
+__global__ void add(const int *in, int *total) {
+    total[threadIdx.x] += *in; // expect: uninit
+}
+bool run() {
+    int *in, *total;
+    cudaMallocManaged(&in, 4);
+    cudaMallocManaged(&total, 128);
+    *in = 3;
+    if (fixed)
+        memset(total, 0, 128);
+    add<<<1, 32>>>(in, total);
+    cudaDeviceSynchronize();
+    bool is_right = total[31] == 3;
+    cudaFree(in), cudaFree(total);
+    return is_right;
+}
+} // namespace managed_accumulator
+CASE(managed_accumulator)
+
 namespace shared_histogram_not_cleared {
 __global__ void tally(int *out) {
     __shared__ int bins[4];

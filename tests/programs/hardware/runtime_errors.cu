@@ -49,6 +49,10 @@ static void allocations(char *device, char *pinned, char *host) {
     SHOW(cudaFree(p));
     SHOW(cudaFree(p));
     SHOW(cudaHostGetDevicePointer(&p, host, 0));
+    unsigned flags = 0;
+    SHOW(cudaHostGetFlags(&flags, host));
+    SHOW(cudaHostGetFlags(&flags, pinned));
+    printf("flags: %u\n", flags);
     SHOW(cudaHostUnregister(host));
     SHOW(cudaHostRegister(host, 1024, 0));
     SHOW(cudaHostRegister(host, 1024, 0));
@@ -119,6 +123,9 @@ static void launches(int *out) {
     SHOW(cudaFuncGetAttributes(&attributes, staged));
     printf("shared %zu, dynamic %d\n", attributes.sharedSizeBytes,
            attributes.maxDynamicSharedSizeBytes);
+    size_t room = 0;
+    SHOW(cudaOccupancyAvailableDynamicSMemPerBlock(&room, staged, 1, 64));
+    printf("room: %zu\n", room);
     SHOW(cudaDeviceSynchronize());
 }
 
