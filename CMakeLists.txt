@@ -18,8 +18,8 @@ set(CMAKE_LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib/warpcheck")
 
 add_compile_definitions(_GNU_SOURCE)
 # Fields that an initialiser leaves out are meant to be zero. Registers and device memory are
-# read as whatever type an instruction names.
-add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -fno-strict-aliasing
+# read as whatever type an instruction names. Assertions stay on in every build.
+add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -fno-strict-aliasing -UNDEBUG
                     $<$<BOOL:${WARPCHECK_WERROR}>:-Werror>)
 add_link_options(-Wl,--as-needed)
 include_directories(src)

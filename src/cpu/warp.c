@@ -2,7 +2,7 @@
 
 #include "cpu/collective.h"
 
-enum { POLL_COST = WARP_BUDGET / 16 };
+enum { POLL_COST = WARP_BUDGET / 4 };
 #define NO_HORIZON ((const struct op *)UINTPTR_MAX)
 
 struct path *warp_park(struct warp *warp, struct path path) {

@@ -260,16 +260,18 @@ void order_on_barrier_complete(struct block *block, unsigned barrier) {
     knowledge_clear(gathered);
 }
 
-// The table of what has been published at a lane's address; NULL if the scope does not apply.
+static bool reaches(const struct access *access, enum scope scope) {
+    return scope == SCOPE_BLOCK ||
+           (object_is_global(access->object) && scope_of(access->op) == SCOPE_DEVICE);
+}
+
+// The table of what has been published at a lane's address.
 static struct map *table_for(const struct access *access, unsigned lane, enum scope scope,
                              uint64_t *address) {
     uint64_t offset = access->start + access->offsets[lane];
     *address = access->object->base + offset;
-    if (scope == SCOPE_BLOCK)
-        return &access->warp->block->order->released;
-    return object_is_global(access->object) && scope_of(access->op) == SCOPE_DEVICE
-               ? &released[stripe_of(access->object, offset)]
-               : NULL;
+    return scope == SCOPE_BLOCK ? &access->warp->block->order->released
+                                : &released[stripe_of(access->object, offset)];
 }
 
 // Without --strict a relaxed read acquires at once, as if a fence followed it.
@@ -280,11 +282,10 @@ void order_acquire(const struct access *access, unsigned lane) {
     if (!is_acquire &&
         ((op->flags & OP_RESULT_UNUSED) || ptx_ops[op->insn->opcode].unit == UNIT_ASYNC))
         return;
-    for (enum scope scope = 0; scope < SCOPE_COUNT; scope++) {
+    for (enum scope scope = 0; scope < SCOPE_COUNT && reaches(access, scope); scope++) {
         uint64_t address = 0;
         const struct map *table = table_for(access, lane, scope, &address);
-        const struct publication *published =
-            table ? map_get(table, &address, sizeof address) : NULL;
+        const struct publication *published = map_get(table, &address, sizeof address);
         if (!published || !published->clock)
             continue;
         struct knowledge *k = lane_knowledge(access->warp, lane);
@@ -311,11 +312,11 @@ static void publish(const struct access *access, unsigned lane, struct clock *pa
     const struct block_order *order = access->warp->block->order;
     const struct knowledge *own = &order->warps[access->warp->index].lanes[lane],
                            *common = &order->common;
-    for (enum scope scope = 0; scope < SCOPE_COUNT; scope++) {
+    for (enum scope scope = 0; scope < SCOPE_COUNT && reaches(access, scope); scope++) {
         uint64_t address = 0;
         struct map *table = table_for(access, lane, scope, &address);
-        if (!table || !(past || own->fenced[scope] || common->fenced[scope] ||
-                        map_get(table, &address, sizeof address)))
+        if (!(past || own->fenced[scope] || common->fenced[scope] ||
+              map_get(table, &address, sizeof address)))
             continue;
         // A read-modify-write carries on what was published before it; a store does not.
         struct clock **published = publication_at(table, address, access->effects & EFFECT_READ);
