@@ -67,6 +67,13 @@ def test_failed_launch_names_the_limit():
     assert "1,200 threads in a block, and the limit is 1,024" in finding["message"]
 
 
+def test_work_skipped_after_an_assertion_is_mentioned():
+    run = check(build(PROGRAMS / "corpus/assert_label_range.cu"))
+    assert "Assertion `label >= 0 && label < classes` failed." in run.stderr
+    assert "the work that this skipped was not checked" in run.stderr
+    assert run.kinds == ["assert"]
+
+
 def test_race_names_both_threads_the_object_and_the_remedy():
     findings = check(build(PROGRAMS / "corpus/race_global_accumulate.cu")).findings
     (finding,) = findings

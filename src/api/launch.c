@@ -70,6 +70,9 @@ static void run(struct function *function, const struct launch_request *request,
     uncount_checks(function, result == LAUNCH_UNSUPPORTED ? covering_checks : checks_cut_short());
     if (result != LAUNCH_OK)
         context_fail(ERRORS[result]);
+    if (result != LAUNCH_OK && result != LAUNCH_UNSUPPORTED)
+        notice(MESSAGE_NOTE, "a kernel failed, which ends its launch and fails later calls; the "
+                             "work that this skipped was not checked, nor were leaks");
     free(arguments);
 }
 

@@ -8,6 +8,7 @@ int main() {
     cudaStream_t stream;
     cudaStreamCreate(&stream);
     cudaMallocManaged(&cell, 4);
+    *cell = 0;
     bump<<<1, 1, 0, stream>>>(cell);
     bump<<<1, 1>>>(cell);
     return cudaFree(cell);
