@@ -75,9 +75,9 @@ def line_of(source, text):
 
 
 def lines_named(finding, source):
-    """The innermost line in the source of each of the finding's sites."""
-    stacks = ([f for f in site["stack"] if f["file"] == str(source)] for site in finding["sites"])
-    return {stack[0]["line"] for stack in stacks if stack}
+    """The innermost line of each of the finding's sites, if that is in the source."""
+    frames = (site["stack"][0] for site in finding["sites"])
+    return {frame["line"] for frame in frames if frame["file"] == str(source)}
 
 
 def assert_matches_marks(run, source, numbered_lines):

@@ -85,7 +85,7 @@ static const char *bare_name(struct report *report, const char *function) {
 }
 
 // Without line information, only the name can tell.
-static bool is_toolkit_function(const char *bare) {
+static bool is_toolkit_function(const char *bare, bool on_device) {
     static const char *const NAMESPACES[] = {"thrust::", "cub::", "cuda::", "cooperative_groups::"};
     static const char *const WRAPPERS[] = {
         "cudaMalloc",           "cudaMallocHost",          "cudaMallocManaged",
@@ -94,7 +94,8 @@ static bool is_toolkit_function(const char *bare) {
         "cudaEventCreate",      "cudaFuncSetAttribute",    "cudaMemcpyToSymbol",
         "cudaMemcpyFromSymbol", "cudaMemcpyToSymbolAsync", "cudaMemcpyFromSymbolAsync",
     };
-    bool is_toolkit = false;
+    // With -G, atomics and library maths are calls of functions such as __iAtomicAdd.
+    bool is_toolkit = on_device && starts_with(bare, "__");
     for (size_t i = 0; i < COUNT_OF(NAMESPACES); i++)
         is_toolkit |= starts_with(bare, NAMESPACES[i]);
     for (size_t i = 0; i < COUNT_OF(WRAPPERS); i++)
@@ -148,8 +149,8 @@ void report_resolve_site(struct report *report, struct finding_site *site) {
     const char *stub = NULL;
     EACH(frame, &all) {
         const char *bare = bare_name(report, frame->function ?: "");
-        bool is_toolkit =
-            frame->file ? is_toolkit_header(report, frame->file) : is_toolkit_function(bare);
+        bool is_toolkit = frame->file ? is_toolkit_header(report, frame->file)
+                                      : is_toolkit_function(bare, site->on_device);
         if (!is_generated(frame) && !is_toolkit && !is_host_side_of_kernel(report, bare, stub))
             vec_push(&shown, *frame);
         stub = is_generated(frame) ? frame->function : NULL;

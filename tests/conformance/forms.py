@@ -1,4 +1,4 @@
-"""Lists the arithmetic and warp instruction forms that are compared with the hardware."""
+"""Lists the instruction forms that are compared with the hardware."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -232,6 +232,54 @@ def atomic_forms() -> Iterator[Form]:
         yield Form(text, kind, (kind,) * 3)
 
 
+def memory_forms() -> Iterator[Form]:
+    local = ".local .align 16 .b8 own[32]; .reg .b64 %local; mov.u64 %local, own; "
+    narrow = ["s8", "u8", "s16", "u16", "s32", "u32"]
+    for space in ["global", "shared", "local"]:
+        setup = f"{local * (space == 'local')}st.{space}.b64 [%{space}], %a; "
+        for kind, result in product(narrow, ["b32", "b64"]):
+            yield Form(f"{setup}ld.{space}.{kind} %d, [%{space}+4]; // {result}", result, ("b64",))
+        for kind in ["u8", "u16", "u32"]:
+            text = f"{setup}st.{space}.{kind} [%{space}+4], %b; ld.{space}.b64 %d, [%{space}];"
+            yield Form(text, "b64", ("b64", "b32"))
+        yield Form(f"{setup}ld.{space}.v2.b32 {{%b, %d}}, [%{space}];", "b32", ("b64", "b32"))
+        text = (
+            f"{setup}st.{space}.v4.b16 [%{space}], {{%b, 1, %c, 2}}; ld.{space}.b64 %d, [%{space}];"
+        )
+        yield Form(text, "b64", ("b64", "b16", "b16"))
+        widened = (
+            "cvt.u64.u32 %word, %shared;" if space == "shared" else f"mov.u64 %word, %{space};"
+        )
+        generic = f"{setup}{widened} cvta.{space}.u64 %word, %word; "
+        yield Form(f"{generic}ld.b64 %d, [%word];", "b64", ("b64",))
+        for other in ["global", "shared", "local"]:
+            yield Form(f"{generic}isspacep.{other} %d, %word;", "pred", ("b64",))
+    for size, kind in [(4, "b32"), (8, "b64")]:
+        text = (
+            f"{local}st.local.v2.b64 [own], {{%a, 5}}; st.local.v2.b64 [own+16], {{7, %a}}; "
+            f"and.b32 %b, %b, 3; mad.wide.u32 %local, %b, {size}, %local; "
+            f"st.local.b32 [%local], %b; ld.local.{kind} %d, [%local];"
+        )
+        yield Form(text, kind, ("b64", "b32"))
+
+
+def control_forms() -> Iterator[Form]:
+    for text in [
+        "mov.b32 %d, %a; @%c add.u32 %d, %d, %b; @!%c xor.b32 %d, %d, 5;",
+        "mov.b32 %d, 0; L: add.u32 %d, %d, %a; shr.u32 %b, %b, 3; "
+        "setp.ne.u32 %p, %b, 0; @%p bra L;",
+        "rem.u32 %b, %b, 3; mov.b32 %d, %a; T: .branchtargets X, Y, Z; brx.idx %b, T; "
+        "X: add.u32 %d, %d, 1; Y: mul.lo.u32 %d, %d, 3; Z: not.b32 %d, %d;",
+        "mov.b32 %d, %a; @%c bra B; A: shr.u32 %d, %d, 1; B: shr.u32 %d, %d, 2; "
+        "setp.gt.u32 %p, %d, 99; @%p bra A;",
+        "vote.sync.ballot.b32 %b, %c, -1; mov.b32 %d, 0; @%c redux.sync.add.u32 %d, %a, %b;",
+        "@%c bra B; shfl.sync.bfly.b32 %d, %a, 1, 31, -1; bra E; "
+        "B: shfl.sync.bfly.b32 %d, %b, 1, 31, -1; E: add.u32 %d, %d, 1;",
+        "mov.b32 %d, %ntid.x; mov.b32 %a, %nctaid.x; mad.lo.u32 %d, %d, %a, WARP_SZ;",
+    ]:
+        yield Form(text, "b32", ("b32", "b32", "pred"))
+
+
 def width(kind):
     """Bits in the register that holds a value of this type."""
     if kind.endswith("64"):
@@ -248,4 +296,6 @@ FAMILIES = {
     "conversion": conversion_forms,
     "warp": warp_forms,
     "atomic": atomic_forms,
+    "memory": memory_forms,
+    "control": control_forms,
 }
