@@ -5,8 +5,10 @@ import hashlib
 import json
 import os
 import re
+import signal
 import subprocess
 import tempfile
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -67,6 +69,20 @@ def check(*arguments, env=None, **options):
             **options,
         )
         return Run(done.returncode, done.stdout, done.stderr, json.loads(saved.read_text()))
+
+
+@contextmanager
+def started(*arguments, **options):
+    """Runs warpcheck in the background, interruptible even if the tests' own shell is not."""
+    with subprocess.Popen(
+        [WARPCHECK, *arguments],
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+        **options,
+    ) as process:
+        try:
+            yield process
+        finally:
+            process.kill()
 
 
 def line_of(source, text):

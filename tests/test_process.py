@@ -7,7 +7,7 @@ import subprocess
 import sys
 
 import pytest
-from harness import LIBRARIES, MODES, PROGRAMS, TIMEOUT, WARPCHECK, build, check, line_of
+from harness import LIBRARIES, MODES, PROGRAMS, TIMEOUT, WARPCHECK, build, check, line_of, started
 
 HOST = PROGRAMS / "host"
 OVERRUNS = 2 * (64 * 256 - 100)
@@ -34,10 +34,8 @@ def test_findings_and_output_survive_any_ending(program, action, status):
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
 def test_interrupted_run_is_reported(program, number, tmp_path):
-    command = [WARPCHECK, "--json", tmp_path / "run.json", program, "hang"]
-    with subprocess.Popen(
-        command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True
-    ) as run:
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    with started("--json", tmp_path / "run.json", program, "hang", **pipes) as run:
         assert [run.stdout.readline() for _ in range(2)] == ["from the kernel\n"] * 2
         run.send_signal(number)
         _, report = run.communicate(timeout=TIMEOUT)

@@ -5,10 +5,9 @@ import pty
 import re
 import select
 import signal
-import subprocess
 
 import pytest
-from harness import MODES, PROGRAMS, ROOT, TIMEOUT, WARPCHECK, build, check, line_of
+from harness import MODES, PROGRAMS, ROOT, TIMEOUT, build, check, line_of, started
 
 HOST = PROGRAMS / "host"
 SOURCE = HOST / "process.cu"
@@ -117,12 +116,9 @@ def test_terminal_gets_colour_and_progress_and_a_pipe_does_not():
             assert select.select([ours], [], [], TIMEOUT)[0], shown
             shown += os.read(ours, 4096)
 
-    command = [WARPCHECK, build(SOURCE), "hang"]
-    with subprocess.Popen(command, stdout=theirs, stderr=theirs, env=environment) as run:
-        try:
-            read_until(b"block 1 of 1, 1 error so far, in endless")
-        finally:
-            run.send_signal(signal.SIGINT)
+    with started(build(SOURCE), "hang", stdout=theirs, stderr=theirs, env=environment) as run:
+        read_until(b"block 1 of 1, 1 error so far, in endless")
+        run.send_signal(signal.SIGINT)
         read_until(b"CPU engine")
     assert b"\033[1;31merror: " in shown
     assert b"was cut short" in shown
