@@ -4,7 +4,7 @@
 #include <elfutils/libdwfl.h>
 
 struct module {
-    Dwfl *session;
+    Dwfl *dwfl;
     Dwfl_Module *module; // NULL if the file cannot be read
 };
 
@@ -17,9 +17,9 @@ static Dwfl_Module *open_module(struct symbolizer *symbolizer, const char *path)
     struct module **known = (struct module **)map_place_string(&symbolizer->modules, path);
     if (!*known) {
         struct module *opened = *known = ARENA_NEW(&symbolizer->modules.keys, struct module);
-        opened->session = dwfl_begin(&CALLBACKS);
-        opened->module = dwfl_report_elf(opened->session, path, path, -1, 0, true);
-        dwfl_report_end(opened->session, NULL, NULL);
+        opened->dwfl = dwfl_begin(&CALLBACKS);
+        opened->module = dwfl_report_elf(opened->dwfl, path, path, -1, 0, true);
+        dwfl_report_end(opened->dwfl, NULL, NULL);
     }
     return (*known)->module;
 }
@@ -131,6 +131,6 @@ void symbolize(struct symbolizer *symbolizer, const char *path, uint64_t address
 void symbolizer_deinit(struct symbolizer *symbolizer) {
     for (size_t i = 0; i < symbolizer->modules.capacity; i++)
         if (symbolizer->modules.entries[i].value)
-            dwfl_end(((struct module *)symbolizer->modules.entries[i].value)->session);
+            dwfl_end(((struct module *)symbolizer->modules.entries[i].value)->dwfl);
     map_deinit(&symbolizer->modules);
 }
