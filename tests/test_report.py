@@ -73,6 +73,20 @@ def test_work_skipped_after_an_assertion_is_mentioned():
     assert run.kinds == ["assert"]
 
 
+def test_limits_that_narrow_the_race_check_are_mentioned():
+    run = check(build(HOST / "limits.cu"))
+    assert (run.status, run.findings) == (0, [])
+    assert "more than 256 pending uses" in run.stderr
+    assert "not all of its accesses to them were checked" in run.stderr
+
+
+def test_one_worker_repeats_a_racy_run_exactly():
+    program = build(PROGRAMS / "corpus/race_inplace_stencil.cu")
+    first, second = (check("--jobs", "1", program) for _ in range(2))
+    assert first.findings
+    assert first == second
+
+
 def test_race_names_both_threads_the_object_and_the_remedy():
     findings = check(build(PROGRAMS / "corpus/race_global_accumulate.cu")).findings
     (finding,) = findings

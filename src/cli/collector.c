@@ -127,6 +127,8 @@ static void accept_client(struct collector *collector, int socket) {
     socklen_t size = sizeof peer;
     if (getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &peer, &size) ||
         (peer.uid != geteuid() && geteuid() != 0)) {
+        report_add_text(collector->report, MESSAGE_NOTE,
+                        "a process of another user connected and was not checked");
         close(socket);
         return;
     }

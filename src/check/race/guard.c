@@ -148,7 +148,12 @@ enum guard_verdict guard_fault(uint64_t address, bool is_write) {
         check_host_access((struct span){object, offset, 1}, is_write, host_stack_capture_fault);
     protect(object, offset, 1, PROT_READ | PROT_WRITE);
     struct guard *guard = is_guarded ? object->history->guard : NULL;
-    if (!guard || ++guard->steps > MAX_STEPS || clashes)
+    if (!guard)
+        return GUARD_OPENED;
+    if (++guard->steps > MAX_STEPS && !clashes)
+        notice(MESSAGE_NOTE, "host code kept using pages that pending work also uses, so not all "
+                             "of its accesses to them were checked for races");
+    if (guard->steps > MAX_STEPS || clashes)
         return GUARD_OPENED;
     guard->is_stepping = true;
     return GUARD_STEP;

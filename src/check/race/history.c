@@ -44,6 +44,11 @@ const struct past_launch *launches_add(const struct launch *launch, const struct
         return NULL;
     blocks_retired_below();
     if (launches.next_block + blocks > LAST_BLOCK) {
+        if (launches.retired < launches.list.count)
+            notice(MESSAGE_NOTE,
+                   "after %s blocks, later work was not checked for races with the launches still "
+                   "pending",
+                   GROUPED(LAST_BLOCK));
         memory_visit_live(forget_cells, NULL);
         launches.retired = launches.list.count;
         launches.next_block = 1;
@@ -127,8 +132,13 @@ void history_add_use(struct history *history, struct use use) {
         if (extends(&history->uses.items[i], &use))
             return;
     drop_uses(history, &use);
-    if (history->uses.count == MAX_USES)
+    if (history->uses.count == MAX_USES) {
+        notice(MESSAGE_NOTE,
+               "a buffer had more than %d pending uses, and later work was not checked for races "
+               "with the oldest",
+               MAX_USES);
         memmove(history->uses.items, history->uses.items + 1, --history->uses.count * sizeof use);
+    }
     vec_push(&history->uses, use);
 }
 

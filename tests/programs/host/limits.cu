@@ -1,0 +1,13 @@
+// Correct, but passes the race check's limits on pending copies and on harmless host accesses.
+int main() {
+    const int pieces = 300;
+    char *device, *pinned;
+    cudaMalloc(&device, pieces);
+    cudaMallocHost(&pinned, 2 * pieces);
+    for (int i = 0; i < pieces; i++)
+        cudaMemcpyAsync(device + i, pinned + i, 1, cudaMemcpyHostToDevice);
+    for (int i = 0; i < 3000; i++)
+        *(volatile char *)(pinned + pieces) = char(i);
+    cudaFree(device);
+    cudaFreeHost(pinned);
+}
