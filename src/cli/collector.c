@@ -62,6 +62,7 @@ static void handle_message(struct collector *collector, struct client *client,
                            const struct message *message, unsigned process) {
     struct report *report = collector->report;
     struct tally tally = {message->counter, NULL, NULL};
+    size_t known = report->merged.count;
     if (message->type == MESSAGE_FOREIGN_RUNTIME) {
         explain_foreign_runtime(report, message->text);
     } else if (message->type == MESSAGE_KERNEL) {
@@ -72,6 +73,9 @@ static void handle_message(struct collector *collector, struct client *client,
     } else {
         tally.entry = report_add(report, message, process);
     }
+    if (collector->on_message)
+        collector->on_message(collector->context, message, tally.entry,
+                              report->merged.count > known);
     if (message->type != MESSAGE_KERNEL && message->type != MESSAGE_FINDING)
         return;
     // A finding that is sent again keeps its counter.

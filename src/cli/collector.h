@@ -27,6 +27,11 @@ struct collector {
     char name[48];
     int listener;
     VEC(struct client *) clients;
+    // If set, called for every message once it has joined the report. `entry` is NULL for a
+    // message that makes none, and `is_new` says that no earlier message joined the same one.
+    void (*on_message)(void *context, const struct message *message,
+                       const struct report_entry *entry, bool is_new);
+    void *context;
 };
 
 struct err *collector_init(struct collector *collector, struct report *report);

@@ -1,90 +1,42 @@
-#include "cli/supervisor.h"
+#include "cli/commands.h"
+#include "cli/options.h"
 
-#include <errno.h>
-#include <fcntl.h>
-#include <signal.h>
-#include <sys/resource.h>
-#include <sys/stat.h>
-#include <sys/wait.h>
-#include <unistd.h>
+static const struct command {
+    const char *name, *arguments, *summary;
+    int (*run)(int argc, char **argv);
+    const char *link; // starting warpcheck under this name chooses the command
+} COMMANDS[] = {
+    {"run", "[OPTIONS] PROGRAM [ARGS]", "check a program (the default)", run_command},
+};
 
-static int give_up(struct err *err) {
+int give_up(struct err *err) {
     fprintf(stderr, "warpcheck: %s\n", err->text);
     err_destroy(err);
     return STATUS_CANNOT_CHECK;
 }
 
-static struct err *cannot_save(const char *path) {
-    return err_create(ERR_OS, "cannot write %s: %s; give --json a path that can be written", path,
-                      strerror(errno));
-}
-
-// Opened before the run, so that a bad path costs no time, and emptied only after it.
-static struct err *open_json(const char *path, FILE **file) {
-    int descriptor = path ? open(path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666) : -1;
-    *file = descriptor < 0 ? NULL : fdopen(descriptor, "a");
-    return path && !*file ? cannot_save(path) : NULL;
-}
-
-static struct err *save_json(const struct report *report, const char *path, FILE *file) {
-    struct stat status;
-    bool is_own_file =
-        fstat(fileno(file), &status) == 0 && S_ISREG(status.st_mode) && !starts_with(path, "/dev/");
-    bool saved = !(is_own_file && ftruncate(fileno(file), 0)) && report_write_json(report, file);
-    struct err *err = saved ? NULL : cannot_save(path);
-    if (fclose(file) && !err)
-        err = cannot_save(path);
-    return err;
-}
-
-// Ends the same way as the program, so that a shell's loop stops on Ctrl-C. The core file, if
-// any, is the program's.
-static int die_of(int signal_number) {
-    sigset_t only;
-    sigemptyset(&only);
-    sigaddset(&only, signal_number);
-    setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
-    signal(signal_number, SIG_DFL);
-    raise(signal_number);
-    sigprocmask(SIG_UNBLOCK, &only, NULL);
-    return 128 + signal_number;
-}
-
-static int check_program(const struct options *options) {
-    FILE *json = NULL;
-    struct err *err = open_json(options->json_path, &json);
-    if (err)
-        return give_up(err);
-    struct report report = {.checks = options->checks};
-    int ending = 0;
-    if ((err = supervise(options, &report, &ending)))
-        report_add_text(&report, MESSAGE_REFUSAL, "%s", err->text);
-    err_destroy(err);
-    if (WIFSIGNALED(ending))
-        report_add_text(&report, MESSAGE_NOTE, "the program was ended by signal %d (%s)",
-                        WTERMSIG(ending), strsignal(WTERMSIG(ending)));
-    report_sort(&report);
-    err = json ? save_json(&report, options->json_path, json) : NULL;
-    report_print(&report, stderr, stderr_is_terminal() && !*(getenv("NO_COLOR") ?: ""));
-    bool has_errors = report_count(&report, true), was_refused = report.refusals.count;
-    report_deinit(&report);
-    if (err || was_refused)
-        return err ? give_up(err) : STATUS_CANNOT_CHECK;
-    if (WIFSIGNALED(ending))
-        return die_of(WTERMSIG(ending));
-    return WEXITSTATUS(ending) ?: has_errors ? STATUS_FINDINGS : 0;
+void print_help(void) {
+    enum { SUMMARY_COLUMN = 36 };
+    puts("Usage: warpcheck [COMMAND] ...\n\n"
+         "Runs an unmodified CUDA program, with or without a GPU, and reports its faults on\n"
+         "stderr. Build with nvcc -lineinfo -g to see source lines.\n\nCommands:");
+    for (size_t i = 0; i < COUNT_OF(COMMANDS); i++) {
+        int width = printf("  %s %s", COMMANDS[i].name, COMMANDS[i].arguments);
+        printf("%*s%s\n", MAX(SUMMARY_COLUMN - width, 2), "", COMMANDS[i].summary);
+    }
+    puts("\nOptions:");
+    options_print(RUN_OPTIONS);
+    puts("\nExit status: 125 if warpcheck could not do the job; else the program's own if that is\n"
+         "not 0; else 1 if there is an error finding; else 0.");
 }
 
 int main(int argc, char **argv) {
-    struct options options;
-    struct err *err = options_parse(argc, argv, &options);
-    if (err)
-        return give_up(err);
-    if (options.wants_help)
-        options_print_help(stdout);
-    else if (options.wants_version)
-        puts("warpcheck " WARPCHECK_VERSION);
-    else
-        return check_program(&options);
-    return 0;
+    const struct command *end = COMMANDS + COUNT_OF(COMMANDS);
+    for (const struct command *command = COMMANDS; argc && command < end; command++)
+        if (command->link && !strcmp(path_basename(argv[0]), command->link))
+            return command->run(argc, argv);
+    for (const struct command *command = COMMANDS; argc > 1 && command < end; command++)
+        if (!strcmp(argv[1], command->name))
+            return command->run(argc - 1, argv + 1);
+    return run_command(argc, argv);
 }

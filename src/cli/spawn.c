@@ -15,8 +15,7 @@ static bool is_runnable(const char *path) {
     return stat(path, &status) == 0 && S_ISREG(status.st_mode) && access(path, X_OK) == 0;
 }
 
-// As a shell would, and failing that in the current directory.
-static const char *find_program(struct arena *arena, const char *name) {
+const char *spawn_find_program(struct arena *arena, const char *name) {
     if (strchr(name, '/'))
         return name;
     for (const char *folder = getenv("PATH") ?: "/usr/bin:/bin"; *folder;
@@ -30,13 +29,13 @@ static const char *find_program(struct arena *arena, const char *name) {
     return arena_printf(arena, "./%s", name);
 }
 
-static struct err *find_audit_module(struct arena *arena, const char **path) {
+struct err *spawn_find_own_file(struct arena *arena, const char *name, const char **path) {
     char *self = realpath("/proc/self/exe", NULL);
     if (!self)
         return err_create(ERR_OS, "cannot find warpcheck's own files: %s; is /proc mounted?",
                           strerror(errno));
-    *path = arena_printf(arena, "%.*s../lib/warpcheck/libwarpcheck-audit.so",
-                         (int)(path_basename(self) - self), self);
+    *path = arena_printf(arena, "%.*s../lib/warpcheck/%s", (int)(path_basename(self) - self), self,
+                         name);
     free(self);
     if (access(*path, R_OK))
         return err_create(ERR_OS, "cannot read %s: %s; build or install warpcheck again", *path,
@@ -48,29 +47,47 @@ static struct err *find_audit_module(struct arena *arena, const char **path) {
     return NULL;
 }
 
-// Ours goes after the user's, which may have to come first.
-static void append_setting(struct arena *arena, const char *name, const char *value) {
+void environment_set(struct environment *environment, const char *name, const char *value) {
+    vec_push(&environment->settings, arena_printf(&environment->arena, "%s=%s", name, value));
+}
+
+void environment_append(struct environment *environment, const char *name, const char *value) {
     const char *old = getenv(name) ?: "";
     if (!strstr(old, value))
-        setenv(name, *old ? arena_printf(arena, "%s:%s", old, value) : value, 1);
+        environment_set(environment, name,
+                        *old ? arena_printf(&environment->arena, "%s:%s", old, value) : value);
 }
 
-static void set_environment(struct arena *arena, const struct options *options,
-                            const char *socket_name, const char *audit_module) {
-    append_setting(arena, "LD_AUDIT", audit_module);
-    append_setting(arena, "LD_PRELOAD", "libwarpcheck.so");
-    append_setting(arena, "ASAN_OPTIONS", "verify_asan_link_order=0");
+struct err *environment_init(struct environment *environment, const struct options *options,
+                             const char *socket_name) {
+    *environment = (struct environment){0};
+    struct arena *arena = &environment->arena;
+    const char *audit_module = "";
+    struct err *err = spawn_find_own_file(arena, "libwarpcheck-audit.so", &audit_module);
+    if (err)
+        return err;
+    environment_append(environment, "LD_AUDIT", audit_module);
+    environment_append(environment, "LD_PRELOAD", "libwarpcheck.so");
+    environment_append(environment, "ASAN_OPTIONS", "verify_asan_link_order=0");
     // With an audit module, glibc sizes thread-local storage before it has seen any library.
     if (!strstr(getenv("GLIBC_TUNABLES") ?: "", "optional_static_tls"))
-        append_setting(arena, "GLIBC_TUNABLES", "glibc.rtld.optional_static_tls=8192");
-    setenv(ENV_SOCKET, socket_name, 1);
-    setenv(ENV_CHECKS, arena_printf(arena, "%u", options->checks), 1);
-    setenv(ENV_JOBS, arena_printf(arena, "%u", options->jobs), 1);
-    setenv(ENV_STRICT, options->is_strict ? "1" : "0", 1);
+        environment_append(environment, "GLIBC_TUNABLES", "glibc.rtld.optional_static_tls=8192");
+    environment_set(environment, ENV_SOCKET, socket_name);
+    environment_set(environment, ENV_CHECKS, arena_printf(arena, "%u", options->checks));
+    environment_set(environment, ENV_JOBS, arena_printf(arena, "%u", options->jobs));
+    environment_set(environment, ENV_STRICT, options->is_strict ? "1" : "0");
+    EACH(setting, &options->settings)
+        vec_push(&environment->settings, *setting);
+    return NULL;
 }
 
-static struct err *start(const char *path, char **command, const struct inheritance *inheritance,
-                         pid_t *child) {
+void environment_deinit(struct environment *environment) {
+    vec_deinit(&environment->settings);
+    arena_deinit(&environment->arena);
+}
+
+static struct err *start(const char *path, char **command, const string_list *settings,
+                         const struct inheritance *inheritance, pid_t *child) {
     int ends[2], failure = 0;
     if (pipe2(ends, O_CLOEXEC) || (*child = fork()) < 0)
         return err_create(ERR_OS, "cannot start %s: %s", command[0], strerror(errno));
@@ -78,6 +95,8 @@ static struct err *start(const char *path, char **command, const struct inherita
         prctl(PR_SET_PDEATHSIG, SIGKILL);
         sigaction(SIGCHLD, &inheritance->on_child, NULL);
         sigprocmask(SIG_SETMASK, &inheritance->blocked, NULL);
+        EACH(setting, settings)
+            putenv((char *)*setting);
         execvp(path, command);
         failure = errno;
         _exit(write(ends[1], &failure, sizeof failure) < 0);
@@ -94,18 +113,16 @@ static struct err *start(const char *path, char **command, const struct inherita
 
 struct err *spawn_program(const struct options *options, const char *socket_name,
                           const struct inheritance *inheritance, pid_t *child) {
-    struct arena arena = {0};
-    const char *path = find_program(&arena, options->command[0]), *audit_module = "";
-    struct err *err = find_audit_module(&arena, &audit_module);
+    struct environment environment;
+    struct err *err = environment_init(&environment, options, socket_name);
+    const char *path = spawn_find_program(&environment.arena, options->command[0]);
     if (!err && is_for_other_processor(path))
         err = err_create(ERR_UNSUPPORTED,
                          "%s is built for another processor; warpcheck runs x86-64 programs, so "
                          "build it for that",
                          path);
-    if (!err) {
-        set_environment(&arena, options, socket_name, audit_module);
-        err = start(path, options->command, inheritance, child);
-    }
-    arena_deinit(&arena);
+    if (!err)
+        err = start(path, options->command, &environment.settings, inheritance, child);
+    environment_deinit(&environment);
     return err;
 }

@@ -17,8 +17,12 @@ struct supervisor {
     bool is_told_to_stop;
 };
 
-bool stderr_is_terminal(void) {
+static bool stderr_is_terminal(void) {
     return isatty(STDERR_FILENO) && strcmp(getenv("TERM") ?: "", "dumb") != 0;
+}
+
+bool stderr_has_colour(void) {
+    return stderr_is_terminal() && !*(getenv("NO_COLOR") ?: "");
 }
 
 static int catch_signals(struct inheritance *inheritance) {

@@ -8,5 +8,5 @@
 // as from waitpid. Signals stay blocked afterwards, so that nothing cuts the report short.
 struct err *supervise(const struct options *options, struct report *report, int *wait_status);
 
-// Whether stderr is a terminal that understands escape sequences.
-bool stderr_is_terminal(void);
+// Whether stderr is a terminal, and the user has not turned colour off.
+bool stderr_has_colour(void);

@@ -79,7 +79,8 @@ static int compare_entries(const void *left, const void *right) {
 
 struct report_entry *report_add(struct report *report, const struct message *message,
                                 unsigned process) {
-    struct report_entry added = {message->finding, process, 0}, *candidate = &added;
+    struct report_entry added = {message->finding, message->type, .process = process},
+                        *candidate = &added;
     added.finding.message = demangle_marked(
         report, message->type == MESSAGE_FINDING ? added.finding.message : message->text);
     added.finding.advice = demangle_marked(report, added.finding.advice);

@@ -8,6 +8,8 @@
 
 struct report_entry {
     struct finding finding;
+    enum message_type type;
+    bool is_suppressed;
     unsigned process; // the first to see it
     uint64_t count;
 };
@@ -48,6 +50,7 @@ void report_resolve_site(struct report *report, struct finding_site *site);
 
 // text.c
 void report_print(const struct report *report, FILE *out, bool in_colour);
+void report_print_entry(const struct report_entry *entry, FILE *out, bool in_colour);
 // json.c. Returns false, with errno set, if writing failed.
 bool report_write_json(const struct report *report, FILE *out);
 

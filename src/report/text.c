@@ -156,9 +156,15 @@ static void put_site(struct printer *p, const struct finding_site *site) {
         *(site->on_device ? &p->device_lacks_lines : &p->host_lacks_lines) = true;
 }
 
-static void put_entry(struct printer *p, const struct report_entry *entry, enum style style,
-                      const char *severity, const char *kind) {
+static void put_entry(struct printer *p, const struct report_entry *entry) {
     const struct finding *finding = &entry->finding;
+    enum style style = entry->type == MESSAGE_NOTE ? NOTE : ERROR;
+    const char *severity = style == NOTE ? "note" : "cannot check", *kind = NULL;
+    if (entry->type == MESSAGE_FINDING) {
+        style = finding_kinds[finding->kind].is_error ? ERROR : WARNING;
+        severity = style == ERROR ? "error" : "warning";
+        kind = finding_kinds[finding->kind].name;
+    }
     if (!finding->sites.count)
         put_headline(p, NULL, style, severity, finding->message, kind);
     EACH(site, &finding->sites) {
@@ -248,20 +254,27 @@ static void put_summary(struct printer *p, const struct report *report) {
     put_gaps(p, report);
 }
 
+static void finish(struct printer *p, FILE *out) {
+    fwrite(text_string(&p->out), 1, p->out.length, out);
+    text_deinit(&p->out);
+    free(p->directory);
+}
+
+void report_print_entry(const struct report_entry *entry, FILE *out, bool in_colour) {
+    struct printer p = {.in_colour = in_colour, .directory = getcwd(NULL, 0)};
+    put_entry(&p, entry);
+    finish(&p, out);
+}
+
 void report_print(const struct report *report, FILE *out, bool in_colour) {
     struct printer p = {.in_colour = in_colour, .directory = getcwd(NULL, 0)};
-    EACH(entry, &report->findings) {
-        const struct finding_kind_info *kind = &finding_kinds[(*entry)->finding.kind];
-        put_entry(&p, *entry, kind->is_error ? ERROR : WARNING,
-                  kind->is_error ? "error" : "warning", kind->name);
-    }
+    EACH(entry, &report->findings)
+        put_entry(&p, *entry);
     EACH(entry, &report->refusals)
-        put_entry(&p, *entry, ERROR, "cannot check", NULL);
+        put_entry(&p, *entry);
     EACH(entry, &report->notes)
-        put_entry(&p, *entry, NOTE, "note", NULL);
+        put_entry(&p, *entry);
     put_hint(&p);
     put_summary(&p, report);
-    fwrite(p.out.bytes, 1, p.out.length, out);
-    text_deinit(&p.out);
-    free(p.directory);
+    finish(&p, out);
 }
