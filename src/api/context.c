@@ -55,6 +55,10 @@ status context_admit(enum api_layer layer, enum call_needs needs) {
     return device.sticky ? call_fail_quietly(device.sticky) : cudaSuccess;
 }
 
+int context_device(void) {
+    return 0;
+}
+
 void context_fail(status code) {
     device.sticky = code;
 }

@@ -6,6 +6,9 @@
 
 status context_admit(enum api_layer layer, enum call_needs needs);
 
+// The ordinal of this thread's current device.
+int context_device(void);
+
 // After a kernel fails, calls return its error until the device is reset.
 void context_fail(status code);
 bool context_has_failed(void);

@@ -7,6 +7,7 @@
 #define DEVICE_MEMORY (UINT64_C(16) << 30)
 
 enum {
+    DEVICE_LIMIT = 16,
     DEVICE_MULTIPROCESSORS = 32,
     // Programs written for the largest GPUs may count on this many being busy at once.
     DEVICE_LARGEST_GPU_MULTIPROCESSORS = 192,
