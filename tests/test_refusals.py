@@ -15,7 +15,10 @@ def assert_refused(run, *phrases):
     assert [phrase for phrase in phrases if phrase not in run.stderr] == [], run.stderr
 
 
-@pytest.mark.parametrize("flags", ["-gencode arch=compute_80,code=sm_80", "-arch=sm_80 -rdc=true"])
+@pytest.mark.parametrize(
+    "flags",
+    ["-gencode arch=compute_80,code=sm_80", "-gencode arch=compute_80,code=sm_80 -rdc=true"],
+)
 def test_no_ptx(flags):
     run = check(build(HOST / "process.cu", flags))
     assert_refused(run, "no PTX", "-arch=sm_80", "was not fully checked")

@@ -3,6 +3,7 @@
 #include "api/device.h"
 #include "api/handle.h"
 #include "image/image.h"
+#include "ptx/link.h"
 
 struct library {
     const void *image;
@@ -12,6 +13,7 @@ struct library {
     struct err *err;
     struct map functions;
     const char *caveat;
+    const char *left_out; // why a linked part is missing, if one is
 };
 
 static VEC(struct library *) libraries;
@@ -29,13 +31,15 @@ static struct err *parse(struct library *library) {
     struct err *err = image_extract_ptx(library->image, library->size, device_architecture(), &ptx);
     if (err)
         return err;
-    err = ptx_parse(text_string(&ptx.text), ptx.text.length, &parsed);
-    text_deinit(&ptx.text);
+    err = ptx_parse_and_link(ptx.units.items, ptx.units.count, &parsed);
+    if (ptx.left_out)
+        library->left_out = arena_strdup(&library->functions.keys, ptx.left_out->text);
     if (ptx.machine_architecture > ptx.architecture)
         library->caveat = arena_printf(&library->functions.keys,
                                        "checked as PTX for sm_%u; its machine code for sm_%u may "
                                        "take other __CUDA_ARCH__ branches",
                                        ptx.architecture, ptx.machine_architecture);
+    image_ptx_deinit(&ptx);
     return err ? err : module_load(parsed, &library->module);
 }
 
@@ -81,11 +85,19 @@ bool library_has_kernel(const struct library *library, const char *name) {
     return module_kernel(library->module, name);
 }
 
+static status refuse_left_out(const struct library *library, const char *what) {
+    return call_refuse(cudaErrorNoKernelImageForDevice,
+                       "cannot use the part of the device code with this %s: %s", what,
+                       library->left_out);
+}
+
 status library_variable(struct library *library, const char *name, struct object **object) {
     TRY(library_load(library));
     *object = module_global(library->module, name);
     if (*object)
         return cudaSuccess;
+    if (library->left_out)
+        return refuse_left_out(library, "variable");
     call_fail(cudaErrorInvalidSymbol, "the device code has no variable " VARIABLE_NAME, name);
     return cudaErrorInvalidSymbol;
 }
@@ -102,6 +114,8 @@ status function_load(struct function *function) {
     TRY(library_load(function->library));
     if (!function->kernel)
         function->kernel = module_kernel(function->library->module, function->name);
+    if (!function->kernel && function->library->left_out)
+        return refuse_left_out(function->library, "kernel");
     if (!function->kernel)
         return call_fail(cudaErrorInvalidDeviceFunction,
                          "the device code has no kernel " FUNCTION_NAME, function->name);

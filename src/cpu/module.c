@@ -11,7 +11,8 @@ static _Atomic uint64_t function_count;
 static struct err *place_shared_variables(struct module *module) {
     module->shared_slots = SHARED_SLOT_FIRST_STATIC;
     EACH(each, &module->ptx->variables) {
-        if ((*each)->space != SPACE_SHARED)
+        if ((*each)->space != SPACE_SHARED || (*each)->is_superseded ||
+            ((*each)->owner && (*each)->owner->is_superseded))
             continue;
         uint32_t slot = (*each)->is_extern ? SHARED_SLOT_DYNAMIC : module->shared_slots++;
         module->variables[(*each)->index].address = SLOT_ADDRESS(slot, SHARED);
@@ -63,7 +64,7 @@ static struct err *create_variables(struct module *module) {
     EACH(each, &module->ptx->variables) {
         const struct ptx_variable *variable = *each;
         if ((variable->space != SPACE_GLOBAL && variable->space != SPACE_CONST) ||
-            variable->is_extern)
+            variable->is_extern || variable->is_superseded)
             continue;
         enum object_kind kind = variable->space == SPACE_CONST ? OBJECT_CONSTANT
                                 : variable->is_managed         ? OBJECT_MANAGED_VARIABLE

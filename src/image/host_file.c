@@ -1,10 +1,9 @@
 #include "image/host_file.h"
 
 #include <fcntl.h>
-#include <gelf.h>
 #include <unistd.h>
 
-static Elf *open_elf(const char *path) {
+Elf *open_elf(const char *path) {
     int descriptor = open(path, O_RDONLY | O_CLOEXEC);
     if (descriptor < 0)
         return NULL;
@@ -14,6 +13,26 @@ static Elf *open_elf(const char *path) {
         elf_cntl(elf, ELF_C_FDDONE);
     close(descriptor);
     return elf;
+}
+
+const char *name_of_section(Elf *elf, Elf_Scn *section) {
+    GElf_Shdr header;
+    size_t names = 0;
+    if (elf_getshdrstrndx(elf, &names) || !gelf_getshdr(section, &header))
+        return "";
+    return elf_strptr(elf, names, header.sh_name) ?: "";
+}
+
+Elf_Scn *section_named(Elf *elf, const char *name) {
+    Elf_Scn *section = elf_nextscn(elf, NULL);
+    while (section && strcmp(name_of_section(elf, section), name) != 0)
+        section = elf_nextscn(elf, section);
+    return section;
+}
+
+struct cursor section_bytes(Elf_Scn *section) {
+    const Elf_Data *data = elf_rawdata(section, NULL);
+    return data && data->d_buf ? cursor_over(data->d_buf, data->d_size) : cursor_over("", 0);
 }
 
 void visit_functions(const char *path, uint32_t table_type, function_visitor *visit,

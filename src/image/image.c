@@ -1,147 +1,203 @@
 #include "image/image.h"
 
-#include "base/cursor.h"
-#include "base/vec.h"
-
-#include <elf.h>
-#include <lz4.h>
-#include <zstd.h>
-
-static const uint8_t FATBIN_MAGIC[] = {0x50, 0xed, 0x55, 0xba};
-static const uint8_t WRAPPER_MAGIC[] = {0xb1, 0x43, 0x62, 0x46};
-enum { ENTRY_PTX = 1, ENTRY_CUBIN = 2, ENTRY_HEADER_BYTES = 64 };
-enum { FLAG_LZ4 = 0x2000, FLAG_ZSTD = 0x8000 };
-enum { MAX_PTX_BYTES = 1 << 30 };
-
-struct entry {
-    unsigned kind, architecture;
-    uint64_t flags, compressed_size, full_size, payload_size;
-    const uint8_t *payload;
-};
-typedef VEC(struct entry) entry_list;
-
-// Stops at the first byte that differs, so it never reads past a short string.
-static bool has_magic(const void *image, size_t size, const void *magic) {
-    return size >= 4 && strncmp(image, magic, 4) == 0;
-}
+// Part of the name of each of libcudadevrt's static variables.
+#define DEVICE_RUNTIME_MARKER "_22_cuda_device_runtime_cu"
 
 const void *image_unwrap(const void *image) {
-    const struct {
-        uint32_t magic, version;
-        const void *fatbin;
-    } *wrapper = image;
-    return has_magic(image, IMAGE_SIZE_UNKNOWN, WRAPPER_MAGIC) ? wrapper->fatbin : image;
+    const struct fatbin_wrapper *wrapper = as_fatbin_wrapper(image, IMAGE_SIZE_UNKNOWN);
+    return wrapper ? wrapper->fatbin : image;
 }
 
-static bool read_entries(const void *image, size_t size, entry_list *entries) {
-    struct cursor fatbin = cursor_over(image, size);
-    size_t header_size = cursor_uint_at(&fatbin, 6, 2), body_size = cursor_uint(&fatbin, 8);
-    cursor_seek(&fatbin, header_size);
-    struct cursor body = cursor_over(cursor_bytes(&fatbin, body_size), body_size);
-    while (!fatbin.overrun && cursor_left(&body)) {
-        size_t start = body.offset, entry_header = cursor_uint_at(&body, start + 4, 4);
-        struct entry entry;
-        entry.kind = (unsigned)cursor_uint_at(&body, start, 2);
-        entry.payload_size = cursor_uint_at(&body, start + 8, 8);
-        entry.compressed_size = cursor_uint_at(&body, start + 16, 4);
-        entry.architecture = (unsigned)cursor_uint_at(&body, start + 28, 4);
-        entry.flags = cursor_uint_at(&body, start + 40, 8);
-        entry.full_size = cursor_uint_at(&body, start + 56, 8);
-        cursor_seek(&body, start + entry_header);
-        entry.payload = cursor_bytes(&body, entry.payload_size);
-        if (!entry.payload || entry_header < ENTRY_HEADER_BYTES ||
-            entry.compressed_size > entry.payload_size)
-            return false;
-        vec_push(entries, entry);
-    }
-    return !fatbin.overrun;
+static const void *const *linked_parts(const void *image, size_t size) {
+    const struct fatbin_wrapper *wrapper = as_fatbin_wrapper(image, size);
+    return wrapper && wrapper->version == WRAPPER_LINKED && wrapper->parts && *wrapper->parts
+               ? wrapper->parts
+               : NULL;
 }
 
-static const struct entry *choose_ptx(const entry_list *entries, unsigned wanted) {
-    const struct entry *newest_that_fits = NULL, *oldest = NULL;
-    EACH(entry, entries) {
-        if (entry->kind != ENTRY_PTX)
-            continue;
-        if (!oldest || entry->architecture < oldest->architecture)
-            oldest = entry;
-        if (entry->architecture <= wanted &&
-            (!newest_that_fits || entry->architecture > newest_that_fits->architecture))
-            newest_that_fits = entry;
-    }
-    return newest_that_fits ? newest_that_fits : oldest;
+// Higher for the entry that a device would rather run; negative if it could not.
+static int preference(const struct fatbin_entry *entry, unsigned wanted) {
+    bool fits = entry->variant == 'a'   ? entry->architecture == wanted
+                : entry->variant == 'f' ? entry->architecture / 10 == wanted / 10
+                                        : true;
+    int number = (int)(uint16_t)entry->architecture, is_specific = entry->variant != 0;
+    if (fits && entry->architecture <= wanted)
+        return 2 * number + is_specific;
+    return -2 * number - is_specific;
 }
 
-static struct err *unpack(const struct entry *entry, struct text *text) {
-    const char *payload = (const char *)entry->payload;
-    if (!(entry->flags & (FLAG_LZ4 | FLAG_ZSTD))) {
-        text_append(text, payload, strnlen(payload, entry->payload_size));
-        return NULL;
-    }
-    if (entry->full_size > MAX_PTX_BYTES || entry->compressed_size > MAX_PTX_BYTES)
-        return err_create(ERR_UNSUPPORTED, "its PTX is larger than 1 GiB; split the source file");
-    *text = (struct text){xcalloc(entry->full_size + 1, 1), 0, entry->full_size + 1};
-    bool damaged = entry->flags & FLAG_ZSTD
-                       ? ZSTD_isError(ZSTD_decompress(text->bytes, entry->full_size, payload,
-                                                      entry->compressed_size))
-                       : LZ4_decompress_safe(payload, text->bytes, (int)entry->compressed_size,
-                                             (int)entry->full_size) < 0;
-    text->length = strlen(text->bytes);
-    if (!damaged)
-        return NULL;
-    text_deinit(text);
-    return err_create(ERR_MALFORMED, "its compressed PTX is damaged; build it again");
+static const struct fatbin_entry *choose(const fatbin_entries *entries, enum fatbin_kind kind,
+                                         unsigned wanted) {
+    const struct fatbin_entry *best = NULL;
+    EACH(entry, entries)
+        if (entry->kind == kind && (!best || preference(entry, wanted) > preference(best, wanted)))
+            best = entry;
+    return best;
 }
 
 static struct err *no_ptx(unsigned architecture) {
     if (!architecture)
-        return err_create(ERR_UNSUPPORTED, "it holds no PTX; build it with nvcc -arch=sm_80");
+        return err_create(ERR_UNSUPPORTED, "it holds no PTX; build it with nvcc -arch=sm_80, and "
+                                           "add -lineinfo or leave out -dlto");
     return err_create(
         ERR_UNSUPPORTED,
-        "it holds machine code for sm_%u but no PTX. Build it with -arch=sm_%u, or add "
-        "-gencode arch=compute_%u,code=compute_%u (in CMake, CUDA_ARCHITECTURES %u "
-        "without -real); -arch=native, -rdc=true and -dlto leave the PTX out",
-        architecture, architecture, architecture, architecture, architecture);
+        "it holds machine code for sm_%u but no PTX. Build it with -lineinfo, or with -arch=sm_%u "
+        "(in CMake, CUDA_ARCHITECTURES %u without -real)",
+        architecture, architecture, architecture);
 }
 
-static struct err *extract_from_fatbin(const entry_list *entries, unsigned wanted,
-                                       struct image_ptx *ptx) {
-    EACH(entry, entries)
-        if (entry->kind == ENTRY_CUBIN)
+static unsigned target_of(const struct text *unit) {
+    static const char DIRECTIVE[] = ".target sm_";
+    const char *target = strstr(text_string(unit), DIRECTIVE);
+    return target ? (unsigned)strtoul(target + strlen(DIRECTIVE), NULL, 10) : 0;
+}
+
+static void add_unit(struct image_ptx *ptx, struct text unit, unsigned architecture) {
+    if (strstr(text_string(&unit), DEVICE_RUNTIME_MARKER)) {
+        ptx->uses_device_runtime = true;
+        text_deinit(&unit);
+        return;
+    }
+    vec_push(&ptx->units, unit);
+    ptx->architecture = MIN(ptx->architecture ?: architecture, architecture);
+}
+
+// Returns whether the cubin had PTX. The real thing says more, so a copy of `rival` is passed over.
+static bool add_cubin(const void *cubin, size_t size, const struct fatbin_entry *rival,
+                      struct image_ptx *ptx) {
+    text_list units = {0};
+    cubin_recover_ptx(cubin, size, &units);
+    bool is_taken = units.count && !(rival && rival->architecture == target_of(units.items));
+    EACH(unit, &units) {
+        if (is_taken)
+            add_unit(ptx, *unit, target_of(unit));
+        else
+            text_deinit(unit);
+    }
+    ptx->is_recovered |= is_taken;
+    vec_deinit(&units);
+    return is_taken;
+}
+
+static struct err *add_entries(const fatbin_entries *entries, unsigned wanted,
+                               struct image_ptx *ptx) {
+    const struct fatbin_entry *text = choose(entries, FATBIN_PTX, wanted),
+                              *cubin = choose(entries, FATBIN_CUBIN, wanted);
+    struct text content = {0};
+    struct err *err = NULL;
+    if (cubin && (!text || preference(cubin, wanted) > preference(text, wanted))) {
+        if ((err = fatbin_unpack(cubin, &content)))
+            return err;
+        bool is_done = add_cubin(text_string(&content), content.length, text, ptx);
+        text_deinit(&content);
+        if (is_done)
+            return NULL;
+    }
+    if (!text)
+        return no_ptx(cubin ? cubin->architecture : 0);
+    if (!(err = fatbin_unpack(text, &content)))
+        add_unit(ptx, content, text->architecture);
+    return err;
+}
+
+static struct err *add_fatbin(const void *fatbin, size_t size, unsigned wanted,
+                              struct image_ptx *ptx) {
+    fatbin_entries entries = {0};
+    size_t units_before = ptx->units.count;
+    struct err *err = fatbin_read(fatbin, size, &entries);
+    err = err ? err : add_entries(&entries, wanted, ptx);
+    EACH(entry, &entries)
+        if (entry->kind == FATBIN_CUBIN && ptx->units.count > units_before)
             ptx->machine_architecture = MAX(ptx->machine_architecture, entry->architecture);
-    const struct entry *chosen = choose_ptx(entries, wanted);
-    if (!chosen)
-        return no_ptx(ptx->machine_architecture);
-    ptx->architecture = chosen->architecture;
-    return unpack(chosen, &ptx->text);
+    vec_deinit(&entries);
+    return err;
+}
+
+static struct err *add_image(const void *image, size_t size, unsigned wanted,
+                             struct image_ptx *ptx);
+
+struct err *image_add_part(const void *image, size_t size, unsigned wanted, struct image_ptx *ptx) {
+    struct err *err = add_image(image, size, wanted, ptx);
+    if (!err || err->code != ERR_UNSUPPORTED)
+        return err;
+    err_destroy(ptx->left_out);
+    ptx->left_out = err;
+    return NULL;
+}
+
+static struct err *add_linked(const struct fatbin_wrapper *wrapper, unsigned wanted,
+                              struct image_ptx *ptx) {
+    struct err *err = NULL;
+    for (const void *const *part = wrapper->parts; *part && !err; part++)
+        err = image_add_part(*part, IMAGE_SIZE_UNKNOWN, wanted, ptx);
+    // With -dlto the parts hold neither PTX nor machine code; the linker's own output may.
+    if (!err && !ptx->units.count && ptx->left_out) {
+        err_destroy(ptx->left_out);
+        ptx->left_out = NULL;
+        err = add_fatbin(wrapper->fatbin, IMAGE_SIZE_UNKNOWN, wanted, ptx);
+    }
+    return err;
+}
+
+static struct err *add_image(const void *image, size_t size, unsigned wanted,
+                             struct image_ptx *ptx) {
+    if (linked_parts(image, size))
+        return add_linked(image, wanted, ptx);
+    if (as_fatbin_wrapper(image, size))
+        image = image_unwrap(image);
+    if (is_fatbin(image, size))
+        return add_fatbin(image, size, wanted, ptx);
+    if (is_cubin(image, size)) {
+        if (!(size = cubin_size(image, size)))
+            return err_create(ERR_MALFORMED, "its cubin is damaged; build it again");
+        return add_cubin(image, size, NULL, ptx)
+                   ? NULL
+                   : err_create(ERR_UNSUPPORTED, "it is a cubin, which is machine code and no PTX; "
+                                                 "build it with -lineinfo, or load PTX instead");
+    }
+    struct text text = {0};
+    text_append(&text, image, size == IMAGE_SIZE_UNKNOWN ? strlen(image) : strnlen(image, size));
+    add_unit(ptx, text, 0);
+    return NULL;
 }
 
 struct err *image_extract_ptx(const void *image, size_t size, unsigned wanted,
                               struct image_ptx *ptx) {
     *ptx = (struct image_ptx){0};
-    if (has_magic(image, size, ELFMAG))
-        return err_create(
-            ERR_UNSUPPORTED,
-            "it is a cubin, which is machine code and no PTX; load PTX or a fatbin instead");
-    if (!has_magic(image, size, FATBIN_MAGIC)) {
-        text_append(&ptx->text, image,
-                    size == IMAGE_SIZE_UNKNOWN ? strlen(image) : strnlen(image, size));
-        return NULL;
-    }
-    entry_list entries = {0};
-    struct err *err = read_entries(image, size, &entries)
-                          ? extract_from_fatbin(&entries, wanted, ptx)
-                          : err_create(ERR_MALFORMED, "its fatbin is damaged; build it again");
-    vec_deinit(&entries);
+    struct err *err = add_image(image, size, wanted, ptx);
+    if (err)
+        image_ptx_deinit(ptx);
     return err;
 }
 
+void image_ptx_deinit(struct image_ptx *ptx) {
+    EACH(unit, &ptx->units)
+        text_deinit(unit);
+    vec_deinit(&ptx->units);
+    err_destroy(ptx->left_out);
+    *ptx = (struct image_ptx){0};
+}
+
 unsigned image_oldest_architecture(const void *image) {
-    entry_list entries = {0};
-    const struct entry *oldest = NULL;
-    if (has_magic(image, IMAGE_SIZE_UNKNOWN, FATBIN_MAGIC) &&
-        read_entries(image, IMAGE_SIZE_UNKNOWN, &entries))
-        oldest = choose_ptx(&entries, 0);
+    // The program's own code comes first; libcudadevrt, later, has PTX for the newest GPUs only.
+    const void *const *parts = linked_parts(image, IMAGE_SIZE_UNKNOWN);
+    image = parts ? *parts : image_unwrap(image);
+    fatbin_entries entries = {0};
+    if (is_fatbin(image, IMAGE_SIZE_UNKNOWN))
+        err_destroy(fatbin_read(image, IMAGE_SIZE_UNKNOWN, &entries));
+    const struct fatbin_entry *oldest =
+        choose(&entries, FATBIN_PTX, 0) ?: choose(&entries, FATBIN_CUBIN, 0);
     unsigned architecture = oldest ? oldest->architecture : 0;
     vec_deinit(&entries);
     return architecture;
+}
+
+bool image_entry_has_lines(const struct fatbin_entry *entry) {
+    struct text content = {0};
+    if (entry->kind == FATBIN_PTX || entry->kind == FATBIN_CUBIN)
+        err_destroy(fatbin_unpack(entry, &content));
+    const char *sign = entry->kind == FATBIN_PTX ? ".file" : CUBIN_PTX_SECTION;
+    bool has_lines = memmem(text_string(&content), content.length, sign, strlen(sign));
+    text_deinit(&content);
+    return has_lines;
 }

@@ -1,24 +1,33 @@
-// image.h: gets the PTX out of what a program hands to CUDA: a fatbin, a cubin or PTX text.
+// image.h: gets the PTX out of what a program hands to CUDA: a fatbin or its wrapper, a cubin, or
+// PTX text.
 #pragma once
 
-#include "base/err.h"
-#include "base/text.h"
+#include "image/cubin.h"
+#include "image/fatbin.h"
 
-// The image's size cannot be known when only its address is given; its own headers then bound it.
-#define IMAGE_SIZE_UNKNOWN (SIZE_MAX / 2)
-
+// A zeroed one is empty.
 struct image_ptx {
-    struct text text;
-    unsigned architecture;         // of the PTX chosen, 80 for sm_80; 0 if it came as plain text
+    text_list units;               // one for each source file that was linked; see ptx/link.h
+    unsigned architecture;         // of the oldest unit, 80 for sm_80; 0 if it came as plain text
     unsigned machine_architecture; // of the newest machine code beside it; 0 if there is none
+    bool is_recovered;             // a unit came out of a cubin: lines, but no columns or DWARF
+    bool uses_device_runtime;      // libcudadevrt was linked in; it is not among the units
+    struct err *left_out;          // why a unit is missing, if one is
 };
 
-// Chooses the newest PTX up to `wanted`, or else the oldest. The caller owns ptx->text.
+// Takes the code that a device of the `wanted` architecture would run: the newest that fits, or
+// else the oldest. On success the caller owns `ptx`.
 struct err *image_extract_ptx(const void *image, size_t size, unsigned wanted,
                               struct image_ptx *ptx);
+// Adds one more image's units, as an input to the linker. One without PTX only sets `left_out`.
+struct err *image_add_part(const void *image, size_t size, unsigned wanted, struct image_ptx *ptx);
+void image_ptx_deinit(struct image_ptx *ptx);
 
-// The architecture of the oldest PTX in a fatbin, without decompressing it; 0 if there is none.
+// The least architecture that an image needs, found without decompressing it; 0 if unknown.
 unsigned image_oldest_architecture(const void *image);
 
-// nvcc's host code refers to a fatbin through a wrapper. Any other image is returned as it is.
+// Whether an entry was built with -lineinfo or -G, in which case a cubin holds its PTX.
+bool image_entry_has_lines(const struct fatbin_entry *entry);
+
+// The fatbin that a wrapper refers to. Any other image is returned as it is.
 const void *image_unwrap(const void *image);

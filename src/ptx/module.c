@@ -5,9 +5,7 @@ static void data_deinit(struct ptx_data *data) {
     vec_deinit(&data->relocations);
 }
 
-void ptx_module_destroy(struct ptx_module *module) {
-    if (!module)
-        return;
+static void unit_deinit(struct ptx_module *module) {
     EACH(function, &module->functions) {
         vec_deinit(&(*function)->results);
         vec_deinit(&(*function)->parameters);
@@ -22,6 +20,18 @@ void ptx_module_destroy(struct ptx_module *module) {
     for (size_t i = 0; i < module->sections.capacity; i++)
         if (module->sections.entries[i].value)
             data_deinit(module->sections.entries[i].value);
+}
+
+void ptx_module_destroy(struct ptx_module *module) {
+    if (!module)
+        return;
+    EACH(unit, &module->units) {
+        if (*unit == module)
+            unit_deinit(module);
+        else
+            ptx_module_destroy(*unit);
+    }
+    vec_deinit(&module->units);
     vec_deinit(&module->functions);
     vec_deinit(&module->variables);
     vec_deinit(&module->files);

@@ -10,6 +10,9 @@ enum { PTX_NEWEST_MAJOR = 9, PTX_MAX_TYPES = 4, PTX_NO_REGISTER = -1 };
 
 enum ptx_symbol_kind { SYMBOL_UNDEFINED, SYMBOL_VARIABLE, SYMBOL_FUNCTION, SYMBOL_LABEL };
 
+// From the weakest claim on a name to the strongest.
+enum ptx_linkage { LINKAGE_PRIVATE, LINKAGE_WEAK, LINKAGE_COMMON, LINKAGE_VISIBLE };
+
 // A reference from initialised data or a debug section to a symbol's address.
 struct ptx_relocation {
     uint64_t offset;
@@ -30,8 +33,9 @@ struct ptx_variable {
     enum ptx_space space;
     uint64_t size;
     uint32_t align;
-    uint32_t index; // in the module's list
+    uint32_t index; // in the module's list; after linking, in the linked module's
     bool is_extern, is_managed;
+    bool is_superseded;               // by another unit's definition
     bool is_signature;                // a parameter or result of `owner`, rather than of a call
     const struct ptx_function *owner; // NULL at module level
     struct ptx_data initial;          // the rest is zero
@@ -45,6 +49,7 @@ struct ptx_symbol {
     const struct ptx_data *section;         // the debug section that a data label is in
     uint64_t position;                      // a label's instruction index or section offset
     VEC(const struct ptx_symbol *) targets; // of a label that names a list of branch targets
+    enum ptx_linkage linkage;
 };
 
 enum ptx_operand_kind {
@@ -102,8 +107,10 @@ struct ptx_register {
 
 struct ptx_function {
     const char *name;
-    uint32_t index; // in the module's list
+    const struct ptx_module *unit; // whose files and sections describe it
+    uint32_t index;                // in the module's list; after linking, in the linked module's
     bool is_kernel, has_body;
+    bool is_superseded;         // by another unit's definition
     uint32_t max_threads;       // from .maxntid; 0 if there is none
     uint32_t required_block[3]; // from .reqntid
     bool needs_cluster;
@@ -117,7 +124,9 @@ struct ptx_file {
     const char *path;
 };
 
+// A linked module has no text, files or sections of its own; its units do.
 struct ptx_module {
+    VEC(struct ptx_module *) units; // a module that was not linked is its own only unit
     struct arena arena;
     const char *text;
     unsigned major, minor; // of the PTX language

@@ -123,7 +123,8 @@ static struct ptx_variable *parse_declarator(struct parser *p, const struct decl
     if (p->function)
         vec_push(&p->function->variables, variable);
     if (!symbol->variable || !variable->is_extern)
-        *symbol = (struct ptx_symbol){symbol->name, SYMBOL_VARIABLE, .variable = variable};
+        *symbol = (struct ptx_symbol){symbol->name, SYMBOL_VARIABLE, .variable = variable,
+                                      .linkage = p->function ? LINKAGE_PRIVATE : p->linkage};
     while (parser_accept(p, "[")) {
         uint64_t count = token_is(&p->token, "]") ? 0 : (uint64_t)parse_integer(p);
         if (__builtin_mul_overflow(variable->size, count, &variable->size) ||

@@ -157,12 +157,14 @@ static void name_function(struct parser *p) {
     p->scope = scope;
     p->function->name = symbol->name;
     if (!symbol->function || !symbol->function->has_body)
-        *symbol = (struct ptx_symbol){symbol->name, SYMBOL_FUNCTION, .function = p->function};
+        *symbol = (struct ptx_symbol){symbol->name, SYMBOL_FUNCTION, .function = p->function,
+                                      .linkage = p->linkage};
 }
 
 // function: (.entry | .func [parameters]) NAME [parameters] tuning... (; | { statements })
 void parse_function(struct parser *p, bool is_kernel) {
     struct ptx_function *function = ARENA_NEW(&p->module->arena, struct ptx_function);
+    function->unit = p->module;
     function->is_kernel = is_kernel;
     function->index = (uint32_t)p->module->functions.count;
     vec_push(&p->module->functions, function);

@@ -68,14 +68,17 @@ static void parse_alias(struct parser *p) {
     if (target->kind != SYMBOL_FUNCTION)
         parser_fail(p, "expected a function");
     struct ptx_symbol *alias = scope_define(p, &name);
-    *alias = (struct ptx_symbol){alias->name, SYMBOL_FUNCTION, .function = target->function};
+    *alias = (struct ptx_symbol){alias->name, SYMBOL_FUNCTION, .function = target->function,
+                                 .linkage = alias->linkage};
     parser_skip_statement(p);
 }
 
 static void parse_top_level(struct parser *p) {
     bool is_extern = parser_accept(p, ".extern");
-    while (parser_accept(p, ".visible") || parser_accept(p, ".weak") || parser_accept(p, ".common"))
-        continue;
+    p->linkage = parser_accept(p, ".visible")  ? LINKAGE_VISIBLE
+                 : parser_accept(p, ".weak")   ? LINKAGE_WEAK
+                 : parser_accept(p, ".common") ? LINKAGE_COMMON
+                                               : LINKAGE_PRIVATE;
     if (parser_accept(p, ".entry")) {
         parse_function(p, true);
     } else if (parser_accept(p, ".func")) {
@@ -103,6 +106,7 @@ static void parse_top_level(struct parser *p) {
 struct err *ptx_parse(const char *text, size_t length, struct ptx_module **ret) {
     struct ptx_module *module = NEW(struct ptx_module);
     module->text = arena_strndup(&module->arena, text, length);
+    vec_push(&module->units, module);
     struct parser parser = {.module = module, .token = lexer_next(module->text)};
     parse_version(&parser);
     while (!parser.err && parser.token.kind != TOKEN_END)

@@ -26,6 +26,7 @@ struct parser {
     struct token token;
     struct err *err;
     unsigned nesting;
+    enum ptx_linkage linkage; // of the top-level statement being parsed
     struct ptx_function *function;
     struct scope *scope;
     const struct ptx_location *location;

@@ -9,34 +9,41 @@ static const struct ptx_symbol *code_label(const struct dwarf_entry *entry, uint
     return NULL;
 }
 
-void source_map_init(struct source_map *map, const struct ptx_module *module) {
-    *map = (struct source_map){.module = module};
-    map->dwarf = dwarf_read(module, &map->arena);
-    map->subprograms =
-        ARENA_ARRAY(&map->arena, const struct dwarf_entry *, module->functions.count);
-    for (const struct dwarf_entry *entry = map->dwarf; entry; entry = dwarf_next(entry, NULL)) {
+static void add_unit(struct source_map *map, const struct ptx_module *unit) {
+    const struct dwarf_entry *dwarf = dwarf_read(unit, &map->arena);
+    map->dwarf = map->dwarf ?: dwarf;
+    for (const struct dwarf_entry *entry = dwarf; entry; entry = dwarf_next(entry, NULL)) {
         const struct ptx_symbol *start = code_label(entry, DW_AT_low_pc);
         if (entry->tag == DW_TAG_subprogram && start)
             map->subprograms[start->function->index] = entry;
     }
 }
 
+void source_map_init(struct source_map *map, const struct ptx_module *module) {
+    *map = (struct source_map){.module = module};
+    map->subprograms =
+        ARENA_ARRAY(&map->arena, const struct dwarf_entry *, module->functions.count);
+    EACH(unit, &module->units)
+        add_unit(map, *unit);
+}
+
 void source_map_deinit(struct source_map *map) {
     arena_deinit(&map->arena);
 }
 
-static struct source_frame frame_at(const struct source_map *map, const char *function,
+static struct source_frame frame_at(const struct ptx_module *unit, const char *function,
                                     const struct ptx_location *location) {
     struct source_frame frame = {.function = function};
-    if (location && location->line && (frame.file = ptx_file_path(map->module, location->file))) {
+    if (location && location->line && (frame.file = ptx_file_path(unit, location->file))) {
         frame.line = location->line;
         frame.column = location->column;
     }
     return frame;
 }
 
-static const char *inlined_name(const struct source_map *map, const struct ptx_location *location) {
-    const struct ptx_data *strings = map_get_string(&map->module->sections, ".debug_str");
+static const char *inlined_name(const struct ptx_module *unit,
+                                const struct ptx_location *location) {
+    const struct ptx_data *strings = map_get_string(&unit->sections, ".debug_str");
     if (!strings)
         return NULL;
     struct cursor cursor = cursor_over(strings->bytes.items, strings->bytes.count);
@@ -75,7 +82,7 @@ void source_frames(const struct source_map *map, const struct ptx_function *func
     insn = insn ? with_line(function, insn) : NULL;
     const struct ptx_location *location = insn ? insn->location : NULL;
     for (; location && location->caller; location = location->caller)
-        vec_push(stack, frame_at(map, inlined_name(map, location), location));
+        vec_push(stack, frame_at(function->unit, inlined_name(function->unit, location), location));
 
     // With -G the inlined calls are in the DWARF instead.
     const struct dwarf_entry *subprogram = map->subprograms[function->index], *call = NULL;
@@ -86,13 +93,14 @@ void source_frames(const struct source_map *map, const struct ptx_function *func
         if (call->tag != DW_TAG_inlined_subroutine)
             continue;
         const char *name = dwarf_string(call, DW_AT_MIPS_linkage_name);
-        vec_push(stack, frame_at(map, name ? name : dwarf_string(call, DW_AT_name), location));
+        vec_push(stack,
+                 frame_at(function->unit, name ? name : dwarf_string(call, DW_AT_name), location));
         caller.file = (uint32_t)dwarf_number(call, DW_AT_call_file);
         caller.line = (uint32_t)dwarf_number(call, DW_AT_call_line);
         caller.column = (uint32_t)dwarf_number(call, DW_AT_call_column);
         location = &caller;
     }
-    vec_push(stack, frame_at(map, function->name, location));
+    vec_push(stack, frame_at(function->unit, function->name, location));
 }
 
 void source_locals(const struct source_map *map, const struct ptx_function *function,

@@ -6,7 +6,7 @@
 struct source_map {
     const struct ptx_module *module;
     struct arena arena;
-    const struct dwarf_entry *dwarf;        // NULL unless built with -G
+    const struct dwarf_entry *dwarf;        // of the first unit that was built with -G, if any
     const struct dwarf_entry **subprograms; // by function index
 };
 

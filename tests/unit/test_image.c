@@ -34,8 +34,8 @@ static void add_entry(struct text *fatbin, uint16_t kind, uint32_t architecture,
 static void assert_chooses(const struct text *fatbin, unsigned wanted, const char *expected) {
     struct image_ptx ptx;
     assert_null(image_extract_ptx(fatbin->bytes, fatbin->length, wanted, &ptx));
-    assert_string_equal(text_string(&ptx.text), expected);
-    text_deinit(&ptx.text);
+    assert_string_equal(text_string(ptx.units.items), expected);
+    image_ptx_deinit(&ptx);
 }
 
 TEST(newest_ptx_that_fits_is_unpacked) {

@@ -10,7 +10,7 @@ static status load(void *handle_pointer, const void *image, size_t size) {
     void **handle = handle_pointer;
     if (!image)
         return call_fail_null("image");
-    struct library *library = library_create(image_unwrap(image), size, NULL);
+    struct library *library = library_create(image, size, NULL);
     TRY(library_load(library));
     return ANSWER(handle, handle_create(HANDLE_LIBRARY, library));
 }

@@ -72,8 +72,8 @@ status registry_variable(const void *shadow, struct object **object) {
 EXPORT struct binary *__cudaRegisterFatBinary(const void *wrapper) {
     struct binary *binary = NEW(struct binary);
     api_lock();
-    binary->library = library_create(image_unwrap(wrapper), IMAGE_SIZE_UNKNOWN, wrapper);
-    device_require_architecture(image_oldest_architecture(image_unwrap(wrapper)));
+    binary->library = library_create(wrapper, IMAGE_SIZE_UNKNOWN, wrapper);
+    device_require_architecture(image_oldest_architecture(wrapper));
     api_unlock();
     return binary;
 }
