@@ -1,0 +1,1 @@
+# The GPU engine: a driver that forwards to the real one.

@@ -1,0 +1,7 @@
+// environment.h: how the command passes its options to the GPU engine.
+#pragma once
+
+#define ENV_DRIVER "WARPCHECK_DRIVER" // the driver to forward to; the user may set it too
+#define ENV_DEEP "WARPCHECK_DEEP"     // each --deep, ended by a newline
+// Set if it was warpcheck that turned PyTorch's caching allocator off.
+#define ENV_TORCH_UNCACHED "WARPCHECK_TORCH_UNCACHED"
