@@ -6,7 +6,7 @@
 #include "base/vec.h"
 #include "ptx/isa.h"
 
-enum { PTX_NEWEST_MAJOR = 9, PTX_MAX_TYPES = 4, PTX_NO_REGISTER = -1 };
+enum { PTX_NEWEST_MAJOR = 9, PTX_MAX_TYPES = 4, PTX_MAX_QUALIFIERS = 3, PTX_NO_REGISTER = -1 };
 
 enum ptx_symbol_kind { SYMBOL_UNDEFINED, SYMBOL_VARIABLE, SYMBOL_FUNCTION, SYMBOL_LABEL };
 
@@ -65,11 +65,13 @@ enum ptx_operand_kind {
 
 struct ptx_operand {
     enum ptx_operand_kind kind : 8;
-    bool negated;    // !p
-    bool is_address; // [base + value]
-    uint8_t axis;    // of %tid and its like
-    uint32_t count;  // of a list
-    int64_t value;   // a literal's bits, or the offset from a register or symbol
+    bool negated;      // !p, or -a in vmad
+    bool is_address;   // [base + value]
+    uint8_t axis;      // of %tid and its like
+    uint8_t part_bits; // 8 or 16 for a register with a selector, as in %r1.b3210 or %r1.h0
+    uint16_t count;    // of a list, or of a selector's digits
+    uint16_t parts;    // a selector's digits, four bits each
+    int64_t value;     // a literal's bits, or the offset from a register or symbol
     union {
         int32_t reg;
         enum ptx_special special;
@@ -91,6 +93,7 @@ struct ptx_insn {
     enum ptx_opcode opcode : 8; // OP_UNKNOWN if any part of it is not in the tables
     enum ptx_space space : 8;
     uint8_t types[PTX_MAX_TYPES];
+    uint8_t qualifiers[PTX_MAX_QUALIFIERS]; // shapes, layouts and their like, as written
     uint8_t operand_count;
     bool guard_negated;
     int32_t guard; // a predicate register, or PTX_NO_REGISTER
