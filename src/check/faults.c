@@ -106,8 +106,9 @@ static const char *describe(struct draft *draft, const struct fault *fault) {
         return "assert";
     case FAULT_TRAP: *message = "the kernel executed a trap"; return "trap";
     default:
-        *message = draft_printf(draft, "%u-byte %s %s", (unsigned)fault->size,
-                                effect_name(fault->effects), access_position(draft, fault));
+        *message = fault->text
+                       ?: draft_printf(draft, "%u-byte %s %s", (unsigned)fault->size,
+                                       effect_name(fault->effects), access_position(draft, fault));
         return effect_name(fault->effects);
     }
 }
