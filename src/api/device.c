@@ -104,7 +104,7 @@ status device_properties(struct cudaDeviceProp *properties, int ordinal) {
 }
 
 uint64_t device_free_memory(void) {
-    return DEVICE_MEMORY - memory_in_use(OBJECT_DEVICE);
+    return DEVICE_MEMORY - memory_in_use(OBJECT_DEVICE) - memory_in_use(OBJECT_ARRAY);
 }
 
 status device_memory_info(size_t *free_bytes, size_t *total_bytes) {

@@ -26,7 +26,8 @@ void *handle_target(enum handle_kind kind, const void *handle) {
 }
 
 status handle_resolve(enum handle_kind kind, const void *handle, void *target_pointer) {
-    static const char *const NOUNS[] = {"stream", "event", "module", "kernel", "context"};
+    static const char *const NOUNS[] = {"stream",  "event", "module",         "kernel",
+                                        "context", "array", "mipmapped array"};
     void *target = handle_target(kind, handle);
     memcpy(target_pointer, &target, sizeof target);
     if (target)

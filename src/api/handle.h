@@ -4,7 +4,15 @@
 
 #include "api/call.h"
 
-enum handle_kind { HANDLE_STREAM, HANDLE_EVENT, HANDLE_LIBRARY, HANDLE_FUNCTION, HANDLE_CONTEXT };
+enum handle_kind {
+    HANDLE_STREAM,
+    HANDLE_EVENT,
+    HANDLE_LIBRARY,
+    HANDLE_FUNCTION,
+    HANDLE_CONTEXT,
+    HANDLE_ARRAY,
+    HANDLE_MIPMAP
+};
 
 void *handle_create(enum handle_kind kind, void *target);
 void *handle_target(enum handle_kind kind, const void *handle); // NULL if it is not valid

@@ -60,7 +60,8 @@ void checks_transfer(const struct work *work, struct span to, const struct span 
 
 void checks_allocated(struct object *object, const struct work *work) {
     if (is_on(CHECK_BIT(UNINIT)) &&
-        (object->kind == OBJECT_DEVICE || object->kind == OBJECT_MANAGED))
+        (object->kind == OBJECT_DEVICE || object->kind == OBJECT_MANAGED ||
+         object->kind == OBJECT_ARRAY))
         definedness_begin_unwritten(object);
     if (is_on(CHECK_BIT(RACE)) && work)
         race_host_work(work, (struct span){object, 0, object->size}, USE_ALLOCATION);

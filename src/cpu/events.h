@@ -59,7 +59,7 @@ struct fault {
     uint64_t object_base;
     const struct object *landed_in; // another object that holds the address
     const struct ptx_function *function;
-    const char *text;
+    const char *text; // for an access, the whole message, if it has words of its own
 };
 
 // Lanes that met at a warp-level instruction. Each may be at a different copy of it.
@@ -70,6 +70,7 @@ struct exchange {
     uint32_t lanes;
     uint32_t members[WARP_SIZE]; // the mask that each lane gave
     uint8_t source[WARP_SIZE];   // for a shuffle, the lane that each one reads
+    bool orders_memory;          // as a warp barrier does
 };
 
 struct row_copy {

@@ -10,6 +10,7 @@ enum object_kind {
     OBJECT_MANAGED,
     OBJECT_PINNED,
     OBJECT_REGISTERED, // the program's own memory, made visible to the device
+    OBJECT_ARRAY,      // texels, which only copies, textures and surfaces reach
     OBJECT_HEAP,       // from malloc in device code
     OBJECT_VARIABLE,
     OBJECT_MANAGED_VARIABLE,

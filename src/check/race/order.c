@@ -199,8 +199,7 @@ static void pool_knowledge(struct warp_order *w, uint32_t group) {
 void order_on_exchange(const struct exchange *exchange) {
     const struct warp *warp = exchange->warp;
     struct warp_order *w = order_of(warp);
-    enum meeting strongest =
-        exchange->paths->op->insn->opcode == OP_BAR_WARP ? ORDERS_ALL : ORDERS_READS;
+    enum meeting strongest = exchange->orders_memory ? ORDERS_ALL : ORDERS_READS;
     uint32_t now = tick(warp);
     for (uint32_t left = exchange->lanes, group; left; left &= ~group) {
         group =
