@@ -22,6 +22,7 @@ struct queue {
 
 struct object *memory_slots[SLOT_COUNT(ALLOCATION)];
 void (*memory_on_reclaim)(struct object *object);
+struct object *(*memory_find_mirrored)(uint64_t address);
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct region allocations = {
@@ -30,6 +31,12 @@ static struct region heap = {HEAP_WINDOW, SLOT_COUNT(HEAP), 0, 0, HEAP_SLOT_BITS
 static VEC(struct object *) registered; // changes only between launches
 static struct queue just_freed, quarantine;
 static _Atomic uint64_t reclaimable, in_use[OBJECT_SHARED];
+
+void memory_use_mirror(struct object *(*find)(uint64_t address)) {
+    memory_find_mirrored = find;
+    // The other device may be a second copy of this engine, which starts at the bottom.
+    allocations.cursor = allocations.slot_count / 2;
+}
 
 struct object *memory_find_registered(uint64_t address, uint64_t size) {
     EACH(object, &registered)

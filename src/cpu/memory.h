@@ -68,8 +68,16 @@ static inline bool object_is_host_visible(const struct object *object) {
 extern struct object *memory_slots[SLOT_COUNT(ALLOCATION)];
 struct object *memory_find_elsewhere(uint64_t address);
 
+// Lets the engine run on a copy of another device's memory. `find` is asked first about every
+// address, perhaps by several workers at once. Call before anything is allocated.
+void memory_use_mirror(struct object *(*find)(uint64_t address));
+extern struct object *(*memory_find_mirrored)(uint64_t address);
+
 // The global object, live or freed, that the address is in or near; NULL if there is none.
 static inline struct object *memory_find(uint64_t address) {
+    struct object *mirrored = UNLIKELY(memory_find_mirrored) ? memory_find_mirrored(address) : NULL;
+    if (mirrored)
+        return mirrored;
     if (LIKELY(IN_WINDOW(address, ALLOCATION)))
         return memory_slots[SLOT_OF(address, ALLOCATION)];
     return memory_find_elsewhere(address);
