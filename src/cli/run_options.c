@@ -1,5 +1,5 @@
 // The options of a checked run.
-#include "cli/options.h"
+#include "cli/device_options.h"
 #include "finding/finding.h"
 
 #define CHECKS_HELP "all (the default), none, or any of memory,uninit,race,sync,api,leak"
@@ -63,6 +63,10 @@ const struct option_row RUN_OPTIONS[] = {
     {"engine", "NAME", set_engine, "auto (the default) or cpu"},
     {"jobs", "N", set_jobs,
      "worker threads (default: one per core); with 1, a run repeats exactly"},
+    {"devices", "N", set_device_count, "the number of virtual GPUs (default: 1)"},
+    {"arch", "sm_XX", set_device_architecture,
+     "their architecture (default: sm_80, or as the PTX needs)"},
+    {"device-memory", "SIZE", set_device_memory, "the memory of each, such as 512M (default: 16G)"},
     {"json", "FILE", set_json, "also save the report as JSON"},
     {"version", NULL, ask_for_version, "show the version"},
     {0},

@@ -54,6 +54,12 @@ struct finding_frame {
     const char *function, *file, *module; // each may be NULL
     uint32_t line, column;
     uint64_t address;
+    const char *symbol; // the reader's: `function` before it was demangled
+};
+
+struct finding_stack {
+    struct finding_frame *items; // innermost first
+    size_t count;
 };
 
 struct finding_site {
@@ -62,10 +68,17 @@ struct finding_site {
     bool is_culprit;   // part of the fault itself, rather than of its background
     bool on_device, has_thread;
     uint32_t thread[3], block[3];
-    struct {
-        struct finding_frame *items; // innermost first
-        size_t count;
-    } frames;
+    struct finding_stack frames;
+    struct finding_stack all_frames; // the reader's: with those that it hides from `frames`
+};
+
+// What the message says in words, for formats that want it in fields. Each may be left out.
+struct finding_facts {
+    uint64_t address, size; // of the access, or of what leaked
+    const char *space;      // "global", "shared", "local" or "constant"
+    const char *call;       // the API function that failed
+    const char *error_name, *error_text;
+    uint32_t error_code;
 };
 
 enum { MAX_FINDING_SITES = 12 };
@@ -80,4 +93,5 @@ struct finding {
         struct finding_site items[MAX_FINDING_SITES];
         size_t count;
     } sites;
+    struct finding_facts facts;
 };

@@ -50,6 +50,16 @@ static void code_site(struct codec *c, struct finding_site *site) {
     }
 }
 
+static void code_facts(struct codec *c, struct finding_facts *facts) {
+    FIELD(c, facts->address);
+    FIELD(c, facts->size);
+    string(c, &facts->space);
+    string(c, &facts->call);
+    string(c, &facts->error_name);
+    string(c, &facts->error_text);
+    FIELD(c, facts->error_code);
+}
+
 static bool code_message(struct codec *c, struct message *message) {
     struct finding *finding = &message->finding;
     FIELD(c, message->type);
@@ -60,6 +70,7 @@ static bool code_message(struct codec *c, struct message *message) {
     string(c, &finding->message);
     string(c, &finding->advice);
     string(c, &finding->variant);
+    code_facts(c, &finding->facts);
     for (size_t i = 0; i < COUNT_OF(finding->order); i++)
         FIELD(c, finding->order[i]);
     if (FIELD(c, finding->sites.count) > MAX_FINDING_SITES)

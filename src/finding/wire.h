@@ -16,6 +16,10 @@
 #define ENV_CHECKS "WARPCHECK_CHECKS"
 #define ENV_JOBS "WARPCHECK_JOBS"
 #define ENV_STRICT "WARPCHECK_STRICT"
+// These are set only if the user gave the option.
+#define ENV_DEVICES "WARPCHECK_DEVICES"
+#define ENV_ARCH "WARPCHECK_ARCH"                   // 80 for sm_80
+#define ENV_DEVICE_MEMORY "WARPCHECK_DEVICE_MEMORY" // in bytes
 
 enum counter {
     COUNTER_LAUNCH, // the number of the launch that is running, or 0
