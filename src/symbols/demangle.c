@@ -13,7 +13,17 @@ static void drop_invented_namespaces(char *name) {
     }
 }
 
+// With -rdc=true, a static name becomes __nv_static_LENGTH_FILE_NAME.
+static const char *without_static_prefix(const char *name) {
+    if (!name || !starts_with(name, "__nv_static_"))
+        return name;
+    char *file = NULL;
+    size_t length = strtoul(name + strlen("__nv_static_"), &file, 10);
+    return length < strlen(file) && length + 2 < strlen(file) ? file + length + 2 : name;
+}
+
 const char *demangle_function(struct arena *arena, const char *name) {
+    name = without_static_prefix(name);
     char *plain = name ? cplus_demangle(name, DMGL_PARAMS | DMGL_ANSI | DMGL_GNU_V3) : NULL;
     if (plain)
         drop_invented_namespaces(plain);
