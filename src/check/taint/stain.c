@@ -76,7 +76,7 @@ static bool is_inside_cub(const struct program *program, const struct op *op) {
     if (!location)
         return starts_with(program->function->name, "_ZN3cub") ||
                starts_with(program->function->name, "_ZN6thrust");
-    return strstr(ptx_file_path(program->module->ptx, location->file) ?: "", "/cub/");
+    return strstr(ptx_file_path(program->function->unit, location->file) ?: "", "/cub/");
 }
 
 void report_use(struct warp *warp, const struct op *op, unsigned lane, cause_id id,
