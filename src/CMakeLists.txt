@@ -41,4 +41,5 @@ target_link_options(core PRIVATE -Wl,-z,defs -Wl,-z,nodelete -Wl,-Bsymbolic
                     "-Wl,--version-script=${CMAKE_CURRENT_SOURCE_DIR}/api/takeover/exports.map")
 
 add_subdirectory(api/takeover)
+add_subdirectory(gpu)
 add_subdirectory(cli)
