@@ -110,6 +110,7 @@ struct ptx_register {
 
 struct ptx_function {
     const char *name;
+    const char *text;              // in its unit's, from just after .entry or .func
     const struct ptx_module *unit; // whose files and sections describe it
     uint32_t index;                // in the module's list; after linking, in the linked module's
     bool is_kernel, has_body;

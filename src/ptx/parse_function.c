@@ -164,6 +164,7 @@ static void name_function(struct parser *p) {
 // function: (.entry | .func [parameters]) NAME [parameters] tuning... (; | { statements })
 void parse_function(struct parser *p, bool is_kernel) {
     struct ptx_function *function = ARENA_NEW(&p->module->arena, struct ptx_function);
+    function->text = p->token.text;
     function->unit = p->module;
     function->is_kernel = is_kernel;
     function->index = (uint32_t)p->module->functions.count;
