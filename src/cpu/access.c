@@ -158,6 +158,10 @@ void transfer_load(const struct access *access) {
 
 void access_stored_bytes(const struct access *access, unsigned lane, uint8_t *bytes) {
     const struct op *op = access->op;
+    if (op->role == ROLE_BUILTIN) {
+        memcpy(bytes, access->warp->scratch, access->size);
+        return;
+    }
     for (unsigned i = 0, at = 0; at < access->size; i++, at += op->element_size) {
         uint64_t value = op_source(op, access->warp->rows, SOURCE_VALUES + i, lane);
         memcpy(bytes + at, &value, op->element_size);
@@ -181,20 +185,37 @@ static void transfer_nothing(const struct access *access) {
     (void)access;
 }
 
+static bool admit_lane(struct access *access, unsigned lane, uint64_t address, unsigned alignment) {
+    struct fault fault = {.lanes = lane_bit(lane),
+                          .address = address,
+                          .size = access->size,
+                          .effects = access->effects};
+    struct place place = place_of(access->warp, address);
+    if (judge(access->warp, place, 0, SPACE_GENERIC, alignment, &fault))
+        return join(access, place, address, lane);
+    warp_fault(access->warp, access->op, fault);
+    return false;
+}
+
 bool access_read(struct warp *warp, const struct op *op, unsigned lane, uint64_t address,
                  void *bytes, uint8_t size) {
     struct access access = {warp, op, .size = size, .effects = EFFECT_READ | EFFECT_CONSUMED};
-    struct fault fault = {
-        .lanes = lane_bit(lane), .address = address, .size = size, .effects = access.effects};
-    struct place place = place_of(warp, address);
-    if (!judge(warp, place, 0, SPACE_GENERIC, 1, &fault)) {
-        warp_fault(warp, op, fault);
+    if (!admit_lane(&access, lane, address, 1)) {
         memset(bytes, 0, size);
         return false;
     }
-    join(&access, place, address, lane);
     access_perform(&access, transfer_nothing);
     copy_out(&access, lane, bytes);
+    return true;
+}
+
+bool access_write(struct warp *warp, const struct op *op, unsigned lane, uint64_t address,
+                  const void *bytes, uint8_t size) {
+    struct access access = {warp, op, .size = size, .effects = EFFECT_WRITE};
+    if (!admit_lane(&access, lane, address, size))
+        return false;
+    memcpy(warp->scratch, bytes, size);
+    access_perform(&access, transfer_store);
     return true;
 }
 

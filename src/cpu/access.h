@@ -84,6 +84,10 @@ access_transfer transfer_load, transfer_store, transfer_atomic;
 bool access_read(struct warp *warp, const struct op *op, unsigned lane, uint64_t address,
                  void *bytes, uint8_t size);
 
+// Likewise writes a value that counts as meaningful. `size` is 4 or 8, and `op` is a builtin call.
+bool access_write(struct warp *warp, const struct op *op, unsigned lane, uint64_t address,
+                  const void *bytes, uint8_t size);
+
 // Sources: address, origin, and the predicate under which a speculative load's value was used.
 op_handler exec_confirm_load;
 op_handler exec_fence, exec_local_address;
