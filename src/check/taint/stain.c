@@ -106,6 +106,11 @@ void report_use(struct warp *warp, const struct op *op, unsigned lane, cause_id 
                              : draft_printf(&draft, "read from unwritten bytes of %s",
                                             draft_object(&draft, &object));
     draft.message.finding.message = draft_printf(&draft, "a value %s %s", source, OUTCOMES[use]);
+    draft.message.finding.facts =
+        (struct finding_facts){.size = cause.site->op->size,
+                               .space = cause.kind >= OBJECT_LOCAL    ? "local"
+                                        : cause.kind >= OBJECT_SHARED ? "shared"
+                                                                      : "global"};
     draft_add_device(&draft, cause.is_shuffle ? "call" : "read", "read", cause.site)->is_culprit =
         true;
     draft_add_lane(&draft, "use", "used", warp_site(warp, warp->frame, op), warp, lane);
