@@ -75,6 +75,10 @@ static void report_failure(status code) {
         return;
     struct finding *finding = &draft.message.finding;
     finding->variant = status_name(code, call.layer);
+    finding->facts = (struct finding_facts){.call = call.function,
+                                            .error_name = finding->variant,
+                                            .error_text = status_description(code),
+                                            .error_code = code};
     finding->message = draft_printf(&draft, "%s failed with %s: %s", call_name(), finding->variant,
                                     text_string(&call.cause));
     if (code == cudaErrorCudartUnloading)
