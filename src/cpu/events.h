@@ -12,6 +12,7 @@ enum effect {
     EFFECT_CONSUMED = 1 << 2,  // read by the engine itself, as for printf, and not into a register
     EFFECT_ASYNC = 1 << 3,     // a write that is not complete until on_copy_complete
     EFFECT_CONFIRMED = 1 << 4, // no transfer: an earlier speculative load's value was used
+    EFFECT_BLENDED = 1 << 5,   // one of the texels that a filtered result is computed from
 };
 
 // Some lanes' accesses to one object, all within bounds.
@@ -24,7 +25,8 @@ struct access {
     uint64_t start;      // offset 0's place in the object, or in the block's or frame's storage
     uint32_t lanes;
     uint8_t size, effects;
-    bool is_contiguous; // all 32 lanes take part, each just after the one before
+    bool is_contiguous;   // all 32 lanes take part, each just after the one before
+    uint8_t channel_size; // of a texel, each of whose channels goes to a result of its own
     _Alignas(32) uint32_t offsets[WARP_SIZE];
 };
 
