@@ -7,14 +7,15 @@ function(add_layer name)
   target_link_libraries(${name} PUBLIC ${layer_USES})
 endfunction()
 
-add_layer(base)
+# libiberty, the demangler, has an xcalloc of its own, so it must be linked after base.
+add_layer(base USES ${IBERTY_LIBRARY})
 add_layer(finding USES base Threads::Threads)
 add_layer(ptx USES base Threads::Threads)
 add_layer(image USES base PkgConfig::COMPRESSION PkgConfig::ELF)
 add_layer(cpu USES ptx m)
 add_layer(check USES cpu finding ${CMAKE_DL_LIBS})
-add_layer(symbols USES base PkgConfig::DW ${IBERTY_LIBRARY})
-add_layer(report USES finding symbols PkgConfig::JANSSON)
+add_layer(symbols USES base PkgConfig::DW)
+add_layer(report USES finding symbols PkgConfig::JANSSON PkgConfig::EXPAT)
 
 # The engine rounds exactly where the PTX says, and nowhere else.
 set(exact_floats -ffp-contract=off -fno-math-errno)
