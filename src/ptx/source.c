@@ -41,7 +41,7 @@ static struct source_frame frame_at(const struct ptx_module *unit, const char *f
     return frame;
 }
 
-static const char *inlined_name(const struct ptx_module *unit,
+const char *source_inlined_name(const struct ptx_module *unit,
                                 const struct ptx_location *location) {
     const struct ptx_data *strings = map_get_string(&unit->sections, ".debug_str");
     if (!strings)
@@ -82,7 +82,8 @@ void source_frames(const struct source_map *map, const struct ptx_function *func
     insn = insn ? with_line(function, insn) : NULL;
     const struct ptx_location *location = insn ? insn->location : NULL;
     for (; location && location->caller; location = location->caller)
-        vec_push(stack, frame_at(function->unit, inlined_name(function->unit, location), location));
+        vec_push(stack,
+                 frame_at(function->unit, source_inlined_name(function->unit, location), location));
 
     // With -G the inlined calls are in the DWARF instead.
     const struct dwarf_entry *subprogram = map->subprograms[function->index], *call = NULL;

@@ -24,6 +24,9 @@ typedef VEC(struct source_frame) source_stack;
 void source_frames(const struct source_map *map, const struct ptx_function *function,
                    const struct ptx_insn *insn, source_stack *stack);
 
+// The mangled name of the function that optimised code was inlined from; NULL if it is not known.
+const char *source_inlined_name(const struct ptx_module *unit, const struct ptx_location *location);
+
 // A named variable inside one of a function's .local arrays.
 struct source_local {
     const char *name;
