@@ -20,6 +20,8 @@ static struct {
     uint32_t next_counter;
 } state = {PTHREAD_MUTEX_INITIALIZER, .socket = -1, .next_counter = COUNTER_FIRST_FREE};
 
+void (*link_on_send)(const struct message *message);
+
 // Taken before main, since the program may clear its environment.
 __attribute__((constructor)) static void remember_name(void) {
     if (!state.name && getenv(ENV_SOCKET))
@@ -97,6 +99,8 @@ void link_send(const struct message *message) {
     }
     pthread_mutex_unlock(&state.lock);
     text_deinit(&bytes);
+    if (link_on_send)
+        link_on_send(message);
 }
 
 uint32_t link_new_counters(uint32_t count) {

@@ -11,5 +11,7 @@ void link_open(void);
 void link_forget(void);
 
 void link_send(const struct message *message);
+// If set, called after each message has been sent; a debugger stops there.
+extern void (*link_on_send)(const struct message *message);
 uint32_t link_new_counters(uint32_t count);
 _Atomic uint64_t *link_counter(uint32_t index);
