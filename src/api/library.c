@@ -1,15 +1,19 @@
 #include "api/library.h"
 
+#include "api/context.h"
 #include "api/device.h"
 #include "api/handle.h"
 #include "image/image.h"
 #include "ptx/link.h"
 
+#define GPU_REMEDY "; or check the program on a GPU, with --engine gpu"
+
 struct library {
     const void *image;
     size_t size;
     const void *owner; // an address in the file that it came from, if any
-    struct module *module;
+    void *handle;
+    struct module *first, *modules[DEVICE_LIMIT];
     struct err *err;
     struct map functions;
     const char *caveat;
@@ -25,48 +29,93 @@ struct library *library_create(const void *image, size_t size, const void *owner
     return library;
 }
 
-static struct err *parse(struct library *library) {
+static struct err *parse_image(struct library *library, struct ptx_module **parsed) {
+    struct arena *arena = &library->functions.keys;
     struct image_ptx ptx;
-    struct ptx_module *parsed = NULL;
     struct err *err = image_extract_ptx(library->image, library->size, device_architecture(), &ptx);
     if (err)
         return err;
-    err = ptx_parse_and_link(ptx.units.items, ptx.units.count, &parsed);
+    err = ptx_parse_and_link(ptx.units.items, ptx.units.count, parsed);
     if (ptx.left_out)
-        library->left_out = arena_strdup(&library->functions.keys, ptx.left_out->text);
+        library->left_out = arena_strdup(arena, ptx.left_out->text);
     if (ptx.machine_architecture > ptx.architecture)
-        library->caveat = arena_printf(&library->functions.keys,
+        library->caveat = arena_printf(arena,
                                        "checked as PTX for sm_%u; its machine code for sm_%u may "
                                        "take other __CUDA_ARCH__ branches",
                                        ptx.architecture, ptx.machine_architecture);
     image_ptx_deinit(&ptx);
-    return err ? err : module_load(parsed, &library->module);
+    return err;
+}
+
+// The image may be gone by the time that a second device wants it.
+static struct err *parse_again(const struct ptx_module *first, struct ptx_module **parsed) {
+    text_list texts = {0};
+    EACH(unit, &first->units)
+        vec_push(&texts, (struct text){(char *)(*unit)->text, strlen((*unit)->text), 0});
+    struct err *err = ptx_parse_and_link(texts.items, texts.count, parsed);
+    vec_deinit(&texts);
+    return err;
+}
+
+static struct err *instantiate(struct library *library, struct module **module) {
+    struct ptx_module *parsed = NULL;
+    struct err *err =
+        library->first ? parse_again(library->first->ptx, &parsed) : parse_image(library, &parsed);
+    err = err ? err : module_load(parsed, library->first, module);
+    library->first = library->first ?: *module;
+    return err;
+}
+
+static status refuse(const struct library *library, const char *kernel, status code,
+                     const char *cause) {
+    const char *file = library->owner ? host_module_at(library->owner) : NULL;
+    struct text what = {0};
+    if (kernel)
+        text_printf(&what, FUNCTION_NAME ", or ", kernel);
+    call_refuse(code, "cannot run %sthe device code %s%s: %s%s", text_string(&what),
+                file ? "in " : "being loaded", file ?: "", cause,
+                code == cudaErrorNoKernelImageForDevice ? GPU_REMEDY : "");
+    text_deinit(&what);
+    return code;
+}
+
+static status load(struct library *library, const char *kernel) {
+    struct module **module = &library->modules[context_device()];
+    if (!*module && !library->err)
+        library->err = instantiate(library, module);
+    if (*module)
+        return cudaSuccess;
+    return refuse(library, kernel,
+                  library->err->code == ERR_MALFORMED ? cudaErrorInvalidPtx
+                                                      : cudaErrorNoKernelImageForDevice,
+                  library->err->text);
 }
 
 status library_load(struct library *library) {
-    if (!library->module && !library->err)
-        library->err = parse(library);
-    if (!library->err)
-        return cudaSuccess;
-    const char *file = library->owner ? host_module_at(library->owner) : NULL;
-    return call_refuse(library->err->code == ERR_MALFORMED ? cudaErrorInvalidPtx
-                                                           : cudaErrorNoKernelImageForDevice,
-                       "cannot run the device code %s%s: %s", file ? "in " : "being loaded",
-                       file ? file : "", library->err->text);
+    return load(library, NULL);
 }
 
 void library_destroy(struct library *library) {
-    if (library->module)
-        module_free_variables(library->module, (struct provenance){0});
+    for (size_t i = 0; i < DEVICE_LIMIT; i++)
+        if (library->modules[i])
+            module_free_variables(library->modules[i], (struct provenance){0});
     for (size_t i = 0; i < library->functions.capacity; i++)
         if (library->functions.entries[i].value)
             handle_destroy(((struct function *)library->functions.entries[i].value)->handle);
+    if (library->handle)
+        handle_destroy(library->handle);
 }
 
 void library_reset_all(void) {
     EACH(library, &libraries)
-        if ((*library)->module)
-            module_reset_variables((*library)->module);
+        if ((*library)->modules[context_device()])
+            module_reset_variables((*library)->modules[context_device()]);
+}
+
+void *library_handle(struct library *library) {
+    if (!library->handle)
+        library->handle = handle_create(HANDLE_LIBRARY, library);
+    return library->handle;
 }
 
 struct function *library_function(struct library *library, const char *name) {
@@ -81,29 +130,28 @@ struct function *library_function(struct library *library, const char *name) {
     return function;
 }
 
+// A kernel may be in the part that was left out; using it then says so.
 bool library_has_kernel(const struct library *library, const char *name) {
-    return module_kernel(library->module, name);
-}
-
-static status refuse_left_out(const struct library *library, const char *what) {
-    return call_refuse(cudaErrorNoKernelImageForDevice,
-                       "cannot use the part of the device code with this %s: %s", what,
-                       library->left_out);
+    return module_kernel(library->first, name) || library->left_out;
 }
 
 status library_variable(struct library *library, const char *name, struct object **object) {
     TRY(library_load(library));
-    *object = module_global(library->module, name);
+    *object = module_global(library->modules[context_device()], name);
     if (*object)
         return cudaSuccess;
     if (library->left_out)
-        return refuse_left_out(library, "variable");
+        return refuse(library, NULL, cudaErrorNoKernelImageForDevice, library->left_out);
     call_fail(cudaErrorInvalidSymbol, "the device code has no variable " VARIABLE_NAME, name);
     return cudaErrorInvalidSymbol;
 }
 
+const struct ptx_module *library_ptx(const struct library *library) {
+    return library->first->ptx;
+}
+
 unsigned library_architecture(const struct library *library) {
-    return library->module->ptx->architecture;
+    return library->first->ptx->architecture;
 }
 
 const char *library_caveat(const struct library *library) {
@@ -111,13 +159,25 @@ const char *library_caveat(const struct library *library) {
 }
 
 status function_load(struct function *function) {
-    TRY(library_load(function->library));
-    if (!function->kernel)
-        function->kernel = module_kernel(function->library->module, function->name);
-    if (!function->kernel && function->library->left_out)
-        return refuse_left_out(function->library, "kernel");
-    if (!function->kernel)
-        return call_fail(cudaErrorInvalidDeviceFunction,
-                         "the device code has no kernel " FUNCTION_NAME, function->name);
-    return cudaSuccess;
+    struct library *library = function->library;
+    TRY(load(library, function->name));
+    struct module *module = library->modules[context_device()];
+    if (!function->kernel || function->kernel->module != module)
+        function->kernel = module_kernel(module, function->name);
+    if (function->kernel)
+        return cudaSuccess;
+    if (library->left_out)
+        return refuse(library, function->name, cudaErrorNoKernelImageForDevice, library->left_out);
+    return call_fail(cudaErrorInvalidDeviceFunction, "the device code has no kernel " FUNCTION_NAME,
+                     function->name);
+}
+
+status function_parameter(struct function *function, size_t index, size_t *offset, size_t *size) {
+    TRY(function_load(function));
+    const struct ptx_function *ptx = function->kernel->function;
+    if (index >= ptx->parameters.count) // which is how callers count the parameters
+        return call_fail_quietly(cudaErrorInvalidValue);
+    if (size)
+        *size = ptx->parameters.items[index]->size;
+    return ANSWER(offset, kernel_parameter_offset(ptx, index));
 }

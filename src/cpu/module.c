@@ -60,12 +60,21 @@ static void initialise(const struct module *module, const struct ptx_data *initi
     }
 }
 
-static struct err *create_variables(struct module *module) {
+static struct object *own_object(const struct module *module, size_t index) {
+    return module->variables[index].is_borrowed ? NULL : module->variables[index].object;
+}
+
+static struct err *create_variables(struct module *module, const struct module *sibling) {
     EACH(each, &module->ptx->variables) {
         const struct ptx_variable *variable = *each;
         if ((variable->space != SPACE_GLOBAL && variable->space != SPACE_CONST) ||
             variable->is_extern || variable->is_superseded)
             continue;
+        if (sibling && variable->is_managed) {
+            module->variables[variable->index] = sibling->variables[variable->index];
+            module->variables[variable->index].is_borrowed = true;
+            continue;
+        }
         enum object_kind kind = variable->space == SPACE_CONST ? OBJECT_CONSTANT
                                 : variable->is_managed         ? OBJECT_MANAGED_VARIABLE
                                                                : OBJECT_VARIABLE;
@@ -76,12 +85,12 @@ static struct err *create_variables(struct module *module) {
         module->variables[variable->index] = (struct module_variable){object->base, object};
     }
     EACH(each, &module->ptx->variables)
-        if (module->variables[(*each)->index].object)
+        if (own_object(module, (*each)->index))
             initialise(module, &(*each)->initial, module->variables[(*each)->index].object->data);
     return NULL;
 }
 
-struct err *module_load(struct ptx_module *ptx, struct module **ret) {
+struct err *module_load(struct ptx_module *ptx, const struct module *sibling, struct module **ret) {
     struct module *module = NEW(struct module);
     module->ptx = ptx;
     module->functions = ARENA_ARRAY(&ptx->arena, struct module_function, ptx->functions.count);
@@ -90,7 +99,7 @@ struct err *module_load(struct ptx_module *ptx, struct module **ret) {
     pthread_mutex_lock(&lock);
     uint64_t functions_before = function_count;
     err = err ? err : place_functions(module);
-    err = err ? err : create_variables(module);
+    err = err ? err : create_variables(module, sibling);
     if (err) {
         module_free_variables(module, (struct provenance){0});
         function_count = functions_before;
@@ -106,7 +115,7 @@ struct err *module_load(struct ptx_module *ptx, struct module **ret) {
 
 void module_reset_variables(struct module *module) {
     EACH(each, &module->ptx->variables) {
-        const struct object *object = module->variables[(*each)->index].object;
+        const struct object *object = own_object(module, (*each)->index);
         if (object)
             initialise(module, &(*each)->initial, memset(object->data, 0, object->size));
     }
@@ -114,7 +123,7 @@ void module_reset_variables(struct module *module) {
 
 void module_free_variables(struct module *module, struct provenance where) {
     for (size_t i = 0; i < module->ptx->variables.count; i++) {
-        if (module->variables[i].object)
+        if (own_object(module, i))
             memory_free(module->variables[i].object, where);
         module->variables[i].object = NULL;
     }

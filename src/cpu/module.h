@@ -18,6 +18,7 @@ struct module_function {
 struct module_variable {
     uint64_t address;      // generic
     struct object *object; // in global or constant memory
+    bool is_borrowed;      // from a sibling, which initialises and frees it
 };
 
 struct module {
@@ -48,8 +49,9 @@ struct kernel {
     VEC(const struct site *) sites;
 };
 
-// Takes ownership of `ptx`.
-struct err *module_load(struct ptx_module *ptx, struct module **ret);
+// Takes ownership of `ptx`. `sibling` is NULL, or the same PTX on another device, whose managed
+// variables this one shares.
+struct err *module_load(struct ptx_module *ptx, const struct module *sibling, struct module **ret);
 // Gives variables their initial values again, in place, since decoded code holds their addresses.
 void module_reset_variables(struct module *module);
 void module_free_variables(struct module *module, struct provenance where);

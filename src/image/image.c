@@ -2,6 +2,7 @@
 
 // Part of the name of each of libcudadevrt's static variables.
 #define DEVICE_RUNTIME_MARKER "_22_cuda_device_runtime_cu"
+#define UNIT_SEPARATOR "\n// warpcheck: the next unit to link\n"
 
 const void *image_unwrap(const void *image) {
     const struct fatbin_wrapper *wrapper = as_fatbin_wrapper(image, IMAGE_SIZE_UNKNOWN);
@@ -113,6 +114,16 @@ static struct err *add_fatbin(const void *fatbin, size_t size, unsigned wanted,
     return err;
 }
 
+static void add_text(const char *text, size_t length, struct image_ptx *ptx) {
+    for (const char *end = text + length, *stop = NULL; stop != end;) {
+        stop = memmem(text, (size_t)(end - text), UNIT_SEPARATOR, strlen(UNIT_SEPARATOR)) ?: end;
+        struct text unit = {0};
+        text_append(&unit, text, (size_t)(stop - text));
+        add_unit(ptx, unit, 0);
+        text = stop == end ? end : stop + strlen(UNIT_SEPARATOR);
+    }
+}
+
 static struct err *add_image(const void *image, size_t size, unsigned wanted,
                              struct image_ptx *ptx);
 
@@ -155,9 +166,7 @@ static struct err *add_image(const void *image, size_t size, unsigned wanted,
                    : err_create(ERR_UNSUPPORTED, "it is a cubin, which is machine code and no PTX; "
                                                  "build it with -lineinfo, or load PTX instead");
     }
-    struct text text = {0};
-    text_append(&text, image, size == IMAGE_SIZE_UNKNOWN ? strlen(image) : strnlen(image, size));
-    add_unit(ptx, text, 0);
+    add_text(image, size == IMAGE_SIZE_UNKNOWN ? strlen(image) : strnlen(image, size), ptx);
     return NULL;
 }
 
@@ -176,6 +185,18 @@ void image_ptx_deinit(struct image_ptx *ptx) {
     vec_deinit(&ptx->units);
     err_destroy(ptx->left_out);
     *ptx = (struct image_ptx){0};
+}
+
+void image_join(const text_list *units, struct text *image) {
+    EACH(unit, units)
+        text_printf(image, "%s%s", unit == units->items ? "" : UNIT_SEPARATOR, text_string(unit));
+}
+
+size_t image_size(const void *image) {
+    if (is_fatbin(image, IMAGE_SIZE_UNKNOWN))
+        return fatbin_size(image, IMAGE_SIZE_UNKNOWN);
+    return is_cubin(image, IMAGE_SIZE_UNKNOWN) ? cubin_size(image, IMAGE_SIZE_UNKNOWN)
+                                               : strlen(image) + 1;
 }
 
 unsigned image_oldest_architecture(const void *image) {

@@ -23,6 +23,12 @@ struct err *image_extract_ptx(const void *image, size_t size, unsigned wanted,
 struct err *image_add_part(const void *image, size_t size, unsigned wanted, struct image_ptx *ptx);
 void image_ptx_deinit(struct image_ptx *ptx);
 
+// Makes one image of several units, which image_extract_ptx takes apart again.
+void image_join(const text_list *units, struct text *image);
+
+// The bytes to copy in order to keep an image that is not a wrapper; 0 if it is damaged.
+size_t image_size(const void *image);
+
 // The least architecture that an image needs, found without decompressing it; 0 if unknown.
 unsigned image_oldest_architecture(const void *image);
 
