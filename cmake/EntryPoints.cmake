@@ -15,6 +15,15 @@ function(write_status_list header pattern output)
   file(CONFIGURE OUTPUT "${output}" CONTENT "${content}")
 endfunction()
 
+# A function's Nth version in this header is the symbol with _vN.
+function(write_revision_list header output)
+  file(READ "${header}" text)
+  matches_in(revisions "${text}" "\\*PFN_(cu[A-Za-z0-9]+_v[0-9]+)\\)")
+  list(TRANSFORM revisions REPLACE "(.+)_v(.+)" "{\"\\1\", \\2},\n")
+  string(JOIN "" content ${revisions})
+  file(CONFIGURE OUTPUT "${output}" CONTENT "${content}")
+endfunction()
+
 function(write_entry_points include_dir output_dir)
   file(GLOB headers "${include_dir}/cuda.h" "${include_dir}/cuda_runtime_api.h"
        "${include_dir}/cuda_*_interop.h" "${include_dir}/cuda[EGPV]*.h")
@@ -25,7 +34,7 @@ function(write_entry_points include_dir output_dir)
   endforeach()
 
   set(name "cu[A-Za-z0-9_]+")
-  matches_in(declared "${text}" "CUDA[RT]*API +(${name}) *\\(")
+  matches_in(declared "${text}" "CUDA[RT]*API[ \n]+(${name}) *\\(")
   matches_in(revised "${text}" "# *define +${name} +[A-Z_(]*(${name}_v[0-9])")
   matches_in(ptds "${text}" "_API_PTDS\\((${name})\\)")
   matches_in(ptsz "${text}" "_API_PTSZ\\((${name})\\)")
@@ -40,6 +49,12 @@ function(write_entry_points include_dir output_dir)
   string(JOIN "" content ${plain} ${ptds} ${ptsz})
   file(CONFIGURE OUTPUT "${output_dir}/entry_points.inc" CONTENT "${content}")
 
+  string(REGEX REPLACE "[a-z_]+ cu[A-Z][^\n]*\n" "" content "${content}")
+  string(REGEX REPLACE "entry_point ([^\n]+)" "forward \\1, \\1" content "${content}")
+  string(REPLACE "per_thread " "forward_per_thread " content "${content}")
+  file(CONFIGURE OUTPUT "${output_dir}/runtime_entry_points.inc" CONTENT "${content}")
+
+  write_revision_list("${include_dir}/cudaTypedefs.h" "${output_dir}/driver_revisions.inc")
   write_status_list("${include_dir}/driver_types.h" "cudaSuccess|cudaError[A-Za-z0-9]+"
                     "${output_dir}/runtime_statuses.inc")
   write_status_list("${include_dir}/cuda.h" "CUDA_SUCCESS|CUDA_ERROR_[A-Z0-9_]+"

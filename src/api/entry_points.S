@@ -21,6 +21,18 @@
     jmp \base@PLT
 .endm
 
+// CUDA 12's runtime; see compat/cuda12.c.
+.macro forward name, target
+    .weak warpcheck_cuda12_\name
+    .type warpcheck_cuda12_\name, @function
+warpcheck_cuda12_\name:
+    jmp \target@PLT
+.endm
+
+.macro forward_per_thread name, base
+    per_thread warpcheck_cuda12_\name, warpcheck_cuda12_\base
+.endm
+
     .text
 
 // Keeps the argument registers. None of these entry points takes a floating-point argument.
@@ -35,5 +47,13 @@ choose_per_thread_stream:
     ret
 
 #include "entry_points.inc"
+
+// CUDA 13's headers have dropped these.
+entry_point cudaLaunchCooperativeKernelMultiDevice
+.irp name, cuMemPrefetchAsync, cuStreamGetCaptureInfo_v2, cuStreamUpdateCaptureDependencies
+    per_thread \name\()_ptsz, \name
+.endr
+
+#include "api/compat/cuda12_names.inc"
 
     .section .note.GNU-stack, "", @progbits

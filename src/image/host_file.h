@@ -5,8 +5,9 @@
 
 #include <gelf.h>
 
-// Every static copy of the runtime defines the first; only CUDA 13 defines the second.
+// Every static copy of the runtime defines the first; the others came with those versions.
 #define RUNTIME_MARKER "__cudaRegisterFatBinary"
+#define CUDA_12_MARKER "cudaGetDeviceProperties_v2"
 #define CUDA_13_MARKER "cudaLogsCurrent"
 
 typedef void function_visitor(const char *name, uint64_t address, uint64_t size, void *context);

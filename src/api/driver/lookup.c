@@ -4,13 +4,13 @@
 #include <dlfcn.h>
 #include <stdio.h>
 
-enum { NEWEST_REVISION = 4 };
-
-// Revisions that came with CUDA 13, whose signatures a caller of an older version does not expect.
+// Each revision of each function, with the version of CUDA that brought it.
 static const struct {
     const char *name;
-    int older_revision;
-} REVISED_IN_13[] = {{"cuCtxCreate", 2}, {"cuCtxGetDevice", 1}, {"cuCtxSynchronize", 1}};
+    int version;
+} REVISIONS[] = {
+#include "driver_revisions.inc"
+};
 
 static void *own_symbol(const char *name, int revision, const char *suffix) {
     static void *self;
@@ -27,28 +27,33 @@ static void *own_symbol(const char *name, int revision, const char *suffix) {
     return found;
 }
 
-static void *find_entry_point(const char *name, int version, bool per_thread) {
-    int revision = NEWEST_REVISION;
-    for (size_t i = 0; i < COUNT_OF(REVISED_IN_13); i++)
-        if (version < 13000 && !strcmp(name, REVISED_IN_13[i].name))
-            revision = REVISED_IN_13[i].older_revision;
-    void *found = NULL;
-    for (; revision && !found && starts_with(name, "cu"); revision--) {
-        if (per_thread && !(found = own_symbol(name, revision, "_ptsz")))
-            found = own_symbol(name, revision, "_ptds");
-        found = found ? found : own_symbol(name, revision, "");
+static CUdriverProcAddressQueryResult find_entry_point(const char *name, int version,
+                                                       bool per_thread, void **found) {
+    int known = 0, revision = 0;
+    for (size_t i = 0; i < COUNT_OF(REVISIONS); i++) {
+        bool is_same = !strcmp(name, REVISIONS[i].name);
+        known += is_same;
+        revision += is_same && REVISIONS[i].version <= version;
     }
-    return found;
+    *found = NULL;
+    if (known && !revision)
+        return CU_GET_PROC_ADDRESS_VERSION_NOT_SUFFICIENT;
+    if (!starts_with(name, "cu") || starts_with(name, "cuda"))
+        return CU_GET_PROC_ADDRESS_SYMBOL_NOT_FOUND;
+    if (per_thread)
+        *found = own_symbol(name, revision, "_ptsz") ?: own_symbol(name, revision, "_ptds");
+    *found = *found ?: own_symbol(name, revision, "");
+    return *found ? CU_GET_PROC_ADDRESS_SUCCESS : CU_GET_PROC_ADDRESS_SYMBOL_NOT_FOUND;
 }
 
 CUresult cuGetProcAddress(const char *name, void **function, int version, cuuint64_t flags,
                           CUdriverProcAddressQueryResult *result) {
     if (!name || !function)
         return CUDA_ERROR_INVALID_VALUE;
-    *function =
-        find_entry_point(name, version, flags == CU_GET_PROC_ADDRESS_PER_THREAD_DEFAULT_STREAM);
+    CUdriverProcAddressQueryResult outcome = find_entry_point(
+        name, version, flags == CU_GET_PROC_ADDRESS_PER_THREAD_DEFAULT_STREAM, function);
     if (result)
-        *result = *function ? CU_GET_PROC_ADDRESS_SUCCESS : CU_GET_PROC_ADDRESS_SYMBOL_NOT_FOUND;
+        *result = outcome;
     return CUDA_SUCCESS;
 }
 
@@ -70,16 +75,4 @@ cudaError_t cudaGetDriverEntryPointByVersion(const char *name, void **function, 
 cudaError_t cudaGetDriverEntryPoint(const char *name, void **function, unsigned long long flags,
                                     enum cudaDriverEntryPointQueryResult *result) {
     return RUNTIME_QUERY(look_up(name, function, CUDA_VERSION, flags, result));
-}
-
-// Only NVIDIA's own runtime asks for the driver's private tables, so the caller is a copy of it
-// that was not taken over. The supervisor works out why.
-CUresult cuGetExportTable(const void **table, const CUuuid *id) {
-    (void)id;
-    if (table)
-        *table = NULL;
-    const char *file = host_module_at(__builtin_return_address(0));
-    call_enter(__func__, LAYER_DRIVER, NEEDS_NOTHING);
-    notice(MESSAGE_FOREIGN_RUNTIME, "%s", file ? file : "the program");
-    return (CUresult)call_leave(call_fail_quietly(cudaErrorNotSupported));
 }

@@ -5,8 +5,6 @@
 #include "api/handle.h"
 #include "image/image.h"
 
-#include <link.h>
-
 struct variable {
     struct library *library;
     const char *name;
@@ -21,33 +19,7 @@ struct binary {
 
 static struct map functions, variables;
 
-// Our entry points also stand in front of a shared runtime of another version, whose structures
-// and signatures differ from those that we were built with.
-static int find_other_runtime(struct dl_phdr_info *info, size_t size, void *found) {
-    (void)size;
-    const char *name = path_basename(info->dlpi_name);
-    if (!starts_with(name, "libcudart.so.") || starts_with(name, "libcudart.so.13"))
-        return 0;
-    *(const char **)found = info->dlpi_name;
-    return 1;
-}
-
-static status require_supported_runtime(void) {
-    static bool is_known;
-    static const char *other;
-    if (!is_known)
-        dl_iterate_phdr(find_other_runtime, &other);
-    is_known = true;
-    if (other)
-        return call_refuse(
-            cudaErrorNotSupported,
-            "the program uses %s, and only CUDA 13 is supported; build it with a CUDA 13 toolkit",
-            other);
-    return cudaSuccess;
-}
-
 status registry_function(const void *stub, struct function **function) {
-    TRY(require_supported_runtime());
     *function = handle_target(HANDLE_FUNCTION, stub);
     if (*function || (*function = map_get(&functions, &stub, sizeof stub)))
         return cudaSuccess;

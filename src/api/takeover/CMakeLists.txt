@@ -1,4 +1,4 @@
-add_library(audit MODULE audit.c)
+add_library(audit MODULE audit.c compilers.c patch.c)
 set_target_properties(audit PROPERTIES OUTPUT_NAME warpcheck-audit)
 target_link_libraries(audit PRIVATE image ${CMAKE_DL_LIBS})
 
@@ -11,3 +11,10 @@ add_alias(cuda 1)
 add_alias(cudart 13)
 target_link_options(cudart PRIVATE
                     "-Wl,--version-script=${CMAKE_CURRENT_SOURCE_DIR}/libcudart.map")
+
+add_library(cudart12 SHARED alias12.S)
+set_target_properties(cudart12 PROPERTIES OUTPUT_NAME cudart SUFFIX .so.12 SKIP_BUILD_RPATH ON)
+target_include_directories(cudart12 PRIVATE "${PROJECT_BINARY_DIR}/generated")
+target_link_libraries(cudart12 PRIVATE core)
+target_link_options(cudart12 PRIVATE
+                    "-Wl,--version-script=${CMAKE_CURRENT_SOURCE_DIR}/libcudart12.map")

@@ -1,0 +1,161 @@
+#include "api/takeover/patch.h"
+
+#include "base/vec.h"
+#include "image/host_file.h"
+
+#include <stdio.h>
+#include <sys/mman.h>
+
+// These libraries' functions start on such boundaries, so even the shortest has room for a jump.
+enum { FUNCTION_ALIGNMENT = 16, MAX_NAME_BYTES = 105 };
+
+// movabs $target, %r11; jmp *%r11
+struct __attribute__((packed)) jump {
+    uint8_t move[2];
+    uint64_t target;
+    uint8_t leap[3];
+};
+
+// movabs $name, %rdi, and then a jump: it calls a function with a name as its argument.
+struct __attribute__((packed)) refusal {
+    uint8_t move[2];
+    uint64_t address_of_name;
+    struct jump jump;
+    char name[MAX_NAME_BYTES];
+};
+
+struct patch {
+    const char *name;
+    uintptr_t address;
+    bool has_room;
+    const void *target; // NULL leaves the function alone
+};
+
+struct patches {
+    VEC(struct patch) list;
+    struct arena arena;
+    const struct link_map *object;
+    const char *prefix;
+};
+
+static struct jump jump_to(const void *target) {
+    return (struct jump){{0x49, 0xbb}, (uint64_t)target, {0x41, 0xff, 0xe3}};
+}
+
+// A name with a dot is that of a piece that the compiler split off a function.
+static void note_function(const char *name, uint64_t address, uint64_t size, void *context) {
+    struct patches *patches = context;
+    if (!starts_with(name + strspn(name, "_"), patches->prefix) || strchr(name, '.'))
+        return;
+    struct patch patch = {arena_strdup(&patches->arena, name), patches->object->l_addr + address,
+                          size >= sizeof(struct jump) || address % FUNCTION_ALIGNMENT == 0};
+    vec_push(&patches->list, patch);
+}
+
+static struct patches patches_find(const struct link_map *object, uint32_t table,
+                                   const char *prefix) {
+    struct patches patches = {.object = object, .prefix = prefix};
+    visit_functions(object->l_name[0] ? object->l_name : "/proc/self/exe", table, note_function,
+                    &patches);
+    return patches;
+}
+
+static void patches_deinit(struct patches *patches) {
+    vec_deinit(&patches->list);
+    arena_deinit(&patches->arena);
+}
+
+static bool has_function(const struct patches *patches, const char *name) {
+    EACH(patch, &patches->list)
+        if (!strcmp(patch->name, name))
+            return true;
+    return false;
+}
+
+static void choose_targets(struct patches *patches, const struct map *core, const char *prefix) {
+    EACH(patch, &patches->list)
+        patch->target =
+            map_get_string(core, arena_printf(&patches->arena, "%s%s", prefix, patch->name));
+}
+
+struct span {
+    uintptr_t low, high;
+};
+
+static struct span span_of_targets(const struct patches *patches) {
+    struct span span = {UINTPTR_MAX, 0};
+    EACH(patch, &patches->list) {
+        if (patch->target)
+            span = (struct span){MIN(span.low, patch->address),
+                                 MAX(span.high, patch->address + sizeof(struct jump))};
+    }
+    return span;
+}
+
+// Leads functions that have no target yet to `refuse`. The code for that stays for good.
+static void add_refusals(struct patches *patches, const void *refuse,
+                         bool (*is_wanted)(const struct patch *, struct span)) {
+    struct span span = span_of_targets(patches);
+    size_t size = patches->list.count * sizeof(struct refusal);
+    struct refusal *all =
+        mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (all == MAP_FAILED)
+        return;
+    struct refusal *next = all;
+    EACH(patch, &patches->list) {
+        if (patch->target || !patch->has_room || !is_wanted(patch, span))
+            continue;
+        *next = (struct refusal){{0x48, 0xbf}, (uint64_t)next->name, jump_to(refuse)};
+        snprintf(next->name, sizeof next->name, "%s", patch->name);
+        patch->target = next++;
+    }
+    mprotect(all, size, PROT_READ | PROT_EXEC);
+}
+
+static void apply(const struct patches *patches) {
+    EACH(patch, &patches->list)
+        if (patch->target && !patch->has_room)
+            return;
+    struct span span = span_of_targets(patches);
+    span.low -= span.low % PAGE_BYTES;
+    if (!span.high || mprotect((void *)span.low, span.high - span.low, PROT_READ | PROT_WRITE))
+        return;
+    EACH(patch, &patches->list)
+        if (patch->target)
+            *(struct jump *)patch->address = jump_to(patch->target);
+    mprotect((void *)span.low, span.high - span.low, PROT_READ | PROT_EXEC);
+}
+
+// The program's own functions may have such names too, but the runtime is one object file.
+static bool is_inside_runtime(const struct patch *patch, struct span known) {
+    return patch->name[0] != '_' && patch->address > known.low && patch->address < known.high;
+}
+
+void patch_static_runtime(const struct link_map *object, const struct map *core) {
+    struct patches patches = patches_find(object, SHT_SYMTAB, "cuda");
+    bool is_13 = has_function(&patches, CUDA_13_MARKER);
+    if (has_function(&patches, RUNTIME_MARKER) &&
+        (is_13 || has_function(&patches, CUDA_12_MARKER))) {
+        choose_targets(&patches, core, is_13 ? "" : "warpcheck_cuda12_");
+        add_refusals(&patches, map_get_string(core, "warpcheck_refuse_runtime"), is_inside_runtime);
+        apply(&patches);
+    }
+    patches_deinit(&patches);
+}
+
+static bool needs_gpu(const struct patch *patch, struct span known) {
+    static const char *const HOST_ONLY[] = {"GetStatus", "GetProperty", "Version", "Logger"};
+    (void)known;
+    for (size_t i = 0; i < COUNT_OF(HOST_ONLY); i++)
+        if (strstr(patch->name, HOST_ONLY[i]))
+            return false;
+    return true;
+}
+
+void patch_cublas(const struct link_map *object, const struct map *core) {
+    struct patches patches = patches_find(object, SHT_DYNSYM, "cublas");
+    choose_targets(&patches, core, "warpcheck_cublas_");
+    add_refusals(&patches, map_get_string(core, "warpcheck_refuse_cublas"), needs_gpu);
+    apply(&patches);
+    patches_deinit(&patches);
+}
