@@ -30,9 +30,8 @@ def test_stripped_static_runtime():
 
 def test_runtime_of_another_toolkit(tmp_path):
     older = tmp_path / "older"
-    subprocess.run(
-        ["objcopy", "-N", "cudaLogsCurrent", build(HOST / "process.cu"), older], check=True
-    )
+    markers = ["-N", "cudaLogsCurrent", "-N", "cudaGetDeviceProperties_v2"]
+    subprocess.run(["objcopy", *markers, build(HOST / "process.cu"), older], check=True)
     assert_refused(check(older), "not supported", "CUDA 13")
 
 

@@ -10,6 +10,9 @@ static const char *const NVIDIA_LIBRARIES[] = {
     "libcusparse", "libcutensor", "libnccl",  "libnpp",   "libnvjpeg", "libnvshmem",
 };
 
+// These ask for the driver's cache of compiled code, and do without it.
+static const char *const COMPILERS[] = {"libnvrtc", "libnvJitLink", "libnvvm"};
+
 status foreign_refuse_call(const char *function) {
     return call_refuse(cudaErrorNotSupported,
                        "%s needs NVIDIA's machine code, which the CPU engine cannot run, so it "
@@ -17,9 +20,9 @@ status foreign_refuse_call(const char *function) {
                        function);
 }
 
-static bool is_nvidia_library(const char *path) {
-    for (size_t i = 0; i < COUNT_OF(NVIDIA_LIBRARIES); i++)
-        if (starts_with(path_basename(path), NVIDIA_LIBRARIES[i]))
+static bool is_among(const char *path, const char *const *names, size_t count) {
+    for (size_t i = 0; i < count; i++)
+        if (starts_with(path_basename(path), names[i]))
             return true;
     return false;
 }
@@ -30,7 +33,8 @@ static const char *library_call_in_progress(void) {
     const char *name = NULL;
     for (int i = 0, count = backtrace(frames, MAX_FRAMES); i < count; i++) {
         Dl_info info;
-        if (dladdr((char *)frames[i] - 1, &info) && is_nvidia_library(info.dli_fname))
+        if (dladdr((char *)frames[i] - 1, &info) &&
+            is_among(info.dli_fname, NVIDIA_LIBRARIES, COUNT_OF(NVIDIA_LIBRARIES)))
             name = info.dli_sname ?: name ?: path_basename(info.dli_fname);
     }
     return name;
@@ -44,7 +48,9 @@ static status refuse_table(const void **table, const void *caller) {
     const char *function = library_call_in_progress();
     if (function)
         return foreign_refuse_call(function);
-    notice(MESSAGE_FOREIGN_RUNTIME, "%s", host_module_at(caller) ?: "the program");
+    const char *file = host_module_at(caller) ?: "the program";
+    if (!is_among(file, COMPILERS, COUNT_OF(COMPILERS)))
+        notice(MESSAGE_FOREIGN_RUNTIME, "%s", file);
     return call_fail_quietly(cudaErrorNotSupported);
 }
 

@@ -13,8 +13,12 @@ target_link_options(cudart PRIVATE
                     "-Wl,--version-script=${CMAKE_CURRENT_SOURCE_DIR}/libcudart.map")
 
 add_library(cudart12 SHARED alias12.S)
-set_target_properties(cudart12 PROPERTIES OUTPUT_NAME cudart SUFFIX .so.12 SKIP_BUILD_RPATH ON)
+set_target_properties(cudart12 PROPERTIES OUTPUT_NAME cudart SUFFIX .so.12 SKIP_BUILD_RPATH ON
+                                          LINKER_LANGUAGE C)
 target_include_directories(cudart12 PRIVATE "${PROJECT_BINARY_DIR}/generated")
 target_link_libraries(cudart12 PRIVATE core)
 target_link_options(cudart12 PRIVATE
                     "-Wl,--version-script=${CMAKE_CURRENT_SOURCE_DIR}/libcudart12.map")
+
+configure_file(python/sitecustomize.py "${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/python/sitecustomize.py"
+               COPYONLY)

@@ -1,0 +1,145 @@
+"""Sets CuPy and Numba up for checking, as they are imported.
+
+warpcheck puts this folder on PYTHONPATH. Neither library has a variable for what checking needs:
+line information without a debug build, and one allocation for each array.
+"""
+
+from __future__ import annotations
+
+import os
+import sys
+
+TYPE_CHECKING = False  # every Python process runs this file, and `typing` is slow to import
+if TYPE_CHECKING:
+    from collections.abc import Iterator, Sequence
+    from importlib.machinery import ModuleSpec
+    from types import FrameType, ModuleType
+    from typing import Any
+
+
+def program_files() -> Iterator[str]:
+    """Those of the calls in progress, then those of the modules that are not installed packages."""
+    frame: FrameType | None = sys._getframe()
+    while frame:
+        yield frame.f_code.co_filename
+        frame = frame.f_back
+    for module in list(sys.modules.values()):
+        path = getattr(module, "__dict__", {}).get("__file__") or ""
+        if path.endswith(".py") and "/lib/python" not in path:
+            yield path
+
+
+def origin_of(source: str) -> tuple[str, int]:
+    """Where the program has this source as a string; failing that, a file that it is saved in."""
+    import linecache
+
+    for path in program_files():
+        text = "".join(linecache.getlines(path))
+        for quote in "\"'":
+            joined = text.replace(quote + "\\\n", "\n" + quote)  # a backslash after the quotes
+            before, found, _ = joined.partition(quote + source + quote)
+            if found:
+                return os.path.abspath(path), before.count("\n") + 1
+    return save(source), 1
+
+
+def save(source: str) -> str:
+    import hashlib
+
+    cache = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
+    folder = os.path.join(cache, "warpcheck", "sources")
+    path = os.path.join(folder, hashlib.sha256(source.encode()).hexdigest()[:16] + ".cu")
+    try:
+        os.makedirs(folder, exist_ok=True)
+        if not os.path.exists(path):
+            with open(path, "w", encoding="utf-8") as file:
+                file.write(source)
+    except OSError:
+        pass  # reports then give the line without quoting it
+    return path
+
+
+def name_cupy_sources(compiler: Any) -> None:
+    """CuPy compiles a temporary file, whose name and lines would mean nothing in a report."""
+    name = "_compile_module_with_cache"
+    compile_module = getattr(compiler, name, None)
+    if not compile_module:
+        return
+
+    def compile_named(source: str, options: Sequence[str] = (), *rest: Any, **named: Any) -> Any:
+        path, line = origin_of(source)
+        quoted = path.replace("\\", "\\\\").replace('"', '\\"')
+        if not {"-G", "--device-debug", "-lineinfo", "--generate-line-info"} & set(options):
+            options = (*options, "-lineinfo")
+        return compile_module(f'#line {line} "{quoted}"\n{source}', options, *rest, **named)
+
+    setattr(compiler, name, compile_named)
+
+
+def turn_off_cupy_pool(cupy: Any) -> None:
+    """The pool rounds sizes up and reuses memory, which hides overflows and unwritten reads."""
+    cupy.cuda.set_allocator(None)
+
+
+def give_numba_lines(decorators: Any) -> None:
+    import functools
+
+    jit = decorators.jit
+
+    @functools.wraps(jit)
+    def jit_with_lines(*arguments: Any, **options: Any) -> Any:
+        debug = options.get("debug")
+        if not (decorators.config.CUDA_DEBUGINFO_DEFAULT if debug is None else debug):
+            options["lineinfo"] = True
+            options["cache"] = False  # its key does not tell kernels with lines from those without
+        return jit(*arguments, **options)
+
+    decorators.jit = jit_with_lines
+
+
+AFTER_IMPORT = {
+    "cupy": turn_off_cupy_pool,
+    "cupy.cuda.compiler": name_cupy_sources,
+    "numba.cuda.decorators": give_numba_lines,
+}
+
+
+class ImportWatcher:
+    """Finds nothing itself, but follows the loading of some modules with their adjustment."""
+
+    def find_spec(
+        self, name: str, path: Sequence[str] | None, target: ModuleType | None = None
+    ) -> ModuleSpec | None:
+        if name not in AFTER_IMPORT:
+            return None
+        others = (finder for finder in sys.meta_path if finder is not self)
+        spec = next(filter(None, (each.find_spec(name, path, target) for each in others)), None)
+        if spec is None or spec.loader is None:
+            return spec
+        loader: Any = spec.loader
+        execute = loader.exec_module
+
+        def execute_and_adjust(module: ModuleType) -> None:
+            execute(module)
+            if module.__name__ == name:  # a loader may serve other modules too
+                AFTER_IMPORT[name](module)
+
+        loader.exec_module = execute_and_adjust
+        return spec
+
+
+def run_hidden_sitecustomize() -> None:
+    """Python imports only the first module of this name."""
+    folder = os.path.dirname(os.path.abspath(__file__))
+    sys.path[:] = [entry for entry in sys.path if os.path.abspath(entry) != folder]
+    this = sys.modules.pop(__name__)
+    try:
+        __import__(__name__)
+    except ImportError as error:
+        sys.modules[__name__] = this
+        if error.name != __name__:
+            raise
+
+
+sys.meta_path.insert(0, ImportWatcher())
+run_hidden_sitecustomize()

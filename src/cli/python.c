@@ -1,0 +1,24 @@
+#include "cli/python.h"
+
+// A setting that the user has made stands.
+static const struct {
+    const char *name, *value;
+} DEFAULTS[] = {
+    {"CUPY_COMPILE_WITH_PTX", "1"},
+    {"CUPY_ACCELERATORS", ""},                      // their kernels are machine code
+    {"NUMBA_CUDA_MAX_PENDING_DEALLOCS_COUNT", "0"}, // a late free hides a use after it
+};
+
+struct err *python_add_settings(struct environment *environment) {
+    const char *hook = "", *old = getenv("PYTHONPATH") ?: "";
+    struct err *err = spawn_find_own_file(&environment->arena, "python", &hook);
+    if (err)
+        return err;
+    if (!starts_with(old, hook))
+        environment_set(environment, "PYTHONPATH",
+                        *old ? arena_printf(&environment->arena, "%s:%s", hook, old) : hook);
+    for (size_t i = 0; i < COUNT_OF(DEFAULTS); i++)
+        if (!getenv(DEFAULTS[i].name))
+            environment_set(environment, DEFAULTS[i].name, DEFAULTS[i].value);
+    return NULL;
+}

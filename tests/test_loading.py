@@ -1,0 +1,210 @@
+"""The ways in which device code gets in: linked, out of cubins, loaded by hand, in plug-ins."""
+
+import functools
+import importlib.metadata
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from harness import LIBRARIES, NVCC, PROGRAMS, assert_clean, build, check, line_of
+
+HERE = PROGRAMS / "loading"
+KERNELS, PART = HERE / "kernels.cu", HERE / "linked_part.cuh"
+DRIVER = LIBRARIES / "libwarpcheck.so"
+MACHINE_CODE_ONLY = "-gencode arch=compute_80,code=sm_80"
+
+
+@functools.cache
+def toolkit():
+    plan = subprocess.run([NVCC, "-dryrun", "-c", "a.cu"], capture_output=True, text=True).stderr
+    return Path(re.search(r'INCLUDES="-I([^"]+)"', plan)[1]).parent
+
+
+def compile_c(source, output, *flags):
+    command = ["cc", source, "-g", "-w", "-o", output, *flags, f"-I{toolkit()}/include"]
+    subprocess.run(command, check=True)
+    return output
+
+
+def innermost(run, depth=1):
+    (finding,) = run.findings
+    assert finding["kind"] == "out-of-bounds"
+    return [(frame["file"], frame["line"]) for frame in finding["sites"][0]["stack"][:depth]]
+
+
+def place(source, text):
+    return str(source), line_of(source, text)
+
+
+@pytest.mark.parametrize("flags", ["-arch=sm_80 -G", f"{MACHINE_CODE_ONLY} -lineinfo"])
+def test_separate_compilation_with_a_static_library(flags):
+    part = build(PART, f"-x cu -lib -rdc=true {flags}", "libpart.a")
+    program = build(HERE / "linked.cu", f"-rdc=true {flags} {part}")
+    run = check(program)
+    assert (run.status, run.findings) == (0, []), run.stderr
+    assert run.stdout == "main's string\nthe part's string\n1 246 2 7 2 2 9 6\n"
+    assert innermost(check(program, "faulty"), 3) == [
+        place(PART, "// the read"),
+        place(PART, "// the inlined call"),
+        place(HERE / "linked.cu", "void read_too_far"),
+    ]
+
+
+@pytest.fixture
+def driver_user(tmp_path):
+    return compile_c(HERE / "driver_user.c", tmp_path / "user", DRIVER)
+
+
+@pytest.mark.parametrize(
+    "flags",
+    [
+        "-ptx -arch=sm_80 -lineinfo",
+        "-cubin -arch=sm_80 -lineinfo",
+        "-cubin -arch=sm_90 -G",
+        "-cubin -arch=sm_120 -lineinfo",
+        f"-fatbin {MACHINE_CODE_ONLY} -lineinfo -Xfatbin=-compress-all",
+    ],
+)
+def test_image_loaded_by_hand(flags, driver_user):
+    image = build(KERNELS, flags)
+    assert_clean(check(driver_user, "4", image))
+    assert innermost(check(driver_user, "5", image)) == [place(KERNELS, "// the write")]
+
+
+def test_cubin_without_lines_is_refused(driver_user):
+    run = check(driver_user, "4", build(KERNELS, "-cubin -arch=sm_80"))
+    assert run.status == 125
+    assert "-lineinfo" in run.stderr and "--engine gpu" in run.stderr
+
+
+def test_matching_cubin_is_preferred_to_older_ptx(driver_user):
+    older = "-fatbin -gencode arch=compute_75,code=compute_75"
+    run = check(driver_user, "4", build(KERNELS, f"{older} {MACHINE_CODE_ONLY}"))
+    assert "other __CUDA_ARCH__ branches" in run.stderr
+    run = check(driver_user, "4", build(KERNELS, f"{older} {MACHINE_CODE_ONLY} -lineinfo"))
+    assert_clean(run)
+    assert "__CUDA_ARCH__" not in run.stderr
+
+
+SCALE = """.version 8.0
+.target sm_80
+.address_size 64
+.visible .func (.param .b32 result) scale(.param .b32 x) {
+  .reg .b32 r;
+  ld.param.b32 r, [x];
+  add.s32 r, r, r;
+  st.param.b32 [result], r;
+  ret;
+}
+"""
+
+
+def test_linking_by_hand(driver_user, tmp_path):
+    scale = tmp_path / "scale.ptx"
+    scale.write_text(SCALE)
+    kernels = build(KERNELS, "-lib -rdc=true -arch=sm_80 -lineinfo -DLINKED", "kernels.a")
+    (device_runtime,) = {path.resolve() for path in toolkit().glob("lib*/libcudadevrt.a")}
+    assert_clean(check(driver_user, "4", kernels, scale, device_runtime))
+    run = check(driver_user, "4", kernels, device_runtime)
+    assert (run.status, "scale is not defined" in run.stderr) == (125, True), run.stderr
+    run = check(driver_user, "4", kernels, scale, scale)
+    assert (run.status, "two of its parts define scale" in run.stderr) == (125, True)
+
+
+@pytest.mark.parametrize("library", ["libcudart_static.a", "libcudart.so.12"])
+@pytest.mark.parametrize("stream", ["-DLEGACY", "-DCUDA_API_PER_THREAD_DEFAULT_STREAM"])
+def test_cuda_12_runtime(library, stream, tmp_path):
+    wheel = importlib.metadata.distribution("nvidia-cuda-runtime-cu12")
+    folder = wheel.locate_file("nvidia/cuda_runtime")
+    flags = [stream, f"-I{folder}/include", f"{folder}/lib/{library}"]
+    program = compile_c(HERE / "cuda12_user.c", tmp_path / "user", *flags)
+    assert_clean(check(program, build(KERNELS, "-ptx -arch=sm_80 -lineinfo")))
+
+
+def python(script, *arguments, **options):
+    return check(sys.executable, "-c", script, *arguments, **options)
+
+
+def test_library_that_is_opened_twice():
+    plugin = build(HERE / "plugin.cu", "-shared -Xcompiler -fPIC -arch=sm_80 -lineinfo", "p.so")
+    script = """import ctypes, _ctypes, sys
+for threads in 4, 5:
+    plugin = ctypes.CDLL(sys.argv[1])
+    print(plugin.run(threads))
+    _ctypes.dlclose(plugin._handle)"""
+    run = python(script, plugin)
+    assert run.stdout == "4\n5\n"
+    assert innermost(run) == [place(HERE / "plugin.cu", "// the write")]
+
+
+def with_stand_in(folder, name, script):
+    flags = ["-shared", "-fPIC", "-falign-functions=16", DRIVER]
+    library = compile_c(HERE / "stand_in.c", folder / name, *flags)
+    return python(f"from ctypes import *\nlib = CDLL('{library}')\n{script}")
+
+
+def test_cublas_handle(tmp_path):
+    script = """handle, stream = c_void_p(), c_void_p()
+print(lib.cublasCreate_v2(byref(handle)), lib.cublasSetStream_v2(handle, c_void_p(2)),
+      lib.cublasGetStream_v2(handle, byref(stream)), stream.value,
+      lib.cublasDestroy_v2(handle), lib.cublasDestroy_v2(handle))"""
+    run = with_stand_in(tmp_path, "libcublas.so.13", script)
+    assert (run.status, run.stdout) == (0, "0 0 0 2 0 1\n"), run.stderr
+
+
+@pytest.mark.parametrize(
+    ("name", "function", "status"),
+    [("libcublas.so.12", "cublasSgemm_v2", 15), ("libcufft.so.12", "cufftPlan1d", 99)],
+)
+def test_library_call_is_refused_by_name(name, function, status, tmp_path):
+    run = with_stand_in(tmp_path, name, f"print(lib.{function}())")
+    assert (run.status, run.stdout) == (125, f"{status}\n")
+    assert f"{function} needs NVIDIA's machine code" in run.stderr
+    assert "--engine gpu" in run.stderr
+
+
+@pytest.mark.parametrize(("given", "added"), [("-w", ["-lineinfo"]), ("-G", [])])
+def test_nvrtc_is_asked_for_lines(given, added, tmp_path):
+    script = f"lib.nvrtcCompileProgram(None, 1, byref(c_char_p(b'{given}')))"
+    run = with_stand_in(tmp_path, "libnvrtc.so.13", script)
+    assert (run.stdout.split(), run.report["refusals"]) == ([given, *added], [])
+
+
+STAND_IN_PACKAGES = {
+    "sitecustomize.py": "print('the user has one too')",
+    "cupy/__init__.py": "from cupy import cuda",
+    "cupy/cuda/__init__.py": "from . import compiler\nset_allocator = print",
+    "cupy/cuda/compiler.py": "_compile_module_with_cache = print",
+    "numba/cuda/__init__.py": "from .decorators import jit",
+    "numba/cuda/decorators.py": "class config: CUDA_DEBUGINFO_DEFAULT = 0\n"
+    "def jit(**options): print(options.get('lineinfo'))",
+    "script.py": """import cupy, numba.cuda
+cupy.cuda.compiler._compile_module_with_cache('''
+code''')
+cupy.cuda.compiler._compile_module_with_cache('made' + ' up', ('-G',))
+numba.cuda.jit()
+numba.cuda.jit(debug=True)""",
+}
+
+
+def test_python_libraries_are_set_up(tmp_path):
+    for name, text in STAND_IN_PACKAGES.items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(text)
+    settings = {"PYTHONPATH": str(tmp_path), "XDG_CACHE_HOME": str(tmp_path)}
+    run = check(sys.executable, tmp_path / "script.py", env=settings)
+    (saved,) = tmp_path.glob("warpcheck/sources/*")
+    assert saved.read_text() == "made up"
+    assert run.stdout.splitlines() == [
+        "the user has one too",
+        "None",
+        f'#line 2 "{tmp_path}/script.py"',
+        "",
+        "code ('-lineinfo',)",
+        f'#line 1 "{saved}"',
+        "made up ('-G',)",
+        "True",
+        "None",
+    ]
