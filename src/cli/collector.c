@@ -33,23 +33,13 @@ static void note_marker(const char *name, uint64_t address, uint64_t size, void 
 }
 
 static void explain_foreign_runtime(struct report *report, const char *path) {
-    static const char *const LIBRARIES[] = {"libcublas",   "libcufft",    "libcurand",
-                                            "libcusolver", "libcusparse", "libcudnn",
-                                            "libnccl",     "libnpp",      "libnvjpeg"};
-    bool has_symbols = starts_with(path_basename(path), "libcudart."), is_library = false;
+    bool has_symbols = starts_with(path_basename(path), "libcudart.");
     visit_functions(path, SHT_SYMTAB, note_marker, &has_symbols);
-    for (size_t i = 0; i < COUNT_OF(LIBRARIES); i++)
-        is_library |= starts_with(path_basename(path), LIBRARIES[i]);
-    if (is_library)
-        report_add_text(
-            report, MESSAGE_REFUSAL,
-            "%s needs a real GPU, so its calls failed; check the program with those calls left out",
-            path);
-    else if (has_symbols)
-        report_add_text(
-            report, MESSAGE_REFUSAL,
-            "%s has the runtime of a CUDA toolkit that is not supported; build it with CUDA 13",
-            path);
+    if (has_symbols)
+        report_add_text(report, MESSAGE_REFUSAL,
+                        "%s has the runtime of a CUDA toolkit that is not supported; build it with "
+                        "CUDA 12 or 13",
+                        path);
     else
         report_add_text(report, MESSAGE_REFUSAL,
                         "%s has a static CUDA runtime whose symbols were stripped, so warpcheck "

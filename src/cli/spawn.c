@@ -1,5 +1,6 @@
 #include "cli/spawn.h"
 
+#include "cli/python.h"
 #include "finding/wire.h"
 #include "image/host_file.h"
 
@@ -78,7 +79,7 @@ struct err *environment_init(struct environment *environment, const struct optio
     environment_set(environment, ENV_STRICT, options->is_strict ? "1" : "0");
     EACH(setting, &options->settings)
         vec_push(&environment->settings, *setting);
-    return NULL;
+    return python_add_settings(environment);
 }
 
 void environment_deinit(struct environment *environment) {

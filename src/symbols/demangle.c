@@ -13,6 +13,12 @@ static void drop_invented_namespaces(char *name) {
     }
 }
 
+// Numba puts its compiler's settings, a hundred characters of them, into such tags.
+static void drop_abi_tags(char *name) {
+    for (char *start, *end; (start = strstr(name, "[abi:")) && (end = strchr(start, ']'));)
+        memmove(start, end + 1, strlen(end + 1) + 1);
+}
+
 // With -rdc=true, a static name becomes __nv_static_LENGTH_FILE_NAME.
 static const char *without_static_prefix(const char *name) {
     if (!name || !starts_with(name, "__nv_static_"))
@@ -24,9 +30,11 @@ static const char *without_static_prefix(const char *name) {
 
 const char *demangle_function(struct arena *arena, const char *name) {
     name = without_static_prefix(name);
-    char *plain = name ? cplus_demangle(name, DMGL_PARAMS | DMGL_ANSI | DMGL_GNU_V3) : NULL;
-    if (plain)
+    char *plain = name ? cplus_demangle_v3(name, DMGL_PARAMS | DMGL_ANSI) : NULL;
+    if (plain) {
         drop_invented_namespaces(plain);
+        drop_abi_tags(plain);
+    }
     const char *kept = arena_strdup(arena, plain ? plain : name);
     free(plain);
     return kept;
