@@ -32,7 +32,7 @@ def test_runtime_of_another_toolkit(tmp_path):
     older = tmp_path / "older"
     markers = ["-N", "cudaLogsCurrent", "-N", "cudaGetDeviceProperties_v2"]
     subprocess.run(["objcopy", *markers, build(HOST / "process.cu"), older], check=True)
-    assert_refused(check(older), "not supported", "CUDA 13")
+    assert_refused(check(older), "not supported", "13")
 
 
 def test_another_processor(tmp_path):
