@@ -79,6 +79,8 @@ struct op {
         op_handler *inner;         // run under another rounding mode
         struct object *local;      // accessed directly, at `offset`
         const struct call *call;
+        const struct fragment *fragment; // whose addresses it computes
+        const struct product *product;   // of matrices
         const char *problem; // why it cannot run
     };
     const struct ptx_insn *insn; // may be NULL for a jump that the source does not have
