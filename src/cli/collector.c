@@ -51,14 +51,17 @@ static void explain_foreign_runtime(struct report *report, const char *path) {
 static void handle_message(struct collector *collector, struct client *client,
                            const struct message *message, unsigned process) {
     struct report *report = collector->report;
-    struct tally tally = {message->counter, NULL, NULL};
+    if (client->is_ignored && (message->type == MESSAGE_FINDING || message->type == MESSAGE_KERNEL))
+        return;
+    bool is_leak = message->finding.kind == FINDING_LEAK;
+    struct tally tally = {message->counter, .size = is_leak ? message->finding.facts.size : 0};
     size_t known = report->merged.count;
     if (message->type == MESSAGE_FOREIGN_RUNTIME) {
         explain_foreign_runtime(report, message->text);
     } else if (message->type == MESSAGE_KERNEL) {
         tally.kernel = report_kernel(report, message->text);
         tally.kernel->note = message->detail ?: tally.kernel->note;
-        if (message->detail)
+        if (message->detail && !report->on_gpu)
             report_add_text(report, MESSAGE_NOTE, "some device code was %s", message->detail);
     } else {
         tally.entry = report_add(report, message, process);
@@ -112,6 +115,9 @@ static struct client *client_for(struct collector *collector, pid_t pid, int tab
     }
     struct client *client = NEW(struct client);
     *client = (struct client){pid, .counters = counters == MAP_FAILED ? NULL : counters};
+    client->is_ignored = collector->admits && !collector->admits(collector->context, pid);
+    if (client->is_ignored)
+        report_add_text(collector->report, MESSAGE_NOTE, "a process that used CUDA was not checked, as --target-processes asked");
     vec_push(&collector->clients, client);
     return client;
 }
@@ -140,7 +146,37 @@ void collector_receive(struct collector *collector) {
             read_client(collector, collector->clients.items[i], (unsigned)i);
 }
 
-static void add_counts(struct report *report, const struct client *client) {
+static void add_tally(const struct tally *tally, const _Atomic uint64_t *counter) {
+    if (tally->entry) {
+        tally->entry->count += *counter;
+        tally->entry->bytes += *counter * tally->size;
+        return;
+    }
+    // A launch that is under way moves the checks' counters last, so they are read first.
+    for (unsigned check = 0; check < CHECK_COUNT; check++)
+        tally->kernel->checked[check] += counter[1 + check];
+    tally->kernel->launches += *counter;
+    tally->kernel->deep_launches += counter[KERNEL_DEEP_LAUNCHES];
+    tally->kernel->deep_blocks += counter[KERNEL_DEEP_BLOCKS];
+    tally->kernel->deep_blocks_of += counter[KERNEL_DEEP_BLOCKS_OF];
+}
+
+void collector_count(struct collector *collector) {
+    EACH(client, &collector->clients) {
+        EACH(tally, &(*client)->tallies) {
+            if (tally->entry)
+                tally->entry->count = tally->entry->bytes = 0;
+            else
+                *tally->kernel = (struct coverage){tally->kernel->kernel, tally->kernel->note};
+        }
+    }
+    EACH(client, &collector->clients)
+        EACH(tally, &(*client)->tallies)
+            if ((*client)->counters)
+                add_tally(tally, &(*client)->counters[tally->counter]);
+}
+
+static void note_gaps(struct report *report, const struct client *client) {
     if (!client->counters) {
         report_add_text(report, MESSAGE_REFUSAL,
                         "process %d could not share its counts; raise its limits on memory, file "
@@ -149,15 +185,7 @@ static void add_counts(struct report *report, const struct client *client) {
         return;
     }
     EACH(tally, &client->tallies) {
-        const _Atomic uint64_t *counter = &client->counters[tally->counter];
-        if (tally->entry) {
-            tally->entry->count += *counter;
-            continue;
-        }
-        tally->kernel->launches += *counter;
-        for (unsigned check = 0; check < CHECK_COUNT; check++)
-            tally->kernel->checked[check] += counter[1 + check];
-        if (client->counters[COUNTER_LAUNCH] && client->counters[COUNTER_KERNEL] == tally->counter)
+        if (tally->kernel && client->counters[COUNTER_LAUNCH] && client->counters[COUNTER_KERNEL] == tally->counter)
             report_add_text(report, MESSAGE_NOTE,
                             "a launch of %s was cut short, so the rest of it was not checked",
                             tally->kernel->kernel);
@@ -169,9 +197,10 @@ static void add_counts(struct report *report, const struct client *client) {
 }
 
 void collector_finish(struct collector *collector) {
+    collector_count(collector);
     EACH(each, &collector->clients) {
         struct client *client = *each;
-        add_counts(collector->report, client);
+        note_gaps(collector->report, client);
         if (client->socket >= 0) {
             report_add_text(
                 collector->report, MESSAGE_NOTE,

@@ -10,12 +10,14 @@ struct tally {
     uint32_t counter;
     struct report_entry *entry; // or else
     struct coverage *kernel;
+    uint64_t size; // of each leak that the counter counts
 };
 
 // A process that has used CUDA.
 struct client {
     pid_t pid;
     int socket; // -1 once closed
+    bool is_ignored;
     struct text unread;
     const _Atomic uint64_t *counters;
     VEC(struct tally) tallies;
@@ -31,11 +33,15 @@ struct collector {
     // message that makes none, and `is_new` says that no earlier message joined the same one.
     void (*on_message)(void *context, const struct message *message,
                        const struct report_entry *entry, bool is_new);
+    // If set, says whether a process's findings and launches count.
+    bool (*admits)(void *context, pid_t process);
     void *context;
 };
 
 struct err *collector_init(struct collector *collector, struct report *report);
 // Takes whatever has arrived, without waiting.
 void collector_receive(struct collector *collector);
+// Brings the report's counts up to date.
+void collector_count(struct collector *collector);
 // Adds the final counts to the report.
 void collector_finish(struct collector *collector);

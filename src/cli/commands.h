@@ -2,12 +2,16 @@
 // usual, and returns the exit status. main.c has the table.
 #pragma once
 
-#include "base/err.h"
+#include "cli/options.h"
 
 enum { STATUS_FINDINGS = 1, STATUS_CANNOT_CHECK = 125 };
 
 int run_command(int argc, char **argv);
+int report_command(int argc, char **argv);
+int drop_in_command(int argc, char **argv);
+bool asks_for_drop_in(int argc, char **argv);
 
 // Prints and destroys the error, and returns STATUS_CANNOT_CHECK.
 int give_up(struct err *err);
 void print_help(void);
+void print_command_help(const char *name, const struct option_row *table);

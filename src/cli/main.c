@@ -1,5 +1,5 @@
 #include "cli/commands.h"
-#include "cli/options.h"
+#include "report/printable.h"
 
 static const struct command {
     const char *name, *arguments, *summary;
@@ -7,10 +7,11 @@ static const struct command {
     const char *link; // starting warpcheck under this name chooses the command
 } COMMANDS[] = {
     {"run", "[OPTIONS] PROGRAM [ARGS]", "check a program (the default)", run_command},
+    {"report", "[OPTIONS] FILE.json...", "merge and print saved runs", report_command},
 };
 
 int give_up(struct err *err) {
-    fprintf(stderr, "warpcheck: %s\n", err->text);
+    complain("%s", err->text);
     err_destroy(err);
     return STATUS_CANNOT_CHECK;
 }
@@ -24,16 +25,29 @@ void print_help(void) {
         int width = printf("  %s %s", COMMANDS[i].name, COMMANDS[i].arguments);
         printf("%*s%s\n", MAX(SUMMARY_COLUMN - width, 2), "", COMMANDS[i].summary);
     }
-    puts("\nOptions:");
+    puts("\nOptions of run (for the others, see warpcheck COMMAND --help):");
     options_print(RUN_OPTIONS);
+    puts("\nWith --tool, or when started as compute-sanitizer or cuda-memcheck, warpcheck takes their\n"
+         "options and prints as they do; see warpcheck --tool memcheck --help.");
     puts("\nExit status: 125 if warpcheck could not do the job; else the program's own if that is\n"
          "not 0; else 1 if there is an error finding; else 0.");
 }
 
+void print_command_help(const char *name, const struct option_row *table) {
+    const struct command *command = COMMANDS;
+    while (strcmp(command->name, name) != 0)
+        command++;
+    printf("Usage: warpcheck %s %s\n\nUse it to %s.\n\nOptions:\n", name, command->arguments, command->summary);
+    options_print(table);
+}
+
 int main(int argc, char **argv) {
+    const char *name = path_basename(argc ? argv[0] : "");
+    if (!strcmp(name, "compute-sanitizer") || !strcmp(name, "cuda-memcheck"))
+        return drop_in_command(argc, argv);
     const struct command *end = COMMANDS + COUNT_OF(COMMANDS);
-    for (const struct command *command = COMMANDS; argc && command < end; command++)
-        if (command->link && !strcmp(path_basename(argv[0]), command->link))
+    for (const struct command *command = COMMANDS; command < end; command++)
+        if (command->link && !strcmp(name, command->link))
             return command->run(argc, argv);
     for (const struct command *command = COMMANDS; argc > 1 && command < end; command++)
         if (!strcmp(argv[1], command->name))

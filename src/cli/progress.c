@@ -1,12 +1,14 @@
 #include "cli/progress.h"
 
+#include "report/printable.h"
+
 #include <sys/ioctl.h>
 #include <time.h>
 #include <unistd.h>
 
 enum { QUIET_SECONDS = 1, DEFAULT_COLUMNS = 80 };
 
-static double now(void) {
+double seconds_now(void) {
     struct timespec time;
     clock_gettime(CLOCK_MONOTONIC, &time);
     return (double)time.tv_sec + (double)time.tv_nsec * 1e-9;
@@ -31,11 +33,11 @@ static void draw(struct progress *progress, const struct report *report) {
     ioctl(STDERR_FILENO, TIOCGWINSZ, &window);
     size_t errors = report_count(report, true);
     struct text line = {0};
-    text_printf(&line, "warpcheck: %.0f s, block %s of %s", now() - progress->since,
+    text_printf(&line, "warpcheck: %.0f s, block %s of %s", seconds_now() - progress->since,
                 GROUPED(counters[COUNTER_BLOCKS_STARTED]), GROUPED(counters[COUNTER_BLOCKS]));
     if (errors)
         text_printf(&line, ", %zu error%s so far", errors, PLURAL(errors));
-    text_printf(&line, ", in %s", running_kernel(progress->client));
+    printable_printf(&line, ", in %s", running_kernel(progress->client));
     // The cursor is left at the start, so that the program's next output overwrites the line.
     fprintf(stderr, "\r%.*s\033[K\r", (window.ws_col ?: DEFAULT_COLUMNS) - 1, line.bytes);
     progress->is_shown = true;
@@ -51,8 +53,8 @@ void progress_update(struct progress *progress, const struct collector *collecto
     uint64_t launch = busy ? busy->counters[COUNTER_LAUNCH] : 0;
     if (busy != progress->client || launch != progress->launch) {
         progress_clear(progress);
-        *progress = (struct progress){busy, launch, now(), false};
+        *progress = (struct progress){busy, launch, seconds_now(), false};
     }
-    if (busy && now() - progress->since >= QUIET_SECONDS)
+    if (busy && seconds_now() - progress->since >= QUIET_SECONDS)
         draw(progress, collector->report);
 }

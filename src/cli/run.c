@@ -1,36 +1,69 @@
 // warpcheck run: checks a program.
+#include "cli/run.h"
+
 #include "cli/commands.h"
 #include "cli/supervisor.h"
+#include "report/suppressions.h"
 
-#include <errno.h>
-#include <fcntl.h>
 #include <signal.h>
 #include <sys/resource.h>
-#include <sys/stat.h>
 #include <sys/wait.h>
-#include <unistd.h>
 
-static struct err *cannot_save(const char *path) {
-    return err_create(ERR_OS, "cannot write %s: %s; give --json a path that can be written", path,
-                      strerror(errno));
-}
-
-// Opened before the run, so that a bad path costs no time, and emptied only after it.
-static struct err *open_json(const char *path, FILE **file) {
-    int descriptor = path ? open(path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666) : -1;
-    *file = descriptor < 0 ? NULL : fdopen(descriptor, "a");
-    return path && !*file ? cannot_save(path) : NULL;
-}
-
-static struct err *save_json(const struct report *report, const char *path, FILE *file) {
-    struct stat status;
-    bool is_own_file =
-        fstat(fileno(file), &status) == 0 && S_ISREG(status.st_mode) && !starts_with(path, "/dev/");
-    bool saved = !(is_own_file && ftruncate(fileno(file), 0)) && report_write_json(report, file);
-    struct err *err = saved ? NULL : cannot_save(path);
-    if (fclose(file) && !err)
-        err = cannot_save(path);
+struct err *load_suppressions(struct report *report, const struct options *options) {
+    struct err *err = NULL;
+    EACH(path, &options->suppression_paths)
+        err = err ?: suppressions_load(report, *path);
     return err;
+}
+
+void print_report(const struct report *report, const struct outputs *outputs, FILE *otherwise) {
+    FILE *log = outputs->files[OUTPUT_LOG].file;
+    if (log)
+        report_print(report, log, false);
+    if (!log || fflush(log) || ferror(log))
+        report_print(report, otherwise, has_colour(otherwise));
+}
+
+struct err *run_init(struct run *run, struct options *options) {
+    *run = (struct run){options, {.checks = options->checks}};
+    uint32_t rank = 0;
+    if (ranks_detect(&rank, &run->report.rank_count))
+        ranks_add(&run->report.ranks, rank);
+    EACH(name, &options->ignored)
+        report_add_text(&run->report, MESSAGE_NOTE, "--%s has no effect in warpcheck", *name);
+    return load_suppressions(&run->report, options) ?: outputs_open(&run->outputs, options, &run->report);
+}
+
+static void judge(struct run *run) {
+    struct report *report = &run->report;
+    if (run->has_started && !run->saw_cuda)
+        report_add_text(report, run->options->allows_no_cuda ? MESSAGE_NOTE : MESSAGE_REFUSAL,
+                        "no CUDA call was seen in any process of %s. Make sure that this input "
+                        "reaches the GPU code, and that the program is not linked with -static, "
+                        "set-user-ID, or started with LD_AUDIT and LD_PRELOAD cleared",
+                        run->options->command[0]);
+    report_require_some_kernel(report);
+    EACH(pattern, &run->options->required_kernels)
+        report_require_kernel(report, *pattern);
+    if (WIFSIGNALED(run->wait_status))
+        report_add_text(report, MESSAGE_NOTE, "the program was ended by signal %d (%s)",
+                        WTERMSIG(run->wait_status), strsignal(WTERMSIG(run->wait_status)));
+}
+
+void run_program(struct run *run) {
+    struct err *err = engine_choose(&run->options->engine);
+    run->report.on_gpu = run->options->engine.kind == ENGINE_GPU;
+    if ((err = err ?: supervise(run)))
+        report_add_text(&run->report, MESSAGE_REFUSAL, "%s", err->text);
+    err_destroy(err);
+    judge(run);
+    report_sort(&run->report);
+    outputs_save(&run->outputs, &run->report);
+}
+
+struct err *run_deinit(struct run *run) {
+    report_deinit(&run->report);
+    return outputs_close(&run->outputs);
 }
 
 // Ends the same way as the program, so that a shell's loop stops on Ctrl-C. The core file, if
@@ -46,35 +79,29 @@ static int die_of(int signal_number) {
     return 128 + signal_number;
 }
 
-static int check_program(const struct options *options) {
+static int check_program(struct options *options) {
     if (!options->command[0])
         return give_up(err_create(ERR_MALFORMED,
                                   "no program given; try warpcheck ./app, or warpcheck --help"));
-    FILE *json = NULL;
-    struct err *err = open_json(options->json_path, &json);
-    if (err)
+    struct run run;
+    struct err *err = run_init(&run, options);
+    if (err) {
+        err_destroy(run_deinit(&run));
         return give_up(err);
-    struct report report = {.checks = options->checks};
-    int ending = 0;
-    if ((err = supervise(options, &report, &ending)))
-        report_add_text(&report, MESSAGE_REFUSAL, "%s", err->text);
-    err_destroy(err);
-    if (WIFSIGNALED(ending))
-        report_add_text(&report, MESSAGE_NOTE, "the program was ended by signal %d (%s)",
-                        WTERMSIG(ending), strsignal(WTERMSIG(ending)));
-    report_sort(&report);
-    err = json ? save_json(&report, options->json_path, json) : NULL;
-    report_print(&report, stderr, stderr_has_colour());
-    bool has_errors = report_count(&report, true), was_refused = report.refusals.count;
-    report_deinit(&report);
-    if (err || was_refused)
+    }
+    run_program(&run);
+    print_report(&run.report, &run.outputs, stderr);
+    bool has_errors = report_count(&run.report, true), was_refused = run.report.refusals.count;
+    if ((err = run_deinit(&run)) || was_refused)
         return err ? give_up(err) : STATUS_CANNOT_CHECK;
-    if (WIFSIGNALED(ending))
-        return die_of(WTERMSIG(ending));
-    return WEXITSTATUS(ending) ?: has_errors ? STATUS_FINDINGS : 0;
+    if (WIFSIGNALED(run.wait_status))
+        return die_of(WTERMSIG(run.wait_status));
+    return WEXITSTATUS(run.wait_status) ?: has_errors ? STATUS_FINDINGS : 0;
 }
 
 int run_command(int argc, char **argv) {
+    if (asks_for_drop_in(argc, argv))
+        return drop_in_command(argc, argv);
     struct options options;
     options_init(&options);
     struct err *err = options_parse(&options, RUN_OPTIONS, argc, argv);

@@ -1,6 +1,7 @@
 #include "cli/spawn.h"
 
 #include "cli/python.h"
+#include "finding/filter.h"
 #include "finding/wire.h"
 #include "image/host_file.h"
 
@@ -64,11 +65,15 @@ struct err *environment_init(struct environment *environment, const struct optio
     *environment = (struct environment){0};
     struct arena *arena = &environment->arena;
     const char *audit_module = "";
-    struct err *err = spawn_find_own_file(arena, "libwarpcheck-audit.so", &audit_module);
+    bool on_gpu = options->engine.kind == ENGINE_GPU;
+    struct err *err = spawn_find_own_file(arena, on_gpu ? ENGINE_GPU_AUDIT_MODULE : "libwarpcheck-audit.so", &audit_module);
     if (err)
         return err;
     environment_append(environment, "LD_AUDIT", audit_module);
-    environment_append(environment, "LD_PRELOAD", "libwarpcheck.so");
+    if (on_gpu)
+        engine_set_environment(&options->engine);
+    else
+        environment_append(environment, "LD_PRELOAD", "libwarpcheck.so");
     environment_append(environment, "ASAN_OPTIONS", "verify_asan_link_order=0");
     // With an audit module, glibc sizes thread-local storage before it has seen any library.
     if (!strstr(getenv("GLIBC_TUNABLES") ?: "", "optional_static_tls"))
@@ -77,6 +82,7 @@ struct err *environment_init(struct environment *environment, const struct optio
     environment_set(environment, ENV_CHECKS, arena_printf(arena, "%u", options->checks));
     environment_set(environment, ENV_JOBS, arena_printf(arena, "%u", options->jobs));
     environment_set(environment, ENV_STRICT, options->is_strict ? "1" : "0");
+    environment_set(environment, ENV_FILTER, text_string(&options->filter));
     EACH(setting, &options->settings)
         vec_push(&environment->settings, *setting);
     return python_add_settings(environment);

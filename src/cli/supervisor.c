@@ -1,5 +1,6 @@
 #include "cli/supervisor.h"
 
+#include "cli/process_filter.h"
 #include "cli/progress.h"
 #include "cli/spawn.h"
 
@@ -10,24 +11,27 @@
 #include <unistd.h>
 
 struct supervisor {
+    struct run *run;
     struct collector collector;
     int signals;
     pid_t child; // 0 once it has ended
-    int wait_status;
+    pid_t first_process;
+    bool has_news; // since the last checkpoint
+    double next_checkpoint;
     bool is_told_to_stop;
 };
 
-static bool stderr_is_terminal(void) {
-    return isatty(STDERR_FILENO) && strcmp(getenv("TERM") ?: "", "dumb") != 0;
+static bool is_terminal(FILE *stream) {
+    return isatty(fileno(stream)) && strcmp(getenv("TERM") ?: "", "dumb") != 0;
 }
 
-bool stderr_has_colour(void) {
-    return stderr_is_terminal() && !*(getenv("NO_COLOR") ?: "");
+bool has_colour(FILE *stream) {
+    return is_terminal(stream) && !*(getenv("NO_COLOR") ?: "");
 }
 
 static int catch_signals(struct inheritance *inheritance) {
     static const int CAUGHT[] = {SIGCHLD, SIGINT,  SIGTERM, SIGHUP, SIGQUIT,
-                                 SIGUSR1, SIGUSR2, SIGALRM, SIGPIPE};
+                                 SIGUSR1, SIGUSR2, SIGALRM, SIGPIPE, SIGXFSZ};
     sigset_t caught;
     sigemptyset(&caught);
     for (size_t i = 0; i < COUNT_OF(CAUGHT); i++)
@@ -40,14 +44,14 @@ static int catch_signals(struct inheritance *inheritance) {
 static void handle_signals(struct supervisor *s) {
     struct signalfd_siginfo info;
     while (read(s->signals, &info, sizeof info) == sizeof info) {
-        if (info.ssi_signo == SIGCHLD || info.ssi_signo == SIGPIPE)
+        if (info.ssi_signo == SIGCHLD || info.ssi_signo == SIGPIPE || info.ssi_signo == SIGXFSZ)
             continue;
         s->is_told_to_stop = !s->child;
         // What the terminal sends, or the program sends to its group, has reached it already.
         if (s->child && info.ssi_code != SI_KERNEL && (pid_t)info.ssi_pid != s->child)
             kill(s->child, (int)info.ssi_signo);
     }
-    if (s->child && waitpid(s->child, &s->wait_status, WNOHANG) == s->child)
+    if (s->child && waitpid(s->child, &s->run->wait_status, WNOHANG) == s->child)
         s->child = 0;
 }
 
@@ -66,36 +70,66 @@ static bool wait_for_news(const struct supervisor *s, int timeout) {
     return goes_on;
 }
 
+static void note_news(void *context, const struct message *message, const struct report_entry *entry, bool is_new) {
+    (void)message;
+    ((struct supervisor *)context)->has_news |= is_new || !entry;
+}
+
+static bool admits(void *context, pid_t process) {
+    const struct supervisor *s = context;
+    const struct options *options = s->run->options;
+    return (!options->ignores_children || process == s->first_process) &&
+           (!options->process_filter || process_filter_admits(options->process_filter, process));
+}
+
+// However large the report grows, saving it takes a small share of the time.
+static void checkpoint(struct supervisor *s) {
+    enum { REST_PER_WORK = 10 };
+    double start = seconds_now();
+    s->has_news &= s->run->outputs.files[OUTPUT_JSON].file != NULL;
+    if (!s->has_news || start < s->next_checkpoint)
+        return;
+    collector_count(&s->collector);
+    report_sort(&s->run->report);
+    outputs_checkpoint(&s->run->outputs, &s->run->report);
+    s->has_news = false;
+    s->next_checkpoint = start + (seconds_now() - start) * REST_PER_WORK;
+}
+
 static void watch(struct supervisor *s) {
+    enum { RETRY_MS = 5 };
     struct progress progress = {0};
-    bool shows_progress = stderr_is_terminal();
-    while (wait_for_news(s, shows_progress ? PROGRESS_INTERVAL_MS : -1)) {
+    bool shows_progress = is_terminal(stderr);
+    while (wait_for_news(s, s->has_news ? RETRY_MS : shows_progress ? PROGRESS_INTERVAL_MS : -1)) {
         handle_signals(s);
         collector_receive(&s->collector);
+        checkpoint(s);
         if (shows_progress)
             progress_update(&progress, &s->collector);
     }
     progress_clear(&progress);
 }
 
-struct err *supervise(const struct options *options, struct report *report, int *wait_status) {
+struct err *supervise(struct run *run) {
     struct inheritance inheritance;
-    struct supervisor s = {.signals = catch_signals(&inheritance)};
+    struct supervisor s = {run, .signals = catch_signals(&inheritance)};
     if (s.signals < 0)
         return err_create(ERR_OS, "cannot watch for signals: %s", strerror(errno));
-    struct err *err = collector_init(&s.collector, report)
-                          ?: spawn_program(options, s.collector.name, &inheritance, &s.child);
+    run->report.is_unfinished = true;
+    outputs_checkpoint(&run->outputs, &run->report);
+    struct err *err = collector_init(&s.collector, &run->report)
+                          ?: spawn_program(run->options, s.collector.name, &inheritance, &s.child);
+    s.first_process = s.child;
+    s.collector.on_message = note_news;
+    s.collector.admits = admits;
+    s.collector.context = &s;
     if (!err)
         watch(&s);
-    if (!err && !s.collector.clients.count)
-        err = err_create(ERR_UNSUPPORTED,
-                         "no CUDA call was seen in any process of %s. Make sure that this input "
-                         "reaches the GPU code, and that "
-                         "the program is not linked with -static, set-user-ID, or started with "
-                         "LD_AUDIT and LD_PRELOAD cleared",
-                         options->command[0]);
+    run->has_started = !err;
+    EACH(client, &s.collector.clients)
+        run->saw_cuda |= !(*client)->is_ignored;
     collector_finish(&s.collector);
+    run->report.is_unfinished = false;
     close(s.signals);
-    *wait_status = s.wait_status;
     return err;
 }

@@ -2,7 +2,10 @@
 
 #include "base/map.h"
 #include "base/vec.h"
+#include "finding/pattern.h"
 
+#define HAVE_DECL_BASENAME 1
+#include <libiberty/demangle.h>
 #include <pthread.h>
 #include <regex.h>
 
@@ -56,9 +59,19 @@ static struct err *apply_test(enum test test, const char *value, const char *nam
     return NULL;
 }
 
+bool filter_pattern_matches(const char *pattern, const char *mangled_name) {
+    char *plain = cplus_demangle(mangled_name, DMGL_PARAMS | DMGL_ANSI | DMGL_GNU_V3);
+    bool matches = !strcmp(pattern, mangled_name) || pattern_matches_function(pattern, plain ?: mangled_name);
+    free(plain);
+    return matches;
+}
+
 static struct err *match(const char *terms, const char *name, bool *matches) {
-    *matches = true;
-    for (const char *term = terms, *end; *term; term = end + (*end == ',')) {
+    if (!strchr(terms, '=')) {
+        *matches = filter_pattern_matches(terms, name);
+        return NULL;
+    }
+    for (const char *term = terms; *term; term += *term == ',') {
         int key = key_at(term);
         if (key < 0)
             return err_create(ERR_MALFORMED,
@@ -66,16 +79,16 @@ static struct err *match(const char *terms, const char *name, bool *matches) {
                               "kns=PART or regex=EXPRESSION",
                               terms);
         term += strlen(KEYS[key].key);
-        for (end = term; *end && (*end != ',' || key_at(end + 1) < 0);)
-            end++;
+        size_t length = strcspn(term, KEYS[key].test == TEST_REGEX ? "" : ",");
         bool holds = false;
         char *value = xstrdup(term);
-        value[end - term] = '\0';
+        value[length] = '\0';
         struct err *err = apply_test(KEYS[key].test, value, name, &holds);
         free(value);
         if (err)
             return err;
-        *matches &= holds;
+        *matches |= holds;
+        term += length;
     }
     return NULL;
 }

@@ -7,21 +7,35 @@
 #define CHECKS(X) \
     X(MEMORY, "memory") X(UNINIT, "uninit") X(RACE, "race") X(SYNC, "sync") X(API, "api") X(LEAK, "leak")
 
-#define FINDING_KINDS(X) /* id, name, the check that finds it or 0 for always, is an error */ \
-    X(OUT_OF_BOUNDS,      "out-of-bounds",      CHECK_BIT(MEMORY), true) \
-    X(MISALIGNED,         "misaligned",         CHECK_BIT(MEMORY), true) \
-    X(USE_AFTER_FREE,     "use-after-free",     CHECK_BIT(MEMORY), true) \
-    X(USE_AFTER_SCOPE,    "use-after-scope",    CHECK_BIT(MEMORY), true) \
-    X(INVALID_FREE,       "invalid-free",       CHECK_BIT(MEMORY), true) \
-    X(HOST_ACCESS,        "host-access",        CHECK_BIT(MEMORY), true) \
-    X(LEAK,               "leak",               CHECK_BIT(LEAK),   false) \
-    X(API_ERROR,          "api-error",          CHECK_BIT(API),    true) \
-    X(ASSERT,             "assert",             0,                 true) \
-    X(UNINIT,             "uninit",             CHECK_BIT(UNINIT), true) \
-    X(RACE,               "race",               CHECK_BIT(RACE),   true) \
-    X(BARRIER_DIVERGENCE, "barrier-divergence", CHECK_BIT(SYNC),   true) \
-    X(WARP_MASK,          "warp-mask",          CHECK_BIT(SYNC),   true) \
-    X(DEADLOCK,           "deadlock",           0,                 true)
+#define FINDING_KINDS(X) /* id, name, the check that finds it or 0 for always, is an error, summary */ \
+    X(OUT_OF_BOUNDS,      "out-of-bounds",      CHECK_BIT(MEMORY), true, \
+      "An access outside the object that the pointer came from") \
+    X(MISALIGNED,         "misaligned",         CHECK_BIT(MEMORY), true, \
+      "An address that is not a multiple of the access size") \
+    X(USE_AFTER_FREE,     "use-after-free",     CHECK_BIT(MEMORY), true, \
+      "An access to memory that has been freed") \
+    X(USE_AFTER_SCOPE,    "use-after-scope",    CHECK_BIT(MEMORY), true, \
+      "An access to the locals of a function that has returned") \
+    X(INVALID_FREE,       "invalid-free",       CHECK_BIT(MEMORY), true, \
+      "A free of anything but the start of a live allocation") \
+    X(HOST_ACCESS,        "host-access",        CHECK_BIT(MEMORY), true, \
+      "Host code touches memory that only the device can use") \
+    X(LEAK,               "leak",               CHECK_BIT(LEAK),   false, \
+      "An allocation that is never freed") \
+    X(API_ERROR,          "api-error",          CHECK_BIT(API),    true, \
+      "A CUDA call fails") \
+    X(ASSERT,             "assert",             0,                 true, \
+      "A device assertion fails, or a kernel traps") \
+    X(UNINIT,             "uninit",             CHECK_BIT(UNINIT), true, \
+      "A value from unwritten memory is used") \
+    X(RACE,               "race",               CHECK_BIT(RACE),   true, \
+      "Conflicting accesses that nothing orders") \
+    X(BARRIER_DIVERGENCE, "barrier-divergence", CHECK_BIT(SYNC),   true, \
+      "Threads of a block meet at different barriers") \
+    X(WARP_MASK,          "warp-mask",          CHECK_BIT(SYNC),   true, \
+      "A warp operation does not agree with its mask") \
+    X(DEADLOCK,           "deadlock",           0,                 true, \
+      "No thread can make progress")
 
 #define AS_CHECK(id, ...) CHECK_##id,
 #define AS_FINDING_KIND(id, ...) FINDING_##id,
@@ -36,6 +50,7 @@ struct finding_kind_info {
     const char *name;
     unsigned check;
     bool is_error;
+    const char *summary;
 };
 
 extern const struct finding_kind_info finding_kinds[FINDING_KIND_COUNT];
@@ -54,7 +69,9 @@ struct finding_frame {
     const char *function, *file, *module; // each may be NULL
     uint32_t line, column;
     uint64_t address;
-    const char *symbol; // the reader's: `function` before it was demangled
+    // The reader adds these.
+    const char *symbol; // `function` before it was demangled
+    uint64_t offset;    // `address` from the start of the module, which differs unless that is PIE
 };
 
 struct finding_stack {

@@ -32,7 +32,12 @@ enum counter {
 };
 
 // A kernel has a run of counters: its launches, then the launches that each check covered.
-enum { KERNEL_COUNTERS = 1 + CHECK_COUNT };
+enum {
+    KERNEL_DEEP_LAUNCHES = 1 + CHECK_COUNT, // that a GPU handed over to the CPU engine
+    KERNEL_DEEP_BLOCKS,                     // that ran to their end there
+    KERNEL_DEEP_BLOCKS_OF,                  // that those launches had
+    KERNEL_COUNTERS,
+};
 
 enum message_type {
     MESSAGE_FINDING,         // counted by `counter`

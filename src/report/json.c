@@ -1,38 +1,24 @@
 // The report as scripts read it. docs/json.md describes the format.
-#include "report/report.h"
+#include "report/json_values.h"
+#include "report/saved.h"
+#include "report/suppressions.h"
 
-#include <jansson.h>
+#include <inttypes.h>
 
-enum { FORMAT_VERSION = 1 };
-
-// JSON must be UTF-8, and a file name need not be.
-static json_t *string(const char *text) {
-    json_t *value = text ? json_string(text) : json_null();
-    if (value || !text)
-        return value;
-    char *ascii = xstrdup(text);
-    for (char *c = ascii; *c; c++)
-        if (*c & 0x80)
-            *c = '?';
-    value = json_string(ascii);
-    free(ascii);
-    return value;
-}
-
-static void set_if(json_t *object, const char *key, const char *text) {
-    if (text)
-        json_object_set_new(object, key, string(text));
+static void set_count(json_t *object, const char *key, uint64_t count) {
+    if (count)
+        json_object_set_new(object, key, json_integer((json_int_t)count));
 }
 
 static json_t *frame_json(const struct finding_frame *frame) {
     json_t *object =
-        json_pack("{so so so}", "function", string(frame->function), "file", string(frame->file),
+        json_pack("{so so so}", "function", json_text(frame->function), "file", json_text(frame->file),
                   "line", frame->file ? json_integer(frame->line) : json_null());
-    if (frame->column)
-        json_object_set_new(object, "column", json_integer(frame->column));
-    set_if(object, "module", frame->module);
+    set_count(object, "column", frame->column);
+    json_set_if(object, "module", frame->module);
     if (frame->module)
         json_object_set_new(object, "address", json_integer((json_int_t)frame->address));
+    set_count(object, "offset", frame->offset == frame->address ? 0 : frame->offset);
     return object;
 }
 
@@ -45,13 +31,32 @@ static json_t *site_json(const struct finding_site *site) {
     EACH(frame, &site->frames)
         json_array_append_new(stack, frame_json(frame));
     json_t *object =
-        json_pack("{so so ss so}", "role", string(site->role), "label", string(site->label), "side",
+        json_pack("{so so ss so}", "role", json_text(site->role), "label", json_text(site->label), "side",
                   site->on_device ? "device" : "host", "stack", stack);
+    json_object_set_new(object, "culprit", json_boolean(site->is_culprit));
+    if (site->on_device && site->all_frames.count)
+        json_set_if(object, "kernel", vec_last(&site->all_frames)->function);
     if (site->has_thread) {
         json_object_set_new(object, "thread", index_json(site->thread));
         json_object_set_new(object, "block", index_json(site->block));
     }
     return object;
+}
+
+// An address is a string, since many readers of JSON round large numbers.
+static void add_facts(json_t *object, const struct finding_facts *facts) {
+    json_t *fields = json_object();
+    if (facts->address)
+        json_object_set_new(fields, "address", json_sprintf("0x%" PRIx64, facts->address));
+    set_count(fields, "size", facts->size);
+    json_set_if(fields, "space", facts->space);
+    json_set_if(fields, "call", facts->call);
+    json_set_if(fields, "error_name", facts->error_name);
+    json_set_if(fields, "error_text", facts->error_text);
+    set_count(fields, "error_code", facts->error_code);
+    if (json_object_size(fields))
+        json_object_set(object, "facts", fields);
+    json_decref(fields);
 }
 
 static json_t *entries_json(const report_entries *entries, bool are_findings) {
@@ -64,8 +69,13 @@ static json_t *entries_json(const report_entries *entries, bool are_findings) {
             json_object_update_new(object, json_pack("{ss ss sI}", "kind", kind->name, "severity",
                                                      kind->is_error ? "error" : "warning", "count",
                                                      (json_int_t)(*entry)->count));
-        set_if(object, "message", finding->message);
-        set_if(object, "help", finding->advice);
+        json_set_if(object, "message", finding->message);
+        json_set_if(object, "help", finding->advice);
+        json_set_if(object, "variant", finding->variant);
+        add_facts(object, &finding->facts);
+        set_count(object, "bytes", (*entry)->bytes);
+        if ((*entry)->ranks.count)
+            json_object_set_new(object, "ranks", json_ranks(&(*entry)->ranks));
         EACH(site, &finding->sites)
             json_array_append_new(sites, site_json(site));
         json_object_set_new(object, "sites", sites);
@@ -82,26 +92,46 @@ static json_t *coverage_json(const struct report *report) {
             if ((report->checks & LAUNCH_CHECKS) >> check & 1)
                 json_object_set_new(checked, check_names[check],
                                     json_integer((json_int_t)(*kernel)->checked[check]));
-        json_t *object = json_pack("{so sI so}", "kernel", string((*kernel)->kernel), "launches",
+        json_t *object = json_pack("{so sI so}", "kernel", json_text((*kernel)->kernel), "launches",
                                    (json_int_t)(*kernel)->launches, "checked", checked);
-        set_if(object, "note", (*kernel)->note);
+        json_set_if(object, "note", (*kernel)->note);
+        if (report->on_gpu)
+            json_object_set_new(object, "deep",
+                                json_pack("{sI sI sI}", "launches", (json_int_t)(*kernel)->deep_launches,
+                                          "blocks", (json_int_t)(*kernel)->deep_blocks, "of_blocks",
+                                          (json_int_t)(*kernel)->deep_blocks_of));
         json_array_append_new(array, object);
     }
     return array;
 }
 
-bool report_write_json(const struct report *report, FILE *out) {
-    json_t *checks = json_array();
+static json_t *suppressions_json(const struct report *report) {
+    json_t *array = json_array();
+    EACH(rule, &report->suppressions)
+        json_array_append_new(array, json_pack("{so sI so sI}", "file", json_text((*rule)->path), "line",
+                                               (json_int_t)(*rule)->line, "rule", json_text((*rule)->text),
+                                               "uses", (json_int_t)(*rule)->uses));
+    return array;
+}
+
+void report_write_json(const struct report *report, FILE *out) {
+    json_t *checks = json_array(), *refusals = entries_json(&report->refusals, false);
     for (unsigned check = 0; check < CHECK_COUNT; check++)
         if (report->checks >> check & 1)
             json_array_append_new(checks, json_string(check_names[check]));
-    json_t *root =
-        json_pack("{si ss so so so so so}", "version", FORMAT_VERSION, "engine", "cpu", "checks",
-                  checks, "findings", entries_json(&report->findings, true), "coverage",
-                  coverage_json(report), "refusals", entries_json(&report->refusals, false),
-                  "notes", entries_json(&report->notes, false));
-    bool written =
-        json_dumpf(root, out, JSON_INDENT(1)) == 0 && fputc('\n', out) != EOF && fflush(out) == 0;
-    json_decref(root);
-    return written;
+    if (report->is_unfinished)
+        json_array_append_new(refusals, json_pack("{ss s[]}", "message",
+                                                  "the run was killed or is still going, so this is only what it had found so far",
+                                                  "sites"));
+    json_t *root = json_pack("{si ss so so so so so}", "version", SAVED_FORMAT_VERSION, "engine",
+                             report->on_gpu ? "gpu" : "cpu", "checks", checks, "findings",
+                             entries_json(&report->findings, true), "coverage", coverage_json(report),
+                             "refusals", refusals, "notes", entries_json(&report->notes, false));
+    if (report->ranks.count)
+        json_object_set_new(root, "ranks", json_ranks(&report->ranks));
+    set_count(root, "rank_count", report->rank_count);
+    if (report->suppressions.count)
+        json_object_update_new(root, json_pack("{so so}", "suppressed", entries_json(&report->suppressed, true),
+                                               "suppressions", suppressions_json(report)));
+    json_finish(root, out);
 }

@@ -1,7 +1,9 @@
 #include "report/report.h"
 
+#include "report/suppressions.h"
 #include "symbols/demangle.h"
 
+#include <ctype.h>
 #include <inttypes.h>
 
 static const char *demangle_marked(struct report *report, const char *text) {
@@ -47,8 +49,9 @@ static int compare_strings(const void *a, const void *b) {
     return strcmp(*(const char *const *)a, *(const char *const *)b);
 }
 
-static struct report_entry **merge_place(struct report *report, enum message_type type,
-                                         const struct finding *finding) {
+static struct report_entry **merge_place(struct report *report, const struct report_entry *entry) {
+    const struct finding *finding = &entry->finding;
+    enum message_type type = entry->type;
     const char *stacks[MAX_FINDING_SITES];
     size_t count = 0;
     EACH(site, &finding->sites)
@@ -56,7 +59,7 @@ static struct report_entry **merge_place(struct report *report, enum message_typ
             stacks[count++] = stack_key(report, site);
     qsort(stacks, count, sizeof *stacks, compare_strings);
     struct text key = {0};
-    text_printf(&key, "%d %d %s", type, finding->kind,
+    text_printf(&key, "%d %d %d %s", type, finding->kind, entry->is_suppressed,
                 type == MESSAGE_FINDING ? finding->variant ?: "" : finding->message);
     for (size_t i = 0; i < count && type == MESSAGE_FINDING; i++)
         if (!i || strcmp(stacks[i], stacks[i - 1]) != 0)
@@ -77,43 +80,65 @@ static int compare_entries(const void *left, const void *right) {
     return order;
 }
 
+static report_entries *list_for(struct report *report, const struct report_entry *entry) {
+    if (entry->type == MESSAGE_FINDING)
+        return entry->is_suppressed ? &report->suppressed : &report->findings;
+    return entry->type == MESSAGE_NOTE ? &report->notes : &report->refusals;
+}
+
+struct report_entry *report_merge(struct report *report, struct report_entry added) {
+    struct suppression *rule =
+        added.type == MESSAGE_FINDING ? suppressions_match(report, &added.finding) : NULL;
+    added.is_suppressed |= rule != NULL;
+    struct report_entry **place = merge_place(report, &added), *candidate = &added;
+    if (rule && !(*place && rule->uses))
+        rule->uses++;
+    if (!*place) {
+        *place = arena_copy(&report->arena, &added, sizeof added);
+        vec_push(list_for(report, &added), *place);
+    } else if (compare_entries(&candidate, place) < 0) {
+        (*place)->finding = added.finding;
+        (*place)->process = added.process;
+    }
+    return *place;
+}
+
+// On a GPU we see the driver's function fail, but the program called the runtime's.
+static void name_runtime_call(struct report *report, struct finding *finding, const char *call) {
+    if (!starts_with(finding->message, "cu") || !isupper((unsigned char)finding->message[2]))
+        return;
+    finding->facts.call = call;
+    finding->message = arena_printf(&report->arena, "%s%s", call, strchrnul(finding->message, ' '));
+}
+
 struct report_entry *report_add(struct report *report, const struct message *message,
                                 unsigned process) {
-    struct report_entry added = {message->finding, message->type, .process = process},
-                        *candidate = &added;
+    struct report_entry added = {message->finding, message->type, .process = process};
     added.finding.message = demangle_marked(
         report, message->type == MESSAGE_FINDING ? added.finding.message : message->text);
     added.finding.advice = demangle_marked(report, added.finding.advice);
     EACH(site, &added.finding.sites) {
         site->label = demangle_marked(report, site->label);
-        report_resolve_site(report, site);
+        const char *call = report_resolve_site(report, site);
+        if (call && site == added.finding.sites.items)
+            name_runtime_call(report, &added.finding, call);
     }
-    struct report_entry **place = merge_place(report, message->type, &added.finding);
-    if (!*place) {
-        *place = arena_copy(&report->arena, &added, sizeof added);
-        report_entries *list = message->type == MESSAGE_FINDING ? &report->findings
-                               : message->type == MESSAGE_NOTE  ? &report->notes
-                                                                : &report->refusals;
-        vec_push(list, *place);
-    } else if (compare_entries(&candidate, place) < 0) {
-        added.count = (*place)->count;
-        **place = added;
-    }
-    return *place;
+    return report_merge(report, added);
 }
 
-void report_add_text(struct report *report, enum message_type type, const char *format, ...) {
+struct report_entry *report_add_text(struct report *report, enum message_type type, const char *format, ...) {
     struct text text = {0};
     va_list arguments;
     va_start(arguments, format);
     text_vprintf(&text, format, arguments);
     va_end(arguments);
-    report_add(report, &(struct message){type, .text = text_string(&text)}, 0);
+    struct report_entry *entry = report_add(report, &(struct message){type, .text = text_string(&text)}, 0);
     text_deinit(&text);
+    return entry;
 }
 
-struct coverage *report_kernel(struct report *report, const char *mangled_name) {
-    const char *name = demangle_function(&report->arena, mangled_name);
+struct coverage *report_kernel(struct report *report, const char *name) {
+    name = demangle_function(&report->arena, name);
     struct coverage **place = (struct coverage **)map_place_string(&report->kernels_by_name, name);
     if (!*place) {
         *place = ARENA_NEW(&report->arena, struct coverage);
@@ -125,6 +150,7 @@ struct coverage *report_kernel(struct report *report, const char *mangled_name) 
 
 void report_sort(struct report *report) {
     vec_sort(&report->findings, compare_entries);
+    vec_sort(&report->suppressed, compare_entries);
 }
 
 size_t report_count(const struct report *report, bool errors) {
@@ -135,9 +161,14 @@ size_t report_count(const struct report *report, bool errors) {
 }
 
 void report_deinit(struct report *report) {
-    vec_deinit(&report->findings);
-    vec_deinit(&report->notes);
-    vec_deinit(&report->refusals);
+    report_entries *lists[] = {&report->findings, &report->suppressed, &report->notes, &report->refusals};
+    for (size_t i = 0; i < COUNT_OF(lists); i++) {
+        EACH(entry, lists[i])
+            vec_deinit(&(*entry)->ranks);
+        vec_deinit(lists[i]);
+    }
+    vec_deinit(&report->ranks);
+    vec_deinit(&report->suppressions);
     vec_deinit(&report->kernels);
     map_deinit(&report->merged);
     map_deinit(&report->kernels_by_name);

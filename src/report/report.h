@@ -1,7 +1,9 @@
 // report.h: everything that a run found, resolved to source lines and merged.
 #pragma once
 
+#include "base/err.h"
 #include "finding/wire.h"
+#include "report/ranks.h"
 #include "symbols/symbolizer.h"
 
 #include <stdio.h>
@@ -12,11 +14,14 @@ struct report_entry {
     bool is_suppressed;
     unsigned process; // the first to see it
     uint64_t count;
+    uint64_t bytes; // of a leak, over all its allocations
+    rank_list ranks;
 };
 
 struct coverage {
     const char *kernel, *note;
     uint64_t launches, checked[CHECK_COUNT];
+    uint64_t deep_launches, deep_blocks, deep_blocks_of; // handed from a GPU to the CPU engine
 };
 
 typedef VEC(struct report_entry *) report_entries;
@@ -24,9 +29,14 @@ typedef VEC(struct report_entry *) report_entries;
 // A zeroed report is empty.
 struct report {
     unsigned checks;
-    report_entries findings;
+    bool on_gpu;
+    bool is_unfinished; // the program is still running
+    rank_list ranks;    // that this report speaks for, in a job of
+    uint32_t rank_count;
+    report_entries findings, suppressed;
     report_entries notes, refusals; // these have no kind
     VEC(struct coverage *) kernels;
+    VEC(struct suppression *) suppressions;
 
     struct arena arena;
     struct map merged, kernels_by_name;
@@ -37,22 +47,32 @@ struct report {
 // Returns the entry that the message joins. Its strings must live in the report's arena.
 struct report_entry *report_add(struct report *report, const struct message *message,
                                 unsigned process);
-void report_add_text(struct report *report, enum message_type type, const char *format, ...)
-    PRINTF_LIKE(3);
-struct coverage *report_kernel(struct report *report, const char *mangled_name);
+// The same for an entry whose names and lines are known already. Its counts are not added.
+struct report_entry *report_merge(struct report *report, struct report_entry added);
+struct report_entry *report_add_text(struct report *report, enum message_type type,
+                                     const char *format, ...) PRINTF_LIKE(3);
+struct coverage *report_kernel(struct report *report, const char *name); // mangled or not
 // Puts the findings in the order in which they happened.
 void report_sort(struct report *report);
 size_t report_count(const struct report *report, bool errors);
 void report_deinit(struct report *report);
 
-// stack.c: turns a site's raw frames into the ones that a reader wants to see.
-void report_resolve_site(struct report *report, struct finding_site *site);
+// coverage.c: each refuses a run that checked too little.
+void report_require_some_kernel(struct report *report);
+void report_require_kernel(struct report *report, const char *pattern);
+
+// stack.c: turns a site's raw frames into the ones that a reader wants to see. On a GPU, returns
+// the function of NVIDIA's runtime that the program called, if any.
+const char *report_resolve_site(struct report *report, struct finding_site *site);
 
 // text.c
 void report_print(const struct report *report, FILE *out, bool in_colour);
 void report_print_entry(const struct report_entry *entry, FILE *out, bool in_colour);
-// json.c. Returns false, with errno set, if writing failed.
-bool report_write_json(const struct report *report, FILE *out);
+// json.c and sarif.c. The caller checks the stream for errors.
+void report_write_json(const struct report *report, FILE *out);
+void report_write_sarif(const struct report *report, const char *version, FILE *out);
 
 // The checks that cover launches, as opposed to the whole run.
 enum { LAUNCH_CHECKS = CHECK_BIT(MEMORY) | CHECK_BIT(UNINIT) | CHECK_BIT(RACE) | CHECK_BIT(SYNC) };
+// The launches that ran without the memory check, though it was on.
+uint64_t report_unchecked_launches(const struct report *report, const struct coverage *kernel);

@@ -1,7 +1,9 @@
 // Symbolizes stacks, and hides the frames that are not the user's.
+#include "finding/pattern.h"
 #include "report/report.h"
 #include "symbols/demangle.h"
 
+#include <ctype.h>
 #include <inttypes.h>
 #include <unistd.h>
 
@@ -66,24 +68,6 @@ static bool is_toolkit_header(struct report *report, const char *file) {
     return false;
 }
 
-// The qualified name alone, without the return type, template arguments and parameters.
-static const char *bare_name(struct report *report, const char *function) {
-    char *bare = arena_alloc(&report->arena, strlen(function) + 1), *end = bare;
-    for (int depth = 0;
-         *function && (depth || *function != '(' || starts_with(function, "(anonymous"));
-         function++) {
-        depth += *function == '<' || *function == '(';
-        if (!depth && *function == ' ' &&
-            !memmem(bare, (size_t)(end - bare), "operator", strlen("operator")))
-            end = bare;
-        else if (!depth)
-            *end++ = *function;
-        depth -= depth && (*function == '>' || *function == ')');
-    }
-    *end = '\0';
-    return bare;
-}
-
 // Without line information, only the name can tell.
 static bool is_toolkit_function(const char *bare, bool on_device) {
     static const char *const NAMESPACES[] = {"thrust::", "cub::", "cuda::", "cooperative_groups::"};
@@ -124,6 +108,7 @@ static void expand(struct report *report, const struct finding_site *site, frame
     EACH(raw, &site->frames) {
         struct finding_frame frame = *raw;
         frame.function = demangle_function(&report->arena, raw->function);
+        frame.symbol = raw->function;
         if (!raw->module)
             vec_push(frames, frame);
         if (!raw->module || is_system_library(raw->module))
@@ -135,7 +120,8 @@ static void expand(struct report *report, const struct finding_site *site, frame
                                            raw->module,
                                            symbol->line,
                                            symbol->column,
-                                           raw->address};
+raw->address, symbol->function,
+ raw->address - symbolizer_lowest_address(&report->symbolizer, raw->module)};
             if (frame.function && !strcmp(frame.function, "_start"))
                 return;
             vec_push(frames, frame);
@@ -143,12 +129,40 @@ static void expand(struct report *report, const struct finding_site *site, frame
     }
 }
 
-void report_resolve_site(struct report *report, struct finding_site *site) {
+static bool is_runtime_entry(const struct finding_frame *frame) {
+    const char *name = frame->function ?: "";
+    return frame->module && !frame->file && starts_with(name, "cuda") && isupper((unsigned char)name[4]) && !strchr(name, '(');
+}
+
+// On a GPU, NVIDIA's runtime lies between the program and us. Returns the function called in it.
+static const char *drop_runtime(frame_list *frames) {
+    const char *call = NULL;
+    size_t dropped = 0;
+    EACH(frame, frames) {
+        const char *name = frame->function ?: "";
+        bool is_launch = starts_with(name, "__cudaLaunchKernel") && !strchr(name, '(');
+        call = is_launch ? "launch" : is_runtime_entry(frame) ? name : call;
+        if (is_launch || is_runtime_entry(frame) || starts_with(name, "libcudart_static_") ||
+            starts_with(name, "__cudart") || starts_with(path_basename(frame->module ?: ""), "libcudart.so"))
+            dropped = (size_t)(frame - frames->items) + 1;
+    }
+    if (dropped && dropped < frames->count)
+        memmove(frames->items, frames->items + dropped, (frames->count -= dropped) * sizeof *frames->items);
+    return call;
+}
+
+static struct finding_stack keep(struct report *report, const frame_list *frames) {
+    return (struct finding_stack){
+        arena_copy(&report->arena, frames->items, frames->count * sizeof *frames->items), frames->count};
+}
+
+const char *report_resolve_site(struct report *report, struct finding_site *site) {
     frame_list all = {0}, shown = {0};
     expand(report, site, &all);
+    const char *call = report->on_gpu ? drop_runtime(&all) : NULL;
     const char *stub = NULL;
     EACH(frame, &all) {
-        const char *bare = bare_name(report, frame->function ?: "");
+        const char *bare = function_spelling(&report->arena, frame->function ?: "", SPELLING_QUALIFIED);
         bool is_toolkit = frame->file ? is_toolkit_header(report, frame->file)
                                       : is_toolkit_function(bare, site->on_device);
         if (!is_generated(frame) && !is_toolkit && !is_host_side_of_kernel(report, bare, stub))
@@ -156,10 +170,9 @@ void report_resolve_site(struct report *report, struct finding_site *site) {
         stub = is_generated(frame) ? frame->function : NULL;
     }
     // A library's kernel has no frame of the user's, and then its own are all that there is to see.
-    const frame_list *chosen = shown.count ? &shown : &all;
-    site->frames.items =
-        arena_copy(&report->arena, chosen->items, chosen->count * sizeof *chosen->items);
-    site->frames.count = chosen->count;
+    site->all_frames = keep(report, &all);
+    site->frames = shown.count ? keep(report, &shown) : site->all_frames;
     vec_deinit(&all);
     vec_deinit(&shown);
+    return call;
 }

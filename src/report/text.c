@@ -1,49 +1,11 @@
 // The report as people read it, in the form that editors recognise from compilers.
+#include "report/printer.h"
 #include "report/report.h"
 
 #include <inttypes.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
-enum style { PLAIN, BOLD, ERROR, WARNING, NOTE, CARET };
-enum { MAX_FRAMES_SHOWN = 12, MAX_SOURCE_WIDTH = 400, MAX_NAME_WIDTH = 120, MAX_KERNELS_NAMED = 5 };
-
-struct printer {
-    struct text out;
-    bool in_colour;
-    char *directory;
-    bool device_lacks_lines, host_lacks_lines;
-};
-
-// Names and source text come from the program, and must not drive the terminal.
-static void put(struct printer *p, enum style style, const char *format, ...) PRINTF_LIKE(3);
-static void put(struct printer *p, enum style style, const char *format, ...) {
-    static const char *const CODES[] = {"", "1", "1;31", "1;35", "1;36", "1;32"};
-    bool is_styled = p->in_colour && style != PLAIN;
-    if (is_styled)
-        text_printf(&p->out, "\033[%sm", CODES[style]);
-    size_t start = p->out.length;
-    va_list arguments;
-    va_start(arguments, format);
-    text_vprintf(&p->out, format, arguments);
-    va_end(arguments);
-    for (char *c = p->out.bytes + start; c < p->out.bytes + p->out.length; c++)
-        if (((unsigned char)*c < ' ' && *c != '\t') || *c == '\177')
-            *c = '?';
-    if (is_styled)
-        text_add(&p->out, "\033[0m");
-}
-
-static void end_line(struct printer *p) {
-    text_add(&p->out, "\n");
-}
-
-static const char *short_path(const struct printer *p, const char *path) {
-    size_t length = p->directory ? strlen(p->directory) : 0;
-    if (length > 1 && starts_with(path, p->directory) && path[length] == '/')
-        path += length + 1;
-    return starts_with(path, "./") ? path + 2 : path;
-}
+enum { MAX_FRAMES_SHOWN = 12, MAX_SOURCE_WIDTH = 400 };
 
 static char *read_source_line(const char *path, uint32_t number) {
     struct stat status;
@@ -87,9 +49,9 @@ static void put_headline(struct printer *p, const struct finding_frame *frame, e
     if (!frame || !frame->file)
         put(p, BOLD, "warpcheck: ");
     else if (frame->column)
-        put(p, BOLD, "%s:%u:%u: ", short_path(p, frame->file), frame->line, frame->column);
+        put(p, BOLD, "%s:%u:%u: ", short_path(frame->file), frame->line, frame->column);
     else
-        put(p, BOLD, "%s:%u: ", short_path(p, frame->file), frame->line);
+        put(p, BOLD, "%s:%u: ", short_path(frame->file), frame->line);
     put(p, style, "%s: ", severity);
     put(p, style == NOTE ? PLAIN : BOLD, "%s", message);
     if (kind)
@@ -99,25 +61,10 @@ static void put_headline(struct printer *p, const struct finding_frame *frame, e
         put_source(p, frame);
 }
 
-// A library's template arguments can run to thousands of characters; the JSON keeps them.
-static void put_function(struct printer *p, const char *name) {
-    if (strlen(name) <= MAX_NAME_WIDTH || strstr(name, "operator<") || strstr(name, "operator>") ||
-        strstr(name, "operator->")) {
-        put(p, PLAIN, "%s", name);
-        return;
-    }
-    for (int depth = 0; *name; name++) {
-        depth -= *name == '>' && depth;
-        if (!depth)
-            put(p, PLAIN, *name == '<' ? "%c..." : "%c", *name);
-        depth += *name == '<';
-    }
-}
-
 static void put_frame(struct printer *p, const struct finding_frame *frame, const char *preposition,
                       bool with_line) {
     if (frame->file && with_line)
-        put(p, PLAIN, " %s %s:%u", preposition, short_path(p, frame->file), frame->line);
+        put(p, PLAIN, " %s %s:%u", preposition, short_path(frame->file), frame->line);
     const char *before_function = frame->file || !strcmp(preposition, "at") ? "in" : preposition;
     if (frame->function) {
         put(p, PLAIN, " %s ", before_function);
@@ -179,6 +126,11 @@ static void put_entry(struct printer *p, const struct report_entry *entry) {
         put(p, PLAIN, "  seen %s times in all; this is the first", GROUPED(entry->count));
         end_line(p);
     }
+    if (entry->ranks.count) {
+        text_add(&p->out, "  in ");
+        ranks_describe(&entry->ranks, &p->out);
+        end_line(p);
+    }
     if (finding->advice) {
         put(p, NOTE, "  help: ");
         put(p, PLAIN, "%s", finding->advice);
@@ -200,74 +152,14 @@ static void put_hint(struct printer *p) {
     end_line(p);
 }
 
-static void put_checks(struct printer *p, const char *introduction, unsigned checks) {
-    for (unsigned check = 0; check < CHECK_COUNT; check++) {
-        if (checks >> check & 1) {
-            put(p, PLAIN, "%s%s", introduction, check_names[check]);
-            introduction = ", ";
-        }
-    }
-}
-
-static unsigned incomplete_checks(const struct report *report, const struct coverage *kernel) {
-    unsigned incomplete = 0;
-    for (unsigned check = 0; check < CHECK_COUNT; check++)
-        incomplete |= (unsigned)(kernel->checked[check] < kernel->launches) << check;
-    return incomplete & report->checks & LAUNCH_CHECKS;
-}
-
-static void put_gaps(struct printer *p, const struct report *report) {
-    size_t gaps = 0;
-    EACH(kernel, &report->kernels) {
-        if (!incomplete_checks(report, *kernel) || ++gaps > MAX_KERNELS_NAMED)
-            continue;
-        put(p, PLAIN, "  ");
-        put_function(p, (*kernel)->kernel);
-        put(p, PLAIN, " was not fully checked");
-        put_checks(p, " for ", incomplete_checks(report, *kernel));
-        end_line(p);
-    }
-    if (gaps > MAX_KERNELS_NAMED) {
-        put(p, PLAIN, "  nor were %zu more; --json lists them", gaps - MAX_KERNELS_NAMED);
-        end_line(p);
-    }
-}
-
-static void put_summary(struct printer *p, const struct report *report) {
-    size_t errors = report_count(report, true), warnings = report_count(report, false);
-    uint64_t launches = 0;
-    EACH(kernel, &report->kernels)
-        launches += (*kernel)->launches;
-    put(p, BOLD, "warpcheck: ");
-    if (report->refusals.count)
-        put(p, ERROR, "the check is incomplete; ");
-    put(p, errors ? ERROR : BOLD, "%s error%s", errors ? GROUPED(errors) : "no", PLURAL(errors));
-    if (warnings)
-        put(p, WARNING, " and %s warning%s", GROUPED(warnings), PLURAL(warnings));
-    put(p, PLAIN, " in %s launch%s of %s kernel%s on the CPU engine (", GROUPED(launches),
-        launches == 1 ? "" : "es", GROUPED(report->kernels.count), PLURAL(report->kernels.count));
-    put_checks(p, "checks: ", report->checks);
-    put_checks(p,
-               report->checks ? "; not checked: " : "not checked: ", ALL_CHECKS & ~report->checks);
-    put(p, PLAIN, ")");
-    end_line(p);
-    put_gaps(p, report);
-}
-
-static void finish(struct printer *p, FILE *out) {
-    fwrite(text_string(&p->out), 1, p->out.length, out);
-    text_deinit(&p->out);
-    free(p->directory);
-}
-
 void report_print_entry(const struct report_entry *entry, FILE *out, bool in_colour) {
-    struct printer p = {.in_colour = in_colour, .directory = getcwd(NULL, 0)};
+    struct printer p = {.in_colour = in_colour};
     put_entry(&p, entry);
-    finish(&p, out);
+    printer_finish(&p, out);
 }
 
 void report_print(const struct report *report, FILE *out, bool in_colour) {
-    struct printer p = {.in_colour = in_colour, .directory = getcwd(NULL, 0)};
+    struct printer p = {.in_colour = in_colour};
     EACH(entry, &report->findings)
         put_entry(&p, *entry);
     EACH(entry, &report->refusals)
@@ -276,5 +168,5 @@ void report_print(const struct report *report, FILE *out, bool in_colour) {
         put_entry(&p, *entry);
     put_hint(&p);
     put_summary(&p, report);
-    finish(&p, out);
+    printer_finish(&p, out);
 }

@@ -128,6 +128,12 @@ void symbolize(struct symbolizer *symbolizer, const char *path, uint64_t address
     vec_deinit(&functions);
 }
 
+uint64_t symbolizer_lowest_address(struct symbolizer *symbolizer, const char *path) {
+    Dwarf_Addr start = 0;
+    dwfl_module_info(open_module(symbolizer, path), NULL, &start, NULL, NULL, NULL, NULL, NULL);
+    return start;
+}
+
 void symbolizer_deinit(struct symbolizer *symbolizer) {
     for (size_t i = 0; i < symbolizer->modules.capacity; i++)
         if (symbolizer->modules.entries[i].value)

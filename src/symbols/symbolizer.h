@@ -21,4 +21,6 @@ typedef VEC(struct symbol_frame) symbol_frames;
 // The address is as in the file, that is, without the offset at which it was loaded.
 void symbolize(struct symbolizer *symbolizer, const char *path, uint64_t address,
                symbol_frames *frames);
+// Where the file starts: 0 unless it is an executable that has a fixed place.
+uint64_t symbolizer_lowest_address(struct symbolizer *symbolizer, const char *path);
 void symbolizer_deinit(struct symbolizer *symbolizer);

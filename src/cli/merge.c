@@ -1,0 +1,82 @@
+// warpcheck report: merges saved runs and prints them.
+#include "cli/commands.h"
+#include "cli/run.h"
+#include "report/saved.h"
+
+#include <errno.h>
+#include <sys/stat.h>
+
+static struct err *add_file(struct merger *merger, struct map *seen, const char *path) {
+    FILE *file = strcmp(path, "-") != 0 ? fopen(path, "re") : stdin;
+    struct stat status;
+    if (!file || fstat(fileno(file), &status))
+        return err_create(ERR_OS, "cannot read %s: %s", path, strerror(errno));
+    uint64_t identity[] = {status.st_dev, status.st_ino};
+    void **was_seen = map_place(seen, identity, sizeof identity);
+    struct err *err = *was_seen ? NULL : merger_add(merger, path, file);
+    *was_seen = merger;
+    if (file != stdin)
+        fclose(file);
+    return err;
+}
+
+struct err *merge_saved_reports(struct report *report, char **paths) {
+    struct merger merger = {report};
+    struct map seen = {0};
+    struct err *first = NULL;
+    for (; *paths; paths++) {
+        struct err *err = add_file(&merger, &seen, *paths);
+        if (err)
+            report_add_text(report, MESSAGE_REFUSAL, "%s", err->text);
+        err_destroy(first ? err : NULL);
+        first = first ?: err;
+    }
+    merger_finish(&merger);
+    map_deinit(&seen);
+    if (!merger.files)
+        return first;
+    err_destroy(first);
+    return NULL;
+}
+
+static int merge(const struct options *options) {
+    struct report report = {0};
+    struct outputs outputs = {0};
+    struct err *err = load_suppressions(&report, options) ?: merge_saved_reports(&report, options->command);
+    // The outputs are no rank's own, and may replace an input.
+    if (!err && !(err = outputs_open(&outputs, options, &(struct report){0}))) {
+        EACH(pattern, &options->required_kernels)
+            report_require_kernel(&report, *pattern);
+        outputs_save(&outputs, &report);
+        print_report(&report, &outputs, stdout);
+    }
+    int status = report.refusals.count         ? STATUS_CANNOT_CHECK
+                 : report_count(&report, true) ? STATUS_FINDINGS
+                                               : 0;
+    struct err *closing = outputs_close(&outputs);
+    report_deinit(&report);
+    err_destroy(err ? closing : NULL);
+    return err || closing ? give_up(err ?: closing) : status;
+}
+
+int report_command(int argc, char **argv) {
+    static const char *const SHARED[] = {"json", "sarif", "log-file", "suppressions", "gen-suppressions", "require-checked"};
+    struct option_row table[COUNT_OF(SHARED) + 1] = {0};
+    for (size_t i = 0; i < COUNT_OF(SHARED); i++)
+        table[i] = *options_find(RUN_OPTIONS, SHARED[i]);
+    struct options options;
+    options_init(&options);
+    options.may_follow_arguments = true;
+    struct err *err = options_parse(&options, table, argc, argv);
+    int status = 0;
+    if (err)
+        status = give_up(err);
+    else if (options.wants_help)
+        print_command_help("report", table);
+    else if (!options.command[0])
+        status = give_up(err_create(ERR_MALFORMED, "no file given; try warpcheck report run.*.json"));
+    else
+        status = merge(&options);
+    options_deinit(&options);
+    return status;
+}

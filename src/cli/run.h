@@ -1,0 +1,25 @@
+// run.h: one checked run of a program, from opening its files to saving its report.
+#pragma once
+
+#include "cli/outputs.h"
+
+struct run {
+    struct options *options;
+    struct report report;
+    struct outputs outputs;
+    bool has_started, saw_cuda;
+    int wait_status; // as from waitpid
+};
+
+// Call run_deinit even if it fails.
+struct err *run_init(struct run *run, struct options *options);
+// What goes wrong from here on is a refusal in the report.
+void run_program(struct run *run);
+struct err *run_deinit(struct run *run);
+
+// Loads the suppressions that the options name.
+struct err *load_suppressions(struct report *report, const struct options *options);
+// The list ends in NULL. A file that cannot be read is a refusal, or an error if none can.
+struct err *merge_saved_reports(struct report *report, char **paths);
+// To the log, or failing that to `otherwise`.
+void print_report(const struct report *report, const struct outputs *outputs, FILE *otherwise);

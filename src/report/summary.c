@@ -1,0 +1,141 @@
+// The report's last lines: what was found, and what was and was not checked.
+#include "report/printer.h"
+#include "report/suppressions.h"
+
+enum { MAX_NAMED = 5 };
+
+static void put_checks(struct printer *p, const char *introduction, unsigned checks) {
+    for (unsigned check = 0; check < CHECK_COUNT; check++) {
+        if (checks >> check & 1) {
+            put(p, PLAIN, "%s%s", introduction, check_names[check]);
+            introduction = ", ";
+        }
+    }
+}
+
+static unsigned incomplete_checks(const struct report *report, const struct coverage *kernel) {
+    unsigned incomplete = 0;
+    for (unsigned check = 0; check < CHECK_COUNT; check++)
+        incomplete |= (unsigned)(kernel->checked[check] < kernel->launches) << check;
+    return incomplete & report->checks & LAUNCH_CHECKS;
+}
+
+static void put_rest(struct printer *p, size_t count, const char *introduction) {
+    if (count <= MAX_NAMED)
+        return;
+    put(p, PLAIN, "  %s %s more; --json lists them", introduction, GROUPED(count - MAX_NAMED));
+    end_line(p);
+}
+
+static void put_gaps(struct printer *p, const struct report *report) {
+    size_t gaps = 0;
+    EACH(kernel, &report->kernels) {
+        if (!incomplete_checks(report, *kernel) || ++gaps > MAX_NAMED)
+            continue;
+        put(p, PLAIN, "  ");
+        put_function(p, (*kernel)->kernel);
+        put(p, PLAIN, " was not fully checked");
+        put_checks(p, " for ", incomplete_checks(report, *kernel));
+        end_line(p);
+    }
+    put_rest(p, gaps, "nor were");
+}
+
+static void put_kernel_notes(struct printer *p, const struct report *report, bool of_unchecked) {
+    size_t count = 0;
+    EACH(kernel, &report->kernels) {
+        bool is_unchecked = report_unchecked_launches(report, *kernel);
+        if (is_unchecked != of_unchecked || !(is_unchecked || (*kernel)->note) || ++count > MAX_NAMED)
+            continue;
+        put(p, PLAIN, "    ");
+        put_function(p, (*kernel)->kernel);
+        if ((*kernel)->note)
+            put(p, PLAIN, ": %s", (*kernel)->note);
+        end_line(p);
+    }
+    put_rest(p, count, "  and");
+}
+
+static void put_gpu_gaps(struct printer *p, const struct report *report) {
+    struct coverage all = {0};
+    uint64_t launches = 0, kernels = 0;
+    EACH(kernel, &report->kernels) {
+        launches += report_unchecked_launches(report, *kernel);
+        kernels += report_unchecked_launches(report, *kernel) > 0;
+        all.launches += (*kernel)->launches;
+        all.deep_launches += (*kernel)->deep_launches;
+        all.deep_blocks += (*kernel)->deep_blocks;
+        all.deep_blocks_of += (*kernel)->deep_blocks_of;
+    }
+    if (launches) {
+        put(p, PLAIN, "  %s launch%s of %s kernel%s ran unchecked", GROUPED(launches),
+            launches == 1 ? "" : "es", GROUPED(kernels), PLURAL(kernels));
+        end_line(p);
+        put_kernel_notes(p, report, true);
+    }
+    unsigned deep_checks = report->checks & LAUNCH_CHECKS & ~CHECK_BIT(MEMORY);
+    if (deep_checks && all.launches) {
+        put_checks(p, "  ", deep_checks);
+        put(p, PLAIN, ": checked on the CPU engine in %s of %s launch%s (%s of %s blocks)",
+            GROUPED(all.deep_launches), GROUPED(all.launches), all.launches == 1 ? "" : "es",
+            GROUPED(all.deep_blocks), GROUPED(all.deep_blocks_of));
+        if (all.deep_launches < all.launches || all.deep_blocks < all.deep_blocks_of)
+            put(p, PLAIN, "; --deep all checks the rest");
+        end_line(p);
+    }
+    put_kernel_notes(p, report, false);
+}
+
+static void put_suppressions(struct printer *p, const struct report *report) {
+    size_t unused = 0, total = report->suppressions.count;
+    EACH(rule, &report->suppressions)
+        unused += !(*rule)->uses;
+    if (!total)
+        return;
+    put(p, PLAIN, "  %s finding%s suppressed; %s suppression%s used, %s unused",
+        GROUPED(report->suppressed.count), PLURAL(report->suppressed.count), GROUPED(total - unused),
+        PLURAL(total - unused), GROUPED(unused));
+    end_line(p);
+    unused = 0;
+    EACH(rule, &report->suppressions) {
+        if ((*rule)->uses || (*rule)->record || ++unused > MAX_NAMED)
+            continue;
+        put(p, PLAIN, "    unused: %s:%u: %s", (*rule)->path, (*rule)->line, (*rule)->text);
+        end_line(p);
+    }
+    put_rest(p, unused, "  and");
+}
+
+void put_coverage(struct printer *p, const struct report *report) {
+    uint64_t launches = 0;
+    EACH(kernel, &report->kernels)
+        launches += (*kernel)->launches;
+    put(p, PLAIN, "%s launch%s of %s kernel%s on the %s engine", GROUPED(launches),
+        launches == 1 ? "" : "es", GROUPED(report->kernels.count), PLURAL(report->kernels.count),
+        report->on_gpu ? "GPU" : "CPU");
+    if (report->ranks.count) {
+        text_add(&p->out, ", in ");
+        ranks_describe(&report->ranks, &p->out);
+    }
+    if (report->rank_count)
+        put(p, PLAIN, " of %u", report->rank_count);
+    put(p, PLAIN, " (");
+    put_checks(p, "checks: ", report->checks);
+    put_checks(p, report->checks ? "; not checked: " : "not checked: ", ALL_CHECKS & ~report->checks);
+    put(p, PLAIN, ")");
+    end_line(p);
+    (report->on_gpu ? put_gpu_gaps : put_gaps)(p, report);
+    put_suppressions(p, report);
+}
+
+void put_summary(struct printer *p, const struct report *report) {
+    size_t errors = report_count(report, true), warnings = report_count(report, false);
+    put(p, BOLD, "warpcheck: ");
+    if (report->refusals.count)
+        put(p, ERROR, "the check is incomplete; ");
+    put(p, errors ? ERROR : BOLD, "%s error%s", errors ? GROUPED(errors) : "no", PLURAL(errors));
+    if (warnings)
+        put(p, WARNING, " and %s warning%s", GROUPED(warnings), PLURAL(warnings));
+    put(p, PLAIN, " in ");
+    put_coverage(p, report);
+}
