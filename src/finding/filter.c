@@ -60,8 +60,9 @@ static struct err *apply_test(enum test test, const char *value, const char *nam
 }
 
 bool filter_pattern_matches(const char *pattern, const char *mangled_name) {
-    char *plain = cplus_demangle(mangled_name, DMGL_PARAMS | DMGL_ANSI | DMGL_GNU_V3);
-    bool matches = !strcmp(pattern, mangled_name) || pattern_matches_function(pattern, plain ?: mangled_name);
+    char *plain = cplus_demangle_v3(mangled_name, DMGL_PARAMS | DMGL_ANSI);
+    bool matches =
+        !strcmp(pattern, mangled_name) || pattern_matches_function(pattern, plain ?: mangled_name);
     free(plain);
     return matches;
 }
