@@ -71,9 +71,10 @@ static status refuse(const struct library *library, const char *kernel, status c
     const char *file = library->owner ? host_module_at(library->owner) : NULL;
     struct text what = {0};
     if (kernel)
-        text_printf(&what, FUNCTION_NAME ", or ", kernel);
-    call_refuse(code, "cannot run %sthe device code %s%s: %s%s", text_string(&what),
-                file ? "in " : "being loaded", file ?: "", cause,
+        text_printf(&what, FUNCTION_NAME, kernel);
+    else
+        text_add(&what, file ? "the device code" : "the device code being loaded");
+    call_refuse(code, "cannot run %s%s%s: %s%s", what.bytes, file ? " in " : "", file ?: "", cause,
                 code == cudaErrorNoKernelImageForDevice ? GPU_REMEDY : "");
     text_deinit(&what);
     return code;

@@ -199,18 +199,21 @@ size_t image_size(const void *image) {
                                                : strlen(image) + 1;
 }
 
-unsigned image_oldest_architecture(const void *image) {
+unsigned image_oldest_of_kind(const void *image, enum fatbin_kind kind) {
     // The program's own code comes first; libcudadevrt, later, has PTX for the newest GPUs only.
     const void *const *parts = linked_parts(image, IMAGE_SIZE_UNKNOWN);
     image = parts ? *parts : image_unwrap(image);
     fatbin_entries entries = {0};
     if (is_fatbin(image, IMAGE_SIZE_UNKNOWN))
         err_destroy(fatbin_read(image, IMAGE_SIZE_UNKNOWN, &entries));
-    const struct fatbin_entry *oldest =
-        choose(&entries, FATBIN_PTX, 0) ?: choose(&entries, FATBIN_CUBIN, 0);
+    const struct fatbin_entry *oldest = choose(&entries, kind, 0);
     unsigned architecture = oldest ? oldest->architecture : 0;
     vec_deinit(&entries);
     return architecture;
+}
+
+unsigned image_oldest_architecture(const void *image) {
+    return image_oldest_of_kind(image, FATBIN_PTX) ?: image_oldest_of_kind(image, FATBIN_CUBIN);
 }
 
 bool image_entry_has_lines(const struct fatbin_entry *entry) {

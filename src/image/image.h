@@ -29,7 +29,10 @@ void image_join(const text_list *units, struct text *image);
 // The bytes to copy in order to keep an image that is not a wrapper; 0 if it is damaged.
 size_t image_size(const void *image);
 
-// The least architecture that an image needs, found without decompressing it; 0 if unknown.
+// The architecture of the oldest entry of one kind, found without decompressing; 0 if there is
+// none.
+unsigned image_oldest_of_kind(const void *image, enum fatbin_kind kind);
+// That of the oldest PTX, or failing that of the oldest machine code.
 unsigned image_oldest_architecture(const void *image);
 
 // Whether an entry was built with -lineinfo or -G, in which case a cubin holds its PTX.

@@ -5,6 +5,9 @@
 #include "api/handle.h"
 #include "image/image.h"
 
+#include <dlfcn.h>
+#include <link.h>
+
 struct variable {
     struct library *library;
     const char *name;
@@ -41,11 +44,24 @@ status registry_variable(const void *shadow, struct object **object) {
     return cudaErrorInvalidSymbol;
 }
 
+// A large library has code for GPUs that it does not require: PTX for the newest only, and files
+// of machine code that it uses only where they fit.
+static unsigned architecture_needed(const void *wrapper) {
+    Dl_info info;
+    const struct link_map *object = NULL;
+    if (!dladdr1(wrapper, &info, (void **)&object, RTLD_DL_LINKMAP) || !object->l_name[0])
+        return image_oldest_architecture(wrapper);
+    unsigned ptx = image_oldest_of_kind(wrapper, FATBIN_PTX),
+             cubin = image_oldest_of_kind(wrapper, FATBIN_CUBIN);
+    return cubin ? MIN(ptx, cubin) : ptx;
+}
+
 EXPORT struct binary *__cudaRegisterFatBinary(const void *wrapper) {
     struct binary *binary = NEW(struct binary);
+    unsigned architecture = architecture_needed(wrapper);
     api_lock();
     binary->library = library_create(wrapper, IMAGE_SIZE_UNKNOWN, wrapper);
-    device_require_architecture(image_oldest_architecture(wrapper));
+    device_require_architecture(architecture);
     api_unlock();
     return binary;
 }
