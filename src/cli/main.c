@@ -7,6 +7,8 @@ static const struct command {
     const char *link; // starting warpcheck under this name chooses the command
 } COMMANDS[] = {
     {"run", "[OPTIONS] PROGRAM [ARGS]", "check a program (the default)", run_command},
+    {"symbolize", "[OPTIONS] [LOG]", "add functions and lines to a log's backtraces",
+     symbolize_command},
     {"report", "[OPTIONS] FILE.json...", "merge and print saved runs", report_command},
 };
 
@@ -27,7 +29,8 @@ void print_help(void) {
     }
     puts("\nOptions of run (for the others, see warpcheck COMMAND --help):");
     options_print(RUN_OPTIONS);
-    puts("\nWith --tool, or when started as compute-sanitizer or cuda-memcheck, warpcheck takes their\n"
+    puts("\nWith --tool, or when started as compute-sanitizer or cuda-memcheck, warpcheck takes "
+         "their\n"
          "options and prints as they do; see warpcheck --tool memcheck --help.");
     puts("\nExit status: 125 if warpcheck could not do the job; else the program's own if that is\n"
          "not 0; else 1 if there is an error finding; else 0.");
@@ -37,7 +40,8 @@ void print_command_help(const char *name, const struct option_row *table) {
     const struct command *command = COMMANDS;
     while (strcmp(command->name, name) != 0)
         command++;
-    printf("Usage: warpcheck %s %s\n\nUse it to %s.\n\nOptions:\n", name, command->arguments, command->summary);
+    printf("Usage: warpcheck %s %s\n\nUse it to %s.\n\nOptions:\n", name, command->arguments,
+           command->summary);
     options_print(table);
 }
 

@@ -114,14 +114,16 @@ static void expand(struct report *report, const struct finding_site *site, frame
         if (!raw->module || is_system_library(raw->module))
             continue;
         const struct resolved *resolved = resolve_address(report, raw);
+        const struct binary *binary = symbolizer_open(&report->symbolizer, raw->module);
         EACH(symbol, resolved) {
             frame = (struct finding_frame){demangle_function(&report->arena, symbol->function),
                                            symbol->file,
                                            raw->module,
                                            symbol->line,
                                            symbol->column,
-raw->address, symbol->function,
- raw->address - symbolizer_lowest_address(&report->symbolizer, raw->module)};
+                                           raw->address,
+                                           symbol->function,
+                                           raw->address - (binary ? binary->lowest_address : 0)};
             if (frame.function && !strcmp(frame.function, "_start"))
                 return;
             vec_push(frames, frame);
@@ -131,7 +133,8 @@ raw->address, symbol->function,
 
 static bool is_runtime_entry(const struct finding_frame *frame) {
     const char *name = frame->function ?: "";
-    return frame->module && !frame->file && starts_with(name, "cuda") && isupper((unsigned char)name[4]) && !strchr(name, '(');
+    return frame->module && !frame->file && starts_with(name, "cuda") &&
+           isupper((unsigned char)name[4]) && !strchr(name, '(');
 }
 
 // On a GPU, NVIDIA's runtime lies between the program and us. Returns the function called in it.
@@ -143,17 +146,20 @@ static const char *drop_runtime(frame_list *frames) {
         bool is_launch = starts_with(name, "__cudaLaunchKernel") && !strchr(name, '(');
         call = is_launch ? "launch" : is_runtime_entry(frame) ? name : call;
         if (is_launch || is_runtime_entry(frame) || starts_with(name, "libcudart_static_") ||
-            starts_with(name, "__cudart") || starts_with(path_basename(frame->module ?: ""), "libcudart.so"))
+            starts_with(name, "__cudart") ||
+            starts_with(path_basename(frame->module ?: ""), "libcudart.so"))
             dropped = (size_t)(frame - frames->items) + 1;
     }
     if (dropped && dropped < frames->count)
-        memmove(frames->items, frames->items + dropped, (frames->count -= dropped) * sizeof *frames->items);
+        memmove(frames->items, frames->items + dropped,
+                (frames->count -= dropped) * sizeof *frames->items);
     return call;
 }
 
 static struct finding_stack keep(struct report *report, const frame_list *frames) {
     return (struct finding_stack){
-        arena_copy(&report->arena, frames->items, frames->count * sizeof *frames->items), frames->count};
+        arena_copy(&report->arena, frames->items, frames->count * sizeof *frames->items),
+        frames->count};
 }
 
 const char *report_resolve_site(struct report *report, struct finding_site *site) {
@@ -162,7 +168,8 @@ const char *report_resolve_site(struct report *report, struct finding_site *site
     const char *call = report->on_gpu ? drop_runtime(&all) : NULL;
     const char *stub = NULL;
     EACH(frame, &all) {
-        const char *bare = function_spelling(&report->arena, frame->function ?: "", SPELLING_QUALIFIED);
+        const char *bare =
+            function_spelling(&report->arena, frame->function ?: "", SPELLING_QUALIFIED);
         bool is_toolkit = frame->file ? is_toolkit_header(report, frame->file)
                                       : is_toolkit_function(bare, site->on_device);
         if (!is_generated(frame) && !is_toolkit && !is_host_side_of_kernel(report, bare, stub))
