@@ -84,6 +84,23 @@ void describe_bad_free(struct draft *draft, const char *function, uint64_t addre
     else if (object)
         what = draft_object(draft, object);
     draft->message.finding.message = draft_printf(draft, "%s of %s", function, what);
+    draft->message.finding.facts = (struct finding_facts){address, .call = function};
+}
+
+static const char *space_of(const struct fault *fault) {
+    if (!fault->object)
+        return IN_WINDOW(fault->address, SHARED) ? "shared" : "global";
+    switch (fault->object->kind) {
+    case OBJECT_SHARED:
+    case OBJECT_DYNAMIC_SHARED:
+    case OBJECT_RESERVED_SHARED: return "shared";
+    case OBJECT_LOCAL:
+    case OBJECT_FRAME:
+    case OBJECT_CALL_PARAMETER: return "local";
+    case OBJECT_CONSTANT:
+    case OBJECT_PARAMETER: return "constant";
+    default: return "global";
+    }
 }
 
 // Returns the role of the faulting site.
@@ -109,6 +126,8 @@ static const char *describe(struct draft *draft, const struct fault *fault) {
         *message = fault->text
                        ?: draft_printf(draft, "%u-byte %s %s", (unsigned)fault->size,
                                        effect_name(fault->effects), access_position(draft, fault));
+        draft->message.finding.facts = (struct finding_facts){
+            fault->address, fault->size, fault->kind == FAULT_RETURNED ? "local" : space_of(fault)};
         return effect_name(fault->effects);
     }
 }
@@ -211,8 +230,9 @@ static void report_leak(struct object *object, void *context) {
     struct draft draft;
     if (!where.host || object->kind == OBJECT_REGISTERED ||
         !draft_begin(&draft,
-                     (struct occurrence){FINDING_LEAK, where.host, where.device, .count = 1}))
+                     (struct occurrence){FINDING_LEAK, where.host, where.device, object->size, 1}))
         return;
+    draft.message.finding.facts = (struct finding_facts){object->base, object->size};
     draft.message.finding.message =
         draft_printf(&draft, "%s is never freed", draft_object(&draft, object));
     if (where.device)
