@@ -6,6 +6,7 @@ static const char *const NOUNS[] = {
     [OBJECT_MANAGED] = "managed buffer",
     [OBJECT_PINNED] = "pinned host buffer",
     [OBJECT_REGISTERED] = "registered host buffer",
+    [OBJECT_ARRAY] = "CUDA array",
     [OBJECT_HEAP] = "device-heap buffer",
     [OBJECT_VARIABLE] = "__device__ variable",
     [OBJECT_MANAGED_VARIABLE] = "__managed__ variable",
