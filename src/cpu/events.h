@@ -26,7 +26,7 @@ struct access {
     uint32_t lanes;
     uint8_t size, effects;
     bool is_contiguous;   // all 32 lanes take part, each just after the one before
-    uint8_t channel_size; // of a texel, each of whose channels goes to a result of its own
+    uint8_t channel_size, first_result; // of a texel, whose channels go to successive results
     _Alignas(32) uint32_t offsets[WARP_SIZE];
 };
 
