@@ -106,6 +106,7 @@ static void write_results(const struct path *path, const struct operands *o) {
 static void complete(struct exchange *exchange) {
     const struct ptx_insn *insn = exchange->paths[0].op->insn;
     if (insn->opcode == OP_BAR_WARP) {
+        exchange->orders_memory = true;
         NOTIFY(exchange->warp->launch, on_exchange, exchange);
         return;
     }
