@@ -42,6 +42,11 @@ bool draft_begin(struct draft *draft, struct occurrence occurrence) {
     return is_news;
 }
 
+void draft_count_again(struct occurrence occurrence) {
+    struct draft unused;
+    draft_begin(&unused, occurrence);
+}
+
 static bool is_first_time(const void *key, size_t size) {
     pthread_mutex_lock(&lock);
     void **place = map_place(&known_notices, key, size);
@@ -91,17 +96,23 @@ static struct finding_site *add_site(struct draft *draft, const char *role, cons
     return site;
 }
 
+struct finding_site *draft_add_frames(struct draft *draft, const char *role, const char *label,
+                                      const source_stack *stack) {
+    struct finding_site *added = add_site(draft, role, label, stack->count);
+    added->on_device = true;
+    EACH(frame, stack)
+        added->frames.items[frame - stack->items] = (struct finding_frame){
+            frame->function, frame->file, NULL, frame->line, frame->column, 0};
+    return added;
+}
+
 struct finding_site *draft_add_device(struct draft *draft, const char *role, const char *label,
                                       const struct site *site) {
     source_stack stack = {0};
     for (; site && stack.count < MAX_DEVICE_FRAMES; site = site->caller)
         source_frames(&site->program->module->source, site->program->function, site->op->insn,
                       &stack);
-    struct finding_site *added = add_site(draft, role, label, stack.count);
-    added->on_device = true;
-    EACH(frame, &stack)
-        added->frames.items[frame - stack.items] = (struct finding_frame){
-            frame->function, frame->file, NULL, frame->line, frame->column, 0};
+    struct finding_site *added = draft_add_frames(draft, role, label, &stack);
     vec_deinit(&stack);
     return added;
 }
@@ -109,9 +120,11 @@ struct finding_site *draft_add_device(struct draft *draft, const char *role, con
 struct finding_site *draft_add_host(struct draft *draft, const char *role, const char *label,
                                     const struct host_stack *stack) {
     struct finding_site *added = add_site(draft, role, label, stack ? stack->count : 0);
-    for (size_t i = 0; stack && i < stack->count; i++)
-        added->frames.items[i] = (struct finding_frame){.module = stack->frames[i].module,
-                                                        .address = stack->frames[i].address};
+    for (size_t i = 0; stack && i < stack->count; i++) {
+        const struct host_frame *frame = &stack->frames[i];
+        added->frames.items[i] = (struct finding_frame){
+            frame->function, frame->file, frame->module, frame->line, 0, frame->address};
+    }
     return added;
 }
 

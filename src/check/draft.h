@@ -23,7 +23,10 @@ struct occurrence {
 // the first time, and again if it comes from an earlier block, so that workers' timing does not
 // decide which thread is named.
 bool draft_begin(struct draft *draft, struct occurrence occurrence);
-// Likewise for a note or refusal, which is sent once for each `key`, or always if that is NULL.
+// Adds to the count of an occurrence that has been through draft_begin.
+void draft_count_again(struct occurrence occurrence);
+// Like draft_begin, for a note or refusal, which is sent once for each `key`, or always if that is
+// NULL.
 bool draft_begin_notice(struct draft *draft, enum message_type type, const void *key);
 void draft_send(struct draft *draft);
 
@@ -41,6 +44,8 @@ struct launch_summary summarise_launch(const struct launch *launch);
 // The first culprit gives the finding its headline. Labels are copied.
 struct finding_site *draft_add_device(struct draft *draft, const char *role, const char *label,
                                       const struct site *site);
+struct finding_site *draft_add_frames(struct draft *draft, const char *role, const char *label,
+                                      const source_stack *stack);
 struct finding_site *draft_add_host(struct draft *draft, const char *role, const char *label,
                                     const struct host_stack *stack);
 void draft_add_thread(struct draft *draft, const char *role, const char *label,

@@ -24,7 +24,8 @@ static const char *wild_position(struct draft *draft, uint64_t address) {
     return "through a pointer to host memory";
 }
 
-static const char *access_position(struct draft *draft, const struct fault *fault) {
+static const char *access_position(struct draft *draft, const struct fault *fault,
+                                   unsigned alignment) {
     const struct object *object = fault->object;
     const char *position =
         object ? draft_position(draft, object, (int64_t)(fault->address - fault->object_base),
@@ -41,7 +42,7 @@ static const char *access_position(struct draft *draft, const struct fault *faul
         return draft_printf(
             draft, "%s is not aligned to %u bytes",
             draft_position(draft, object, (int64_t)(fault->address - fault->object_base), 1),
-            fault->op->size);
+            alignment);
     case FAULT_FREED: return draft_printf(draft, "%s that has been freed", position);
     case FAULT_RETURNED:
         if (!object)
@@ -103,12 +104,12 @@ static const char *space_of(const struct fault *fault) {
     }
 }
 
-// Returns the role of the faulting site.
-static const char *describe(struct draft *draft, const struct fault *fault) {
+const char *describe_fault(struct draft *draft, const struct fault *fault, unsigned alignment) {
     const char **message = &draft->message.finding.message;
     switch (fault->kind) {
     case FAULT_BAD_FREE:
         describe_bad_free(draft, "free", fault->address, fault->object, fault->object_base);
+        *message = fault->text ?: *message;
         return "free";
     case FAULT_BAD_CALL:
         *message = draft_printf(
@@ -125,14 +126,15 @@ static const char *describe(struct draft *draft, const struct fault *fault) {
     default:
         *message = fault->text
                        ?: draft_printf(draft, "%u-byte %s %s", (unsigned)fault->size,
-                                       effect_name(fault->effects), access_position(draft, fault));
+                                       effect_name(fault->effects),
+                                       access_position(draft, fault, alignment));
         draft->message.finding.facts = (struct finding_facts){
             fault->address, fault->size, fault->kind == FAULT_RETURNED ? "local" : space_of(fault)};
         return effect_name(fault->effects);
     }
 }
 
-static enum finding_kind kind_of(enum fault_kind fault) {
+enum finding_kind kind_of_fault(enum fault_kind fault) {
     switch (fault) {
     case FAULT_MISALIGNED: return FINDING_MISALIGNED;
     case FAULT_FREED: return FINDING_USE_AFTER_FREE;
@@ -186,9 +188,9 @@ static void on_fault(const struct fault *fault) {
     if (fault->kind == FAULT_UNSUPPORTED || fault->kind == FAULT_FORMAT) {
         send_notice(fault, site);
     } else if (draft_begin(&draft,
-                           (struct occurrence){kind_of(fault->kind), site,
+                           (struct occurrence){kind_of_fault(fault->kind), site,
                                                .count = count_lanes(fault->lanes), warp->block})) {
-        const char *role = describe(&draft, fault);
+        const char *role = describe_fault(&draft, fault, fault->op->size);
         draft_add_lane(&draft, role, role, site, warp, first_lane(fault->lanes));
         draft_add_current_launch(&draft, warp->launch);
         draft_add_history(&draft, fault->object);
@@ -199,7 +201,10 @@ static void on_fault(const struct fault *fault) {
 const struct observer fault_observer = {.on_fault = on_fault};
 
 void report_host_access(uint64_t address, bool is_write) {
-    const struct object *object = memory_find(address);
+    report_host_access_to(memory_find(address), address, is_write);
+}
+
+void report_host_access_to(const struct object *object, uint64_t address, bool is_write) {
     const struct host_stack *stack = host_stack_capture_fault();
     bool was_visible = object && object_is_host_visible(object);
     enum finding_kind kind = !was_visible       ? FINDING_HOST_ACCESS
@@ -224,8 +229,7 @@ void report_host_access(uint64_t address, bool is_write) {
     draft_send(&draft);
 }
 
-static void report_leak(struct object *object, void *context) {
-    (void)context;
+void report_leak(const struct object *object) {
     struct provenance where = object->allocated;
     struct draft draft;
     if (!where.host || object->kind == OBJECT_REGISTERED ||
@@ -243,6 +247,11 @@ static void report_leak(struct object *object, void *context) {
     draft_send(&draft);
 }
 
+static void visit_leak(struct object *object, void *context) {
+    (void)context;
+    report_leak(object);
+}
+
 void report_leaks(void) {
-    memory_visit_live(report_leak, NULL);
+    memory_visit_live(visit_leak, NULL);
 }

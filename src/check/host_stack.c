@@ -7,7 +7,7 @@
 #include <pthread.h>
 #include <unwind.h>
 
-enum { MAX_FRAMES = 48 };
+enum { MAX_FRAMES = 48, MAX_RETURNS = 64, TRAILS_KEPT = 16 };
 
 _Thread_local const void *host_stack_exit_handler;
 
@@ -18,12 +18,50 @@ extern const char own_end[] __asm__("__etext") __attribute__((visibility("hidden
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct map stacks, real_paths;
 
+// Where the return addresses of a stack lay. Unwinding takes microseconds, which is more than a
+// launch on a GPU does. But each return address fixes the size of a frame, and so the place of the
+// next: if they are all still there, the stack is the same.
+struct trail {
+    const void *start, *stub;
+    const struct host_stack *stack;
+    size_t count; // more than MAX_RETURNS if it is of no use
+    struct {
+        const uintptr_t *place;
+        uintptr_t address;
+    } returns[MAX_RETURNS];
+};
+
+static struct trail trails[TRAILS_KEPT];
+static size_t trail_count;
+
 struct walk {
+    struct trail *trail;
     uintptr_t addresses[MAX_FRAMES];
     size_t count;
     uintptr_t stub;
     bool wants_fault, saw_exit_handler;
 };
+
+static void extend_trail(struct trail *trail, struct _Unwind_Context *context, uintptr_t address) {
+    const uintptr_t *place = (const uintptr_t *)_Unwind_GetCFA(context) - 1;
+    if (!trail || !address || (const void *)place < trail->start)
+        return;
+    if (trail->count >= MAX_RETURNS || *place != address) {
+        trail->count = MAX_RETURNS + 1;
+        return;
+    }
+    trail->returns[trail->count].place = place;
+    trail->returns[trail->count++].address = address;
+}
+
+static bool is_retraced(const struct trail *trail, const void *start, const void *stub) {
+    if (trail->start != start || trail->stub != stub)
+        return false;
+    for (size_t i = 0; i < trail->count; i++)
+        if (*trail->returns[i].place != trail->returns[i].address)
+            return false;
+    return true;
+}
 
 static _Unwind_Reason_Code visit_frame(struct _Unwind_Context *context, void *argument) {
     struct walk *walk = argument;
@@ -33,6 +71,7 @@ static _Unwind_Reason_Code visit_frame(struct _Unwind_Context *context, void *ar
     if (walk->wants_fault && !is_exact)
         return _URC_NO_REASON;
     walk->wants_fault = false;
+    extend_trail(walk->trail, context, address);
     if (!address || (address >= (uintptr_t)own_start && address < (uintptr_t)own_end))
         return _URC_NO_REASON;
     walk->saw_exit_handler |= function == (uintptr_t)host_stack_exit_handler;
@@ -92,7 +131,26 @@ static const struct host_stack *capture(struct walk walk) {
 }
 
 const struct host_stack *host_stack_capture(const void *stub) {
-    return capture((struct walk){.stub = (uintptr_t)stub});
+    if (host_stack_exit_handler)
+        return capture((struct walk){.stub = (uintptr_t)stub});
+    struct trail trail;
+    trail.start = __builtin_frame_address(0);
+    trail.stub = stub;
+    trail.stack = NULL;
+    trail.count = 0;
+    pthread_mutex_lock(&lock);
+    for (size_t i = 0; i < MIN(trail_count, TRAILS_KEPT) && !trail.stack; i++)
+        if (is_retraced(&trails[i], trail.start, stub))
+            trail.stack = trails[i].stack;
+    pthread_mutex_unlock(&lock);
+    if (trail.stack)
+        return trail.stack;
+    trail.stack = capture((struct walk){&trail, .stub = (uintptr_t)stub});
+    pthread_mutex_lock(&lock);
+    if (trail.count <= MAX_RETURNS)
+        trails[trail_count++ % TRAILS_KEPT] = trail;
+    pthread_mutex_unlock(&lock);
+    return trail.stack;
 }
 
 const struct host_stack *host_stack_capture_fault(void) {

@@ -7,6 +7,9 @@
 struct host_frame {
     const char *module;
     uint64_t address; // inside the instruction, relative to where the module was loaded
+    // An interpreter's frame has these instead.
+    const char *function, *file;
+    uint32_t line;
 };
 
 struct host_stack {
