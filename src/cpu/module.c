@@ -7,6 +7,7 @@ enum { MAX_FUNCTIONS = 1 << 22 };
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct module_function **functions_by_slot;
 static _Atomic uint64_t function_count;
+static struct map aliases;
 
 static struct err *place_shared_variables(struct module *module) {
     module->shared_slots = SHARED_SLOT_FIRST_STATIC;
@@ -135,10 +136,17 @@ struct object *module_global(const struct module *module, const char *name) {
 }
 
 struct module_function *module_function_at(uint64_t address) {
+    if (aliases.count && map_get(&aliases, &address, sizeof address))
+        return map_get(&aliases, &address, sizeof address);
     uint64_t slot = SLOT_OF(address, FUNCTION);
     return slot < function_count && address == SLOT_ADDRESS(slot, FUNCTION)
                ? functions_by_slot[slot]
                : NULL;
+}
+
+void module_alias_function(struct module_function *function, uint64_t address) {
+    function->address = address;
+    *map_place(&aliases, &address, sizeof address) = function;
 }
 
 const struct program *module_program(struct module_function *function) {

@@ -60,6 +60,8 @@ void module_free_variables(struct module *module, struct provenance where);
 struct kernel *module_kernel(struct module *module, const char *name);
 struct object *module_global(const struct module *module, const char *name);
 struct module_function *module_function_at(uint64_t address);
+// Gives a function the address that it has on another device. Call between launches.
+void module_alias_function(struct module_function *function, uint64_t address);
 
 const struct program *module_program(struct module_function *function);
 const struct site *kernel_site(struct kernel *kernel, uint32_t id);
