@@ -41,7 +41,7 @@ static struct err *place_functions(struct module *module) {
     return NULL;
 }
 
-static uint64_t relocated_value(const struct module *module,
+uint64_t module_relocated_value(const struct module *module,
                                 const struct ptx_relocation *relocation) {
     const struct ptx_symbol *symbol = relocation->symbol;
     uint64_t address = 0;
@@ -56,7 +56,7 @@ static void initialise(const struct module *module, const struct ptx_data *initi
     if (initial->bytes.count)
         memcpy(data, initial->bytes.items, initial->bytes.count);
     EACH(relocation, &initial->relocations) {
-        uint64_t value = relocated_value(module, relocation);
+        uint64_t value = module_relocated_value(module, relocation);
         memcpy(data + relocation->offset, &value, relocation->size);
     }
 }

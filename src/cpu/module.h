@@ -63,6 +63,8 @@ struct module_function *module_function_at(uint64_t address);
 // Gives a function the address that it has on another device. Call between launches.
 void module_alias_function(struct module_function *function, uint64_t address);
 
+uint64_t module_relocated_value(const struct module *module,
+                                const struct ptx_relocation *relocation);
 const struct program *module_program(struct module_function *function);
 const struct site *kernel_site(struct kernel *kernel, uint32_t id);
 
