@@ -4,11 +4,13 @@
 #include "api/process.h"
 
 #include <errno.h>
+#include <time.h>
 
 _Thread_local bool call_uses_per_thread_stream;
 _Thread_local status call_last_error;
 
 static pthread_mutex_t lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
+static pthread_cond_t woken = PTHREAD_COND_INITIALIZER;
 
 static _Thread_local struct call_state {
     const char *function;
@@ -30,6 +32,20 @@ void api_lock(void) {
 
 void api_unlock(void) {
     pthread_mutex_unlock(&lock);
+}
+
+void api_wait(uint64_t nanoseconds) {
+    enum { BILLION = 1000000000 };
+    struct timespec until;
+    clock_gettime(CLOCK_MONOTONIC, &until);
+    long fraction = until.tv_nsec + (long)(nanoseconds % BILLION);
+    until = (struct timespec){until.tv_sec + (time_t)(nanoseconds / BILLION) + fraction / BILLION,
+                              fraction % BILLION};
+    pthread_cond_clockwait(&woken, &lock, CLOCK_MONOTONIC, &until);
+}
+
+void api_wake(void) {
+    pthread_cond_broadcast(&woken);
 }
 
 void api_lock_reset(void) {
@@ -94,7 +110,7 @@ status call_leave(status result) {
         result = driver_numbering(result);
     if (result && !call.is_quiet)
         report_failure(result);
-    if (result && call.layer == LAYER_RUNTIME)
+    if (result && result != cudaErrorNotReady && call.layer == LAYER_RUNTIME)
         call_last_error = result;
     checks_return_to_host();
     api_unlock();
@@ -114,6 +130,10 @@ status call_fail(status code, const char *cause, ...) {
 
 status call_fail_null(const char *parameter) {
     return call_fail(cudaErrorInvalidValue, "the argument '%s' is a null pointer", parameter);
+}
+
+status call_fail_flags(unsigned flags) {
+    return call_fail(cudaErrorInvalidValue, "%#x is not a valid set of flags", flags);
 }
 
 status call_fail_quietly(status code) {

@@ -15,6 +15,8 @@
 // For entry points that the toolkit's public headers do not declare.
 #define EXPORT __attribute__((visibility("default")))
 
+#define UNUSED __attribute__((unused))
+
 typedef cudaError_t status;
 
 enum call_needs {
@@ -39,6 +41,20 @@ status call_unimplemented(const char *function);
 #define DRIVER_CALL(expression) ((CUresult)CALL(LAYER_DRIVER, NEEDS_CONTEXT, expression))
 #define DRIVER_QUERY(expression) ((CUresult)CALL(LAYER_DRIVER, NEEDS_DEVICE, expression))
 
+// Defines cudaNAME and cuNAME, where the two differ only in what they call their parameters' types.
+#define TWIN_CALLS(name, parameters, expression)                     \
+    TWIN_CALL(cuda##name, LAYER_RUNTIME, parameters, expression)     \
+    TWIN_CALL(cu##name, LAYER_DRIVER, parameters, expression)
+#define TWIN_CALL(symbol, layer, parameters, expression) \
+    TWIN_CALL_EXPANDED(symbol, layer, parameters, expression)
+#define TWIN_CALL_EXPANDED(symbol, layer, parameters, expression)    \
+    EXPORT status twin_##symbol parameters __asm__(#symbol);         \
+    status twin_##symbol parameters {                                \
+        status entry_ = call_enter(#symbol, layer, NEEDS_CONTEXT);   \
+        return call_leave(entry_ ? entry_ : (expression));           \
+    }
+#define SAME_LAYOUT(a, b) _Static_assert(sizeof(a) == sizeof(b), "the two APIs share this layout")
+
 #define TRY(expression)               \
     do {                              \
         status tried_ = (expression); \
@@ -53,6 +69,7 @@ status call_unimplemented(const char *function);
 // Each returns `code`. The failure is reported, with its cause, when the call leaves.
 status call_fail(status code, const char *cause, ...) PRINTF_LIKE(2);
 status call_fail_null(const char *parameter);
+status call_fail_flags(unsigned flags);
 // For failures that are answers to a question, or that have been reported already.
 status call_fail_quietly(status code);
 // For what warpcheck cannot do: the run ends with status 125.
@@ -73,6 +90,9 @@ extern _Thread_local status call_last_error;
 // For code outside an entry point. The lock is recursive.
 void api_lock(void);
 void api_unlock(void);
+// Lets go of the lock, which must be held just once, for so long or until api_wake.
+void api_wait(uint64_t nanoseconds);
+void api_wake(void);
 void api_lock_reset(void); // in a forked child, where its holder may no longer exist
 
 const char *status_name(status code, enum api_layer layer); // NULL if there is no such code

@@ -1,14 +1,16 @@
 #include "api/context.h"
 
 #include "api/allocation.h"
+#include "api/device.h"
+#include "api/event.h"
 #include "api/handle.h"
+#include "api/host_function.h"
 #include "api/library.h"
 #include "api/stream.h"
-#include "check/faults.h"
 
 enum { MAX_PUSHED = 64 };
 
-unsigned context_flags;
+unsigned context_cache_preference;
 
 static const size_t DEFAULT_LIMITS[] = {
     [cudaLimitStackSize] = 1024,
@@ -20,111 +22,166 @@ static const size_t DEFAULT_LIMITS[] = {
     [cudaLimitPersistingL2CacheSize] = 0,
 };
 
-static struct {
-    bool is_initialised, runtime_holds_primary;
+struct context {
+    int device;
+    unsigned flags;
+};
+
+static struct device {
+    bool runtime_holds_primary;
     status sticky;
     CUcontext primary;
     unsigned primary_users, other_contexts;
+    uint32_t peers; // a bit for each device whose memory it may use
     size_t limits[COUNT_OF(DEFAULT_LIMITS)];
     bool limit_is_set[COUNT_OF(DEFAULT_LIMITS)];
-} device;
+} devices[DEVICE_LIMIT];
+
+static bool is_initialised;
 
 static _Thread_local struct {
     CUcontext items[MAX_PUSHED];
     unsigned count;
 } stack;
 
-static CUcontext primary(void) {
-    if (!device.primary)
-        device.primary = handle_create(HANDLE_CONTEXT, &device);
-    return device.primary;
+static CUcontext add_context(int device, unsigned flags) {
+    struct context *context = NEW(struct context);
+    *context = (struct context){device, flags};
+    return handle_create(HANDLE_CONTEXT, context);
 }
 
-status context_admit(enum api_layer layer, enum call_needs needs) {
-    device.is_initialised |= layer == LAYER_RUNTIME;
-    if (needs != NEEDS_NOTHING && !device.is_initialised)
-        return call_fail(cudaErrorInitializationError, "cuInit has not been called");
-    if (needs != NEEDS_CONTEXT)
-        return cudaSuccess;
-    if (layer == LAYER_RUNTIME && !handle_target(HANDLE_CONTEXT, context_current())) {
-        device.runtime_holds_primary = true;
-        context_set_current(primary());
-    }
-    if (!handle_target(HANDLE_CONTEXT, context_current()))
-        return call_fail(cudaErrorDeviceUninitialized, "this thread has no current context");
-    return device.sticky ? call_fail_quietly(device.sticky) : cudaSuccess;
+CUcontext context_primary(int device) {
+    if (!devices[device].primary)
+        devices[device].primary = add_context(device, 0);
+    return devices[device].primary;
 }
 
 int context_device(void) {
-    return 0;
+    const struct context *context = handle_target(HANDLE_CONTEXT, context_current());
+    return context ? context->device : 0;
 }
 
-void context_fail(status code) {
-    device.sticky = code;
+status context_device_of(CUcontext handle, int *device) {
+    const struct context *context = handle_target(HANDLE_CONTEXT, handle);
+    if (!context)
+        return call_fail(cudaErrorDeviceUninitialized, "the context is not valid");
+    return ANSWER(device, context->device);
+}
+
+static status require_valid(CUcontext context) {
+    int device = 0;
+    return context_device_of(context, &device);
+}
+
+status context_select_device(int device) {
+    TRY(device_check(device));
+    devices[device].runtime_holds_primary = true;
+    return context_set_current(context_primary(device));
+}
+
+status context_admit(enum api_layer layer, enum call_needs needs) {
+    is_initialised |= layer == LAYER_RUNTIME;
+    if (needs != NEEDS_NOTHING && !is_initialised)
+        return call_fail(cudaErrorInitializationError, "cuInit has not been called");
+    if (needs != NEEDS_CONTEXT)
+        return cudaSuccess;
+    if (host_function_is_running())
+        return call_fail(cudaErrorNotPermitted,
+                         "a stream's callback or host function must not make CUDA calls");
+    if (layer == LAYER_RUNTIME && !handle_target(HANDLE_CONTEXT, context_current()))
+        context_select_device(0);
+    if (!handle_target(HANDLE_CONTEXT, context_current()))
+        return call_fail(cudaErrorDeviceUninitialized, "this thread has no current context");
+    status sticky = context_error(context_device());
+    return sticky ? call_fail_quietly(sticky) : cudaSuccess;
+}
+
+void context_fail(int device, status code) {
+    if (!devices[device].sticky)
+        devices[device].sticky = code;
+}
+
+status context_error(int device) {
+    return devices[device].sticky;
 }
 
 bool context_has_failed(void) {
-    return device.sticky;
+    for (int device = 0; device < device_count(); device++)
+        if (context_error(device))
+            return true;
+    return false;
 }
 
-status context_reset(void) {
-    stream_synchronize_device();
-    if (!device.sticky)
-        report_leaks();
+// What belongs to one context, or if that is NULL to the whole device, goes with it.
+static void release_memory(int device, CUcontext context) {
+    stream_drain_device(device);
+    allocation_free_all(device, context, !context_error(device));
+}
+
+status context_reset(int ordinal) {
+    struct device *device = &devices[ordinal];
+    release_memory(ordinal, NULL);
+    TRY(context_push(context_primary(ordinal)));
     library_reset_all();
-    allocation_free_all();
-    stream_destroy_all();
-    device.sticky = cudaSuccess;
-    memset(device.limit_is_set, 0, sizeof device.limit_is_set);
+    stack.count--;
+    stream_destroy_all(ordinal);
+    event_destroy_all(ordinal);
+    device->sticky = cudaSuccess;
+    device->peers = 0;
+    for (int other = 0; other < device_count(); other++)
+        devices[other].peers &= ~(1U << ordinal);
+    memset(device->limit_is_set, 0, sizeof device->limit_is_set);
     return cudaSuccess;
 }
 
-static status reset_if_unused(void) {
-    return context_primary_is_active() || device.other_contexts ? cudaSuccess : context_reset();
+static bool is_in_use(int device) {
+    return context_primary_is_active(device) || devices[device].other_contexts;
 }
 
 status context_init_driver(unsigned flags) {
     if (flags)
         return call_fail(cudaErrorInvalidValue, "the flags must be 0");
-    device.is_initialised = true;
+    is_initialised = true;
     return cudaSuccess;
 }
 
-status context_retain_primary(CUcontext *context) {
-    TRY(ANSWER(context, primary()));
-    device.primary_users++;
+status context_retain_primary(CUcontext *context, int device) {
+    TRY(ANSWER(context, context_primary(device)));
+    devices[device].primary_users++;
     return cudaSuccess;
 }
 
-status context_release_primary(void) {
-    if (!device.primary_users)
+status context_release_primary(int device) {
+    if (!devices[device].primary_users)
         return call_fail(cudaErrorDeviceUninitialized, "the primary context has not been retained");
-    device.primary_users--;
-    return reset_if_unused();
+    devices[device].primary_users--;
+    return is_in_use(device) ? cudaSuccess : context_reset(device);
 }
 
-bool context_primary_is_active(void) {
-    return device.primary_users || device.runtime_holds_primary;
+bool context_primary_is_active(int device) {
+    return devices[device].primary_users || devices[device].runtime_holds_primary;
 }
 
-status context_create(CUcontext *context) {
-    TRY(ANSWER(context, handle_create(HANDLE_CONTEXT, &device)));
-    device.other_contexts++;
+status context_create(CUcontext *context, unsigned flags, int device) {
+    if (flags & ~(unsigned)CU_CTX_FLAGS_MASK)
+        return call_fail_flags(flags);
+    TRY(ANSWER(context, add_context(device, flags)));
+    devices[device].other_contexts++;
     return context_push(*context);
 }
 
-static status require_valid(CUcontext context) {
-    return handle_target(HANDLE_CONTEXT, context)
-               ? cudaSuccess
-               : call_fail(cudaErrorDeviceUninitialized, "the context is not valid");
-}
-
 status context_destroy(CUcontext context) {
-    TRY(require_valid(context == device.primary ? NULL : context));
+    int device = 0;
+    TRY(context_device_of(context, &device));
+    if (context == devices[device].primary)
+        return call_fail(cudaErrorDeviceUninitialized,
+                         "a primary context is released with cuDevicePrimaryCtxRelease");
+    release_memory(device, context);
+    free(handle_target(HANDLE_CONTEXT, context));
     handle_destroy(context);
     stack.count -= context_current() == context;
-    device.other_contexts--;
-    return reset_if_unused();
+    devices[device].other_contexts--;
+    return is_in_use(device) ? cudaSuccess : context_reset(device);
 }
 
 CUcontext context_current(void) {
@@ -157,28 +214,59 @@ status context_pop(CUcontext *context) {
     return cudaSuccess;
 }
 
+status context_set_flags(CUcontext context, unsigned flags) {
+    if (flags & ~(unsigned)CU_CTX_FLAGS_MASK)
+        return call_fail_flags(flags);
+    TRY(require_valid(context));
+    ((struct context *)handle_target(HANDLE_CONTEXT, context))->flags = flags;
+    return cudaSuccess;
+}
+
+unsigned context_flags(CUcontext handle) {
+    const struct context *context = handle_target(HANDLE_CONTEXT, handle);
+    return context ? context->flags : 0;
+}
+
 static status require_limit(int limit) {
     return (unsigned)limit < COUNT_OF(DEFAULT_LIMITS)
                ? cudaSuccess
                : call_fail(cudaErrorInvalidValue, "there is no limit number %d", limit);
 }
 
-static size_t limit_value(int limit) {
-    return device.limit_is_set[limit] ? device.limits[limit] : DEFAULT_LIMITS[limit];
+size_t context_limit(int device, int limit) {
+    return devices[device].limit_is_set[limit] ? devices[device].limits[limit]
+                                               : DEFAULT_LIMITS[limit];
 }
 
 status context_get_limit(int limit, size_t *value) {
     TRY(require_limit(limit));
-    return ANSWER(value, limit_value(limit));
+    return ANSWER(value, context_limit(context_device(), limit));
 }
 
 status context_set_limit(int limit, size_t value) {
     TRY(require_limit(limit));
-    device.limits[limit] = value;
-    device.limit_is_set[limit] = true;
+    devices[context_device()].limits[limit] = value;
+    devices[context_device()].limit_is_set[limit] = true;
     return cudaSuccess;
 }
 
-uint64_t context_heap_limit(void) {
-    return limit_value(cudaLimitMallocHeapSize);
+bool context_reaches_peer(int device, int peer) {
+    return device == peer || (devices[device].peers >> peer & 1);
+}
+
+status context_set_peer_access(int peer, bool is_enabled, unsigned flags) {
+    int device = context_device();
+    TRY(device_check(peer));
+    if (flags)
+        return call_fail_flags(flags);
+    if (peer == device)
+        return call_fail(cudaErrorInvalidDevice, "device %d is the current device, not a peer", peer);
+    // Enabling it again and ignoring the answer is how libraries make sure of it.
+    if (is_enabled && context_reaches_peer(device, peer))
+        return call_fail_quietly(cudaErrorPeerAccessAlreadyEnabled);
+    if (!is_enabled && !context_reaches_peer(device, peer))
+        return call_fail(cudaErrorPeerAccessNotEnabled, "device %d has no access to device %d",
+                         device, peer);
+    devices[device].peers ^= 1U << peer;
+    return cudaSuccess;
 }

@@ -1,27 +1,60 @@
 #include "api/device.h"
 
+#include "api/array.h"
+#include "api/process.h"
+
 #include <stdio.h>
 
-const char DEVICE_UUID[16] = "warpcheck-gpu-0";
+static unsigned needed_architecture = 80;
 
-static unsigned architecture = 80;
+int device_count(void) {
+    return (int)MIN(MAX(process_settings()->devices, 1), DEVICE_LIMIT);
+}
+
+uint64_t device_memory(void) {
+    return process_settings()->device_memory;
+}
 
 unsigned device_architecture(void) {
-    return architecture;
+    return process_settings()->architecture ?: needed_architecture;
 }
 
 void device_require_architecture(unsigned needed) {
-    architecture = MAX(architecture, needed);
+    needed_architecture = MAX(needed_architecture, needed);
 }
 
+// The figures of the real GPUs of each architecture.
 int device_max_shared(void) {
-    return (architecture >= 90 ? 227 : 163) << 10;
+    unsigned architecture = device_architecture();
+    int kibibytes = architecture < 70                          ? 48
+                    : architecture < 75                        ? 96
+                    : architecture < 80                        ? 64
+                    : architecture == 80 || architecture == 87 ? 163
+                    : architecture < 90 || architecture >= 120 ? 99
+                                                               : 227;
+    // Code that chose sm_86 or sm_89 for its instructions may be meant for any later GPU.
+    return (process_settings()->architecture ? kibibytes : MAX(kibibytes, 163)) << 10;
 }
 
 status device_check(int ordinal) {
-    return ordinal ? call_fail(cudaErrorInvalidDevice,
-                               "there is no device %d; the only one is device 0", ordinal)
-                   : cudaSuccess;
+    if (ordinal >= 0 && ordinal < device_count())
+        return cudaSuccess;
+    return call_fail(cudaErrorInvalidDevice,
+                     "there is no device %d; warpcheck provides %d, and --devices changes that",
+                     ordinal, device_count());
+}
+
+status device_check_location(CUmemLocation location) {
+    if (location.type < CU_MEM_LOCATION_TYPE_DEVICE ||
+        location.type > CU_MEM_LOCATION_TYPE_HOST_NUMA_CURRENT)
+        return call_fail(cudaErrorInvalidValue, "%d is not a type of location", location.type);
+    return location.type == CU_MEM_LOCATION_TYPE_DEVICE ? device_check(location.id) : cudaSuccess;
+}
+
+CUuuid device_uuid(int ordinal) {
+    CUuuid uuid;
+    snprintf(uuid.bytes, sizeof uuid.bytes, "warpcheck-gpu-%x", ordinal & 0xf);
+    return uuid;
 }
 
 // Anything that is not listed is 0, which for a feature means that it is absent.
@@ -49,11 +82,12 @@ status device_check(int ordinal) {
     X(MultiProcessorCount, multiProcessorCount, DEVICE_MULTIPROCESSORS) \
     X(MaxThreadsPerMultiProcessor, maxThreadsPerMultiProcessor, DEVICE_THREADS_PER_MULTIPROCESSOR) \
     X(MaxBlocksPerMultiprocessor, maxBlocksPerMultiProcessor, DEVICE_BLOCKS_PER_MULTIPROCESSOR) \
-    X(ComputeCapabilityMajor, major, (int)architecture / 10) \
-    X(ComputeCapabilityMinor, minor, (int)architecture % 10) \
+    X(ComputeCapabilityMajor, major, (int)device_architecture() / 10) \
+    X(ComputeCapabilityMinor, minor, (int)device_architecture() % 10) \
     X(GlobalMemoryBusWidth, memoryBusWidth, 5120) \
     X(L2CacheSize, l2CacheSize, 4 << 20) \
     X(AsyncEngineCount, asyncEngineCount, 2) \
+    X(PciBusId, pciBusID, ordinal) \
     X(CanMapHostMemory, canMapHostMemory, 1) \
     X(ConcurrentKernels, concurrentKernels, 1) \
     X(UnifiedAddressing, unifiedAddressing, 1) \
@@ -65,6 +99,8 @@ status device_check(int ordinal) {
     X(ComputePreemptionSupported, computePreemptionSupported, 1) \
     X(CanUseHostPointerForRegisteredMem, canUseHostPointerForRegisteredMem, 1) \
     X(HostRegisterSupported, hostRegisterSupported, 1) \
+    X(HostRegisterReadOnlySupported, hostRegisterReadOnlySupported, 1) \
+    TEXTURE_LIMITS(X) \
     X(CooperativeLaunch, cooperativeLaunch, 1) \
     X(MemoryPoolsSupported, memoryPoolsSupported, 1)
 // clang-format on
@@ -74,14 +110,19 @@ status device_check(int ordinal) {
         return value;
 #define AS_ASSIGNMENT(attribute, field, value) properties->field = value;
 
-static int attribute_value(int attribute) {
+static int attribute_value(int attribute, int ordinal) {
     enum { KILOHERTZ = 1000000 }; // one clock tick is one nanosecond
     switch (attribute) {
         PROPERTIES(AS_CASE)
     case cudaDevAttrClockRate:
     case cudaDevAttrMemoryClockRate: return KILOHERTZ;
     case cudaDevAttrSingleToDoublePrecisionPerfRatio: return 2;
-    case cudaDevAttrGpuOverlap: return 1;
+    case cudaDevAttrMaxTexture1DLinearWidth: return BUFFER_MAX_WIDTH;
+    case cudaDevAttrGpuOverlap:
+    case CU_DEVICE_ATTRIBUTE_VIRTUAL_MEMORY_MANAGEMENT_SUPPORTED:
+    case CU_DEVICE_ATTRIBUTE_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR_SUPPORTED:
+    case CU_DEVICE_ATTRIBUTE_CAN_USE_64_BIT_STREAM_MEM_OPS:
+    case CU_DEVICE_ATTRIBUTE_CAN_USE_STREAM_WAIT_VALUE_NOR: return 1;
     default: return 0;
     }
 }
@@ -90,35 +131,44 @@ status device_attribute(int *value, int attribute, int ordinal) {
     TRY(device_check(ordinal));
     if (attribute <= 0 || attribute >= CU_DEVICE_ATTRIBUTE_MAX)
         return call_fail(cudaErrorInvalidValue, "there is no attribute number %d", attribute);
-    return ANSWER(value, attribute_value(attribute));
+    return ANSWER(value, attribute_value(attribute, ordinal));
 }
 
 status device_properties(struct cudaDeviceProp *properties, int ordinal) {
     TRY(device_check(ordinal));
     if (!properties)
         return call_fail_null("properties");
-    *properties = (struct cudaDeviceProp){DEVICE_NAME, .totalGlobalMem = DEVICE_MEMORY};
-    memcpy(properties->uuid.bytes, DEVICE_UUID, sizeof DEVICE_UUID);
+    *properties = (struct cudaDeviceProp){DEVICE_NAME, .totalGlobalMem = device_memory()};
+    properties->uuid = device_uuid(ordinal);
     PROPERTIES(AS_ASSIGNMENT)
     return cudaSuccess;
 }
 
-uint64_t device_free_memory(void) {
-    return DEVICE_MEMORY - memory_in_use(OBJECT_DEVICE) - memory_in_use(OBJECT_ARRAY);
+status device_peer_attribute(int *value, int attribute, int ordinal, int peer) {
+    TRY(device_check(ordinal) ?: device_check(peer));
+    if (ordinal == peer)
+        return call_fail(cudaErrorInvalidDevice, "a device is not its own peer");
+    if (attribute < cudaDevP2PAttrPerformanceRank ||
+        attribute > cudaDevP2PAttrOnlyPartialNativeAtomicSupported)
+        return call_fail(cudaErrorInvalidValue, "there is no attribute number %d", attribute);
+    return ANSWER(value, attribute >= cudaDevP2PAttrAccessSupported &&
+                             attribute <= cudaDevP2PAttrCudaArrayAccessSupported);
 }
 
-status device_memory_info(size_t *free_bytes, size_t *total_bytes) {
-    if (free_bytes)
-        *free_bytes = device_free_memory();
-    if (total_bytes)
-        *total_bytes = DEVICE_MEMORY;
-    return cudaSuccess;
+status device_by_bus_id(int *ordinal, const char *text) {
+    const char *last_colon = text ? strrchr(text, ':') : NULL, *bus = text;
+    if (!last_colon)
+        return call_fail(cudaErrorInvalidValue, "the id is not of the form [domain:]bus:device");
+    if (strchr(text, ':') != last_colon)
+        bus = strchr(text, ':') + 1;
+    int found = (int)MIN(strtoul(bus, NULL, 16), INT32_MAX);
+    return device_check(found) ?: ANSWER(ordinal, found);
 }
 
 status device_bus_id(char *text, int size, int ordinal) {
     TRY(device_check(ordinal));
     if (!text || size <= 0)
         return call_fail(cudaErrorInvalidValue, "there is no room for the answer");
-    snprintf(text, (size_t)size, "0000:00:00.0");
+    snprintf(text, (size_t)size, "0000:%02X:00.0", ordinal);
     return cudaSuccess;
 }

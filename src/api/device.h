@@ -1,10 +1,9 @@
-// device.h: what the virtual GPU says of itself.
+// device.h: what the virtual GPUs say of themselves. They are all alike.
 #pragma once
 
 #include "api/call.h"
 
 #define DEVICE_NAME "warpcheck virtual GPU"
-#define DEVICE_MEMORY (UINT64_C(16) << 30)
 
 enum {
     DEVICE_LIMIT = 16,
@@ -20,7 +19,10 @@ enum {
     DEVICE_MAX_PARAMETER_BYTES = 32764,
 };
 
-// The device is sm_80, or as much newer as the program's PTX needs.
+int device_count(void);
+uint64_t device_memory(void); // of each, in bytes
+
+// Unless the user has chosen, the device is sm_80, or as much newer as the program's PTX needs.
 unsigned device_architecture(void);
 void device_require_architecture(unsigned architecture);
 int device_max_shared(void); // per block, for kernels that opt in
@@ -28,7 +30,8 @@ int device_max_shared(void); // per block, for kernels that opt in
 status device_check(int ordinal);
 status device_attribute(int *value, int attribute, int ordinal);
 status device_properties(struct cudaDeviceProp *properties, int ordinal);
-status device_memory_info(size_t *free_bytes, size_t *total_bytes);
-uint64_t device_free_memory(void);
+status device_check_location(CUmemLocation location);
+status device_peer_attribute(int *value, int attribute, int ordinal, int peer);
+status device_by_bus_id(int *ordinal, const char *text);
 status device_bus_id(char *text, int size, int ordinal);
-extern const char DEVICE_UUID[16];
+CUuuid device_uuid(int ordinal);

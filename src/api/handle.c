@@ -3,6 +3,23 @@
 // Non-canonical, so that no handle equals a host function's address.
 static const uintptr_t FIRST_HANDLE = UINT64_C(0x5743000000000000);
 
+static const char *const NOUNS[] = {
+    [HANDLE_STREAM] = "stream",
+    [HANDLE_EVENT] = "event",
+    [HANDLE_LIBRARY] = "module",
+    [HANDLE_FUNCTION] = "kernel",
+    [HANDLE_CONTEXT] = "context",
+    [HANDLE_ARRAY] = "array",
+    [HANDLE_MIPMAP] = "mipmapped array",
+    [HANDLE_POOL] = "memory pool",
+    [HANDLE_PHYSICAL] = "allocation handle",
+    [HANDLE_GRAPH] = "graph",
+    [HANDLE_NODE] = "node",
+    [HANDLE_EXECUTABLE] = "executable graph",
+    [HANDLE_CONDITION] = "conditional handle",
+    [HANDLE_USER_OBJECT] = "user object",
+};
+
 struct entry {
     enum handle_kind kind;
     void *target;
@@ -26,16 +43,15 @@ void *handle_target(enum handle_kind kind, const void *handle) {
 }
 
 status handle_resolve(enum handle_kind kind, const void *handle, void *target_pointer) {
-    static const char *const NOUNS[] = {"stream",  "event", "module",         "kernel",
-                                        "context", "array", "mipmapped array"};
     void *target = handle_target(kind, handle);
     memcpy(target_pointer, &target, sizeof target);
     if (target)
         return cudaSuccess;
     const struct entry *entry = entry_of(handle);
-    call_fail(cudaErrorInvalidResourceHandle, "the %s %s", NOUNS[kind],
+    status code = kind >= HANDLE_POOL ? cudaErrorInvalidValue : cudaErrorInvalidResourceHandle;
+    call_fail(code, "the %s %s", NOUNS[kind],
               entry && entry->kind == kind ? "has been destroyed" : "was never created");
-    return cudaErrorInvalidResourceHandle;
+    return code;
 }
 
 void handle_destroy(const void *handle) {
@@ -51,4 +67,11 @@ void handle_destroy_all(enum handle_kind kind, void (*destroy)(void *target)) {
             entry->target = NULL;
         }
     }
+}
+
+void handle_destroy_on_device(enum handle_kind kind, int device,
+                              bool (*destroy)(void *target, int device)) {
+    EACH(entry, &entries)
+        if (entry->kind == kind && entry->target && destroy(entry->target, device))
+            entry->target = NULL;
 }

@@ -11,7 +11,14 @@ enum handle_kind {
     HANDLE_FUNCTION,
     HANDLE_CONTEXT,
     HANDLE_ARRAY,
-    HANDLE_MIPMAP
+    HANDLE_MIPMAP,
+    HANDLE_POOL,
+    HANDLE_PHYSICAL,
+    HANDLE_GRAPH,
+    HANDLE_NODE,
+    HANDLE_EXECUTABLE,
+    HANDLE_CONDITION,
+    HANDLE_USER_OBJECT,
 };
 
 void *handle_create(enum handle_kind kind, void *target);
@@ -21,3 +28,6 @@ status handle_resolve(enum handle_kind kind, const void *handle, void *target_po
 void handle_destroy(const void *handle);
 // Destroys every handle of a kind, passing each target to `destroy`.
 void handle_destroy_all(enum handle_kind kind, void (*destroy)(void *target));
+// Likewise, but only those that `destroy` finds to be the device's.
+void handle_destroy_on_device(enum handle_kind kind, int device,
+                              bool (*destroy)(void *target, int device));

@@ -5,89 +5,199 @@
 #include "api/limits.h"
 #include "api/output.h"
 #include "api/process.h"
+#include "api/reach.h"
 #include "api/stream.h"
+#include "check/race/clock.h"
+#include "finding/filter.h"
 #include "finding/link.h"
 
-// The engine reads parameters a word at a time, so a word of slack follows them.
-static uint8_t *pack_arguments(const struct kernel *kernel, const struct launch_request *request) {
-    uint8_t *packed = xaligned(kernel->parameter_bytes + sizeof(uint64_t));
-    for (size_t i = 0; i < kernel->function->parameters.count; i++) {
-        const struct object *parameter = &kernel->parameters[i];
-        memcpy(packed + parameter->offset,
-               request->arguments ? request->arguments[i]
-                                  : (const uint8_t *)request->packed + parameter->offset,
-               parameter->size);
-    }
-    return packed;
+// A launch from its start to its end.
+struct run {
+    struct launch launch;
+    uint32_t counters;
+    unsigned covering_checks;
+};
+
+static uint32_t announce(const struct function *function, const char *note) {
+    uint32_t counters = link_new_counters(KERNEL_COUNTERS);
+    link_send(&(struct message){MESSAGE_KERNEL, counters, function->name, note});
+    return counters;
 }
 
-static void count_launch(struct function *function, unsigned covering_checks) {
-    if (!function->counters) {
-        function->counters = link_new_counters(KERNEL_COUNTERS);
-        link_send(&(struct message){MESSAGE_KERNEL, function->counters, function->name,
-                                    library_caveat(function->library)});
-    }
-    *link_counter(COUNTER_KERNEL) = function->counters;
-    ++*link_counter(function->counters);
+// Launches that a filter leaves out are counted apart, under a note that says so.
+static uint32_t counters_of(struct function *function, bool is_admitted) {
+    static struct map left_out;
+    if (is_admitted)
+        return function->counters
+                   ?: (function->counters = announce(function, library_caveat(function->library)));
+    void **place = map_place(&left_out, &function, sizeof function);
+    if (!*place)
+        *place = (void *)(uintptr_t)announce(function, FILTER_NOTE);
+    return (uint32_t)(uintptr_t)*place;
+}
+
+static void count_launch(uint32_t counters, unsigned covering_checks) {
+    ++*link_counter(counters);
     EACH_BIT(check, covering_checks)
-        ++*link_counter(function->counters + 1 + check);
+        ++*link_counter(counters + 1 + check);
 }
 
 // A launch that could not be run to its end was not checked.
-static void uncount_checks(const struct function *function, unsigned checks_lost) {
-    EACH_BIT(check, checks_lost)
-        --*link_counter(function->counters + 1 + check);
+static void uncount_checks(struct run *run, unsigned checks_lost) {
+    EACH_BIT(check, run->covering_checks & checks_lost)
+        --*link_counter(run->counters + 1 + check);
+    run->covering_checks &= ~checks_lost;
 }
 
-static void run(struct function *function, const struct launch_request *request,
-                struct stream *stream) {
+static struct run *begin(struct task *task) {
+    const struct launch_command *command = launch_of(task->command);
+    const struct launch_request *request = &command->request;
+    struct run *run = NEW(struct run);
+    run->launch = (struct launch){
+        .kernel = command->kernel,
+        .dynamic_shared_bytes = (uint32_t)request->dynamic_shared_bytes,
+        .arguments = request->packed,
+        .is_cooperative = request->is_cooperative,
+        .may_park = true,
+        .device = (uint8_t)command->base.device,
+        .serial = ++checks.launch_count,
+        .jobs = process_settings()->jobs,
+        .multiprocessors = DEVICE_MULTIPROCESSORS,
+        .resident_limit = command->resident_limit,
+        .heap_limit = context_limit(command->base.device, cudaLimitMallocHeapSize),
+        .host_stack = command->base.host_stack,
+        .parent_site = command->parent_site,
+        .observers = {&output_observer},
+        .inherited = command->inherited,
+    };
+    memcpy(run->launch.grid, request->grid, sizeof request->grid);
+    memcpy(run->launch.shape, request->shape, sizeof request->shape);
+    struct work work = task_begin_work(task);
+    bool is_admitted = filter_admits(command->function->name);
+    if (is_admitted) {
+        run->covering_checks = checks_attach(&run->launch, &work);
+        reach_attach(&run->launch);
+    } else {
+        checks_attach_none(&run->launch);
+    }
+    run->counters = counters_of(command->function, is_admitted);
+    count_launch(run->counters, run->covering_checks);
+    return run;
+}
+
+static void end(struct run *run, enum launch_result result) {
     static const status ERRORS[] = {
         [LAUNCH_ASSERTED] = cudaErrorAssert,
         [LAUNCH_TRAPPED] = cudaErrorLaunchFailure,
         [LAUNCH_DEADLOCKED] = cudaErrorLaunchTimeout,
         [LAUNCH_UNSUPPORTED] = cudaErrorNotSupported,
+        [LAUNCH_ABANDONED] = cudaErrorLaunchFailure,
     };
-    uint8_t *arguments = pack_arguments(function->kernel, request);
-    struct launch launch = {
-        .kernel = function->kernel,
-        .dynamic_shared_bytes = (uint32_t)request->dynamic_shared_bytes,
-        .arguments = arguments,
-        .is_cooperative = request->is_cooperative,
-        .serial = ++checks.launch_count,
-        .jobs = process_jobs(),
-        .multiprocessors = DEVICE_MULTIPROCESSORS,
-        .resident_limit = limits_resident_blocks(function, request),
-        .heap_limit = context_heap_limit(),
-        .host_stack = call_stack(NULL),
-        .observers = {&output_observer},
-    };
-    memcpy(launch.grid, request->grid, sizeof launch.grid);
-    memcpy(launch.shape, request->shape, sizeof launch.shape);
-    struct work work = stream_submit(stream);
-    unsigned covering_checks = checks_attach(&launch, &work);
-    count_launch(function, covering_checks);
-    enum launch_result result = launch_run(&launch);
-    uncount_checks(function, result == LAUNCH_UNSUPPORTED ? covering_checks : checks_cut_short());
+    if (result == LAUNCH_UNSUPPORTED)
+        uncount_checks(run, ALL_CHECKS);
     if (result != LAUNCH_OK)
-        context_fail(ERRORS[result]);
+        context_fail(run->launch.device, ERRORS[result]);
     if (result != LAUNCH_OK && result != LAUNCH_UNSUPPORTED)
         notice(MESSAGE_NOTE, "a kernel failed, which ends its launch and fails later calls; the "
                              "work that this skipped was not checked, nor were leaks");
-    free(arguments);
+    free(run);
+}
+
+static enum outcome outcome_of_parked(const struct launch *launch) {
+    if (launch->is_stuck)
+        return launch->polls_host ? OUTCOME_STUCK_ON_HOST : OUTCOME_STUCK;
+    return launch->is_dozing ? OUTCOME_WAITING : OUTCOME_BUSY;
+}
+
+static enum outcome run_kernel(struct task *task) {
+    bool has_failed = context_error(task->command->device);
+    if (!task->state && has_failed)
+        return OUTCOME_DONE;
+    if (task->state)
+        timeline_resume(task->timeline);
+    struct run *run = task->state ? task->state : (task->state = begin(task));
+    run->launch.gives_up = task->gives_up;
+    if (has_failed && !task->gives_up)
+        run->launch.result = LAUNCH_ABANDONED;
+    *link_counter(COUNTER_KERNEL) = run->counters;
+    enum launch_result result = launch_run(&run->launch);
+    uncount_checks(run, checks_cut_short());
+    if (result == LAUNCH_PARKED)
+        return outcome_of_parked(&run->launch);
+    end(run, result);
+    return OUTCOME_DONE;
+}
+
+static void deinit(struct command *base) {
+    struct launch_command *command = (struct launch_command *)base;
+    free((void *)command->request.packed);
+    clock_clear(&command->inherited);
+}
+
+static const struct command_type KERNEL = {sizeof(struct launch_command), CU_GRAPH_NODE_TYPE_KERNEL,
+                                           run_kernel, deinit, true};
+
+// The engine reads parameters a word at a time, so the pointers that follow them serve as slack.
+static void keep_arguments(const struct kernel *kernel, struct launch_request *request) {
+    size_t count = kernel->function->parameters.count, bytes = round_up(kernel->parameter_bytes, 8);
+    uint8_t *packed = xaligned(bytes + (count + 1) * sizeof(void *));
+    void **pointers = (void **)(packed + bytes);
+    for (size_t i = 0; i < count; i++) {
+        const struct object *parameter = &kernel->parameters[i];
+        pointers[i] =
+            memcpy(packed + parameter->offset,
+                   request->arguments ? request->arguments[i]
+                                      : (const uint8_t *)request->packed + parameter->offset,
+                   parameter->size);
+    }
+    request->packed = packed;
+    request->packed_size = kernel->parameter_bytes;
+    request->arguments = pointers;
+}
+
+struct launch_command *launch_command_create(struct function *function,
+                                             struct launch_request request) {
+    struct launch_command *command = command_create(&KERNEL);
+    keep_arguments(function->kernel, &request);
+    *command = (struct launch_command){command->base, function, function->kernel, request,
+                                       limits_resident_blocks(function, &request)};
+    return command;
+}
+
+status launch_command(struct function *function, struct launch_request request,
+                      struct command **command) {
+    call_stack(function->stub);
+    status loaded = function_load(function);
+    if (loaded) {
+        count_launch(counters_of(function, true), 0);
+        return loaded;
+    }
+    TRY(limits_check(function, &request));
+    *command = &launch_command_create(function, request)->base;
+    (*command)->host_stack = call_stack(NULL);
+    return cudaSuccess;
 }
 
 status launch_function(struct function *function, struct launch_request request) {
     struct stream *stream = NULL;
+    struct command *command = NULL;
     call_stack(function->stub);
-    status loaded = function_load(function);
-    if (loaded) {
-        count_launch(function, 0);
-        return loaded;
-    }
     TRY(stream_resolve(request.stream, &stream));
-    TRY(limits_check(function, &request));
-    run(function, &request, stream);
-    return cudaSuccess;
+    if (stream->device != context_device())
+        return call_fail(cudaErrorInvalidResourceHandle,
+                         "the stream belongs to device %d, and device %d is current",
+                         stream->device, context_device());
+    return launch_command(function, request, &command) ?: stream_submit(stream, command);
+}
+
+void launch_apply_extra(struct launch_request *request, void **extra) {
+    for (; extra && extra[0] != CU_LAUNCH_PARAM_END; extra += 2) {
+        if (extra[0] == CU_LAUNCH_PARAM_BUFFER_POINTER)
+            request->packed = extra[1];
+        else if (extra[0] == CU_LAUNCH_PARAM_BUFFER_SIZE)
+            request->packed_size = *(const size_t *)extra[1];
+    }
+    request->packed_size = request->packed ? request->packed_size : 0;
 }
 
 status launch_apply_attribute(struct launch_request *request, const CUlaunchAttribute *attribute) {

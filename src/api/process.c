@@ -3,28 +3,31 @@
 #include "api/context.h"
 #include "api/host_fault.h"
 #include "api/output.h"
+#include "api/progress.h"
 #include "check/faults.h"
 #include "check/race/guard.h"
 #include "finding/link.h"
 
-static enum { UNUSED, STARTED, RUNNING, SHUT_DOWN, FORKED } phase;
-static unsigned jobs, enabled_checks;
-static bool is_strict;
+static enum { UNSTARTED, STARTED, RUNNING, SHUT_DOWN, FORKED } phase;
+static struct settings settings;
 
-static unsigned setting(const char *name, unsigned otherwise) {
+static uint64_t setting(const char *name, uint64_t otherwise) {
     const char *text = getenv(name);
-    return text ? (unsigned)strtoul(text, NULL, 10) : otherwise;
+    return text ? strtoull(text, NULL, 10) : otherwise;
 }
 
 // Read before main, since the program may clear its environment.
 __attribute__((constructor)) static void read_settings(void) {
-    jobs = setting(ENV_JOBS, 1);
-    enabled_checks = setting(ENV_CHECKS, ALL_CHECKS);
-    is_strict = setting(ENV_STRICT, 0);
+    settings = (struct settings){MAX(setting(ENV_JOBS, 1), 1), setting(ENV_CHECKS, ALL_CHECKS),
+                                 setting(ENV_STRICT, 0),       setting(ENV_DEVICES, 1),
+                                 setting(ENV_ARCH, 0),
+                                 setting(ENV_DEVICE_MEMORY, UINT64_C(16) << 30)};
 }
 
-unsigned process_jobs(void) {
-    return jobs;
+const struct settings *process_settings(void) {
+    if (!settings.jobs)
+        read_settings();
+    return &settings;
 }
 
 bool process_has_shut_down(void) {
@@ -49,6 +52,7 @@ static void after_fork_in_child(void) {
 static void shut_down(void) {
     api_lock();
     if (phase == RUNNING) {
+        progress_finish();
         output_flush();
         timeline_host_waits_for_all();
         checks_return_to_host();
@@ -69,17 +73,15 @@ __attribute__((destructor)) static void finish(void) {
 }
 
 static void start(void) {
-    if (!jobs)
-        read_settings();
     link_open();
     alloc_on_exhaustion = report_exhaustion;
-    checks_init(enabled_checks, is_strict);
+    checks_init(process_settings()->checks, process_settings()->is_strict);
     pthread_atfork(NULL, NULL, after_fork_in_child);
     phase = STARTED;
 }
 
 status process_admit(enum call_needs needs) {
-    if (phase == UNUSED)
+    if (phase == UNSTARTED)
         start();
     if (phase == FORKED) {
         link_open();

@@ -23,26 +23,51 @@ void checks_init(unsigned enabled, bool is_strict) {
     memory_on_reclaim = forget_object;
 }
 
-static void attach(struct launch *launch, const struct observer *observer) {
-    size_t count = 0;
-    while (launch->observers[count])
-        count++;
-    assert(count < MAX_OBSERVERS);
-    launch->observers[count] = observer;
-}
-
 unsigned checks_attach(struct launch *launch, const struct work *work) {
     unsigned covering = checks.enabled;
-    attach(launch, &fault_observer);
-    attach(launch, is_on(CHECK_BIT(SYNC)) ? &sync_observer : &deadlock_observer);
+    launch_attach(launch, &fault_observer);
+    launch_attach(launch, is_on(CHECK_BIT(SYNC)) ? &sync_observer : &deadlock_observer);
     if (is_on(CHECK_BIT(RACE)) && race_admit(launch, work))
-        attach(launch, &race_observer);
+        launch_attach(launch, &race_observer);
     else
         covering &= ~CHECK_BIT(RACE);
     // A value from a lane outside a shuffle's mask is followed in the same way as an unwritten one.
     if (is_on(CHECK_BIT(UNINIT) | CHECK_BIT(SYNC)))
-        attach(launch, &taint_observer);
+        launch_attach(launch, &taint_observer);
     return covering;
+}
+
+static void count_as_written(const struct access *access) {
+    struct definedness *record = access->object->definedness;
+    if (!record || !(access->effects & EFFECT_WRITE))
+        return;
+    if (access->object->kind == OBJECT_MANAGED)
+        definedness_enter_managed(access->object);
+    EACH_BIT(lane, access->lanes)
+        for (uint64_t at = access->start + access->offsets[lane], end = at + access->size; at < end;
+             at += 4)
+            definedness_set(record, at / 4, bits_in_word(at, MIN(access->size, 4)),
+                            (struct stain){0});
+}
+
+static void report_if_fatal(const struct fault *fault) {
+    if (fault->kind >= FAULT_BAD_CALL)
+        fault_observer.on_fault(fault);
+}
+
+static void end_unchecked_launch(struct launch *launch) {
+    (void)launch;
+    definedness_end_launch();
+}
+
+void checks_attach_none(struct launch *launch) {
+    static const struct observer fatal_faults = {.on_fault = report_if_fatal};
+    static const struct observer writes = {.on_launch_end = end_unchecked_launch,
+                                           .before_access = count_as_written};
+    launch_attach(launch, &fatal_faults);
+    launch_attach(launch, &deadlock_observer);
+    if (is_on(CHECK_BIT(UNINIT)))
+        launch_attach(launch, &writes);
 }
 
 unsigned checks_cut_short(void) {
@@ -58,7 +83,28 @@ void checks_transfer(const struct work *work, struct span to, const struct span 
         definedness_transfer(to, from);
 }
 
+void checks_signal(const struct work *work, struct span to) {
+    if (is_on(CHECK_BIT(RACE)))
+        race_host_work(work, to, USE_SIGNAL);
+    definedness_transfer(to, NULL);
+}
+
+void checks_awaited(struct span span) {
+    if (is_on(CHECK_BIT(RACE)))
+        race_await(span);
+}
+
+void checks_assume_written(struct span span, bool is_written) {
+    struct definedness *record = span.object->definedness;
+    if (is_written || !is_on(CHECK_BIT(UNINIT))) {
+        definedness_transfer(span, NULL);
+    } else if (record || (record = definedness_require(span.object))) {
+        memset(record->states + span.offset / 4, record->initial, span.size / 4);
+    }
+}
+
 void checks_allocated(struct object *object, const struct work *work) {
+    definedness_drop(object);
     if (is_on(CHECK_BIT(UNINIT)) &&
         (object->kind == OBJECT_DEVICE || object->kind == OBJECT_MANAGED ||
          object->kind == OBJECT_ARRAY))

@@ -13,7 +13,9 @@ void checks_init(unsigned enabled, bool is_strict);
 
 // Adds the observers of the checks that are on. Returns the checks that cover the launch.
 unsigned checks_attach(struct launch *launch, const struct work *work);
-// Those of them that reached a limit during the launch and stopped.
+// For a launch that the user does not want checked. It still must not leave false alarms behind.
+void checks_attach_none(struct launch *launch);
+// Those of them that reached a limit during the latest run of a launch, and stopped.
 unsigned checks_cut_short(void);
 
 // Bytes that host-side work reads or writes. Ordinary host memory has no object.
@@ -24,6 +26,11 @@ struct span {
 
 // A copy, or a fill if `from` is NULL. Call before the bytes move.
 void checks_transfer(const struct work *work, struct span to, const struct span *from);
+// A write that others wait for, and the end of such a wait by the current work.
+void checks_signal(const struct work *work, struct span to);
+void checks_awaited(struct span span);
+// For memory that comes into a reserved range.
+void checks_assume_written(struct span span, bool is_written);
 // `work` is NULL unless the allocation or free is stream-ordered.
 void checks_allocated(struct object *object, const struct work *work);
 void checks_freeing(struct object *object, const struct work *work);

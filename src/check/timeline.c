@@ -1,14 +1,22 @@
 #include "check/timeline.h"
 
+#include "base/spinlock.h"
+#include "check/checks.h"
+
+// Every clock has a place for each timeline, so past this many, branches share.
+enum { MAX_BRANCHES = 1024 };
+
 struct timeline {
     uint32_t index;
-    bool is_blocking, is_destroyed;
+    int device;              // -1 for a branch
+    struct timeline *legacy; // that it waits for and is waited for by, if any
+    bool is_destroyed;
     struct moment reached; // by the time its latest work is complete
 };
 
-static VEC(struct timeline *) timelines; // the legacy stream comes first
+static VEC(struct timeline *) timelines;
 static struct moment host;
-static const struct timeline *current;
+static struct timeline *current;
 static uint64_t last_serial;
 
 static uint64_t serial_at(const struct moment *moment, size_t stream) {
@@ -21,13 +29,17 @@ static void advance(struct moment *moment, size_t stream, uint64_t serial) {
     moment->serials.items[stream] = MAX(moment->serials.items[stream], serial);
 }
 
-static void join(struct moment *moment, const struct moment *other) {
+void moment_join(struct moment *moment, const struct moment *other) {
     for (size_t stream = other->serials.count; stream--;)
         advance(moment, stream, other->serials.items[stream]);
 }
 
+static uint64_t latest_serial(const struct timeline *timeline) {
+    return serial_at(&timeline->reached, timeline->index);
+}
+
 static bool is_within(const struct timeline *timeline, const struct moment *moment) {
-    return serial_at(&timeline->reached, timeline->index) <= serial_at(moment, timeline->index);
+    return latest_serial(timeline) <= serial_at(moment, timeline->index);
 }
 
 static struct timeline *add_timeline(void) {
@@ -37,22 +49,62 @@ static struct timeline *add_timeline(void) {
     return timeline;
 }
 
-struct timeline *timeline_legacy(void) {
-    return timelines.count ? timelines.items[0] : add_timeline();
-}
-
-struct timeline *timeline_create(bool is_blocking) {
-    timeline_legacy();
-    // Clocks stay short if a finished stream's place is used again.
+// Clocks stay short if a finished stream's place is used again.
+static struct timeline *find_place(int device, const struct moment *start) {
     struct timeline *timeline = NULL;
-    EACH(old, &timelines)
-        if ((*old)->is_destroyed && is_within(*old, &host))
-            timeline = *old;
+    for (size_t i = 0; !timeline && i < timelines.count; i++) {
+        struct timeline *old = timelines.items[i];
+        if (old->is_destroyed && (start == &host || old->device < 0) && is_within(old, start))
+            timeline = old;
+    }
     timeline = timeline ? timeline : add_timeline();
-    timeline->is_blocking = is_blocking;
+    timeline->device = device;
+    timeline->legacy = NULL;
     timeline->is_destroyed = false;
     timeline->reached.serials.count = 0;
+    moment_join(&timeline->reached, start);
     return timeline;
+}
+
+struct timeline *timeline_create_legacy(int device) {
+    struct timeline *timeline = find_place(device, &host);
+    return timeline->legacy = timeline;
+}
+
+struct timeline *timeline_create(struct timeline *legacy, bool is_blocking) {
+    struct timeline *timeline = find_place(legacy->device, &host);
+    timeline->legacy = is_blocking ? legacy : NULL;
+    return timeline;
+}
+
+// The branch that has been idle longest, if there are too many to add another.
+static struct timeline *branch_to_share(const struct moment *moment) {
+    struct timeline *idle = NULL;
+    size_t branches = 0;
+    EACH(each, &timelines) {
+        if ((*each)->device >= 0 || !(*each)->is_destroyed)
+            continue;
+        if (is_within(*each, moment))
+            return NULL;
+        branches++;
+        if (!idle || latest_serial(*each) < latest_serial(idle))
+            idle = *each;
+    }
+    return branches >= MAX_BRANCHES ? idle : NULL;
+}
+
+struct timeline *timeline_branch(const struct moment *moment) {
+    struct timeline *shared = timelines.count >= MAX_BRANCHES ? branch_to_share(moment) : NULL;
+    if (!shared)
+        return find_place(-1, moment);
+    if (checks.enabled & CHECK_BIT(RACE))
+        notice(MESSAGE_NOTE,
+               "more than %s graph nodes or child grids were unordered at once, and not every pair "
+               "of them was checked for races",
+               GROUPED(MAX_BRANCHES));
+    shared->is_destroyed = false;
+    moment_join(&shared->reached, moment);
+    return shared;
 }
 
 void timeline_destroy(struct timeline *timeline) {
@@ -60,51 +112,89 @@ void timeline_destroy(struct timeline *timeline) {
 }
 
 static void apply_implicit_waits(struct timeline *timeline) {
-    join(&timeline->reached, &host);
-    if (timeline->is_blocking)
-        join(&timeline->reached, &timeline_legacy()->reached);
-    if (timeline != timeline_legacy())
+    if (timeline->device >= 0)
+        moment_join(&timeline->reached, &host);
+    if (timeline->legacy != timeline) {
+        if (timeline->legacy)
+            moment_join(&timeline->reached, &timeline->legacy->reached);
         return;
+    }
     EACH(other, &timelines)
-        if ((*other)->is_blocking)
-            join(&timeline->reached, &(*other)->reached);
+        if ((*other)->legacy == timeline && *other != timeline)
+            moment_join(&timeline->reached, &(*other)->reached);
+}
+
+// With a place for every stream, the clock does not move while workers read it.
+static void make_current(struct timeline *timeline) {
+    advance(&timeline->reached, timelines.count - 1, 0);
+    current = timeline;
 }
 
 struct work timeline_submit(struct timeline *timeline, const char *function,
                             const struct host_stack *host_stack) {
     apply_implicit_waits(timeline);
     advance(&timeline->reached, timeline->index, ++last_serial);
-    current = timeline;
+    make_current(timeline);
     return (struct work){last_serial, timeline->index, function, host_stack};
+}
+
+// Whatever woke the work may have been the host, after it had waited for anything.
+void timeline_resume(struct timeline *timeline) {
+    moment_join(&timeline->reached, &host);
+    make_current(timeline);
+}
+
+void timeline_record_start(const struct timeline *timeline, struct moment *moment) {
+    moment->serials.count = 0;
+    moment_join(moment, &timeline->reached);
+    moment->serials.items[timeline->index]--;
 }
 
 void timeline_record(struct timeline *timeline, struct moment *moment) {
     apply_implicit_waits(timeline);
     moment->serials.count = 0;
-    join(moment, &timeline->reached);
+    moment_join(moment, &timeline->reached);
 }
 
 void timeline_wait(struct timeline *timeline, const struct moment *moment) {
-    join(&timeline->reached, moment);
+    moment_join(&timeline->reached, moment);
 }
 
 void timeline_host_waits_for(const struct moment *moment) {
-    join(&host, moment);
+    moment_join(&host, moment);
 }
 
 void timeline_host_waits_for_stream(struct timeline *timeline) {
-    if (timeline == timeline_legacy())
+    if (timeline == timeline->legacy)
         apply_implicit_waits(timeline);
-    join(&host, &timeline->reached);
+    moment_join(&host, &timeline->reached);
+}
+
+void timeline_host_waits_for_device(int device) {
+    EACH(timeline, &timelines)
+        if ((*timeline)->device == device && !is_within(*timeline, &host))
+            moment_join(&host, &(*timeline)->reached);
 }
 
 void timeline_host_waits_for_all(void) {
     EACH(timeline, &timelines)
-        advance(&host, (*timeline)->index, serial_at(&(*timeline)->reached, (*timeline)->index));
+        advance(&host, (*timeline)->index, latest_serial(*timeline));
 }
 
 void timeline_host_learns_of(const struct work *work) {
-    join(&host, &timelines.items[work->stream]->reached);
+    moment_join(&host, &timelines.items[work->stream]->reached);
+}
+
+void timeline_current_learns_of(const struct work *work, bool includes_itself) {
+    static struct spinlock lock;
+    const struct moment *other = &timelines.items[work->stream]->reached;
+    spinlock_take(&lock);
+    for (size_t stream = 0; stream < other->serials.count; stream++)
+        if (stream != current->index)
+            advance(&current->reached, stream,
+                    stream == work->stream ? work->serial - !includes_itself
+                                           : other->serials.items[stream]);
+    spinlock_release(&lock);
 }
 
 bool work_is_pending(const struct work *work) {
@@ -120,6 +210,10 @@ bool timeline_has_concurrent_work(void) {
         if (!is_within(*timeline, &current->reached))
             return true;
     return false;
+}
+
+uint32_t timeline_current_stream(void) {
+    return current->index;
 }
 
 bool timeline_has_other_streams(void) {

@@ -16,7 +16,7 @@ static void warp_reset(struct block *block, uint32_t index) {
     warp->index = index;
     warp->live = threads >= WARP_SIZE ? ALL_LANES : lane_bit(threads) - 1;
     warp->budget = WARP_BUDGET;
-    warp->has_started = warp->is_traced = warp->slots_have_wrapped = false;
+    warp->has_polled = warp->has_started = warp->is_traced = warp->slots_have_wrapped = false;
     warp->poll_site = NULL;
     warp->clock_last_read = 0;
     warp->returned_count = 0;
@@ -57,22 +57,31 @@ static bool has_ready_path(const struct warp *warp) {
     return false;
 }
 
-enum block_state block_run(struct block *block) {
-    struct warp *end = block->warps + block->launch->warp_count;
+void block_begin_turn(struct block *block) {
     block->wrote_global = false;
-    for (struct warp *warp = block->warps; warp < end; warp++)
-        warp->has_polled = false;
-    for (bool ran = true; ran && block->live_warps;) {
-        ran = false;
-        for (struct warp *warp = block->warps; warp < end; warp++) {
-            if (!warp->has_started)
-                warp_start(warp);
-            if (has_ready_path(warp)) {
-                warp_run(warp);
-                ran = true;
-            }
+    for (uint32_t i = 0; i < block->launch->warp_count; i++) {
+        block->warps[i].has_polled = false;
+        if (block->launch->lockstep_blocks && !block->warps[i].has_started)
+            warp_start(&block->warps[i]);
+    }
+}
+
+bool block_run_warps(struct block *block) {
+    struct warp *end = block->warps + block->launch->warp_count;
+    bool ran = false;
+    for (struct warp *warp = block->warps; warp < end; warp++) {
+        if (!warp->has_started)
+            warp_start(warp);
+        if (has_ready_path(warp)) {
+            warp_run(warp);
+            ran = true;
         }
     }
+    return ran && block->live_warps;
+}
+
+enum block_state block_end_turn(struct block *block) {
+    struct warp *end = block->warps + block->launch->warp_count;
     if (block->wrote_global)
         block->clock_at_last_write = block->clock;
     enum block_state state = block->live_warps ? BLOCK_STUCK : BLOCK_FINISHED;
@@ -104,9 +113,13 @@ static uint64_t frame_fingerprint(uint64_t hash, const struct frame *frame) {
     return hash;
 }
 
+bool block_is_hopeless(const struct block *block) {
+    return block->clock - block->clock_at_last_write > HOPELESS_NANOSECONDS;
+}
+
 uint64_t block_fingerprint(const struct block *block) {
     uint64_t hash = hash_bytes(0, block->shared, block->launch->shared_bytes);
-    bool is_late = block->clock - block->clock_at_last_write > HOPELESS_NANOSECONDS;
+    bool is_late = block_is_hopeless(block);
     for (const struct warp *warp = block->warps; warp < block->warps + block->launch->warp_count;
          warp++) {
         if (is_late && warp->has_polled)

@@ -10,10 +10,15 @@ enum block_state {
 };
 
 struct block *block_create(struct worker *worker, struct launch *launch, uint64_t number);
-// Runs until every lane has exited, waits or has had its turn.
-enum block_state block_run(struct block *block);
+// A turn lasts until every lane has exited, waits or has yielded.
+void block_begin_turn(struct block *block);
+// Runs each warp that is ready, once. Returns false when the turn is over.
+bool block_run_warps(struct block *block);
+enum block_state block_end_turn(struct block *block);
 void block_destroy(struct block *block);
 
+// Whether it has waited on the clock for so long that the wait is taken to have no timeout.
+bool block_is_hopeless(const struct block *block);
 // Covers all that decides the block's future, given global memory. If it repeats while global
 // memory stands still, the block is going round in circles.
 uint64_t block_fingerprint(const struct block *block);

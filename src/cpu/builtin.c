@@ -63,6 +63,7 @@ static const struct op *exec_malloc(const struct op *op, struct warp *warp) {
         bool fits = size <= limit && memory_in_use(OBJECT_HEAP) <= limit - size;
         struct object *object = fits ? memory_allocate(OBJECT_HEAP, size) : NULL;
         if (object) {
+            object->device = warp->launch->device;
             object->allocated =
                 (struct provenance){warp->launch->host_stack, warp_site(warp, warp->frame, op)};
             NOTIFY(warp->launch, on_heap_allocate, object);

@@ -82,6 +82,7 @@ struct row_copy {
 };
 
 struct observer {
+    // These two bracket each call of launch_run. Blocks stay live while their launch is parked.
     void (*on_launch_begin)(struct launch *launch);
     void (*on_launch_end)(struct launch *launch);
     void (*on_progress)(struct launch *launch, uint64_t blocks_started); // on the launching thread

@@ -1,5 +1,5 @@
 // machine.h: the state of a running launch: its blocks, warps and frames.
-// A block and everything in it belong to one worker thread from start to finish.
+// A block and everything in it belong to one worker thread until it ends or its launch is parked.
 #pragma once
 
 #include "base/text.h"
@@ -8,7 +8,7 @@
 #include <stdatomic.h>
 
 enum { MAX_BLOCK_THREADS = 1024, MAX_WARPS = MAX_BLOCK_THREADS / WARP_SIZE, BARRIER_COUNT = 16 };
-enum { MAX_OBSERVERS = 6, SITE_CACHE_SIZE = 1024, RETURNED_FRAMES_KEPT = 8, POLLS_KEPT = 4 };
+enum { MAX_OBSERVERS = 8, SITE_CACHE_SIZE = 1024, RETURNED_FRAMES_KEPT = 8, POLLS_KEPT = 4 };
 
 // One call of a function by some lanes of a warp. Lanes that call at different times have
 // different frames.
@@ -110,7 +110,9 @@ enum launch_result {
     LAUNCH_ASSERTED,
     LAUNCH_TRAPPED,
     LAUNCH_DEADLOCKED,
-    LAUNCH_UNSUPPORTED
+    LAUNCH_UNSUPPORTED,
+    LAUNCH_ABANDONED, // by the caller, while it was parked
+    LAUNCH_PARKED,    // not over: it waits for something outside itself
 };
 
 struct launch {
@@ -120,11 +122,17 @@ struct launch {
     uint32_t dynamic_shared_bytes;
     const uint8_t *arguments;
     bool is_cooperative;
+    bool may_park; // if not, a launch that only waits is deadlocked
+    bool gives_up; // nothing can wake it any more, so it parks again only if it gets further
+    uint8_t device;
     uint64_t serial; // grows with each launch
     unsigned jobs, multiprocessors;
-    uint64_t resident_limit; // blocks that may be live at once
+    unsigned lockstep_blocks; // if not 0, so many are live at once, and their warps take turns
+    uint64_t resident_limit;  // blocks that may be live at once
     uint64_t heap_limit;
     const struct host_stack *host_stack;
+    const struct site *parent_site;                      // where device code launched it, if it did
+    struct brood *brood;                                 // what its own threads have launched
     const struct observer *observers[MAX_OBSERVERS + 1]; // ends in NULL
 
     // Set by the engine.
@@ -137,10 +145,21 @@ struct launch {
     bool is_parallel; // more than one worker may be running blocks
     _Atomic enum launch_result result;
     uint32_t (*thread_index)[MAX_BLOCK_THREADS]; // by axis, then thread
+    struct parking *parking;                     // from the first time that it is parked
+    // Why it was last parked.
+    bool is_stuck;   // it got no further, and will not unless memory changes
+    bool is_dozing;  // it waits with a timeout
+    bool polls_host; // memory that the host can write
+
+    // Kept by the checkers.
+    uint32_t first_block;
+    struct clock *inherited; // what its parent had done when it launched it
 };
 
-// Runs the launch to its end, on this thread and on up to jobs - 1 others. One at a time.
+// Runs the launch until it ends or is parked, on this thread and on up to jobs - 1 others. Called
+// again, from any thread, it resumes a parked launch. One call at a time.
 enum launch_result launch_run(struct launch *launch);
+void launch_attach(struct launch *launch, const struct observer *observer);
 // Records the first failure. Blocks that are running may finish, but no more start.
 void launch_fail(struct launch *launch, enum launch_result result);
 

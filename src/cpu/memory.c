@@ -8,6 +8,7 @@
 
 enum { OVERHEAD_BYTES = 2048 }; // roughly what we and the checkers keep for a small object
 enum { QUARANTINED_RECORDS = 1 << 18, HUGE_PAGE_BYTES = 2 << 20 };
+enum { MAX_SHOWN = 20000 }; // each takes two of the 65,530 mappings that Linux allows by default
 
 struct region {
     uint64_t window, slot_count, cursor, high_water;
@@ -21,6 +22,7 @@ struct queue {
 };
 
 struct object *memory_slots[SLOT_COUNT(ALLOCATION)];
+bool memory_shows_device;
 void (*memory_on_reclaim)(struct object *object);
 struct object *(*memory_find_mirrored)(uint64_t address);
 
@@ -29,6 +31,8 @@ static struct region allocations = {
     ALLOCATION_WINDOW, SLOT_COUNT(ALLOCATION), 0, 0, ALLOCATION_SLOT_BITS, memory_slots};
 static struct region heap = {HEAP_WINDOW, SLOT_COUNT(HEAP), 0, 0, HEAP_SLOT_BITS, NULL};
 static VEC(struct object *) registered; // changes only between launches
+static size_t shown_count;
+static bool is_open_to_host;
 static struct queue just_freed, quarantine;
 static _Atomic uint64_t reclaimable, in_use[OBJECT_SHARED];
 
@@ -83,8 +87,7 @@ static uint64_t find_room(struct region *region, uint64_t size) {
     return 0;
 }
 
-// Two views of the same pages, so that the host's can be protected while the engine uses its own.
-static uint8_t *map_for_host(uint64_t base, uint64_t size) {
+uint8_t *memory_map_twice(uint64_t base, uint64_t size) {
     int flags = MAP_SHARED | MAP_ANONYMOUS | MAP_NORESERVE | MAP_FIXED_NOREPLACE;
     void *host = mmap((void *)base, size, PROT_READ | PROT_WRITE, flags, -1, 0);
     if (host == MAP_FAILED)
@@ -96,17 +99,39 @@ static uint8_t *map_for_host(uint64_t base, uint64_t size) {
     return NULL;
 }
 
-static uint8_t *create_storage(const struct object *object) {
+static void protect_if_shown(struct object *object, void *context) {
+    (void)context;
+    if (object->is_shown)
+        mprotect((void *)object->base, MAX(object->size, 1),
+                 is_open_to_host ? PROT_READ | PROT_WRITE : PROT_NONE);
+}
+
+void memory_open_to_host(bool is_open) {
+    is_open_to_host = is_open;
+    memory_visit_live(protect_if_shown, NULL);
+}
+
+static uint8_t *create_storage(struct object *object) {
     if (object_is_host_visible(object))
-        return map_for_host(object->base, MAX(object->size, 1));
-    uint8_t *data = sparse_try_alloc(object->size);
+        return memory_map_twice(object->base, MAX(object->size, 1));
+    uint8_t *data = memory_shows_device && shown_count < MAX_SHOWN
+                        ? memory_map_twice(object->base, MAX(object->size, 1))
+                        : NULL;
+    if (data) {
+        object->is_shown = true;
+        shown_count++;
+        protect_if_shown(object, NULL);
+        return data;
+    }
+    data = sparse_try_alloc(object->size);
     if (data && object->size >= HUGE_PAGE_BYTES)
         madvise(data, object->size, MADV_HUGEPAGE);
     return data;
 }
 
 static void destroy_storage(struct object *object) {
-    if (!object_is_host_visible(object)) {
+    shown_count -= object->is_shown;
+    if (!object_is_host_visible(object) && !object->is_shown) {
         sparse_free(object->data, object->size);
     } else if (object->kind != OBJECT_REGISTERED) {
         munmap(object->data, MAX(object->size, 1));
@@ -174,6 +199,14 @@ bool memory_free(struct object *object, struct provenance where) {
     }
     pthread_mutex_unlock(&lock);
     return was_live;
+}
+
+void memory_set_dormant(struct object *object, bool is_dormant, struct provenance where) {
+    if (object->is_freed != is_dormant)
+        in_use[object->kind] += is_dormant ? -object->size : object->size;
+    object->freed = where;
+    object->is_freed = is_dormant;
+    object->accessible = is_dormant ? 0 : object->size;
 }
 
 void memory_reclaim(void) {

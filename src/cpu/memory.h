@@ -39,8 +39,11 @@ struct object {
     uint64_t size;
     enum object_kind kind;
     bool is_freed;
-    uint8_t host_flags; // that pinned memory was allocated with
-    const char *name;   // mangled; NULL if it has none
+    bool is_shown;                 // see memory_shows_device
+    uint8_t host_flags;            // that pinned memory was allocated with
+    uint8_t device;                // that it was allocated on
+    struct allocation *allocation; // kept by the API
+    const char *name;              // mangled; NULL if it has none
     struct provenance allocated, freed;
     // Kept by the checkers.
     struct definedness *definedness;
@@ -91,11 +94,23 @@ struct object *memory_find_registered(uint64_t address, uint64_t size); // any t
 // Returns false if it was already freed. The record stays for a long while, to explain later uses.
 bool memory_free(struct object *object, struct provenance where);
 
+// Makes an object count as freed, or as live again, while it keeps its address and storage.
+void memory_set_dormant(struct object *object, bool is_dormant, struct provenance where);
+
 // Gives back the storage of freed objects. No kernel may be executing.
 void memory_reclaim(void);
 uint64_t memory_reclaimable(void);
 // Called by memory_reclaim for each object, to drop what the checkers keep.
 extern void (*memory_on_reclaim)(struct object *object);
+
+// Two views of the same pages, so that the host's, at `base`, can be protected while the engine
+// uses the one returned. NULL on failure.
+uint8_t *memory_map_twice(uint64_t base, uint64_t size);
+
+// For a debugger: if set before the first allocation, device memory is mapped at its own addresses
+// too. The host can touch it there only while it is open.
+extern bool memory_shows_device;
+void memory_open_to_host(bool is_open);
 
 uint64_t memory_in_use(enum object_kind kind);
 // The visitor may free the object.

@@ -2,7 +2,54 @@
 
 #include "cpu/block.h"
 
-enum { PASSES_BEFORE_WATCHING = 16 };
+#include <time.h>
+
+enum { PASSES_BEFORE_WATCHING = 16, VIGIL_PASSES = 64, DOZE_NANOSECONDS = 1000000 };
+
+struct polls stall_polls(struct block *const *blocks, size_t count) {
+    struct polls polls = {0};
+    for (size_t i = 0; i < count; i++) {
+        for (uint32_t w = 0; w < blocks[i]->launch->warp_count; w++) {
+            const struct warp *warp = &blocks[i]->warps[w];
+            polls.any |= warp->has_polled;
+            for (size_t p = 0; warp->has_polled && p < POLLS_KEPT; p++) {
+                const struct object *object = memory_find(warp->polled[p]);
+                uint64_t *word = !object                          ? NULL
+                                 : object_is_host_visible(object) ? &polls.host
+                                                                  : &polls.device;
+                if (word && !*word)
+                    *word = warp->polled[p];
+            }
+        }
+    }
+    return polls;
+}
+
+static uint64_t processor_milliseconds(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
+    return (uint64_t)now.tv_sec * 1000 + (uint64_t)now.tv_nsec / 1000000;
+}
+
+bool vigil_outlasts(struct vigil *vigil, uint64_t address, uint64_t milliseconds) {
+    const struct object *object = address ? memory_find(address) : NULL;
+    if (!object || address - object->base >= object->accessible)
+        return false;
+    // Blocks may poll a few words by turns.
+    if (address != vigil->address && vigil->address && ++vigil->misses < VIGIL_PASSES)
+        return false;
+    uint32_t value = 0;
+    uint64_t offset = address - object->base;
+    memcpy(&value, object->data + offset, MIN(sizeof value, object->size - offset));
+    if (address != vigil->address || value != vigil->value)
+        *vigil = (struct vigil){address, .value = value};
+    vigil->misses = 0;
+    if (++vigil->passes % VIGIL_PASSES)
+        return false;
+    if (vigil->passes == VIGIL_PASSES)
+        vigil->since = processor_milliseconds();
+    return processor_milliseconds() - vigil->since >= milliseconds;
+}
 
 void stall_join(struct stall_board *board) {
     pthread_mutex_lock(&board->lock);
@@ -33,11 +80,24 @@ static bool is_circling(struct stall_watch *watch, struct block *const *blocks, 
     return repeats;
 }
 
+// Virtual time runs far faster than the host's, so a wait with a timeout must give way early.
+static bool is_dozing(struct stall_board *board, struct stall_watch *watch,
+                      const struct block *block, struct polls polls) {
+    if (!watch->first_clock)
+        watch->first_clock = block->clock;
+    if (!board->may_doze || !(polls.host || polls.device) || block_is_hopeless(block) ||
+        block->clock - watch->first_clock < DOZE_NANOSECONDS)
+        return false;
+    board->has_dozed = true;
+    return true;
+}
+
 bool stall_check(struct stall_board *board, struct stall_watch *watch, struct block *const *blocks,
-                 size_t count) {
+                 size_t count, struct polls polls) {
     if (watch->progress != board->progress)
         *watch = (struct stall_watch){.progress = board->progress};
-    if (!watch->has_stalled && !is_circling(watch, blocks, count))
+    if (!watch->has_stalled && !is_circling(watch, blocks, count) &&
+        !is_dozing(board, watch, blocks[0], polls))
         return false;
     pthread_mutex_lock(&board->lock);
     bool is_current = watch->progress == board->progress;

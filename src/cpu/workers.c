@@ -10,13 +10,14 @@ static struct {
     void *context;
 } pool = {PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER, PTHREAD_COND_INITIALIZER};
 
+static _Atomic unsigned own_threads;
+
 struct worker *workers_first(void) {
     static struct worker first;
     return &first;
 }
 
 static void *helper_main(void *worker) {
-    pthread_setname_np(pthread_self(), "warpcheck");
     pthread_mutex_lock(&pool.lock);
     for (;;) {
         while (!pool.wanted)
@@ -32,20 +33,34 @@ static void *helper_main(void *worker) {
     return NULL;
 }
 
-// Helpers block every signal, so that the program's go to the program's own threads.
-static bool start_helper(void) {
-    sigset_t all, before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
+// Our threads block the signals that can be sent, so that the program's go to its own threads.
+bool workers_start_thread(void *(*function)(void *), void *argument) {
+    sigset_t blocked, before;
+    sigfillset(&blocked);
+    sigdelset(&blocked, SIGSEGV);
+    sigdelset(&blocked, SIGTRAP);
+    pthread_sigmask(SIG_SETMASK, &blocked, &before);
     pthread_t thread;
-    struct worker *worker = NEW(struct worker);
-    bool started = pthread_create(&thread, NULL, helper_main, worker) == 0;
+    bool started = pthread_create(&thread, NULL, function, argument) == 0;
     pthread_sigmask(SIG_SETMASK, &before, NULL);
-    if (started)
+    if (started) {
+        pthread_setname_np(thread, "warpcheck");
         pthread_detach(thread);
-    else
-        free(worker);
+        own_threads++;
+    }
     return started;
+}
+
+unsigned workers_thread_count(void) {
+    return own_threads;
+}
+
+static bool start_helper(void) {
+    struct worker *worker = NEW(struct worker);
+    if (workers_start_thread(helper_main, worker))
+        return true;
+    free(worker);
+    return false;
 }
 
 void workers_offer(unsigned count, worker_task *task, void *context) {

@@ -11,3 +11,8 @@ struct worker *workers_first(void);
 void workers_offer(unsigned count, worker_task *task, void *context);
 // Withdraws the offer, and waits for the helpers that took it up.
 void workers_finish(void);
+
+// Starts a thread that lasts as long as the process.
+bool workers_start_thread(void *(*function)(void *), void *argument);
+// How many such threads there are, helpers included.
+unsigned workers_thread_count(void);

@@ -2,7 +2,7 @@
 #include "api/device.h"
 
 #include "api/context.h"
-#include "api/stream.h"
+#include "api/graph/capture.h"
 
 #include <stdio.h>
 
@@ -27,11 +27,11 @@ CUresult cuGetErrorString(CUresult error, const char **text) {
 }
 
 CUresult cuDeviceGetCount(int *count) {
-    return DRIVER_QUERY(ANSWER(count, 1));
+    return DRIVER_QUERY(ANSWER(count, device_count()));
 }
 
 CUresult cuDeviceGet(CUdevice *device, int ordinal) {
-    return DRIVER_QUERY(device_check(ordinal) ?: ANSWER(device, 0));
+    return DRIVER_QUERY(device_check(ordinal) ?: ANSWER(device, ordinal));
 }
 
 static status copy_name(char *name, int size) {
@@ -46,9 +46,7 @@ CUresult cuDeviceGetName(char *name, int size, CUdevice device) {
 }
 
 CUresult cuDeviceGetUuid(CUuuid *uuid, CUdevice device) {
-    CUuuid answer;
-    memcpy(answer.bytes, DEVICE_UUID, sizeof answer.bytes);
-    return DRIVER_QUERY(device_check(device) ?: ANSWER(uuid, answer));
+    return DRIVER_QUERY(device_check(device) ?: ANSWER(uuid, device_uuid(device)));
 }
 
 CUresult cuDeviceGetPCIBusId(char *text, int size, CUdevice device) {
@@ -56,7 +54,7 @@ CUresult cuDeviceGetPCIBusId(char *text, int size, CUdevice device) {
 }
 
 CUresult cuDeviceTotalMem(size_t *bytes, CUdevice device) {
-    return DRIVER_QUERY(device_check(device) ?: ANSWER(bytes, DEVICE_MEMORY));
+    return DRIVER_QUERY(device_check(device) ?: ANSWER(bytes, device_memory()));
 }
 
 CUresult cuDeviceGetAttribute(int *value, CUdevice_attribute attribute, CUdevice device) {
@@ -69,29 +67,29 @@ CUresult cuDeviceComputeCapability(int *major, int *minor, CUdevice device) {
 }
 
 CUresult cuDevicePrimaryCtxRetain(CUcontext *context, CUdevice device) {
-    return DRIVER_QUERY(device_check(device) ?: context_retain_primary(context));
+    return DRIVER_QUERY(device_check(device) ?: context_retain_primary(context, device));
 }
 
 CUresult cuDevicePrimaryCtxRelease(CUdevice device) {
-    return DRIVER_QUERY(device_check(device) ?: context_release_primary());
+    return DRIVER_QUERY(device_check(device) ?: context_release_primary(device));
 }
 
 CUresult cuDevicePrimaryCtxReset(CUdevice device) {
-    return DRIVER_QUERY(device_check(device) ?: context_reset());
+    return DRIVER_QUERY(device_check(device) ?: context_reset(device));
 }
 
 CUresult cuDevicePrimaryCtxSetFlags(CUdevice device, unsigned flags) {
-    return DRIVER_QUERY(device_check(device) ?: (context_flags = flags, cudaSuccess));
+    return DRIVER_QUERY(device_check(device) ?: context_set_flags(context_primary(device), flags));
 }
 
 CUresult cuDevicePrimaryCtxGetState(CUdevice device, unsigned *flags, int *is_active) {
-    return DRIVER_QUERY(device_check(device) ?: ANSWER(flags, context_flags) ?: ANSWER(is_active, context_primary_is_active()));
+    return DRIVER_QUERY(device_check(device) ?: ANSWER(flags, context_flags(context_primary(device))) ?: ANSWER(is_active, context_primary_is_active(device)));
 }
 
 CUresult cuCtxCreate(CUcontext *context, CUctxCreateParams *parameters, unsigned flags,
                      CUdevice device) {
-    (void)parameters, (void)flags;
-    return DRIVER_QUERY(device_check(device) ?: context_create(context));
+    (void)parameters;
+    return DRIVER_QUERY(device_check(device) ?: context_create(context, flags, device));
 }
 
 EXPORT CUresult cuCtxCreate_v2(CUcontext *context, unsigned flags, CUdevice device) {
@@ -120,12 +118,12 @@ CUresult cuCtxPopCurrent(CUcontext *context) {
 
 // Libraries ask this to learn whether there is a context.
 CUresult cuCtxGetDevice(CUdevice *device) {
-    return DRIVER_QUERY(context_current() ? ANSWER(device, 0)
+    return DRIVER_QUERY(context_current() ? context_device_of(context_current(), device)
                                           : call_fail_quietly(cudaErrorDeviceUninitialized));
 }
 
 CUresult cuCtxGetDevice_v2(CUdevice *device, CUcontext context) {
-    return context ? DRIVER_QUERY(ANSWER(device, 0)) : cuCtxGetDevice(device);
+    return context ? DRIVER_QUERY(context_device_of(context, device)) : cuCtxGetDevice(device);
 }
 
 CUresult cuCtxSynchronize(void) {
@@ -133,8 +131,8 @@ CUresult cuCtxSynchronize(void) {
 }
 
 CUresult cuCtxSynchronize_v2(CUcontext context) {
-    (void)context;
-    return cuCtxSynchronize();
+    int device = 0;
+    return context ? DRIVER_QUERY(context_device_of(context, &device) ?: capture_admit_device(device) ?: stream_drain_device(device)) : cuCtxSynchronize();
 }
 
 CUresult cuCtxGetLimit(size_t *value, CUlimit limit) {
@@ -143,4 +141,75 @@ CUresult cuCtxGetLimit(size_t *value, CUlimit limit) {
 
 CUresult cuCtxSetLimit(CUlimit limit, size_t value) {
     return DRIVER_CALL(context_set_limit(limit, value));
+}
+
+CUresult cuCtxGetFlags(unsigned *flags) {
+    return DRIVER_CALL(ANSWER(flags, context_flags(context_current())));
+}
+
+CUresult cuCtxSetFlags(unsigned flags) {
+    return DRIVER_CALL(context_set_flags(context_current(), flags));
+}
+
+// Handles are never reused, so one serves as an id.
+CUresult cuCtxGetId(CUcontext context, unsigned long long *id) {
+    CUcontext meant = context ? context : context_current();
+    return DRIVER_QUERY(context_device_of(meant, &(int){0}) ?: ANSWER(id, (uintptr_t)meant));
+}
+
+CUresult cuCtxGetApiVersion(CUcontext context, unsigned *version) {
+    enum { CONTEXT_API_VERSION = 3020 };
+    return DRIVER_QUERY(context_device_of(context ? context : context_current(), &(int){0})
+                            ?: ANSWER(version, CONTEXT_API_VERSION));
+}
+
+// Caches, banks and profilers affect only speed.
+CUresult cuCtxSetCacheConfig(CUfunc_cache preference) {
+    return DRIVER_CALL((context_cache_preference = preference, cudaSuccess));
+}
+
+CUresult cuCtxGetCacheConfig(CUfunc_cache *preference) {
+    return DRIVER_CALL(ANSWER(preference, context_cache_preference));
+}
+
+CUresult cuCtxSetSharedMemConfig(CUsharedconfig banks UNUSED) {
+    return DRIVER_CALL(cudaSuccess);
+}
+
+CUresult cuCtxGetSharedMemConfig(CUsharedconfig *banks) {
+    return DRIVER_CALL(ANSWER(banks, CU_SHARED_MEM_CONFIG_FOUR_BYTE_BANK_SIZE));
+}
+
+CUresult cuCtxResetPersistingL2Cache(void) {
+    return DRIVER_CALL(cudaSuccess);
+}
+
+EXPORT CUresult cuProfilerStart(void) {
+    return DRIVER_CALL(cudaSuccess);
+}
+
+EXPORT CUresult cuProfilerStop(void) {
+    return DRIVER_CALL(cudaSuccess);
+}
+
+CUresult cuDeviceGetByPCIBusId(CUdevice *device, const char *text) {
+    return DRIVER_QUERY(device_by_bus_id(device, text));
+}
+
+CUresult cuDeviceCanAccessPeer(int *can, CUdevice device, CUdevice peer) {
+    return DRIVER_QUERY(device_check(device) ?: device_check(peer) ?: ANSWER(can, device != peer));
+}
+
+CUresult cuDeviceGetP2PAttribute(int *value, CUdevice_P2PAttribute attribute, CUdevice device, CUdevice peer) {
+    return DRIVER_QUERY(device_peer_attribute(value, attribute, device, peer));
+}
+
+CUresult cuCtxEnablePeerAccess(CUcontext context, unsigned flags) {
+    int peer = 0;
+    return DRIVER_CALL(context_device_of(context, &peer) ?: context_set_peer_access(peer, true, flags));
+}
+
+CUresult cuCtxDisablePeerAccess(CUcontext context) {
+    int peer = 0;
+    return DRIVER_CALL(context_device_of(context, &peer) ?: context_set_peer_access(peer, false, 0));
 }

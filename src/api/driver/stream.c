@@ -1,37 +1,21 @@
-// The driver's entry points for streams and events.
+// The driver's entry points for streams and events, where they differ from the runtime's.
 #include "api/stream.h"
+
+#include "api/event.h"
+#include "api/stream_value.h"
 
 CUresult cuStreamCreate(CUstream *stream, unsigned flags) {
     return DRIVER_CALL(stream_create(stream, flags, 0));
 }
 
-CUresult cuStreamCreateWithPriority(CUstream *stream, unsigned flags, int priority) {
-    return DRIVER_CALL(stream_create(stream, flags, priority));
+CUresult cuStreamGetCtx(CUstream handle, CUcontext *context) {
+    return DRIVER_CALL(WITH_STREAM(handle, ANSWER(context, stream->context)));
 }
 
-CUresult cuStreamDestroy(CUstream stream) {
-    return DRIVER_CALL(stream_destroy(stream));
-}
-
-CUresult cuStreamSynchronize(CUstream stream) {
-    return DRIVER_CALL(stream_synchronize(stream));
-}
-
-CUresult cuStreamQuery(CUstream stream) {
-    return DRIVER_CALL(stream_synchronize(stream));
-}
-
-CUresult cuStreamWaitEvent(CUstream stream, CUevent event, unsigned flags) {
-    (void)flags;
-    return DRIVER_CALL(stream_wait_event(stream, event));
-}
-
-CUresult cuStreamGetFlags(CUstream stream, unsigned *flags) {
-    return DRIVER_CALL(stream_get_flags(stream, flags));
-}
-
-CUresult cuStreamGetPriority(CUstream stream, int *priority) {
-    return DRIVER_CALL(stream_get_priority(stream, priority));
+CUresult cuStreamGetCtx_v2(CUstream handle, CUcontext *context, CUgreenCtx *green) {
+    if (green)
+        *green = NULL;
+    return DRIVER_CALL(WITH_STREAM(handle, context ? ANSWER(context, stream->context) : cudaSuccess));
 }
 
 CUresult cuCtxGetStreamPriorityRange(int *least, int *greatest) {
@@ -42,22 +26,37 @@ CUresult cuEventCreate(CUevent *event, unsigned flags) {
     return DRIVER_CALL(event_create(event, flags));
 }
 
-CUresult cuEventDestroy(CUevent event) {
-    return DRIVER_CALL(event_destroy(event));
+static status submit(CUstream handle, const CUstreamBatchMemOpParams *operations, unsigned count,
+                     unsigned flags) {
+    struct command *command = NULL;
+    return WITH_STREAM(handle, stream_value_command(operations, count, flags, &command)
+                                   ?: stream_submit(stream, command));
 }
 
-CUresult cuEventRecord(CUevent event, CUstream stream) {
-    return DRIVER_CALL(event_record(event, stream));
+// Waits and writes are laid out alike, and a narrow value is the low half of a wide one.
+static status submit_one(CUstream stream, CUstreamBatchMemOpType type, CUdeviceptr address,
+                         uint64_t value, unsigned flags) {
+    CUstreamBatchMemOpParams operation = {.waitValue = {type, address, .value64 = value, .flags = flags}};
+    return submit(stream, &operation, 1, 0);
 }
 
-CUresult cuEventSynchronize(CUevent event) {
-    return DRIVER_CALL(event_synchronize(event));
+CUresult cuStreamWaitValue32(CUstream stream, CUdeviceptr address, cuuint32_t value, unsigned flags) {
+    return DRIVER_CALL(submit_one(stream, CU_STREAM_MEM_OP_WAIT_VALUE_32, address, value, flags));
 }
 
-CUresult cuEventQuery(CUevent event) {
-    return DRIVER_CALL(event_synchronize(event));
+CUresult cuStreamWaitValue64(CUstream stream, CUdeviceptr address, cuuint64_t value, unsigned flags) {
+    return DRIVER_CALL(submit_one(stream, CU_STREAM_MEM_OP_WAIT_VALUE_64, address, value, flags));
 }
 
-CUresult cuEventElapsedTime(float *milliseconds, CUevent start, CUevent end) {
-    return DRIVER_CALL(event_elapsed(milliseconds, start, end));
+CUresult cuStreamWriteValue32(CUstream stream, CUdeviceptr address, cuuint32_t value, unsigned flags) {
+    return DRIVER_CALL(submit_one(stream, CU_STREAM_MEM_OP_WRITE_VALUE_32, address, value, flags));
+}
+
+CUresult cuStreamWriteValue64(CUstream stream, CUdeviceptr address, cuuint64_t value, unsigned flags) {
+    return DRIVER_CALL(submit_one(stream, CU_STREAM_MEM_OP_WRITE_VALUE_64, address, value, flags));
+}
+
+CUresult cuStreamBatchMemOp(CUstream stream, unsigned count, CUstreamBatchMemOpParams *operations,
+                            unsigned flags) {
+    return DRIVER_CALL(submit(stream, operations, count, flags));
 }

@@ -1,6 +1,7 @@
 // The runtime's entry points for copies and fills.
-#include "api/copy.h"
+#include "api/runtime/copy.h"
 
+#include "api/array.h"
 #include "api/device.h"
 #include "api/runtime/registry.h"
 
@@ -19,13 +20,25 @@ static struct copy_side block_at(struct cudaPitchedPtr block, struct cudaPos at)
 }
 
 // Hardware holds a program to the device side of its stated direction, but not to the host side.
-static status copy(struct copy_side to, struct copy_side from, struct copy_shape shape,
-                   enum cudaMemcpyKind kind, struct copy_timing timing) {
-    if ((unsigned)kind > cudaMemcpyDefault)
-        return call_fail(cudaErrorInvalidMemcpyDirection, "%d is not a cudaMemcpyKind", kind);
+static status describe(struct copy_side to, struct copy_side from, struct copy_shape shape,
+                       enum cudaMemcpyKind kind, struct copy *copy) {
     to.must_be_device = kind == cudaMemcpyHostToDevice || kind == cudaMemcpyDeviceToDevice;
     from.must_be_device = kind == cudaMemcpyDeviceToHost || kind == cudaMemcpyDeviceToDevice;
-    return copy_run(to, from, shape, timing);
+    *copy = (struct copy){to, from, shape};
+    if ((unsigned)kind > cudaMemcpyDefault)
+        return call_fail(cudaErrorInvalidMemcpyDirection, "%d is not a cudaMemcpyKind", kind);
+    return cudaSuccess;
+}
+
+status describe_flat_copy(void *to, const void *from, size_t size, enum cudaMemcpyKind kind,
+                          struct copy *copy) {
+    return describe(flat(to), flat(from), copy_line(size), kind, copy);
+}
+
+static status copy(struct copy_side to, struct copy_side from, struct copy_shape shape,
+                   enum cudaMemcpyKind kind, struct copy_timing timing) {
+    struct copy described;
+    return describe(to, from, shape, kind, &described) ?: copy_submit(&described, timing);
 }
 
 cudaError_t cudaMemcpy(void *to, const void *from, size_t size, enum cudaMemcpyKind kind) {
@@ -40,13 +53,13 @@ cudaError_t cudaMemcpyAsync(void *to, const void *from, size_t size, enum cudaMe
 cudaError_t cudaMemcpyPeer(void *to, int to_device, const void *from, int from_device,
                            size_t size) {
     return RUNTIME_CALL(
-        device_check(to_device ?: from_device)
+        device_check(to_device) ?: device_check(from_device)
             ?: copy(flat(to), flat(from), copy_line(size), cudaMemcpyDeviceToDevice, BLOCKING));
 }
 
 cudaError_t cudaMemcpyPeerAsync(void *to, int to_device, const void *from, int from_device,
                                 size_t size, cudaStream_t stream) {
-    return RUNTIME_CALL(device_check(to_device ?: from_device)
+    return RUNTIME_CALL(device_check(to_device) ?: device_check(from_device)
                             ?: copy(flat(to), flat(from), copy_line(size), cudaMemcpyDeviceToDevice,
                                     ASYNC(stream)));
 }
@@ -68,14 +81,32 @@ static struct copy_shape shape_of(struct cudaExtent extent) {
     return (struct copy_shape){extent.width, extent.height, extent.depth};
 }
 
+status describe_block_copy(const struct cudaMemcpy3DParms *p, struct copy *copy) {
+    *copy = (struct copy){.given = GIVEN_RUNTIME};
+    TRY(array_copy_3d(p, &copy->to, &copy->from, &copy->shape));
+    copy->runtime = *p;
+    return cudaSuccess;
+}
+
 static status copy_block(const struct cudaMemcpy3DParms *p, struct copy_timing timing) {
+    struct copy described;
+    return describe_block_copy(p, &described) ?: copy_submit(&described, timing);
+}
+
+static status copy_block_between_peers(const struct cudaMemcpy3DPeerParms *p, struct copy_timing timing) {
     if (!p)
         return call_fail_null("p");
-    if (p->srcArray || p->dstArray)
-        return call_refuse(cudaErrorNotSupported,
-                           "CUDA arrays are not implemented on the CPU engine");
-    return copy(block_at(p->dstPtr, p->dstPos), block_at(p->srcPtr, p->srcPos), shape_of(p->extent),
-                p->kind, timing);
+    TRY(device_check(p->dstDevice) ?: device_check(p->srcDevice));
+    return copy_block(&(struct cudaMemcpy3DParms){p->srcArray, p->srcPos, p->srcPtr, p->dstArray, p->dstPos,
+                                                  p->dstPtr, p->extent, cudaMemcpyDeviceToDevice}, timing);
+}
+
+cudaError_t cudaMemcpy3DPeer(const struct cudaMemcpy3DPeerParms *p) {
+    return RUNTIME_CALL(copy_block_between_peers(p, BLOCKING));
+}
+
+cudaError_t cudaMemcpy3DPeerAsync(const struct cudaMemcpy3DPeerParms *p, cudaStream_t stream) {
+    return RUNTIME_CALL(copy_block_between_peers(p, ASYNC(stream)));
 }
 
 cudaError_t cudaMemcpy3D(const struct cudaMemcpy3DParms *p) {
@@ -86,13 +117,8 @@ cudaError_t cudaMemcpy3DAsync(const struct cudaMemcpy3DParms *p, cudaStream_t st
     return RUNTIME_CALL(copy_block(p, ASYNC(stream)));
 }
 
-struct symbol_copy {
-    const void *symbol, *other;
-    size_t size, offset;
-    enum cudaMemcpyKind kind;
-};
-
-static status copy_symbol(struct symbol_copy c, bool is_destination, struct copy_timing timing) {
+status describe_symbol_copy(struct symbol_copy c, struct copy *copy) {
+    bool is_destination = c.is_to_symbol;
     struct object *object = NULL;
     TRY(registry_variable(c.symbol, &object));
     if (c.kind == cudaMemcpyHostToHost ||
@@ -104,32 +130,37 @@ static status copy_symbol(struct symbol_copy c, bool is_destination, struct copy
                          "the offset %s is past the end of '" VARIABLE_NAME "'", GROUPED(c.offset),
                          object->name);
     struct copy_side variable = copy_flat(object->base + c.offset, true);
-    return copy(is_destination ? variable : flat(c.other),
-                is_destination ? flat(c.other) : variable, copy_line(c.size), c.kind, timing);
+    return describe(is_destination ? variable : flat(c.other),
+                is_destination ? flat(c.other) : variable, copy_line(c.size), c.kind, copy);
+}
+
+static status copy_symbol(struct symbol_copy given, struct copy_timing timing) {
+    struct copy described;
+    return describe_symbol_copy(given, &described) ?: copy_submit(&described, timing);
 }
 
 cudaError_t cudaMemcpyToSymbol(const void *symbol, const void *from, size_t size, size_t offset,
                                enum cudaMemcpyKind kind) {
     return RUNTIME_CALL(
-        copy_symbol((struct symbol_copy){symbol, from, size, offset, kind}, true, BLOCKING));
+        copy_symbol((struct symbol_copy){symbol, from, size, offset, kind, true}, BLOCKING));
 }
 
 cudaError_t cudaMemcpyToSymbolAsync(const void *symbol, const void *from, size_t size,
                                     size_t offset, enum cudaMemcpyKind kind, cudaStream_t stream) {
     return RUNTIME_CALL(
-        copy_symbol((struct symbol_copy){symbol, from, size, offset, kind}, true, ASYNC(stream)));
+        copy_symbol((struct symbol_copy){symbol, from, size, offset, kind, true}, ASYNC(stream)));
 }
 
 cudaError_t cudaMemcpyFromSymbol(void *to, const void *symbol, size_t size, size_t offset,
                                  enum cudaMemcpyKind kind) {
     return RUNTIME_CALL(
-        copy_symbol((struct symbol_copy){symbol, to, size, offset, kind}, false, BLOCKING));
+        copy_symbol((struct symbol_copy){symbol, to, size, offset, kind, false}, BLOCKING));
 }
 
 cudaError_t cudaMemcpyFromSymbolAsync(void *to, const void *symbol, size_t size, size_t offset,
                                       enum cudaMemcpyKind kind, cudaStream_t stream) {
     return RUNTIME_CALL(
-        copy_symbol((struct symbol_copy){symbol, to, size, offset, kind}, false, ASYNC(stream)));
+        copy_symbol((struct symbol_copy){symbol, to, size, offset, kind, false}, ASYNC(stream)));
 }
 
 cudaError_t cudaMemset(void *to, int value, size_t size) {

@@ -38,15 +38,16 @@ cudaError_t cudaDriverGetVersion(int *version) {
 }
 
 cudaError_t cudaGetDeviceCount(int *count) {
-    return CALL(LAYER_RUNTIME, NEEDS_NOTHING, ANSWER(count, 1));
+    return CALL(LAYER_RUNTIME, NEEDS_NOTHING, ANSWER(count, device_count()));
 }
 
 cudaError_t cudaGetDevice(int *device) {
-    return RUNTIME_QUERY(ANSWER(device, 0));
+    return RUNTIME_QUERY(ANSWER(device, context_device()));
 }
 
 cudaError_t cudaSetDevice(int device) {
-    return RUNTIME_CALL(device_check(device));
+    return RUNTIME_QUERY(context_select_device(device) ?: process_admit(NEEDS_CONTEXT)
+ ?: context_admit(LAYER_RUNTIME, NEEDS_CONTEXT));
 }
 
 cudaError_t cudaInitDevice(int device, unsigned device_flags, unsigned flags) {
@@ -72,15 +73,43 @@ cudaError_t cudaDeviceGetPCIBusId(char *text, int size, int device) {
 }
 
 cudaError_t cudaDeviceCanAccessPeer(int *can, int device, int peer) {
-    return RUNTIME_QUERY(device || peer ? device_check(device ? device : peer) : ANSWER(can, 0));
+    return RUNTIME_QUERY(device_check(device) ?: device_check(peer) ?: ANSWER(can, device != peer));
+}
+
+cudaError_t cudaDeviceGetP2PAttribute(int *value, enum cudaDeviceP2PAttr attribute, int device, int peer) {
+    return RUNTIME_QUERY(device_peer_attribute(value, attribute, device, peer));
+}
+
+cudaError_t cudaDeviceEnablePeerAccess(int peer, unsigned flags) {
+    return RUNTIME_CALL(context_set_peer_access(peer, true, flags));
+}
+
+cudaError_t cudaDeviceDisablePeerAccess(int peer) {
+    return RUNTIME_CALL(context_set_peer_access(peer, false, 0));
+}
+
+cudaError_t cudaDeviceGetByPCIBusId(int *device, const char *text) {
+    return RUNTIME_QUERY(device_by_bus_id(device, text));
+}
+
+static status choose_among(const int *devices, int count) {
+    if (count < 0 || (count && !devices))
+        return call_fail(cudaErrorInvalidValue, "the list is not valid");
+    for (int i = 0; i < count; i++)
+        TRY(device_check(devices[i]));
+    return count && !context_current() ? context_select_device(devices[0]) : cudaSuccess;
+}
+
+cudaError_t cudaSetValidDevices(int *devices, int count) {
+    return RUNTIME_QUERY(choose_among(devices, count));
 }
 
 cudaError_t cudaSetDeviceFlags(unsigned flags) {
-    return RUNTIME_QUERY((context_flags = flags, cudaSuccess));
+    return RUNTIME_QUERY(context_set_flags(context_primary(context_device()), flags));
 }
 
 cudaError_t cudaGetDeviceFlags(unsigned *flags) {
-    return RUNTIME_QUERY(ANSWER(flags, context_flags | cudaDeviceMapHost));
+    return RUNTIME_QUERY(ANSWER(flags, context_flags(context_primary(context_device())) | cudaDeviceMapHost));
 }
 
 cudaError_t cudaDeviceSynchronize(void) {
@@ -88,7 +117,7 @@ cudaError_t cudaDeviceSynchronize(void) {
 }
 
 cudaError_t cudaDeviceReset(void) {
-    return RUNTIME_QUERY(context_reset());
+    return RUNTIME_QUERY(context_reset(context_device()));
 }
 
 cudaError_t cudaDeviceGetLimit(size_t *value, enum cudaLimit limit) {
@@ -100,14 +129,12 @@ cudaError_t cudaDeviceSetLimit(enum cudaLimit limit, size_t value) {
 }
 
 // Caches, banks and profilers affect only speed.
-static enum cudaFuncCache cache_preference;
-
 cudaError_t cudaDeviceSetCacheConfig(enum cudaFuncCache preference) {
-    return RUNTIME_CALL((cache_preference = preference, cudaSuccess));
+    return RUNTIME_CALL((context_cache_preference = preference, cudaSuccess));
 }
 
 cudaError_t cudaDeviceGetCacheConfig(enum cudaFuncCache *preference) {
-    return RUNTIME_CALL(ANSWER(preference, cache_preference));
+    return RUNTIME_CALL(ANSWER(preference, context_cache_preference));
 }
 
 cudaError_t cudaDeviceSetSharedMemConfig(enum cudaSharedMemConfig banks) {

@@ -88,12 +88,6 @@ void guard_lift_all(void) {
     }
 }
 
-// A kernel may signal to the host through volatile or system-scope accesses.
-static bool is_meant_for_host(const struct party *party) {
-    return party->site && kind_is_strong(record_kind(party->record)) &&
-           ptx_has(party->site->op->insn, MOD(VOLATILE) | MOD(SYS));
-}
-
 static bool find_rival(struct span span, bool is_write, struct party *rival, uint64_t *offset) {
     EACH(use, &span.object->history->uses) {
         *offset = use_overlap(use, span.offset, span.size);
@@ -117,11 +111,11 @@ static bool check_host_access(struct span span, bool is_write,
     uint64_t offset = 0;
     if (!find_rival(span, is_write, &rival, &offset))
         return false;
-    if (is_meant_for_host(&rival)) {
-        timeline_host_learns_of(&rival.launch->work);
+    if (rival.is_signal || party_is_signalling(&rival)) {
+        timeline_host_learns_of(rival.launch ? &rival.launch->work : &rival.work);
         guard_update();
     } else {
-        struct party host = {is_write ? "write" : "read", is_write, .host_stack = capture()};
+        struct party host = {is_write ? "write" : "read", is_write, .work.host_stack = capture()};
         report_race(rival, host, span.object, offset, NULL, NULL);
     }
     return true;

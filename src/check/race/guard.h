@@ -22,6 +22,8 @@ void guard_stepped(void);
 // Checks a range that is about to be given to the kernel, and opens its pages.
 void guard_open_range(uint64_t address, uint64_t size, bool is_write);
 
+// A guard's signals would stop a debugger.
 static inline bool can_be_guarded(const struct object *object) {
-    return object_is_host_visible(object) && object->kind != OBJECT_REGISTERED;
+    return object_is_host_visible(object) && object->kind != OBJECT_REGISTERED &&
+           !memory_shows_device;
 }

@@ -9,6 +9,7 @@ static struct {
     size_t retired; // those at the front that the host has waited for
     uint32_t next_block;
     uint64_t generation;
+    VEC(uint32_t) ordered; // by stream, the last answer of blocks_ordered_below
 } launches = {.next_block = 1};
 
 static void forget_cells(struct object *object, void *context) {
@@ -18,7 +19,7 @@ static void forget_cells(struct object *object, void *context) {
 }
 
 uint32_t blocks_retired_below(void) {
-    while (launches.retired < launches.list.count &&
+    while (launches.retired < launches.list.count && !launches.list.items[launches.retired].is_live &&
            !work_is_pending(&launches.list.items[launches.retired].work))
         launches.retired++;
     return launches.retired < launches.list.count
@@ -27,10 +28,18 @@ uint32_t blocks_retired_below(void) {
 }
 
 uint32_t blocks_ordered_below(void) {
-    for (size_t i = timeline_has_concurrent_work() ? launches.retired : launches.list.count;
-         i < launches.list.count; i++)
-        if (!work_precedes_current(&launches.list.items[i].work))
-            return launches.list.items[i].first_block;
+    if (!timeline_has_concurrent_work() || launches.retired == launches.list.count)
+        return launches.next_block;
+    while (launches.ordered.count <= timeline_current_stream())
+        vec_push(&launches.ordered, 0);
+    uint32_t *below = &launches.ordered.items[timeline_current_stream()];
+    const struct past_launch *launch = launch_of_block(*below), *last = vec_last(&launches.list);
+    while (launch <= last && work_precedes_current(&launch->work))
+        launch++;
+    return *below = launch <= last ? launch->first_block : launches.next_block;
+}
+
+uint32_t blocks_numbered_below(void) {
     return launches.next_block;
 }
 
@@ -44,6 +53,10 @@ const struct past_launch *launches_add(const struct launch *launch, const struct
         return NULL;
     blocks_retired_below();
     if (launches.next_block + blocks > LAST_BLOCK) {
+        EACH(past, &launches.list)
+            if (past->is_live)
+                return NULL;
+        launches.ordered.count = 0;
         if (launches.retired < launches.list.count)
             notice(MESSAGE_NOTE,
                    "after %s blocks, later work was not checked for races with the launches still "
@@ -61,12 +74,12 @@ const struct past_launch *launches_add(const struct launch *launch, const struct
         launches.retired = 0;
     }
     vec_push(&launches.list,
-             (struct past_launch){*work, summarise_launch(launch), launches.next_block});
+             (struct past_launch){*work, summarise_launch(launch), launches.next_block, true});
     launches.next_block += (uint32_t)blocks;
     return vec_last(&launches.list);
 }
 
-const struct past_launch *launch_of_block(uint32_t block) {
+struct past_launch *launch_of_block(uint32_t block) {
     size_t low = launches.retired, high = launches.list.count;
     while (high - low > 1) {
         size_t middle = (low + high) / 2;

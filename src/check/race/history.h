@@ -10,11 +10,14 @@ struct past_launch {
     struct work work;
     struct launch_summary summary;
     uint32_t first_block;
+    bool is_live; // running or parked
 };
 
 // Numbers the launch's blocks. Returns NULL if there are too many.
 const struct past_launch *launches_add(const struct launch *launch, const struct work *work);
-const struct past_launch *launch_of_block(uint32_t block);
+// Valid until the next launch is added.
+struct past_launch *launch_of_block(uint32_t block);
+uint32_t blocks_numbered_below(void);
 // The host has waited for every block numbered below the first; the current work comes after every
 // one below the second.
 uint32_t blocks_retired_below(void);
@@ -22,7 +25,8 @@ uint32_t blocks_ordered_below(void);
 // Grows when the numbers run out and start again.
 uint64_t blocks_generation(void);
 
-enum use_kind { USE_READ, USE_WRITE, USE_ALLOCATION, USE_FREE };
+// A signal is a write that others are meant to watch for.
+enum use_kind { USE_READ, USE_WRITE, USE_ALLOCATION, USE_FREE, USE_SIGNAL };
 
 // `count` runs of `size` bytes, `stride` apart, that some work read or wrote. For a launch it is
 // only a bound on what the cells say exactly.
@@ -32,6 +36,11 @@ struct use {
     bool is_launch;
     uint64_t offset, size, stride, count;
 };
+
+// A copy or fill this small is how the host sets or reads a flag that a kernel polls.
+static inline bool use_is_flag_sized(const struct use *use) {
+    return use->kind == USE_SIGNAL || (use->kind <= USE_WRITE && use->size * use->count <= 16);
+}
 
 struct extent {
     _Atomic uint64_t start, end;
@@ -43,7 +52,7 @@ struct history {
     VEC(struct use) uses; // oldest first
 
     // About the latest launch to touch the object.
-    _Atomic uint64_t launch_serial;
+    _Atomic uint64_t run; // counts starts and resumptions
     uint32_t last_block;
     bool has_concurrent_uses;
     struct extent touched[2]; // read, written; only for memory that the host can reach

@@ -68,6 +68,7 @@ void order_block_begin(struct block *block, uint32_t serial) {
     order->serial = serial;
     order->barrier_time = 0;
     order->is_out_of_time = false;
+    clock_join(&order->common.known, block->launch->inherited);
     for (struct warp_order *w = order->warps; w < order->warps + block->launch->warp_count; w++) {
         w->time = w->all_met[ORDERS_READS] = w->all_met[ORDERS_ALL] = 0;
         w->has_accessed = w->has_pairs = false;
@@ -89,7 +90,7 @@ void order_block_end(struct block *block) {
         clear_locations(&order->released);
 }
 
-void order_launch_end(void) {
+void order_forget_publications(void) {
     for (size_t i = 0; has_released && i < STRIPE_COUNT; i++)
         clear_locations(&released[i]);
     has_released = false;
@@ -142,7 +143,7 @@ static struct clock *past_reads(const struct warp *warp, unsigned lane) {
     return past;
 }
 
-static struct clock *whole_past(const struct warp *warp, unsigned lane) {
+struct clock *order_past(const struct warp *warp, unsigned lane) {
     struct clock *past = local_past(warp, lane, lane_bit(lane), ORDERS_ALL);
     clock_join(&past, settled(&order_of(warp)->lanes[lane])->known);
     clock_join(&past, warp->block->order->common.known);
@@ -163,7 +164,7 @@ void order_on_fence(struct warp *warp, const struct op *op) {
         }
         if (!(op->ordering & ORDER_RELEASE))
             continue;
-        struct clock *past = whole_past(warp, lane);
+        struct clock *past = order_past(warp, lane);
         for (enum scope scope = 0; scope <= scope_of(op); scope++) {
             clock_clear(&k->fenced[scope]);
             clock_join(&k->fenced[scope], past);
@@ -328,7 +329,7 @@ static void publish(const struct access *access, unsigned lane, struct clock *pa
 }
 
 void order_release(const struct access *access, unsigned lane) {
-    struct clock *past = access->op->ordering & ORDER_RELEASE ? whole_past(access->warp, lane)
+    struct clock *past = access->op->ordering & ORDER_RELEASE ? order_past(access->warp, lane)
                          : tells_of_reads(access)             ? past_reads(access->warp, lane)
                                                               : NULL;
     publish(access, lane, past);

@@ -54,7 +54,9 @@ struct block_order {
 
 void order_block_begin(struct block *block, uint32_t serial);
 void order_block_end(struct block *block);
-void order_launch_end(void);
+void order_forget_publications(void);
+// All that precedes a lane's next access, as a new reference.
+struct clock *order_past(const struct warp *warp, unsigned lane);
 
 void order_on_fence(struct warp *warp, const struct op *op);
 void order_on_exchange(const struct exchange *exchange);
@@ -68,7 +70,7 @@ void order_release(const struct access *access, unsigned lane);
 // If not, both halves can be skipped.
 bool order_has_publications(const struct access *access);
 
-// Whether an access of this launch, which the last full barrier does not cover, precedes a lane.
+// Whether an access that no stream order covers, and which the last full barrier does not cover, precedes a lane.
 bool order_precedes(const struct warp *warp, unsigned lane, record earlier);
 // Whether it would, had the lane executed a fence.
 bool order_lacks_only_fence(const struct warp *warp, unsigned lane, record earlier);

@@ -10,20 +10,25 @@ struct party party_of_record(record r, uint16_t site_id) {
     return (struct party){is_atomic ? "atomic"
                           : writes  ? "write"
                                     : "read",
-                          writes, launch, site, r};
+                          writes, false, launch, site, r};
 }
 
 struct party party_of_use(const struct use *use) {
     static const char *const ROLES[] = {[USE_READ] = "read",
                                         [USE_WRITE] = "write",
                                         [USE_ALLOCATION] = "allocation",
-                                        [USE_FREE] = "free"};
-    return (struct party){ROLES[use->kind], use->kind != USE_READ, .function = use->work.function,
-                          use->work.host_stack};
+                                        [USE_FREE] = "free",
+ [USE_SIGNAL] = "write"};
+    return (struct party){ROLES[use->kind], use->kind != USE_READ, use->kind == USE_SIGNAL, .work = use->work};
+}
+
+bool party_is_signalling(const struct party *party) {
+    return party->site && kind_is_strong(record_kind(party->record)) &&
+           (party->launch->is_live || ptx_has(party->site->op->insn, MOD(VOLATILE) | MOD(SYS)));
 }
 
 static const void *identity(const struct party *party) {
-    return party->launch ? (const void *)party->site : party->host_stack;
+    return party->launch ? (const void *)party->site : party->work.host_stack;
 }
 
 static const char *missing_between_threads(record a, record b) {
@@ -41,12 +46,31 @@ static const char *missing_between_threads(record a, record b) {
            "launches, or hand over with __threadfence() and a device-scope atomic";
 }
 
+static const struct work *work_of(const struct party *party) {
+    return party->launch ? &party->launch->work : &party->work;
+}
+
+static bool is_child(const struct party *party) {
+    return work_of(party)->source == WORK_FROM_DEVICE;
+}
+
+static bool is_node(const struct party *party) {
+    return work_of(party)->source == WORK_FROM_GRAPH;
+}
+
 static const char *missing_between(const struct party *a, const struct party *b) {
     if (a->launch && a->launch == b->launch)
         return missing_between_threads(a->record, b->record);
-    if ((!a->launch && !a->function) || (!b->launch && !b->function))
+    if ((!a->launch && !a->work.function) || (!b->launch && !b->work.function))
         return "the host has not waited for that work; a cudaStreamSynchronize, "
                "cudaEventSynchronize or cudaDeviceSynchronize is missing";
+    if (is_child(a) || is_child(b))
+        return "a child grid follows only what its parent's thread had done or seen before the "
+               "launch; add a __syncthreads() before it, launch in one stream, or use "
+               "cudaStreamTailLaunch";
+    if (is_node(a) && is_node(b))
+        return "no path of dependencies leads from one node to the other; add one, or in a capture "
+               "make the second's stream wait for an event after the first";
     return "nothing orders the two streams; record an event after the first and "
            "cudaStreamWaitEvent before the second, or use one stream";
 }
@@ -54,15 +78,16 @@ static const char *missing_between(const struct party *a, const struct party *b)
 static const char *name_of(struct draft *draft, const struct party *party) {
     if (party->launch)
         return party->role;
-    return party->function ? draft_printf(draft, "%s by %s", party->role, party->function)
+    return party->work.function ? draft_printf(draft, "%s by %s", party->role, party->work.function)
                            : draft_printf(draft, "host %s", party->role);
 }
 
 static const char *relation(const struct party *first, const struct party *second) {
-    if (!first->launch && !first->function)
+    if (!first->launch && !first->work.function)
         return "that is still pending";
     if (!first->launch || first->launch != second->launch)
-        return "in another stream";
+        return is_child(first) || is_child(second) ? "in another grid"
+ : is_node(first) && is_node(second) ? "in another graph node" : "in another stream";
     if (record_block(first->record) != record_block(second->record))
         return "in another block";
     uint32_t a = record_thread(first->record), b = record_thread(second->record);
@@ -78,7 +103,7 @@ static void add_party(struct draft *draft, const struct party *party) {
                          record_block(party->record) - party->launch->first_block,
                          record_thread(party->record));
     else
-        draft_add_host(draft, party->role, label, party->host_stack)->is_culprit = true;
+        draft_add_host(draft, party->role, label, party->work.host_stack)->is_culprit = true;
 }
 
 // Within a launch, which access ran first is chance, so it must not decide the wording.

@@ -5,18 +5,19 @@
 
 struct party {
     const char *role; // "read", "write", "atomic", "allocation" or "free"
-    bool writes;
+    bool writes, is_signal;
     // A thread:
     const struct past_launch *launch;
     const struct site *site;
     record record;
-    // Or else:
-    const char *function; // the API call; NULL for host code
-    const struct host_stack *host_stack;
+    struct work work; // or else; for host code it has only a stack
 };
 
 struct party party_of_record(record r, uint16_t site);
 struct party party_of_use(const struct use *use);
+// Whether a thread's access is of the kind with which kernels signal to the host and to other
+// streams, or wait for them.
+bool party_is_signalling(const struct party *party);
 
 // `block` is the one that is running, if any. `advice` may be NULL, to let the parties decide.
 void report_race(struct party earlier, struct party later, const struct object *object,

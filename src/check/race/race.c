@@ -7,22 +7,24 @@
 #include "check/race/visit.h"
 
 static struct {
-    const struct past_launch *launch;
+    struct past_launch *launch;
+    uint64_t run;
+    bool has_concurrent_work;
     atomic_bool is_cut_short;
     struct spinlock lock;
     VEC(struct object *) host_visible; // that this launch has touched
+    VEC(struct work) awaited;          // other launches whose signals it has waited for
 } current;
 
 static struct { _Alignas(64) struct spinlock lock; } stripes[STRIPE_COUNT];
 
-static __attribute__((noinline)) void first_touch(struct object *object,
-                                                  const struct launch *launch) {
+static __attribute__((noinline)) void first_touch(struct object *object) {
     struct history *history = history_require(object);
     spinlock_take(&history->lock);
-    if (history->launch_serial != launch->serial) {
+    if (history->run != current.run) {
         if (!history->cells.words)
             cells_init(&history->cells, object->size);
-        history->last_block = current.launch->first_block;
+        history->last_block = MAX(history->last_block, current.launch->first_block);
         history->has_concurrent_uses = false;
         EACH(use, &history->uses)
             history->has_concurrent_uses |= !use->is_launch && !work_precedes_current(&use->work);
@@ -32,7 +34,7 @@ static __attribute__((noinline)) void first_touch(struct object *object,
             vec_push(&current.host_visible, object);
             spinlock_release(&current.lock);
         }
-        history->launch_serial = launch->serial;
+        history->run = current.run;
     }
     spinlock_release(&history->lock);
 }
@@ -57,6 +59,21 @@ static void widen_extent(const struct access *access) {
         continue;
 }
 
+// Atomics that count or accumulate are not waiting for anything.
+static bool only_looks(const struct access *access, unsigned lane) {
+    return !(access->effects & EFFECT_WRITE) || ptx_has(access->op->insn, MOD(CAS) | MOD(EXCH)) ||
+           !op_source(access->op, access->warp->rows, SOURCE_VALUES, lane);
+}
+
+static bool is_handshake(const struct access *access, const struct use *use) {
+    if (!use_is_flag_sized(use) || !(access->op->ordering & ORDER_STRONG))
+        return false;
+    if (use->kind == USE_READ)
+        return access->warp->launch->parking;
+    return (access->effects & EFFECT_READ) && !(access->op->flags & OP_RESULT_UNUSED) &&
+           only_looks(access, first_lane(access->lanes));
+}
+
 static void check_against_uses(const struct visit *v) {
     const struct access *access = v->access;
     struct span span = span_of(access);
@@ -67,10 +84,49 @@ static void check_against_uses(const struct visit *v) {
             continue;
         EACH_BIT(lane, access->lanes) {
             uint64_t at = use_overlap(use, access->start + access->offsets[lane], access->size);
-            if (at != UINT64_MAX)
+            if (at == UINT64_MAX)
+                continue;
+            if (!is_handshake(access, use))
                 report_race(party_of_use(use),
                             party_of_record(v->own + (lane << THREAD_SHIFT), v->site),
                             access->object, at, access->warp->block, NULL);
+            else if (use->kind != USE_READ)
+                timeline_current_learns_of(&use->work, true);
+        }
+    }
+}
+
+static bool is_strong_read(const struct access *access) {
+    return (access->effects & EFFECT_READ) && (access->op->ordering & ORDER_STRONG) &&
+           !(access->op->flags & OP_RESULT_UNUSED);
+}
+
+static void note_awaited(const struct work *work) {
+    bool is_known = false;
+    spinlock_take(&current.lock);
+    EACH(known, &current.awaited)
+        is_known |= known->serial == work->serial;
+    if (!is_known)
+        vec_push(&current.awaited, *work);
+    spinlock_release(&current.lock);
+    if (!is_known)
+        timeline_current_learns_of(work, false);
+}
+
+// A thread that waits for another launch's strong write follows all that preceded that launch.
+// What the launch itself did before the write is for its fences to order.
+static void observe_other_launches(const struct visit *v) {
+    const struct access *access = v->access;
+    EACH_BIT(lane, access->lanes) {
+        const struct cell *cell = cell_of_byte(v->cells, access->start + access->offsets[lane]);
+        for (size_t slot = 0; slot < CELL_SLOTS; slot++) {
+            record r = cell->records[slot];
+            if (r < MAX(v->ordered, v->forgotten) || !kind_writes(record_kind(r)) ||
+                !kind_is_strong(record_kind(r)) || !only_looks(access, lane))
+                continue;
+            const struct past_launch *writer = launch_of_block(record_block(r));
+            if (writer != current.launch && !work_precedes_current(&writer->work))
+                note_awaited(&writer->work);
         }
     }
 }
@@ -106,11 +162,13 @@ static void before_access(const struct access *access) {
     if (!is_watched(access) || warp->block->order->is_out_of_time)
         return;
     if (is_global &&
-        UNLIKELY(!object->history || object->history->launch_serial != warp->launch->serial))
-        first_touch(object, warp->launch);
+        UNLIKELY(!object->history || object->history->run != current.run))
+        first_touch(object);
     struct visit visit = visit_for(access, warp_site(warp, warp->frame, access->op));
     if (is_global && UNLIKELY(object->history->has_concurrent_uses))
         check_against_uses(&visit);
+    if (UNLIKELY(current.has_concurrent_work) && is_global && is_strong_read(access))
+        observe_other_launches(&visit);
     if (can_be_guarded(object))
         widen_extent(access);
     visit_cells(&visit);
@@ -148,13 +206,15 @@ static void on_block_begin(struct block *block) {
     if (!block->order)
         block->order = NEW(struct block_order);
     struct block_order *order = block->order;
-    if (order->shared.word_count * 4 < block->launch->shared_bytes ||
+    uint32_t serial = current.launch->first_block + (uint32_t)block->number;
+    // Records of blocks with lower numbers are ignored, but a resumed launch's may be the lower.
+    if (order->shared.word_count * 4 < block->launch->shared_bytes || order->serial > serial ||
         order->generation != blocks_generation()) {
         cells_deinit(&order->shared);
         cells_init(&order->shared, block->launch->shared_bytes);
         order->generation = blocks_generation();
     }
-    order_block_begin(block, current.launch->first_block + (uint32_t)block->number);
+    order_block_begin(block, serial);
 }
 
 static void on_block_end(struct block *block) {
@@ -163,9 +223,18 @@ static void on_block_end(struct block *block) {
     order_block_end(block);
 }
 
+static void on_launch_begin(struct launch *launch) {
+    current.launch = launch_of_block(launch->first_block);
+    current.run++;
+    current.is_cut_short = false;
+    current.has_concurrent_work = timeline_has_concurrent_work();
+    visit_begin_launch(launch->first_block, (uint32_t)launch->block_count);
+}
+
 static void on_launch_end(struct launch *launch) {
-    (void)launch;
-    order_launch_end();
+    current.launch->is_live = launch->result == LAUNCH_PARKED;
+    while (current.awaited.count)
+        timeline_current_learns_of(&vec_pop(&current.awaited), true);
     while (current.host_visible.count) {
         struct object *object = vec_pop(&current.host_visible);
         for (enum use_kind kind = USE_READ; kind <= USE_WRITE; kind++) {
@@ -184,15 +253,26 @@ static void on_launch_end(struct launch *launch) {
                GROUPED(LAST_TIME));
 }
 
-bool race_admit(const struct launch *launch, const struct work *work) {
-    current.is_cut_short = false;
-    current.launch = launches_add(launch, work);
-    if (!current.launch) {
+// What a launch has released may be acquired by one in another stream, until the host has waited.
+static void forget_stale_publications(void) {
+    enum { KEPT_FOR_LAUNCHES = 64 };
+    static unsigned kept;
+    if (timeline_has_other_streams() && blocks_retired_below() < blocks_numbered_below() &&
+        (timeline_has_concurrent_work() || ++kept < KEPT_FOR_LAUNCHES))
+        return;
+    order_forget_publications();
+    kept = 0;
+}
+
+bool race_admit(struct launch *launch, const struct work *work) {
+    forget_stale_publications();
+    const struct past_launch *added = launches_add(launch, work);
+    if (!added) {
         notice(MESSAGE_NOTE, "a launch of more than %s blocks was not checked for races",
                GROUPED(LAST_BLOCK));
         return false;
     }
-    visit_begin_launch(current.launch);
+    launch->first_block = added->first_block;
     return true;
 }
 
@@ -201,6 +281,7 @@ bool race_was_cut_short(void) {
 }
 
 const struct observer race_observer = {
+    .on_launch_begin = on_launch_begin,
     .on_launch_end = on_launch_end,
     .on_block_begin = on_block_begin,
     .on_block_end = on_block_end,

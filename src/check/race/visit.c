@@ -4,7 +4,7 @@
 #include "check/race/party.h"
 
 static struct {
-    uint32_t first_block;
+    uint32_t first_block, block_count;
     record retired, ordered; // records below these are forgotten, and precede this launch
 } current;
 
@@ -58,8 +58,9 @@ static inline bool is_harmless(const struct visit *v, record r) {
 static inline bool precedes(const struct visit *v, unsigned lane, record r) {
     const record SAME_WARP = ~(record)0 << BLOCK_SHIFT | (record)(MAX_WARPS - 1) * WARP_SIZE
                                                              << THREAD_SHIFT;
-    if (record_block(r) < current.first_block)
-        return work_precedes_current(&launch_of_block(record_block(r))->work);
+    if (record_block(r) - current.first_block >= current.block_count &&
+        work_precedes_current(&launch_of_block(record_block(r))->work))
+        return true;
     if (record_kind(r) == KIND_IN_FLIGHT || (v->others_unknown && ((r ^ v->own) & SAME_WARP)))
         return false;
     return order_precedes(v->access->warp, lane, r);
@@ -70,7 +71,7 @@ static bool writes_same_value(const struct visit *v, unsigned lane, record earli
     const struct access *access = v->access;
     uint8_t mine[UINT8_MAX], theirs[UINT8_MAX];
     unsigned other = record_thread(earlier) % WARP_SIZE;
-    if (checks.is_strict || (access->effects & EFFECT_READ) || !kind_writes(record_kind(earlier)) ||
+    if (checks.is_strict || (access->effects & EFFECT_READ) || access->op->role == ROLE_BUILTIN || !kind_writes(record_kind(earlier)) ||
         (record_kind(earlier) < KIND_VOLATILE_WRITE &&
          party_of_record(earlier, site).role[0] == 'a'))
         return false;
@@ -299,10 +300,11 @@ void visit_cells(struct visit *visit) {
         visit_lanes(visit);
 }
 
-void visit_begin_launch(const struct past_launch *launch) {
+void visit_begin_launch(uint32_t first_block, uint32_t block_count) {
     if (!rivals[KIND_WRITE])
         build_tables();
-    current.first_block = launch->first_block;
+    current.first_block = first_block;
+    current.block_count = block_count;
     current.retired = record_create(blocks_retired_below(), 0, 0, 0);
-    current.ordered = record_create(MIN(blocks_ordered_below(), launch->first_block), 0, 0, 0);
+    current.ordered = record_create(MIN(blocks_ordered_below(), first_block), 0, 0, 0);
 }

@@ -16,6 +16,6 @@ struct visit {
     bool others_unknown; // no clock can order any other warp's or block's access of this launch
 };
 
-void visit_begin_launch(const struct past_launch *launch);
+void visit_begin_launch(uint32_t first_block, uint32_t block_count);
 struct visit visit_for(const struct access *access, const struct site *site);
 void visit_cells(struct visit *visit);
