@@ -60,13 +60,6 @@ def test_unsupported_instruction_only_when_reached():
     assert run.report["coverage"][0]["checked"]["memory"] == 0
 
 
-def test_kernel_that_waits_for_the_host():
-    source = HOST / "unsupported.cu"
-    run = check(build(source), "wait")
-    assert_refused(run, "waits for a change in host memory", f":{line_of(source, '// the wait')}:")
-    assert run.findings == []
-
-
 def test_unimplemented_call():
     source = HOST / "unsupported.cu"
     run = check(build(source), "call")

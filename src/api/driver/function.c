@@ -143,13 +143,7 @@ CUresult cuKernelSetCacheConfig(CUkernel kernel, CUfunc_cache preference, CUdevi
 }
 
 static status launch(struct function *function, struct launch_request request, void **extra) {
-    for (; extra && extra[0] != CU_LAUNCH_PARAM_END; extra += 2) {
-        if (extra[0] == CU_LAUNCH_PARAM_BUFFER_POINTER)
-            request.packed = extra[1];
-        else if (extra[0] == CU_LAUNCH_PARAM_BUFFER_SIZE)
-            request.packed_size = *(const size_t *)extra[1];
-    }
-    request.packed_size = request.packed ? request.packed_size : 0;
+    launch_apply_extra(&request, extra);
     return launch_function(function, request);
 }
 
