@@ -132,20 +132,6 @@ static const struct group *polling_group(const struct census *census) {
     return NULL;
 }
 
-#define ONE_AT_A_TIME "the CPU engine runs each launch to its end before the host goes on"
-
-// Pinned memory is what programs use to signal from the host, so the fault is likely ours.
-static void refuse_wait_for_host(const struct group *group) {
-    struct draft draft;
-    if (!draft_begin_notice(&draft, MESSAGE_REFUSAL, group->site))
-        return;
-    draft.message.text = "the kernel waits for a change in host memory, but " ONE_AT_A_TIME;
-    draft.message.finding.advice = "for this run, set that memory before the launch";
-    add_group(&draft, group, "wait", "waits");
-    draft_add_current_launch(&draft, group->warp->launch);
-    draft_send(&draft);
-}
-
 static void on_deadlock(struct block *block) {
     struct census census = {0};
     for (const struct warp *warp = block->warps; warp < block->warps + block->launch->warp_count;
@@ -155,10 +141,6 @@ static void on_deadlock(struct block *block) {
     assert(census.count);
     const struct group *poller = polling_group(&census);
     const struct object *polled = poller ? memory_find(poller->warp->polled[0]) : NULL;
-    if (polled && (polled->kind == OBJECT_PINNED || polled->kind == OBJECT_REGISTERED)) {
-        refuse_wait_for_host(poller);
-        return;
-    }
     const struct site *last = census.items[census.count - 1].site;
     struct draft draft;
     if (!draft_begin(&draft, (struct occurrence){FINDING_DEADLOCK, census.items[0].site, last,
@@ -169,12 +151,16 @@ static void on_deadlock(struct block *block) {
     EACH(group, &census)
         add_group(&draft, group, "wait", describe_wait(&draft, group));
     draft_add_current_launch(&draft, block->launch);
-    if (polled && (object_is_host_visible(polled) || timeline_has_other_streams()))
-        draft.message.finding.advice = ONE_AT_A_TIME
-            ", so it cannot run a kernel that waits for the host or for a later launch";
-    else if (polled && block->launch->block_count > block->launch->resident_limit)
+    if (polled && block->launch->block_count > block->launch->resident_limit)
         draft.message.finding.advice = "the grid has more blocks than a GPU holds at once, so "
                                        "blocks must not wait for later ones";
+    else if (polled && object_is_host_visible(polled))
+        draft.message.finding.advice =
+            "the host waits for the kernel, or for work behind it, before changing this memory; "
+            "its other threads are given ten seconds";
+    else if (polled && timeline_has_other_streams())
+        draft.message.finding.advice = "work that would change this memory must be in a stream "
+                                       "that does not wait for this one, before the host waits";
     draft_add_history(&draft, polled);
     draft_send(&draft);
 }

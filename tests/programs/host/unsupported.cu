@@ -7,23 +7,8 @@ __global__ void sample(bool wanted, float *out) {
         *out = tex1Dfetch<float>(0, 0); // the instruction
 }
 
-__global__ void await(volatile int *flag) {
-    while (!*flag) // the wait
-        continue;
-}
-
-static void signal_a_running_kernel() {
-    int *flag;
-    cudaMallocHost(&flag, sizeof *flag);
-    *flag = 0;
-    await<<<1, 1>>>(flag);
-    *flag = 1;
-}
-
 int main(int, char **argv) {
     cudaIpcMemHandle_t handle;
-    if (!strcmp(argv[1], "wait"))
-        signal_a_running_kernel();
     if (!strcmp(argv[1], "call"))
         printf("%s\n", cudaGetErrorName(cudaIpcGetMemHandle(&handle, nullptr))); // the call
     sample<<<1, 1>>>(!strcmp(argv[1], "instruction"), nullptr);
