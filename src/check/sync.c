@@ -86,7 +86,32 @@ static void on_barrier_complete(struct block *block, unsigned barrier) {
     draft_send(&draft);
 }
 
+static void check_whole_warp(const struct exchange *exchange) {
+    const struct path *path = exchange->paths;
+    struct warp *warp = exchange->warp;
+    if (path->lanes == ALL_LANES)
+        return;
+    const struct site *site = warp_site(warp, path->frame, path->op);
+    struct draft draft;
+    if (!draft_begin(&draft, (struct occurrence){FINDING_WARP_MASK, site, .count = 1, warp->block}))
+        return;
+    draft.message.finding.message = draft_printf(
+        &draft,
+        "a matrix operation needs all 32 lanes of the warp, but only %u run it together (0x%08x)",
+        count_lanes(path->lanes), path->lanes);
+    draft.message.finding.advice =
+        "launch whole warps, and branch around it only on conditions that "
+        "are the same for the whole warp";
+    draft_add_lane(&draft, "call", "called", site, warp, first_lane(path->lanes));
+    draft_add_current_launch(&draft, warp->launch);
+    draft_send(&draft);
+}
+
 static void on_exchange(const struct exchange *exchange) {
+    if (ptx_ops[exchange->paths->op->insn->opcode].unit == UNIT_MATRIX) {
+        check_whole_warp(exchange);
+        return;
+    }
     for (const struct path *path = exchange->paths; path < exchange->paths + exchange->path_count;
          path++) {
         uint32_t omitted = 0;

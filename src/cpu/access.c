@@ -219,6 +219,30 @@ bool access_write(struct warp *warp, const struct op *op, unsigned lane, uint64_
     return true;
 }
 
+void access_gather(struct access *request, const uint64_t addresses[WARP_SIZE],
+                   uint8_t texels[WARP_SIZE][LARGEST_TEXEL]) {
+    for (uint32_t left = request->lanes; left;) {
+        unsigned lead = first_lane(left);
+        request->lanes = 0;
+        if (!admit_lane(request, lead, addresses[lead], request->size)) {
+            memset(texels[lead], 0, LARGEST_TEXEL);
+            left &= ~lane_bit(lead);
+            continue;
+        }
+        uint64_t origin = addresses[lead] - request->offsets[lead];
+        uint64_t room = request->object->size - (request->start - request->object->offset);
+        uint64_t last = MIN(room, WINDOW_STEP) - request->size;
+        EACH_BIT(lane, left) {
+            request->offsets[lane] = (uint32_t)(addresses[lane] - origin);
+            request->lanes |= (uint32_t)(addresses[lane] - origin <= last) << lane;
+        }
+        access_perform(request, transfer_nothing);
+        EACH_BIT(lane, request->lanes)
+            copy_out(request, lane, texels[lane]);
+        left &= ~request->lanes;
+    }
+}
+
 const struct op *exec_confirm_load(const struct op *op, struct warp *warp) {
     uint32_t lanes = *(const uint32_t *)(warp->rows + op->sources[SOURCE_VALUES]) & warp->mask;
     if (lanes && warp->launch->watches_memory)

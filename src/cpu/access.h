@@ -77,6 +77,12 @@ static inline void access_perform(const struct access *access, access_transfer *
 void access_each_lane(struct warp *warp, const struct op *op, uint32_t lanes, uint8_t size,
                       uint8_t effects, access_transfer *transfer);
 
+// Reads a texel for each of the request's lanes, at addresses that the engine has worked out.
+// Lanes that fault read zero.
+enum { LARGEST_TEXEL = 16 };
+void access_gather(struct access *request, const uint64_t addresses[WARP_SIZE],
+                   uint8_t texels[WARP_SIZE][LARGEST_TEXEL]);
+
 // Plain transfers for any size, object and lanes. The vector handlers cover the common cases.
 access_transfer transfer_load, transfer_store, transfer_atomic;
 

@@ -1,5 +1,7 @@
 #include "cpu/collective.h"
 
+#include "cpu/matrix.h"
+
 static uint32_t members_named(const struct path *path, unsigned lane) {
     return (uint32_t)op_source(path->op, path->frame->rows, path->op->source_count - 1U, lane);
 }
@@ -105,8 +107,8 @@ static void write_results(const struct path *path, const struct operands *o) {
 
 static void complete(struct exchange *exchange) {
     const struct ptx_insn *insn = exchange->paths[0].op->insn;
-    if (insn->opcode == OP_BAR_WARP) {
-        exchange->orders_memory = true;
+    if (only_meets(insn)) {
+        exchange->orders_memory = !matrix_is_in_registers(insn);
         NOTIFY(exchange->warp->launch, on_exchange, exchange);
         return;
     }

@@ -5,6 +5,10 @@
 
 // Shuffles, votes, matches, reductions and warp barriers. The member mask is the last source.
 op_handler exec_collective, exec_activemask;
+// Whether the lanes only meet, and exchange no values. A matrix instruction begins in this way.
+static inline bool only_meets(const struct ptx_insn *insn) {
+    return insn->opcode == OP_BAR_WARP || ptx_ops[insn->opcode].unit == UNIT_MATRIX;
+}
 // Completes those that were waiting only for lanes that have now exited.
 void collective_retry(struct warp *warp);
 

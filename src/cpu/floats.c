@@ -2,12 +2,16 @@
 
 #include "cpu/scalar.h"
 
+enum { E4M3_LARGEST = 0x7e };
+
 struct format {
     int exponent_bits, fraction_bits, padding;
 };
 
 static struct format format_of(enum ptx_type type) {
     switch (type) {
+    case PTX_E4M3: return (struct format){4, 3, 0};
+    case PTX_E5M2: return (struct format){5, 2, 0};
     case PTX_F16: return (struct format){5, 10, 0};
     case PTX_BF16: return (struct format){8, 7, 0};
     case PTX_TF32: return (struct format){8, 10, 13};
@@ -30,9 +34,23 @@ enum rounding rounding_of(const struct ptx_insn *insn) {
     return ptx_has(insn, MOD(RNA)) ? ROUND_AWAY : ROUND_NEAREST;
 }
 
+// Has no infinities: the top exponent holds numbers too, but for one NaN.
+static double decode_e4m3(uint64_t bits) {
+    int exponent = (int)(bits >> 3 & 15), fraction = (int)(bits & 7);
+    double value =
+        (bits & 0x7f) == 0x7f ? NAN : ldexp(fraction + (exponent ? 8 : 0), MAX(exponent, 1) - 10);
+    return bits & 0x80 ? -value : value;
+}
+
 double float_decode(enum ptx_type type, uint64_t bits) {
     if (type == PTX_F64)
         return f64_from(bits);
+    if (type == PTX_E4M3)
+        return decode_e4m3(bits);
+    if (type == PTX_E5M2) {
+        type = PTX_F16;
+        bits <<= 8;
+    }
     if (type != PTX_F16)
         return f32_from((uint32_t)(type == PTX_BF16 ? bits << 16 : bits));
     uint64_t magnitude = bits & 0x7fff, sign = (bits & 0x8000) << 48;
@@ -54,8 +72,10 @@ static bool rounds_away(enum rounding rounding, bool negative, uint64_t kept, ui
 }
 
 static uint64_t encode_magnitude(struct format f, double value, enum rounding rounding) {
+    // Conversions to e4m3 always saturate.
+    uint64_t beyond = f.exponent_bits == 4 ? E4M3_LARGEST : infinity_of(f);
     if (value == 0 || isinf(value))
-        return value == 0 ? 0 : infinity_of(f);
+        return value == 0 ? 0 : beyond;
     int exponent = (int)(f64_bits(value) >> 52 & 0x7ff) - 1023 + (1 << (f.exponent_bits - 1)) - 1;
     uint64_t significand = (f64_bits(value) & low_bits(52)) | UINT64_C(1) << 52;
     int shift = MIN(52 - f.fraction_bits + MAX(1 - exponent, 0), 60);
@@ -65,9 +85,9 @@ static uint64_t encode_magnitude(struct format f, double value, enum rounding ro
                         UINT64_C(1) << (shift - 1));
     // The leading bit of a normal number carries into its exponent.
     uint64_t magnitude = ((uint64_t)MAX(exponent - 1, 0) << f.fraction_bits) + kept;
-    if (magnitude < infinity_of(f))
+    if (magnitude < beyond)
         return magnitude;
-    return infinity_of(f) - !rounds_away(rounding, value < 0, 0, 2, 1);
+    return beyond - !rounds_away(rounding, value < 0, 0, 2, 1);
 }
 
 uint64_t float_encode(enum ptx_type type, double value, enum rounding rounding) {

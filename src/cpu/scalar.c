@@ -8,7 +8,10 @@
 scalar_function *scalar_lookup(const struct ptx_insn *insn) {
     if (!insn->types[0])
         return NULL;
+    if (ptx_is_video(insn->opcode))
+        return insn->types[1] ? scalar_video : NULL;
     switch (insn->opcode) {
+    case OP_CVT_PACK: return ptx_bits(insn->types[0]) <= 16 ? scalar_convert_and_pack : NULL;
     case OP_CVT: return insn->types[1] ? scalar_convert : NULL;
     case OP_SET: return insn->types[1] && ptx_has(insn, MODS_TEST) ? scalar_set : NULL;
     case OP_SETP: return ptx_has(insn, MODS_TEST) ? scalar_setp : NULL;

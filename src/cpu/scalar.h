@@ -19,7 +19,10 @@ typedef uint64_t scalar_function(struct scalar *s);
 scalar_function *scalar_lookup(const struct ptx_insn *insn);
 scalar_function *scalar_lookup_integer(const struct ptx_insn *insn);
 scalar_function *scalar_lookup_float(const struct ptx_insn *insn);
-scalar_function scalar_convert, scalar_set, scalar_setp, scalar_slct;
+scalar_function scalar_convert, scalar_convert_and_pack, scalar_set, scalar_setp, scalar_slct,
+    scalar_video;
+// Whether two integers pass the instruction's comparison.
+bool scalar_integers_pass(const struct ptx_insn *insn, int64_t a, int64_t b);
 
 // exec_scalar runs op->scalar on each lane; exec_rounded runs op->inner under the instruction's
 // rounding mode.
@@ -51,7 +54,7 @@ static inline bool integer_less(enum ptx_type type, uint64_t a, uint64_t b) {
 }
 
 static inline uint64_t saturate(enum ptx_type type, __int128 value) {
-    __int128 top = low_bits(8 * ptx_bytes(type) - ptx_is_signed(type));
+    __int128 top = low_bits(ptx_bits(type) - ptx_is_signed(type));
     __int128 bottom = ptx_is_signed(type) ? -top - 1 : 0;
     return (uint64_t)MAX(MIN(value, top), bottom);
 }

@@ -35,6 +35,10 @@ static enum outcome compare(const struct ptx_insn *insn, enum ptx_type type, uin
     return x < y ? LESS : x > y ? GREATER : x == y ? EQUAL : UNORDERED;
 }
 
+bool scalar_integers_pass(const struct ptx_insn *insn, int64_t a, int64_t b) {
+    return ACCEPTED[ptx_which(insn, MODS_TEST)] & compare(insn, PTX_S64, (uint64_t)a, (uint64_t)b);
+}
+
 static bool holds(const struct scalar *s, enum ptx_type type, unsigned shift) {
     enum outcome outcome =
         compare(s->insn, ptx_element_type(type), s->in[0] >> shift, s->in[1] >> shift);

@@ -37,13 +37,13 @@ static double integer_to_double(__int128 value, enum rounding rounding, bool is_
 
 // Most conversions give the canonical NaN. These keep the sign and the top of the payload.
 static uint64_t converted_nan(const struct ptx_insn *insn, enum ptx_type to, uint64_t bits) {
-    enum ptx_type from = insn->types[1];
+    enum ptx_type from = ptx_element_type(insn->types[1]);
     if (from == PTX_F64 && to != PTX_F64) {
         unsigned fraction_bits = to == PTX_F32 ? 23 : to == PTX_F16 ? 10 : 7;
         uint64_t payload = ((bits | UINT64_C(1) << 51) & low_bits(52)) >> (52 - fraction_bits);
         return float_encode(to, copysign(INFINITY, f64_from(bits)), ROUND_NEAREST) | payload;
     }
-    if (from == PTX_BF16 && to == PTX_F32)
+    if (from == PTX_BF16 && to == PTX_F32 && !ptx_has(insn, MOD(FTZ)))
         return bits << 16;
     if (from == PTX_F32 &&
         (to == PTX_TF32 ? ptx_has(insn, MOD(RNA)) : to == from && !insn->modifiers))
@@ -52,7 +52,7 @@ static uint64_t converted_nan(const struct ptx_insn *insn, enum ptx_type to, uin
 }
 
 static uint64_t convert_element(const struct ptx_insn *insn, enum ptx_type to, uint64_t bits) {
-    enum ptx_type from = insn->types[1];
+    enum ptx_type from = ptx_element_type(insn->types[1]);
     enum rounding rounding = rounding_of(insn);
     if (!ptx_is_float(to) && !ptx_is_float(from))
         return ptx_has(insn, MOD(SAT)) ? saturate(to, integer_value(from, bits))
@@ -71,6 +71,8 @@ static uint64_t convert_element(const struct ptx_insn *insn, enum ptx_type to, u
         isnan(value) ? converted_nan(insn, to, bits) : float_encode(to, value, rounding);
     if (flushes && to == PTX_F32)
         result = float_flush(to, result);
+    if (ptx_has(insn, MOD(SATFINITE)) && to == PTX_TF32 && isnan(value))
+        return result - (1 << 13); // hardware steps a NaN down as it does an infinity
     if (ptx_has(insn, MOD(SATFINITE)) && isinf(float_decode(to, result)))
         result = (result & float_sign(to)) | float_largest(to);
     return float_clamp(insn, to, result);
@@ -80,5 +82,16 @@ uint64_t scalar_convert(struct scalar *s) {
     enum ptx_type to = ptx_element_type(s->type);
     if (to == s->type)
         return convert_element(s->insn, to, s->in[0]);
-    return convert_element(s->insn, to, s->in[0]) << 16 | convert_element(s->insn, to, s->in[1]);
+    enum ptx_type from = ptx_element_type(s->insn->types[1]);
+    bool is_pair = from != s->insn->types[1];
+    uint64_t high = is_pair ? s->in[0] >> ptx_bits(from) : s->in[0], low = s->in[!is_pair];
+    return convert_element(s->insn, to, high) << ptx_bits(to) | convert_element(s->insn, to, low);
+}
+
+uint64_t scalar_convert_and_pack(struct scalar *s) {
+    unsigned bits = ptx_bits(s->type);
+    uint64_t packed = s->in[2];
+    for (size_t i = 0; i < 2; i++)
+        packed = packed << bits | (saturate(s->type, (int32_t)s->in[i]) & low_bits(bits));
+    return packed;
 }

@@ -144,6 +144,8 @@ static uint64_t do_testp(struct scalar *s) {
 scalar_function *scalar_lookup_float(const struct ptx_insn *insn) {
     if (ptx_has(insn, MOD(APPROX)))
         return do_estimate;
+    if (ptx_bits(ptx_element_type(insn->types[0])) < 32 && ptx_has(insn, MOD_RANGE(RZ, RP)))
+        return NULL;
     switch (insn->opcode) {
     case OP_ADD:
     case OP_SUB:

@@ -109,6 +109,8 @@ static uint64_t do_lop3(struct scalar *s) {
         if (s->in[3] >> row & 1)
             result |= (row & 4 ? s->in[0] : ~s->in[0]) & (row & 2 ? s->in[1] : ~s->in[1]) &
                       (row & 1 ? s->in[2] : ~s->in[2]);
+    bool is_set = (uint32_t)result;
+    s->second = ptx_has(s->insn, MOD(AND)) ? is_set && s->in[4] : is_set || s->in[4];
     return result;
 }
 

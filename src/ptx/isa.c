@@ -4,7 +4,9 @@
 
 #include <pthread.h>
 
-#define AS_TYPE_INFO(id, spelling, bytes, class) [PTX_##id] = {spelling, bytes, CLASS_##class},
+#define AS_TYPE_INFO(id, spelling, bits, class) \
+    [PTX_##id] = {spelling, ((bits) + 7) / 8, CLASS_##class, bits},
+#define AS_QUALIFIER_INFO(id, spelling, modifier) {spelling, MODIFIER_##modifier},
 #define AS_OP_INFO(id, spelling, operands, unit, flow, allowed) \
     [OP_##id] = {spelling, operands, UNIT_##unit, FLOW_##flow, allowed},
 #define AS_SPELLING(id, spelling) spelling,
@@ -13,6 +15,8 @@ const struct ptx_type_info ptx_types[PTX_TYPE_COUNT] = {{"", 0, CLASS_BITS},
                                                         PTX_TYPES(AS_TYPE_INFO)};
 const struct ptx_op_info ptx_ops[OP_COUNT] = {{"", "", UNIT_CONTROL, FLOW_FRESH, 0},
                                               PTX_OPS(AS_OP_INFO)};
+const struct ptx_qualifier_info ptx_qualifiers[QUALIFIER_COUNT] = {
+    {"", MODIFIER_COUNT}, PTX_QUALIFIERS(AS_QUALIFIER_INFO)};
 const char *const ptx_space_names[SPACE_COUNT] = {"generic", PTX_SPACES(AS_SPELLING)};
 static const char *const modifier_names[] = {PTX_MODIFIERS(AS_SPELLING)};
 static const char *const special_names[] = {PTX_SPECIALS(AS_SPELLING)};
@@ -58,11 +62,19 @@ struct spelling {
 };
 
 static const struct spelling opcode_synonyms[] = {
-    {"bar.sync", OP_BAR_SYNC, MOD(ALIGNED)},     {"bar.cta.sync", OP_BAR_SYNC, MOD(ALIGNED)},
-    {"bar.arrive", OP_BAR_ARRIVE, MOD(ALIGNED)}, {"bar.cta.arrive", OP_BAR_ARRIVE, MOD(ALIGNED)},
-    {"bar.red", OP_BAR_RED, MOD(ALIGNED)},       {"bar.cta.red", OP_BAR_RED, MOD(ALIGNED)},
-    {"barrier.cta.sync", OP_BAR_SYNC, 0},        {"barrier.cta.arrive", OP_BAR_ARRIVE, 0},
+    {"bar.sync", OP_BAR_SYNC, MOD(ALIGNED)},
+    {"bar.cta.sync", OP_BAR_SYNC, MOD(ALIGNED)},
+    {"bar.arrive", OP_BAR_ARRIVE, MOD(ALIGNED)},
+    {"bar.cta.arrive", OP_BAR_ARRIVE, MOD(ALIGNED)},
+    {"bar.red", OP_BAR_RED, MOD(ALIGNED)},
+    {"bar.cta.red", OP_BAR_RED, MOD(ALIGNED)},
+    {"barrier.cta.sync", OP_BAR_SYNC, 0},
+    {"barrier.cta.arrive", OP_BAR_ARRIVE, 0},
     {"barrier.cta.red", OP_BAR_RED, 0},
+    {"membar.proxy.alias", OP_PROXY_FENCE, 0},
+    {"pmevent.mask", OP_PMEVENT, 0},
+    {"mma.sp::ordered_metadata", OP_MMA_SPARSE, 0},
+    {"tex.base", OP_TEX, 0},
 };
 
 static struct map words, opcodes;
@@ -84,8 +96,12 @@ static void build_indexes(void) {
         add_word(ptx_space_names[space], (struct ptx_word){.space = space});
     for (size_t i = 0; i < COUNT_OF(space_synonyms); i++)
         add_word(space_synonyms[i].spelling, (struct ptx_word){.space = space_synonyms[i].space});
-    for (unsigned i = 0; i < MODIFIER_COUNT; i++)
+    for (unsigned i = 0; i < MODIFIER_SHAPE; i++)
         add_word(modifier_names[i], (struct ptx_word){.modifier = (ptx_modifiers)1 << i});
+    for (enum ptx_qualifier each = 1; each < QUALIFIER_COUNT; each++)
+        add_word(ptx_qualifiers[each].spelling,
+                 (struct ptx_word){.modifier = (ptx_modifiers)1 << ptx_qualifiers[each].modifier,
+                                   .qualifier = each});
     for (size_t i = 0; i < COUNT_OF(cache_hints); i++)
         add_word(cache_hints[i], (struct ptx_word){.modifier = MOD(HINT)});
     for (enum ptx_opcode opcode = 1; opcode < OP_COUNT; opcode++)

@@ -7,19 +7,24 @@ static struct ptx_operand parse_operand(struct parser *p);
 
 static struct ptx_operand make_list(struct parser *p, const struct ptx_operand *items,
                                     size_t count) {
+    p->unknown_operand |= count > UINT16_MAX;
     return (struct ptx_operand){
         .kind = OPERAND_LIST,
-        .count = (uint32_t)count,
+        .count = (uint16_t)count,
         .items = arena_copy(&p->module->arena, items, count * sizeof *items),
     };
 }
 
+// A list within the list is spliced in.
 static struct ptx_operand parse_list(struct parser *p, const char *closer) {
     VEC(struct ptx_operand) items = {0};
     while (parser_more(p, closer)) {
         struct ptx_operand item = parse_operand(p);
-        p->unknown_operand |= item.kind == OPERAND_LIST || item.is_address;
-        vec_push(&items, item);
+        struct ptx_operand_list parts = ptx_items(&item);
+        bool are_coordinates = closer[0] == ']' && items.count == 1;
+        p->unknown_operand |= (item.kind == OPERAND_LIST && !are_coordinates) || item.is_address;
+        EACH(part, &parts)
+            vec_push(&items, *part);
         parser_accept(p, ",");
     }
     struct ptx_operand list = make_list(p, items.items, items.count);
@@ -37,16 +42,40 @@ static bool find_special(const struct token *name, struct ptx_operand *operand) 
     return operand->special <= SPECIAL_NCTAID ? dot && operand->axis < 3 : !dot;
 }
 
+// selector: .b or .h, then one to four digits
+static bool find_selected_register(struct parser *p, const struct token *name,
+                                   struct ptx_operand *operand) {
+    const char *dot = memchr(name->text, '.', name->length), *end = name->text + name->length;
+    if (!dot || end - dot < 3 || end - dot > 6 || (dot[1] != 'b' && dot[1] != 'h'))
+        return false;
+    struct ptx_operand found = {OPERAND_REGISTER, .part_bits = dot[1] == 'b' ? 8 : 16};
+    for (const char *digit = dot + 2; digit < end; digit++, found.count++) {
+        if (*digit < '0' || *digit >= '0' + 64 / found.part_bits)
+            return false;
+        found.parts = (uint16_t)(found.parts << 4 | (*digit - '0'));
+    }
+    found.reg = scope_find_register(p, name->text, (size_t)(dot - name->text));
+    *operand = found.reg == PTX_NO_REGISTER ? *operand : found;
+    return found.reg != PTX_NO_REGISTER;
+}
+
+static bool is_at_negated_register(struct parser *p) {
+    if (!token_is(&p->token, "-"))
+        return false;
+    struct token next = lexer_next(p->token.text + 1);
+    return next.kind == TOKEN_NAME && !token_is(&next, "WARP_SZ");
+}
+
 static struct ptx_operand parse_name(struct parser *p) {
     struct token name = parser_take(p, TOKEN_NAME, "an operand");
     struct ptx_operand operand = {OPERAND_REGISTER,
                                   .reg = scope_find_register(p, name.text, name.length)};
     if (operand.reg != PTX_NO_REGISTER) {
         enum ptx_type type = p->function->registers.items[operand.reg].type;
-        p->unknown_operand |= type == PTX_NO_TYPE || type == PTX_B128;
+        p->unknown_operand |= type == PTX_NO_TYPE;
     } else if (token_is(&name, "_")) {
         operand.kind = OPERAND_SINK;
-    } else if (!find_special(&name, &operand)) {
+    } else if (!find_special(&name, &operand) && !find_selected_register(p, &name, &operand)) {
         operand.kind = OPERAND_SYMBOL;
         operand.symbol = scope_reference(p, &name);
     }
@@ -80,9 +109,13 @@ static struct ptx_operand parse_operand(struct parser *p) {
         operand = parse_literal(p);
     }
     if (parser_accept(p, "|")) {
-        struct ptx_operand pair[] = {operand, parse_operand(p)};
-        p->unknown_operand |= pair[0].kind == OPERAND_LIST || pair[1].kind == OPERAND_LIST;
-        operand = make_list(p, pair, 2);
+        struct ptx_operand items[MAX_OPERANDS];
+        struct ptx_operand_list first = ptx_items(&operand);
+        size_t count = MIN(first.count, MAX_OPERANDS - 1);
+        memcpy(items, first.items, count * sizeof *items);
+        items[count] = parse_operand(p);
+        p->unknown_operand |= count < first.count || items[count].kind == OPERAND_LIST;
+        operand = make_list(p, items, count + 1);
     }
     p->nesting--;
     return operand;
@@ -105,17 +138,29 @@ static unsigned parse_call_operands(struct parser *p, struct ptx_operand *operan
     return 3;
 }
 
-static unsigned parse_operands(struct parser *p, struct ptx_operand *operands) {
+static unsigned parse_operands(struct parser *p, enum ptx_opcode opcode,
+                               struct ptx_operand *operands) {
     unsigned count = 0;
     if (token_is(&p->token, ";"))
         return 0;
     do {
+        bool is_negated = is_at_negated_register(p) && parser_accept(p, "-");
         struct ptx_operand operand = parse_operand(p);
+        operand.negated |= is_negated;
+        p->unknown_operand |= is_negated && opcode != OP_VMAD;
         p->unknown_operand |= count == MAX_OPERANDS;
         if (count < MAX_OPERANDS)
             operands[count++] = operand;
     } while (parser_accept(p, ","));
     return count;
+}
+
+static bool takes_type(enum ptx_opcode opcode, enum ptx_type type) {
+    if (type == PTX_B128)
+        return opcode == OP_MOV || opcode == OP_LD || opcode == OP_LDU || opcode == OP_ST;
+    if (type == PTX_E4M3X2 || type == PTX_E5M2X2)
+        return opcode == OP_CVT;
+    return type <= PTX_PRED || opcode == OP_CVT_PACK || ptx_ops[opcode].unit == UNIT_MATRIX;
 }
 
 static bool add_word(struct ptx_insn *insn, const char *text, size_t length) {
@@ -126,7 +171,10 @@ static bool add_word(struct ptx_insn *insn, const char *text, size_t length) {
     if (word.space && !insn->space)
         insn->space = word.space;
     insn->modifiers |= word.modifier;
-    return (word.type && word.type != PTX_B128) || word.space ||
+    uint8_t *free_qualifier = memchr(insn->qualifiers, QUALIFIER_NONE, PTX_MAX_QUALIFIERS);
+    if (free_qualifier)
+        *free_qualifier = (uint8_t)word.qualifier;
+    return (word.type && takes_type(insn->opcode, word.type)) || word.space ||
            (word.modifier & ptx_ops[insn->opcode].allowed);
 }
 
@@ -149,7 +197,7 @@ static bool parse_dotted_name(struct parser *p, struct ptx_insn *insn) {
 
 static bool fits_role(const struct ptx_operand *operand, char role) {
     struct ptx_operand_list list = ptx_items(operand);
-    if (operand->is_address != (role == 'a'))
+    if (operand->is_address != (role == 'a' || role == 't'))
         return false;
     switch (role) {
     case 'd':
@@ -159,6 +207,7 @@ static bool fits_role(const struct ptx_operand *operand, char role) {
         return list.count > 0;
     case 'a': return operand->kind != OPERAND_LIST;
     case 'l': return operand->kind == OPERAND_SYMBOL;
+    case 't':
     case 's': return list.count > 0;
     default: return role == 'v';
     }
@@ -166,7 +215,8 @@ static bool fits_role(const struct ptx_operand *operand, char role) {
 
 static bool fits_table(const struct ptx_insn *insn) {
     for (unsigned i = 0; i < insn->operand_count; i++)
-        if (!fits_role(&insn->operands[i], ptx_operand_role(insn, i)))
+        if (!fits_role(&insn->operands[i], ptx_operand_role(insn, i)) ||
+            (insn->operands[i].part_bits && !ptx_is_video(insn->opcode)))
             return false;
     return insn->operand_count >= strcspn(ptx_ops[insn->opcode].operands, "?");
 }
@@ -186,8 +236,8 @@ void parse_instruction(struct parser *p) {
     p->unknown_operand = false;
     bool known = parse_dotted_name(p, &insn);
     struct ptx_operand operands[MAX_OPERANDS];
-    unsigned count =
-        insn.opcode == OP_CALL ? parse_call_operands(p, operands) : parse_operands(p, operands);
+    unsigned count = insn.opcode == OP_CALL ? parse_call_operands(p, operands)
+                                            : parse_operands(p, insn.opcode, operands);
     insn.operand_count = (uint8_t)count;
     insn.operands = arena_copy(&p->module->arena, operands, count * sizeof *operands);
     if (p->err)

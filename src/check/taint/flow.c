@@ -1,7 +1,9 @@
 // How stains pass through operations on registers.
 #include "check/checks.h"
 #include "check/taint/taint.h"
+#include "cpu/collective.h"
 #include "cpu/scalar.h"
+#include "cpu/wide.h"
 
 // One lane's view of an operation.
 struct inputs {
@@ -117,7 +119,7 @@ static struct stain result_stain(const struct inputs *in, unsigned result) {
         return through_packing(in, result);
     switch (insn->opcode == OP_NOT ? FLOW_BITWISE : ptx_ops[insn->opcode].flow) {
     case FLOW_COPY: return in->any;
-    case FLOW_BITWISE: return through_bitwise(in);
+    case FLOW_BITWISE: return result ? computed(in->any, 1) : through_bitwise(in);
     case FLOW_MOVE_BITS: return through_moves(in, 1);
     case FLOW_MERGE_BITS: return through_moves(in, 2);
     case FLOW_COMPARE: return through_comparison(in);
@@ -137,7 +139,8 @@ static uint64_t meaningful_bits(const struct op *op, unsigned result) {
     enum width width = op->result_widths[result];
     bool is_short = width == WIDTH_32 && op->role == ROLE_INSTRUCTION &&
                     ptx_bytes(op->insn->types[0]) == 2 && !ptx_has(op->insn, MOD(WIDE)) &&
-                    op->insn->opcode != OP_CVT;
+                    op->insn->opcode != OP_CVT && op->insn->opcode != OP_CVT_PACK &&
+                    ptx_ops[op->insn->opcode].unit != UNIT_MATRIX;
     return width == WIDTH_PREDICATE ? 1 : low_bits(is_short ? 16 : 8U * width);
 }
 
@@ -157,16 +160,16 @@ static void propagate(struct warp *warp, const struct op *op, uint32_t stained) 
     }
 }
 
-static void report_row(struct warp *warp, const struct op *op, uint32_t offset,
-                       enum stain_use use) {
-    EACH_BIT(lane, stained_lanes(warp->frame, offset) & warp->mask)
+void report_row(struct warp *warp, const struct op *op, uint32_t offset, uint32_t lanes,
+                enum stain_use use) {
+    EACH_BIT(lane, stained_lanes(warp->frame, offset) & lanes)
         report_use(warp, op, lane, row_stain(warp->frame, offset, lane).cause, use);
 }
 
 static void step_builtin(struct warp *warp, const struct op *op) {
     const struct call *call = op->call;
     for (uint32_t i = 0; i < call->argument_count; i++)
-        report_row(warp, op, call->arguments[i].offset, USED_IN_CALL);
+        report_row(warp, op, call->arguments[i].offset, warp->mask, USED_IN_CALL);
     for (uint32_t at = 0; call->result_count && at < call->results->size; at += ROW_BYTES)
         clean_lanes(warp->frame, call->results->offset + at, warp->mask);
 }
@@ -174,15 +177,21 @@ static void step_builtin(struct warp *warp, const struct op *op) {
 // Returns whether the operation's results are someone else's concern.
 static bool step_special(struct warp *warp, const struct op *op) {
     enum ptx_unit unit = ptx_ops[op->insn->opcode].unit;
+    if (unit == UNIT_MATRIX && taint_step_matrix(warp, op))
+        return true;
     if (op->size && op->role == ROLE_INSTRUCTION) {
-        report_row(warp, op, op->sources[SOURCE_ADDRESS], USED_AS_ADDRESS);
-        return unit != UNIT_ASYNC;
+        report_row(warp, op, op->sources[SOURCE_ADDRESS], warp->mask, USED_AS_ADDRESS);
+        return unit != UNIT_ASYNC && unit != UNIT_TEXTURE;
     }
-    if (op->role == ROLE_BRANCH || unit == UNIT_BLOCK)
+    if (unit == UNIT_TEXTURE && op->role == ROLE_INSTRUCTION)
+        for (const struct op *part = op; part < wide_end(op); part++)
+            for (unsigned i = 0; i < part->source_count; i++)
+                report_row(warp, op, part->sources[i], warp->mask, USED_AS_ADDRESS);
+    else if (op->role == ROLE_BRANCH || unit == UNIT_BLOCK)
         for (unsigned i = 0; i < op->source_count; i++)
-            report_row(warp, op, op->sources[i], USED_IN_BRANCH);
+            report_row(warp, op, op->sources[i], warp->mask, USED_IN_BRANCH);
     else if (unit == UNIT_WARP && op->source_count)
-        report_row(warp, op, op->sources[op->source_count - 1], USED_IN_BRANCH);
+        report_row(warp, op, op->sources[op->source_count - 1], warp->mask, USED_IN_BRANCH);
     else if (op->role == ROLE_BUILTIN)
         step_builtin(warp, op);
     return unit == UNIT_WARP && op->role == ROLE_INSTRUCTION;
@@ -191,7 +200,8 @@ static bool step_special(struct warp *warp, const struct op *op) {
 void taint_on_step(struct warp *warp, const struct op *op) {
     uint32_t stained = 0;
     if (op->insn && op->role != ROLE_BOOKKEEPING) {
-        bool is_pure = op->role == ROLE_COPY || op->role == ROLE_COMPUTE ||
+        bool is_packing = op->element_size && !op->size;
+        bool is_pure = op->role == ROLE_COPY || op->role == ROLE_COMPUTE || is_packing ||
                        (op->role == ROLE_INSTRUCTION && ptx_ops[op->insn->opcode].unit == UNIT_ALU);
         if (!is_pure && step_special(warp, op))
             return;
@@ -236,7 +246,7 @@ static bool reads_absent_lane(const struct exchange *exchange) {
 void taint_on_exchange(const struct exchange *exchange) {
     const struct path *paths = exchange->paths, *end = paths + exchange->path_count;
     enum ptx_opcode opcode = paths->op->insn->opcode;
-    if (opcode == OP_BAR_WARP ||
+    if (only_meets(paths->op->insn) ||
         !(exchange->warp->is_traced || (opcode == OP_SHFL && reads_absent_lane(exchange))))
         return;
     struct stain offered[WARP_SIZE] = {0};

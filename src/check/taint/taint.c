@@ -189,6 +189,23 @@ static void observe_load(const struct access *access) {
     }
 }
 
+// A fetch starts with clean results, and each texel that it reads adds its stains to them.
+static void observe_texel(const struct access *access) {
+    const struct op *op = access->op;
+    struct warp *warp = access->warp;
+    EACH_BIT(lane, doubtful_lanes(access)) {
+        for (unsigned i = 0; i < access->size / access->channel_size; i++) {
+            struct stain stain =
+                read_stain(access, lane, i * access->channel_size, access->channel_size);
+            uint32_t row = op->results[(access->first_result + i) * op->result_count / MAX_RESULTS];
+            stain.bits = stain.bits ? UINT32_MAX : 0;
+            stain.cause |= access->effects & EFFECT_BLENDED ? CAUSE_COMPUTED : 0;
+            set_row_stain(warp, warp->frame, row, lane,
+                          stain_merged(row_stain(warp->frame, row, lane), stain));
+        }
+    }
+}
+
 // A record changes before its memory and is read after it, so that a thread on another worker
 // that sees a new value also sees it as written.
 static void before_access(const struct access *access) {
@@ -199,7 +216,9 @@ static void before_access(const struct access *access) {
 }
 
 static void after_access(const struct access *access) {
-    if (!(access->effects & (EFFECT_WRITE | EFFECT_CONFIRMED)))
+    if (access->channel_size)
+        observe_texel(access);
+    else if (!(access->effects & (EFFECT_WRITE | EFFECT_CONFIRMED)))
         observe_load(access);
 }
 

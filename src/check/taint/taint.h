@@ -35,6 +35,10 @@ void set_row_stain(struct warp *warp, const struct frame *frame, uint32_t offset
 // frames.c
 void taint_on_frame_begin(struct warp *warp, struct frame *frame);
 void taint_on_row_copy(const struct row_copy *copy);
+// matrix.c. Returns whether the operation was one that moves stains between lanes.
+bool taint_step_matrix(struct warp *warp, const struct op *op);
 // flow.c
+void report_row(struct warp *warp, const struct op *op, uint32_t offset, uint32_t lanes,
+                enum stain_use use);
 void taint_on_step(struct warp *warp, const struct op *op);
 void taint_on_exchange(const struct exchange *exchange);

@@ -40,6 +40,7 @@ static enum ptx_type source_type(const struct ptx_insn *insn, unsigned index) {
     case OP_SETP: return index < 2 ? insn->types[0] : PTX_PRED;
     case OP_SET: return index < 2 ? insn->types[1] : PTX_PRED;
     case OP_SLCT: return insn->types[index < 2 ? 0 : 1];
+    case OP_LOP3: return index < 4 ? insn->types[0] : PTX_PRED;
     case OP_CVT: return insn->types[1];
     case OP_MAD:
         return index == 2 && ptx_has(insn, MOD(WIDE)) && ptx_bytes(insn->types[0]) == 4
@@ -52,8 +53,11 @@ static enum ptx_type source_type(const struct ptx_insn *insn, unsigned index) {
 static void decode_general(struct decoder *d) {
     const struct ptx_insn *insn = d->insn;
     struct op op = {.scalar = scalar_lookup(insn)};
-    for (unsigned i = 1; i < insn->operand_count; i++)
-        add_source(d, &op, value_of_source(d, &insn->operands[i], source_type(insn, i - 1)));
+    for (unsigned i = 1; i < insn->operand_count; i++) {
+        struct ptx_operand source = insn->operands[i];
+        source.negated &= insn->opcode != OP_VMAD; // which sees to its own signs
+        add_source(d, &op, value_of_source(d, &source, source_type(insn, i - 1)));
+    }
     add_results(d, &op, &insn->operands[0], insn->opcode == OP_SETP ? PTX_PRED : insn->types[0]);
     if (insn->opcode == OP_ADDC || insn->opcode == OP_SUBC || insn->opcode == OP_MADC)
         add_source(d, &op, d->carry);
@@ -90,6 +94,14 @@ static void decode_packing(struct decoder *d, bool packs) {
         !memcmp(part_widths, WORDS, sizeof WORDS))
         op.run = packs ? d->vector->pack_words : d->vector->unpack_words;
     emit(d, op);
+}
+
+static void decode_move_128(struct decoder *d) {
+    value_id to[2], from[2];
+    values_of_halves(d, &d->insn->operands[1], false, from);
+    values_of_halves(d, &d->insn->operands[0], true, to);
+    for (size_t i = 0; i < COUNT_OF(to); i++)
+        emit_step(d, OP_MOV, PTX_U64, ROLE_COPY, to[i], (value_id[3]){from[i]});
 }
 
 // Only shared addresses differ from their generic form.
@@ -136,6 +148,8 @@ void decode_arithmetic(struct decoder *d) {
     if (piece) {
         if (!adopt_temporary(d, value_of_piece(d, piece, 0)))
             refuse(d, "32-bit pointers are supported for shared memory only");
+    } else if (insn->types[0] == PTX_B128) {
+        decode_move_128(d);
     } else if (insn->opcode == OP_CVTA) {
         decode_cvta(d);
     } else if (insn->opcode == OP_ISSPACEP) {

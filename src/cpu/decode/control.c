@@ -83,6 +83,8 @@ void decode_control(struct decoder *d) {
     switch (ptx_ops[d->insn->opcode].unit) {
     case UNIT_WARP: decode_collective(d); return;
     case UNIT_BLOCK: decode_barrier(d); return;
+    case UNIT_MATRIX: decode_matrix(d); return;
+    case UNIT_TEXTURE: decode_texture(d); return;
     case UNIT_HINT: emit_with_operand(d, exec_nothing, ROLE_BOOKKEEPING); return;
     default: break;
     }

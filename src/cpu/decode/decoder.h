@@ -16,6 +16,11 @@ struct value {
     uint64_t constant;
 };
 
+struct value_list {
+    value_id items[32];
+    size_t count;
+};
+
 // What a selection needs to confirm its load; see speculation.c.
 struct speculation {
     value_id has_loaded;
@@ -34,7 +39,8 @@ struct decoder {
 
     VEC(struct value) values;
     struct map constants;
-    value_id *companions; // by register; 0 until made
+    value_id *companions;   // by register; 0 until made
+    value_id *upper_halves; // likewise, of 128-bit registers
     value_id carry;
     bool takes_local_address;
     struct map whole_variables;       // a frame's variable, to its object for direct access
@@ -52,11 +58,21 @@ value_id value_of_result(struct decoder *d, const struct ptx_operand *operand, e
 value_id value_of_piece(struct decoder *d, const struct depot_piece *piece, int64_t offset);
 value_id value_of_origin(struct decoder *d, struct origin origin);
 value_id value_negated(struct decoder *d, value_id predicate);
+// The lower and upper half of a 128-bit register, or a list of two 64-bit operands.
+void values_of_halves(struct decoder *d, const struct ptx_operand *operand, bool is_result,
+                      value_id halves[2]);
 void add_result(struct decoder *d, struct op *op, value_id value);
 void add_source(struct decoder *d, struct op *op, value_id value);
 void add_results(struct decoder *d, struct op *op, const struct ptx_operand *operand,
                  enum ptx_type type);
 void emit(struct decoder *d, struct op op);
+// Emits an operation with more operands than one can hold; see cpu/wide.h.
+void emit_wide(struct decoder *d, struct op op, const struct value_list *results,
+               const struct value_list *sources);
+void list_add(struct decoder *d, struct value_list *list, value_id value, enum width width);
+// Adds the operand's first `count` items, which must be there and have the width of `type`.
+void list_operand(struct decoder *d, struct value_list *list, unsigned operand, size_t count,
+                  enum ptx_type type);
 void refuse(struct decoder *d, const char *problem);
 
 // frame.c
@@ -75,6 +91,8 @@ void emit_companions(struct decoder *d);
 // memory.c
 void decode_memory(struct decoder *d);
 void decode_async(struct decoder *d);
+// Adds the registers that a load fills, or the values that a store writes.
+void add_data(struct decoder *d, struct op *op, bool is_load);
 struct op memory_op(struct decoder *d, const struct ptx_operand *address, enum ptx_space space,
                     unsigned element_size, unsigned count);
 
@@ -82,6 +100,10 @@ struct op memory_op(struct decoder *d, const struct ptx_operand *address, enum p
 void begin_speculations(struct decoder *d);
 void note_speculation(struct decoder *d, struct op *load);
 void emit_confirmations(struct decoder *d);
+
+// matrix.c, texture.c
+void decode_matrix(struct decoder *d);
+void decode_texture(struct decoder *d);
 
 // control.c
 void decode_control(struct decoder *d);
@@ -95,6 +117,10 @@ static inline enum width width_of_type(enum ptx_type type) {
 
 static inline uint32_t insn_index(const struct decoder *d) {
     return (uint32_t)(d->insn - d->function->insns.items);
+}
+
+static inline unsigned vector_length(const struct ptx_insn *insn) {
+    return ptx_has(insn, MOD(V4)) ? 4 : ptx_has(insn, MOD(V2)) ? 2 : 1;
 }
 
 #define UNSUPPORTED_FORM "this form of the instruction is not supported"

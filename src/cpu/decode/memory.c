@@ -89,14 +89,31 @@ static void check_widths(struct decoder *d, const struct op *op, const uint8_t *
         refuse(d, UNSUPPORTED_FORM);
 }
 
+void add_data(struct decoder *d, struct op *op, bool is_load) {
+    const struct ptx_operand *data = &d->insn->operands[!is_load];
+    struct ptx_operand_list values = ptx_items(data);
+    if (d->insn->types[0] == PTX_B128) {
+        value_id halves[2];
+        values_of_halves(d, data, is_load, halves);
+        for (size_t i = 0; i < COUNT_OF(halves); i++)
+            (is_load ? add_result : add_source)(d, op, halves[i]);
+    } else if (is_load) {
+        add_results(d, op, data, d->insn->types[0]);
+    } else {
+        EACH(value, &values)
+            add_source(d, op, value_of_source(d, value, d->insn->types[0]));
+    }
+    check_widths(d, op, is_load ? op->result_widths : op->source_widths + SOURCE_VALUES,
+                 is_load ? op->result_count : op->source_count - (size_t)SOURCE_VALUES);
+}
+
 static bool decode_parameter_load(struct decoder *d, struct op op) {
     const struct ptx_operand *address = &d->insn->operands[1];
     const struct ptx_variable *variable = ptx_operand_variable(address);
     if (!variable || variable->space != SPACE_PARAM || variable->owner != d->function ||
         depot_is_in_frame(variable) || !lies_within(variable, address, op.size, 1))
         return false;
-    add_results(d, &op, &d->insn->operands[0], d->insn->types[0]);
-    check_widths(d, &op, op.result_widths, op.result_count);
+    add_data(d, &op, true);
     int64_t offset =
         kernel_parameter_offset(d->function, parameter_index(variable)) + address->value;
     for (int64_t i = 0; i < op.result_count; i++) {
@@ -120,8 +137,7 @@ static void decode_load(struct decoder *d, struct op op) {
         op.flags |= d->uses.polls[insn_index(d)] ? OP_POLLS : 0;
         note_speculation(d, &op);
     }
-    add_results(d, &op, &insn->operands[0], insn->types[0]);
-    check_widths(d, &op, op.result_widths, op.result_count);
+    add_data(d, &op, true);
     emit(d, op);
 }
 
@@ -132,10 +148,7 @@ static void decode_store(struct decoder *d, struct op op) {
         op = memory_op(d, &insn->operands[0], op.space, op.element_size, op.size / op.element_size);
         op.run = d->vector->store;
     }
-    struct ptx_operand_list values = ptx_items(&insn->operands[1]);
-    EACH(value, &values)
-        add_source(d, &op, value_of_source(d, value, insn->types[0]));
-    check_widths(d, &op, op.source_widths + SOURCE_VALUES, op.source_count - (size_t)SOURCE_VALUES);
+    add_data(d, &op, false);
     emit(d, op);
 }
 
@@ -159,8 +172,9 @@ static void decode_atomic(struct decoder *d) {
 
 void decode_memory(struct decoder *d) {
     const struct ptx_insn *insn = d->insn;
-    unsigned count = ptx_has(insn, MOD(V4)) ? 4 : ptx_has(insn, MOD(V2)) ? 2 : 1;
-    struct op op = shaped_op(d, insn->space, ptx_bytes(insn->types[0]), count);
+    struct op op = insn->types[0] == PTX_B128
+                       ? shaped_op(d, insn->space, sizeof(uint64_t), 2)
+                       : shaped_op(d, insn->space, ptx_bytes(insn->types[0]), vector_length(insn));
     if (insn->opcode == OP_MEMBAR || insn->opcode == OP_FENCE)
         emit(d, (struct op){exec_fence, .ordering = op.ordering});
     else if (!op.size)

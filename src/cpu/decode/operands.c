@@ -5,8 +5,16 @@
 #include "ptx/literal.h"
 
 void refuse(struct decoder *d, const char *problem) {
-    if (!d->problem)
-        d->problem = problem;
+    if (d->problem)
+        return;
+    unsigned needed = d->insn ? ptx_newer_architecture(d->insn->text, d->insn->text_length) : 0;
+    d->problem = problem;
+    if (needed && (d->insn->opcode == OP_UNKNOWN || !strcmp(problem, UNSUPPORTED_FORM)))
+        d->problem =
+            arena_printf(&d->program->arena,
+                         "it came with %s (sm_%u), whose new instructions are not supported "
+                         "on the CPU engine",
+                         needed == 90 ? "Hopper" : "Blackwell", needed);
 }
 
 void emit(struct decoder *d, struct op op) {
@@ -61,6 +69,59 @@ void add_results(struct decoder *d, struct op *op, const struct ptx_operand *ope
     struct ptx_operand_list items = ptx_items(operand);
     EACH(item, &items)
         add_result(d, op, value_of_result(d, item, type));
+}
+
+void values_of_halves(struct decoder *d, const struct ptx_operand *operand, bool is_result,
+                      value_id halves[2]) {
+    if (operand->kind == OPERAND_REGISTER) {
+        if (!d->upper_halves)
+            d->upper_halves =
+                ARENA_ARRAY(&d->program->arena, value_id, d->function->registers.count);
+        if (!d->upper_halves[operand->reg])
+            d->upper_halves[operand->reg] = value_temporary(d, WIDTH_64);
+        halves[0] = (value_id)operand->reg;
+        halves[1] = d->upper_halves[operand->reg];
+        return;
+    }
+    struct ptx_operand_list parts = ptx_items(operand);
+    if (parts.count != 2)
+        refuse(d, UNSUPPORTED_FORM);
+    for (size_t i = 0; i < 2; i++)
+        halves[i] = (is_result ? value_of_result
+                               : value_of_source)(d, &parts.items[i % parts.count], PTX_B64);
+}
+
+void list_add(struct decoder *d, struct value_list *list, value_id value, enum width width) {
+    if (list->count == COUNT_OF(list->items) || d->values.items[value].width != width)
+        refuse(d, UNSUPPORTED_FORM);
+    else
+        list->items[list->count++] = value;
+}
+
+void list_operand(struct decoder *d, struct value_list *list, unsigned operand, size_t count,
+                  enum ptx_type type) {
+    struct ptx_operand_list parts = ptx_items(&d->insn->operands[operand]);
+    bool is_result = ptx_operand_role(d->insn, operand) == 'd';
+    if (parts.count < count)
+        refuse(d, UNSUPPORTED_FORM);
+    for (size_t i = 0; i < MIN(count, parts.count); i++)
+        list_add(d, list, (is_result ? value_of_result : value_of_source)(d, &parts.items[i], type),
+                 width_of_type(type));
+}
+
+void emit_wide(struct decoder *d, struct op op, const struct value_list *results,
+               const struct value_list *sources) {
+    size_t length = MAX(round_up(results->count, MAX_RESULTS) / MAX_RESULTS,
+                        round_up(sources->count, MAX_SOURCES) / MAX_SOURCES);
+    op.offset = (int64_t)length;
+    for (size_t part = 0; part < length; part++) {
+        for (size_t i = part * MAX_RESULTS; i < MIN(results->count, (part + 1) * MAX_RESULTS); i++)
+            add_result(d, &op, results->items[i]);
+        for (size_t i = part * MAX_SOURCES; i < MIN(sources->count, (part + 1) * MAX_SOURCES); i++)
+            add_source(d, &op, sources->items[i]);
+        emit(d, op);
+        op = (struct op){exec_nothing, .role = ROLE_BOOKKEEPING};
+    }
 }
 
 static value_id emit_for_value(struct decoder *d, struct op op, enum width width) {

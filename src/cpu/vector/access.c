@@ -81,6 +81,7 @@ INLINE void run_access(const struct op *op, struct warp *warp, uint8_t effects,
     access.lanes = warp->mask;
     access.size = op->size;
     access.effects = effects;
+    access.channel_size = 0;
     access.is_contiguous = warp->mask == ALL_LANES && follows_stride(&access, op->size);
     access_perform(&access, fast);
 }

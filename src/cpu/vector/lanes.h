@@ -14,7 +14,7 @@
 
 extern const struct vector_form VECTOR(vector_forms)[];
 op_handler VECTOR(exec_load), VECTOR(exec_store), VECTOR(exec_atomic);
-op_handler VECTOR(exec_load_frame), VECTOR(exec_store_frame);
+op_handler VECTOR(exec_load_frame), VECTOR(exec_store_frame), VECTOR(exec_multiply_matrices);
 
 // A result may be in the same register as a source, but each lane touches only its own part.
 #ifdef __clang__

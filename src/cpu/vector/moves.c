@@ -66,4 +66,5 @@ const struct vector_set VECTOR(vector_set) = {
     .either_origin = either_origin,
     .pack_words = pack_words,
     .unpack_words = unpack_words,
+    .multiply_matrices = VECTOR(exec_multiply_matrices),
 };

@@ -25,6 +25,7 @@ struct vector_set {
     op_handler *load_parameter, *thread_index, *uniform_special;
     op_handler *either_origin; // whichever of two sources is a device address, if only one is
     op_handler *pack_words, *unpack_words;
+    op_handler *multiply_matrices;
 };
 
 // Honours WARPCHECK_PORTABLE, which lets tests run the portable set on any processor.
