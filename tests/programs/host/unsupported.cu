@@ -4,7 +4,7 @@
 
 __global__ void sample(bool wanted, float *out) {
     if (wanted)
-        *out = tex1Dfetch<float>(0, 0); // the instruction
+        asm("txq.num_samples.b32 %0, [%1];" : "=f"(*out) : "l"(1L)); // the instruction
 }
 
 int main(int, char **argv) {
