@@ -102,6 +102,11 @@ struct constant {
     uint64_t value;
 };
 
+struct register_row {
+    uint32_t offset;
+    enum width width;
+};
+
 struct program {
     uint32_t id; // dense, across all modules
     struct module *module;
@@ -112,8 +117,18 @@ struct program {
     VEC(struct object) locals;     // in the order of the addresses that a call gives them
     VEC(struct row_span) steering; // the registers that can affect control flow
     struct call signature;         // where the function's own parameters and results are
+    struct register_row *registers; // by number; only with probes
     uint32_t local_bytes;          // per thread
     uint32_t frame_bytes;
 };
+
+// What a debugger adds to every function that is decoded. Each register then keeps a row of its own.
+struct probes {
+    op_handler *before_instruction; // its operation's `offset` is the instruction's index
+    // Whether other warps get a turn before this instruction.
+    bool (*starts_statement)(struct module *module, const struct ptx_function *function,
+                             size_t index);
+};
+extern const struct probes *program_probes;
 
 struct program *program_decode(struct module *module, const struct ptx_function *function);

@@ -156,6 +156,11 @@ const struct op *exec_loop(const struct op *op, struct warp *warp) {
     return warp_wait(warp, op->target, PATH_YIELDED);
 }
 
+const struct op *exec_pause(const struct op *op, struct warp *warp) {
+    warp_park(warp, (struct path){op + 1, warp->frame, warp->mask, PATH_READY, 0});
+    return NULL;
+}
+
 const struct op *exec_exit(const struct op *op, struct warp *warp) {
     return warp_exit_lanes(warp, warp->mask, op);
 }

@@ -34,3 +34,5 @@ void frame_leave(struct warp *warp, struct frame *frame, uint32_t lanes);
 
 op_handler exec_jump, exec_branch, exec_switch, exec_loop, exec_exit, exec_trap, exec_unsupported;
 op_handler exec_call, exec_return, exec_nothing;
+// Ends the warp's turn, though it stays ready.
+op_handler exec_pause;

@@ -27,6 +27,12 @@ const struct depot_piece *depot_piece_taken(const struct depot *depot, const str
 const struct depot_piece *depot_piece_at(const struct depot *depot,
                                          const struct ptx_variable *storage, uint64_t offset);
 
+// Where a piece starts in its slot of addresses, so that it is as aligned as on hardware.
+static inline uint64_t depot_piece_misalignment(const struct depot_piece *piece) {
+    enum { STACK_ALIGNMENT = 256 };
+    return piece->offset % STACK_ALIGNMENT;
+}
+
 // Whether each call of the function has its own copy of the variable, for each thread.
 static inline bool depot_is_in_frame(const struct ptx_variable *variable) {
     if (variable->space == SPACE_PARAM)

@@ -229,6 +229,61 @@ uint64_t dwarf_size_of(const struct dwarf_entry *variable) {
     return 0;
 }
 
+const struct dwarf_entry *dwarf_plain_type(const struct dwarf_entry *entry) {
+    for (unsigned hops = 0; hops < MAX_INDIRECTIONS; hops++) {
+        const struct dwarf_attribute *type = dwarf_find(entry, DW_AT_type);
+        entry = type ? type->entry : NULL;
+        if (!entry || (entry->tag != DW_TAG_typedef && entry->tag != DW_TAG_const_type &&
+                       entry->tag != DW_TAG_volatile_type && entry->tag != DW_TAG_restrict_type))
+            return entry;
+    }
+    return NULL;
+}
+
+bool dwarf_is_aggregate(const struct dwarf_entry *type) {
+    return type && (type->tag == DW_TAG_structure_type || type->tag == DW_TAG_class_type ||
+                    type->tag == DW_TAG_union_type);
+}
+
+static int compare_relocation(const void *offset, const void *relocation) {
+    return COMPARE(*(const uint64_t *)offset, ((const struct ptx_relocation *)relocation)->offset);
+}
+
+static const struct ptx_symbol *symbol_at(const struct ptx_data *section, uint64_t offset) {
+    if (!section->relocations.count)
+        return NULL;
+    const struct ptx_relocation *found =
+        bsearch(&offset, section->relocations.items, section->relocations.count, sizeof *found,
+                compare_relocation);
+    return found ? found->symbol : NULL;
+}
+
+void dwarf_locations(const struct ptx_module *unit, const struct dwarf_attribute *attribute,
+                     dwarf_location_list *list) {
+    if (is_block(attribute->form)) {
+        vec_push(list, (struct dwarf_location){
+                           .expression = cursor_over(attribute->bytes, attribute->number),
+                           .symbol = attribute->symbol});
+        return;
+    }
+    const struct ptx_data *section = map_get_string(&unit->sections, ".debug_loc");
+    if (!section)
+        return;
+    struct cursor in = cursor_over(section->bytes.items, section->bytes.count);
+    cursor_seek(&in, attribute->number);
+    for (;;) {
+        struct dwarf_location location = {symbol_at(section, in.offset),
+                                          symbol_at(section, in.offset + sizeof(uint64_t))};
+        cursor_bytes(&in, 2 * sizeof(uint64_t));
+        size_t size = cursor_uint(&in, 2);
+        location.symbol = symbol_at(section, in.offset + 1);
+        location.expression = cursor_over(cursor_bytes(&in, size), size);
+        if (in.overrun || !location.begin || !location.end)
+            return;
+        vec_push(list, location);
+    }
+}
+
 const struct dwarf_entry *dwarf_next(const struct dwarf_entry *entry,
                                      const struct dwarf_entry *root) {
     if (entry->first_child)

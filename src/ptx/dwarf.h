@@ -32,6 +32,22 @@ const char *dwarf_string(const struct dwarf_entry *entry, uint32_t name);
 uint64_t dwarf_number(const struct dwarf_entry *entry, uint32_t name); // 0 if absent
 uint64_t dwarf_size_of(const struct dwarf_entry *variable);            // 0 if unknown
 
+// Where a variable is, over a range of instructions or, if there are no labels, everywhere.
+struct dwarf_location {
+    const struct ptx_symbol *begin, *end;
+    struct cursor expression;
+    const struct ptx_symbol *symbol; // the first that the expression mentions
+};
+typedef VEC(struct dwarf_location) dwarf_location_list;
+
+// Appends what a DW_AT_location says, whether that is one expression or a list of them.
+void dwarf_locations(const struct ptx_module *unit, const struct dwarf_attribute *attribute,
+                     dwarf_location_list *list);
+
+// The entry's type without typedefs and qualifiers; NULL if it has none.
+const struct dwarf_entry *dwarf_plain_type(const struct dwarf_entry *entry);
+bool dwarf_is_aggregate(const struct dwarf_entry *type); // accepts NULL
+
 // The next entry in document order below `root`, or NULL.
 const struct dwarf_entry *dwarf_next(const struct dwarf_entry *entry,
                                      const struct dwarf_entry *root);

@@ -13,6 +13,29 @@ struct layout {
     VEC(struct jump) jumps;
 };
 
+const struct probes *program_probes;
+
+static void emit_probes(struct decoder *d, uint32_t index) {
+    if (!program_probes)
+        return;
+    struct op op = {exec_pause, .role = ROLE_BOOKKEEPING, .flags = OP_ENDS_RUN, .offset = index,
+                    .insn = &d->function->insns.items[index]};
+    if (program_probes->starts_statement(d->module, d->function, index))
+        emit(d, op);
+    op.run = program_probes->before_instruction;
+    emit(d, op);
+}
+
+static bool exits_by_instruction(const struct decoder *d, const struct cfg_block *block) {
+    if (block->exit != CFG_JUMP)
+        return block->exit == CFG_BRANCH || block->exit == CFG_SWITCH;
+    // A block may also just run into one that starts with a jump.
+    const struct ptx_insn *last = &d->function->insns.items[block->end];
+    return block->end < d->function->insns.count && last->opcode == OP_BRA &&
+           last->guard == PTX_NO_REGISTER &&
+           d->cfg.blocks.items[block->successors.items[0]].first == last->operands[0].symbol->position;
+}
+
 static void emit_refusal(struct decoder *d) {
     emit(d, (struct op){exec_unsupported, .flags = OP_ENDS_RUN, .problem = d->problem});
     d->problem = NULL;
@@ -60,8 +83,12 @@ static void decode_block(struct decoder *d, struct layout *layout, int32_t index
     layout->block_starts[index] = d->program->ops.count;
     for (uint32_t i = block->first; i < block->end; i++) {
         d->insn = &d->function->insns.items[i];
+        if (d->insn->guard == PTX_NO_REGISTER)
+            emit_probes(d, i);
         decode_instruction(d);
     }
+    if (exits_by_instruction(d, block))
+        emit_probes(d, block->end);
     decode_exit(d, layout, index);
     int32_t loop = block->loop_end == CFG_NONE ? block->loop : index;
     for (; loop != CFG_NONE && d->cfg.blocks.items[loop].loop_end == index;
@@ -139,7 +166,7 @@ struct program *program_decode(struct module *module, const struct ptx_function 
         emit_refusal(&d);
     else
         decode_body(&d);
-    if (!d.takes_local_address)
+    if (!d.takes_local_address && !program_probes)
         vec_deinit(&program->locals);
     uses_deinit(&d.uses);
     origins_deinit(&d.origins);

@@ -1,7 +1,7 @@
 // Where a function's local variables and call parameters lie in its frame.
 #include "cpu/decode/decoder.h"
 
-enum { MAX_LOCAL_BYTES = 512 << 10, STACK_ALIGNMENT = 256 };
+enum { MAX_LOCAL_BYTES = 512 << 10 };
 
 struct object *whole_variable(struct decoder *d, const struct ptx_variable *variable) {
     return map_get(&d->whole_variables, &variable->index, sizeof variable->index);
@@ -64,7 +64,7 @@ void lay_out_frame(struct decoder *d) {
     program->frame_bytes = (uint32_t)end * WARP_SIZE;
     EACH(piece, &d->depot.pieces) {
         struct object object = *whole_variable(d, piece->storage);
-        object.base = piece->offset % STACK_ALIGNMENT; // so that it is as aligned as on hardware
+        object.base = depot_piece_misalignment(piece);
         object.offset += piece->offset;
         object.size = object.accessible = piece->size;
         object.name = piece->name;

@@ -72,9 +72,22 @@ static void release_if_dead(struct allocator *a, value_id id, size_t index) {
     vec_push(&a->spare[a->decoder->values.items[id].width == WIDTH_64], life->offset);
 }
 
+static void keep_registers(struct allocator *a) {
+    struct program *program = a->decoder->program;
+    size_t count = program->function->registers.count;
+    program->registers = ARENA_ARRAY(&program->arena, struct register_row, count);
+    for (value_id id = 0; id < count; id++) {
+        a->lives[id].outlives_run = a->lives[id].is_read = true;
+        program->registers[id] =
+            (struct register_row){row_for(a, id), a->decoder->values.items[id].width};
+    }
+}
+
 void assign_rows(struct decoder *d, const bool *run_starts) {
     struct allocator a = {d, NEW_ARRAY(struct life, d->values.count)};
     measure_lives(&a, run_starts);
+    if (program_probes)
+        keep_registers(&a);
     for (size_t index = 0; index < d->program->ops.count; index++) {
         struct op *op = &d->program->ops.items[index], named = *op;
         op->flags |= OP_CLOBBERS | OP_RESULT_UNUSED;
