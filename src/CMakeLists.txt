@@ -39,10 +39,11 @@ list(FILTER api_sources EXCLUDE REGEX "/api/takeover/[^/]*$")
 add_library(core SHARED ${api_sources})
 set_target_properties(core PROPERTIES OUTPUT_NAME warpcheck)
 target_include_directories(core SYSTEM PRIVATE "${CUDA_INCLUDE_DIR}" "${PROJECT_BINARY_DIR}/generated")
-target_link_libraries(core PRIVATE check image)
+target_link_libraries(core PRIVATE check debugger image)
 target_link_options(core PRIVATE -Wl,-z,defs -Wl,-z,nodelete -Wl,-Bsymbolic
                     "-Wl,--version-script=${CMAKE_CURRENT_SOURCE_DIR}/api/takeover/exports.map")
 
 add_subdirectory(api/takeover)
+add_subdirectory(debug)
 add_subdirectory(gpu)
 add_subdirectory(cli)

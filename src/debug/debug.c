@@ -1,0 +1,100 @@
+#include "debug/debug.h"
+
+#include "debug/stage.h"
+#include "debug/stops.h"
+#include "debug/wishes.h"
+#include "finding/link.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <unistd.h>
+
+// This many threads advance together, line by line, so that the user finds them side by side. The
+// schedule never depends on where the user stops, which is why a run repeats exactly.
+enum { LOCKSTEP_THREADS = 8192, MAX_LOCKSTEP_BLOCKS = 64 };
+
+static bool is_debugged;
+
+static bool give_up(const char *what) {
+    struct text text = {0};
+    text_printf(&text, "kernels cannot be debugged, and run past their breakpoints: %s: %s", what,
+                strerror(errno));
+    link_send(&(struct message){MESSAGE_REFUSAL, .text = text.bytes});
+    text_deinit(&text);
+    tell_gdb(EVENT_MESSAGE, false, 0);
+    return false;
+}
+
+bool debug_start(void) {
+    const char *folder = getenv(ENV_DEBUG_FOLDER);
+    uint64_t socket_number = folder ? tell_gdb(EVENT_HELLO, 0, 0).words[0] : 0;
+    if (!socket_number)
+        return false;
+    if (!view_init())
+        return give_up("cannot reserve addresses (lift any `ulimit -v`)");
+    if (!server_start(socket_number))
+        return give_up("cannot start the process that answers gdb");
+    catalogue_init(folder);
+    tell_gdb(EVENT_SERVING, 0, 0);
+    program_probes = &stop_probes;
+    link_on_send = stop_for_message;
+    memory_shows_device = true;
+    return is_debugged = true;
+}
+
+void debug_forget(void) {
+    is_debugged = false;
+    link_on_send = NULL;
+}
+
+static bool is_stepped_into(void) {
+    return wishes.settings.breaks_on_launch || wishes.settings.stepping_into == (uint64_t)gettid();
+}
+
+static bool may_reach_breakpoint(const struct twin *twin, const struct ptx_function *kernel) {
+    EACH(each, &twin->order) {
+        const struct outline *outline = *each;
+        if ((outline->function == kernel || !outline->function->is_kernel) &&
+            wishes_break_within(outline->address, outline->stubs.count * STUB_BYTES))
+            return true;
+    }
+    return false;
+}
+
+bool debug_wants_launch(const struct kernel *kernel) {
+    return is_debugged &&
+           (is_stepped_into() || wishes.watches.count ||
+            may_reach_breakpoint(&catalogue_show(kernel->module)->twin, kernel->function));
+}
+
+static void attach(struct launch *launch) {
+    launch_attach(launch, &stop_observer);
+    uint64_t threads = (uint64_t)launch->shape[0] * launch->shape[1] * launch->shape[2];
+    launch->jobs = 1;
+    launch->lockstep_blocks = (uint32_t)MIN(LOCKSTEP_THREADS / threads, MAX_LOCKSTEP_BLOCKS);
+}
+
+enum launch_result debug_run_launch(struct launch *launch,
+                                    enum launch_result (*run)(struct launch *)) {
+    const struct module_twin *twin = is_debugged ? catalogue_show(launch->kernel->module) : NULL;
+    if (!twin || !twin->twin.address)
+        return run(launch);
+    bool is_new = !launch->lockstep_blocks;
+    if (is_new) {
+        attach(launch);
+        wishes_renew();
+    }
+    view_list_variables(twin);
+    sigset_t interrupt, before;
+    sigemptyset(&interrupt);
+    sigaddset(&interrupt, SIGINT);
+    pthread_sigmask(SIG_BLOCK, &interrupt, &before);
+    stops_begin_launch(is_new && is_stepped_into(), !sigismember(&before, SIGINT));
+    roster.host_thread = gettid();
+    roster.launch = launch;
+    enum launch_result result = stage_run(launch, run);
+    roster.launch = NULL;
+    roster.warp = NULL;
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    return result;
+}

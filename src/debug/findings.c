@@ -1,0 +1,45 @@
+// Stops where a finding happens, in the thread that it happens to.
+#include "debug/stage.h"
+#include "debug/stops.h"
+
+#include <unistd.h>
+
+static uint64_t linear(const uint32_t index[3], const uint32_t sizes[3]) {
+    return ((uint64_t)index[2] * sizes[1] + index[1]) * sizes[0] + index[0];
+}
+
+// A race names an earlier access too, so a thread that is running is preferred.
+static struct thread culprit_of(const struct finding *finding) {
+    struct thread found = {0};
+    EACH(site, &finding->sites) {
+        if (!site->has_thread)
+            continue;
+        struct thread named = roster_find(linear(site->block, roster.launch->grid),
+                                          linear(site->thread, roster.launch->shape));
+        if (named.warp && named.warp == roster.warp && (named.warp->mask & lane_bit(named.lane)))
+            return named;
+        found = found.warp ? found : named;
+    }
+    if (found.warp || !roster.warp || !roster.warp->mask)
+        return found;
+    found = (struct thread){roster.warp, first_lane(roster.warp->mask)};
+    return roster_position(found).frame ? found : (struct thread){0};
+}
+
+void stop_for_message(const struct message *message) {
+    if (message->type == MESSAGE_KERNEL)
+        return;
+    bool is_finding = message->type == MESSAGE_FINDING;
+    enum finding_kind kind = message->finding.kind;
+    if (!tell_gdb(EVENT_MESSAGE, is_finding && kind == FINDING_API_ERROR, 0).words[0])
+        return;
+    // gdb has already stopped for the signal behind this one.
+    if (is_finding && kind == FINDING_HOST_ACCESS)
+        return;
+    bool is_in_launch = roster.launch && roster.host_thread == gettid();
+    struct thread thread = is_in_launch ? culprit_of(&message->finding) : (struct thread){0};
+    if (thread.warp)
+        stage_stop(thread, STOP_FINDING);
+    else
+        stage_stop_host();
+}

@@ -1,0 +1,13 @@
+#include "debug/protocol.h"
+
+// gdb breaks here and fills in the answer.
+__attribute__((visibility("default"), noinline, noclone)) void
+warpcheck_hook_gdb(const struct event *question, struct event *answer) {
+    __asm__ volatile("" : : "r"(question), "r"(answer) : "memory");
+}
+
+struct event tell_gdb(enum event_kind kind, uint64_t first, uint64_t second) {
+    struct event answer = {0};
+    warpcheck_hook_gdb(&(struct event){kind, {first, second}}, &answer);
+    return answer;
+}

@@ -1,0 +1,49 @@
+// protocol.h: what the process and gdb say to each other, in 64-bit words. protocol.py is the
+// other end.
+//
+// The process speaks by calling a function on which gdb keeps a breakpoint. gdb speaks to a server
+// that shares the process's memory but is not traced, so that it answers while the program is
+// stopped. Calling functions in the program instead would resume it behind the user's back.
+#pragma once
+
+#include "base/alloc.h"
+
+#define ENV_DEBUG_FOLDER "WARPCHECK_DEBUG_FOLDER"
+
+// clang-format off
+enum event_kind {       // words sent -> words answered
+    EVENT_HELLO,        // -> the number in the name of gdb's socket
+    EVENT_SERVING,      // the server has connected
+    EVENT_FIND_TWIN,    // key, size -> address, whether it has yet to be written
+    EVENT_TWIN_WRITTEN, // key
+    EVENT_HOST_FRAME,   // -> struct host_frame
+    EVENT_MESSAGE,      // whether it is an API error -> whether to stop
+    EVENT_STOP_AT,      // address, enum stop_reason
+};
+
+enum stop_reason { STOP_FINDING, STOP_HOST_FINDING, STOP_ENTRY, STOP_INTERRUPT, STOP_THREAD_EXITED };
+
+enum request_kind {      // words sent -> words answered
+    REQUEST_MAP,         // address, size of a twin -> whether that worked
+    REQUEST_SETTINGS,    // struct settings
+    REQUEST_BREAKPOINTS, // for each: number, address, whether it has a condition, code length, code
+    REQUEST_WATCHES,     // for each: struct watch
+    REQUEST_STOPPED,     // the numbers of the breakpoints that stopped in a twin
+    REQUEST_STATUS,      // -> nothing if no launch is running; else see answer_status
+    REQUEST_PATHS,       // -> for each: block, warp, lanes, address, enum path_state
+    REQUEST_FOCUS,       // block, thread -> pc and record, or nothing if it is not live
+};
+// clang-format on
+
+enum { EVENT_WORDS = 8 };
+
+struct event {
+    uint64_t kind;
+    uint64_t words[EVENT_WORDS];
+};
+
+// Returns gdb's answer. If no gdb is listening, that is all zero.
+struct event tell_gdb(enum event_kind kind, uint64_t first, uint64_t second);
+
+// Returns false, with errno set, if it could not be started.
+bool server_start(uint64_t socket_number);

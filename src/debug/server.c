@@ -1,0 +1,165 @@
+// Answers gdb's requests while the program is stopped; see protocol.h.
+//
+// A stopped thread may hold any lock, so nothing here allocates or uses more of libc than its
+// memory functions and system calls.
+#include "cpu/warp.h"
+#include "debug/stage.h"
+#include "debug/wishes.h"
+#include "finding/wire.h"
+
+#include <inttypes.h>
+#include <sched.h>
+#include <signal.h>
+#include <stdio.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+enum { STACK_BYTES = 1 << 18, THREAD_STORAGE_BYTES = 1 << 20 };
+
+struct words {
+    uint64_t kind, count;
+    uint64_t items[MAX_WISH_WORDS];
+};
+
+static struct words request, answer;
+
+static void say(uint64_t word) {
+    if (answer.count < MAX_WISH_WORDS)
+        answer.items[answer.count++] = word;
+}
+
+static bool map_twin(uint64_t address, uint64_t size) {
+    static const uint8_t CODE[STUB_BYTES] = STUB_CODE;
+    if (syscall(SYS_mmap, address, size, PROT_READ | PROT_WRITE,
+                MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE, -1L, 0L) != (long)address)
+        return false;
+    for (uint64_t i = 0; i < size; i++)
+        ((uint8_t *)address)[i] = CODE[i % STUB_BYTES];
+    return !syscall(SYS_mprotect, address, size, PROT_READ | PROT_EXEC);
+}
+
+static void answer_status(void) {
+    const struct launch *launch = roster.launch;
+    if (!launch)
+        return;
+    say((uint64_t)roster.host_thread);
+    say(launch->serial);
+    say(outline_of(launch->entry)->address);
+    say((uint64_t)launch->device);
+    say(launch->multiprocessors);
+    for (size_t axis = 0; axis < 3; axis++)
+        say(launch->grid[axis]);
+    for (size_t axis = 0; axis < 3; axis++)
+        say(launch->shape[axis]);
+    if (stage_is_showing() && focus.thread.warp) {
+        say(focus.thread.warp->block->number);
+        say(thread_number(focus.thread));
+    }
+}
+
+static void answer_warp(struct warp *warp) {
+    for (uint32_t left = warp->live, lanes; left; left &= ~lanes) {
+        struct thread thread = {warp, first_lane(left)};
+        struct position position = roster_position(thread);
+        lanes = 0;
+        EACH_BIT(lane, left) {
+            struct position other = roster_position((struct thread){warp, lane});
+            if (other.frame == position.frame && other.index == position.index)
+                lanes |= lane_bit(lane);
+        }
+        if (!position.frame)
+            continue;
+        say(warp->block->number);
+        say(warp->index);
+        say(lanes);
+        say(stage_stub_of(thread) + STUB_INSIDE);
+        say(position.state);
+    }
+}
+
+static void answer_paths(void) {
+    EACH(block, &roster.blocks)
+        for (uint32_t i = 0; (*block)->launch == roster.launch && i < roster.launch->warp_count;
+             i++)
+            answer_warp(&(*block)->warps[i]);
+}
+
+static void answer_focus(uint64_t block, uint64_t number) {
+    struct thread thread = stage_is_showing() ? roster_find(block, number) : (struct thread){0};
+    if (!thread.warp)
+        return;
+    struct departure registers = stage_refocus(thread);
+    say(registers.pc);
+    say(registers.record);
+}
+
+static void answer_request(void) {
+    size_t bytes = request.count * sizeof(uint64_t);
+    switch ((enum request_kind)request.kind) {
+    case REQUEST_MAP: say(map_twin(request.items[0], request.items[1])); break;
+    case REQUEST_SETTINGS: memcpy(&wishes.settings, request.items, sizeof wishes.settings); break;
+    case REQUEST_BREAKPOINTS: wishes_set_breakpoints(request.items, request.count); break;
+    case REQUEST_WATCHES:
+        memcpy(wishes.watches.items, request.items, MIN(bytes, sizeof wishes.watches.items));
+        wishes.watches.count = MIN(bytes / sizeof(struct watch), MAX_WATCHES);
+        break;
+    case REQUEST_STOPPED:
+        stage_note_stop();
+        EACH(number, &request)
+            wishes_spend(*number);
+        break;
+    case REQUEST_STATUS: answer_status(); break;
+    case REQUEST_PATHS: answer_paths(); break;
+    case REQUEST_FOCUS: answer_focus(request.items[0], request.items[1]); break;
+    }
+}
+
+static bool transfer(long call, long socket, void *bytes, size_t size) {
+    for (long done; size; size -= (size_t)done, bytes = (uint8_t *)bytes + done)
+        if ((done = syscall(call, socket, bytes, size)) <= 0)
+            return false;
+    return true;
+}
+
+static int serve(void *argument) {
+    enum { HEADER_BYTES = offsetof(struct words, items), USUAL_DESCRIPTORS = 1024 };
+    // Its copies of the program's descriptors would keep pipes open.
+    syscall(SYS_dup2, (long)argument, 0L);
+    if (syscall(SYS_close_range, 1L, (long)INT32_MAX, 0L))
+        for (long descriptor = 1; descriptor < USUAL_DESCRIPTORS; descriptor++)
+            syscall(SYS_close, descriptor);
+    while (transfer(SYS_read, 0, &request, HEADER_BYTES) && request.count <= MAX_WISH_WORDS &&
+           transfer(SYS_read, 0, request.items, request.count * sizeof(uint64_t))) {
+        answer.count = 0;
+        answer_request();
+        transfer(SYS_write, 0, &answer, HEADER_BYTES + answer.count * sizeof(uint64_t));
+    }
+    return 0;
+}
+
+// Thread-local storage of its own, all zero, keeps it from touching any real thread's errno.
+static bool start_untraced(int socket) {
+    uint8_t *storage = sparse_alloc(STACK_BYTES + THREAD_STORAGE_BYTES + PAGE_BYTES);
+    void **thread_pointer = (void **)(storage + STACK_BYTES + THREAD_STORAGE_BYTES);
+    *thread_pointer = thread_pointer;
+    sigset_t all, before;
+    sigfillset(&all);
+    syscall(SYS_rt_sigprocmask, SIG_SETMASK, &all, &before, sizeof(uint64_t));
+    int pid = clone(serve, storage + STACK_BYTES, CLONE_VM | CLONE_UNTRACED | CLONE_SETTLS,
+                    (void *)(long)socket, NULL, thread_pointer);
+    syscall(SYS_rt_sigprocmask, SIG_SETMASK, &before, NULL, sizeof(uint64_t));
+    return pid > 0;
+}
+
+bool server_start(uint64_t socket_number) {
+    char name[48];
+    struct sockaddr_un address;
+    snprintf(name, sizeof name, "warpcheck-gdb-%" PRIu64, socket_number);
+    int descriptor = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
+    bool has_started =
+        !connect(descriptor, (struct sockaddr *)&address, wire_address(name, &address)) &&
+        start_untraced(descriptor);
+    close(descriptor);
+    return has_started;
+}

@@ -1,0 +1,179 @@
+#include "debug/stops.h"
+
+#include "debug/stage.h"
+#include "debug/wishes.h"
+
+#include <signal.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+enum { INSTRUCTIONS_PER_POLL = 1 << 14 };
+
+static bool is_entry_awaited, polls_for_interrupts;
+
+void stops_begin_launch(bool stops_at_entry, bool takes_interrupts) {
+    is_entry_awaited = stops_at_entry;
+    polls_for_interrupts = takes_interrupts;
+}
+
+static bool has_focus(const struct warp *warp) {
+    return focus.thread.warp == warp && (warp->mask & lane_bit(focus.thread.lane));
+}
+
+static void read_result(const struct frame *frame, struct row_span span, uint8_t *bytes,
+                        size_t room) {
+    for (size_t i = 0; i < MIN(span.size / WARP_SIZE, room); i++)
+        bytes[i] = frame->rows[span.offset + local_byte(i, focus.thread.lane)];
+}
+
+// Puts the result wherever the host's calling convention might, which is where `finish` looks.
+static struct landing result_registers(const struct frame *caller) {
+    const struct call *call = focus.call->call;
+    bool is_aggregate = dwarf_is_aggregate(dwarf_plain_type(outline_of(focus.program)->subprogram));
+    uint64_t words[2] = {0};
+    if (call->result_count && is_aggregate) {
+        read_result(caller, call->results[0], view_alias(words[0] = RESULT_ADDRESS), SIZE_MAX);
+    } else if (call->result_count || (is_aggregate && call->argument_count)) {
+        // A class that cannot be copied as bytes is built behind a hidden first argument.
+        read_result(caller, call->result_count ? call->results[0] : call->arguments[0],
+                    (uint8_t *)words, sizeof words);
+    }
+    return (struct landing){.rax = words[0], .rdx = words[1], .xmm0 = words[0]};
+}
+
+static void follow_calls(const struct frame *frame) {
+    if (frame->depth + 1 == focus.depth) {
+        uint64_t stub = instruction_address(outline_of(frame->program),
+                                            instruction_index(frame->program, focus.call));
+        if (stage_is_awaited(stub + STUB_RETURNED))
+            stage_show_focus(stub, STUB_RETURNED, result_registers(frame));
+    }
+    if (has_focus(roster.warp)) {
+        focus.depth = frame->depth;
+        focus.call = frame->call;
+        focus.program = frame->program;
+    }
+}
+
+// Lets gdb compare each of the focused thread's own variables with what it remembers.
+static void touch_locals(const struct frame *frame) {
+    struct thread thread = focus.thread;
+    for (; frame; frame = frame->caller) {
+        uint64_t registers = RECORD_ADDRESS(0, frame->depth) + offsetof(struct record, registers);
+        if (stage_touch(thread, registers,
+                        frame->program->function->registers.count * sizeof(uint64_t)))
+            return;
+        EACH(local, &frame->program->locals) {
+            uint64_t slot = frame->first_slot + (uint64_t)(local - frame->program->locals.items);
+            if (local->kind == OBJECT_LOCAL &&
+                stage_touch(thread, SLOT_ADDRESS(slot, LOCAL) + local->base, local->size))
+                return;
+        }
+    }
+}
+
+// Warps take turns, so another may come to a line just before the one that the user is following.
+static bool focus_is_next(void) {
+    struct position position = roster_position(focus.thread);
+    return position.is_ahead && !focus.is_ahead && position.index == roster.index &&
+           position.frame->program == roster.frame->program;
+}
+
+static bool wants_thread(const struct breakpoint *breakpoint, struct thread thread,
+                         bool warp_has_stopped) {
+    bool is_spent = wishes_is_spent(breakpoint->number);
+    if (is_spent && wishes.settings.is_stepping)
+        return false;
+    if (breakpoint->has_condition)
+        return condition_may_hold(breakpoint->condition, thread);
+    if (wishes.settings.stops_every_warp)
+        return !warp_has_stopped;
+    return !is_spent && !focus_is_next();
+}
+
+static bool is_wanted_at(uint64_t stub, struct thread thread, bool warp_has_stopped) {
+    const struct breakpoint *end = wishes.breakpoints.items + wishes.breakpoints.count;
+    for (const struct breakpoint *each = wishes_breakpoints_from(stub);
+         each < end && each->address == stub; each++)
+        if (wants_thread(each, thread, warp_has_stopped))
+            return true;
+    return false;
+}
+
+static void arrive(struct warp *warp, uint64_t stub, bool focus_was_here) {
+    uint32_t others = warp->mask;
+    bool warp_has_stopped = has_focus(warp);
+    if (has_focus(warp)) {
+        others &= ~lane_bit(focus.thread.lane);
+        if (!focus_was_here && stage_is_awaited(stub))
+            stage_show_focus(stub, STUB_START, (struct landing){0});
+    }
+    if (!wishes_break_within(stub, 1))
+        return;
+    EACH_BIT(lane, others) {
+        struct thread thread = {warp, lane};
+        if (is_wanted_at(stub, thread, warp_has_stopped))
+            warp_has_stopped |= stage_visit(thread, stub, STUB_START, (struct landing){0});
+    }
+}
+
+static struct thread likeliest_thread(struct warp *warp) {
+    return roster_position(focus.thread).frame ? focus.thread
+                                               : (struct thread){warp, first_lane(warp->mask)};
+}
+
+// The signal is let in by an instruction of the twin, so that gdb reports it in the kernel.
+static void take_interrupt(struct warp *warp) {
+    sigset_t signals;
+    struct thread thread = likeliest_thread(warp);
+    if (wishes.settings.is_interrupted) {
+        stage_stop(thread, STOP_INTERRUPT);
+    } else if (polls_for_interrupts && !sigpending(&signals) && sigismember(&signals, SIGINT)) {
+        sigemptyset(&signals);
+        sigaddset(&signals, SIGINT);
+        stage_visit(thread, stage_stub_of(thread), STUB_UNBLOCK,
+                    (struct landing){.rax = SYS_rt_sigprocmask,
+                                     .rdi = SIG_UNBLOCK,
+                                     .rsi = (uintptr_t)&signals,
+                                     .r10 = sizeof(uint64_t)});
+        syscall(SYS_rt_sigprocmask, SIG_BLOCK, &signals, NULL, sizeof(uint64_t));
+    }
+}
+
+static const struct op *before_instruction(const struct op *op, struct warp *warp) {
+    static unsigned executed;
+    if (warp->launch != roster.launch)
+        return op + 1;
+    const struct program *program = warp->frame->program;
+    const struct outline *outline =
+        &catalogue_show(program->module)->twin.outlines[program->function->index];
+    size_t index = (size_t)op->offset;
+    roster.warp = warp;
+    roster.frame = warp->frame;
+    roster.index = index;
+    bool focus_was_here = has_focus(warp) && focus.is_ahead;
+    if (has_focus(warp)) {
+        focus.is_ahead = false;
+        follow_calls(warp->frame);
+    }
+    uint32_t first = outline->first_arrival[index], end = outline->first_arrival[index + 1];
+    if (first < end && has_focus(warp) && wishes.settings.watches_a_local)
+        touch_locals(warp->frame);
+    for (uint32_t i = first; i < end; i++)
+        arrive(warp, stub_address(outline, outline->arrivals.items[i]), focus_was_here);
+    if (first < end && is_entry_awaited) {
+        is_entry_awaited = false;
+        if (!focus.thread.warp)
+            stage_stop(likeliest_thread(warp), STOP_ENTRY);
+    }
+    if (++executed % INSTRUCTIONS_PER_POLL == 0)
+        take_interrupt(warp);
+    return op + 1;
+}
+
+static bool starts_statement(struct module *module, const struct ptx_function *function,
+                             size_t index) {
+    return catalogue_find(module)->twin.outlines[function->index].starts_statement[index];
+}
+
+const struct probes stop_probes = {before_instruction, starts_statement};

@@ -1,0 +1,14 @@
+// stops.h: decides, as a launch runs, which threads gdb must see.
+#pragma once
+
+#include "cpu/events.h"
+#include "finding/wire.h"
+
+extern const struct probes stop_probes;     // breakpoints, steps and Ctrl-C
+extern const struct observer stop_observer; // watchpoints
+
+// `takes_interrupts` says that SIGINT has been blocked for the launch's sake.
+void stops_begin_launch(bool stops_at_entry, bool takes_interrupts);
+
+// findings.c
+void stop_for_message(const struct message *message);

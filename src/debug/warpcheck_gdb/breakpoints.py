@@ -1,0 +1,111 @@
+"""Keeps breakpoints out of host stubs and our own code, and tells the engine about the rest."""
+
+import re
+from dataclasses import dataclass
+
+import gdb
+
+from . import conditions, host, twins
+from .protocol import TWIN_WINDOW, Request, server
+from .util import is_own_code, note, say
+
+
+@dataclass
+class _Known:
+    state: object
+    entries: list[list[int]]  # for the engine, one for each location in a twin
+
+
+_known: dict[int, _Known] = {}
+_seen: set[tuple[int, int]] = set()
+_redirected: set[int] = set()
+_stand_ins: list[gdb.Breakpoint] = []
+_is_reviewing = False
+
+
+def _state(breakpoint: gdb.Breakpoint) -> object:
+    places = [(place.address, place.enabled) for place in breakpoint.locations]
+    return breakpoint.enabled, breakpoint.condition, places
+
+
+def _note_missing_lines(breakpoint: gdb.Breakpoint) -> None:
+    """gdb moves a breakpoint on a line without code to the next line that has some."""
+    asked = re.search(r"(?:^|:|-line )(\d+)$", breakpoint.location or "")
+    moved = [place.source for place in breakpoint.locations if place.source and asked]
+    if (
+        asked
+        and all(line != int(asked[1]) for _, line in moved)
+        and any(kernel.detail == "nothing" for kernel in twins.kernels())
+    ):
+        note(
+            f"if line {asked[1]} is device code, breakpoint {breakpoint.number} cannot stop there: "
+            "some kernels have no line information; build with -G or -lineinfo"
+        )
+
+
+def _redirect(breakpoint: gdb.Breakpoint, kernel: twins.Function) -> None:
+    if breakpoint.number not in _redirected:
+        _redirected.add(breakpoint.number)
+        say(
+            f"warpcheck: breakpoint {breakpoint.number} is in a kernel that has no line information"
+        )
+        _stand_ins.append(gdb.Breakpoint(f"*{kernel.address:#x}"))
+
+
+def _keep_to_users_code(breakpoint: gdb.Breakpoint) -> None:
+    places = breakpoint.locations
+    is_in_kernel = any(place.address in TWIN_WINDOW for place in places)
+    is_deliberate = (breakpoint.location or "").startswith("*")
+    for place in places:
+        if place.address in TWIN_WINDOW:
+            # gdb gives a new location the state of an old one in a function of the same name.
+            if (breakpoint.number, place.address) not in _seen:
+                _seen.add((breakpoint.number, place.address))
+                place.enabled = True
+            continue
+        if is_deliberate or not place.enabled:
+            continue
+        kernel = None if is_in_kernel else host.kernel_of_stub(place.address)
+        is_ours = is_own_code(place.address) and not re.match("(__)?cu", place.function or "cu")
+        if kernel or is_ours or (is_in_kernel and host.is_stub(place.address)):
+            place.enabled = False
+        if kernel and kernel.detail == "nothing":
+            _redirect(breakpoint, kernel)
+    if not is_in_kernel:
+        _note_missing_lines(breakpoint)
+
+
+def _entries(breakpoint: gdb.Breakpoint) -> list[list[int]]:
+    entries, condition = [], breakpoint.condition
+    for place in breakpoint.locations if breakpoint.enabled else []:
+        if place.enabled and place.address in TWIN_WINDOW:
+            code = conditions.compile_filter(condition, place.address) if condition else []
+            entries.append([breakpoint.number, place.address, bool(condition), len(code), *code])
+    return entries
+
+
+def tell_engine() -> None:
+    entries = [entry for known in _known.values() for entry in known.entries]
+    entries.sort(key=lambda entry: entry[1])
+    server.tell(Request.BREAKPOINTS, [word for entry in entries for word in entry])
+
+
+def review(breakpoint: gdb.Breakpoint) -> None:
+    global _is_reviewing
+    known = _known.get(breakpoint.number)
+    if _is_reviewing or (known and known.state == _state(breakpoint)):
+        return
+    _is_reviewing = True
+    try:
+        _keep_to_users_code(breakpoint)
+    finally:
+        _is_reviewing = False
+    _known[breakpoint.number] = _Known(_state(breakpoint), _entries(breakpoint))
+    tell_engine()
+    while _stand_ins:
+        review(_stand_ins.pop())
+
+
+def forget(breakpoint: gdb.Breakpoint) -> None:
+    if _known.pop(breakpoint.number, None):
+        tell_engine()

@@ -1,0 +1,159 @@
+"""The running launch, where its threads are, and which of them has the focus."""
+
+import math
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+import gdb
+
+from .protocol import RECORD_REGISTER, TWIN_WINDOW, WARP_SIZE, Request, server
+from .util import register, run
+
+Index = tuple[int, int, int]
+
+
+def split(number: int, sizes: Index) -> Index:
+    return number % sizes[0], number // sizes[0] % sizes[1], number // sizes[0] // sizes[1]
+
+
+def join(index: Index, sizes: Index) -> int:
+    return (index[2] * sizes[1] + index[1]) * sizes[0] + index[0]
+
+
+def show(index: Index) -> str:
+    return "({},{},{})".format(*index)
+
+
+@dataclass(frozen=True, order=True)
+class Thread:
+    block: int
+    number: int
+
+    @property
+    def warp(self) -> int:
+        return self.number // WARP_SIZE
+
+    @property
+    def lane(self) -> int:
+        return self.number % WARP_SIZE
+
+
+@dataclass(frozen=True)
+class Position:
+    pc: int
+    is_waiting: bool
+
+
+@dataclass(frozen=True)
+class Launch:
+    host_thread: int
+    serial: int
+    entry: int
+    device: int
+    multiprocessors: int
+    grid: Index
+    shape: Index
+    focus: Thread | None
+
+    @property
+    def thread_count(self) -> int:
+        return math.prod(self.shape)
+
+    def block_index(self, thread: Thread) -> str:
+        return show(split(thread.block, self.grid))
+
+    def thread_index(self, thread: Thread) -> str:
+        return show(split(thread.number, self.shape))
+
+    def coordinates(self, thread: Thread) -> dict[str, str]:
+        return {
+            "kernel": str(self.serial - 1),
+            "grid": str(self.serial),
+            "block": self.block_index(thread),
+            "thread": self.thread_index(thread),
+            "device": str(self.device),
+            "sm": str(thread.block % self.multiprocessors),
+            "warp": str(thread.warp),
+            "lane": str(thread.lane),
+        }
+
+    def describe(self, thread: Thread) -> str:
+        return ", ".join(map(" ".join, self.coordinates(thread).items()))
+
+
+def running_launch() -> Launch | None:
+    words = server.ask(Request.STATUS)
+    if not words:
+        return None
+    tid, serial, entry, device, multiprocessors, gx, gy, gz, sx, sy, sz, *focus = words
+    thread = Thread(*focus) if focus else None
+    return Launch(tid, serial, entry, device, multiprocessors, (gx, gy, gz), (sx, sy, sz), thread)
+
+
+def required() -> tuple[Launch, Thread]:
+    launch = running_launch()
+    if not launch or not launch.focus:
+        raise gdb.GdbError("Focus is not set on any active CUDA kernel.")
+    return launch, launch.focus
+
+
+def positions() -> dict[Thread, Position]:
+    """Of the live threads, in order."""
+    first_waiting_state = 2
+    words, found = server.ask(Request.PATHS), {}
+    for at in range(0, len(words) - 4, 5):
+        block, warp, lanes, pc, state = words[at : at + 5]
+        position = Position(pc, state >= first_waiting_state)
+        for lane in range(WARP_SIZE):
+            if lanes >> lane & 1:
+                found[Thread(block, warp * WARP_SIZE + lane)] = position
+    return dict(sorted(found.items()))
+
+
+def is_in_twin() -> bool:
+    return gdb.newest_frame().pc() in TWIN_WINDOW
+
+
+def forget_frames() -> None:
+    """The server changes memory without gdb's knowing."""
+    run("maint flush dcache")
+    gdb.invalidate_cached_frames()
+
+
+def _set_registers(pc: int, record: int) -> None:
+    forget_frames()
+    gdb.newest_frame().select()
+    gdb.parse_and_eval(f"$r{RECORD_REGISTER} = {record}")
+    gdb.parse_and_eval(f"$pc = {pc}")
+    gdb.newest_frame().select()
+
+
+def select_host_thread(launch: Launch) -> None:
+    for thread in gdb.selected_inferior().threads():
+        if thread.ptid[1] == launch.host_thread and thread != gdb.selected_thread():
+            thread.switch()
+
+
+def switch_to(thread: Thread) -> bool:
+    """Returns false if it is not live."""
+    registers = server.ask(Request.FOCUS, thread.block, thread.number)
+    if registers:
+        _set_registers(*registers)
+    return bool(registers)
+
+
+@contextmanager
+def kept(thread: Thread) -> Iterator[None]:
+    """Puts the focus, and the selected frame, back exactly."""
+    level, newest = gdb.selected_frame().level(), gdb.newest_frame()
+    pc, record = register(newest, "pc"), register(newest, f"r{RECORD_REGISTER}")
+    try:
+        yield
+    finally:
+        server.ask(Request.FOCUS, thread.block, thread.number)
+        _set_registers(pc, record)
+        frame = gdb.newest_frame()
+        for _ in range(level):
+            frame = frame.older() or frame
+        frame.select()

@@ -1,0 +1,12 @@
+"""The script that gdb runs before it reads the program."""
+
+import sys
+from pathlib import Path
+
+sys.dont_write_bytecode = True
+sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
+
+from warpcheck_gdb import commands, info, process, stops
+
+for part in (process, stops, commands, info):
+    part.install()

@@ -1,0 +1,125 @@
+"""Makes the stops that the engine asks for, and says where each stop is."""
+
+import os
+
+import gdb
+
+from . import focus, host, settings, twins, watchpoints
+from .protocol import DEVICE_WINDOWS, Reason, Request, server
+from .util import note, print_selected_frame, run, say
+
+# An IDE learns where a stop is only if gdb itself announces it.
+_IS_UNDER_IDE = "WARPCHECK_DEBUG_MI" in os.environ
+_MISSING = {
+    "lines": "this code was built with -lineinfo: lines can be stepped, but variables need -G",
+    "nothing": "this kernel has no line information, so only its entry can be stopped at; "
+    "build with -G for lines and variables, or -lineinfo for lines",
+}
+
+_arranged: list[tuple[gdb.Breakpoint, Reason]] = []
+_last_focus = ""
+_has_forbidden_calls = False
+
+
+def arrange(address: int, reason: Reason) -> None:
+    stop = gdb.Breakpoint(f"*{address:#x}", internal=True)
+    stop.thread = gdb.selected_thread().global_num
+    stop.silent = not _IS_UNDER_IDE
+    _arranged.append((stop, reason))
+
+
+def _take_reason(hit: list[gdb.Breakpoint]) -> Reason | None:
+    reason = next((reason for stop, reason in _arranged if stop in hit), None)
+    for stop, _ in _arranged:
+        stop.delete()
+    _arranged.clear()
+    return reason
+
+
+def announce_focus() -> None:
+    global _last_focus
+    launch, thread = focus.required()
+    described = launch.describe(thread)
+    if described == _last_focus:
+        say(f"[Focus on block {launch.block_index(thread)}, thread {launch.thread_index(thread)}]")
+    else:
+        say(f"[Switching focus to CUDA {described}]")
+    _last_focus = described
+    function = twins.function_at(gdb.newest_frame().pc())
+    if (
+        function
+        and function.detail in _MISSING
+        and (function.is_kernel or function.detail == "lines")
+    ):
+        note(_MISSING[function.detail])
+
+
+def _forbid_calls(is_in_kernel: bool) -> None:
+    """A twin's functions only stand for the real ones, and cannot be called."""
+    global _has_forbidden_calls
+    if is_in_kernel and gdb.parameter("may-call-functions"):
+        run("set may-call-functions off")
+        _has_forbidden_calls = True
+    elif _has_forbidden_calls and not is_in_kernel:
+        run("set may-call-functions on")
+        _has_forbidden_calls = False
+
+
+def _explain_signal(name: str) -> None:
+    if name == "SIGSEGV":
+        address = int(gdb.parse_and_eval("$_siginfo._sifields._sigfault.si_addr"))
+        if address in DEVICE_WINDOWS:
+            say(f"warpcheck: host code touched device memory at {address:#x} [host-access]")
+    elif name == "SIGINT" and focus.running_launch():
+        settings.update(is_interrupted=True)
+        gdb.execute("continue")
+
+
+def _on_stop(event: gdb.StopEvent) -> None:
+    hit = [each for each in getattr(event, "breakpoints", []) if each.is_valid()]
+    numbers = [each.number for each in hit if each.visible]
+    reason = _take_reason(hit)
+    settings.update(is_stepping=False, stepping_into=0, is_interrupted=False)
+    if not gdb.selected_thread() or not gdb.selected_thread().is_stopped():
+        return
+    is_in_kernel = focus.is_in_twin() and reason != Reason.HOST_FINDING
+    _forbid_calls(is_in_kernel)
+    if is_in_kernel:
+        server.ask(Request.STOPPED, *numbers)
+        focus.forget_frames()
+        if (launch := focus.running_launch()) and launch.focus:
+            announce_focus()
+    elif reason == Reason.HOST_FINDING:
+        (gdb.newest_frame().older() or gdb.newest_frame()).select()
+    elif reason == Reason.THREAD_EXITED and _last_focus:
+        say("[Back in host code]")
+    if reason is not None and not numbers and not _IS_UNDER_IDE:
+        print_selected_frame()
+    if not is_in_kernel:
+        host.note_missing_lines(gdb.selected_frame())
+        watchpoints.follow_pointers()
+        if isinstance(event, gdb.SignalEvent):
+            _explain_signal(event.stop_signal)
+
+
+def begin_stepping(goes_into_calls: bool) -> None:
+    thread = gdb.selected_thread()
+    if not thread or not thread.is_stopped():
+        return
+    enters = goes_into_calls and not focus.is_in_twin()
+    if enters:
+        host.skip_plumbing()
+    settings.update(is_stepping=True, stepping_into=thread.ptid[1] if enters else 0)
+
+
+def _on_exit(_: gdb.ExitedEvent) -> None:
+    global _last_focus
+    _last_focus = ""
+    _take_reason([])
+    _forbid_calls(False)
+    settings.update(is_stepping=False, stepping_into=0, is_interrupted=False)
+
+
+def install() -> None:
+    gdb.events.stop.connect(_on_stop)
+    gdb.events.exited.connect(_on_exit)
