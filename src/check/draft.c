@@ -78,8 +78,9 @@ void notice(enum message_type type, const char *format, ...) {
 }
 
 struct launch_summary summarise_launch(const struct launch *launch) {
-    struct launch_summary summary = {
-        launch->kernel, .dynamic_shared_bytes = launch->dynamic_shared_bytes, launch->host_stack};
+    struct launch_summary summary = {launch->kernel,
+                                     .dynamic_shared_bytes = launch->dynamic_shared_bytes,
+                                     launch->host_stack, launch->parent_site};
     memcpy(summary.grid, launch->grid, sizeof summary.grid);
     memcpy(summary.shape, launch->shape, sizeof summary.shape);
     return summary;
@@ -150,9 +151,11 @@ void draft_add_lane(struct draft *draft, const char *role, const char *label,
 }
 
 void draft_add_launch(struct draft *draft, const char *label, const struct launch_summary *launch) {
-    draft_add_host(draft, "launch",
-                   draft_printf(draft, "%s as %s", label, draft_configuration(draft, launch)),
-                   launch->host_stack);
+    label = draft_printf(draft, "%s as %s", label, draft_configuration(draft, launch));
+    if (launch->parent_site)
+        draft_add_device(draft, "launch", label, launch->parent_site);
+    else
+        draft_add_host(draft, "launch", label, launch->host_stack);
 }
 
 void draft_add_current_launch(struct draft *draft, const struct launch *launch) {

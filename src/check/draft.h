@@ -38,6 +38,7 @@ struct launch_summary {
     struct kernel *kernel;
     uint32_t grid[3], shape[3], dynamic_shared_bytes;
     const struct host_stack *host_stack;
+    const struct site *parent_site; // if device code launched it
 };
 struct launch_summary summarise_launch(const struct launch *launch);
 
