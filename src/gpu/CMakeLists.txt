@@ -1,1 +1,24 @@
-# The GPU engine: a driver that forwards to the real one.
+# The instrumenter turns PTX into PTX, and knows nothing of CUDA.
+file(GLOB instrument_sources CONFIGURE_DEPENDS instrument/*.c)
+file(GLOB support_ptx instrument/*.ptx)
+add_library(instrument STATIC ${instrument_sources} instrument/support.S)
+set_source_files_properties(instrument/support.S PROPERTIES OBJECT_DEPENDS "${support_ptx}"
+                            COMPILE_OPTIONS "-Wa,-I${CMAKE_CURRENT_SOURCE_DIR}/instrument")
+target_link_libraries(instrument PUBLIC ptx)
+
+# The library that stands in for the driver inside the checked program.
+file(GLOB driver_sources CONFIGURE_DEPENDS *.c forward/*.c forward/*.S handover/*.c)
+list(FILTER driver_sources EXCLUDE REGEX "/audit\\.c$")
+add_library(gpu_driver MODULE ${driver_sources})
+set_target_properties(gpu_driver PROPERTIES OUTPUT_NAME cuda SUFFIX .so.1
+                      LIBRARY_OUTPUT_DIRECTORY "${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/gpu")
+target_include_directories(gpu_driver SYSTEM PRIVATE "${CUDA_INCLUDE_DIR}"
+                           "${PROJECT_BINARY_DIR}/generated")
+target_link_libraries(gpu_driver PRIVATE instrument check image)
+target_link_options(gpu_driver PRIVATE -Wl,-z,defs -Wl,-z,nodelete -Wl,-Bsymbolic
+                    -Wl,-soname,libcuda.so.1
+                    "-Wl,--version-script=${CMAKE_CURRENT_SOURCE_DIR}/forward/exports.map")
+
+add_library(gpu_audit MODULE audit.c ../api/takeover/compilers.c)
+set_target_properties(gpu_audit PROPERTIES OUTPUT_NAME warpcheck-gpu-audit)
+target_link_libraries(gpu_audit PRIVATE base ${CMAKE_DL_LIBS})

@@ -1,0 +1,64 @@
+// allocations.h: the memory that kernels may use, on every device. Callers hold the engine's lock.
+// Records do not overlap. A freed one stays until its address is used again, or it is very old.
+#pragma once
+
+#include "gpu/context.h"
+#include "gpu/instrument/layout.h"
+
+enum allocation_source {
+    SOURCE_ALLOCATOR, // cuMemAlloc and its like, which the program must undo
+    SOURCE_POOL,      // likewise, but stream-ordered
+    SOURCE_MODULE,
+    SOURCE_MAPPING, // virtual memory or a graph's, which merges with its neighbours
+    SOURCE_IMPORT,  // another process's or another API's
+};
+
+struct range {
+    uint64_t start, end;
+};
+
+struct allocation {
+    struct object object; // as reports describe it; it has no data
+    enum allocation_source source;
+    struct context *context;
+    uint32_t padding; // bytes after it that the driver would let a copy reach
+    bool is_held;     // freed, but still ours, in the quarantine
+    bool is_exported; // to another process
+    CUevent freed_event;
+    // While this is the current epoch, only these offsets have been written.
+    uint64_t unwritten_epoch;
+    VEC(struct range) written;
+    struct mirror *mirror;
+};
+
+// Changes whenever the set of live allocations does.
+extern uint64_t allocations_generation;
+
+// Replaces any records in its way.
+struct allocation *allocations_add(enum allocation_source source, enum object_kind kind,
+                                   uint64_t base, uint64_t size);
+void allocations_map(uint64_t base, uint64_t size, const struct host_stack *stack);
+void allocations_unmap(uint64_t base, uint64_t size, const struct host_stack *stack);
+void allocation_mark_freed(struct allocation *allocation, const struct host_stack *stack);
+void allocations_forget_context(const struct context *context, const struct host_stack *stack);
+
+// The record, live or freed, that holds the address in its bytes or its padding.
+struct allocation *allocation_at(uint64_t address);
+// The first record that starts above the address; with 0, the first of all.
+struct allocation *allocation_after(uint64_t address);
+
+static inline uint64_t allocation_end(const struct allocation *allocation) {
+    return allocation->object.base + allocation->object.size;
+}
+
+bool allocation_is_exact(const struct allocation *allocation); // see struct bounds
+struct bounds bounds_of_pointer(uint64_t pointer);
+
+// What is known to be unwritten. Whatever the GPU may have written counts as written.
+void allocation_begin_unwritten(struct allocation *allocation);
+bool allocation_has_unwritten(const struct allocation *allocation);
+void allocation_note_write(struct allocation *allocation, uint64_t address, uint64_t size);
+void allocations_assume_written(void); // needs no lock
+
+// table.c: the address of a table of the live allocations, or 0 if the device has no room for one.
+uint64_t bounds_table(struct context *context);

@@ -1,0 +1,110 @@
+#include "gpu/engine.h"
+
+#include "finding/link.h"
+#include "gpu/context.h"
+#include "gpu/environment.h"
+#include "gpu/faults.h"
+#include "gpu/handover/mirror.h"
+#include "gpu/host_faults.h"
+#include "gpu/python.h"
+
+#include <unistd.h>
+
+struct engine_state engine;
+
+static pthread_mutex_t lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
+static const char *driver_path;
+static bool has_uncached_torch;
+static pid_t owner; // the process that started the engine, as opposed to its forks
+
+void engine_lock(void) {
+    pthread_mutex_lock(&lock);
+}
+
+void engine_unlock(void) {
+    pthread_mutex_unlock(&lock);
+}
+
+static const char *copy_of_setting(const char *name) {
+    return getenv(name) ? xstrdup(getenv(name)) : NULL;
+}
+
+static unsigned number_setting(const char *name, unsigned otherwise) {
+    return getenv(name) ? (unsigned)strtoul(getenv(name), NULL, 10) : otherwise;
+}
+
+// Read at once, since the program may clear its environment.
+__attribute__((constructor)) static void read_settings(void) {
+    driver_path = copy_of_setting(ENV_DRIVER);
+    has_uncached_torch = getenv(ENV_TORCH_UNCACHED);
+    engine.deep = copy_of_setting(ENV_DEEP) ?: "";
+    engine.jobs = number_setting(ENV_JOBS, 1);
+    checks_init(number_setting(ENV_CHECKS, ALL_CHECKS), number_setting(ENV_STRICT, 0));
+}
+
+static void after_fork_in_child(void) {
+    static const pthread_mutex_t fresh = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
+    lock = fresh;
+    link_forget();
+    faults_forget();
+}
+
+void engine_start(void) {
+    if (owner)
+        return;
+    owner = getpid();
+    link_open();
+    mirror_install();
+    driver_load(driver_path);
+    pthread_atfork(NULL, NULL, after_fork_in_child);
+}
+
+static void wait_for_devices(void) {
+    if (owner != getpid() || engine.is_exiting)
+        return;
+    contexts_settle_all();
+    engine.is_exiting = true;
+}
+
+void engine_begin_device_work(void) {
+    static bool has_begun;
+    if (has_begun)
+        return;
+    has_begun = true;
+    owner = getpid();
+    link_open();
+    atexit(wait_for_devices);
+    host_faults_install();
+    if (has_uncached_torch && is_library_loaded("libc10_cuda.so"))
+        notice(MESSAGE_NOTE, "PyTorch's caching allocator was turned off, because it hides "
+                             "overflows; --keep-torch-cache keeps it, which CUDA graphs need");
+}
+
+// Runs after the program's own static destructors.
+__attribute__((destructor)) static void finish(void) {
+    if (owner != getpid())
+        return;
+    faults_collect();
+    if (is_checking(CHECK_BIT(LEAK)) && is_python())
+        notice(MESSAGE_NOTE, "leaks were not checked in Python, which frees little as it exits");
+    else if (!engine.has_lost_context)
+        report_leaked_allocations();
+    *link_counter(COUNTER_FINISHED) = 1;
+}
+
+bool is_being_captured(CUstream stream) {
+    CUstreamCaptureStatus status = CU_STREAM_CAPTURE_STATUS_NONE;
+    return engine.captures && (driver.cuStreamIsCapturing(stream, &status) || status);
+}
+
+CUstreamCaptureMode capture_relax(void) {
+    CUstreamCaptureMode mode = CU_STREAM_CAPTURE_MODE_RELAXED;
+    if (engine.captures)
+        driver.cuThreadExchangeStreamCaptureMode(&mode);
+    return mode;
+}
+
+void capture_restore(CUstreamCaptureMode mode) {
+    if (mode != CU_STREAM_CAPTURE_MODE_RELAXED)
+        driver.cuThreadExchangeStreamCaptureMode(&mode);
+}

@@ -1,0 +1,140 @@
+#include "gpu/forward/forward.h"
+
+#include "gpu/engine.h"
+#include "gpu/faults.h"
+#include "gpu/forward/thunks.h"
+#include "gpu/quarantine.h"
+
+#include <errno.h>
+
+enum { REGISTER_ARGUMENTS = 6, FIRST_64_BIT_VERSION = 3020 };
+
+struct entry {
+    const char *symbol;
+    const char *name;
+    void *hook;
+    void *_Atomic real; // set last
+    bool is_per_thread, is_question, writes_unseen;
+};
+_Static_assert(sizeof(struct entry) == ENTRY_BYTES, "thunks.S lays these out");
+
+struct entry spare_entries[SPARE_THUNKS];
+extern char spare_thunks[] __attribute__((visibility("hidden")));
+
+// The driver may call its own exports, and a hook's work is not the program's.
+static _Thread_local bool is_inside;
+
+// The calling convention lets any of the driver's functions be called as this.
+typedef CUresult any_function(double, double, uint64_t, uint64_t, uint64_t, uint64_t, uint64_t,
+                              uint64_t, uint64_t, uint64_t, uint64_t, uint64_t, uint64_t, uint64_t,
+                              uint64_t, uint64_t, uint64_t, uint64_t, uint64_t, uint64_t);
+
+static CUresult apply(void *function, const double *f, uint64_t first, const uint64_t *a) {
+    return ((any_function *)function)(f[0], f[1], first, a[0], a[1], a[2], a[3], a[4], a[5], a[6],
+                                      a[7], a[8], a[9], a[10], a[11], a[12], a[13], a[14], a[15],
+                                      a[16]);
+}
+
+CUresult forward(struct call_in_flight *call) {
+    CUresult result = apply(call->real, call->floats, call->arguments[0], call->arguments + 1);
+    if (result == CUDA_ERROR_OUT_OF_MEMORY && quarantine_empty())
+        result = apply(call->real, call->floats, call->arguments[0], call->arguments + 1);
+    return result;
+}
+
+static void *thunk_for(const char *name, void *real, int version, bool is_per_thread);
+
+static CUresult get_proc_address(struct call_in_flight *call, const char *name, void **function,
+                                 int version, cuuint64_t flags) {
+    CUresult result = forward(call);
+    if (!result && *function)
+        *function = thunk_for(name, *function, version,
+                              flags == CU_GET_PROC_ADDRESS_PER_THREAD_DEFAULT_STREAM);
+    return result;
+}
+
+static void *find_hook(const char *name, bool is_64_bit) {
+    static const struct hook own[] = {HOOK(cuGetProcAddress, get_proc_address), {0}};
+    static const struct hook *const TABLES[] = {own,          context_hooks, module_hooks,
+                                                import_hooks, copy_hooks,    allocation_hooks,
+                                                launch_hooks, graph_hooks};
+    for (size_t i = 0; i < COUNT_OF(TABLES); i++)
+        for (const struct hook *hook = TABLES[i]; hook->name; hook++)
+            if (!strcmp(hook->name, name))
+                return is_64_bit || !hook->needs_v2 ? hook->function : NULL;
+    return NULL;
+}
+
+// Whether a function without a hook may write device memory, or let someone else write it.
+static bool writes_unseen(const char *name) {
+    static const char *const PREFIXES[] = {"cuMemcpy",      "cuMemset",      "cuLaunch",
+                                           "cuStreamWrite", "cuStreamBatch", "cuMemBatch",
+                                           "cuGraphLaunch"};
+    for (size_t i = 0; i < COUNT_OF(PREFIXES); i++)
+        if (starts_with(name, PREFIXES[i]))
+            return true;
+    return false;
+}
+
+static void describe(struct entry *entry, const char *symbol, void *real, bool is_64_bit) {
+    entry->name = strndup(symbol, strcspn(symbol, "_"));
+    entry->hook = find_hook(entry->name, is_64_bit);
+    entry->is_question = is_question(entry->name);
+    entry->writes_unseen = !entry->hook && writes_unseen(entry->name);
+    entry->real = real;
+}
+
+static void *thunk_for(const char *name, void *real, int version, bool is_per_thread) {
+    static struct map thunks;
+    static size_t used;
+    struct text key = {0};
+    text_printf(&key, "%s %p %d", name, real, is_per_thread);
+    engine_lock();
+    void **place = map_place(&thunks, key.bytes, key.length);
+    if (!*place && used < SPARE_THUNKS) {
+        spare_entries[used].is_per_thread = is_per_thread;
+        describe(&spare_entries[used], name, real, version >= FIRST_64_BIT_VERSION);
+        *place = spare_thunks + THUNK_BYTES * used++;
+    }
+    void *thunk = *place ?: real;
+    engine_unlock();
+    text_deinit(&key);
+    return thunk;
+}
+
+static void resolve_export(struct entry *entry) {
+    engine_lock();
+    engine_start();
+    if (!entry->real) {
+        entry->is_per_thread = strstr(entry->symbol, "_pt");
+        describe(entry, entry->symbol, driver_symbol(entry->symbol), strstr(entry->symbol, "_v2"));
+    }
+    engine_unlock();
+}
+
+CUresult forward_call(struct entry *entry, const uint64_t *registers, const uint64_t *stack,
+                      double first_float, double second_float) {
+    if (UNLIKELY(!entry->real))
+        resolve_export(entry);
+    struct call_in_flight call = {entry->name, entry->real, entry->is_per_thread,
+                                  .floats = {first_float, second_float}, entry->is_question};
+    memcpy(call.arguments, registers, REGISTER_ARGUMENTS * sizeof *registers);
+    memcpy(call.arguments + REGISTER_ARGUMENTS, stack,
+           (MAX_ARGUMENTS - REGISTER_ARGUMENTS) * sizeof *stack);
+    if (is_inside)
+        return forward(&call);
+    int program_errno = errno;
+    is_inside = true;
+    if (entry->writes_unseen)
+        allocations_assume_written();
+    CUresult result = entry->hook ? apply(entry->hook, call.floats, (uint64_t)&call, call.arguments)
+                                  : forward(&call);
+    faults_poll();
+    if (UNLIKELY(result)) {
+        report_call_failure(&call, result);
+        text_deinit(&call.cause);
+    }
+    is_inside = false;
+    errno = program_errno;
+    return result;
+}

@@ -1,0 +1,58 @@
+// The driver's entry points. Each puts its `struct entry` in %r11 and goes on to forward_call.
+#include "gpu/forward/thunks.h"
+
+.macro entry_point name, base
+    .globl \name
+    .type \name, @function
+\name:
+    lea 1f(%rip), %r11
+    jmp enter
+    .pushsection .data
+    .balign 8
+1:  .quad 2f
+    .zero ENTRY_BYTES - 8
+    .section .rodata
+2:  .asciz "\name"
+    .popsection
+.endm
+
+.macro per_thread name, base
+    entry_point \name
+.endm
+
+    .text
+
+// Passes the arguments in registers and those on the stack as two arrays.
+enter:
+    .cfi_startproc
+    .irp register, r9, r8, rcx, rdx, rsi, rdi
+    push %\register
+    .cfi_adjust_cfa_offset 8
+    .endr
+    mov %r11, %rdi
+    mov %rsp, %rsi
+    lea 56(%rsp), %rdx
+    push %rax
+    .cfi_adjust_cfa_offset 8
+    call forward_call
+    add $56, %rsp
+    .cfi_adjust_cfa_offset -56
+    ret
+    .cfi_endproc
+
+#include "entry_points.inc"
+
+// For the functions that cuGetProcAddress hands out.
+    .globl spare_thunks
+    .hidden spare_thunks
+    .balign THUNK_BYTES
+spare_thunks:
+    .set index, 0
+    .rept SPARE_THUNKS
+    lea spare_entries + index * ENTRY_BYTES(%rip), %r11
+    jmp enter
+    .balign THUNK_BYTES
+    .set index, index + 1
+    .endr
+
+    .section .note.GNU-stack, "", @progbits

@@ -1,0 +1,15 @@
+// mirror.h: the device's memory as the CPU engine sees it during a hand-over, under the same
+// addresses. The thread that hands over holds the engine's lock from begin to end.
+#pragma once
+
+#include "cpu/events.h"
+#include "gpu/allocations.h"
+
+void mirror_install(void);
+
+// A private copy, fetched piece by piece as it is touched, and thrown away at the end.
+void mirror_begin(struct context *context);
+void mirror_fetch(const struct access *access); // call before each; workers may do so at once
+// Why the copy cannot be trusted, or NULL.
+const char *mirror_problem(void);
+void mirror_end(void);

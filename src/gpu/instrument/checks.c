@@ -1,0 +1,218 @@
+// The two forms of a check. A group's test is a few instructions, and may fail for accesses that
+// are sound. Then each access is put to __wc_check, which has the last word.
+#include "gpu/instrument/rewriter.h"
+
+enum { MAX_GROUP_SPAN = 1 << 24 };
+
+static int64_t offset_of(const struct use *use) {
+    return use->address->kind == OPERAND_INTEGER ? 0 : use->address->value;
+}
+
+static bool has_same_pointer(const struct use *a, const struct use *b) {
+    return a->address->kind == OPERAND_REGISTER && b->address->kind == OPERAND_REGISTER &&
+           a->address->reg == b->address->reg && a->space == b->space && !a->limit && !b->limit &&
+           a->insn->guard == b->insn->guard && a->insn->guard_negated == b->insn->guard_negated;
+}
+
+bool group_join(struct group *group, const struct use *use) {
+    int64_t low = offset_of(use), high = low + use->size;
+    if (!group->alignment) {
+        *group = (struct group){*use, low, high, low, use->size};
+        return true;
+    }
+    if (!has_same_pointer(&group->first, use) ||
+        (low - group->aligned_at) % MIN(group->alignment, use->size) ||
+        MAX(high, group->high) - MIN(low, group->low) > MAX_GROUP_SPAN)
+        return false;
+    group->low = MIN(group->low, low);
+    group->high = MAX(group->high, high);
+    if (use->size > group->alignment) {
+        group->alignment = use->size;
+        group->aligned_at = low;
+    }
+    return true;
+}
+
+// Sets %wc_a to the address without its offset, in the use's own space.
+static void put_pointer(struct rewriter *r, const struct use *use) {
+    const struct ptx_operand *address = use->address;
+    const struct ptx_variable *variable = ptx_operand_variable(address);
+    if (variable && is_in_device_memory(variable))
+        put_symbol_address(r, "%wc_a", (struct code_symbol){variable});
+    else if (variable)
+        line(r, "mov.u64 %%wc_a, %s;", variable->name);
+    else if (address->kind == OPERAND_INTEGER)
+        line(r, "mov.u64 %%wc_a, %ld;", address->value);
+    else
+        line(r, "%s %%wc_a, %s;", register_bits(r, address->reg) == 64 ? "mov.u64" : "cvt.u64.u32",
+             register_name(r, address->reg));
+}
+
+// The object that the code holds the use to, if it is one that the use can address.
+static struct site_object object_for(const struct rewriter *r, const struct use *use) {
+    struct site_object object = object_of(r, origin_of(&r->origins, use->address));
+    bool fits =
+        object.variable && (use->space == SPACE_GENERIC || use->space == object.variable->space ||
+                            (use->space == SPACE_GLOBAL && is_in_device_memory(object.variable)));
+    return fits ? object : (struct site_object){0};
+}
+
+// Fails unless [%wc_a + low, %wc_a + high) is within [%wc_b, %wc_e).
+static void put_range_test(struct rewriter *r, const struct group *group) {
+    line(r, "add.s64 %%wc_t, %%wc_a, %ld;\nsetp.lt.s64 %%wc_p, %%wc_t, %%wc_b;", group->low);
+    line(r, "add.s64 %%wc_t, %%wc_a, %ld;\nsetp.gt.or.s64 %%wc_p, %%wc_t, %%wc_e, %%wc_p;",
+         group->high);
+}
+
+// The same in 32 bits and with one comparison, for objects that are small.
+static void put_short_range_test(struct rewriter *r, const struct group *group) {
+    struct site_object object = object_for(r, &group->first);
+    line(r, "cvt.u32.u64 %%wc_w, %%wc_b;");
+    if (object.size)
+        line(r, "mov.u32 %%wc_v, %lu;", object.size);
+    else
+        line(r, "cvt.u32.u64 %%wc_v, %%wc_e;\nsub.s32 %%wc_v, %%wc_v, %%wc_w;");
+    line(r, "add.s32 %%wc_v, %%wc_v, %ld;\nmax.s32 %%wc_v, %%wc_v, 0;",
+         1 - (group->high - group->low));
+    line(r, "cvt.u32.u64 %%wc_s, %%wc_a;\nsub.s32 %%wc_w, %%wc_s, %%wc_w;");
+    line(r, "add.s32 %%wc_w, %%wc_w, %ld;\nsetp.ge.u32 %%wc_p, %%wc_w, %%wc_v;", group->low);
+}
+
+static void put_block_bounds(struct rewriter *r) {
+    line(r, "and.b64 %%wc_b, %%wc_a, %#x;", ~SHARED_OFFSET_MASK);
+    line(r, "mov.u32 %%wc_w, %%total_smem_size;\ncvt.u64.u32 %%wc_e, %%wc_w;");
+    line(r, "ld.const.u64 %%wc_t, [" SETTINGS_NAME "+%d];", 8 * SETTING_SHARED_SLACK);
+    line(r, "add.s64 %%wc_e, %%wc_e, %%wc_t;\nadd.s64 %%wc_e, %%wc_e, %%wc_b;");
+}
+
+// Sets %wc_b and %wc_e for a shared or local use whose object the code does not name.
+static void put_window_bounds(struct rewriter *r, const struct use *use, struct origin origin) {
+    const char *space = ptx_space_names[use->space];
+    if (use->space == SPACE_SHARED)
+        put_block_bounds(r);
+    else
+        line(r, "mov.u64 %%wc_b, 0;\nmov.u64 %%wc_e, %#lx;", INT64_MAX);
+    if (!has_companions(r, use, origin))
+        return;
+    line(r, "setp.ne.u32 %%wc_q, %%wc_strict%d, 0;", origin.reg);
+    line(r, "@%%wc_q cvta.to.%s.u64 %%wc_b, %%wc_base%d;", space, origin.reg);
+    line(r, "sub.s64 %%wc_t, %%wc_end%d, %%wc_base%d;\n@%%wc_q add.s64 %%wc_e, %%wc_b, %%wc_t;",
+         origin.reg, origin.reg);
+}
+
+// Sets %wc_a, %wc_b and %wc_e. Returns whether they are final, rather than generic addresses that
+// are to be judged by the origin's companions.
+static bool put_pointer_and_bounds(struct rewriter *r, const struct use *use) {
+    struct origin origin = origin_of(&r->origins, use->address);
+    struct site_object object = object_for(r, use);
+    put_pointer(r, use);
+    if (object.variable)
+        put_object_bounds(r, object, use->space);
+    else if (use->space == SPACE_SHARED || use->space == SPACE_LOCAL)
+        put_window_bounds(r, use, origin);
+    else if (has_companions(r, use, origin))
+        line(r, "mov.u64 %%wc_b, %%wc_base%d;\nmov.u64 %%wc_e, %%wc_end%d;", origin.reg,
+             origin.reg);
+    else
+        line(r, "mov.u64 %%wc_b, 0;\nmov.u64 %%wc_e, 0;");
+    return object.variable || use->space == SPACE_SHARED || use->space == SPACE_LOCAL;
+}
+
+// Clears the predicate if the copy reads nothing, in which case its address may be anything.
+static void put_limit_condition(struct rewriter *r, const struct use *use, const char *predicate) {
+    const struct ptx_operand *limit = use->limit;
+    if (!limit || limit->kind != OPERAND_REGISTER)
+        return;
+    const char *name = register_name(r, limit->reg);
+    if (r->function->registers.items[limit->reg].type == PTX_PRED)
+        line(r, "@%s%s mov.pred %s, 0;", limit->negated ? "!" : "", name, predicate);
+    else
+        line(r, "setp.ne.and.u32 %s, %s, 0, %s;", predicate, name, predicate);
+}
+
+void put_group_test(struct rewriter *r, const struct group *group) {
+    const struct use *use = &group->first;
+    put_pointer_and_bounds(r, use);
+    if (use->space == SPACE_SHARED)
+        put_short_range_test(r, group);
+    else
+        put_range_test(r, group);
+    if (group->alignment > 1) {
+        line(r, "cvt.u32.u64 %%wc_w, %%wc_a;\nadd.s32 %%wc_w, %%wc_w, %ld;",
+             group->aligned_at % group->alignment);
+        line(r, "and.b32 %%wc_w, %%wc_w, %u;\nsetp.ne.or.u32 %%wc_p, %%wc_w, 0, %%wc_p;",
+             group->alignment - 1);
+    }
+    put_limit_condition(r, use, "%wc_p");
+    if (use->insn->guard != PTX_NO_REGISTER)
+        line(r, "%s.pred %%wc_q, %s;\nand.pred %%wc_p, %%wc_p, %%wc_q;",
+             use->insn->guard_negated ? "not" : "mov", register_name(r, use->insn->guard));
+    line(r, "or.pred %%wc_bad, %%wc_bad, %%wc_p;");
+}
+
+// Sets %wc_t to the size, alignment and flags, as __wc_check takes them.
+static void put_description(struct rewriter *r, const struct use *use, bool is_final) {
+    struct origin origin = origin_of(&r->origins, use->address);
+    const struct ptx_operand *limit = use->limit;
+    unsigned flags = (use->space == SPACE_SHARED ? RECORD_SHARED : 0) |
+                     (use->space == SPACE_LOCAL ? RECORD_LOCAL : 0) |
+                     (is_final ? RECORD_STRICT : 0);
+    if (limit && limit->kind == OPERAND_REGISTER && register_bits(r, limit->reg) == 32)
+        line(r, "mov.u32 %%wc_v, %s;", register_name(r, limit->reg));
+    else
+        line(r, "mov.u32 %%wc_v, %ld;",
+             limit && limit->kind == OPERAND_INTEGER ? limit->value : use->size);
+    line(r, "mov.u32 %%wc_w, %u;", (use->size - 1) << 16 | flags);
+    if (!is_final && has_companions(r, use, origin))
+        line(r, "or.b32 %%wc_w, %%wc_w, %%wc_strict%d;", origin.reg);
+    line(r, "mov.b64 %%wc_t, {%%wc_w, %%wc_v};");
+}
+
+// Clears %wc_ok if the use is faulty.
+static void put_full_check(struct rewriter *r, const struct use *use) {
+    uint32_t past = r->job->label_count++;
+    line(r, "mov.pred %%wc_p, %%wc_ok;");
+    put_limit_condition(r, use, "%wc_p");
+    line(r, "@!%%wc_p bra $wc_past%u;", past);
+    bool is_final = put_pointer_and_bounds(r, use);
+    line(r, "add.s64 %%wc_a, %%wc_a, %ld;", offset_of(use));
+    if (use->space == SPACE_SHARED) // these wrap at 32 bits
+        line(r, "sub.s64 %%wc_a, %%wc_a, %%wc_b;\ncvt.u32.u64 %%wc_w, %%wc_a;\n"
+                "cvt.s64.s32 %%wc_a, %%wc_w;\nadd.s64 %%wc_a, %%wc_a, %%wc_b;");
+    put_description(r, use, is_final);
+    put_context(r);
+    line(r, "or.b64 %%wc_tag, %%wc_tag, %u;",
+         add_site(r, (struct code_site){SITE_ACCESS, NULL, use->insn, use->reads, use->writes,
+                                        use->size, object_for(r, use)}));
+    put_support_call(
+        r, "check",
+        (const char *[]){"%wc_a", "%wc_b", "%wc_e", "%wc_t", "%wc_table", "%wc_tag", NULL},
+        (const char *[]){"%wc_t", NULL});
+    line(r, "setp.ne.u64 %%wc_ok, %%wc_t, 0;\n$wc_past%u:", past);
+}
+
+// A faulty access is skipped, and a load gives zero.
+void put_checked_insn(struct rewriter *r, const struct ptx_insn *insn) {
+    struct use uses[MAX_USES];
+    size_t count = find_checked_uses(r, insn, uses);
+    if (!count) {
+        put_insn(r, insn, NULL);
+        return;
+    }
+    if (insn->guard == PTX_NO_REGISTER)
+        line(r, "mov.pred %%wc_ok, 1;");
+    else
+        line(r, "%s.pred %%wc_ok, %s;", insn->guard_negated ? "not" : "mov",
+             register_name(r, insn->guard));
+    line(r, "mov.pred %%wc_bad, %%wc_ok;");
+    for (size_t i = 0; i < count; i++)
+        put_full_check(r, &uses[i]);
+    put_insn(r, insn, "%wc_ok");
+    line(r, "xor.pred %%wc_bad, %%wc_bad, %%wc_ok;");
+    struct ptx_operand_list results = results_of(insn);
+    EACH(result, &results) {
+        unsigned bits = result->kind == OPERAND_REGISTER ? register_bits(r, result->reg) : 0;
+        if (bits >= 16 && bits <= 64)
+            line(r, "@%%wc_bad mov.b%u %s, 0;", bits, register_name(r, result->reg));
+    }
+}

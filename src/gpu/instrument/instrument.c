@@ -1,0 +1,215 @@
+#include "gpu/instrument/instrument.h"
+
+#include "gpu/instrument/rewriter.h"
+#include "ptx/lexer.h"
+
+enum { MAX_PARAMETER_BYTES = 4096 };
+enum { OLDEST_VERSION = 78, OLDEST_ARCHITECTURE = 70 }; // that support.ptx can be written in
+
+extern const char support_ptx[], heap_ptx[];
+
+static void reach(struct job *job, const struct ptx_function *function) {
+    EACH(known, &job->functions)
+        if (*known == function)
+            return;
+    if (function->has_body)
+        vec_push(&job->functions, function);
+}
+
+static void add_target(struct job *job, const struct ptx_symbol *symbol) {
+    if (symbol->kind != SYMBOL_FUNCTION || symbol->function->is_kernel ||
+        !symbol->function->has_body)
+        return;
+    EACH(known, &job->targets)
+        if (*known == symbol->function)
+            return;
+    vec_push(&job->targets, symbol->function);
+    reach(job, symbol->function);
+}
+
+static const struct ptx_symbol *function_taken(const struct ptx_insn *insn) {
+    bool names_symbol = insn->opcode == OP_MOV && insn->operands[1].kind == OPERAND_SYMBOL;
+    return names_symbol && insn->operands[1].symbol->kind == SYMBOL_FUNCTION
+               ? insn->operands[1].symbol
+               : NULL;
+}
+
+static void find_targets(struct job *job) {
+    const struct ptx_module *module = job->source->module;
+    EACH(variable, &module->variables)
+        EACH(relocation, &(*variable)->initial.relocations)
+            add_target(job, relocation->symbol);
+    EACH(function, &module->functions)
+        EACH(insn, &(*function)->insns)
+            if (function_taken(insn))
+                add_target(job, function_taken(insn));
+}
+
+static void find_functions(struct job *job) {
+    reach(job, job->kernel);
+    for (size_t i = 0; i < job->functions.count; i++) {
+        const struct ptx_function *function = job->functions.items[i];
+        EACH(insn, &function->insns) {
+            const struct ptx_operand *callee = insn->opcode == OP_CALL ? &insn->operands[1] : NULL;
+            if (callee && callee->kind == OPERAND_REGISTER && !job->targets.count)
+                find_targets(job);
+            else if (callee && callee->kind == OPERAND_SYMBOL && callee->symbol->function)
+                reach(job, callee->symbol->function);
+        }
+    }
+}
+
+static void put_statements(struct rewriter *r, const char *at) {
+    const struct ptx_function *function = r->function;
+    for (size_t i = 0; i < function->insns.count; i++) {
+        const struct ptx_insn *insn = &function->insns.items[i];
+        struct use uses[MAX_USES];
+        put_declarations(r, at, insn->text);
+        if (insn->opcode == OP_CALL) {
+            put_call(r, insn);
+        } else if (insn->opcode == OP_TRAP) {
+            put_trap(r, insn);
+        } else if (find_checked_uses(r, insn, uses)) {
+            insn = put_run(r, insn);
+            i = (size_t)(insn - function->insns.items);
+        } else {
+            put_insn(r, insn, NULL);
+            put_bounds_update(r, insn);
+            r->job->code->passed_through += is_passed_through(insn);
+        }
+        at = insn_end(insn);
+    }
+    put_declarations(r, at, NULL);
+    line(r, "ret;");
+}
+
+static void put_registers(struct rewriter *r) {
+    size_t count = r->function->registers.count + 1;
+    line(r, ".reg .pred %%wc_p, %%wc_q, %%wc_ok, %%wc_bad;");
+    line(r, ".reg .b32 %%wc_s, %%wc_v, %%wc_w, %%wc_strict<%zu>;", count);
+    line(r, ".reg .b64 %%wc_a, %%wc_b, %%wc_e, %%wc_t, %%wc_symbol, %%wc_table, %%wc_tag;");
+    line(r, ".reg .b64 %%wc_base<%zu>, %%wc_end<%zu>;", count, count);
+    for (size_t reg = 0; reg < r->function->registers.count; reg++)
+        if (r->needs_bounds[reg])
+            line(r, "mov.u64 %%wc_base%zu, 0;\nmov.u64 %%wc_end%zu, 0;\nmov.u32 %%wc_strict%zu, 0;",
+                 reg, reg, reg);
+}
+
+static void put_function(struct job *job, const struct ptx_function *function, struct text *out) {
+    size_t count = function->registers.count;
+    struct rewriter r = {job, function, .definition = NEW_ARRAY(const struct ptx_insn *, count),
+                         .needs_bounds = NEW_ARRAY(bool, count)};
+    cfg_init(&r.cfg, function);
+    depot_init(&r.depot, job->source, function);
+    origins_init(&r.origins, function, &r.cfg, &r.depot);
+    bounds_analyse(&r);
+    // A kernel's header depends on the roots that its body proves to have.
+    r.out = &r.body;
+    struct text draft = {0};
+    put_statements(&r, put_header(job, function, &draft));
+    text_deinit(&draft);
+    r.out = out;
+    put_header(job, function, out);
+    line(&r, "\n{");
+    put_registers(&r);
+    line(&r, "%s%s}", text_string(&r.body), text_string(&r.cold));
+    origins_deinit(&r.origins);
+    depot_deinit(&r.depot);
+    cfg_deinit(&r.cfg);
+    text_deinit(&r.body);
+    text_deinit(&r.cold);
+    free(r.definition);
+    free(r.needs_bounds);
+}
+
+// Keeps the suffix of a target such as sm_90a, and drops options such as "debug".
+static void put_target(const struct job *job, struct text *out) {
+    const struct ptx_module *module = job->source->module;
+    unsigned version = MAX(10 * module->major + module->minor, OLDEST_VERSION);
+    const char *suffix = "";
+    EACH(unit, &module->units) {
+        struct token token = lexer_next((*unit)->text);
+        while (token.kind != TOKEN_END && !starts_with(token.text, "sm_"))
+            token = lexer_next(token.text + token.length);
+        char last = token.length ? token.text[token.length - 1] : '\0';
+        suffix = last == 'a' ? "a" : last == 'f' ? "f" : suffix;
+    }
+    text_printf(out, ".version %u.%u\n.target sm_%u%s\n.address_size 64\n", version / 10,
+                version % 10, MAX(module->architecture, OLDEST_ARCHITECTURE), suffix);
+}
+
+// The assembler gives a kernel only the ones that it uses.
+static void put_shared_variables(const struct job *job, struct text *out) {
+    struct map declared = {0};
+    EACH(each, &job->source->module->variables) {
+        const struct ptx_variable *variable = *each;
+        if (variable->space != SPACE_SHARED || variable->owner || variable->is_superseded ||
+            map_get_string(&declared, variable->name))
+            continue;
+        *map_place_string(&declared, variable->name) = &declared;
+        if (variable->is_extern)
+            text_printf(out, ".extern .shared .align %u .b8 %s[];\n", variable->align,
+                        variable->name);
+        else
+            text_printf(out, ".shared .align %u .b8 %s[%lu];\n", variable->align, variable->name,
+                        variable->size);
+    }
+    map_deinit(&declared);
+}
+
+static size_t room_for_roots(const struct ptx_function *kernel) {
+    uint64_t used = sizeof(struct launch_extra) + sizeof(uint64_t);
+    EACH(parameter, &kernel->parameters)
+        used = round_up(used, (*parameter)->align) + (*parameter)->size;
+    return MIN(MAX_ROOTS,
+               (MAX_PARAMETER_BYTES - MIN(used, MAX_PARAMETER_BYTES)) / sizeof(struct bounds));
+}
+
+struct err *instrument_kernel(const struct source_map *source, const struct ptx_function *kernel,
+                              struct instrument_options options, struct checked_code *code) {
+    struct job job = {source, kernel, code, options,
+                      options.is_for_graph ? 0 : room_for_roots(kernel)};
+    struct text functions = {0}, *out = &code->text;
+    *code = (struct checked_code){0};
+    vec_push(&code->sites, (struct code_site){0});
+    find_functions(&job);
+    EACH(function, &job.functions) {
+        if ((*function)->is_kernel)
+            continue;
+        put_header(&job, *function, &functions);
+        text_add(&functions, ";\n");
+    }
+    EACH(function, &job.functions)
+        put_function(&job, *function, &functions);
+    code->writes_anywhere |= code->passed_through;
+    put_target(&job, out);
+    text_printf(out, ".visible .const .align 8 .b64 " SETTINGS_NAME "[%zu];\n",
+                SETTING_COUNT + code->symbols.count);
+    put_shared_variables(&job, out);
+    text_printf(out, "%s%s%s", support_ptx, code->uses_heap ? heap_ptx : "",
+                text_string(&functions));
+    text_deinit(&functions);
+    vec_deinit(&job.functions);
+    vec_deinit(&job.targets);
+    if (job.err)
+        checked_code_deinit(code);
+    return job.err;
+}
+
+void checked_code_deinit(struct checked_code *code) {
+    text_deinit(&code->text);
+    vec_deinit(&code->sites);
+    vec_deinit(&code->roots);
+    vec_deinit(&code->symbols);
+}
+
+bool instrument_needs_every_kernel(const struct ptx_module *module) {
+    EACH(function, &module->functions) {
+        if (!(*function)->has_body && is_heap_function((*function)->name))
+            return true;
+        EACH(insn, &(*function)->insns)
+            if (function_taken(insn))
+                return true;
+    }
+    return false;
+}

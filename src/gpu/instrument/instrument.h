@@ -1,0 +1,68 @@
+// instrument.h: rewrites one kernel, with the functions that it calls, to check its accesses.
+//
+// The result is a module of its own, which runs in place of the program's kernel. It defines no
+// global or constant variables, but uses the original module's through their addresses, and it
+// knows a function by the value that the original gives its pointer. Checked and unchecked kernels
+// can therefore share all their data. The text depends on no address, so the driver can cache it.
+#pragma once
+
+#include "base/text.h"
+#include "gpu/instrument/layout.h"
+#include "ptx/source.h"
+
+#define SETTINGS_NAME "__wc_settings"
+
+enum site_kind { SITE_ACCESS, SITE_CALL, SITE_FREE, SITE_ASSERT, SITE_TRAP };
+
+// The object that an access is held to, where the code alone says which it is.
+struct site_object {
+    const struct ptx_variable *variable; // NULL if it is known only at run time
+    uint64_t offset, size;               // within the variable, which may hold several locals
+    const char *name;
+};
+
+struct code_site {
+    enum site_kind kind;
+    const struct ptx_function *function;
+    const struct ptx_insn *insn;
+    bool reads, writes;
+    uint32_t alignment;
+    struct site_object object;
+};
+
+// Eight bytes of the kernel's parameters that it uses as a pointer.
+struct root {
+    uint32_t parameter, offset;
+    bool is_written;
+};
+
+// What a setting after the fixed ones must hold: the address of one of these.
+struct code_symbol {
+    const struct ptx_variable *variable;
+    const struct ptx_function *function;
+};
+
+// Points into the PTX module, which must outlive it.
+struct checked_code {
+    struct text text;
+    VEC(struct code_site) sites; // the first is unused
+    VEC(struct root) roots;
+    VEC(struct code_symbol) symbols;
+    bool writes_anywhere; // and not only through its roots and variables
+    bool uses_heap;
+    bool may_wait;           // for other blocks, which must then be resident
+    uint32_t passed_through; // instructions that access memory unchecked
+};
+
+struct instrument_options {
+    bool is_for_graph;  // finds all bounds on the device, since they may change between replays
+    unsigned registers; // if not 0, replaces the kernel's own launch bounds
+};
+
+struct err *instrument_kernel(const struct source_map *source, const struct ptx_function *kernel,
+                              struct instrument_options options, struct checked_code *code);
+void checked_code_deinit(struct checked_code *code);
+
+// Whether checked and unchecked kernels of the module would disagree about the value of a function
+// pointer, or about where a block of the device heap starts.
+bool instrument_needs_every_kernel(const struct ptx_module *module);

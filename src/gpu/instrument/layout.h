@@ -1,0 +1,81 @@
+// layout.h: the data that instrumented code shares with the host. support.ptx and heap.ptx use
+// these offsets too.
+#pragma once
+
+#include <stdint.h>
+
+// What a pointer may reach. All zero if it points at nothing known.
+struct bounds {
+    uint64_t base, end;
+    // The pointer certainly came from this object. If not, any live object will do: a pointer
+    // into the middle of one may be another's, shifted so that indices need not start at zero.
+    uint64_t is_strict;
+};
+
+enum { MAX_ROOTS = 64 };
+
+// A checked kernel's extra parameter.
+struct launch_extra {
+    uint64_t table; // the address of a bounds_table, or of a word that holds that address
+    uint64_t tag;
+    struct bounds roots[]; // of the pointers among its other parameters
+};
+
+// A tag holds the launch's number, the site that called the current function, and a site in it.
+enum { TAG_SITE_BITS = 20, TAG_LAUNCH_SHIFT = 2 * TAG_SITE_BITS, MAX_SITES = 1 << TAG_SITE_BITS };
+
+enum { TABLE_HINTS = 8192, HINT_SHIFT = 9, HINT_PAGE_SHIFT = 21, HINT_PAGE_FACTOR = 37 };
+
+// The live objects, as they were when some launch was made. Never changed once uploaded.
+struct bounds_table {
+    uint64_t count, unused;
+    uint16_t hints[TABLE_HINTS]; // by table_hint of an address: an entry that may hold it
+    struct table_entry {
+        uint64_t base;
+        uint64_t end; // with the top bit set if another object ends at `base`
+    } entries[];      // by address, after one that is all zero
+};
+#define ENTRY_HAS_NEIGHBOUR (UINT64_C(1) << 63)
+
+static inline uint32_t table_hint(uint64_t address) {
+    uint32_t step = (uint32_t)(address >> HINT_SHIFT);
+    return (step + (step >> (HINT_PAGE_SHIFT - HINT_SHIFT)) * HINT_PAGE_FACTOR) % TABLE_HINTS;
+}
+
+// In a cluster, the bits above these say which block a shared address belongs to.
+enum { SHARED_OFFSET_MASK = 0xffffff };
+
+enum record_flag {
+    RECORD_STRICT = 1 << 0,
+    RECORD_SHARED = 1 << 1, // the bounds are in this space
+    RECORD_LOCAL = 1 << 2,
+    RECORD_HEAP = 1 << 3,
+    RECORD_FREED = 1 << 4, // a block of the device heap
+};
+
+// The first fault at a site. It is in host memory, which outlives a context that dies.
+struct fault_record {
+    uint64_t address, base, end, tag;
+    uint32_t flags, size;
+    uint16_t thread[3], unused;
+    uint32_t block[3];
+    uint32_t is_ready;
+};
+
+// The words of a checked module's constant array. The addresses of its symbols follow.
+enum setting {
+    SETTING_COUNTS,  // a word for each site
+    SETTING_RECORDS, // a fault_record for each site
+    SETTING_SIGNAL,  // a word that is set after any record is written
+    SETTING_HEAP,
+    SETTING_SHARED_SLACK, // shared memory that %total_smem_size leaves out
+    SETTING_COUNT,
+};
+
+enum { HEAP_QUARANTINE = 256 };
+
+struct heap_state {
+    uint64_t low_inverted, high; // around every block so far; the first is kept inverted
+    uint64_t frees, unused;
+    uint64_t quarantine[HEAP_QUARANTINE];
+};

@@ -1,0 +1,109 @@
+// rewriter.h: the state shared by the parts of the instrumenter. Private to this folder.
+//
+// Names that it adds start with __wc_, %wc_ or $wc_. A register that needs bounds has three
+// companions, numbered like itself: %wc_base, %wc_end and %wc_strict, all for generic addresses.
+#pragma once
+
+#include "gpu/instrument/instrument.h"
+#include "ptx/origin.h"
+
+// The kernel being rewritten.
+struct job {
+    const struct source_map *source;
+    const struct ptx_function *kernel;
+    struct checked_code *code;
+    struct instrument_options options;
+    size_t root_limit;
+    VEC(const struct ptx_function *) functions, targets; // reached; of calls through a pointer
+    uint32_t label_count;
+    struct err *err;
+};
+
+// One address of one instruction.
+struct use {
+    const struct ptx_insn *insn;
+    const struct ptx_operand *address;
+    enum ptx_space space;
+    uint32_t size;
+    bool reads, writes;
+    // Of an asynchronous copy: a register with the bytes really read, or a predicate for none.
+    const struct ptx_operand *limit;
+};
+enum { MAX_USES = 2 };
+
+// The function being rewritten.
+struct rewriter {
+    struct job *job;
+    const struct ptx_function *function;
+    struct text *out;
+    struct text body, cold; // the latter goes after the function's own code
+    unsigned depth;         // of braces within the body
+    struct cfg cfg;
+    struct depot depot;
+    struct origins origins;
+    // By register.
+    const struct ptx_insn **definition; // if it has only one
+    bool *needs_bounds;
+};
+
+// text.c: the original's text, with the changes that any copy of it needs.
+void line(struct rewriter *r, const char *format, ...) PRINTF_LIKE(2);
+void refuse_kernel(struct job *job, const char *format, ...) PRINTF_LIKE(2);
+const char *register_name(const struct rewriter *r, int32_t reg);
+unsigned register_bits(const struct rewriter *r, int32_t reg);
+void put_guard(struct rewriter *r, const struct ptx_insn *insn);
+// Under the predicate `condition`, or else under its own guard.
+void put_insn(struct rewriter *r, const struct ptx_insn *insn, const char *condition);
+const char *insn_end(const struct ptx_insn *insn);
+void put_symbol_address(struct rewriter *r, const char *result, struct code_symbol symbol);
+// These two return where they stopped: at the body, and at the next instruction or the body's end.
+const char *put_header(const struct job *job, const struct ptx_function *function,
+                       struct text *out);
+const char *put_declarations(struct rewriter *r, const char *at, const char *next_insn);
+bool follows_directly(const struct ptx_insn *insn); // no label, brace or declaration precedes it
+
+static inline bool is_in_device_memory(const struct ptx_variable *variable) {
+    return variable->space == SPACE_GLOBAL || variable->space == SPACE_CONST;
+}
+
+// uses.c: which memory an instruction accesses.
+size_t find_uses(const struct ptx_insn *insn, struct use uses[MAX_USES]);
+// Likewise, without those that are sound whatever happens at run time.
+size_t find_checked_uses(const struct rewriter *r, const struct ptx_insn *insn,
+                         struct use uses[MAX_USES]);
+bool is_passed_through(const struct ptx_insn *insn);
+struct ptx_operand_list results_of(const struct ptx_insn *insn);
+
+// bounds.c: keeps each pointer's bounds beside it.
+void bounds_analyse(struct rewriter *r);
+struct site_object object_of(const struct rewriter *r, struct origin origin);
+// Whether the use's bounds are in its origin's companions.
+bool has_companions(const struct rewriter *r, const struct use *use, struct origin origin);
+bool needs_lookup(struct rewriter *r, const struct ptx_insn *insn);
+void put_bounds_update(struct rewriter *r, const struct ptx_insn *insn); // after the instruction
+// Sets %wc_b and %wc_e around an object, as addresses of `space`.
+void put_object_bounds(struct rewriter *r, struct site_object object, enum ptx_space space);
+
+// calls.c
+uint32_t add_site(struct rewriter *r, struct code_site site);
+void put_context(struct rewriter *r); // sets %wc_table and %wc_tag
+// Calls a function of support.ptx with 64-bit arguments, which end in NULL. The same for results.
+void put_support_call(struct rewriter *r, const char *name, const char *const *arguments,
+                      const char *const *results);
+void put_call(struct rewriter *r, const struct ptx_insn *insn);
+void put_trap(struct rewriter *r, const struct ptx_insn *insn);
+bool is_heap_function(const char *name);
+
+// checks.c: the test of some accesses at once, and of one alone.
+struct group {
+    struct use first;
+    int64_t low, high;  // the offsets that its uses cover
+    int64_t aligned_at; // an offset that must be a multiple of `alignment`
+    uint32_t alignment;
+};
+bool group_join(struct group *group, const struct use *use);        // a zeroed one takes any
+void put_group_test(struct rewriter *r, const struct group *group); // ors a failure into %wc_bad
+void put_checked_insn(struct rewriter *r, const struct ptx_insn *insn);
+
+// run.c: writes the instruction and perhaps some after it. Returns the last.
+const struct ptx_insn *put_run(struct rewriter *r, const struct ptx_insn *first);

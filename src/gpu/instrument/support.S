@@ -1,0 +1,14 @@
+// The PTX that checked kernels call, as strings.
+.macro embed name, file
+    .globl \name
+    .hidden \name
+\name:
+    .incbin "\file"
+    .byte 0
+.endm
+
+    .section .rodata
+    embed support_ptx, "support.ptx"
+    embed heap_ptx, "heap.ptx"
+
+    .section .note.GNU-stack, "", @progbits

@@ -1,0 +1,210 @@
+#include "gpu/kernels.h"
+
+#include "gpu/coverage.h"
+#include "gpu/faults.h"
+
+enum { REGISTERS_IN_BLOCK = 65536, MOST_REGISTERS = 255, REGISTER_STEP = 8, WARPS_STEP = 128 };
+enum { FEWEST_REGISTERS = 32, ERROR_LOG_BYTES = 512 };
+// The CPU engine's shared variables lie far apart, so there an unknown pointer can be anywhere.
+enum { VIRTUAL_SHARED_BYTES = 1 << 24 };
+
+static struct map by_handle; // and context
+
+static int attribute_of(CUfunction function, CUfunction_attribute attribute) {
+    int value = 0;
+    driver.cuFuncGetAttribute(&value, attribute, function);
+    return value;
+}
+
+static const char *find_code(struct gpu_kernel *kernel) {
+    const struct instance *instance = kernel->instance;
+    if (!instance || !instance->module)
+        return instance ? instance->problem : "its code was not loaded through the public API";
+    struct kernel *found = module_kernel(instance->module, kernel->name);
+    if (!found)
+        return "it has no PTX";
+    // Host code such as CUB's chooses its launch to suit the architecture that the driver reports.
+    unsigned have = found->function->unit->architecture,
+             running = (unsigned)attribute_of(kernel->original, CU_FUNC_ATTRIBUTE_PTX_VERSION);
+    if (running && running != have && instance->module->ptx->units.count == 1)
+        return arena_printf(&instance->module->ptx->arena,
+                            "its PTX is for sm_%u, but its machine code was built as compute_%u; "
+                            "add -lineinfo, or -gencode arch=compute_%u,code=compute_%u",
+                            have, running, running, running);
+    kernel->on_cpu = found;
+    return NULL;
+}
+
+static struct gpu_kernel *create_kernel(CUfunction handle, const struct kernel_name *name,
+                                        struct context *context) {
+    CUfunction original = handle;
+    if (!name->is_function && driver.cuKernelGetFunction(&original, (CUkernel)handle))
+        return NULL;
+    struct instance *instance = name->library ? library_instance(name->library, context) : NULL;
+    struct gpu_kernel *kernel = instance ? map_get_string(&instance->kernels, name->name) : NULL;
+    if (kernel)
+        return kernel;
+    kernel = NEW(struct gpu_kernel);
+    *kernel = (struct gpu_kernel){name->name, context, instance, original};
+    kernel->max_threads = attribute_of(original, CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK);
+    kernel->registers = attribute_of(original, CU_FUNC_ATTRIBUTE_NUM_REGS);
+    kernel->problem = find_code(kernel);
+    if (instance)
+        *map_place_string(&instance->kernels, name->name) = kernel;
+    return kernel;
+}
+
+struct gpu_kernel *kernel_of(CUfunction handle, struct context *context) {
+    const void *key[] = {handle, context};
+    struct gpu_kernel *kernel = map_get(&by_handle, key, sizeof key);
+    const struct kernel_name *name = kernel || !context ? NULL : name_of_kernel(handle);
+    if (name && (kernel = create_kernel(handle, name, context)))
+        *map_place(&by_handle, key, sizeof key) = kernel;
+    return kernel;
+}
+
+// The twin must take every block that the original takes.
+static unsigned register_limit(const struct gpu_kernel *kernel, unsigned variant) {
+    uint64_t limit = REGISTERS_IN_BLOCK /
+                     round_up((uint64_t)MAX(kernel->max_threads, 1), WARPS_STEP) / REGISTER_STEP *
+                     REGISTER_STEP;
+    if (variant & TWIN_TIGHT)
+        limit = MAX(round_up((uint64_t)kernel->registers, REGISTER_STEP), FEWEST_REGISTERS);
+    return (unsigned)MIN(limit, MOST_REGISTERS);
+}
+
+// The driver keeps what it compiles in its own cache on disk.
+static struct err *compile(struct twin *twin, unsigned registers) {
+    char log[ERROR_LOG_BYTES] = "";
+    CUjit_option options[] = {CU_JIT_ERROR_LOG_BUFFER, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES,
+                              CU_JIT_MAX_REGISTERS};
+    void *values[] = {log, (void *)sizeof log, (void *)(uintptr_t)registers};
+    CUresult result = driver.cuModuleLoadDataEx(&twin->module, twin->code.text.bytes,
+                                                COUNT_OF(options), options, values);
+    text_deinit(&twin->code.text);
+    if (!result)
+        return NULL;
+    twin->module = NULL;
+    if (result == CUDA_ERROR_UNSUPPORTED_PTX_VERSION)
+        return err_create(ERR_UNSUPPORTED, "its PTX is newer than the driver; update the driver");
+    return err_create(ERR_UNSUPPORTED, "the driver did not take its checked form: %s %.*s",
+                      driver_error_name(result), (int)strcspn(log, "\n"), log);
+}
+
+// Headers and the quarantine must not take room that the program counted on.
+static void widen_heap(struct context *context) {
+    size_t size = 0;
+    if (!context->has_widened_heap && !driver.cuCtxGetLimit(&size, CU_LIMIT_MALLOC_HEAP_SIZE))
+        driver.cuCtxSetLimit(CU_LIMIT_MALLOC_HEAP_SIZE, 2 * size);
+    context->has_widened_heap = true;
+}
+
+static bool upload_settings(struct twin *twin) {
+    struct context *context = twin->kernel->context;
+    const struct module *module = twin->kernel->instance->module;
+    size_t count = SETTING_COUNT + twin->code.symbols.count, sites = twin->code.sites.count;
+    uint64_t *settings = NEW_ARRAY(uint64_t, count), *symbol_setting = settings + SETTING_COUNT;
+    context->heap_state =
+        context->heap_state ?: context_device_memory(context, sizeof(struct heap_state));
+    twin->counts = context_device_memory(context, sites * sizeof(uint64_t));
+    twin->records =
+        context_host_memory(context, sites * sizeof *twin->records, &settings[SETTING_RECORDS]);
+    settings[SETTING_COUNTS] = twin->counts;
+    settings[SETTING_HEAP] = context->heap_state;
+    settings[SETTING_SHARED_SLACK] =
+        driver.is_virtual ? VIRTUAL_SHARED_BYTES : (uint64_t)context->reserved_shared_bytes;
+    EACH(symbol, &twin->code.symbols)
+        *symbol_setting++ = symbol->variable ? module->variables[symbol->variable->index].address
+                                             : module->functions[symbol->function->index].address;
+    CUdeviceptr array = 0;
+    bool is_uploaded = twin->counts && twin->records && context->heap_state &&
+                       (settings[SETTING_SIGNAL] = faults_watch(twin)) &&
+                       !driver.cuModuleGetGlobal(&array, NULL, twin->module, SETTINGS_NAME) &&
+                       context_copy(context, array, (uint64_t)settings, count * sizeof *settings);
+    free(settings);
+    return is_uploaded;
+}
+
+static struct err *build(struct twin *twin, unsigned variant) {
+    const struct gpu_kernel *kernel = twin->kernel;
+    unsigned registers = register_limit(kernel, variant);
+    struct instrument_options options = {variant & TWIN_FOR_GRAPH,
+                                         variant & TWIN_TIGHT ? registers : 0};
+    struct err *err = instrument_kernel(&kernel->instance->module->source, kernel->on_cpu->function,
+                                        options, &twin->code);
+    if (!err && twin->code.uses_heap)
+        widen_heap(kernel->context);
+    if (err || (err = compile(twin, registers)))
+        return err;
+    if (!upload_settings(twin) ||
+        driver.cuModuleGetFunction(&twin->function, twin->module, kernel->on_cpu->function->name))
+        return err_create(ERR_OS, "the device had no memory left for its checked form");
+    return NULL;
+}
+
+static void copy_attributes(struct twin *twin) {
+    static const CUfunction_attribute SETTABLE[] = {
+        CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
+        CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT,
+        CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_WIDTH,
+        CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_HEIGHT,
+        CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_DEPTH,
+        CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED,
+        CU_FUNC_ATTRIBUTE_CLUSTER_SCHEDULING_POLICY_PREFERENCE,
+    };
+    twin->attributes_generation = attributes_generation;
+    for (size_t i = 0; i < COUNT_OF(SETTABLE); i++) {
+        int value = attribute_of(twin->kernel->original, SETTABLE[i]);
+        if (value != attribute_of(twin->function, SETTABLE[i]))
+            driver.cuFuncSetAttribute(twin->function, SETTABLE[i], value);
+    }
+}
+
+struct twin *kernel_twin(struct gpu_kernel *kernel, unsigned variant) {
+    struct twin *twin = kernel->twins[variant];
+    if (!twin) {
+        twin = kernel->twins[variant] = NEW(struct twin);
+        twin->kernel = kernel;
+        struct err *err = build(twin, variant);
+        if (err) {
+            twin->problem = xstrdup(err->text);
+            twin->function = NULL;
+        }
+        err_destroy(err);
+    }
+    if (twin->function && twin->attributes_generation != attributes_generation)
+        copy_attributes(twin);
+    return twin;
+}
+
+void kernels_forget_handles(void) {
+    map_deinit(&by_handle);
+    by_handle = (struct map){0};
+}
+
+static void unload_twins(struct gpu_kernel *kernel) {
+    for (size_t variant = 0; variant < TWIN_VARIANTS; variant++) {
+        struct twin *twin = kernel->twins[variant];
+        if (twin && twin->module)
+            driver.cuModuleUnload(twin->module);
+        if (twin)
+            twin->function = NULL;
+    }
+}
+
+void kernels_unload(struct library *library) {
+    kernels_forget_handles();
+    EACH(each, &library->instances) {
+        struct instance *instance = *each;
+        if (!context_enter(instance->context))
+            continue;
+        for (size_t i = 0; i < instance->kernels.capacity; i++)
+            if (instance->kernels.entries[i].value)
+                unload_twins(instance->kernels.entries[i].value);
+        context_leave();
+        EACH(variable, &instance->variables)
+            if (allocation_at((*variable)->object.base) == *variable &&
+                !(*variable)->object.is_freed)
+                allocation_mark_freed(*variable, NULL);
+    }
+}

@@ -1,0 +1,48 @@
+// kernels.h: the program's kernels, and the checked twins that run in their place.
+//
+// The program only ever holds its own kernel, so attributes and occupancy are as they would be
+// without us, and whatever goes wrong with a twin, the original can run instead. Callers hold the
+// engine's lock. Records last as long as the process, since findings refer to them.
+#pragma once
+
+#include "gpu/instrument/instrument.h"
+#include "gpu/libraries.h"
+
+enum twin_variant {
+    TWIN_FOR_GRAPH = 1 << 0,
+    TWIN_TIGHT = 1 << 1, // with few enough registers for as many resident blocks as the original
+    TWIN_VARIANTS = 1 << 2,
+};
+
+struct twin {
+    struct gpu_kernel *kernel;
+    struct checked_code code;
+    const char *problem; // why it could not be built
+    CUmodule module;
+    CUfunction function; // NULL if there is a problem, or it has been unloaded
+    uint64_t attributes_generation;
+    bool has_run;
+    // By site.
+    uint64_t counts; // on the device
+    struct fault_record *records;
+    struct tally *tallies;
+};
+
+struct gpu_kernel {
+    const char *name;
+    struct context *context;
+    struct instance *instance; // NULL if the library is unknown
+    CUfunction original;
+    struct kernel *on_cpu; // NULL if there is a problem
+    const char *problem;   // why it cannot be checked
+    int max_threads, registers;
+    struct twin *twins[TWIN_VARIANTS];
+    struct coverage_record *coverage;
+};
+
+struct gpu_kernel *kernel_of(CUfunction handle, struct context *context); // NULL if it is none
+// Builds the twin if need be, and gives it the original's attributes.
+struct twin *kernel_twin(struct gpu_kernel *kernel, unsigned variant);
+
+void kernels_forget_handles(void); // some may now be reused
+void kernels_unload(struct library *library);

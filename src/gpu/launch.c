@@ -1,0 +1,123 @@
+#include "gpu/launch.h"
+
+#include "gpu/coverage.h"
+
+// Launches are remembered in two rings, so that plain ones do not push out a graph's nodes.
+enum { REMEMBERED = 1 << 16, GRAPH_NUMBER = 1 << 23 };
+
+static struct remembered {
+    uint32_t number;
+    struct launch_summary summary;
+} * rings[2];
+
+struct launch_summary summarise_request(const struct request *request,
+                                        const struct host_stack *stack) {
+    struct launch_summary summary = {.dynamic_shared_bytes = request->dynamic_shared_bytes,
+                                     .host_stack = stack};
+    memcpy(summary.grid, request->grid, sizeof summary.grid);
+    memcpy(summary.shape, request->shape, sizeof summary.shape);
+    return summary;
+}
+
+static uint64_t remember(struct launch_summary summary, bool is_in_graph) {
+    static uint32_t counts[2];
+    uint32_t number = ++counts[is_in_graph] % GRAPH_NUMBER | (is_in_graph ? GRAPH_NUMBER : 0);
+    if (!rings[is_in_graph])
+        rings[is_in_graph] = sparse_alloc(REMEMBERED * sizeof(struct remembered));
+    rings[is_in_graph][number % REMEMBERED] = (struct remembered){number, summary};
+    return (uint64_t)number << TAG_LAUNCH_SHIFT;
+}
+
+struct launch_summary launch_of_tag(uint64_t tag) {
+    uint32_t number = (uint32_t)(tag >> TAG_LAUNCH_SHIFT);
+    const struct remembered *ring = rings[number >= GRAPH_NUMBER];
+    return ring && ring[number % REMEMBERED].number == number ? ring[number % REMEMBERED].summary
+                                                              : (struct launch_summary){0};
+}
+
+bool arguments_init(struct arguments *arguments, const struct gpu_kernel *kernel,
+                    const struct request *request) {
+    const struct kernel *layout = kernel->on_cpu;
+    size_t count = layout->function->parameters.count, packed_size = 0;
+    uint8_t *packed = NULL;
+    for (void **extra = request->extra; extra && extra[0] != CU_LAUNCH_PARAM_END; extra += 2) {
+        if (extra[0] == CU_LAUNCH_PARAM_BUFFER_POINTER)
+            packed = extra[1];
+        else if (extra[0] == CU_LAUNCH_PARAM_BUFFER_SIZE)
+            packed_size = *(const size_t *)extra[1];
+    }
+    arguments->count = count;
+    arguments->items =
+        count < ARGUMENTS_IN_PLACE ? arguments->in_place : NEW_ARRAY(void *, count + 1);
+    arguments->items[count] = arguments->extra;
+    bool is_packed = !request->arguments && packed && packed_size >= layout->parameter_bytes;
+    if (count && (request->arguments ? request->extra != NULL : !is_packed))
+        return false;
+    for (size_t i = 0; i < count; i++)
+        if (!(arguments->items[i] =
+                  is_packed ? packed + layout->parameters[i].offset : request->arguments[i]))
+            return false;
+    return true;
+}
+
+void arguments_deinit(struct arguments *arguments) {
+    if (arguments->items != arguments->in_place)
+        free(arguments->items);
+}
+
+static uint64_t resident_blocks(const struct gpu_kernel *kernel, CUfunction function,
+                                const struct request *request) {
+    int blocks = 0, threads = (int)(request->shape[0] * request->shape[1] * request->shape[2]);
+    driver.cuOccupancyMaxActiveBlocksPerMultiprocessor(&blocks, function, threads,
+                                                       request->dynamic_shared_bytes);
+    return (uint64_t)blocks * (uint64_t)kernel->context->multiprocessors;
+}
+
+// Blocks that wait for each other must all be resident, whether or not the launch says so.
+static bool needs_tight_twin(const struct twin *twin, const struct request *request) {
+    const struct gpu_kernel *kernel = twin->kernel;
+    uint64_t blocks = (uint64_t)request->grid[0] * request->grid[1] * request->grid[2];
+    return (request->is_cooperative || twin->code.may_wait) &&
+           blocks > (uint64_t)kernel->context->multiprocessors &&
+           blocks <= resident_blocks(kernel, kernel->original, request) &&
+           blocks > resident_blocks(kernel, twin->function, request);
+}
+
+static void fill_roots(const struct twin *twin, const struct arguments *arguments,
+                       struct bounds *bounds) {
+    EACH(root, &twin->code.roots) {
+        uint64_t pointer = 0;
+        memcpy(&pointer, (const uint8_t *)arguments->items[root->parameter] + root->offset,
+               sizeof pointer);
+        *bounds = bounds_of_pointer(pointer);
+        if (root->is_written && bounds->is_strict)
+            allocation_at(pointer)->unwritten_epoch = 0;
+        else if (root->is_written && pointer)
+            allocations_assume_written();
+        bounds++;
+    }
+    if (twin->code.writes_anywhere)
+        allocations_assume_written();
+}
+
+struct twin *launch_prepare(struct gpu_kernel *kernel, const struct request *request,
+                            const struct host_stack *stack, uint64_t graph_cell,
+                            struct arguments *arguments) {
+    unsigned variant = graph_cell ? TWIN_FOR_GRAPH : 0;
+    struct twin *twin = kernel_twin(kernel, variant);
+    if (twin->function && needs_tight_twin(twin, request))
+        twin = kernel_twin(kernel, variant | TWIN_TIGHT);
+    struct launch_extra *extra = (struct launch_extra *)arguments->extra;
+    extra->table = twin->function ? graph_cell ?: bounds_table(kernel->context) : 0;
+    if (!extra->table) {
+        coverage_note(kernel, "%s", twin->problem ?: "the device had no memory left for checking");
+        return NULL;
+    }
+    if (twin->code.passed_through && !twin->has_run)
+        coverage_note(kernel, "%u matrix, surface, bulk or cluster access%s ran unchecked",
+                      twin->code.passed_through, twin->code.passed_through == 1 ? "" : "es");
+    twin->has_run = true;
+    extra->tag = remember(summarise_request(request, stack), graph_cell);
+    fill_roots(twin, arguments, extra->roots);
+    return twin;
+}

@@ -1,0 +1,39 @@
+// launch.h: prepares a launch of a kernel's twin. Callers hold the engine's lock.
+#pragma once
+
+#include "gpu/kernels.h"
+
+// A launch as the program asked for it.
+struct request {
+    CUfunction handle;
+    uint32_t grid[3], shape[3], dynamic_shared_bytes;
+    CUstream stream;
+    bool is_cooperative, has_clusters;
+    void **arguments, **extra;
+};
+
+enum { ARGUMENTS_IN_PLACE = 32 };
+
+// The arguments of a launch, one by one, with room for a twin's own. Not to be moved.
+struct arguments {
+    void **items;
+    size_t count;
+    void *in_place[ARGUMENTS_IN_PLACE];
+    uint64_t extra[(sizeof(struct launch_extra) + MAX_ROOTS * sizeof(struct bounds)) / 8];
+};
+
+// Returns false if the request does not supply them all.
+bool arguments_init(struct arguments *arguments, const struct gpu_kernel *kernel,
+                    const struct request *request);
+void arguments_deinit(struct arguments *arguments);
+
+// Chooses the twin and completes the arguments for it. `graph_cell` is the word through which a
+// graph's kernels find their table, or 0. Returns NULL, with a note, if the original must run.
+struct twin *launch_prepare(struct gpu_kernel *kernel, const struct request *request,
+                            const struct host_stack *stack, uint64_t graph_cell,
+                            struct arguments *arguments);
+
+// The launch that a tag names. Its host stack is NULL if it has been forgotten.
+struct launch_summary launch_of_tag(uint64_t tag);
+struct launch_summary summarise_request(const struct request *request,
+                                        const struct host_stack *stack);

@@ -1,0 +1,8 @@
+// python.h: the stack of a Python thread, which says more than the interpreter's own frames.
+#pragma once
+
+#include "check/host_stack.h"
+
+bool is_python(void);
+// NULL if this thread is not running Python code. Call without the engine's lock.
+const struct host_stack *python_stack(void);

@@ -1,0 +1,68 @@
+"""Tests that need an H100, PyTorch, Triton and cuBLAS. Run them by name: pytest gpu_hardware.py"""
+
+import subprocess
+import sys
+
+import pytest
+import torch.utils.cpp_extension
+from harness import PROGRAMS, assert_clean, assert_matches_marks, build, line_of, lines_named
+from test_gpu import SOURCE, cases, on_gpu
+
+HARDWARE = PROGRAMS / "gpu/hardware.cu"
+SCRIPT = PROGRAMS / "gpu/pytorch.py"
+EXTENSION = PROGRAMS / "gpu/extension.cu"
+# Machine code alone, so that the PTX has to be recovered from it.
+FLAGS = "-gencode arch=compute_90,code=sm_90 -lineinfo -g"
+
+
+def assert_overflow(run, source, caller):
+    (finding,) = run.findings
+    assert (finding["kind"], run.status) == ("out-of-bounds", 1), run.stderr
+    assert line_of(source, "the overflow") in lines_named(finding, source), run.stderr
+    sites = {line_of(SCRIPT, f"the launch from {caller}"), line_of(SCRIPT, f"tensor for {caller}")}
+    assert sites <= lines_named(finding, SCRIPT), run.stderr
+
+
+def test_extension():
+    paths = torch.utils.cpp_extension
+    flags = [f"-I{path}" for path in paths.include_paths()]
+    flags += [f"-L{path}" for path in paths.library_paths()]
+    flags += [FLAGS, "-std=c++20 -shared -Xcompiler -fPIC -ltorch_cpu -lc10"]
+    library = build(EXTENSION, " ".join(flags))
+    assert_clean(on_gpu(sys.executable, SCRIPT, "extension", "1000", library))
+    run = on_gpu(sys.executable, SCRIPT, "extension", "1001", library)
+    assert_overflow(run, EXTENSION, "the extension")
+
+
+def test_triton():
+    assert_clean(on_gpu(sys.executable, SCRIPT, "triton", "1000"))
+    assert_overflow(on_gpu(sys.executable, SCRIPT, "triton", "1001"), SCRIPT, "Triton")
+
+
+def test_training_gives_the_same_losses():
+    command = [sys.executable, SCRIPT, "training"]
+    run = on_gpu(*command)
+    assert run.findings == [], run.stderr
+    assert run.stdout == subprocess.run(command, stdout=subprocess.PIPE, text=True).stdout != ""
+
+
+def test_graph_capture_with_the_caching_allocator():
+    assert_clean(on_gpu("--keep-torch-cache", sys.executable, SCRIPT, "captured"))
+
+
+@pytest.mark.parametrize(("name", "lines"), list(cases(HARDWARE)))
+def test_case(name, lines):
+    flags = FLAGS + " -lcuda -lcublas"
+    assert_clean(on_gpu(build(HARDWARE, flags + " -DFIXED"), name))
+    if any("expect:" in line for _, line in lines):
+        assert_matches_marks(on_gpu(build(HARDWARE, flags), name), HARDWARE, lines)
+
+
+@pytest.mark.parametrize(
+    "flags", ["-Xlinker -s", "-rdc=true", "--default-stream per-thread", "-arch=native"]
+)
+def test_other_builds(flags):
+    program = build(SOURCE, f"-lineinfo {flags}" + " -arch=sm_80" * ("-arch" not in flags))
+    for name in ["calls", "graph"]:
+        (finding,) = on_gpu(program, name).findings
+        assert finding["sites"][0]["stack"][0]["file"] == str(SOURCE)

@@ -1,0 +1,172 @@
+// Just enough of a CUDA runtime, on the public driver API, to run the test programs stacked on the
+// CPU engine's driver. NVIDIA's runtime needs the private tables of NVIDIA's driver.
+#include <cuda.h>
+#include <stdlib.h>
+
+typedef struct {
+    unsigned x, y, z;
+} dim3;
+
+// The GPU engine has read its settings by now. The driver beneath it has yet to be loaded, and is
+// to report to the outer warpcheck.
+__attribute__((constructor)) static void redirect_lower_driver(void) {
+    setenv("WARPCHECK_SOCKET", getenv("OUTER_SOCKET"), 1);
+    setenv("WARPCHECK_CHECKS", getenv("OUTER_CHECKS"), 1);
+    unsetenv("WARPCHECK_FILTER");
+}
+
+static _Thread_local CUresult last_error;
+
+static void start(void) {
+    CUcontext context = NULL;
+    cuInit(0);
+    cuCtxGetCurrent(&context);
+    if (!context && !cuDevicePrimaryCtxRetain(&context, 0))
+        cuCtxSetCurrent(context);
+}
+
+static CUresult note(CUresult result) {
+    last_error = result ?: last_error;
+    return result;
+}
+
+#define CALL(call) (start(), note(call))
+
+CUresult cudaGetLastError(void) {
+    CUresult error = last_error;
+    last_error = CUDA_SUCCESS;
+    return error;
+}
+
+struct binary {
+    const void *image;
+    CUlibrary library;
+};
+
+static struct symbol {
+    struct binary *binary;
+    const void *host;
+    const char *name;
+} symbols[1024];
+static size_t symbol_count;
+
+struct binary *__cudaRegisterFatBinary(const void *image) {
+    struct binary *binary = calloc(1, sizeof *binary);
+    binary->image = image;
+    return binary;
+}
+
+void __cudaRegisterFatBinaryEnd(void) {}
+void __cudaUnregisterFatBinary(void) {}
+
+void __cudaRegisterFunction(struct binary *binary, const void *host, char *unused, char *name) {
+    symbols[symbol_count++] = (struct symbol){binary, host, name};
+}
+
+void __cudaRegisterVar(struct binary *binary, const void *host, char *unused, char *name) {
+    __cudaRegisterFunction(binary, host, unused, name);
+}
+
+static const struct symbol *load(const void *host) {
+    const struct symbol *symbol = symbols;
+    while (symbol->host != host)
+        symbol++;
+    struct binary *binary = symbol->binary;
+    if (!binary->library)
+        CALL(cuLibraryLoadData(&binary->library, binary->image, NULL, NULL, 0, NULL, NULL, 0));
+    return symbol;
+}
+
+static CUfunction kernel_for(const void *stub) {
+    const struct symbol *symbol = load(stub);
+    CUkernel kernel = NULL;
+    CALL(cuLibraryGetKernel(&kernel, symbol->binary->library, symbol->name));
+    return (CUfunction)kernel;
+}
+
+static CUdeviceptr address_of(const void *shadow) {
+    const struct symbol *symbol = load(shadow);
+    CUdeviceptr address = 0;
+    CALL(cuLibraryGetGlobal(&address, NULL, symbol->binary->library, symbol->name));
+    return address;
+}
+
+static _Thread_local struct configuration {
+    dim3 grid, block;
+    size_t shared;
+    CUstream stream;
+} pushed;
+
+unsigned __cudaPushCallConfiguration(dim3 grid, dim3 block, size_t shared, CUstream stream) {
+    pushed = (struct configuration){grid, block, shared, stream};
+    return 0;
+}
+
+CUresult __cudaPopCallConfiguration(dim3 *grid, dim3 *block, size_t *shared, CUstream *stream) {
+    *grid = pushed.grid, *block = pushed.block, *shared = pushed.shared, *stream = pushed.stream;
+    return CUDA_SUCCESS;
+}
+
+CUresult __cudaGetKernel(const void **kernel, const void *stub) {
+    *kernel = stub;
+    return CUDA_SUCCESS;
+}
+
+CUresult __cudaLaunchKernel(const void *stub, dim3 g, dim3 b, void **arguments, size_t shared,
+                            CUstream stream) {
+    return CALL(cuLaunchKernel(kernel_for(stub), g.x, g.y, g.z, b.x, b.y, b.z, shared, stream,
+                               arguments, NULL));
+}
+
+CUresult cudaLaunchCooperativeKernel(const void *stub, dim3 g, dim3 b, void **arguments,
+                                     size_t shared, CUstream stream) {
+    return CALL(cuLaunchCooperativeKernel(kernel_for(stub), g.x, g.y, g.z, b.x, b.y, b.z, shared,
+                                          stream, arguments));
+}
+
+CUresult cudaFuncSetAttribute(const void *stub, CUfunction_attribute attribute, int value) {
+    return CALL(cuKernelSetAttribute(attribute, value, (CUkernel)kernel_for(stub), 0));
+}
+
+CUresult cudaMemcpyToSymbol(const void *symbol, const void *from, size_t size, size_t offset) {
+    return CALL(cuMemcpyHtoD(address_of(symbol) + offset, from, size));
+}
+
+CUresult cudaMemcpyFromSymbol(void *to, const void *symbol, size_t size, size_t offset) {
+    return CALL(cuMemcpyDtoH(to, address_of(symbol) + offset, size));
+}
+
+CUresult cudaMallocPitch(CUdeviceptr *address, size_t *pitch, size_t width, size_t height) {
+    return CALL(cuMemAllocPitch(address, pitch, width, height, 4));
+}
+
+// These take the driver's arguments, and perhaps more. Like NVIDIA's runtime, they find the
+// driver's function by name.
+#define FORWARD(name, driver_name)                                           \
+    CUresult name(size_t a, size_t b, size_t c, size_t d, size_t e) {        \
+        CUresult (*function)(size_t, size_t, size_t, size_t, size_t) = NULL; \
+        cuGetProcAddress(#driver_name, (void **)&function, 12000, 0, NULL);  \
+        return CALL(function(a, b, c, d, e));                                \
+    }
+
+FORWARD(cudaMalloc, cuMemAlloc)
+FORWARD(cudaMallocAsync, cuMemAllocAsync)
+FORWARD(cudaHostAlloc, cuMemHostAlloc)
+FORWARD(cudaMallocManaged, cuMemAllocManaged)
+FORWARD(cudaHostRegister, cuMemHostRegister)
+FORWARD(cudaHostUnregister, cuMemHostUnregister)
+FORWARD(cudaFree, cuMemFree)
+FORWARD(cudaFreeAsync, cuMemFreeAsync)
+FORWARD(cudaFreeHost, cuMemFreeHost)
+FORWARD(cudaMemcpy, cuMemcpy)
+FORWARD(cudaMemset, cuMemsetD8)
+FORWARD(cudaDeviceSynchronize, cuCtxSynchronize)
+FORWARD(cudaStreamCreateWithFlags, cuStreamCreate)
+FORWARD(cudaStreamSynchronize, cuStreamSynchronize)
+FORWARD(cudaStreamDestroy, cuStreamDestroy)
+FORWARD(cudaStreamBeginCapture, cuStreamBeginCapture)
+FORWARD(cudaStreamEndCapture, cuStreamEndCapture)
+FORWARD(cudaGraphInstantiate, cuGraphInstantiateWithFlags)
+FORWARD(cudaGraphLaunch, cuGraphLaunch)
+FORWARD(cudaGraphDestroy, cuGraphDestroy)
+FORWARD(cudaGraphExecDestroy, cuGraphExecDestroy)
