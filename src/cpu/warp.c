@@ -61,6 +61,9 @@ void warp_start(struct warp *warp) {
 
 void warp_run(struct warp *warp) {
     const struct op *op = warp_resume(warp);
+    // After a barrier, say, it has paused enough.
+    if (op && UNLIKELY(op->run == exec_pause))
+        op++;
     while (op && !warp->is_traced)
         op = op->run(op, warp);
     while (op) {

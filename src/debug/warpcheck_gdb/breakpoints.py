@@ -10,10 +10,25 @@ from .protocol import TWIN_WINDOW, Request, server
 from .util import is_own_code, note, say
 
 
+class _Filter(gdb.Breakpoint):
+    """gdb compiles expressions only for where it is, so this waits there for the first thread."""
+
+    def __init__(self, address: int, text: str) -> None:
+        super().__init__(f"*{address:#x}", internal=True)
+        self.text = text
+        self.code: list[int] = []
+
+    def stop(self) -> bool:
+        self.code = conditions.compile_filter(self.text)
+        self.enabled = False
+        tell_engine()
+        return False
+
+
 @dataclass
 class _Known:
     state: object
-    entries: list[list[int]]  # for the engine, one for each location in a twin
+    filters: dict[int, _Filter | None]  # by address, for each location in a twin
 
 
 _known: dict[int, _Known] = {}
@@ -47,7 +62,7 @@ def _redirect(breakpoint: gdb.Breakpoint, kernel: twins.Function) -> None:
     if breakpoint.number not in _redirected:
         _redirected.add(breakpoint.number)
         say(
-            f"warpcheck: breakpoint {breakpoint.number} is in a kernel that has no line information"
+            f"warpcheck: breakpoint {breakpoint.number} is in a kernel without line information, so its entry stands in"
         )
         _stand_ins.append(gdb.Breakpoint(f"*{kernel.address:#x}"))
 
@@ -71,21 +86,31 @@ def _keep_to_users_code(breakpoint: gdb.Breakpoint) -> None:
             place.enabled = False
         if kernel and kernel.detail == "nothing":
             _redirect(breakpoint, kernel)
-    if not is_in_kernel:
+    if not is_in_kernel and breakpoint.number not in _redirected:
         _note_missing_lines(breakpoint)
 
 
-def _entries(breakpoint: gdb.Breakpoint) -> list[list[int]]:
-    entries, condition = [], breakpoint.condition
-    for place in breakpoint.locations if breakpoint.enabled else []:
-        if place.enabled and place.address in TWIN_WINDOW:
-            code = conditions.compile_filter(condition, place.address) if condition else []
-            entries.append([breakpoint.number, place.address, bool(condition), len(code), *code])
-    return entries
+def _filters(breakpoint: gdb.Breakpoint) -> dict[int, _Filter | None]:
+    condition = breakpoint.condition
+    return {
+        place.address: _Filter(place.address, condition) if condition else None
+        for place in breakpoint.locations
+        if breakpoint.enabled and place.enabled and place.address in TWIN_WINDOW
+    }
+
+
+def _drop(number: int) -> None:
+    for each in _known.pop(number, _Known(None, {})).filters.values():
+        if each and each.is_valid():
+            each.enabled = False
 
 
 def tell_engine() -> None:
-    entries = [entry for known in _known.values() for entry in known.entries]
+    entries = [
+        [number, address, bool(each), len(code := each.code if each else []), *code]
+        for number, known in _known.items()
+        for address, each in known.filters.items()
+    ]
     entries.sort(key=lambda entry: entry[1])
     server.tell(Request.BREAKPOINTS, [word for entry in entries for word in entry])
 
@@ -100,12 +125,13 @@ def review(breakpoint: gdb.Breakpoint) -> None:
         _keep_to_users_code(breakpoint)
     finally:
         _is_reviewing = False
-    _known[breakpoint.number] = _Known(_state(breakpoint), _entries(breakpoint))
+    _drop(breakpoint.number)
+    _known[breakpoint.number] = _Known(_state(breakpoint), _filters(breakpoint))
     tell_engine()
     while _stand_ins:
         review(_stand_ins.pop())
 
 
 def forget(breakpoint: gdb.Breakpoint) -> None:
-    if _known.pop(breakpoint.number, None):
-        tell_engine()
+    _drop(breakpoint.number)
+    tell_engine()

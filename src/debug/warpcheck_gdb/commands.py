@@ -1,5 +1,7 @@
 """The `cuda` command, and hooks on gdb's own."""
 
+from __future__ import annotations
+
 import itertools
 import math
 import re
@@ -127,7 +129,10 @@ class _CudaPrint(gdb.Command):
         names = [frame.name() for frame in calls[: len(calls) - gdb.selected_frame().level()]]
         if gdb.selected_frame().level() >= len(calls):
             raise gdb.GdbError("The selected frame is host code; use print, or go down.")
-        gdb.parse_and_eval(f"sizeof({expression})")
+        try:
+            gdb.parse_and_eval(f"sizeof({expression})")
+        except gdb.error as error:
+            raise gdb.GdbError(str(error)) from None
         first = 0 if scope == "block" else current.warp * WARP_SIZE
         end = launch.thread_count if scope == "block" else first + WARP_SIZE
         threads = [Thread(current.block, n) for n in range(first, min(end, launch.thread_count))]

@@ -51,9 +51,9 @@ def _conjuncts(condition: str) -> list[str]:
     return [*parts, condition[start:]]
 
 
-def _compile(expression: str, address: int, origin: int) -> list[int]:
+def _compile(expression: str, origin: int) -> list[int]:
     """Raises if it needs floats, calls or anything else that the engine leaves to gdb."""
-    listing = _INSTRUCTION.findall(attempt(f"maint agent-eval -at *{address:#x}, {expression}"))
+    listing = _INSTRUCTION.findall(attempt(f"maint agent-eval {expression}"))
     if not listing:
         raise ValueError(expression)
     index_of = {int(offset): origin + index for index, (offset, *_) in enumerate(listing)}
@@ -70,12 +70,12 @@ def _compile(expression: str, address: int, origin: int) -> list[int]:
     return code
 
 
-def compile_filter(condition: str, address: int) -> list[int]:
-    """Code that fails only for threads that the condition would."""
+def compile_filter(condition: str) -> list[int]:
+    """Code that fails only for threads that the condition would, at the current pc."""
     code: list[int] = []
     for part in _conjuncts(condition):
         try:
-            code += _compile(part, address, len(code) // 2)
+            code += _compile(part, len(code) // 2)
         except (ValueError, KeyError):
             # Something that may have an effect must be evaluated whatever follows it.
             if "$" in part:

@@ -1,5 +1,7 @@
 """The running launch, where its threads are, and which of them has the focus."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Iterator
 from contextlib import contextmanager

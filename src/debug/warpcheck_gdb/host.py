@@ -1,5 +1,7 @@
 """Tells the user's host code from the stubs and wrappers between it and a kernel."""
 
+from __future__ import annotations
+
 import bisect
 import re
 import subprocess

@@ -1,5 +1,7 @@
 """Follows the program's life: its files, its environment, and what it asks of gdb."""
 
+from __future__ import annotations
+
 import re
 import subprocess
 from pathlib import Path

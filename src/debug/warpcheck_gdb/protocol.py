@@ -1,5 +1,7 @@
 """The other end of ../protocol.h, and the addresses of ../twin/layout.h and cpu/address.h."""
 
+from __future__ import annotations
+
 import os
 import secrets
 import socket

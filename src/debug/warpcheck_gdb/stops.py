@@ -1,5 +1,7 @@
 """Makes the stops that the engine asks for, and says where each stop is."""
 
+from __future__ import annotations
+
 import os
 
 import gdb

@@ -1,5 +1,7 @@
 """Assembles the twins of the program's device code, and has gdb load them."""
 
+from __future__ import annotations
+
 import bisect
 import os
 import re

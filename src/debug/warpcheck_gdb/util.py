@@ -1,5 +1,7 @@
 """Small conveniences over gdb's API."""
 
+from __future__ import annotations
+
 import re
 from collections.abc import Iterator
 from functools import cache
@@ -19,7 +21,7 @@ def attempt(command: str) -> str:
     """Gives no output if it fails. A failure in `run` makes gdb stop waiting for the program."""
     thread = gdb.selected_thread()
     try:
-        return run(f"thread apply {thread.num} -q -s {command}" if thread else command)
+        return run(f"thread apply {thread.num} -q -s -- {command}" if thread else command)
     except gdb.error:
         return ""
 

@@ -1,5 +1,7 @@
 """Tells the engine which addresses gdb is watching."""
 
+from __future__ import annotations
+
 import re
 from dataclasses import dataclass
 
