@@ -7,6 +7,7 @@ static const struct command {
     const char *link; // starting warpcheck under this name chooses the command
 } COMMANDS[] = {
     {"run", "[OPTIONS] PROGRAM [ARGS]", "check a program (the default)", run_command},
+    {"debug", "[GDB OPTIONS] PROGRAM", "debug kernels in gdb", debug_command, "warpcheck-gdb"},
     {"symbolize", "[OPTIONS] [LOG]", "add functions and lines to a log's backtraces",
      symbolize_command},
     {"report", "[OPTIONS] FILE.json...", "merge and print saved runs", report_command},
