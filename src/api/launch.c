@@ -8,6 +8,7 @@
 #include "api/reach.h"
 #include "api/stream.h"
 #include "check/race/clock.h"
+#include "debug/debug.h"
 #include "finding/filter.h"
 #include "finding/link.h"
 
@@ -87,10 +88,8 @@ static struct run *begin(struct task *task) {
 
 static void end(struct run *run, enum launch_result result) {
     static const status ERRORS[] = {
-        [LAUNCH_ASSERTED] = cudaErrorAssert,
-        [LAUNCH_TRAPPED] = cudaErrorLaunchFailure,
-        [LAUNCH_DEADLOCKED] = cudaErrorLaunchTimeout,
-        [LAUNCH_UNSUPPORTED] = cudaErrorNotSupported,
+        [LAUNCH_ASSERTED] = cudaErrorAssert,          [LAUNCH_TRAPPED] = cudaErrorLaunchFailure,
+        [LAUNCH_DEADLOCKED] = cudaErrorLaunchTimeout, [LAUNCH_UNSUPPORTED] = cudaErrorNotSupported,
         [LAUNCH_ABANDONED] = cudaErrorLaunchFailure,
     };
     if (result == LAUNCH_UNSUPPORTED)
@@ -120,7 +119,7 @@ static enum outcome run_kernel(struct task *task) {
     if (has_failed && !task->gives_up)
         run->launch.result = LAUNCH_ABANDONED;
     *link_counter(COUNTER_KERNEL) = run->counters;
-    enum launch_result result = launch_run(&run->launch);
+    enum launch_result result = debug_run_launch(&run->launch, launch_run);
     uncount_checks(run, checks_cut_short());
     if (result == LAUNCH_PARKED)
         return outcome_of_parked(&run->launch);

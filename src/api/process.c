@@ -6,6 +6,7 @@
 #include "api/progress.h"
 #include "check/faults.h"
 #include "check/race/guard.h"
+#include "debug/debug.h"
 #include "finding/link.h"
 
 static enum { UNSTARTED, STARTED, RUNNING, SHUT_DOWN, FORKED } phase;
@@ -18,10 +19,10 @@ static uint64_t setting(const char *name, uint64_t otherwise) {
 
 // Read before main, since the program may clear its environment.
 __attribute__((constructor)) static void read_settings(void) {
-    settings = (struct settings){MAX(setting(ENV_JOBS, 1), 1), setting(ENV_CHECKS, ALL_CHECKS),
-                                 setting(ENV_STRICT, 0),       setting(ENV_DEVICES, 1),
-                                 setting(ENV_ARCH, 0),
-                                 setting(ENV_DEVICE_MEMORY, UINT64_C(16) << 30)};
+    settings = (struct settings){
+        MAX(setting(ENV_JOBS, 1), 1), setting(ENV_CHECKS, ALL_CHECKS),
+        setting(ENV_STRICT, 0),       setting(ENV_DEVICES, 1),
+        setting(ENV_ARCH, 0),         setting(ENV_DEVICE_MEMORY, UINT64_C(16) << 30)};
 }
 
 const struct settings *process_settings(void) {
@@ -43,6 +44,7 @@ static void report_exhaustion(void) {
 static void after_fork_in_child(void) {
     api_lock_reset();
     link_forget();
+    debug_forget();
     guard_lift_all();
     phase = FORKED;
 }
@@ -76,6 +78,7 @@ static void start(void) {
     link_open();
     alloc_on_exhaustion = report_exhaustion;
     checks_init(process_settings()->checks, process_settings()->is_strict);
+    debug_start();
     pthread_atfork(NULL, NULL, after_fork_in_child);
     phase = STARTED;
 }
