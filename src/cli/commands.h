@@ -9,6 +9,7 @@ enum { STATUS_FINDINGS = 1, STATUS_CANNOT_CHECK = 125 };
 int run_command(int argc, char **argv);
 int debug_command(int argc, char **argv);
 int symbolize_command(int argc, char **argv);
+int doctor_command(int argc, char **argv);
 int report_command(int argc, char **argv);
 int drop_in_command(int argc, char **argv);
 bool asks_for_drop_in(int argc, char **argv);

@@ -10,6 +10,7 @@ static const struct command {
     {"debug", "[GDB OPTIONS] PROGRAM", "debug kernels in gdb", debug_command, "warpcheck-gdb"},
     {"symbolize", "[OPTIONS] [LOG]", "add functions and lines to a log's backtraces",
      symbolize_command},
+    {"doctor", "[--json] PROGRAM", "see what can be checked and debugged, and how to mend the rest", doctor_command},
     {"report", "[OPTIONS] FILE.json...", "merge and print saved runs", report_command},
 };
 

@@ -100,7 +100,7 @@ static struct err *open_output(struct outputs *outputs, enum output_kind kind,
     return open_path(output, with_rank(&outputs->arena, output->path, report->ranks.items[0]));
 }
 
-static bool make_empty(const struct output *output) {
+bool output_make_empty(const struct output *output) {
     return output->is_stream || !ftruncate(fileno(output->file), 0);
 }
 
@@ -113,7 +113,7 @@ const struct report *report) {
             err = open_output(outputs, kind, options, report);
     // What an earlier run left must not pass for this one's, should this one be killed.
     for (enum output_kind kind = 0; !err && kind < OUTPUT_COUNT; kind++)
-        if (outputs->files[kind].file && kind != OUTPUT_JSON && kind != OUTPUT_SUPPRESSIONS && !make_empty(&outputs->files[kind]))
+        if (outputs->files[kind].file && kind != OUTPUT_JSON && kind != OUTPUT_SUPPRESSIONS && !output_make_empty(&outputs->files[kind]))
             err = cannot_write(outputs->files[kind].path);
     return err;
 }
@@ -149,7 +149,7 @@ static bool replace_json(struct output *output, const struct report *report) {
 static bool write_in_place(struct output *output, enum output_kind kind, const struct report *report) {
     struct text known = {0};
     clearerr(output->file);
-    if (kind != OUTPUT_SUPPRESSIONS && !make_empty(output))
+    if (kind != OUTPUT_SUPPRESSIONS && !output_make_empty(output))
         return false;
     if (kind == OUTPUT_JSON) {
         report_write_json(report, output->file);

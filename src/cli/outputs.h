@@ -24,5 +24,6 @@ struct err *outputs_open(struct outputs *outputs, const struct options *options,
 void outputs_checkpoint(struct outputs *outputs, const struct report *report);
 // Writes every file but the log. A failure is added to the report, and the rest are still written.
 void outputs_save(struct outputs *outputs, struct report *report);
+bool output_make_empty(const struct output *output);
 // Fails if the log could not be written.
 struct err *outputs_close(struct outputs *outputs);

@@ -1,0 +1,73 @@
+// warpcheck doctor.
+#include "cli/commands.h"
+#include "cli/doctor/doctor.h"
+#include "cli/spawn.h"
+#include "cli/supervisor.h"
+
+#include <errno.h>
+#include <unistd.h>
+
+static struct err *set_json(struct options *options, const char *path) {
+    options->output_paths[OUTPUT_JSON] = path ?: "-";
+    return NULL;
+}
+
+static struct err *write_results(const struct examination *e, const struct options *options) {
+    const char *path = options->output_paths[OUTPUT_JSON];
+    if (path && !strcmp(path, "-")) {
+        examination_write_json(e, stdout);
+        return NULL;
+    }
+    examination_print(e, stdout, has_colour(stdout));
+    struct outputs outputs;
+    struct err *err = outputs_open(&outputs, options, &(struct report){0});
+    struct output *json = &outputs.files[OUTPUT_JSON];
+    if (!err && json->file) {
+        bool is_empty = output_make_empty(json);
+        examination_write_json(e, json->file);
+        if (!is_empty || fflush(json->file) || ferror(json->file))
+            err = err_create(ERR_OS, "cannot write %s: %s", path, strerror(errno));
+    }
+    err_destroy(outputs_close(&outputs));
+    return err;
+}
+
+static int examine(const struct options *options) {
+    struct examination e = {0};
+    const char *name = options->command[0];
+    struct err *err = examine_program(&e, access(name, F_OK) ? spawn_find_program(&e.arena, name) : name);
+    if (!err) {
+        examine_machine(&e);
+        find_lacks(&e);
+        err = write_results(&e, options);
+    }
+    int status = 0;
+    EACH(lack, &e.lacks)
+        status = lack->prevents_checking ? STATUS_FINDINGS : status;
+    examination_deinit(&e);
+    return err ? give_up(err) : status;
+}
+
+int doctor_command(int argc, char **argv) {
+    // Beside --json, a single word can only be the program.
+    const struct option_row table[] = {
+        {"json", argc == 3 && !strchr(argv[1], '=') && !strchr(argv[2], '=') ? NULL : "FILE", set_json,
+         "also save the results as JSON; with no FILE, print only that"},
+        {0},
+    };
+    struct options options;
+    options_init(&options);
+    options.may_follow_arguments = true;
+    struct err *err = options_parse(&options, table, argc, argv);
+    int status = 0;
+    if (err)
+        status = give_up(err);
+    else if (options.wants_help)
+        print_command_help("doctor", table);
+    else if (!options.command[0] || options.command[1])
+        status = give_up(err_create(ERR_MALFORMED, "doctor examines one program; try warpcheck doctor ./app"));
+    else
+        status = examine(&options);
+    options_deinit(&options);
+    return status;
+}
