@@ -33,11 +33,14 @@ struct scanner {
     struct text letters;
 };
 
-static void scanner_init(struct scanner *s, const struct option_row *table, bool stops_at_argument) {
+static void scanner_init(struct scanner *s, const struct option_row *table,
+                         bool stops_at_argument) {
     *s = (struct scanner){table};
     text_add(&s->letters, stops_at_argument ? "+:h" : ":h");
     for (const struct option_row *row = table; row->name; row++) {
-        int need = !row->argument ? no_argument : *row->argument == '[' ? optional_argument : required_argument;
+        int need = !row->argument          ? no_argument
+                   : *row->argument == '[' ? optional_argument
+                                           : required_argument;
         vec_push(&s->known, (struct option){row->name, need, NULL, FIRST_ROW + (int)(row - table)});
         if (row->letter)
             text_printf(&s->letters, "%c%s", row->letter, row->argument ? ":" : "");
@@ -78,10 +81,12 @@ struct err *options_parse(struct options *options, const struct option_row *tabl
         else if (id == 'h')
             options->wants_help = true;
         else if (id == ':')
-            err = err_create(ERR_MALFORMED, "%s needs a value; see warpcheck --help", argv[optind - 1]);
+            err = err_create(ERR_MALFORMED, "%s needs a value; see warpcheck --help",
+                             argv[optind - 1]);
         else
             err = err_create(ERR_MALFORMED, "unknown option '%s'; see warpcheck --help",
-                             optopt && optopt < FIRST_ROW ? (char[]){'-', (char)optopt, 0} : argv[optind - 1]);
+                             optopt && optopt < FIRST_ROW ? (char[]){'-', (char)optopt, 0}
+                                                          : argv[optind - 1]);
     }
     options->command = argv + MIN(optind, argc);
     scanner_deinit(&scanner);
@@ -111,7 +116,7 @@ void options_print(const struct option_row *table) {
         if (!table->help)
             continue;
         int width = printf("  --%s %s", table->name, table->argument ?: "");
-        if (width >= HELP_COLUMN)
+        if (width + 2 > HELP_COLUMN)
             width = printf("\n") - 1;
         printf("%*s%s\n", HELP_COLUMN - width, "", table->help);
     }

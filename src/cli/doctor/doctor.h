@@ -44,7 +44,7 @@ struct machine_facts {
 // One thing that is wrong, wherever it is so.
 struct lack {
     const char *id, *problem;
-    const char *flag, *cmake, *remedy; // the first two, or the last
+    const char *flag, *cmake, *remedy; // each may be NULL
     bool prevents_checking;
     string_list subjects;
 };

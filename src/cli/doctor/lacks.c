@@ -43,7 +43,7 @@ static void judge_device_code(struct examination *e, const struct source_facts *
     if (!source->has_lines)
         add(e, name, (struct lack){"lines", "kernels have no lines, so findings name only functions", "-lineinfo", CUDA_OPTION("-lineinfo")});
     if (!source->has_variables && !source->was_built_for_debugging)
-        add(e, name, (struct lack){"variables", "kernels were built without -G, so the debugger cannot show their variables", "-G", CUDA_OPTION("-G")});
+        add(e, name, (struct lack){"variables", "kernels were built without -G, so the debugger cannot show their variables", "-G", CUDA_OPTION("-G"), "-G includes -lineinfo, and slows kernels down"});
 }
 
 // Returns whether it has device code.

@@ -107,8 +107,10 @@ put(&p, PLAIN, ": NVIDIA's, and not examined");
             put_source(&p, source);
     }
     put_machine(&p, &e->machine);
-    EACH(lack, &e->lacks)
-        put_lack(&p, lack);
+    for (int are_errors = 1; are_errors >= 0; are_errors--)
+        EACH(lack, &e->lacks)
+            if (lack->prevents_checking == are_errors)
+                put_lack(&p, lack);
     if (!e->lacks.count)
         text_add(&p.out, "\nEvery kernel can be checked and debugged.\n");
     printer_finish(&p, out);

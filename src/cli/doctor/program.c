@@ -125,7 +125,7 @@ static enum presence debug_of_main(struct binary *binary) {
 static void examine_file(struct examination *e, const char *path, const struct device_file *file) {
     Elf *elf = file->elves.items[0];
     struct module_facts module = {path, .is_nvidias = is_nvidias(path)};
-    struct binary *binary = module.is_nvidias || elf_kind(elf) != ELF_K_ELF ? NULL : binary_open(path, NULL);
+    struct binary *binary = module.is_nvidias ? NULL : binary_open(path, NULL);
     binary_source_list hosts = {0};
     if (binary) {
         binary_sources(binary, &hosts);
@@ -178,9 +178,9 @@ struct err *examine_program(struct examination *e, const char *path) {
     struct err *err = device_file_open(path, &file), *cause = err;
     if (cause)
         err = err_create(cause->code, "cannot examine %s: %s", path, cause->text);
-    else if (elf_kind(file.elves.items[0]) == ELF_K_NONE || is_for_other_processor(path))
-        err = err_create(ERR_UNSUPPORTED, "%s is not an x86-64 program, library or object file; if it "
-                                          "is a script, name the program or library that it uses", path);
+    else if (elf_kind(file.elves.items[0]) != ELF_K_ELF || is_for_other_processor(path))
+        err = err_create(ERR_UNSUPPORTED, "%s is not an x86-64 program, shared library or object file; if it "
+                                          "is a script or an archive, name the program or library that it uses", path);
     if (!err)
         examine_file(e, path, &file);
     if (!err && needs_library(file.elves.items[0], ""))

@@ -1,0 +1,11 @@
+cmake_minimum_required(VERSION 3.18)
+project(demo LANGUAGES CUDA)
+find_package(warpcheck 0.1 REQUIRED)
+set(MEMORYCHECK_TYPE CudaSanitizer)
+set(MEMORYCHECK_COMMAND "${warpcheck_SANITIZER}")
+include(CTest)
+
+add_executable(faults ../faults.cu)
+warpcheck_add_test(faults ARGS fill)
+warpcheck_add_test(faults NAME overrun OPTIONS --json overrun.json ARGS overrun)
+add_test(NAME plain COMMAND faults fill overrun api leak)

@@ -1,0 +1,24 @@
+"""What the tests of warpcheck's subcommands and file formats share."""
+
+import os
+import subprocess
+
+from harness import PROGRAMS, TIMEOUT, WARPCHECK, build
+
+FOLDER = PROGRAMS / "workflows"
+FAULTS = FOLDER / "faults.cu"
+
+
+def faults():
+    return build(FAULTS)
+
+
+def warpcheck(*arguments, env=None, program=WARPCHECK, text=True, **options):
+    return subprocess.run(
+        [program, *arguments],
+        capture_output=True,
+        text=text,
+        timeout=TIMEOUT,
+        env=os.environ | (env or {}),
+        **options,
+    )
