@@ -8,6 +8,7 @@ if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE RelWithDebInfo CACHE STRING "Build type" FORCE)
 endif()
 option(WARPCHECK_WERROR "Treat compiler warnings as errors" OFF)
+option(WARPCHECK_FUZZ "With clang, build the fuzzers under ASan and UBSan" OFF)
 
 set(CMAKE_C_STANDARD 11)
 set(CMAKE_C_VISIBILITY_PRESET hidden)
@@ -23,6 +24,10 @@ add_compile_definitions(_GNU_SOURCE)
 add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -fno-strict-aliasing -UNDEBUG
                     $<$<BOOL:${WARPCHECK_WERROR}>:-Werror>)
 add_link_options(-Wl,--as-needed)
+if(WARPCHECK_FUZZ)
+  add_compile_options(-fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all)
+  add_link_options(-fsanitize=address,undefined)
+endif()
 include_directories(src)
 
 find_package(PkgConfig REQUIRED)
@@ -46,6 +51,10 @@ endif()
 
 add_subdirectory(src)
 add_subdirectory(packaging)
+
+if(WARPCHECK_FUZZ)
+  add_subdirectory(tests/fuzz)
+endif()
 
 include(CTest)
 if(BUILD_TESTING)

@@ -52,8 +52,9 @@ def their_places(line: str) -> list[tuple[str, int]]:
 
 
 def their_functions(line: str) -> list[str]:
-    """Each function's last name. The two demanglers spell types differently."""
-    names = (frame["FunctionName"] for frame in json.loads(line)["Symbol"])
+    """Each function's last name. The demanglers spell types differently, and LLVM's may fail."""
+    frames = json.loads(line)["Symbol"]
+    names = (f["FunctionName"] for f in frames if not f["FunctionName"].startswith("_Z"))
     return [word for name in names for word in re.findall(r"(\w+)(?:[(<]|$)", name)[:1]]
 
 

@@ -83,22 +83,66 @@ static struct binary_symbol *keep_symbol(struct binary *binary, const char *name
     return arena_copy(&binary->arena, &kept, sizeof kept);
 }
 
+typedef VEC(struct binary_symbol *) symbol_list;
+
+static int compare_addresses(const void *a, const void *b) {
+    return COMPARE((*(struct binary_symbol *const *)a)->address,
+                   (*(struct binary_symbol *const *)b)->address);
+}
+
+static uint64_t section_end(Elf *elf, GElf_Word index) {
+    GElf_Shdr header;
+    return gelf_getshdr(elf_getscn(elf, index), &header) ? header.sh_addr + header.sh_size : 0;
+}
+
+// Assembler functions often have no size. If no symbol is missing, each ends where the next starts.
+static void add_sizeless(struct binary *binary, symbol_list *all, const symbol_list *sizeless) {
+    vec_sort(all, compare_addresses);
+    EACH(symbol, sizeless) {
+        struct binary_symbol **next =
+            bsearch(symbol, all->items, all->count, sizeof *symbol, compare_addresses);
+        while (next < all->items + all->count && (*next)->address == (*symbol)->address)
+            next++;
+        if (next < all->items + all->count)
+            (*symbol)->size = MIN((*symbol)->size, (*next)->address - (*symbol)->address);
+        intervals_add(&binary->functions, (*symbol)->address, (*symbol)->address + (*symbol)->size,
+                      *symbol);
+    }
+}
+
 // Locals come first in the table, so of two aliases the public one wins.
-const intervals *binary_functions(struct binary *binary) {
-    if (binary->has_functions)
-        return &binary->functions;
-    binary->has_functions = binary->is_stripped = true;
+static void read_functions(struct binary *binary) {
+    symbol_list all = {0}, sizeless = {0};
+    binary->is_stripped = true;
     for (int i = 1, count = dwfl_module_getsymtab(binary->module); i < count; i++) {
         GElf_Sym symbol = {0};
         GElf_Addr address = 0;
+        GElf_Word section = 0;
+        Elf *elf = NULL;
         const char *name =
-            dwfl_module_getsym_info(binary->module, i, &symbol, &address, NULL, NULL, NULL);
+            dwfl_module_getsym_info(binary->module, i, &symbol, &address, &section, &elf, NULL);
         struct binary_symbol *kept = keep_symbol(binary, name, address, &symbol);
-        if (kept)
-            intervals_add(&binary->functions, address, address + kept->size, kept);
-        binary->is_stripped &= !kept || GELF_ST_BIND(symbol.st_info) != STB_LOCAL;
+        if (!kept)
+            continue;
+        vec_push(&all, kept);
+        intervals_add(&binary->functions, address, address + kept->size, kept);
+        binary->is_stripped &= GELF_ST_BIND(symbol.st_info) != STB_LOCAL;
+        if (!kept->size && binary_is_code(binary, address) && section_end(elf, section) > address) {
+            kept->size = section_end(elf, section) - address;
+            vec_push(&sizeless, kept);
+        }
     }
+    if (!binary->is_stripped)
+        add_sizeless(binary, &all, &sizeless);
     intervals_seal(&binary->functions);
+    binary->has_functions = true;
+    vec_deinit(&all);
+    vec_deinit(&sizeless);
+}
+
+const intervals *binary_functions(struct binary *binary) {
+    if (!binary->has_functions)
+        read_functions(binary);
     return &binary->functions;
 }
 
