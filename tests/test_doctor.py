@@ -42,7 +42,11 @@ def test_kernels_built_without_variables():
     assert (status, set(lacks)) == (0, {"variables"})
     assert (lacks["variables"]["nvcc"], lacks["variables"]["in"]) == ("-G", ["faults.cu"])
     assert "$<$<COMPILE_LANGUAGE:CUDA>:-G>" in lacks["variables"]["cmake"]
-    assert (source["path"], source["found"], source["ptx_architectures"]) == (str(FAULTS), True, ["sm_80"])
+    assert (source["path"], source["found"], source["ptx_architectures"]) == (
+        str(FAULTS),
+        True,
+        ["sm_80"],
+    )
     kernel = {kernel["name"]: kernel for kernel in source["kernels"]}["fill(int*)"]
     assert (kernel["line"], kernel["variables"]) == (line_of(FAULTS, "void fill("), False)
 
@@ -55,20 +59,30 @@ def test_main_without_debug_information_beside_kernels_that_have_it(tmp_path, ma
     assert lacks["host-debug"]["in"] == ["main.c"]
 
     link(program, compile_main(main, "-g"), debuggable)
-    assert warpcheck("doctor", program).stdout.endswith("Every kernel can be checked and debugged.\n")
+    assert warpcheck("doctor", program).stdout.endswith(
+        "Every kernel can be checked and debugged.\n"
+    )
     main.unlink()
     assert examine(program)[2]["source"]["in"] == [str(main)]
 
 
 def test_libraries_and_architectures(tmp_path, main):
     older = "-gencode arch=compute_75,code=compute_75 -gencode arch=compute_80,code=sm_80"
-    library = link(tmp_path / "libkernels.so", "-shared", kernels("bare", "-gencode arch=compute_80,code=sm_80"))
+    library = link(
+        tmp_path / "libkernels.so",
+        "-shared",
+        kernels("bare", "-gencode arch=compute_80,code=sm_80"),
+    )
     search = ["-Xlinker", f"--no-as-needed,-rpath,{tmp_path}", f"-L{tmp_path}", "-lkernels"]
     program = link(tmp_path / "app", compile_main(main, "-g"), kernels("older", older), *search)
     status, results, lacks = examine(program)
     assert [module["path"] for module in results["modules"]] == [str(program), str(library)]
     assert (status, set(lacks)) == (1, {"ptx", "matching-ptx", "lines", "variables", "host-debug"})
-    assert lacks["ptx"]["nvcc"] == lacks["matching-ptx"]["nvcc"] == "-gencode arch=compute_80,code=compute_80"
+    assert (
+        lacks["ptx"]["nvcc"]
+        == lacks["matching-ptx"]["nvcc"]
+        == "-gencode arch=compute_80,code=compute_80"
+    )
     text = warpcheck("doctor", program, "--json", tmp_path / "saved.json").stdout
     assert "kernel bare(int*): cannot be checked\n" in text
     assert "PTX sm_75; machine code sm_80; they match: no\n" in text
@@ -89,7 +103,9 @@ def test_machine():
     assert {"gdb", "cc"} <= set(lacks)
 
 
-@pytest.mark.parametrize(("path", "words"), [("/absent", "cannot read /absent"), (KERNELS, "is not an x86-64 program")])
+@pytest.mark.parametrize(
+    ("path", "words"), [("/absent", "cannot read /absent"), (KERNELS, "is not an x86-64 program")]
+)
 def test_what_is_no_program_is_refused(path, words):
     done = warpcheck("doctor", path)
     assert done.returncode == 125

@@ -28,8 +28,16 @@ def headlines(output):
     ("tool", "starts", "summary"),
     [
         ("memcheck", [OVERRUN, API_ERROR], "ERROR SUMMARY: 2 errors"),
-        ("racecheck", ["Error: Race reported between "], "RACECHECK SUMMARY: 1 hazard displayed (1 error, 0 warnings)"),
-        ("initcheck", ["Uninitialized __global__ memory read of size 4 bytes"], "ERROR SUMMARY: 1 error"),
+        (
+            "racecheck",
+            ["Error: Race reported between "],
+            "RACECHECK SUMMARY: 1 hazard displayed (1 error, 0 warnings)",
+        ),
+        (
+            "initcheck",
+            ["Uninitialized __global__ memory read of size 4 bytes"],
+            "ERROR SUMMARY: 1 error",
+        ),
         ("synccheck", ["Barrier error detected. Invalid arguments."], "ERROR SUMMARY: 1 error"),
     ],
 )
@@ -95,13 +103,20 @@ def test_options_that_shape_the_text():
         return sanitizer(*options, faults(), "overrun", "api").stdout
 
     place = f"in faults.cu:{line_of(FAULTS, '// the overrun')}\n"
-    assert f"at store(int*, int) {place}=========     by thread (64,0,0) in block (0,0,0)" in printed()
+    assert (
+        f"at store(int*, int) {place}=========     by thread (64,0,0) in block (0,0,0)" in printed()
+    )
     assert f"at store {place}" in printed("--demangle", "simple")
     assert f"at _Z5storePii {place}" in printed("--demangle", "no")
     assert str(FAULTS) in printed("--strip-paths", "no")
     assert "thread (65,1,1)" in printed("--language", "fortran")
     assert printed("--prefix", ">>", "-q").startswith(f"done\n>> {OVERRUN}\n")
-    for choice, sides in {"yes": {"Host", "Device"}, "host": {"Host"}, "device": {"Device"}, "no": set()}.items():
+    for choice, sides in {
+        "yes": {"Host", "Device"},
+        "host": {"Host"},
+        "device": {"Device"},
+        "no": set(),
+    }.items():
         assert set(re.findall(r"(\w+) Frame:", printed("--show-backtrace", choice))) == sides
     limited = printed("--print-limit", "1")
     assert headlines(limited) == [OVERRUN]
@@ -110,7 +125,10 @@ def test_options_that_shape_the_text():
 
 def test_its_frames_can_be_symbolized():
     log = sanitizer("--strip-paths", "no", faults(), "api").stdout
-    assert f"faults.cu:{line_of(FAULTS, '// the failing call')}" in warpcheck("symbolize", input=log).stdout.split(" => ")[1]
+    assert (
+        f"faults.cu:{line_of(FAULTS, '// the failing call')}"
+        in warpcheck("symbolize", input=log).stdout.split(" => ")[1]
+    )
 
 
 def test_log_file_save_and_read(tmp_path):
@@ -162,7 +180,10 @@ def race_record(function):
         (api_record(caller="elsewhere"), 0),
         (race_record("(?:rev|inv)erse\\d*"), 1),
         (race_record("rev"), 0),
-        ("<kind>Initcheck</kind><what><size>4</size></what><where><func>increment</func></where>", 1),
+        (
+            "<kind>Initcheck</kind><what><size>4</size></what><where><func>increment</func></where>",
+            1,
+        ),
         ("<kind>Initcheck</kind><what><size>2</size></what>", 0),
         ("<kind>InitcheckApiError</kind><what><accessSize>16</accessSize></what>", 0),
     ],

@@ -22,12 +22,19 @@ def test_moved_installation_serves_cmake_and_ctest(tmp_path):
     (tmp_path / "prefix").rename(prefix)
     for library in prefix.glob("lib/warpcheck/**/*.so*"):
         assert str(BUILD) not in run("readelf", "-d", library).replace(str(prefix), "")
-    settings = [f"-DCMAKE_PREFIX_PATH={prefix}", f"-DCMAKE_CUDA_COMPILER={NVCC}", "-DCMAKE_CUDA_ARCHITECTURES=80"]
+    settings = [
+        f"-DCMAKE_PREFIX_PATH={prefix}",
+        f"-DCMAKE_CUDA_COMPILER={NVCC}",
+        "-DCMAKE_CUDA_ARCHITECTURES=80",
+    ]
     run("cmake", "-GNinja", "-S", FOLDER / "project", "-B", build, *settings, check=True)
     run("cmake", "--build", build, check=True)
 
     output = run("ctest", "-L", "warpcheck", cwd=build)
-    assert re.findall(r"#\d: (\S+) \.+\W+(\w+)", output) == [("faults.warpcheck", "Passed"), ("overrun", "Failed")]
+    assert re.findall(r"#\d: (\S+) \.+\W+(\w+)", output) == [
+        ("faults.warpcheck", "Passed"),
+        ("overrun", "Failed"),
+    ]
     sites = json.loads((build / "overrun.json").read_text())["findings"][0]["sites"]
     assert all(site["stack"][0]["line"] for site in sites)
 
@@ -67,6 +74,8 @@ def test_every_option_is_documented(topic):
     ],
 )
 def test_bash_completion(typed, offered, tmp_path):
-    script = 'source "$0"; COMP_WORDS=("$@"); COMP_CWORD=$(($# - 1)); _warpcheck; echo "${COMPREPLY[@]}"'
+    script = (
+        'source "$0"; COMP_WORDS=("$@"); COMP_CWORD=$(($# - 1)); _warpcheck; echo "${COMPREPLY[@]}"'
+    )
     words = [ROOT / "packaging/warpcheck.bash", WARPCHECK, *typed.split()]
     assert run("bash", "-c", script, *words, cwd=tmp_path) == offered + "\n"

@@ -45,20 +45,27 @@ def test_report_of_the_first_release_opens_whole():
     assert done.stdout == FIRST_RELEASE.with_suffix(".txt").read_text()
     shutil.copy(FIRST_RELEASE, "copy.json")
     warpcheck("report", FIRST_RELEASE, "copy.json", "--json", "both.json")
-    counts = [[finding["count"] for finding in load(path)["findings"]] for path in ["copy.json", "both.json"]]
+    counts = [
+        [finding["count"] for finding in load(path)["findings"]]
+        for path in ["copy.json", "both.json"]
+    ]
     assert counts[1] == [2 * count for count in counts[0]]
 
 
 def test_two_ranks_of_open_mpi_merge():
     launcher = "mpirun --allow-run-as-root --oversubscribe --mca orte_abort_on_non_zero_status 0"
     rank = ["-n", "1", WARPCHECK, "--json", "run.json", faults(), "overrun"]
-    subprocess.run([*launcher.split(), *rank, ":", *rank, "race"], timeout=TIMEOUT, capture_output=True)
+    subprocess.run(
+        [*launcher.split(), *rank, ":", *rank, "race"], timeout=TIMEOUT, capture_output=True
+    )
     first, second = os.listdir()
     done = warpcheck("report", first, second, "--json", "all.json")
     findings = [(f["kind"], f["ranks"]) for f in load("all.json")["findings"]]
     assert (done.returncode, findings) == (1, [("out-of-bounds", [0, 1]), ("race", [1])])
     assert "  in ranks 0, 1\n" in done.stdout
-    assert "2 errors in 3 launches of 2 kernels on the CPU engine, in ranks 0, 1 of 2" in done.stdout
+    assert (
+        "2 errors in 3 launches of 2 kernels on the CPU engine, in ranks 0, 1 of 2" in done.stdout
+    )
 
 
 @pytest.mark.parametrize(
@@ -71,6 +78,16 @@ def test_missing_ranks_are_named(rank, count):
     done = warpcheck("report", "run.1.json", "run.5.json")
     assert done.returncode == 125
     assert "there is no report from ranks 0, 2-4 of 6" in done.stdout
+
+
+def test_rank_that_failed_is_named():
+    warpcheck("--json", "run.json", faults(), "3", env={"RANK": "0", "WORLD_SIZE": "1"})
+    assert "exited with status 3\n  in rank 0\n" in warpcheck("report", "run.json").stdout
+
+
+def test_report_that_cannot_be_printed_fails():
+    with open("/dev/full", "w") as full:
+        assert subprocess.run([WARPCHECK, "report", FIRST_RELEASE], stdout=full).returncode == 125
 
 
 def test_ranks_never_overwrite_each_other():
@@ -107,7 +124,11 @@ def test_json_reaches_a_file_held_open_and_goes_through_a_link():
 @pytest.mark.parametrize("option", ["--json", "--sarif", "--log-file", "--gen-suppressions"])
 def test_bad_path_is_refused_before_the_run(option):
     shutil.copy("/bin/true", "program")
-    for path, words in [("/absent/file", "cannot write"), (".", "cannot write"), ("program", "will not write over")]:
+    for path, words in [
+        ("/absent/file", "cannot write"),
+        (".", "cannot write"),
+        ("program", "will not write over"),
+    ]:
         done = warpcheck(option, path, faults())
         assert (done.returncode, done.stdout) == (125, "")
         assert f"{words} {path}" in done.stderr
@@ -151,14 +172,18 @@ def test_sarif_is_valid_and_names_files_as_the_repository_does(tmp_path):
     root = run["originalUriBaseIds"][place["artifactLocation"]["uriBaseId"]]["uri"]
     assert root + place["artifactLocation"]["uri"] == FAULTS.as_uri()
     assert place["region"]["startLine"] == line_of(FAULTS, "// the overrun")
-    assert (len(results), results["race"]["level"], results["leak"]["level"]) == (6, "error", "warning")
+    assert (len(results), results["race"]["level"], results["leak"]["level"]) == (
+        6,
+        "error",
+        "warning",
+    )
     assert run["invocations"][0]["executionSuccessful"]
     warpcheck("--sarif", "idle.sarif", "true")
     assert not valid_sarif("idle.sarif")["invocations"][0]["executionSuccessful"]
 
 
 def test_names_from_the_program_stay_text():
-    name = "a\033[2J\x9b\n::error::<b>&\"[x](y) {0} #%\u202e.cu"
+    name = 'a\033[2J\x9b\n::error::<b>&"[x](y) {0} #%\u202e.cu'
     frame = {"function": name, "file": f"/src/{name}", "line": 1}
     site = {"role": "write", "label": name, "side": "device", "stack": [frame, frame]}
     finding = {"kind": "out-of-bounds", "message": name, "count": 1, "sites": [site, site]}

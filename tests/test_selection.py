@@ -24,7 +24,10 @@ KINDS = {"uninit", "out-of-bounds", "race", "warp-mask", "api-error", "leak"}
 )
 def test_filtered_launches_show_as_unchecked(options, overruns, fills):
     run = check(*options, faults(), "overrun", "fill", "overrun", "fill")
-    coverage = [(k["launches"], k["checked"]["memory"], k["checked"]["race"]) for k in run.report["coverage"]]
+    coverage = [
+        (k["launches"], k["checked"]["memory"], k["checked"]["race"])
+        for k in run.report["coverage"]
+    ]
     assert coverage == [(2, overruns, overruns), (2, fills, fills)]
     assert (run.status, run.kinds) == ((1, ["out-of-bounds"]) if overruns else (0, []))
     assert ("was not fully checked" in run.stderr) == (overruns + fills < 4)
@@ -83,7 +86,10 @@ def test_rule_hides_what_it_names(tmp_path, rule, hidden):
 def test_one_instance_of_a_template_does_not_hide_another(tmp_path):
     run = suppress(tmp_path, "* kernel demo::overrun<int>", "overrun", "overrun-float")
     (finding,) = run.findings
-    assert (finding["sites"][0]["kernel"], finding["count"]) == ("void demo::overrun<float>(float*)", 2)
+    assert (finding["sites"][0]["kernel"], finding["count"]) == (
+        "void demo::overrun<float>(float*)",
+        2,
+    )
 
 
 def test_used_and_unused_rules_are_counted(tmp_path):

@@ -45,7 +45,9 @@ class Program:
 
 def compile_stack(path, *flags):
     path.parent.mkdir(exist_ok=True)
-    subprocess.run(["g++", "-O1", "-g", "-fno-toplevel-reorder", *flags, SOURCE, "-o", path], check=True)
+    subprocess.run(
+        ["g++", "-O1", "-g", "-fno-toplevel-reorder", *flags, SOURCE, "-o", path], check=True
+    )
     done = subprocess.run([path], capture_output=True, text=True, check=True)
     offsets = [int(line.split()[-1], 16) for line in done.stdout.splitlines()[:3]]
     return Program(path, offsets, done.stderr)
@@ -59,19 +61,22 @@ def programs(tmp_path_factory):
 
 def symbolize(log, *options, **more):
     """Returns what was added to the lines, and the complaints. Nothing else may have changed."""
-    done = warpcheck("symbolize", *options, input=log.encode("latin-1"), text=False, **({"cwd": FOLDER} | more))
+    done = warpcheck(
+        "symbolize", *options, input=log.encode("latin-1"), text=False, **({"cwd": FOLDER} | more)
+    )
     output = done.stdout.decode("latin-1")
     assert (done.returncode, re.sub(r" => [^\r\n]*", "", output)) == (0, log)
     return re.findall(r" => ([^\r\n]*)", output), done.stderr.decode().splitlines()
 
 
+SECOND_LINE = " [{offset:#x}]\n=========                in {path}\n"
 FORMS = {
     "module": "=========     Host Frame:{path} [{offset:#x}]\n",
     "basename": "=========     Host Frame:{base} [{offset:#x}]\n",
-    "two lines": "=========     Host Frame: [{offset:#x}]\n=========                in {path}\n",
-    "two lines, named": "=========     Host Frame:{name} [{offset:#x}]\n=========                in {path}\n",
-    "two lines, file first": "=========     Host Frame:/a/stack.cpp:1:{name} [{offset:#x}]\n=========                in {path}\n",
-    "two lines, file last": "=========     Host Frame:{name} in a/stack.cpp:1 [{offset:#x}]\n=========                in {path}\n",
+    "two lines": "=========     Host Frame:" + SECOND_LINE,
+    "two lines, named": "=========     Host Frame:{name}" + SECOND_LINE,
+    "two lines, file first": "=========     Host Frame:/a/stack.cpp:1:{name}" + SECOND_LINE,
+    "two lines, file last": "=========     Host Frame:{name} in a/stack.cpp:1" + SECOND_LINE,
     "newest": "=========         Host Frame: {name} in stack.cpp:1 [{before:#x}] in {base}\n",
     "newest, no name": "=========         Host Frame:  [{before:#x}] in {base}\n",
 }
@@ -167,6 +172,8 @@ def test_nearest_export_is_marked(programs):
     start, name = max(export for export in exports if export[0] < offset)
     log = f"Host Frame:{program.path} ({name} + {offset - start:#x}) [{offset:#x}]\n"
     assert symbolize(log)[0] == [f"{STACK[0]}; unreliable name: {name} is only the nearest export"]
+    log = f"#1  {0x7F0000000000 + offset:#x} in main () from {program.path}\n"
+    assert "main cannot hold the address" in symbolize(log)[0][0]
 
 
 def test_mangled_names_are_read_even_without_the_binary():

@@ -1,6 +1,8 @@
 #include "cli/commands.h"
 #include "report/printable.h"
 
+#include <errno.h>
+
 static const struct command {
     const char *name, *arguments, *summary;
     int (*run)(int argc, char **argv);
@@ -10,7 +12,8 @@ static const struct command {
     {"debug", "[GDB OPTIONS] PROGRAM", "debug kernels in gdb", debug_command, "warpcheck-gdb"},
     {"symbolize", "[OPTIONS] [LOG]", "add functions and lines to a log's backtraces",
      symbolize_command},
-    {"doctor", "[--json] PROGRAM", "see what can be checked and debugged, and how to mend the rest", doctor_command},
+    {"doctor", "[--json] PROGRAM", "see what can be checked and debugged, and how to mend the rest",
+     doctor_command},
     {"report", "[OPTIONS] FILE.json...", "merge and print saved runs", report_command},
 };
 
@@ -47,7 +50,7 @@ void print_command_help(const char *name, const struct option_row *table) {
     options_print(table);
 }
 
-int main(int argc, char **argv) {
+static int dispatch(int argc, char **argv) {
     const char *name = path_basename(argc ? argv[0] : "");
     if (!strcmp(name, "compute-sanitizer") || !strcmp(name, "cuda-memcheck"))
         return drop_in_command(argc, argv);
@@ -59,4 +62,11 @@ int main(int argc, char **argv) {
         if (!strcmp(argv[1], command->name))
             return command->run(argc - 1, argv + 1);
     return run_command(argc, argv);
+}
+
+int main(int argc, char **argv) {
+    int status = dispatch(argc, argv);
+    if ((fflush(stdout) || ferror(stdout)) && status != STATUS_CANNOT_CHECK)
+        return give_up(err_create(ERR_OS, "cannot write to standard output: %s", strerror(errno)));
+    return status;
 }

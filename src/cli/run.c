@@ -31,7 +31,8 @@ struct err *run_init(struct run *run, struct options *options) {
         ranks_add(&run->report.ranks, rank);
     EACH(name, &options->ignored)
         report_add_text(&run->report, MESSAGE_NOTE, "--%s has no effect in warpcheck", *name);
-    return load_suppressions(&run->report, options) ?: outputs_open(&run->outputs, options, &run->report);
+    return load_suppressions(&run->report, options)
+               ?: outputs_open(&run->outputs, options, &run->report);
 }
 
 static void judge(struct run *run) {
@@ -42,6 +43,7 @@ static void judge(struct run *run) {
                         "reaches the GPU code, and that the program is not linked with -static, "
                         "set-user-ID, or started with LD_AUDIT and LD_PRELOAD cleared",
                         run->options->command[0]);
+    report->exit_status = WIFEXITED(run->wait_status) ? WEXITSTATUS(run->wait_status) : 0;
     report_require_some_kernel(report);
     EACH(pattern, &run->options->required_kernels)
         report_require_kernel(report, *pattern);

@@ -11,9 +11,9 @@ static void set_count(json_t *object, const char *key, uint64_t count) {
 }
 
 static json_t *frame_json(const struct finding_frame *frame) {
-    json_t *object =
-        json_pack("{so so so}", "function", json_text(frame->function), "file", json_text(frame->file),
-                  "line", frame->file ? json_integer(frame->line) : json_null());
+    json_t *object = json_pack("{so so so}", "function", json_text(frame->function), "file",
+                               json_text(frame->file), "line",
+                               frame->file ? json_integer(frame->line) : json_null());
     set_count(object, "column", frame->column);
     json_set_if(object, "module", frame->module);
     if (frame->module)
@@ -31,8 +31,8 @@ static json_t *site_json(const struct finding_site *site) {
     EACH(frame, &site->frames)
         json_array_append_new(stack, frame_json(frame));
     json_t *object =
-        json_pack("{so so ss so}", "role", json_text(site->role), "label", json_text(site->label), "side",
-                  site->on_device ? "device" : "host", "stack", stack);
+        json_pack("{so so ss so}", "role", json_text(site->role), "label", json_text(site->label),
+                  "side", site->on_device ? "device" : "host", "stack", stack);
     json_object_set_new(object, "culprit", json_boolean(site->is_culprit));
     if (site->on_device && site->all_frames.count)
         json_set_if(object, "kernel", vec_last(&site->all_frames)->function);
@@ -97,8 +97,9 @@ static json_t *coverage_json(const struct report *report) {
         json_set_if(object, "note", (*kernel)->note);
         if (report->on_gpu)
             json_object_set_new(object, "deep",
-                                json_pack("{sI sI sI}", "launches", (json_int_t)(*kernel)->deep_launches,
-                                          "blocks", (json_int_t)(*kernel)->deep_blocks, "of_blocks",
+                                json_pack("{sI sI sI}", "launches",
+                                          (json_int_t)(*kernel)->deep_launches, "blocks",
+                                          (json_int_t)(*kernel)->deep_blocks, "of_blocks",
                                           (json_int_t)(*kernel)->deep_blocks_of));
         json_array_append_new(array, object);
     }
@@ -108,9 +109,10 @@ static json_t *coverage_json(const struct report *report) {
 static json_t *suppressions_json(const struct report *report) {
     json_t *array = json_array();
     EACH(rule, &report->suppressions)
-        json_array_append_new(array, json_pack("{so sI so sI}", "file", json_text((*rule)->path), "line",
-                                               (json_int_t)(*rule)->line, "rule", json_text((*rule)->text),
-                                               "uses", (json_int_t)(*rule)->uses));
+        json_array_append_new(array,
+                              json_pack("{so sI so sI}", "file", json_text((*rule)->path), "line",
+                                        (json_int_t)(*rule)->line, "rule", json_text((*rule)->text),
+                                        "uses", (json_int_t)(*rule)->uses));
     return array;
 }
 
@@ -120,18 +122,24 @@ void report_write_json(const struct report *report, FILE *out) {
         if (report->checks >> check & 1)
             json_array_append_new(checks, json_string(check_names[check]));
     if (report->is_unfinished)
-        json_array_append_new(refusals, json_pack("{ss s[]}", "message",
-                                                  "the run was killed or is still going, so this is only what it had found so far",
-                                                  "sites"));
-    json_t *root = json_pack("{si ss so so so so so}", "version", SAVED_FORMAT_VERSION, "engine",
-                             report->on_gpu ? "gpu" : "cpu", "checks", checks, "findings",
-                             entries_json(&report->findings, true), "coverage", coverage_json(report),
-                             "refusals", refusals, "notes", entries_json(&report->notes, false));
+        json_array_append_new(
+            refusals,
+            json_pack(
+                "{ss s[]}", "message",
+                "the run was killed or is still going, so this is only what it had found so far",
+                "sites"));
+    json_t *root =
+        json_pack("{si ss so so so so so}", "version", SAVED_FORMAT_VERSION, "engine",
+                  report->on_gpu ? "gpu" : "cpu", "checks", checks, "findings",
+                  entries_json(&report->findings, true), "coverage", coverage_json(report),
+                  "refusals", refusals, "notes", entries_json(&report->notes, false));
     if (report->ranks.count)
         json_object_set_new(root, "ranks", json_ranks(&report->ranks));
+    set_count(root, "exit_status", (uint64_t)report->exit_status);
     set_count(root, "rank_count", report->rank_count);
     if (report->suppressions.count)
-        json_object_update_new(root, json_pack("{so so}", "suppressed", entries_json(&report->suppressed, true),
+        json_object_update_new(root, json_pack("{so so}", "suppressed",
+                                               entries_json(&report->suppressed, true),
                                                "suppressions", suppressions_json(report)));
     json_finish(root, out);
 }

@@ -31,6 +31,7 @@ struct report {
     unsigned checks;
     bool on_gpu;
     bool is_unfinished; // the program is still running
+    int exit_status;    // the program's
     rank_list ranks;    // that this report speaks for, in a job of
     uint32_t rank_count;
     report_entries findings, suppressed;

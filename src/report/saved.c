@@ -13,7 +13,7 @@ struct reader {
     rank_list ranks;
 };
 
-#define EACH_ITEM(item, array)                                                  \
+#define EACH_ITEM(item, array)                                                           \
     for (size_t item##_index = 0; item##_index < json_array_size(array); item##_index++) \
         for (const json_t *item = json_array_get(array, item##_index); item; item = NULL)
 
@@ -39,7 +39,7 @@ static enum finding_kind kind_of(const json_t *finding) {
 
 static void read_ranks(const json_t *object, rank_list *ranks) {
     EACH_ITEM(rank, field(object, "ranks"))
-        ranks_add(ranks, (uint32_t)json_integer_value(rank));
+    ranks_add(ranks, (uint32_t)json_integer_value(rank));
 }
 
 static struct finding_site read_site(struct reader *r, const json_t *object) {
@@ -50,15 +50,20 @@ static struct finding_site read_site(struct reader *r, const json_t *object) {
     site.label = site.label ?: site.role;
     for (size_t axis = 0; axis < 3; axis++) {
         site.thread[axis] = (uint32_t)json_integer_value(json_array_get(thread, axis));
-        site.block[axis] = (uint32_t)json_integer_value(json_array_get(field(object, "block"), axis));
+        site.block[axis] =
+            (uint32_t)json_integer_value(json_array_get(field(object, "block"), axis));
     }
-    site.frames.items = ARENA_ARRAY(&r->report->arena, struct finding_frame, json_array_size(stack) + 1);
+    site.frames.items =
+        ARENA_ARRAY(&r->report->arena, struct finding_frame, json_array_size(stack) + 1);
     EACH_ITEM(frame, stack)
-        site.frames.items[site.frames.count++] = (struct finding_frame){
-            text_of(r, frame, "function"),       text_of(r, frame, "file"),
-            text_of(r, frame, "module"),         (uint32_t)number_of(frame, "line"),
-            (uint32_t)number_of(frame, "column"), number_of(frame, "address"),
-            .offset = number_of(frame, "offset") ?: number_of(frame, "address")};
+    site.frames.items[site.frames.count++] =
+        (struct finding_frame){text_of(r, frame, "function"),
+                               text_of(r, frame, "file"),
+                               text_of(r, frame, "module"),
+                               (uint32_t)number_of(frame, "line"),
+                               (uint32_t)number_of(frame, "column"),
+                               number_of(frame, "address"),
+                               .offset = number_of(frame, "offset") ?: number_of(frame, "address")};
     site.all_frames = site.frames;
     if (text_of(r, object, "kernel"))
         site.all_frames.items[site.all_frames.count++].function = text_of(r, object, "kernel");
@@ -74,7 +79,8 @@ static bool is_culprit(const json_t *object, const struct finding *finding, cons
 }
 
 // Early reports have an API error's name only in its message.
-static const char *variant_of(struct reader *r, const json_t *object, const struct finding *finding) {
+static const char *variant_of(struct reader *r, const json_t *object,
+                              const struct finding *finding) {
     static const char BEFORE[] = " failed with ";
     const char *name = strstr(finding->message, BEFORE);
     if (field(object, "variant") || finding->kind != FINDING_API_ERROR || !name)
@@ -92,11 +98,13 @@ static void read_entry(struct reader *r, const json_t *object, struct report_ent
         return; // judged afresh
     finding->advice = text_of(r, object, "help");
     finding->variant = variant_of(r, object, finding);
-    finding->facts = (struct finding_facts){
-        strtoull(text_of(r, facts, "address") ?: "", NULL, 16), number_of(facts, "size"),
-        text_of(r, facts, "space"),      text_of(r, facts, "call"),
-        text_of(r, facts, "error_name"), text_of(r, facts, "error_text"),
-        (uint32_t)number_of(facts, "error_code")};
+    finding->facts = (struct finding_facts){strtoull(text_of(r, facts, "address") ?: "", NULL, 16),
+                                            number_of(facts, "size"),
+                                            text_of(r, facts, "space"),
+                                            text_of(r, facts, "call"),
+                                            text_of(r, facts, "error_name"),
+                                            text_of(r, facts, "error_text"),
+                                            (uint32_t)number_of(facts, "error_code")};
     EACH_ITEM(each, field(object, "sites")) {
         struct finding_site site = read_site(r, each);
         site.is_culprit = is_culprit(each, finding, site.role);
@@ -139,8 +147,8 @@ static void read_job(struct reader *r, const json_t *root) {
     struct report *report = r->report;
     unsigned checks = field(root, "checks") ? 0 : ALL_CHECKS;
     EACH_ITEM(name, field(root, "checks"))
-        for (unsigned check = 0; check < CHECK_COUNT; check++)
-            checks |= (unsigned)!strcmp(json_string_value(name) ?: "", check_names[check]) << check;
+    for (unsigned check = 0; check < CHECK_COUNT; check++)
+        checks |= (unsigned)!strcmp(json_string_value(name) ?: "", check_names[check]) << check;
     report->checks |= checks;
     merger->common_checks = merger->files ? merger->common_checks & checks : checks;
     report->on_gpu |= !strcmp(text_of(r, root, "engine") ?: "", "gpu");
@@ -184,8 +192,8 @@ static const char *find_flaw(const json_t *root) {
         }
     }
     EACH_ITEM(kernel, field(root, "coverage"))
-        if (!json_is_string(field(kernel, "kernel")))
-            return "an entry of its \"coverage\" names no kernel";
+    if (!json_is_string(field(kernel, "kernel")))
+        return "an entry of its \"coverage\" names no kernel";
     return NULL;
 }
 
@@ -202,9 +210,16 @@ static void read_report(struct merger *merger, const json_t *root) {
         }
     }
     EACH_ITEM(kernel, field(root, "coverage"))
-        read_coverage(&r, kernel);
+    read_coverage(&r, kernel);
     EACH_ITEM(rule, field(root, "suppressions"))
-        read_rule(&r, rule);
+    read_rule(&r, rule);
+    if (number_of(root, "exit_status")) {
+        struct report_entry *note =
+            report_add_text(r.report, MESSAGE_NOTE, "the program exited with status %u",
+                            (unsigned)number_of(root, "exit_status"));
+        EACH(rank, &r.ranks)
+            ranks_add(&note->ranks, *rank);
+    }
     merger->files++;
     vec_deinit(&r.ranks);
 }
@@ -238,7 +253,8 @@ void merger_finish(struct merger *merger) {
     struct report *report = merger->report;
     rank_list missing = ranks_missing(&report->ranks, report->rank_count);
     mention_ranks(report, MESSAGE_REFUSAL, MISSING, &missing,
-                  arena_printf(&report->arena, " of %u: the file is missing, or the rank never started",
+                  arena_printf(&report->arena,
+                               " of %u: the file is missing, or the rank never started",
                                report->rank_count));
     mention_ranks(report, MESSAGE_NOTE, "several files speak for ", &merger->repeated_ranks,
                   ", so these reports are from more than one run");

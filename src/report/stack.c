@@ -2,6 +2,7 @@
 #include "finding/pattern.h"
 #include "report/report.h"
 #include "symbols/demangle.h"
+#include "symbols/libraries.h"
 
 #include <ctype.h>
 #include <inttypes.h>
@@ -33,15 +34,6 @@ static const struct resolved *resolve_address(struct report *report,
 static bool contains_any(const char *text, const char *const *parts) {
     for (; text && *parts; parts++)
         if (strstr(text, *parts))
-            return true;
-    return false;
-}
-
-static bool is_system_library(const char *module) {
-    static const char *const PREFIXES[] = {"libc.so",    "libc-2.",   "ld-linux",
-                                           "libpthread", "libstdc++", "libgcc_s"};
-    for (size_t i = 0; module && i < COUNT_OF(PREFIXES); i++)
-        if (starts_with(path_basename(module), PREFIXES[i]))
             return true;
     return false;
 }

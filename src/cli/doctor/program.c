@@ -1,6 +1,7 @@
 // Joins what a file's host code and device code say of each source file.
 #include "cli/doctor/doctor.h"
 #include "image/host_file.h"
+#include "symbols/libraries.h"
 #include "symbols/sources.h"
 
 #include <errno.h>
@@ -8,22 +9,14 @@
 
 #define DYNAMIC_LINKER "/lib64/ld-linux-x86-64.so.2"
 
-static bool is_nvidias(const char *path) {
-    static const char *const PREFIXES[] = {"libcuda.",   "libcudart.",  "libcublas",   "libcudnn", "libcufft",
-                                           "libcurand",  "libcusolver", "libcusparse", "libnccl",  "libnpp",
-                                           "libnvjpeg",  "libnvrtc",    "libnvJitLink", "libnvidia-"};
-    for (size_t i = 0; i < COUNT_OF(PREFIXES); i++)
-        if (starts_with(path_basename(path), PREFIXES[i]))
-            return true;
-    return false;
-}
-
 static bool needs_library(Elf *elf, const char *prefix) {
     Elf_Scn *section = section_named(elf, ".dynamic");
     GElf_Shdr header;
     GElf_Dyn entry;
-    for (int i = 0; gelf_getshdr(section, &header) && gelf_getdyn(elf_getdata(section, NULL), i, &entry); i++)
-        if (entry.d_tag == DT_NEEDED && starts_with(elf_strptr(elf, header.sh_link, entry.d_un.d_val) ?: "", prefix))
+    for (int i = 0;
+         gelf_getshdr(section, &header) && gelf_getdyn(elf_getdata(section, NULL), i, &entry); i++)
+        if (entry.d_tag == DT_NEEDED &&
+            starts_with(elf_strptr(elf, header.sh_link, entry.d_un.d_val) ?: "", prefix))
             return true;
     return false;
 }
@@ -42,11 +35,13 @@ static uint64_t address_of(Elf *elf, const void *fatbin) {
 }
 
 static struct source_facts from_host(struct arena *arena, const struct binary_source *host) {
-    return (struct source_facts){arena_strdup(arena, host->name), arena_strdup(arena, host->path), host->path != NULL};
+    return (struct source_facts){arena_strdup(arena, host->name), arena_strdup(arena, host->path),
+                                 host->path != NULL};
 }
 
 // By its symbol if the file has one; an object file has only one source.
-static struct binary_source *host_of(const binary_source_list *hosts, uint64_t address, const char *name) {
+static struct binary_source *host_of(const binary_source_list *hosts, uint64_t address,
+                                     const char *name) {
     EACH(host, hosts)
         if (host->is_cuda && address && host->fatbin_address == address)
             return host;
@@ -76,8 +71,10 @@ static void add_fatbin(struct arena *arena, struct module_facts *module, Elf *el
         *host = (struct binary_source){0};
     }
     source.path = source.path ?: source.kernels.count ? source.kernels.items->file : NULL;
-    source.name = source.name ?: source.path ? path_basename(source.path)
-                                             : arena_printf(arena, "(source %zu)", module->sources.count + 1);
+    source.name = source.name
+                      ?: source.path
+                         ? path_basename(source.path)
+                         : arena_printf(arena, "(source %zu)", module->sources.count + 1);
     vec_push(&module->sources, source);
 }
 
@@ -95,7 +92,8 @@ static void add_device_code(struct arena *arena, struct module_facts *module,
         }
         bool is_opaque = image->fatbins.count > 1 && module->sources.count > first;
         for (size_t i = first; i < module->sources.count; i++)
-            is_opaque &= !module->sources.items[i].has_ptx && !module->sources.items[i].kernels.count;
+            is_opaque &=
+                !module->sources.items[i].has_ptx && !module->sources.items[i].kernels.count;
         if (!is_opaque)
             continue;
         while (module->sources.count > first)
@@ -124,7 +122,7 @@ static enum presence debug_of_main(struct binary *binary) {
 
 static void examine_file(struct examination *e, const char *path, const struct device_file *file) {
     Elf *elf = file->elves.items[0];
-    struct module_facts module = {path, .is_nvidias = is_nvidias(path)};
+    struct module_facts module = {path, .is_nvidias = is_nvidia_library(path)};
     struct binary *binary = module.is_nvidias ? NULL : binary_open(path, NULL);
     binary_source_list hosts = {0};
     if (binary) {
@@ -141,7 +139,8 @@ static void examine_file(struct examination *e, const char *path, const struct d
     EACH(source, &module.sources)
         source->is_found = source->path && !access(source->path, R_OK);
     module.has_stripped_runtime = !module.is_nvidias && section_named(elf, ".nvFatBinSegment") &&
-                                  !section_named(elf, ".symtab") && !needs_library(elf, "libcudart.");
+                                  !section_named(elf, ".symtab") &&
+                                  !needs_library(elf, "libcudart.");
     module.is_static = section_named(elf, ".init") && !needs_library(elf, "") && module.main_debug;
     vec_push(&e->modules, module);
     vec_deinit(&hosts);
@@ -151,7 +150,9 @@ static void examine_file(struct examination *e, const char *path, const struct d
 // As ldd does: the dynamic linker maps the libraries and runs none of their code.
 static void examine_libraries(struct examination *e, const char *path) {
     char *whole = realpath(path, NULL);
-    char *rest = whole ? output_of(&e->arena, (char *[]){DYNAMIC_LINKER, whole, NULL}, "LD_TRACE_LOADED_OBJECTS=1") : NULL;
+    char *rest = whole ? output_of(&e->arena, (char *[]){DYNAMIC_LINKER, whole, NULL},
+                                   "LD_TRACE_LOADED_OBJECTS=1")
+                       : NULL;
     free(whole);
     for (char *line; (line = strsep(&rest, "\n"));) {
         char *arrow = strstr(line, " => "), *address = strstr(line, " (0x");
@@ -179,8 +180,10 @@ struct err *examine_program(struct examination *e, const char *path) {
     if (cause)
         err = err_create(cause->code, "cannot examine %s: %s", path, cause->text);
     else if (elf_kind(file.elves.items[0]) != ELF_K_ELF || is_for_other_processor(path))
-        err = err_create(ERR_UNSUPPORTED, "%s is not an x86-64 program, shared library or object file; if it "
-                                          "is a script or an archive, name the program or library that it uses", path);
+        err = err_create(ERR_UNSUPPORTED,
+                         "%s is not an x86-64 program, shared library or object file; if it "
+                         "is a script or an archive, name the program or library that it uses",
+                         path);
     if (!err)
         examine_file(e, path, &file);
     if (!err && needs_library(file.elves.items[0], ""))

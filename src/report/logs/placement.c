@@ -1,4 +1,5 @@
 #include "report/logs/resolver.h"
+#include "symbols/libraries.h"
 
 // Where gdb puts a PIE, since it turns address randomisation off.
 static const uint64_t GDB_BIAS = 0x555555554000;
@@ -148,12 +149,13 @@ static enum placement place_gdb(struct resolver *resolver, struct log_module *mo
         module->has_bias = true;
     }
     uint64_t printed = *address = frame->address - module->bias;
-    // An address in no module that gdb knows has no "from" either.
-    if (!module->has_bias || !binary_is_code(binary, printed))
-        return *frame->name && !places && !binary->is_stripped && !resolver->trusts_binaries &&
-                       !*frame->module
-                   ? PLACE_OTHER_NAME
-                   : PLACE_UNKNOWN;
+    if (!module->has_bias || !binary_is_code(binary, printed)) {
+        if (!*frame->name || places || resolver->trusts_binaries || is_system_library(binary->path))
+            return PLACE_UNKNOWN;
+        if (*frame->module)
+            return PLACE_BEYOND_NAME;
+        return binary->is_stripped ? PLACE_UNKNOWN : PLACE_OTHER_NAME;
+    }
     enum placement placement = step_into_call(resolver, binary, frame, address);
     if (placement == PLACE_FOUND && *frame->name && !resolver->trusts_binaries &&
         !is_name_possible(resolver, module, frame, printed, *address))

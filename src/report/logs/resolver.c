@@ -3,6 +3,7 @@
 #include "finding/pattern.h"
 #include "report/printable.h"
 #include "symbols/demangle.h"
+#include "symbols/libraries.h"
 
 #include <inttypes.h>
 
@@ -29,27 +30,16 @@ static bool is_first(struct log_module *module, enum complaint complaint) {
     return is_new;
 }
 
-static bool is_nvidias(const char *path) {
-    static const char *const PREFIXES[] = {
-        "libcuda.so", "libcudart.so", "libnvidia-",  "libcublas",   "libcudnn",
-        "libcufft",   "libcurand",    "libcusolver", "libcusparse", "nvcuda"};
-    const char *name = strrchr(path, '\\') ? strrchr(path, '\\') + 1 : path_basename(path);
-    for (size_t i = 0; i < COUNT_OF(PREFIXES); i++)
-        if (starts_with(name, PREFIXES[i]))
-            return true;
-    return false;
-}
-
 static void explain_failure(struct log_module *module, const struct log_frame *frame,
                             enum placement placement) {
     static const char *const EVIDENCE[] = {[PLACE_NOT_CODE] = "is outside its code",
                                            [PLACE_NO_CALL] = "does not follow a call",
                                            [PLACE_OTHER_NAME] =
                                                "is not in the function that the log names"};
-    if (placement == PLACE_UNKNOWN && is_first(module, NO_BIAS))
+    if (placement < PLACE_NOT_CODE && is_first(module, NO_BIAS))
         complain("the log does not show where %s was loaded, so some of its frames are left alone",
                  module->binary->path);
-    if (placement == PLACE_UNKNOWN)
+    if (placement < PLACE_NOT_CODE)
         return;
     module->is_different = true;
     if (is_first(module, DIFFERENT))
@@ -78,9 +68,10 @@ static void describe_address(struct resolver *resolver, struct log_module *modul
     const char *path = module->binary->path;
     if (!outermost->function && module->binary->is_stripped && is_first(module, STRIPPED))
         complain("%s is stripped%s", path,
-                 is_nvidias(path) ? ", as NVIDIA ships it"
-                                  : "; give a copy with symbols with --exe, or its debug file's "
-                                    "folder with --search-path");
+                 is_nvidia_library(path)
+                     ? ", as NVIDIA ships it"
+                     : "; give a copy with symbols with --exe, or its debug file's "
+                       "folder with --search-path");
     else if (!module->binary->is_stripped && !module->binary->units.count &&
              is_first(module, NO_LINES))
         complain("%s has no debug information, so its frames have no lines; build it with -g",
@@ -96,8 +87,9 @@ static bool looks_like_nearest_export(const struct resolver *resolver,
     static const char *const LAST_EXPORTS[] = {"cuVDPAU", "cuEGL", "cuGL",
                                                "cuD3D",   "cudbg", "cuProfiler"};
     if (frame->has_offset)
-        return frame->offset > (is_nvidias(module->name) ? LONG_OFFSET_IN_NVIDIAS : LONG_OFFSET);
-    if (!is_nvidias(module->name))
+        return frame->offset >
+               (is_nvidia_library(module->name) ? LONG_OFFSET_IN_NVIDIAS : LONG_OFFSET);
+    if (!is_nvidia_library(module->name))
         return false;
     bool is_suspect = !strcmp(frame->name, text_string(&resolver->last_name)) &&
                       frame->address != resolver->last_address;
@@ -122,7 +114,7 @@ static void explain_missing(struct log_module *module, const struct log_frame *f
         complain("the log does not name the program; give it with --exe");
     else
         complain("cannot find %s, so its frames are left alone%s", module->name,
-                 is_nvidias(module->name)
+                 is_nvidia_library(module->name)
                      ? ""
                      : "; give it with --exe, or its folder with --search-path");
 }
@@ -142,6 +134,10 @@ static bool describe(struct resolver *resolver, struct log_module *module,
         frame->is_doubtful && !strchr(module->name, '/') && placement <= PLACE_NOT_CODE;
     if (placement != PLACE_FOUND && !is_unpaired && !may_be_text)
         explain_failure(module, frame, placement);
+    if (placement == PLACE_BEYOND_NAME && !looks_like_nearest_export(resolver, frame, module))
+        printable_printf(out,
+                         "unreliable name: in this copy of the library, %s cannot hold the address",
+                         readable_name(resolver, frame->name)->whole);
     if (placement != PLACE_FOUND)
         return looks_like_nearest_export(resolver, frame, module);
     bool holds = *frame->name && name_holds(resolver, module, frame->name, address);
@@ -172,8 +168,7 @@ void resolver_describe(struct resolver *resolver, const struct log_frame *frame,
                          readable_name(resolver, frame->name)->whole);
     else if (out->length == start)
         add_demangled(resolver, frame->name, out);
-    resolver->may_follow_signal = pattern_matches_path("libc.so*", module->name) ||
-                                  pattern_matches_path("libpthread*", module->name);
+    resolver->may_follow_signal = is_system_library(module->name);
     text_drop_front(&resolver->last_name, resolver->last_name.length);
     text_add(&resolver->last_name, frame->name);
     resolver->last_address = frame->address;

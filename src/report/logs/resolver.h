@@ -11,7 +11,7 @@ struct resolver {
 
     struct map readable_names;
     symbol_frames frames;
-    bool may_follow_signal; // the frame before was in the C library
+    bool may_follow_signal; // the frame before was in a system library
     struct text last_name;
     uint64_t last_address;
 };
@@ -30,8 +30,9 @@ const struct readable_name *readable_name(struct resolver *resolver, const char 
 // placement.c: where in its binary a frame is.
 enum placement {
     PLACE_FOUND,
-    PLACE_UNKNOWN,  // the log does not say where the module was loaded
-    PLACE_NOT_CODE, // these three show that the binary is a different one
+    PLACE_UNKNOWN,     // the log does not say where the module was loaded
+    PLACE_BEYOND_NAME, // nor can the name tell, since no place in that function fits
+    PLACE_NOT_CODE,    // these three show that the binary is a different one
     PLACE_NO_CALL,
     PLACE_OTHER_NAME,
 };
