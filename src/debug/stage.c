@@ -121,21 +121,32 @@ bool stage_visit(struct thread thread, uint64_t stub, enum stub_entry entry,
     return cross(&registers, false);
 }
 
-bool stage_touch(struct thread thread, uint64_t address, uint64_t size) {
-    struct landing registers = {.rsi = address, .rdi = address, .rcx = size};
-    if (!IN_WINDOW(address, LOCAL) && !IN_WINDOW(address, VIEW))
-        return stage_visit(thread, stage_stub_of(thread), STUB_TOUCH, registers);
-    // What belongs to the focused thread is watched in its own frames, but this is no step.
-    struct departure last = stage.last;
-    registers.record = open_view(thread, stage.bank, host_caller());
-    registers.pc = stage_stub_of(thread) + STUB_TOUCH;
-    if (IN_WINDOW(address, VIEW))
-        registers.rsi = registers.rdi =
-            address + RECORD_ADDRESS(stage.bank, 0) - RECORD_ADDRESS(0, 0);
-    if (cross(&registers, false))
-        return true;
-    stage.last = last;
-    return false;
+bool stage_touch(struct thread thread, uint64_t address) {
+    return stage_visit(thread, stage_stub_of(thread), STUB_TOUCH,
+                       (struct landing){.rsi = address, .rdi = address, .rcx = 1});
+}
+
+static bool touch_in_focus(uint64_t address, uint64_t size) {
+    struct landing registers = {stage_stub_of(focus.thread) + STUB_TOUCH,
+                                open_view(focus.thread, stage.bank, host_caller()), .rsi = address,
+                                .rdi = address, .rcx = size};
+    return cross(&registers, false);
+}
+
+void stage_touch_locals(void) {
+    for (const struct frame *frame = roster.frame; frame; frame = frame->caller) {
+        const struct program *program = frame->program;
+        if (touch_in_focus(RECORD_ADDRESS(stage.bank, frame->depth) +
+                               offsetof(struct record, registers),
+                           program->function->registers.count * sizeof(uint64_t)))
+            return;
+        EACH(local, &program->locals) {
+            uint64_t slot = frame->first_slot + (uint64_t)(local - program->locals.items);
+            if (local->kind == OBJECT_LOCAL &&
+                touch_in_focus(SLOT_ADDRESS(slot, LOCAL) + local->base, local->size))
+                return;
+        }
+    }
 }
 
 void stage_stop(struct thread thread, enum stop_reason reason) {
@@ -145,12 +156,13 @@ void stage_stop(struct thread thread, enum stop_reason reason) {
 }
 
 void stage_stop_host(void) {
-    uint64_t stub = catalogue_show_twin(catalogue_host_twin());
+    struct twin *twin = catalogue_host_twin();
+    if (!catalogue_show_twin(twin))
+        return;
+    uint64_t stub = twin->outlines[0].address;
     struct event answer = tell_gdb(EVENT_HOST_FRAME, 0, 0);
     struct view_caller caller = {.identity = (uintptr_t)&answer};
     memcpy(&caller.frame, answer.words, sizeof caller.frame);
-    if (!stub)
-        return;
     tell_gdb(EVENT_STOP_AT, stub + STUB_INSIDE, STOP_HOST_FINDING);
     bridge_enter(&(struct landing){stub + STUB_INSIDE, view_open_host(!stage.bank, &caller)});
     if (wishes.settings.is_stepping && caller.frame.rip && !has_breakpoint(caller.frame.rip))

@@ -28,7 +28,10 @@ void stage_show_focus(uint64_t stub, enum stub_entry entry, struct landing regis
 // These return whether gdb stopped.
 bool stage_visit(struct thread thread, uint64_t stub, enum stub_entry entry,
                  struct landing registers);
-bool stage_touch(struct thread thread, uint64_t address, uint64_t size);
+bool stage_touch(struct thread thread, uint64_t address);
+
+// Lets gdb compare each of the running, focused thread's variables with what it remembers.
+void stage_touch_locals(void);
 
 void stage_stop(struct thread thread, enum stop_reason reason);
 // Outside a launch: stops in a frame that the user's host code seems to have called.

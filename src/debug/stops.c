@@ -55,23 +55,6 @@ static void follow_calls(const struct frame *frame) {
     }
 }
 
-// Lets gdb compare each of the focused thread's own variables with what it remembers.
-static void touch_locals(const struct frame *frame) {
-    struct thread thread = focus.thread;
-    for (; frame; frame = frame->caller) {
-        uint64_t registers = RECORD_ADDRESS(0, frame->depth) + offsetof(struct record, registers);
-        if (stage_touch(thread, registers,
-                        frame->program->function->registers.count * sizeof(uint64_t)))
-            return;
-        EACH(local, &frame->program->locals) {
-            uint64_t slot = frame->first_slot + (uint64_t)(local - frame->program->locals.items);
-            if (local->kind == OBJECT_LOCAL &&
-                stage_touch(thread, SLOT_ADDRESS(slot, LOCAL) + local->base, local->size))
-                return;
-        }
-    }
-}
-
 // Warps take turns, so another may come to a line just before the one that the user is following.
 static bool focus_is_next(void) {
     struct position position = roster_position(focus.thread);
@@ -158,7 +141,7 @@ static const struct op *before_instruction(const struct op *op, struct warp *war
     }
     uint32_t first = outline->first_arrival[index], end = outline->first_arrival[index + 1];
     if (first < end && has_focus(warp) && wishes.settings.watches_a_local)
-        touch_locals(warp->frame);
+        stage_touch_locals();
     for (uint32_t i = first; i < end; i++)
         arrive(warp, stub_address(outline, outline->arrivals.items[i]), focus_was_here);
     if (first < end && is_entry_awaited) {

@@ -20,7 +20,7 @@ static void match(const struct access *access, struct watch watch) {
         if (!(access->lanes & lane_bit(lane)) || first >= address + access->size ||
             first >= watch.address + watch.size || !roster_position(thread).frame)
             continue;
-        stage_touch(thread, first, 1);
+        stage_touch(thread, watch.doorbell ?: first);
         return;
     }
 }

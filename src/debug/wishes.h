@@ -20,6 +20,7 @@ struct breakpoint {
 
 struct watch {
     uint64_t address, size, effects;
+    uint64_t doorbell; // if not 0, what gdb watches in place of a range that is too large for it
 };
 
 enum { MAX_WISH_WORDS = 1 << 20, MAX_BREAKPOINTS = 1 << 16, MAX_WATCHES = 256 };

@@ -1,6 +1,7 @@
 """Keeps breakpoints out of host stubs and our own code, and tells the engine about the rest."""
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import gdb
@@ -10,19 +11,34 @@ from .protocol import TWIN_WINDOW, Request, server
 from .util import is_own_code, note, say
 
 
-class _Filter(gdb.Breakpoint):
-    """gdb compiles expressions only for where it is, so this waits there for the first thread."""
+class Errand(gdb.Breakpoint):
+    """Does something once, unseen, in the frame of the first thread to reach an address."""
 
-    def __init__(self, address: int, text: str) -> None:
+    def __init__(self, address: int, action: Callable[[], object]) -> None:
         super().__init__(f"*{address:#x}", internal=True)
-        self.text = text
-        self.code: list[int] = []
+        self.address, self.action = address, action
+        _errands.append(self)
+
+    def cancel(self) -> None:
+        self.enabled = False
+        if self in _errands:
+            _errands.remove(self)
 
     def stop(self) -> bool:
-        self.code = conditions.compile_filter(self.text)
-        self.enabled = False
+        self.cancel()
+        self.action()
         tell_engine()
         return False
+
+
+class _Filter:
+    """A condition for the engine. gdb compiles expressions only for the place where it is."""
+
+    def __init__(self, address: int, condition: str) -> None:
+        self.code: list[int] = []
+        self.errand = Errand(
+            address, lambda: self.code.extend(conditions.compile_filter(condition))
+        )
 
 
 @dataclass
@@ -31,6 +47,7 @@ class _Known:
     filters: dict[int, _Filter | None]  # by address, for each location in a twin
 
 
+_errands: list[Errand] = []
 _known: dict[int, _Known] = {}
 _seen: set[tuple[int, int]] = set()
 _redirected: set[int] = set()
@@ -62,7 +79,8 @@ def _redirect(breakpoint: gdb.Breakpoint, kernel: twins.Function) -> None:
     if breakpoint.number not in _redirected:
         _redirected.add(breakpoint.number)
         say(
-            f"warpcheck: breakpoint {breakpoint.number} is in a kernel without line information, so its entry stands in"
+            f"warpcheck: breakpoint {breakpoint.number} is in a kernel without line information, "
+            "so the kernel's entry stands in for it."
         )
         _stand_ins.append(gdb.Breakpoint(f"*{kernel.address:#x}"))
 
@@ -101,8 +119,8 @@ def _filters(breakpoint: gdb.Breakpoint) -> dict[int, _Filter | None]:
 
 def _drop(number: int) -> None:
     for each in _known.pop(number, _Known(None, {})).filters.values():
-        if each and each.is_valid():
-            each.enabled = False
+        if each:
+            each.errand.cancel()
 
 
 def tell_engine() -> None:
@@ -111,6 +129,7 @@ def tell_engine() -> None:
         for number, known in _known.items()
         for address, each in known.filters.items()
     ]
+    entries += [[0, errand.address, True, 0] for errand in _errands]
     entries.sort(key=lambda entry: entry[1])
     server.tell(Request.BREAKPOINTS, [word for entry in entries for word in entry])
 

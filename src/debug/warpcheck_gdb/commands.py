@@ -9,7 +9,7 @@ from collections.abc import Callable
 
 import gdb
 
-from . import focus, process, stops, watchpoints
+from . import focus, process, stops, watch_command
 from .focus import Index, Launch, Thread
 from .protocol import WARP_SIZE
 from .util import frames, say
@@ -162,7 +162,7 @@ class _Hook(gdb.Command):
         elif argument in _STARTING:
             process.prepare_environment()
         else:
-            watchpoints.adapt_newest()
+            watch_command.adapt_newest(argument)
 
 
 _STEPPING = ("step", "next", "finish", "until", "advance")

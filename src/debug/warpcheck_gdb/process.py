@@ -137,7 +137,6 @@ def _on_deleted(breakpoint: gdb.Breakpoint) -> None:
 
 def install() -> None:
     _begin_run()
-    twins.load_host_twin()
     gdb.events.new_objfile.connect(_on_new_objfile)
     gdb.events.exited.connect(_on_exit)
     gdb.events.breakpoint_created.connect(_on_breakpoint)

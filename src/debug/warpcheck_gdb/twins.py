@@ -63,6 +63,18 @@ def kernel_named(name: str) -> Function | None:
     return _kernels_by_name.get(plain_name(name)) if name else None
 
 
+def kernels_beside(variable: str) -> list[Function]:
+    """Those of the modules that have a variable of this name."""
+    paths = {
+        each.filename
+        for each in gdb.objfiles()
+        if Path(each.filename or "").parent == FOLDER
+        and (each.lookup_static_symbol(variable) or each.lookup_global_symbol(variable))
+    }
+    twins = [twin for twin in _twins.values() if str(twin.path) in paths]
+    return [function for twin in twins for function in twin.functions if function.is_kernel]
+
+
 def function_at(address: int) -> Function | None:
     for twin in _twins.values():
         if 0 <= address - twin.address < twin.size and twin.functions:
@@ -141,6 +153,9 @@ def load_file(path: str, is_program: bool) -> None:
     seen, old_keys = _keys_by_file.get(path, (None, set()))
     if seen == modified or "\n" in path:
         return
+    if not _twins:
+        # Not sooner, or gdb would ask before it replaced these symbols with the program's.
+        load(_written(f"host {_next_address}"))
     keys = _written(f"{'program' if is_program else 'library'} {_next_address} {path}")
     _keys_by_file[path] = (modified, set(keys))
     load(keys)
@@ -158,10 +173,6 @@ def find(key: int, size: int) -> tuple[int, bool]:
         return _twins[key].address, False
     _next_address += size
     return _next_address - size, True
-
-
-def load_host_twin() -> None:
-    load(_written(f"host {_next_address}"))
 
 
 def map_all() -> None:

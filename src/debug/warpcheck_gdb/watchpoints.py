@@ -2,14 +2,12 @@
 
 from __future__ import annotations
 
-import re
 from dataclasses import dataclass
 
 import gdb
 
-from . import settings, twins
-from .protocol import DEVICE_WINDOWS, LOCAL_WINDOW, TWIN_WINDOW, VIEW_WINDOW, Request, server
-from .util import run, say
+from . import settings
+from .protocol import LOCAL_WINDOW, TWIN_WINDOW, VIEW_WINDOW, Request, server
 
 _READ, _WRITE = 1, 2
 EFFECTS = {
@@ -18,17 +16,17 @@ EFFECTS = {
     gdb.BP_READ_WATCHPOINT: _READ,
     gdb.BP_ACCESS_WATCHPOINT: _READ | _WRITE,
 }
-_COMMANDS = {_WRITE: "watch", _READ: "rwatch", _READ | _WRITE: "awatch"}
-_PINNED = "-location "
+PINNED = "-location "
 
 
 @dataclass
-class _Watch:
+class Watch:
     breakpoint: gdb.Breakpoint
     function: str | None  # where it was set
     is_in_kernel: bool
     address: int | None = None
     size: int = 0
+    doorbell: int = 0
 
     @property
     def is_local(self) -> bool:
@@ -38,7 +36,7 @@ class _Watch:
 
     def locate(self) -> None:
         try:
-            value = gdb.parse_and_eval((self.breakpoint.expression or "").removeprefix(_PINNED))
+            value = gdb.parse_and_eval((self.breakpoint.expression or "").removeprefix(PINNED))
             if value.type.code == gdb.TYPE_CODE_REF:
                 value = value.referenced_value()
             if value.address is not None:
@@ -47,7 +45,11 @@ class _Watch:
             pass
 
 
-_watches: dict[int, _Watch] = {}
+_watches: dict[int, Watch] = {}
+
+
+def newest() -> Watch | None:
+    return _watches.get(int(gdb.convenience_variable("bpnum") or 0))
 
 
 def _selected_frame() -> gdb.Frame | None:
@@ -59,7 +61,7 @@ def tell_engine() -> None:
     words = []
     for watch in enabled:
         if watch.address is not None and not watch.is_local:
-            words += [watch.address, watch.size, EFFECTS[watch.breakpoint.type]]
+            words += [watch.address, watch.size, EFFECTS[watch.breakpoint.type], watch.doorbell]
     server.tell(Request.WATCHES, words)
     settings.update(watches_a_local=any(watch.is_local for watch in enabled))
 
@@ -67,9 +69,7 @@ def tell_engine() -> None:
 def review(breakpoint: gdb.Breakpoint) -> None:
     if breakpoint.number not in _watches:
         frame = _selected_frame()
-        watch = _Watch(
-            breakpoint, frame and frame.name(), bool(frame and frame.pc() in TWIN_WINDOW)
-        )
+        watch = Watch(breakpoint, frame and frame.name(), bool(frame and frame.pc() in TWIN_WINDOW))
         watch.locate()
         _watches[breakpoint.number] = watch
     tell_engine()
@@ -84,44 +84,10 @@ def follow_pointers() -> None:
     """A host expression may have come to mean another address."""
     frame = _selected_frame()
     for watch in _watches.values():
-        is_pinned = (watch.breakpoint.expression or "").startswith(_PINNED)
+        is_pinned = (watch.breakpoint.expression or "").startswith(PINNED)
         if not (is_pinned or watch.is_in_kernel) and watch.function in (
             None,
             frame and frame.name(),
         ):
             watch.locate()
     tell_engine()
-
-
-def _depends_on_thread(expression: str) -> bool:
-    function = twins.function_at(gdb.selected_frame().pc())
-    is_outermost = (
-        function and function.is_kernel and gdb.selected_frame().type() != gdb.INLINE_FRAME
-    )
-    for name in re.findall(r"(?<![.>\w])[A-Za-z_]\w*", expression):
-        symbol = gdb.lookup_symbol(name)[0]
-        if name in ("threadIdx", "blockIdx") or (
-            symbol and symbol.needs_frame and not (is_outermost and symbol.is_argument)
-        ):
-            return True
-    return False
-
-
-def adapt_newest() -> None:
-    """Runs after a `watch` command. Its expression is evaluated in whichever thread writes."""
-    watch = _watches.get(int(gdb.convenience_variable("bpnum") or 0))
-    if not watch or watch.address is None or watch.is_local:
-        return
-    breakpoint, expression = watch.breakpoint, watch.breakpoint.expression or ""
-    if breakpoint.type == gdb.BP_WATCHPOINT and watch.address in DEVICE_WINDOWS:
-        breakpoint.delete()
-        raise gdb.GdbError(
-            "warpcheck: the watchpoint is deleted, because device memory can be watched only with "
-            "the processor's debug registers, which cover 32 bytes; watch fewer elements"
-        )
-    if watch.is_in_kernel and not expression.startswith(_PINNED) and _depends_on_thread(expression):
-        command = f"{_COMMANDS[EFFECTS[breakpoint.type]]} {_PINNED}{expression}"
-        condition = f" if {breakpoint.condition}" if breakpoint.condition else ""
-        breakpoint.delete()
-        say("warpcheck: that differs from thread to thread, so its location is watched instead.")
-        gdb.write(run(command + condition))

@@ -1,0 +1,3 @@
+__device__ int plus_one(int value) {
+    return value + 1;
+}

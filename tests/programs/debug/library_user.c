@@ -1,0 +1,5 @@
+int launch_scale(int factor);
+
+int main(void) {
+    return launch_scale(2);
+}
