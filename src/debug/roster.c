@@ -1,6 +1,8 @@
 #include "debug/roster.h"
 
 #include "cpu/warp.h"
+#include "debug/catalogue.h"
+#include "debug/wishes.h"
 
 struct roster roster;
 
@@ -39,7 +41,7 @@ static struct position position_of_path(const struct path *path) {
     return (struct position){path->frame, index, is_ahead, path->state};
 }
 
-struct position roster_position(struct thread thread) {
+static struct position exact_position(struct thread thread) {
     const struct warp *warp = thread.warp;
     if (!warp || !warp->has_started || !(warp->live & lane_bit(thread.lane)))
         return (struct position){0};
@@ -47,4 +49,19 @@ struct position roster_position(struct thread thread) {
         if (path->lanes & lane_bit(thread.lane))
             return position_of_path(path);
     return (struct position){warp == roster.warp ? roster.frame : NULL, roster.index};
+}
+
+bool is_hidden(const struct frame *frame) {
+    const struct outline *outline = outline_of(frame->program);
+    return frame->caller && outline->is_intrinsic &&
+           !wishes_break_within(outline->address, outline->stubs.count * STUB_BYTES);
+}
+
+struct position roster_position(struct thread thread) {
+    struct position position = exact_position(thread);
+    for (struct frame *frame; (frame = position.frame) && is_hidden(frame);)
+        position =
+            (struct position){frame->caller, instruction_index(frame->caller->program, frame->call),
+                              false, position.state};
+    return position;
 }

@@ -30,7 +30,10 @@ void roster_remove(const struct block *block);
 
 // By their numbers in launch order. Gives no thread unless it is live.
 struct thread roster_find(uint64_t block, uint64_t thread);
+// A thread that is inside an intrinsic counts as being at the call.
 struct position roster_position(struct thread thread);
+
+bool is_hidden(const struct frame *frame);
 
 static inline uint32_t thread_number(struct thread thread) {
     return thread.warp->index * WARP_SIZE + thread.lane;

@@ -134,6 +134,10 @@ static const struct op *before_instruction(const struct op *op, struct warp *war
     roster.warp = warp;
     roster.frame = warp->frame;
     roster.index = index;
+    if (++executed % INSTRUCTIONS_PER_POLL == 0)
+        take_interrupt(warp);
+    if (UNLIKELY(outline->is_intrinsic) && is_hidden(warp->frame))
+        return op + 1;
     bool focus_was_here = has_focus(warp) && focus.is_ahead;
     if (has_focus(warp)) {
         focus.is_ahead = false;
@@ -149,8 +153,6 @@ static const struct op *before_instruction(const struct op *op, struct warp *war
         if (!focus.thread.warp)
             stage_stop(likeliest_thread(warp), STOP_ENTRY);
     }
-    if (++executed % INSTRUCTIONS_PER_POLL == 0)
-        take_interrupt(warp);
     return op + 1;
 }
 

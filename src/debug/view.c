@@ -4,6 +4,8 @@
 
 enum direction { TO_GDB, FROM_GDB };
 
+static struct frame *innermost; // of the view that is open
+
 static struct window {
     uint64_t address;
     unsigned bits;
@@ -108,7 +110,7 @@ static struct record *open_record(unsigned bank, uint32_t depth, const struct vi
 }
 
 uint64_t view_open(struct thread thread, unsigned bank, const struct view_caller *caller) {
-    struct frame *innermost = roster_position(thread).frame;
+    innermost = roster_position(thread).frame;
     *(struct builtins *)view_alias(BUILTINS_ADDRESS) = builtins_of(thread);
     copy_launch_memory(TO_GDB, thread.warp);
     for (struct frame *frame = innermost; frame; frame = frame->caller) {
@@ -134,7 +136,7 @@ uint64_t view_open_host(unsigned bank, const struct view_caller *caller) {
 
 void view_close(struct thread thread, unsigned bank) {
     copy_launch_memory(FROM_GDB, thread.warp);
-    for (struct frame *frame = roster_position(thread).frame; frame; frame = frame->caller) {
+    for (struct frame *frame = innermost; frame; frame = frame->caller) {
         struct record *record = view_alias(RECORD_ADDRESS(bank, frame->depth));
         for (size_t reg = 0; reg < register_count(frame->program); reg++)
             if (record->registers[reg] != read_register(frame, reg, thread.lane))

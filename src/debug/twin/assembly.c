@@ -1,4 +1,5 @@
 // Writes a twin as assembler text.
+#include "base/mangling.h"
 #include "debug/twin/sections.h"
 
 #include <dwarf.h>
@@ -15,7 +16,7 @@ static void write_summary(const struct twin *twin, FILE *out) {
                                                      : "nothing";
         fprintf(out, "# %s %" PRIu64 " %s %s\n",
                 outline->function->is_kernel ? "kernel" : "function", outline->address, detail,
-                outline->function->name);
+                without_static_prefix(outline->function->name));
     }
 }
 
@@ -60,16 +61,16 @@ static void write_unwind_rules(FILE *out) {
     text_deinit(&rules);
 }
 
-// A stub's last byte is written with the next, which may be another function's. Its second row
+// A stub's last bytes are written with the next, which may be another function's. Its second row
 // lets gdb show a thread that is inside a line as plainly as one at its start.
 static void write_stub_macro(FILE *out) {
     static const uint8_t CODE[STUB_BYTES] = STUB_CODE;
-    fprintf(out, ".skip %d\n.macro stub file line flag\n.byte %d\n", STUB_BYTES - 1,
-            CODE[STUB_BYTES - 1]);
+    fprintf(out, ".skip %d\n.macro stub file line flag\n.byte ", STUB_BYTES - PROLOGUE_BYTES);
+    write_bytes(CODE + STUB_BYTES - PROLOGUE_BYTES, PROLOGUE_BYTES, out);
     fputs(".if \\line\n.loc \\file \\line \\flag view -0\n.endif\n.byte ", out);
     write_bytes(CODE, STUB_INSIDE, out);
     fputs(".if \\line\n.loc \\file \\line view -0\n.endif\n.byte ", out);
-    write_bytes(CODE + STUB_INSIDE, STUB_BYTES - STUB_INSIDE - 1, out);
+    write_bytes(CODE + STUB_INSIDE, STUB_BYTES - STUB_INSIDE - PROLOGUE_BYTES, out);
     fputs(".endm\n", out);
 }
 

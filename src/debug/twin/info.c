@@ -1,5 +1,6 @@
 // A twin's .debug_info: nvcc's entries carried over, entries for the functions that it does not
 // describe, and the built-in variables. Linked units become one, as they share a line table.
+#include "base/mangling.h"
 #include "debug/twin/location.h"
 
 #include <dwarf.h>
@@ -69,7 +70,7 @@ static void copy_location(struct copier *c, const struct locator *locator,
 static void copy_value(struct sections *s, const struct dwarf_attribute *attribute) {
     uint32_t name = attribute->name, form = attribute->form;
     if (form == DW_FORM_string)
-        entry_string(s, name, (const char *)attribute->bytes);
+        entry_string(s, name, without_static_prefix((const char *)attribute->bytes));
     else if (attribute->bytes)
         entry_block(s, name, attribute->bytes, attribute->number);
     else if (form == DW_FORM_flag || form == DW_FORM_flag_present)
@@ -155,6 +156,7 @@ static void copy_unit(struct copier *c, const struct dwarf_entry *root) {
 
 static void begin_function(struct sections *s, uint32_t tag, const char *name, uint64_t begin,
                            uint64_t end) {
+    name = without_static_prefix(name);
     entry_begin(s, tag, true);
     entry_string(s, DW_AT_name, name);
     entry_string(s, DW_AT_MIPS_linkage_name, name);

@@ -49,7 +49,7 @@ enum { RECORD_REGISTER = 9 }; // r9, in the numbering of both DWARF and gdb
     0x41, 0xff, 0xe2, /*           jmp *%r10, to the thread's next stub */ \
     0xf3, 0xa4,       /* TOUCH:    rep movsb, to set off a watchpoint on this line */ \
     0xeb, 0xf3,       /* RETURNED: jmp INSIDE; the return address of calls from here */ \
-    0x55,             /* never run: a function's first byte, which gdb takes for its prologue */ \
+    0x55, 0x48, 0x89, 0xe5, /* never run: what gdb takes for the prologue of the next function */ \
 }
 // clang-format on
 
@@ -61,4 +61,4 @@ enum stub_entry {
     STUB_TOUCH = 13,
     STUB_RETURNED = 15,
 };
-enum { STUB_BYTES = 18 };
+enum { STUB_BYTES = 21, PROLOGUE_BYTES = 4 };

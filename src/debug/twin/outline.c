@@ -2,6 +2,8 @@
 
 #include "ptx/cfg.h"
 
+#include <fnmatch.h>
+
 // Marks the instructions that control can reach other than from the one before.
 static bool *find_branch_targets(const struct ptx_function *function) {
     bool *is_target = NEW_ARRAY(bool, function->insns.count + 1);
@@ -90,6 +92,16 @@ static struct stub find_heading(const struct ptx_function *function) {
     return (struct stub){0};
 }
 
+bool wraps_intrinsics(const struct ptx_module *unit, uint32_t file) {
+    static const char *const NAMES[] = {"device_*functions.h*", "sm_*_functions.hpp",
+                                        "sm_*_intrinsics.hpp", "math_functions.h*"};
+    const char *path = ptx_file_path(unit, file);
+    for (size_t i = 0; path && i < COUNT_OF(NAMES); i++)
+        if (!fnmatch(NAMES[i], path_basename(path), 0))
+            return true;
+    return false;
+}
+
 void outline_init(struct outline *outline, const struct source_map *source,
                   const struct ptx_function *function, const bool *has_label) {
     size_t count = function->insns.count;
@@ -99,6 +111,9 @@ void outline_init(struct outline *outline, const struct source_map *source,
                                 .stub_of = NEW_ARRAY(uint32_t, count + 1),
                                 .first_arrival = NEW_ARRAY(uint32_t, count + 1),
                                 .starts_statement = NEW_ARRAY(bool, count + 1)};
+    outline->is_intrinsic = outline->heading.line
+                                ? wraps_intrinsics(function->unit, outline->heading.file)
+                                : function->unit->files.count;
     bool *is_target = find_branch_targets(function);
     if (count && outline->subprogram)
         outline_in_order(outline, has_label, is_target);

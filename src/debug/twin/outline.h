@@ -23,6 +23,7 @@ struct outline {
     const struct dwarf_entry *subprogram; // NULL without -G
     uint64_t address;                     // of the first stub
     struct stub heading;                  // the line of the function's name
+    bool is_intrinsic; // part of the language to the user, though the compiler calls it
     VEC(struct stub) stubs;
     VEC(struct inlined_call) calls; // callers first
     size_t prologue_end;            // instructions before this put the parameters in place
@@ -38,6 +39,9 @@ struct outline {
 void outline_init(struct outline *outline, const struct source_map *source,
                   const struct ptx_function *function, const bool *has_label);
 void outline_deinit(struct outline *outline);
+
+// Whether the file is one of the toolkit's that only wrap instructions, such as atomicAdd's.
+bool wraps_intrinsics(const struct ptx_module *unit, uint32_t file);
 
 // outline_optimised.c
 void outline_by_line(struct outline *outline, const bool *starts_run);

@@ -20,7 +20,8 @@ struct builder {
 
 static struct node *node_for(struct builder *b, const struct ptx_location *location) {
     struct node *parent = location->caller ? node_for(b, location->caller) : &b->root;
-    if (!location->line)
+    if (!location->line ||
+        (location->caller && wraps_intrinsics(b->outline->function->unit, location->file)))
         return parent;
     const char *function =
         location->caller ? source_inlined_name(b->outline->function->unit, location) : NULL;

@@ -27,13 +27,13 @@ static inline uint64_t stub_address(const struct outline *outline, uint32_t stub
     return outline->address + (uint64_t)stub * STUB_BYTES;
 }
 
-// The function's extent starts with the byte before its first stub.
+// A function with lines starts with a prologue, to hold the line of its heading.
 static inline uint64_t function_start(const struct outline *outline) {
-    return outline->address - 1;
+    return outline->address - (outline->heading.line ? PROLOGUE_BYTES : 0);
 }
 
 static inline uint64_t function_end(const struct outline *outline) {
-    return stub_address(outline, (uint32_t)outline->stubs.count) - 1;
+    return stub_address(outline, (uint32_t)outline->stubs.count) - PROLOGUE_BYTES;
 }
 
 static inline uint64_t instruction_address(const struct outline *outline, size_t index) {

@@ -125,10 +125,11 @@ def forget_frames() -> None:
 
 def _set_registers(pc: int, record: int) -> None:
     forget_frames()
+    # After each change gdb selects the frame that looks like the old one, which may be a caller.
     gdb.newest_frame().select()
-    gdb.parse_and_eval(f"$r{RECORD_REGISTER} = {record}")
-    gdb.parse_and_eval(f"$pc = {pc}")
-    gdb.newest_frame().select()
+    for assignment in (f"$r{RECORD_REGISTER} = {record}", f"$pc = {pc}"):
+        gdb.parse_and_eval(assignment)
+        gdb.newest_frame().select()
 
 
 def select_host_thread(launch: Launch) -> None:
