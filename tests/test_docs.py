@@ -8,17 +8,20 @@ ROOT = Path(__file__).resolve().parent.parent
 PAGE = ROOT / "docs/support.md"
 
 
-def defined_in_api(pattern):
-    sources = "".join(path.read_text() for path in (ROOT / "src/api").glob("*/*.c"))
-    return re.findall(rf"^(?!static)\w[\w *]* \*?({pattern})(?:_v\d)?\(", sources, re.MULTILINE)
+def defined_in_api(prefix):
+    folders = [ROOT / "src/api" / name for name in ["runtime", "driver", "twins"]]
+    sources = "".join(path.read_text() for folder in folders for path in folder.glob("*.c"))
+    name = "(?!GetExportTable)[A-Z][A-Za-z0-9]*"
+    own = re.findall(rf"^(?!static)\w[\w *]* \*?{prefix}({name})(?:_v\d)?\(", sources, re.M)
+    return [prefix + each for each in own + re.findall(rf"^TWIN_\w+\(\s*({name})", sources, re.M)]
 
 
 def current_page():
     table = (ROOT / "src/ptx/isa.h").read_text().split("#define PTX_OPS")[1]
     lists = {
         "instructions": re.findall(r'X\(\w+, +"([\w.]+)",', table),
-        "runtime": defined_in_api("cuda[A-Z][A-Za-z0-9]*"),
-        "driver": defined_in_api("cu(?!GetExportTable)[A-Z][A-Za-z0-9]*"),
+        "runtime": defined_in_api("cuda"),
+        "driver": defined_in_api("cu"),
     }
     page = PAGE.read_text()
     for name, items in lists.items():

@@ -6,8 +6,9 @@ import struct
 import sys
 
 import pytest
-from forms import FAMILIES, width
+from families import FAMILIES
 from harness import PROGRAMS, ROOT, build, check
+from inputs import width
 
 FOLDER = ROOT / "tests/conformance"
 PATHS = {"vector": {}, "portable": {"WARPCHECK_PORTABLE": "1"}}
@@ -27,6 +28,10 @@ def decode(form, digest):
 
 def tolerance(form):
     """The relative and absolute errors that the PTX manual allows, doubled for two estimates."""
+    if "tex.grad" in form.text:
+        return 0, 3 / 256  # of a level; the manuals give no bound for this or for sRGB
+    if " srgb" in form.text:
+        return 0, 2**-7
     if width(form.result) == 16:
         return (2**-9, 2**-24) if form.result == "f16" else (2**-6, 0)
     if form.result == "f64":

@@ -61,12 +61,16 @@ static int64_t floor_of(double value) {
 }
 
 // The place along an axis in 256ths of a texel; for filtering, from the first texel's centre.
-static int64_t fixed_point(const struct fetch *fetch, float coordinate, uint32_t size,
-                           bool filters) {
+static int64_t fixed_point(const struct fetch *fetch, float coordinate,
+                           const struct texel_grid *grid, unsigned axis, bool filters) {
     double place = f32_flushed(coordinate);
     if (fetch->texture->sampler.normalises_coordinates || fetch->geometry.is_cubemap) {
-        double steps = size > 1 << 16 ? 0x1p23 : size > 1 << 14 ? 0x1p22 : 0x1p21;
-        place = (double)floor_of(place * steps) / steps * size;
+        // A normalised coordinate keeps more bits in a larger texture.
+        uint32_t longest = MAX(grid->size[0], grid->size[1]);
+        if (fetch->texture->dimensions == 3)
+            longest = MAX(longest, 4 * grid->size[2]);
+        double steps = longest > 1 << 16 ? 0x1p23 : longest > 1 << 13 ? 0x1p22 : 0x1p21;
+        place = (double)floor_of(place * steps) / steps * grid->size[axis];
     }
     return filters ? floor_of(place * FULL_WEIGHT + 0.5) - FULL_WEIGHT / 2
                    : floor_of(place) * FULL_WEIGHT;
@@ -127,9 +131,10 @@ struct span_on_axis {
 };
 
 static struct span_on_axis locate(const struct fetch *fetch, const struct position *p,
-                                  unsigned axis, int64_t size, bool filters) {
+                                  unsigned axis, const struct texel_grid *grid, bool filters) {
     const struct sampler *sampler = &fetch->texture->sampler;
-    int64_t place = fixed_point(fetch, p->coordinates[axis], (uint32_t)size, filters) +
+    int64_t size = grid->size[axis];
+    int64_t place = fixed_point(fetch, p->coordinates[axis], grid, axis, filters) +
                     (int64_t)fetch->offsets[axis] * FULL_WEIGHT;
     bool is_seamless = fetch->geometry.is_cubemap && sampler->is_seamless;
     enum address_mode mode = is_seamless ? ADDRESS_CLAMP : sampler->modes[axis];
@@ -161,7 +166,7 @@ static void add_level(const struct fetch *fetch, const struct position *p, unsig
     struct span_on_axis spans[3] = {{{0}}, {{0}}, {{p->slice}}};
     unsigned spanned = 0; // axes along which two texels count
     for (unsigned axis = 0; axis < p->axes; axis++) {
-        spans[axis] = locate(fetch, p, axis, grid->size[axis], filters);
+        spans[axis] = locate(fetch, p, axis, grid, filters);
         spanned |= (unsigned)(spans[axis].fraction || fetch->gathers) << axis;
     }
     uint16_t *weights = footprint->weights + first_tap;

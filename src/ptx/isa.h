@@ -134,7 +134,7 @@
     X(SET,       "set",       "dss?s", ALU, COMPARE, MODS_COMPARE) \
     X(SELP,      "selp",      "dsss",  ALU, SELECT,  0) \
     X(SLCT,      "slct",      "dsss",  ALU, SELECT,  MOD(FTZ)) \
-    X(CVT,       "cvt",       "ds?s",  ALU, CONVERT, MOD_RANGE(RN, RELU)) \
+    X(CVT,       "cvt",       "ds?s",  ALU, CONVERT, MOD_RANGE(RN, FTZ) | MOD_RANGE(SAT, RELU)) \
     X(CVT_PACK,  "cvt.pack",  "dss?s", ALU, MIX,     MOD(SAT)) \
     X(MOV,       "mov",       "ds",    ALU, COPY,    0) \
     X(CVTA,      "cvta",      "ds",    ALU, COPY,    MOD(TO)) \
@@ -162,18 +162,20 @@
     X(VMAX4,     "vmax4",     "dsss", ALU, MIX, MOD(ADD) | MOD(SAT)) \
     X(VAVRG4,    "vavrg4",    "dsss", ALU, MIX, MOD(ADD) | MOD(SAT)) \
     X(VSET4,     "vset4",     "dsss", ALU, MIX, MOD(ADD) | MOD_RANGE(EQ, GE)) \
-    X(LD,        "ld",        "da?s",  MEMORY, FRESH, MODS_ACCESS) \
+    X(LD,        "ld",        "da?s",  MEMORY, FRESH, MODS_ACCESS | MOD(ACQUIRE)) \
     X(LDU,       "ldu",       "da",    MEMORY, FRESH, MOD(V2) | MOD(V4)) \
-    X(ST,        "st",        "as?s",  MEMORY, FRESH, MODS_ACCESS) \
-    X(ATOM,      "atom",      "das?ss", MEMORY, FRESH, MODS_ATOMIC) \
+    X(ST,        "st",        "as?s",  MEMORY, FRESH, MODS_ACCESS | MOD(RELEASE)) \
+    X(ATOM,      "atom",      "das?ss", MEMORY, FRESH, MODS_ATOMIC | MOD_RANGE(EXCH, CAS) | MOD(ACQUIRE) | MOD(ACQ_REL)) \
     X(RED,       "red",       "as?s",  MEMORY, FRESH, MODS_ATOMIC) \
-    X(MEMBAR,    "membar",    "",      MEMORY, FRESH, MODS_SCOPE) \
+    X(MEMBAR,    "membar",    "",      MEMORY, FRESH, MOD(CTA) | MOD(GL) | MOD(SYS)) \
     X(FENCE,     "fence",     "",      MEMORY, FRESH, MODS_SCOPE | MOD_RANGE(ACQUIRE, SC)) \
     X(PREFETCH,  "prefetch",  "a",     HINT, FRESH,  MOD(HINT)) \
     X(PREFETCHU, "prefetchu", "a",     HINT, FRESH,  MOD(HINT)) \
     X(APPLYPRIORITY, "applypriority", "as", HINT, FRESH, MOD(HINT)) \
     X(CREATEPOLICY, "createpolicy", "d?sss", HINT, FRESH, MOD(HINT)) \
     X(CREATEPOLICY_RANGE, "createpolicy.range", "dass", HINT, FRESH, MOD(HINT)) \
+    X(CREATEPOLICY_CVT, "createpolicy.cvt", "ds", HINT, FRESH, MOD(HINT)) \
+    X(DISCARD,   "discard",   "as",    HINT, FRESH,  MOD(HINT)) \
     X(PROXY_FENCE, "fence.proxy.alias", "", HINT, FRESH, 0) \
     X(PMEVENT,   "pmevent",   "s",     HINT, FRESH,  0) \
     X(GRID_WAIT, "griddepcontrol.wait", "", HINT, FRESH, 0) \
@@ -212,8 +214,8 @@
     X(SULD,      "suld.b",    "dt",    TEXTURE, FRESH, MODS_SURFACE | MOD(V2) | MOD(V4) | MOD(HINT)) \
     X(SUST,      "sust.b",    "ts",    TEXTURE, FRESH, MODS_SURFACE | MOD(V2) | MOD(V4) | MOD(HINT)) \
     X(SURED,     "sured.b",   "ts",    TEXTURE, FRESH, MODS_SURFACE | MOD(AND) | MOD(OR) | MOD_RANGE(ADD, MAX)) \
-    X(SHFL,      "shfl",      "dssss", WARP, FRESH,  MOD(SYNC) | MOD_RANGE(UP, IDX)) \
-    X(VOTE,      "vote",      "dss",   WARP, MIX,    MOD(SYNC) | MOD_RANGE(ALL, BALLOT)) \
+    X(SHFL,      "shfl",      "dsss?s", WARP, FRESH,  MOD(SYNC) | MOD_RANGE(UP, IDX)) \
+    X(VOTE,      "vote",      "ds?s",  WARP, MIX,    MOD(SYNC) | MOD_RANGE(ALL, BALLOT)) \
     X(MATCH,     "match",     "dss",   WARP, MIX,    MOD(SYNC) | MOD(ALL) | MOD(ANY)) \
     X(REDUX,     "redux",     "dss",   WARP, MIX,    MOD(SYNC) | MOD_RANGE(AND, MAX)) \
     X(BAR_WARP,  "bar.warp.sync", "s", WARP, FRESH,  0) \
@@ -255,10 +257,11 @@ _Static_assert(MODIFIER_COUNT < 128, "a set of modifiers must fit ptx_modifiers"
 #define MODS_EXTREME (MOD(FTZ) | MOD_RANGE(KEEP_NAN, ABS))
 #define MODS_TEST (MOD_RANGE(EQ, IS_NAN) | MOD(LO) | MOD(HI))
 #define MODS_COMPARE (MODS_TEST | MOD_RANGE(AND, XOR) | MOD(FTZ))
-#define MODS_SCOPE MOD_RANGE(CTA, SYS)
-#define MODS_ORDER (MOD_RANGE(WEAK, MMIO) | MODS_SCOPE | MOD(HINT) | MOD(CACHE_POLICY))
-#define MODS_ACCESS (MODS_ORDER | MOD(V2) | MOD(V4))
-#define MODS_ATOMIC (MODS_ORDER | MOD_RANGE(AND, CAS) | MOD(NOFTZ))
+#define MODS_SCOPE (MOD(CTA) | MOD(GPU) | MOD(SYS))
+#define MODS_ORDER (MOD(RELAXED) | MODS_SCOPE | MOD(CACHE_POLICY))
+#define MODS_ACCESS \
+    (MODS_ORDER | MOD(WEAK) | MOD(VOLATILE) | MOD(MMIO) | MOD(HINT) | MOD(V2) | MOD(V4))
+#define MODS_ATOMIC (MODS_ORDER | MOD(RELEASE) | MOD_RANGE(AND, DEC) | MOD(NOFTZ))
 #define MODS_ARRIVE (MOD(NO_COMPLETE) | MOD(RELEASE) | MOD(CTA))
 #define MODS_WAIT (MOD(PARITY) | MOD(ACQUIRE) | MOD(CTA))
 #define MODS_VIDEO MOD_RANGE(ADD, MAX)

@@ -14,6 +14,7 @@ static const char *const HOPPER[] = {
     "16x2", ".oob", ".relu", "atom.", "red.global", "mbarrier.", "m16n8k4.row.col.f64", "m16n8k8.row.col.f64",
     "m16n8k16.row.col.f64",
 };
+static const char *const HOPPER_REGISTERS[] = {"%cluster", "%nclusterid", "%is_explicit_cluster", "%aggr_smem"};
 // clang-format on
 
 static bool mentions_any(const char *name, size_t length, const char *const *signs, size_t count) {
@@ -30,5 +31,8 @@ unsigned ptx_newer_architecture(const char *text, size_t length) {
         name_length++;
     if (mentions_any(text, name_length, BLACKWELL, COUNT_OF(BLACKWELL)))
         return 100;
-    return mentions_any(text, name_length, HOPPER, COUNT_OF(HOPPER)) ? 90 : 0;
+    return mentions_any(text, name_length, HOPPER, COUNT_OF(HOPPER)) ||
+                   mentions_any(text, length, HOPPER_REGISTERS, COUNT_OF(HOPPER_REGISTERS))
+               ? 90
+               : 0;
 }

@@ -6,6 +6,7 @@ As a program, runs the kernels k0, k1... of a file, each on a fresh zeroed buffe
 
 import ctypes
 import sys
+from functools import cache
 from pathlib import Path
 
 
@@ -13,6 +14,7 @@ class Device:
     def __init__(self):
         self.driver = ctypes.CDLL("libcuda.so.1")
         self.buffers = []
+        self.constant = cache(self.upload)
         context = ctypes.c_void_p()
         self.call("cuInit", 0)
         self.call("cuDevicePrimaryCtxRetain", ctypes.byref(context), 0)
@@ -22,10 +24,13 @@ class Device:
         if status := getattr(self.driver, name)(*arguments):
             raise RuntimeError(f"{name} returned {status}")
 
+    def make(self, name, *arguments):
+        handle = ctypes.c_void_p()
+        self.call(name, ctypes.byref(handle), *arguments)
+        return handle
+
     def load(self, image):
-        module = ctypes.c_void_p()
-        self.call("cuModuleLoadData", ctypes.byref(module), image)
-        return module
+        return self.make("cuModuleLoadData", image)
 
     def upload(self, data):
         address, size = ctypes.c_uint64(), ctypes.c_size_t(len(data))
@@ -40,8 +45,7 @@ class Device:
         return data.raw
 
     def launch(self, module, name, blocks, threads, buffers):
-        function = ctypes.c_void_p()
-        self.call("cuModuleGetFunction", ctypes.byref(function), module, name.encode())
+        function = self.make("cuModuleGetFunction", module, name.encode())
         arguments = (ctypes.c_void_p * len(buffers))(*map(ctypes.addressof, buffers))
         self.call("cuLaunchKernel", function, blocks, 1, 1, threads, 1, 1, 0, None, arguments, None)
 

@@ -1,8 +1,10 @@
 """Lists the instruction forms that are compared with the hardware."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from itertools import product
+
+from inputs import width
+from thread_form import Form
 
 SIGNED = ["s16", "s32", "s64"]
 UNSIGNED = ["u16", "u32", "u64"]
@@ -15,19 +17,6 @@ FTZ = ["", ".ftz"]
 SAT = ["", ".sat"]
 ORDERED = ["eq", "ne", "lt", "le", "gt", "ge"]
 FLOAT_TESTS = ORDERED + [test + "u" for test in ORDERED] + ["num", "nan"]
-
-
-@dataclass(frozen=True)
-class Form:
-    """PTX text that computes %d from %a, %b, %c and %e, with the type of each."""
-
-    text: str
-    result: str
-    sources: tuple[str, ...]
-
-    @property
-    def approximate(self):
-        return ".approx" in self.text or ".full" in self.text
 
 
 def form(opcode, result, *sources):
@@ -88,6 +77,10 @@ def bit_forms() -> Iterator[Form]:
         yield form(f"prmt.b32{mode}", "b32", "b32", "b32", "b32")
     for table in [0x1E, 0x80, 0x96, 0xE8]:
         yield Form(f"lop3.b32 %d, %a, %b, %c, {table};", "b32", ("b32",) * 3)
+    for logic in ["and", "or"]:
+        sources = ("b32", "b32", "b32", "pred")
+        yield Form(f"lop3.{logic}.b32 %d|%p, %a, %b, %c, 0x80, %e;", "b32", sources)
+        yield Form(f"lop3.{logic}.b32 _|%d, %a, %b, %c, 0x80, %e;", "pred", sources)
     yield Form("rem.s32 %c, %c, 9; fns.b32 %d, %a, %b, %c;", "b32", ("b32", "lane", "s32"))
     yield Form("mov.b32 %d, {%a, %b};", "b32", ("b16", "b16"))
     yield Form("mov.b64 %d, {%a, %b};", "b64", ("b32", "b32"))
@@ -127,6 +120,9 @@ def approximate_forms() -> Iterator[Form]:
     yield from uniform(1, "tanh.approx", ["f32", "f16", "bf16"])
     yield from uniform(1, "ex2.approx", "f16")
     yield from uniform(1, "ex2.approx.ftz", "bf16")
+    for op, kind in [("tanh", "f16"), ("tanh", "bf16"), ("ex2", "f16"), ("ex2.ftz", "bf16")]:
+        text = f"{op}.approx.{kind}x2 %a, %a; mov.b32 {{_, %d}}, %a;"
+        yield Form(text, kind, (f"{kind}x2",))
     for op, ftz in product(["sin", "cos"], FTZ):
         yield form(f"{op}.approx{ftz}.f32", "f32", "angle")
 
@@ -138,6 +134,9 @@ def comparison_forms() -> Iterator[Form]:
     tests += product(FLOAT_TESTS, ["f32", "f64", "f16", "bf16"])
     tests += product([test + ".ftz" for test in FLOAT_TESTS], ["f32", "f16"])
     yield from (form(f"setp.{test}.{kind}", "pred", kind, kind) for test, kind in tests)
+    tests = [*product(FLOAT_TESTS, ["f32", "f16x2"]), *product(["lo", "ls", "hi", "hs"], ["u32"])]
+    for test, kind in [*tests, ("lt.ftz", "f32"), ("lt.ftz", "f16x2")]:
+        yield form(f"set.{test}.s32.{kind}", "b32", kind, kind)
     for logic in ["and", "or", "xor"]:
         yield form(f"setp.lt.{logic}.s32", "pred", "s32", "s32", "pred")
         yield Form(f"setp.gt.{logic}.f32 %p|%d, %a, %b, !%c;", "pred", ("f32", "f32", "pred"))
@@ -196,6 +195,23 @@ def conversion_forms() -> Iterator[Form]:
         yield form(f"cvt{rounding}{clamp}.{result}.f32", result, "f32", "f32")
 
 
+def packing_forms() -> Iterator[Form]:
+    for kind, clamp in product(["e4m3x2", "e5m2x2"], ["", ".relu"]):
+        yield form(f"cvt.rn.satfinite{clamp}.{kind}.f32", "fp8x2", "f32", "f32")
+        yield form(f"cvt.rn.satfinite{clamp}.{kind}.f16x2", "fp8x2", "f16x2")
+        yield form(f"cvt.rn{clamp}.f16x2.{kind}", "f16x2", "fp8x2")
+    for kind in ["u16", "s16"]:
+        yield form(f"cvt.pack.sat.{kind}.s32", "b32", "s32", "s32")
+    for kind in ["u8", "s8", "u4", "s4", "u2", "s2"]:
+        yield form(f"cvt.pack.sat.{kind}.s32.b32", "b32", "s32", "s32", "b32")
+    for words in [".rna.satfinite", ".rn.relu", ".rz.relu"]:
+        yield form(f"cvt{words}.tf32.f32", "b32", "f32")
+    for result, source in [("f16", "bf16"), ("bf16", "f16")]:
+        yield form(f"cvt.rn.{result}.{source}", result, source)
+    for text in ["ftz.f32.f16", "sat.f32.f16", "ftz.f32.bf16", "sat.f16.f16", "rn.sat.f16.f64"]:
+        yield form(f"cvt.{text}", *text.split(".")[-2:])
+
+
 def warp_forms() -> Iterator[Form]:
     for mode in ["up", "down", "bfly", "idx"]:
         sources = ("b32", "count", "b32")
@@ -230,6 +246,11 @@ def atomic_forms() -> Iterator[Form]:
             f"ld.{space}.{bits} %d, [%{space}];"
         )
         yield Form(text, kind, (kind,) * 3)
+        if op not in ("exch", "cas") and space == "global":
+            text = text.replace("atom.", "red.").replace(
+                f"{kind} %d, [%global], ", f"{kind} [%global], "
+            )
+            yield Form(text, kind, (kind,) * 3)
 
 
 def memory_forms() -> Iterator[Form]:
@@ -278,24 +299,3 @@ def control_forms() -> Iterator[Form]:
         "mov.b32 %d, %ntid.x; mov.b32 %a, %nctaid.x; mad.lo.u32 %d, %d, %a, WARP_SZ;",
     ]:
         yield Form(text, "b32", ("b32", "b32", "pred"))
-
-
-def width(kind):
-    """Bits in the register that holds a value of this type."""
-    if kind.endswith("64"):
-        return 64
-    return 16 if kind.endswith(("16", "8")) else 32
-
-
-FAMILIES = {
-    "integer": integer_forms,
-    "bit": bit_forms,
-    "float": float_forms,
-    "approximate": approximate_forms,
-    "comparison": comparison_forms,
-    "conversion": conversion_forms,
-    "warp": warp_forms,
-    "atomic": atomic_forms,
-    "memory": memory_forms,
-    "control": control_forms,
-}

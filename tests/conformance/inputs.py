@@ -4,11 +4,23 @@ import random
 import struct
 from functools import cache
 
-from forms import width
-
 EDGES = 32
 COUNT = 2 * EDGES * EDGES
 FLOAT_LAYOUTS = {"f16": (5, 10), "bf16": (8, 7), "f32": (8, 23), "f64": (11, 52)}
+
+
+def width(kind):
+    """Bits in the register that holds a value of this type."""
+    if kind.endswith("64"):
+        return 64
+    return 16 if kind.endswith(("16", "8", "8x2")) else 32
+
+
+def canonical_doubles(data):
+    """Which operand's NaN survives depends on the order that the assembler puts them in."""
+    nan, infinity = 0x7FFFFFFFFFFFFFFF, 0x7FF0000000000000
+    words = [nan if word & nan > infinity else word for (word,) in struct.iter_unpack("Q", data)]
+    return struct.pack(f"{len(words)}Q", *words)
 
 
 def float_edges(exponent_bits, fraction_bits):
@@ -40,6 +52,8 @@ def domain(kind, rng):
     """The edge values of a type, and a function that draws a random one."""
     if kind in FLOAT_LAYOUTS:
         return float_edges(*FLOAT_LAYOUTS[kind]), lambda: random_float(rng, *FLOAT_LAYOUTS[kind])
+    if kind == "fp8x2":
+        return [2113 * i & 0xFFFF for i in range(EDGES)], lambda: rng.getrandbits(16)
     if kind.endswith("x2"):
         edges, draw = domain(kind[:-2], rng)
         pairs = [low | edges[(5 * i + 3) % EDGES] << 16 for i, low in enumerate(edges)]

@@ -101,7 +101,9 @@ static status copy_rows(struct end to, struct end from, size_t width, size_t hei
     TRY(check_direction(to, from, kind));
     TRY(side_of(to, shape, kind, &target));
     TRY(side_of(from, shape, kind, &source));
-    return copy_run(target, source, shape, timing);
+    status result = copy_run(target, source, shape, timing);
+    // Hardware blames the pitch only if there is more than one row.
+    return result == cudaErrorInvalidPitchValue && height == 1 ? cudaErrorInvalidValue : result;
 }
 
 // Gives the bytes in a row, having checked that `size` bytes fit from this place to the array's

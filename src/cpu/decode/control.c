@@ -46,6 +46,13 @@ static void decode_collective(struct decoder *d) {
     enum ptx_type value_type = insn->opcode == OP_VOTE ? PTX_PRED : insn->types[0];
     for (unsigned i = first_source; i < insn->operand_count; i++)
         add_source(d, &op, value_of_source(d, &insn->operands[i], i == 1 ? value_type : PTX_U32));
+    // Before sm_70, shuffles and votes could leave their mask out, and meant the active lanes.
+    if (insn->operand_count < (insn->opcode == OP_SHFL ? 5 : 3) && first_source) {
+        struct op active = {exec_activemask, .role = ROLE_BOOKKEEPING};
+        add_result(d, &active, value_temporary(d, WIDTH_32));
+        emit(d, active);
+        add_source(d, &op, active.results[0]);
+    }
     if (first_source)
         add_results(d, &op, &insn->operands[0], PTX_U32);
     require_widths(d, op.source_widths + first_source, op.source_count - first_source, WIDTH_32);

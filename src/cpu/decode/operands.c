@@ -9,7 +9,8 @@ void refuse(struct decoder *d, const char *problem) {
         return;
     unsigned needed = d->insn ? ptx_newer_architecture(d->insn->text, d->insn->text_length) : 0;
     d->problem = problem;
-    if (needed && (d->insn->opcode == OP_UNKNOWN || !strcmp(problem, UNSUPPORTED_FORM)))
+    if (needed &&
+        (d->insn->opcode == OP_UNKNOWN || problem[0] == '%' || !strcmp(problem, UNSUPPORTED_FORM)))
         d->problem =
             arena_printf(&d->program->arena,
                          "it came with %s (sm_%u), whose new instructions are not supported "

@@ -1,0 +1,111 @@
+"""Holds the conformance forms, and the refusal of newer instructions, to the table in isa.h."""
+
+import re
+import sys
+from functools import cache
+
+import pytest
+from families import FAMILIES
+from harness import PROGRAMS, ROOT, check
+from run_forms import PRELUDE
+
+HEADER = (ROOT / "src/ptx/isa.h").read_text().replace("\\\n", " ")
+SOURCE = (ROOT / "src/ptx/isa.c").read_text()
+
+# What no form can show, with the reason. A pair is an opcode and one of its modifiers.
+EXCUSED = {
+    "trap": "ends the launch; the corpus has it",
+    "brkpt": "stops the GPU for a debugger",
+}
+
+
+def rows(table):
+    (line,) = re.findall(rf"#define {table}\(X\).*", HEADER)
+    return re.findall(r'X\((\w+), +"([^"]*)"(.*?)\)(?= +X\(| *$| +/\*)', line)
+
+
+MODIFIERS = {name: spelling for name, spelling, _ in rows("PTX_MODIFIERS")}
+QUALIFIERS = {spelling: rest.strip(", ") for _, spelling, rest in rows("PTX_QUALIFIERS")}
+OPCODES = {name: spelling for name, spelling, _ in rows("PTX_OPS")}
+
+
+def modifiers_in(expression):
+    order = list(MODIFIERS)
+    names = set(re.findall(r"MOD\((\w+)\)", expression))
+    for first, last in re.findall(r"MOD_RANGE\((\w+), (\w+)\)", expression):
+        names.update(order[order.index(first) : order.index(last) + 1])
+    for macro in re.findall(r"MODS_\w+", expression):
+        names |= modifiers_in(re.search(rf"#define {macro} (.*)", HEADER)[1])
+    return names
+
+
+@cache
+def uses():
+    """The opcodes, and the pairs of an opcode and a word, that the forms' kernels contain."""
+    spellings = {spelling: spelling for spelling in OPCODES.values()}
+    spellings |= {text: OPCODES[op] for text, op in re.findall(r'\{"([\w.:]+)", OP_(\w+),', SOURCE)}
+    hints = re.findall(r'"([\w:]+)"', re.search(r"cache_hints\[\] = \{(.*?)\}", SOURCE, re.S)[1])
+    kernels = {form.kernel("k") for family in FAMILIES.values() for form in family()}
+    found = set()
+    for name in set(
+        re.findall(r"(?<![%\w.])[a-z][\w.]*(?:::[\w.]+)*", PRELUDE + " ".join(kernels))
+    ):
+        words = name.split(".")
+        starts = [n for n in range(len(words), 0, -1) if ".".join(words[:n]) in spellings]
+        if starts:
+            opcode, words = spellings[".".join(words[: starts[0]])], words[starts[0] :]
+            words += ["nc" for word in words if word in hints]
+            words += [QUALIFIERS[word] for word in words if word in QUALIFIERS]
+            found |= {opcode, *((opcode, word) for word in words)}
+    return found
+
+
+def test_every_opcode_and_modifier_has_a_form():
+    wanted = set(OPCODES.values())
+    for _, opcode, rest in rows("PTX_OPS"):
+        wanted |= {(opcode, MODIFIERS[name] or name) for name in modifiers_in(rest)}
+    assert len(wanted) > 500
+    assert wanted - uses() == set(EXCUSED)
+
+
+def test_every_type_space_and_qualifier_has_a_form():
+    words = {use[1] for use in uses() if isinstance(use, tuple)}
+    for table in ["PTX_TYPES", "PTX_SPACES", "PTX_QUALIFIERS"]:
+        spellings = {spelling for _, spelling, _ in rows(table)}
+        assert spellings
+        assert spellings - words == set()
+
+
+def run_kernel(folder, header, body, threads):
+    path = folder / "module.ptx"
+    registers = ".reg .b32 %r<8>; .reg .b64 %d<4>; .reg .pred %p; .reg .b16 %h; .reg .b128 %q;"
+    path.write_text(
+        f"{header}\n.address_size 64\n"
+        f".entry k0(.param .u64 out) {{ {registers} mov.u32 %r7, %tid.x;\n{body}}}\n"
+    )
+    return check(sys.executable, ROOT / "tests/conformance/driver.py", path, "1", "1", str(threads))
+
+
+@pytest.mark.parametrize(("ballot", "kinds"), [(0x3F0, []), (0x3F1, ["assert"])])
+def test_shuffle_and_vote_without_masks_take_the_active_lanes(tmp_path, ballot, kinds):
+    body = (
+        "setp.gt.u32 %p, %r7, 9; @%p bra E; shfl.bfly.b32 %r0, %r7, 1, 31; "
+        "xor.b32 %r0, %r0, 1; setp.ne.u32 %p, %r0, %r7; @%p trap; setp.gt.u32 %p, %r7, 3; "
+        f"vote.ballot.b32 %r0, %p; setp.ne.u32 %p, %r0, {ballot}; @%p trap; E: bar.sync 0; ret;"
+    )
+    run = run_kernel(tmp_path, ".version 8.0\n.target sm_52", body, 32)
+    assert (run.kinds, run.report["refusals"]) == (kinds, [])
+
+
+def test_newer_instructions_parse_and_are_refused_by_name(tmp_path):
+    """Each thread runs one line of the file."""
+    lines = (PROGRAMS / "newer_instructions.txt").read_text().splitlines()
+    cases = [line.split(" ", 1) for line in lines if not line.startswith("#")]
+    bodies = "".join(
+        f"setp.eq.u32 %p, %r7, {index}; @%p bra L{index};\n" for index in range(len(cases))
+    ) + "".join(f"L{index}: {text} ret;\n" for index, (_, text) in enumerate(cases))
+    run = run_kernel(tmp_path, ".version 8.8\n.target sm_100a", bodies, len(cases))
+    assert run.status == 125
+    for architecture, text in cases:
+        name = re.escape(text.split()[0].rstrip(";"))
+        assert re.search(rf"cannot run '{name}.*\({architecture}\)", run.stderr), text
