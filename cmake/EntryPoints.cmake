@@ -39,6 +39,7 @@ function(write_entry_points include_dir output_dir)
   matches_in(ptds "${text}" "_API_PTDS\\((${name})\\)")
   matches_in(ptsz "${text}" "_API_PTSZ\\((${name})\\)")
   list(APPEND ptsz __cudaLaunchKernel)
+  list(APPEND revised cuGraphInstantiateWithFlags) # declared only through a macro
   set(plain ${declared} ${revised} ${ptds} ${ptsz})
   list(REMOVE_DUPLICATES plain)
   list(FILTER plain EXCLUDE REGEX "_pt[ds][sz]$")
