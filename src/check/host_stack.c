@@ -2,7 +2,6 @@
 
 #include "base/map.h"
 
-#include <dlfcn.h>
 #include <link.h>
 #include <pthread.h>
 #include <unwind.h>
@@ -81,17 +80,34 @@ static _Unwind_Reason_Code visit_frame(struct _Unwind_Context *context, void *ar
     return walk->count == MAX_FRAMES - 1 ? _URC_END_OF_STACK : _URC_NO_REASON;
 }
 
+struct search {
+    uintptr_t address, load_address;
+    const char *name;
+};
+
+// dladdr would also search the object's symbols, of which a large library has many thousands.
+static int search_object(struct dl_phdr_info *object, size_t size, void *argument) {
+    (void)size;
+    struct search *search = argument;
+    *search = (struct search){search->address, object->dlpi_addr, object->dlpi_name};
+    for (const Elf64_Phdr *part = object->dlpi_phdr; part < object->dlpi_phdr + object->dlpi_phnum;
+         part++)
+        if (part->p_type == PT_LOAD &&
+            search->address - object->dlpi_addr - part->p_vaddr < part->p_memsz)
+            return true;
+    return false;
+}
+
 static struct host_frame locate(const void *address) {
-    Dl_info info;
-    struct link_map *object = NULL;
-    if (!dladdr1(address, &info, (void **)&object, RTLD_DL_LINKMAP) || !object)
+    struct search found = {(uintptr_t)address};
+    if (!dl_iterate_phdr(search_object, &found))
         return (struct host_frame){NULL, (uint64_t)address};
-    const char *name = object->l_name[0] ? object->l_name : "/proc/self/exe";
+    const char *name = found.name[0] ? found.name : "/proc/self/exe";
     pthread_mutex_lock(&lock);
     void **path = map_place_string(&real_paths, name);
     if (!*path && !(*path = realpath(name, NULL)))
         *path = xstrdup(name);
-    struct host_frame frame = {*path, (uint64_t)address - object->l_addr};
+    struct host_frame frame = {*path, (uint64_t)address - found.load_address};
     pthread_mutex_unlock(&lock);
     return frame;
 }

@@ -63,14 +63,16 @@ struct gpu_kernel *kernel_of(CUfunction handle, struct context *context) {
     return kernel;
 }
 
-// The twin must take every block that the original takes.
-static unsigned register_limit(const struct gpu_kernel *kernel, unsigned variant) {
-    uint64_t limit = REGISTERS_IN_BLOCK /
-                     round_up((uint64_t)MAX(kernel->max_threads, 1), WARPS_STEP) / REGISTER_STEP *
-                     REGISTER_STEP;
-    if (variant & TWIN_TIGHT)
-        limit = MAX(round_up((uint64_t)kernel->registers, REGISTER_STEP), FEWEST_REGISTERS);
-    return (unsigned)MIN(limit, MOST_REGISTERS);
+// A twin must take every block that the original takes.
+static unsigned register_limit(const struct gpu_kernel *kernel) {
+    uint64_t threads = round_up((uint64_t)MAX(kernel->max_threads, 1), WARPS_STEP);
+    return (unsigned)MIN(REGISTERS_IN_BLOCK / threads / REGISTER_STEP * REGISTER_STEP,
+                         MOST_REGISTERS);
+}
+
+static unsigned tight_register_limit(const struct gpu_kernel *kernel) {
+    uint64_t registers = round_up((uint64_t)kernel->registers, REGISTER_STEP);
+    return (unsigned)MIN(MAX(registers, FEWEST_REGISTERS), MOST_REGISTERS);
 }
 
 // The driver keeps what it compiles in its own cache on disk.
@@ -125,16 +127,12 @@ static bool upload_settings(struct twin *twin) {
     return is_uploaded;
 }
 
-static struct err *build(struct twin *twin, unsigned variant) {
+static struct err *load(struct twin *twin) {
     const struct gpu_kernel *kernel = twin->kernel;
-    unsigned registers = register_limit(kernel, variant);
-    struct instrument_options options = {variant & TWIN_FOR_GRAPH,
-                                         variant & TWIN_TIGHT ? registers : 0};
-    struct err *err = instrument_kernel(&kernel->instance->module->source, kernel->on_cpu->function,
-                                        options, &twin->code);
-    if (!err && twin->code.uses_heap)
+    if (twin->code.uses_heap)
         widen_heap(kernel->context);
-    if (err || (err = compile(twin, registers)))
+    struct err *err = compile(twin, twin->options.registers ?: register_limit(kernel));
+    if (err)
         return err;
     if (!upload_settings(twin) ||
         driver.cuModuleGetFunction(&twin->function, twin->module, kernel->on_cpu->function->name))
@@ -160,18 +158,32 @@ static void copy_attributes(struct twin *twin) {
     }
 }
 
-struct twin *kernel_twin(struct gpu_kernel *kernel, unsigned variant) {
-    struct twin *twin = kernel->twins[variant];
-    if (!twin) {
-        twin = kernel->twins[variant] = NEW(struct twin);
-        twin->kernel = kernel;
-        struct err *err = build(twin, variant);
-        if (err) {
-            twin->problem = xstrdup(err->text);
-            twin->function = NULL;
-        }
-        err_destroy(err);
+static void note_problem(struct twin *twin, struct err *err) {
+    if (err) {
+        twin->problem = xstrdup(err->text);
+        twin->function = NULL;
     }
+    err_destroy(err);
+}
+
+struct twin *kernel_twin(struct gpu_kernel *kernel, unsigned variant, const uint32_t block[3]) {
+    if (kernel->twins[variant])
+        return kernel->twins[variant];
+    struct twin *twin = kernel->twins[variant] = NEW(struct twin);
+    *twin = (struct twin){kernel,
+                          {variant & TWIN_FOR_GRAPH,
+                           variant & TWIN_TIGHT ? tight_register_limit(kernel) : 0,
+                           variant & TWIN_FITTED}};
+    if (variant & TWIN_FITTED)
+        memcpy(twin->options.largest_block, block, sizeof twin->options.largest_block);
+    note_problem(twin, instrument_kernel(&kernel->instance->module->source,
+                                         kernel->on_cpu->function, twin->options, &twin->code));
+    return twin;
+}
+
+struct twin *twin_load(struct twin *twin) {
+    if (twin->code.text.length)
+        note_problem(twin, load(twin));
     if (twin->function && twin->attributes_generation != attributes_generation)
         copy_attributes(twin);
     return twin;

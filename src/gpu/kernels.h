@@ -10,12 +10,14 @@
 
 enum twin_variant {
     TWIN_FOR_GRAPH = 1 << 0,
-    TWIN_TIGHT = 1 << 1, // with few enough registers for as many resident blocks as the original
-    TWIN_VARIANTS = 1 << 2,
+    TWIN_TIGHT = 1 << 1,  // with few enough registers for as many resident blocks as the original
+    TWIN_FITTED = 1 << 2, // to strict roots, and to blocks no larger than the first
+    TWIN_VARIANTS = 1 << 3,
 };
 
 struct twin {
     struct gpu_kernel *kernel;
+    struct instrument_options options;
     struct checked_code code;
     const char *problem; // why it could not be built
     CUmodule module;
@@ -41,8 +43,10 @@ struct gpu_kernel {
 };
 
 struct gpu_kernel *kernel_of(CUfunction handle, struct context *context); // NULL if it is none
-// Builds the twin if need be, and gives it the original's attributes.
-struct twin *kernel_twin(struct gpu_kernel *kernel, unsigned variant);
+// Instruments the kernel, the first time. `block` matters only then.
+struct twin *kernel_twin(struct gpu_kernel *kernel, unsigned variant, const uint32_t block[3]);
+// Compiles the twin if need be, and gives it the original's attributes. Returns it.
+struct twin *twin_load(struct twin *twin);
 
 void kernels_forget_handles(void); // some may now be reused
 void kernels_unload(struct library *library);

@@ -49,7 +49,7 @@ bool arguments_init(struct arguments *arguments, const struct gpu_kernel *kernel
     arguments->count = count;
     arguments->items =
         count < ARGUMENTS_IN_PLACE ? arguments->in_place : NEW_ARRAY(void *, count + 1);
-    arguments->items[count] = arguments->extra;
+    arguments->items[count] = &arguments->extra;
     bool is_packed = !request->arguments && packed && packed_size >= layout->parameter_bytes;
     if (count && (request->arguments ? request->extra != NULL : !is_packed))
         return false;
@@ -83,31 +83,63 @@ static bool needs_tight_twin(const struct twin *twin, const struct request *requ
            blocks > resident_blocks(kernel, twin->function, request);
 }
 
-static void fill_roots(const struct twin *twin, const struct arguments *arguments,
-                       struct bounds *bounds) {
-    EACH(root, &twin->code.roots) {
-        uint64_t pointer = 0;
-        memcpy(&pointer, (const uint8_t *)arguments->items[root->parameter] + root->offset,
-               sizeof pointer);
-        *bounds = bounds_of_pointer(pointer);
-        if (root->is_written && bounds->is_strict)
+static uint64_t pointer_at(const struct root *root, const struct arguments *arguments) {
+    uint64_t pointer = 0;
+    memcpy(&pointer, (const uint8_t *)arguments->items[root->parameter] + root->offset,
+           sizeof pointer);
+    return pointer;
+}
+
+static struct bounds *bounds_for(const struct root *root, struct arguments *arguments) {
+    return (struct bounds *)&arguments->extra.words[root->word];
+}
+
+static void fill_extra(const struct checked_code *code, struct arguments *arguments) {
+    EACH(root, &code->roots) {
+        uint64_t pointer = pointer_at(root, arguments);
+        struct bounds bounds = *bounds_for(root, arguments) = bounds_of_pointer(pointer);
+        if (root->is_written && bounds.is_strict)
             allocation_at(pointer)->unwritten_epoch = 0;
         else if (root->is_written && pointer)
             allocations_assume_written();
-        bounds++;
     }
-    if (twin->code.writes_anywhere)
+    EACH(limit, &code->limits) {
+        const struct root *root = &code->roots.items[limit->root];
+        limit_fill(limit, pointer_at(root, arguments), *bounds_for(root, arguments),
+                   arguments->extra.words);
+    }
+    if (code->writes_anywhere)
         allocations_assume_written();
+}
+
+static bool suits(const struct twin *twin, const struct request *request,
+                  const struct arguments *arguments) {
+    for (size_t axis = 0; twin->code.assumes_block && axis < 3; axis++)
+        if (request->shape[axis] > twin->options.largest_block[axis])
+            return false;
+    EACH(root, &twin->code.roots)
+        if (root->must_be_strict && !bounds_of_pointer(pointer_at(root, arguments)).is_strict)
+            return false;
+    return true;
+}
+
+// The first launch gets a twin that is fitted to it, which later ones use if they can.
+static struct twin *choose_twin(struct gpu_kernel *kernel, const struct request *request,
+                                const struct arguments *arguments, bool is_for_graph) {
+    unsigned variant = TWIN_FITTED | (is_for_graph ? TWIN_FOR_GRAPH : 0);
+    if (!suits(kernel_twin(kernel, variant, request->shape), request, arguments))
+        variant &= ~(unsigned)TWIN_FITTED;
+    struct twin *twin = twin_load(kernel_twin(kernel, variant, request->shape));
+    if (!twin->function || !needs_tight_twin(twin, request))
+        return twin;
+    return twin_load(kernel_twin(kernel, variant | TWIN_TIGHT, twin->options.largest_block));
 }
 
 struct twin *launch_prepare(struct gpu_kernel *kernel, const struct request *request,
                             const struct host_stack *stack, uint64_t graph_cell,
                             struct arguments *arguments) {
-    unsigned variant = graph_cell ? TWIN_FOR_GRAPH : 0;
-    struct twin *twin = kernel_twin(kernel, variant);
-    if (twin->function && needs_tight_twin(twin, request))
-        twin = kernel_twin(kernel, variant | TWIN_TIGHT);
-    struct launch_extra *extra = (struct launch_extra *)arguments->extra;
+    struct twin *twin = choose_twin(kernel, request, arguments, graph_cell);
+    struct launch_extra *extra = &arguments->extra;
     extra->table = twin->function ? graph_cell ?: bounds_table(kernel->context) : 0;
     if (!extra->table) {
         coverage_note(kernel, "%s", twin->problem ?: "the device had no memory left for checking");
@@ -118,6 +150,6 @@ struct twin *launch_prepare(struct gpu_kernel *kernel, const struct request *req
                       twin->code.passed_through, twin->code.passed_through == 1 ? "" : "es");
     twin->has_run = true;
     extra->tag = remember(summarise_request(request, stack), graph_cell);
-    fill_roots(twin, arguments, extra->roots);
+    fill_extra(&twin->code, arguments);
     return twin;
 }

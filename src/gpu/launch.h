@@ -19,7 +19,7 @@ struct arguments {
     void **items;
     size_t count;
     void *in_place[ARGUMENTS_IN_PLACE];
-    uint64_t extra[(sizeof(struct launch_extra) + MAX_ROOTS * sizeof(struct bounds)) / 8];
+    struct launch_extra extra;
 };
 
 // Returns false if the request does not supply them all.

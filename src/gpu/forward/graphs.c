@@ -51,8 +51,7 @@ static void **copy_arguments(struct swap *swap, const struct gpu_kernel *kernel,
     void **copy = ARENA_ARRAY(&swap->arena, void *, arguments->count + 1);
     for (size_t i = 0; i < arguments->count; i++)
         copy[i] = arena_copy(&swap->arena, arguments->items[i], kernel->on_cpu->parameters[i].size);
-    copy[arguments->count] =
-        arena_copy(&swap->arena, arguments->extra, sizeof(struct launch_extra));
+    copy[arguments->count] = arena_copy(&swap->arena, &arguments->extra, sizeof arguments->extra);
     return copy;
 }
 

@@ -3,7 +3,7 @@
 // once, where the pointer is loaded.
 #include "gpu/instrument/rewriter.h"
 
-enum { NO_ROOT = -1 };
+enum { BOUNDS_WORDS = sizeof(struct bounds) / sizeof(uint64_t) };
 
 struct site_object object_of(const struct rewriter *r, struct origin origin) {
     if (origin.kind == ORIGIN_VARIABLE) {
@@ -65,18 +65,26 @@ static int root_of(struct rewriter *r, const struct ptx_insn *insn, int32_t reg)
     EACH(known, &code->roots)
         if (known->parameter == root.parameter && known->offset == root.offset)
             return (int)(known - code->roots.items);
-    if (code->roots.count >= r->job->root_limit || root.offset + sizeof(uint64_t) > parameter->size)
+    if (code->word_count + BOUNDS_WORDS > r->job->word_limit ||
+        root.offset + sizeof(uint64_t) > parameter->size)
         return NO_ROOT;
+    root.word = code->word_count;
+    code->word_count += BOUNDS_WORDS;
     vec_push(&code->roots, root);
     return (int)code->roots.count - 1;
+}
+
+int root_of_use(struct rewriter *r, const struct use *use) {
+    struct origin origin = origin_of(&r->origins, use->address);
+    const struct ptx_insn *load = origin.kind == ORIGIN_REGISTER ? r->definition[origin.reg] : NULL;
+    return load && has_companions(r, use, origin) ? root_of(r, load, origin.reg) : NO_ROOT;
 }
 
 static void note_write(struct rewriter *r, const struct use *use, struct origin origin) {
     if (!use->writes || use->space == SPACE_SHARED || use->space == SPACE_LOCAL ||
         object_of(r, origin).variable)
         return;
-    const struct ptx_insn *load = origin.kind == ORIGIN_REGISTER ? r->definition[origin.reg] : NULL;
-    int root = load ? root_of(r, load, origin.reg) : NO_ROOT;
+    int root = root_of_use(r, use);
     if (root == NO_ROOT)
         r->job->code->writes_anywhere = true;
     else
@@ -206,13 +214,13 @@ static void put_lookup(struct rewriter *r, const char *pointer) {
 static void put_own_bounds(struct rewriter *r, const struct ptx_insn *insn, int32_t reg) {
     const struct depot_piece *piece = depot_piece_taken(&r->depot, insn);
     int root = root_of(r, insn, reg);
-    size_t at = sizeof(struct launch_extra) + (size_t)root * sizeof(struct bounds);
     if (piece) {
         put_bounds_of(r, (struct origin){0},
                       (struct site_object){piece->storage, piece->offset, piece->size});
     } else if (root == NO_ROOT) {
         put_lookup(r, register_name(r, reg));
     } else {
+        size_t at = offsetof(struct launch_extra, words[r->job->code->roots.items[root].word]);
         line(r, "ld.param.u64 %%wc_b, [__wc_extra+%zu];", at + offsetof(struct bounds, base));
         line(r, "ld.param.u64 %%wc_e, [__wc_extra+%zu];", at + offsetof(struct bounds, end));
         line(r, "ld.param.u32 %%wc_s, [__wc_extra+%zu];", at + offsetof(struct bounds, is_strict));

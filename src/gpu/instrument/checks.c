@@ -132,12 +132,15 @@ static void put_limit_condition(struct rewriter *r, const struct use *use, const
 
 void put_group_test(struct rewriter *r, const struct group *group) {
     const struct use *use = &group->first;
-    put_pointer_and_bounds(r, use);
-    if (use->space == SPACE_SHARED)
+    if (!group->index.operand)
+        put_pointer_and_bounds(r, use);
+    if (group->has_limit)
+        put_limit_test(r, group);
+    else if (use->space == SPACE_SHARED)
         put_short_range_test(r, group);
     else
         put_range_test(r, group);
-    if (group->alignment > 1) {
+    if (group->alignment > 1 && !group->index.operand) {
         line(r, "cvt.u32.u64 %%wc_w, %%wc_a;\nadd.s32 %%wc_w, %%wc_w, %ld;",
              group->aligned_at % group->alignment);
         line(r, "and.b32 %%wc_w, %%wc_w, %u;\nsetp.ne.or.u32 %%wc_p, %%wc_w, 0, %%wc_p;",
@@ -168,6 +171,29 @@ static void put_description(struct rewriter *r, const struct use *use, bool is_f
     line(r, "mov.b64 %%wc_t, {%%wc_w, %%wc_v};");
 }
 
+// Where the bounds are final there is nothing to search for. A call of __wc_check would cost the
+// whole kernel some twenty registers, even if it were never made.
+static void put_verdict(struct rewriter *r, const struct use *use, uint32_t site, uint32_t past) {
+    line(r, "setp.ge.s64 %%wc_ok, %%wc_a, %%wc_b;\nmad.wide.u32 %%wc_symbol, %%wc_v, 1, %%wc_a;\n"
+            "setp.le.and.s64 %%wc_ok, %%wc_symbol, %%wc_e, %%wc_ok;");
+    line(r, "cvt.u32.u64 %%wc_w, %%wc_a;\nand.b32 %%wc_w, %%wc_w, %u;", use->size - 1);
+    line(r, "setp.eq.and.u32 %%wc_ok, %%wc_w, 0, %%wc_ok;\n@%%wc_ok bra $wc_past%u;", past);
+    line(r, "mov.u64 %%wc_symbol, %u;", site);
+    const char *const record[] = {"%wc_symbol", NULL};
+    put_support_call(r, "claim", record, record);
+    line(r, "setp.eq.u64 %%wc_p, %%wc_symbol, 0;\n@%%wc_p bra $wc_past%u;", past);
+    // Adding a zero that the assembler cannot see keeps these out of registers until now.
+    static const char *const FIELDS[] = {"a", "b", "e", "tag", "t"};
+    line(r, "and.b64 %%wc_table, %%wc_symbol, 1;\nadd.s64 %%wc_tag, %%wc_tag, %%wc_table;");
+    line(r, "or.b64 %%wc_tag, %%wc_tag, %u;", site);
+    for (size_t i = 0; i < COUNT_OF(FIELDS); i++)
+        line(r,
+             "add.s64 %%wc_%s, %%wc_%s, %%wc_table;\nst.volatile.global.u64 [%%wc_symbol+%zu], "
+             "%%wc_%s;",
+             FIELDS[i], FIELDS[i], 8 * i, FIELDS[i]);
+    put_support_call(r, "publish", record, NULL);
+}
+
 // Clears %wc_ok if the use is faulty.
 static void put_full_check(struct rewriter *r, const struct use *use) {
     uint32_t past = r->job->label_count++;
@@ -179,16 +205,24 @@ static void put_full_check(struct rewriter *r, const struct use *use) {
     if (use->space == SPACE_SHARED) // these wrap at 32 bits
         line(r, "sub.s64 %%wc_a, %%wc_a, %%wc_b;\ncvt.u32.u64 %%wc_w, %%wc_a;\n"
                 "cvt.s64.s32 %%wc_a, %%wc_w;\nadd.s64 %%wc_a, %%wc_a, %%wc_b;");
+    int root = r->job->options.has_strict_roots ? root_of_use(r, use) : NO_ROOT;
+    if (root != NO_ROOT)
+        is_final = r->job->code->roots.items[root].must_be_strict = true;
     put_description(r, use, is_final);
     put_context(r);
-    line(r, "or.b64 %%wc_tag, %%wc_tag, %u;",
-         add_site(r, (struct code_site){SITE_ACCESS, NULL, use->insn, use->reads, use->writes,
-                                        use->size, object_for(r, use)}));
-    put_support_call(
-        r, "check",
-        (const char *[]){"%wc_a", "%wc_b", "%wc_e", "%wc_t", "%wc_table", "%wc_tag", NULL},
-        (const char *[]){"%wc_t", NULL});
-    line(r, "setp.ne.u64 %%wc_ok, %%wc_t, 0;\n$wc_past%u:", past);
+    uint32_t site = add_site(r, (struct code_site){SITE_ACCESS, NULL, use->insn, use->reads,
+                                                   use->writes, use->size, object_for(r, use)});
+    if (is_final) {
+        put_verdict(r, use, site, past);
+    } else {
+        line(r, "or.b64 %%wc_tag, %%wc_tag, %u;", site);
+        put_support_call(
+            r, "check",
+            (const char *[]){"%wc_a", "%wc_b", "%wc_e", "%wc_t", "%wc_table", "%wc_tag", NULL},
+            (const char *[]){"%wc_t", NULL});
+        line(r, "setp.ne.u64 %%wc_ok, %%wc_t, 0;");
+    }
+    line(r, "$wc_past%u:", past);
 }
 
 // A faulty access is skipped, and a load gives zero.

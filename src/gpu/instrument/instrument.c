@@ -157,18 +157,19 @@ static void put_shared_variables(const struct job *job, struct text *out) {
     map_deinit(&declared);
 }
 
-static size_t room_for_roots(const struct ptx_function *kernel) {
-    uint64_t used = sizeof(struct launch_extra) + sizeof(uint64_t);
+static size_t room_for_words(const struct ptx_function *kernel) {
+    uint64_t used = 0;
     EACH(parameter, &kernel->parameters)
         used = round_up(used, (*parameter)->align) + (*parameter)->size;
-    return MIN(MAX_ROOTS,
-               (MAX_PARAMETER_BYTES - MIN(used, MAX_PARAMETER_BYTES)) / sizeof(struct bounds));
+    used = round_up(used, sizeof(uint64_t)) + offsetof(struct launch_extra, words);
+    return MIN(MAX_EXTRA_WORDS,
+               (MAX_PARAMETER_BYTES - MIN(used, MAX_PARAMETER_BYTES)) / sizeof(uint64_t));
 }
 
 struct err *instrument_kernel(const struct source_map *source, const struct ptx_function *kernel,
                               struct instrument_options options, struct checked_code *code) {
     struct job job = {source, kernel, code, options,
-                      options.is_for_graph ? 0 : room_for_roots(kernel)};
+                      options.is_for_graph ? 0 : room_for_words(kernel)};
     struct text functions = {0}, *out = &code->text;
     *code = (struct checked_code){0};
     vec_push(&code->sites, (struct code_site){0});
@@ -200,6 +201,7 @@ void checked_code_deinit(struct checked_code *code) {
     text_deinit(&code->text);
     vec_deinit(&code->sites);
     vec_deinit(&code->roots);
+    vec_deinit(&code->limits);
     vec_deinit(&code->symbols);
 }
 

@@ -33,7 +33,19 @@ struct code_site {
 // Eight bytes of the kernel's parameters that it uses as a pointer.
 struct root {
     uint32_t parameter, offset;
+    uint32_t word; // where its `struct bounds` goes among the extra ones
     bool is_written;
+    bool must_be_strict; // or else the code would take sound accesses for faults
+};
+
+// A test that the host prepares, for accesses to [low, high) from a pointer that comes from a root.
+// With a scale, the pointer is the root plus that many times an index: the word holds the first
+// sound index and the number of them, in its low and high halves. Without, two words hold the same
+// for the pointer itself.
+struct limit {
+    uint32_t root, scale, is_signed, alignment;
+    int64_t low, high, aligned_at;
+    uint64_t word;
 };
 
 // What a setting after the fixed ones must hold: the address of one of these.
@@ -47,6 +59,9 @@ struct checked_code {
     struct text text;
     VEC(struct code_site) sites; // the first is unused
     VEC(struct root) roots;
+    VEC(struct limit) limits;
+    uint32_t word_count;
+    bool assumes_block;
     VEC(struct code_symbol) symbols;
     bool writes_anywhere; // and not only through its roots and variables
     bool uses_heap;
@@ -57,10 +72,15 @@ struct checked_code {
 struct instrument_options {
     bool is_for_graph;  // finds all bounds on the device, since they may change between replays
     unsigned registers; // if not 0, replaces the kernel's own launch bounds
+    // What the code may assume of its launches, which saves it tests and many registers.
+    bool has_strict_roots;
+    uint32_t largest_block[3]; // zero for any
 };
 
 struct err *instrument_kernel(const struct source_map *source, const struct ptx_function *kernel,
                               struct instrument_options options, struct checked_code *code);
+// Sets a limit's words for one launch.
+void limit_fill(const struct limit *limit, uint64_t pointer, struct bounds bounds, uint64_t *words);
 void checked_code_deinit(struct checked_code *code);
 
 // Whether checked and unchecked kernels of the module would disagree about the value of a function

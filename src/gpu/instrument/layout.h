@@ -12,13 +12,13 @@ struct bounds {
     uint64_t is_strict;
 };
 
-enum { MAX_ROOTS = 64 };
+enum { MAX_EXTRA_WORDS = 384 };
 
 // A checked kernel's extra parameter.
 struct launch_extra {
     uint64_t table; // the address of a bounds_table, or of a word that holds that address
     uint64_t tag;
-    struct bounds roots[]; // of the pointers among its other parameters
+    uint64_t words[MAX_EXTRA_WORDS]; // as many as its roots and limits need
 };
 
 // A tag holds the launch's number, the site that called the current function, and a site in it.

@@ -13,7 +13,7 @@ struct job {
     const struct ptx_function *kernel;
     struct checked_code *code;
     struct instrument_options options;
-    size_t root_limit;
+    size_t word_limit;
     VEC(const struct ptx_function *) functions, targets; // reached; of calls through a pointer
     uint32_t label_count;
     struct err *err;
@@ -69,7 +69,7 @@ static inline bool is_in_device_memory(const struct ptx_variable *variable) {
 // uses.c: which memory an instruction accesses.
 size_t find_uses(const struct ptx_insn *insn, struct use uses[MAX_USES]);
 // Likewise, without those that are sound whatever happens at run time.
-size_t find_checked_uses(const struct rewriter *r, const struct ptx_insn *insn,
+size_t find_checked_uses(struct rewriter *r, const struct ptx_insn *insn,
                          struct use uses[MAX_USES]);
 bool is_passed_through(const struct ptx_insn *insn);
 struct ptx_operand_list results_of(const struct ptx_insn *insn);
@@ -83,6 +83,19 @@ bool needs_lookup(struct rewriter *r, const struct ptx_insn *insn);
 void put_bounds_update(struct rewriter *r, const struct ptx_insn *insn); // after the instruction
 // Sets %wc_b and %wc_e around an object, as addresses of `space`.
 void put_object_bounds(struct rewriter *r, struct site_object object, enum ptx_space space);
+
+// The kernel parameter that the use's pointer comes from, whatever the path.
+enum { NO_ROOT = -1 };
+int root_of_use(struct rewriter *r, const struct use *use);
+
+// index.c
+struct scaled_index {
+    const struct ptx_operand *operand;
+    uint32_t scale;
+    bool is_signed;
+};
+bool find_index(struct rewriter *r, const struct use *use, struct scaled_index *index);
+bool is_provably_sound(struct rewriter *r, const struct use *use);
 
 // calls.c
 uint32_t add_site(struct rewriter *r, struct code_site site);
@@ -100,8 +113,15 @@ struct group {
     int64_t low, high;  // the offsets that its uses cover
     int64_t aligned_at; // an offset that must be a multiple of `alignment`
     uint32_t alignment;
+    // If the host prepares its test, the word for that. With an index, it needs no address.
+    bool has_limit;
+    uint64_t word;
+    struct scaled_index index;
 };
-bool group_join(struct group *group, const struct use *use);        // a zeroed one takes any
+bool group_join(struct group *group, const struct use *use); // a zeroed one takes any
+// limits.c: prepares the test of a complete group, if it can be.
+void group_add_limit(struct rewriter *r, struct group *group);
+void put_limit_test(struct rewriter *r, const struct group *group); // sets %wc_p if it fails
 void put_group_test(struct rewriter *r, const struct group *group); // ors a failure into %wc_bad
 void put_checked_insn(struct rewriter *r, const struct ptx_insn *insn);
 

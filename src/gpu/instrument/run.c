@@ -96,6 +96,10 @@ static bool add_uses(struct run *run, const struct ptx_insn *insn) {
         struct group *group = run->groups.items;
         while (!group_join(group, &uses[i]))
             group++;
+        struct scaled_index index;
+        if (group->first.insn == insn && find_index(run->r, &uses[i], &index) &&
+            !(touch(run, index.operand, WAS_READ) & IS_LATE))
+            group->index = index;
         run->groups.count = MAX(run->groups.count, (size_t)(group - run->groups.items) + 1);
         run->last = insn;
     }
@@ -122,14 +126,17 @@ static void extend(struct run *run) {
 }
 
 static void choose_moves(struct run *run) {
+    EACH(group, &run->groups) {
+        struct use needed = group->first;
+        group_add_limit(run->r, group);
+        needed.address = group->index.operand ?: needed.address;
+        touch_use(run, &needed, IS_NEEDED);
+    }
     for (const struct ptx_insn *insn = run->last; insn >= run->first; insn--) {
-        struct use uses[MAX_USES];
         bool moves = run->can_move[insn - run->first] && (touch_results(run, insn, 0) & IS_NEEDED);
         run->moves[insn - run->first] = moves;
         if (moves)
             touch_sources(run, insn, IS_NEEDED);
-        for (size_t i = 0, count = find_checked_uses(run->r, insn, uses); i < count; i++)
-            touch_use(run, &uses[i], IS_NEEDED);
     }
 }
 

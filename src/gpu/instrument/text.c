@@ -163,7 +163,7 @@ const char *put_header(const struct job *job, const struct ptx_function *functio
     if (function->is_kernel) {
         text_add(out, function->name);
         text_printf(&more, ".param .align 8 .b8 __wc_extra[%zu]",
-                    sizeof(struct launch_extra) + job->code->roots.count * sizeof(struct bounds));
+                    offsetof(struct launch_extra, words[job->code->word_count]));
     } else {
         text_printf(out, " __wc_f%u", function->index);
         text_add(&more, ".param .b64 __wc_table, .param .b64 __wc_tag");

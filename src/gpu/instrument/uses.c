@@ -77,11 +77,11 @@ static bool needs_check(const struct rewriter *r, struct use *use) {
     return address->kind != OPERAND_SPECIAL && (address->kind != OPERAND_SYMBOL || fixed);
 }
 
-size_t find_checked_uses(const struct rewriter *r, const struct ptx_insn *insn,
+size_t find_checked_uses(struct rewriter *r, const struct ptx_insn *insn,
                          struct use uses[MAX_USES]) {
     size_t kept = 0;
     for (size_t i = 0, count = find_uses(insn, uses); i < count; i++)
-        if (needs_check(r, &uses[i]))
+        if (needs_check(r, &uses[i]) && !is_provably_sound(r, &uses[i]))
             uses[kept++] = uses[i];
     return kept;
 }
