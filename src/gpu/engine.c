@@ -1,5 +1,6 @@
 #include "gpu/engine.h"
 
+#include "debug/debug.h"
 #include "finding/link.h"
 #include "gpu/context.h"
 #include "gpu/environment.h"
@@ -47,6 +48,7 @@ static void after_fork_in_child(void) {
     lock = fresh;
     link_forget();
     faults_forget();
+    debug_forget();
 }
 
 void engine_start(void) {
@@ -55,6 +57,7 @@ void engine_start(void) {
     owner = getpid();
     link_open();
     mirror_install();
+    engine.is_debugged = debug_start();
     driver_load(driver_path);
     pthread_atfork(NULL, NULL, after_fork_in_child);
 }

@@ -10,7 +10,7 @@ struct tally {
     uint64_t reported;
 };
 
-static VEC(struct twin *) twins;
+static VEC(struct standin *) standins;
 // One for each context that there has been. Read without the lock.
 static struct signal_word {
     const struct context *context;
@@ -48,27 +48,28 @@ static const struct signal_word *signal_for(struct context *context) {
     if (!added.word || spare == MAX_SIGNALS)
         return NULL;
     signals[spare] = added;
-    if (spare == signal_count && !signal_count++)
+    // gdb should stop for a finding in one of the program's own threads.
+    if (spare == signal_count && !signal_count++ && !engine.is_debugged)
         start_watching();
     return &signals[spare];
 }
 
-uint64_t faults_watch(struct twin *twin) {
-    const struct signal_word *found = signal_for(twin->kernel->context);
+uint64_t faults_watch(struct standin *standin) {
+    const struct signal_word *found = signal_for(standin->kernel->context);
     if (found)
-        vec_push(&twins, twin);
+        vec_push(&standins, standin);
     return found ? found->device_address : 0;
 }
 
-static void collect_twin(struct twin *twin) {
-    for (size_t site = 1; site < twin->code.sites.count; site++) {
-        if (!__atomic_load_n(&twin->records[site].is_ready, __ATOMIC_ACQUIRE) ||
-            (twin->tallies && twin->tallies[site].reported))
+static void collect_standin(struct standin *standin) {
+    for (size_t site = 1; site < standin->code.sites.count; site++) {
+        if (!__atomic_load_n(&standin->records[site].is_ready, __ATOMIC_ACQUIRE) ||
+            (standin->tallies && standin->tallies[site].reported))
             continue;
-        twin->tallies = twin->tallies ?: NEW_ARRAY(struct tally, twin->code.sites.count);
-        twin->tallies[site] = (struct tally){report_record(twin, &twin->records[site]), 1};
+        standin->tallies = standin->tallies ?: NEW_ARRAY(struct tally, standin->code.sites.count);
+        standin->tallies[site] = (struct tally){report_record(standin, &standin->records[site]), 1};
         awaits_counting = true;
-        if (twin->code.sites.items[site].kind >= SITE_ASSERT)
+        if (standin->code.sites.items[site].kind >= SITE_ASSERT)
             has_fatal_fault = true;
     }
 }
@@ -78,8 +79,8 @@ void faults_collect(void) {
     for (size_t i = 0; i < signal_count; i++)
         *signals[i].word = 0;
     atomic_thread_fence(memory_order_seq_cst);
-    EACH(twin, &twins)
-        collect_twin(*twin);
+    EACH(standin, &standins)
+        collect_standin(*standin);
     engine_unlock();
 }
 
@@ -95,13 +96,13 @@ bool faults_await_counting(void) {
 }
 
 // Once nothing is running, the sites start afresh, so that a different fault is recorded there too.
-static void count_twin(struct twin *twin, bool is_idle) {
-    const struct context *context = twin->kernel->context;
-    size_t sites = twin->code.sites.count;
+static void count_standin(struct standin *standin, bool is_idle) {
+    const struct context *context = standin->kernel->context;
+    size_t sites = standin->code.sites.count;
     uint64_t *counts = NEW_ARRAY(uint64_t, sites);
-    bool is_read = context_copy(context, (uint64_t)counts, twin->counts, sites * sizeof *counts);
+    bool is_read = context_copy(context, (uint64_t)counts, standin->counts, sites * sizeof *counts);
     for (size_t site = 1; is_read && site < sites; site++) {
-        struct tally *tally = &twin->tallies[site];
+        struct tally *tally = &standin->tallies[site];
         if (tally->reported && counts[site] > tally->reported) {
             tally->occurrence.count = counts[site] - tally->reported;
             draft_count_again(tally->occurrence);
@@ -110,10 +111,10 @@ static void count_twin(struct twin *twin, bool is_idle) {
     }
     memset(counts, 0, sites * sizeof *counts);
     if (is_read && is_idle &&
-        context_copy(context, twin->counts, (uint64_t)counts, sites * sizeof *counts)) {
-        memset(twin->records, 0, sites * sizeof *twin->records);
-        free(twin->tallies);
-        twin->tallies = NULL;
+        context_copy(context, standin->counts, (uint64_t)counts, sites * sizeof *counts)) {
+        memset(standin->records, 0, sites * sizeof *standin->records);
+        free(standin->tallies);
+        standin->tallies = NULL;
     }
     free(counts);
 }
@@ -124,10 +125,10 @@ void faults_count(const struct context *context, bool is_idle) {
     engine_lock();
     CUstreamCaptureMode mode = capture_relax();
     bool remains = false;
-    EACH(twin, &twins) {
-        if ((*twin)->tallies && (*twin)->kernel->context == context)
-            count_twin(*twin, is_idle);
-        remains |= (*twin)->tallies && !(*twin)->kernel->context->is_gone;
+    EACH(standin, &standins) {
+        if ((*standin)->tallies && (*standin)->kernel->context == context)
+            count_standin(*standin, is_idle);
+        remains |= (*standin)->tallies && !(*standin)->kernel->context->is_gone;
     }
     awaits_counting = remains;
     capture_restore(mode);
@@ -143,5 +144,5 @@ void faults_note_fresh_context(void) {
 }
 
 void faults_forget(void) {
-    signal_count = twins.count = 0;
+    signal_count = standins.count = 0;
 }

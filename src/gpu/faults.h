@@ -8,8 +8,9 @@
 
 #include "gpu/kernels.h"
 
-// Returns the device's address for the word that the twin must set after a record; 0 on failure.
-uint64_t faults_watch(struct twin *twin);
+// Returns the device's address for the word that the stand-in must set after a record; 0 on
+// failure.
+uint64_t faults_watch(struct standin *standin);
 void faults_poll(void);    // cheap if nothing has been signalled
 void faults_collect(void); // whether or not it has
 bool faults_await_counting(void);
@@ -21,4 +22,4 @@ void faults_note_fresh_context(void);
 void faults_forget(void); // in a forked child
 
 // records.c
-struct occurrence report_record(const struct twin *twin, const struct fault_record *record);
+struct occurrence report_record(const struct standin *standin, const struct fault_record *record);

@@ -63,7 +63,7 @@ struct gpu_kernel *kernel_of(CUfunction handle, struct context *context) {
     return kernel;
 }
 
-// A twin must take every block that the original takes.
+// A stand-in must take every block that the original takes.
 static unsigned register_limit(const struct gpu_kernel *kernel) {
     uint64_t threads = round_up((uint64_t)MAX(kernel->max_threads, 1), WARPS_STEP);
     return (unsigned)MIN(REGISTERS_IN_BLOCK / threads / REGISTER_STEP * REGISTER_STEP,
@@ -76,17 +76,17 @@ static unsigned tight_register_limit(const struct gpu_kernel *kernel) {
 }
 
 // The driver keeps what it compiles in its own cache on disk.
-static struct err *compile(struct twin *twin, unsigned registers) {
+static struct err *compile(struct standin *standin, unsigned registers) {
     char log[ERROR_LOG_BYTES] = "";
     CUjit_option options[] = {CU_JIT_ERROR_LOG_BUFFER, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES,
                               CU_JIT_MAX_REGISTERS};
     void *values[] = {log, (void *)sizeof log, (void *)(uintptr_t)registers};
-    CUresult result = driver.cuModuleLoadDataEx(&twin->module, twin->code.text.bytes,
+    CUresult result = driver.cuModuleLoadDataEx(&standin->module, standin->code.text.bytes,
                                                 COUNT_OF(options), options, values);
-    text_deinit(&twin->code.text);
+    text_deinit(&standin->code.text);
     if (!result)
         return NULL;
-    twin->module = NULL;
+    standin->module = NULL;
     if (result == CUDA_ERROR_UNSUPPORTED_PTX_VERSION)
         return err_create(ERR_UNSUPPORTED, "its PTX is newer than the driver; update the driver");
     return err_create(ERR_UNSUPPORTED, "the driver did not take its checked form: %s %.*s",
@@ -101,46 +101,46 @@ static void widen_heap(struct context *context) {
     context->has_widened_heap = true;
 }
 
-static bool upload_settings(struct twin *twin) {
-    struct context *context = twin->kernel->context;
-    const struct module *module = twin->kernel->instance->module;
-    size_t count = SETTING_COUNT + twin->code.symbols.count, sites = twin->code.sites.count;
+static bool upload_settings(struct standin *standin) {
+    struct context *context = standin->kernel->context;
+    const struct module *module = standin->kernel->instance->module;
+    size_t count = SETTING_COUNT + standin->code.symbols.count, sites = standin->code.sites.count;
     uint64_t *settings = NEW_ARRAY(uint64_t, count), *symbol_setting = settings + SETTING_COUNT;
     context->heap_state =
         context->heap_state ?: context_device_memory(context, sizeof(struct heap_state));
-    twin->counts = context_device_memory(context, sites * sizeof(uint64_t));
-    twin->records =
-        context_host_memory(context, sites * sizeof *twin->records, &settings[SETTING_RECORDS]);
-    settings[SETTING_COUNTS] = twin->counts;
+    standin->counts = context_device_memory(context, sites * sizeof(uint64_t));
+    standin->records =
+        context_host_memory(context, sites * sizeof *standin->records, &settings[SETTING_RECORDS]);
+    settings[SETTING_COUNTS] = standin->counts;
     settings[SETTING_HEAP] = context->heap_state;
     settings[SETTING_SHARED_SLACK] =
         driver.is_virtual ? VIRTUAL_SHARED_BYTES : (uint64_t)context->reserved_shared_bytes;
-    EACH(symbol, &twin->code.symbols)
+    EACH(symbol, &standin->code.symbols)
         *symbol_setting++ = symbol->variable ? module->variables[symbol->variable->index].address
                                              : module->functions[symbol->function->index].address;
     CUdeviceptr array = 0;
-    bool is_uploaded = twin->counts && twin->records && context->heap_state &&
-                       (settings[SETTING_SIGNAL] = faults_watch(twin)) &&
-                       !driver.cuModuleGetGlobal(&array, NULL, twin->module, SETTINGS_NAME) &&
+    bool is_uploaded = standin->counts && standin->records && context->heap_state &&
+                       (settings[SETTING_SIGNAL] = faults_watch(standin)) &&
+                       !driver.cuModuleGetGlobal(&array, NULL, standin->module, SETTINGS_NAME) &&
                        context_copy(context, array, (uint64_t)settings, count * sizeof *settings);
     free(settings);
     return is_uploaded;
 }
 
-static struct err *load(struct twin *twin) {
-    const struct gpu_kernel *kernel = twin->kernel;
-    if (twin->code.uses_heap)
+static struct err *load(struct standin *standin) {
+    const struct gpu_kernel *kernel = standin->kernel;
+    if (standin->code.uses_heap)
         widen_heap(kernel->context);
-    struct err *err = compile(twin, twin->options.registers ?: register_limit(kernel));
+    struct err *err = compile(standin, standin->options.registers ?: register_limit(kernel));
     if (err)
         return err;
-    if (!upload_settings(twin) ||
-        driver.cuModuleGetFunction(&twin->function, twin->module, kernel->on_cpu->function->name))
+    if (!upload_settings(standin) || driver.cuModuleGetFunction(&standin->function, standin->module,
+                                                                kernel->on_cpu->function->name))
         return err_create(ERR_OS, "the device had no memory left for its checked form");
     return NULL;
 }
 
-static void copy_attributes(struct twin *twin) {
+static void copy_attributes(struct standin *standin) {
     static const CUfunction_attribute SETTABLE[] = {
         CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
         CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT,
@@ -150,43 +150,45 @@ static void copy_attributes(struct twin *twin) {
         CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED,
         CU_FUNC_ATTRIBUTE_CLUSTER_SCHEDULING_POLICY_PREFERENCE,
     };
-    twin->attributes_generation = attributes_generation;
+    standin->attributes_generation = attributes_generation;
     for (size_t i = 0; i < COUNT_OF(SETTABLE); i++) {
-        int value = attribute_of(twin->kernel->original, SETTABLE[i]);
-        if (value != attribute_of(twin->function, SETTABLE[i]))
-            driver.cuFuncSetAttribute(twin->function, SETTABLE[i], value);
+        int value = attribute_of(standin->kernel->original, SETTABLE[i]);
+        if (value != attribute_of(standin->function, SETTABLE[i]))
+            driver.cuFuncSetAttribute(standin->function, SETTABLE[i], value);
     }
 }
 
-static void note_problem(struct twin *twin, struct err *err) {
+static void note_problem(struct standin *standin, struct err *err) {
     if (err) {
-        twin->problem = xstrdup(err->text);
-        twin->function = NULL;
+        standin->problem = xstrdup(err->text);
+        standin->function = NULL;
     }
     err_destroy(err);
 }
 
-struct twin *kernel_twin(struct gpu_kernel *kernel, unsigned variant, const uint32_t block[3]) {
-    if (kernel->twins[variant])
-        return kernel->twins[variant];
-    struct twin *twin = kernel->twins[variant] = NEW(struct twin);
-    *twin = (struct twin){kernel,
-                          {variant & TWIN_FOR_GRAPH,
-                           variant & TWIN_TIGHT ? tight_register_limit(kernel) : 0,
-                           variant & TWIN_FITTED}};
-    if (variant & TWIN_FITTED)
-        memcpy(twin->options.largest_block, block, sizeof twin->options.largest_block);
-    note_problem(twin, instrument_kernel(&kernel->instance->module->source,
-                                         kernel->on_cpu->function, twin->options, &twin->code));
-    return twin;
+struct standin *kernel_standin(struct gpu_kernel *kernel, unsigned variant,
+                               const uint32_t block[3]) {
+    if (kernel->standins[variant])
+        return kernel->standins[variant];
+    struct standin *standin = kernel->standins[variant] = NEW(struct standin);
+    *standin = (struct standin){kernel,
+                                {variant & STANDIN_FOR_GRAPH,
+                                 variant & STANDIN_TIGHT ? tight_register_limit(kernel) : 0,
+                                 variant & STANDIN_FITTED}};
+    if (variant & STANDIN_FITTED)
+        memcpy(standin->options.largest_block, block, sizeof standin->options.largest_block);
+    note_problem(standin,
+                 instrument_kernel(&kernel->instance->module->source, kernel->on_cpu->function,
+                                   standin->options, &standin->code));
+    return standin;
 }
 
-struct twin *twin_load(struct twin *twin) {
-    if (twin->code.text.length)
-        note_problem(twin, load(twin));
-    if (twin->function && twin->attributes_generation != attributes_generation)
-        copy_attributes(twin);
-    return twin;
+struct standin *standin_load(struct standin *standin) {
+    if (standin->code.text.length)
+        note_problem(standin, load(standin));
+    if (standin->function && standin->attributes_generation != attributes_generation)
+        copy_attributes(standin);
+    return standin;
 }
 
 void kernels_forget_handles(void) {
@@ -194,13 +196,13 @@ void kernels_forget_handles(void) {
     by_handle = (struct map){0};
 }
 
-static void unload_twins(struct gpu_kernel *kernel) {
-    for (size_t variant = 0; variant < TWIN_VARIANTS; variant++) {
-        struct twin *twin = kernel->twins[variant];
-        if (twin && twin->module)
-            driver.cuModuleUnload(twin->module);
-        if (twin)
-            twin->function = NULL;
+static void unload_standins(struct gpu_kernel *kernel) {
+    for (size_t variant = 0; variant < STANDIN_VARIANTS; variant++) {
+        struct standin *standin = kernel->standins[variant];
+        if (standin && standin->module)
+            driver.cuModuleUnload(standin->module);
+        if (standin)
+            standin->function = NULL;
     }
 }
 
@@ -212,7 +214,7 @@ void kernels_unload(struct library *library) {
             continue;
         for (size_t i = 0; i < instance->kernels.capacity; i++)
             if (instance->kernels.entries[i].value)
-                unload_twins(instance->kernels.entries[i].value);
+                unload_standins(instance->kernels.entries[i].value);
         context_leave();
         EACH(variable, &instance->variables)
             if (allocation_at((*variable)->object.base) == *variable &&

@@ -1,21 +1,21 @@
-// kernels.h: the program's kernels, and the checked twins that run in their place.
+// kernels.h: the program's kernels, and the checked stand-ins that run in their place.
 //
 // The program only ever holds its own kernel, so attributes and occupancy are as they would be
-// without us, and whatever goes wrong with a twin, the original can run instead. Callers hold the
-// engine's lock. Records last as long as the process, since findings refer to them.
+// without us, and whatever goes wrong with a stand-in, the original can run instead. Callers hold
+// the engine's lock. Records last as long as the process, since findings refer to them.
 #pragma once
 
 #include "gpu/instrument/instrument.h"
 #include "gpu/libraries.h"
 
-enum twin_variant {
-    TWIN_FOR_GRAPH = 1 << 0,
-    TWIN_TIGHT = 1 << 1,  // with few enough registers for as many resident blocks as the original
-    TWIN_FITTED = 1 << 2, // to strict roots, and to blocks no larger than the first
-    TWIN_VARIANTS = 1 << 3,
+enum standin_variant {
+    STANDIN_FOR_GRAPH = 1 << 0,
+    STANDIN_TIGHT = 1 << 1, // with few enough registers for as many resident blocks as the original
+    STANDIN_FITTED = 1 << 2, // to strict roots, and to blocks no larger than the first
+    STANDIN_VARIANTS = 1 << 3,
 };
 
-struct twin {
+struct standin {
     struct gpu_kernel *kernel;
     struct instrument_options options;
     struct checked_code code;
@@ -38,15 +38,16 @@ struct gpu_kernel {
     struct kernel *on_cpu; // NULL if there is a problem
     const char *problem;   // why it cannot be checked
     int max_threads, registers;
-    struct twin *twins[TWIN_VARIANTS];
+    struct standin *standins[STANDIN_VARIANTS];
     struct coverage_record *coverage;
 };
 
 struct gpu_kernel *kernel_of(CUfunction handle, struct context *context); // NULL if it is none
 // Instruments the kernel, the first time. `block` matters only then.
-struct twin *kernel_twin(struct gpu_kernel *kernel, unsigned variant, const uint32_t block[3]);
-// Compiles the twin if need be, and gives it the original's attributes. Returns it.
-struct twin *twin_load(struct twin *twin);
+struct standin *kernel_standin(struct gpu_kernel *kernel, unsigned variant,
+                               const uint32_t block[3]);
+// Compiles the stand-in if need be, and gives it the original's attributes. Returns it.
+struct standin *standin_load(struct standin *standin);
 
 void kernels_forget_handles(void); // some may now be reused
 void kernels_unload(struct library *library);

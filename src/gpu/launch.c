@@ -74,13 +74,13 @@ static uint64_t resident_blocks(const struct gpu_kernel *kernel, CUfunction func
 }
 
 // Blocks that wait for each other must all be resident, whether or not the launch says so.
-static bool needs_tight_twin(const struct twin *twin, const struct request *request) {
-    const struct gpu_kernel *kernel = twin->kernel;
+static bool needs_tight_standin(const struct standin *standin, const struct request *request) {
+    const struct gpu_kernel *kernel = standin->kernel;
     uint64_t blocks = (uint64_t)request->grid[0] * request->grid[1] * request->grid[2];
-    return (request->is_cooperative || twin->code.may_wait) &&
+    return (request->is_cooperative || standin->code.may_wait) &&
            blocks > (uint64_t)kernel->context->multiprocessors &&
            blocks <= resident_blocks(kernel, kernel->original, request) &&
-           blocks > resident_blocks(kernel, twin->function, request);
+           blocks > resident_blocks(kernel, standin->function, request);
 }
 
 static uint64_t pointer_at(const struct root *root, const struct arguments *arguments) {
@@ -112,44 +112,46 @@ static void fill_extra(const struct checked_code *code, struct arguments *argume
         allocations_assume_written();
 }
 
-static bool suits(const struct twin *twin, const struct request *request,
+static bool suits(const struct standin *standin, const struct request *request,
                   const struct arguments *arguments) {
-    for (size_t axis = 0; twin->code.assumes_block && axis < 3; axis++)
-        if (request->shape[axis] > twin->options.largest_block[axis])
+    for (size_t axis = 0; standin->code.assumes_block && axis < 3; axis++)
+        if (request->shape[axis] > standin->options.largest_block[axis])
             return false;
-    EACH(root, &twin->code.roots)
+    EACH(root, &standin->code.roots)
         if (root->must_be_strict && !bounds_of_pointer(pointer_at(root, arguments)).is_strict)
             return false;
     return true;
 }
 
-// The first launch gets a twin that is fitted to it, which later ones use if they can.
-static struct twin *choose_twin(struct gpu_kernel *kernel, const struct request *request,
-                                const struct arguments *arguments, bool is_for_graph) {
-    unsigned variant = TWIN_FITTED | (is_for_graph ? TWIN_FOR_GRAPH : 0);
-    if (!suits(kernel_twin(kernel, variant, request->shape), request, arguments))
-        variant &= ~(unsigned)TWIN_FITTED;
-    struct twin *twin = twin_load(kernel_twin(kernel, variant, request->shape));
-    if (!twin->function || !needs_tight_twin(twin, request))
-        return twin;
-    return twin_load(kernel_twin(kernel, variant | TWIN_TIGHT, twin->options.largest_block));
+// The first launch gets a stand-in that is fitted to it, which later ones use if they can.
+static struct standin *choose_standin(struct gpu_kernel *kernel, const struct request *request,
+                                      const struct arguments *arguments, bool is_for_graph) {
+    unsigned variant = STANDIN_FITTED | (is_for_graph ? STANDIN_FOR_GRAPH : 0);
+    if (!suits(kernel_standin(kernel, variant, request->shape), request, arguments))
+        variant &= ~(unsigned)STANDIN_FITTED;
+    struct standin *standin = standin_load(kernel_standin(kernel, variant, request->shape));
+    if (!standin->function || !needs_tight_standin(standin, request))
+        return standin;
+    return standin_load(
+        kernel_standin(kernel, variant | STANDIN_TIGHT, standin->options.largest_block));
 }
 
-struct twin *launch_prepare(struct gpu_kernel *kernel, const struct request *request,
-                            const struct host_stack *stack, uint64_t graph_cell,
-                            struct arguments *arguments) {
-    struct twin *twin = choose_twin(kernel, request, arguments, graph_cell);
+struct standin *launch_prepare(struct gpu_kernel *kernel, const struct request *request,
+                               const struct host_stack *stack, uint64_t graph_cell,
+                               struct arguments *arguments) {
+    struct standin *standin = choose_standin(kernel, request, arguments, graph_cell);
     struct launch_extra *extra = &arguments->extra;
-    extra->table = twin->function ? graph_cell ?: bounds_table(kernel->context) : 0;
+    extra->table = standin->function ? graph_cell ?: bounds_table(kernel->context) : 0;
     if (!extra->table) {
-        coverage_note(kernel, "%s", twin->problem ?: "the device had no memory left for checking");
+        coverage_note(kernel, "%s",
+                      standin->problem ?: "the device had no memory left for checking");
         return NULL;
     }
-    if (twin->code.passed_through && !twin->has_run)
+    if (standin->code.passed_through && !standin->has_run)
         coverage_note(kernel, "%u matrix, surface, bulk or cluster access%s ran unchecked",
-                      twin->code.passed_through, twin->code.passed_through == 1 ? "" : "es");
-    twin->has_run = true;
+                      standin->code.passed_through, standin->code.passed_through == 1 ? "" : "es");
+    standin->has_run = true;
     extra->tag = remember(summarise_request(request, stack), graph_cell);
-    fill_extra(&twin->code, arguments);
-    return twin;
+    fill_extra(&standin->code, arguments);
+    return standin;
 }

@@ -1,4 +1,4 @@
-// launch.h: prepares a launch of a kernel's twin. Callers hold the engine's lock.
+// launch.h: prepares a launch of a kernel's stand-in. Callers hold the engine's lock.
 #pragma once
 
 #include "gpu/kernels.h"
@@ -14,7 +14,7 @@ struct request {
 
 enum { ARGUMENTS_IN_PLACE = 32 };
 
-// The arguments of a launch, one by one, with room for a twin's own. Not to be moved.
+// The arguments of a launch, one by one, with room for a stand-in's own. Not to be moved.
 struct arguments {
     void **items;
     size_t count;
@@ -27,11 +27,11 @@ bool arguments_init(struct arguments *arguments, const struct gpu_kernel *kernel
                     const struct request *request);
 void arguments_deinit(struct arguments *arguments);
 
-// Chooses the twin and completes the arguments for it. `graph_cell` is the word through which a
+// Chooses the stand-in and completes the arguments for it. `graph_cell` is the word through which a
 // graph's kernels find their table, or 0. Returns NULL, with a note, if the original must run.
-struct twin *launch_prepare(struct gpu_kernel *kernel, const struct request *request,
-                            const struct host_stack *stack, uint64_t graph_cell,
-                            struct arguments *arguments);
+struct standin *launch_prepare(struct gpu_kernel *kernel, const struct request *request,
+                               const struct host_stack *stack, uint64_t graph_cell,
+                               struct arguments *arguments);
 
 // The launch that a tag names. Its host stack is NULL if it has been forgotten.
 struct launch_summary launch_of_tag(uint64_t tag);

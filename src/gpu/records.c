@@ -11,9 +11,9 @@ struct verdict {
     struct object object; // if the host has no record of it
 };
 
-static const struct code_site *site_in(const struct twin *twin, uint64_t tag) {
+static const struct code_site *site_in(const struct standin *standin, uint64_t tag) {
     size_t index = tag % MAX_SITES;
-    return index && index < twin->code.sites.count ? &twin->code.sites.items[index] : NULL;
+    return index && index < standin->code.sites.count ? &standin->code.sites.items[index] : NULL;
 }
 
 static enum object_kind kind_of_variable(const struct ptx_variable *variable) {
@@ -26,14 +26,15 @@ static enum object_kind kind_of_variable(const struct ptx_variable *variable) {
     }
 }
 
-static bool is_heap_block(const struct twin *twin, const struct fault_record *record) {
+static bool is_heap_block(const struct standin *standin, const struct fault_record *record) {
     return record->flags & RECORD_HEAP ||
-           (record->flags & RECORD_STRICT && twin->kernel->context->has_widened_heap &&
+           (record->flags & RECORD_STRICT && standin->kernel->context->has_widened_heap &&
             !allocation_at(record->base));
 }
 
 // An object that only the kernel knew of. The end of a freed block of the heap is negated.
-static const struct object *describe_bounds(const struct twin *twin, const struct code_site *site,
+static const struct object *describe_bounds(const struct standin *standin,
+                                            const struct code_site *site,
                                             const struct fault_record *record,
                                             struct object *object) {
     bool is_freed = (int64_t)record->end < 0;
@@ -46,7 +47,7 @@ static const struct object *describe_bounds(const struct twin *twin, const struc
         object->kind = OBJECT_SHARED;
     else if (record->flags & RECORD_LOCAL)
         object->kind = OBJECT_LOCAL;
-    else if (is_heap_block(twin, record))
+    else if (is_heap_block(standin, record))
         object->kind = OBJECT_HEAP;
     else
         return NULL;
@@ -62,11 +63,11 @@ static bool holds(const struct object *object, uint64_t address) {
     return object && address - object->base < object->size;
 }
 
-static void judge_access(const struct twin *twin, const struct code_site *site,
+static void judge_access(const struct standin *standin, const struct code_site *site,
                          const struct fault_record *record, struct verdict *verdict) {
     struct fault *fault = &verdict->fault;
     const struct object *landed_in = object_at(record->address),
-                        *object = describe_bounds(twin, site, record, &verdict->object);
+                        *object = describe_bounds(standin, site, record, &verdict->object);
     if (!object && record->base &&
         (record->flags & RECORD_STRICT || !holds(landed_in, record->address)))
         object = object_at(record->base);
@@ -98,8 +99,9 @@ static void judge_access(const struct twin *twin, const struct code_site *site,
 }
 
 // The context may be dead, but the text is among the module's initial data.
-static const char *condition_at(const struct twin *twin, uint64_t address, struct arena *arena) {
-    const struct module *module = twin->kernel->instance->module;
+static const char *condition_at(const struct standin *standin, uint64_t address,
+                                struct arena *arena) {
+    const struct module *module = standin->kernel->instance->module;
     EACH(variable, &module->ptx->variables) {
         uint64_t offset = address - module->variables[(*variable)->index].address;
         size_t size = (*variable)->initial.bytes.count;
@@ -110,16 +112,16 @@ static const char *condition_at(const struct twin *twin, uint64_t address, struc
     return "...";
 }
 
-static void judge(const struct twin *twin, const struct code_site *site,
+static void judge(const struct standin *standin, const struct code_site *site,
                   const struct fault_record *record, struct verdict *verdict) {
     struct fault *fault = &verdict->fault;
     if (site->kind == SITE_ACCESS) {
-        judge_access(twin, site, record, verdict);
+        judge_access(standin, site, record, verdict);
     } else if (site->kind == SITE_FREE) {
         *fault = (struct fault){FAULT_BAD_FREE, .address = record->address};
         fault->object = record->flags & RECORD_HEAP && !(record->flags & RECORD_STRICT)
                             ? NULL
-                            : describe_bounds(twin, site, record, &verdict->object) ?: object_at(record->address);
+                            : describe_bounds(standin, site, record, &verdict->object) ?: object_at(record->address);
         fault->object_base = fault->object ? fault->object->base : 0;
         if (!fault->object && record->flags & RECORD_HEAP)
             fault->text = "free of a pointer that is not the start of a live device-heap buffer";
@@ -129,17 +131,17 @@ static void judge(const struct twin *twin, const struct code_site *site,
 }
 
 // A tag names a site and the call that led to it. Any calls between that and the kernel are lost.
-static void add_thread(struct draft *draft, const char *role, const struct twin *twin,
+static void add_thread(struct draft *draft, const char *role, const struct standin *standin,
                        const struct fault_record *record) {
-    const struct source_map *source = &twin->kernel->instance->module->source;
-    const struct code_site *site = site_in(twin, record->tag),
-                           *call = site_in(twin, record->tag >> TAG_SITE_BITS);
+    const struct source_map *source = &standin->kernel->instance->module->source;
+    const struct code_site *site = site_in(standin, record->tag),
+                           *call = site_in(standin, record->tag >> TAG_SITE_BITS);
     source_stack stack = {0};
     source_frames(source, site->function, site->insn, &stack);
     if (call)
         source_frames(source, call->function, call->insn, &stack);
     if (call && !call->function->is_kernel)
-        vec_push(&stack, (struct source_frame){twin->kernel->name});
+        vec_push(&stack, (struct source_frame){standin->kernel->name});
     struct finding_site *added = draft_add_frames(draft, role, role, &stack);
     vec_deinit(&stack);
     added->is_culprit = added->has_thread = true;
@@ -149,17 +151,17 @@ static void add_thread(struct draft *draft, const char *role, const struct twin 
     }
 }
 
-struct occurrence report_record(const struct twin *twin, const struct fault_record *record) {
-    const struct code_site *site = site_in(twin, record->tag);
+struct occurrence report_record(const struct standin *standin, const struct fault_record *record) {
+    const struct code_site *site = site_in(standin, record->tag);
     struct verdict verdict = {0};
     struct draft draft;
-    judge(twin, site, record, &verdict);
+    judge(standin, site, record, &verdict);
     struct occurrence occurrence = {kind_of_fault(verdict.fault.kind), site->insn, .count = 1};
     if (!draft_begin(&draft, occurrence))
         return occurrence;
     if (site->kind == SITE_ASSERT)
-        verdict.fault.text = condition_at(twin, record->address, &draft.arena);
-    add_thread(&draft, describe_fault(&draft, &verdict.fault, site->alignment), twin, record);
+        verdict.fault.text = condition_at(standin, record->address, &draft.arena);
+    add_thread(&draft, describe_fault(&draft, &verdict.fault, site->alignment), standin, record);
     struct launch_summary launch = launch_of_tag(record->tag);
     if (launch.host_stack)
         draft_add_launch(&draft, "launched", &launch);

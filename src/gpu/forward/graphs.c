@@ -1,5 +1,5 @@
-// Graphs. The program's own graph always holds its own kernels. Twins take their place only for the
-// moment in which the driver makes or updates an executable graph from it.
+// Graphs. The program's own graph always holds its own kernels. Stand-ins take their place only for
+// the moment in which the driver makes or updates an executable graph from it.
 #include "finding/filter.h"
 #include "gpu/coverage.h"
 #include "gpu/forward/forward.h"
@@ -17,7 +17,7 @@ struct executable {
     VEC(struct node) nodes;
 };
 
-// A node's own parameters, kept while it has its twin's.
+// A node's own parameters, kept while it has its stand-in's.
 struct original {
     CUgraphNode node;
     CUDA_KERNEL_NODE_PARAMS parameters;
@@ -55,7 +55,7 @@ static void **copy_arguments(struct swap *swap, const struct gpu_kernel *kernel,
     return copy;
 }
 
-// Changes the parameters to the twin's, with arguments that live in the swap's arena.
+// Changes the parameters to the stand-in's, with arguments that live in the swap's arena.
 static struct node check_node(struct swap *swap, CUgraphNode handle, CUDA_KERNEL_NODE_PARAMS *p) {
     struct executable *executable = swap->executable;
     struct request request = request_of(p);
@@ -77,14 +77,14 @@ static struct node check_node(struct swap *swap, CUgraphNode handle, CUDA_KERNEL
         return node;
     }
     struct arguments arguments;
-    const struct twin *twin =
+    const struct standin *standin =
         arguments_init(&arguments, kernel, &request)
             ? launch_prepare(kernel, &request, swap->stack, executable->cell, &arguments)
             : NULL;
-    if ((node.is_checked = twin)) {
+    if ((node.is_checked = standin)) {
         p->kernelParams = copy_arguments(swap, kernel, &arguments);
         p->extra = NULL;
-        p->func = twin->function;
+        p->func = standin->function;
     }
     arguments_deinit(&arguments);
     return node;
@@ -132,7 +132,7 @@ static void swap_graph(struct swap *swap, CUgraph graph) {
     }
 }
 
-// Makes the call while the graph holds twins. On success, `nodes` is replaced by the graph's.
+// Makes the call while the graph holds stand-ins. On success, `nodes` is replaced by the graph's.
 static CUresult forward_swapped(struct call_in_flight *call, struct executable *executable,
                                 CUgraph graph, bool may_check) {
     struct executable changed = {executable->context, executable->cell, executable->table};

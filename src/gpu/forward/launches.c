@@ -1,18 +1,18 @@
-// Launches: hands some over to the CPU engine, and then runs the kernel's twin in its place.
+// Launches: hands some over to the CPU engine, and then runs the kernel's stand-in in its place.
 #include "finding/filter.h"
 #include "gpu/coverage.h"
 #include "gpu/forward/forward.h"
 #include "gpu/handover/handover.h"
 
-// Where an entry point has the arguments that differ for a twin.
+// Where an entry point has the arguments that differ for a stand-in.
 struct places {
     size_t function, arguments, extra; // the last is 0 if it has none
 };
 
-static CUresult forward_twin(struct call_in_flight *call, struct places places,
-                             const struct twin *twin, const struct arguments *arguments) {
+static CUresult forward_standin(struct call_in_flight *call, struct places places,
+                                const struct standin *standin, const struct arguments *arguments) {
     struct call_in_flight changed = *call;
-    changed.arguments[places.function] = (uint64_t)twin->function;
+    changed.arguments[places.function] = (uint64_t)standin->function;
     changed.arguments[places.arguments] = (uint64_t)arguments->items;
     if (places.extra)
         changed.arguments[places.extra] = 0;
@@ -41,7 +41,7 @@ static CUresult explain_failure(struct call_in_flight *call, const struct gpu_ke
 
 struct plan {
     struct gpu_kernel *kernel;
-    struct twin *twin; // NULL if the original runs
+    struct standin *standin; // NULL if the original runs
     struct arguments arguments;
     bool is_admitted, has_run;
 };
@@ -72,7 +72,7 @@ static void make_plan(struct plan *plan, struct call_in_flight *call,
         !(plan->is_admitted || plan->kernel->instance->needs_every_kernel))
         return;
     engine_lock();
-    plan->twin = launch_prepare(plan->kernel, request, stack, 0, &plan->arguments);
+    plan->standin = launch_prepare(plan->kernel, request, stack, 0, &plan->arguments);
     engine_unlock();
 }
 
@@ -82,24 +82,25 @@ static CUresult launch(struct call_in_flight *call, struct request request, stru
     if (is_being_captured(request.stream))
         return forward(call);
     struct plan plan;
-    plan.twin = NULL;
+    plan.standin = NULL;
     plan.arguments.items = NULL;
     plan.has_run = false;
     CUstreamCaptureMode mode = capture_relax();
     make_plan(&plan, call, &request);
     capture_restore(mode);
-    CUresult twin_result = plan.twin ? forward_twin(call, places, plan.twin, &plan.arguments) : 0;
-    bool was_checked = plan.has_run || (plan.twin && !twin_result);
+    CUresult standin_result =
+        plan.standin ? forward_standin(call, places, plan.standin, &plan.arguments) : 0;
+    bool was_checked = plan.has_run || (plan.standin && !standin_result);
     CUresult result = CUDA_SUCCESS;
     if (!was_checked) {
         allocations_assume_written();
-        result = ends_context(twin_result) ? twin_result : forward(call);
+        result = ends_context(standin_result) ? standin_result : forward(call);
     }
     arguments_deinit(&plan.arguments);
     engine_lock();
-    if (plan.kernel && twin_result && !result)
+    if (plan.kernel && standin_result && !result)
         coverage_note(plan.kernel, "the driver would not launch its checked form: %s",
-                      driver_error_name(twin_result));
+                      driver_error_name(standin_result));
     if (plan.kernel && !result)
         coverage_count_launch(plan.kernel, was_checked && plan.is_admitted);
     engine_unlock();

@@ -1,19 +1,26 @@
 #include "gpu/handover/mirror.h"
 
 #include "check/taint/definedness.h"
+#include "gpu/handover/shown.h"
 
 enum { PIECE_BYTES = 1 << 16 };
+static const uint64_t MAX_SHOWN_BYTES = UINT64_C(4) << 30;
 
 // It stays with its allocation, since the checkers remember objects.
 struct mirror {
     struct object object;
     atomic_bool is_open;
-    atomic_bool *is_fetched; // by piece
+    bool owns_data, is_in_place, is_shared; // the last, with another process or device
+    struct piece {
+        atomic_bool is_fetched;
+        uint64_t hash; // as it was fetched for a debugger
+    } * pieces;
 };
 
 static struct {
     pthread_mutex_t lock;
     struct context *context;
+    bool is_for_debugger;
     VEC(struct mirror *) open;
     const char *_Atomic problem;
 } current = {PTHREAD_MUTEX_INITIALIZER};
@@ -26,22 +33,41 @@ static void mark_unwritten(struct object *object, const struct allocation *alloc
         definedness_transfer((struct span){object, range->start, range->end - range->start}, NULL);
 }
 
-// Host-visible memory becomes plain, since the host cannot reach this copy.
-static void open_mirror(struct mirror *mirror, const struct allocation *allocation) {
+static size_t piece_count(const struct object *object) {
+    return object->size / PIECE_BYTES + 1;
+}
+
+static bool is_on_another_device(const struct allocation *allocation) {
+    return !object_is_host_visible(&allocation->object) && allocation->context &&
+           allocation->context->device != current.context->device;
+}
+
+static void give_storage(struct mirror *mirror) {
     struct object *object = &mirror->object;
-    *object = allocation->object;
-    if (object_is_host_visible(object))
-        object->kind = object->name ? OBJECT_VARIABLE : OBJECT_DEVICE;
-    if (allocation->source == SOURCE_IMPORT || allocation->is_exported ||
-        (allocation->object.kind == OBJECT_DEVICE && allocation->context &&
-         allocation->context->device != current.context->device))
-        current.problem = "it shares memory with another process or device";
-    if (!object->is_freed && !(object->data = sparse_try_alloc(object->size))) {
+    object->data = mirror->is_in_place ? (uint8_t *)object->base : shown_alias(object->base);
+    if (!mirror->is_in_place && object->size && !shown_alias(object->base + object->size - 1))
+        object->data = NULL;
+    if ((mirror->owns_data = !object->data) && !(object->data = sparse_try_alloc(object->size))) {
         current.problem = "the host has no room for a copy of its memory";
+        mirror->owns_data = false;
         object->is_freed = true;
         object->accessible = 0;
     }
-    mirror->is_fetched = sparse_alloc(object->size / PIECE_BYTES + 1);
+}
+
+// Host-visible memory becomes plain, so that the checkers leave its pages alone.
+static void open_mirror(struct mirror *mirror, const struct allocation *allocation) {
+    struct object *object = &mirror->object;
+    *object = allocation->object;
+    mirror->owns_data = false;
+    mirror->is_in_place = current.is_for_debugger && object_is_host_visible(object);
+    mirror->is_shared = allocation->source == SOURCE_IMPORT || allocation->is_exported ||
+                        is_on_another_device(allocation);
+    mirror->pieces = sparse_alloc(piece_count(object) * sizeof *mirror->pieces);
+    if (object_is_host_visible(object))
+        object->kind = object->name ? OBJECT_VARIABLE : OBJECT_DEVICE;
+    if (!object->is_freed)
+        give_storage(mirror);
     if (object->data)
         mark_unwritten(object, allocation);
     vec_push(&current.open, mirror);
@@ -68,38 +94,77 @@ void mirror_install(void) {
     memory_use_mirror(find);
 }
 
-void mirror_begin(struct context *context) {
-    current.context = context;
-    current.problem = NULL;
+static size_t piece_size(const struct object *object, uint64_t piece) {
+    return MIN(PIECE_BYTES, object->size - piece * PIECE_BYTES);
 }
 
-static void fetch_piece(struct mirror *mirror, uint64_t piece) {
+static uint64_t piece_hash(const struct object *object, uint64_t piece) {
+    return hash_bytes(0, object->data + piece * PIECE_BYTES, piece_size(object, piece));
+}
+
+static void fetch_piece(struct mirror *mirror, uint64_t index) {
     const struct object *object = &mirror->object;
-    uint64_t offset = piece * PIECE_BYTES;
+    struct piece *piece = &mirror->pieces[index];
+    uint64_t offset = index * PIECE_BYTES;
     pthread_mutex_lock(&current.lock);
-    if (!mirror->is_fetched[piece] && context_enter(current.context)) {
+    if (!piece->is_fetched && !mirror->is_in_place && context_enter(current.context)) {
         CUstreamCaptureMode mode = capture_relax();
         if (!context_copy(current.context, (uint64_t)object->data + offset, object->base + offset,
-                          MIN(PIECE_BYTES, object->size - offset)))
+                          piece_size(object, index)))
             current.problem = "its memory could not be read";
         capture_restore(mode);
         context_leave();
+        piece->hash = current.is_for_debugger ? piece_hash(object, index) : 0;
     }
-    mirror->is_fetched[piece] = true;
+    piece->is_fetched = true;
     pthread_mutex_unlock(&current.lock);
 }
 
-// An access is aligned to its size, and so lies in one piece, unless its object is not aligned.
+static bool is_worth_showing(const struct allocation *allocation) {
+    return !allocation->object.is_freed && !object_is_host_visible(&allocation->object) &&
+           !is_on_another_device(allocation);
+}
+
+// gdb may look at anything, and we would not know. Past the limit, it is told that it cannot.
+static void show_everything(void) {
+    uint64_t room = MAX_SHOWN_BYTES;
+    const struct allocation *each = NULL;
+    for (each = allocation_after(0); each; each = allocation_after(each->object.base)) {
+        if (is_worth_showing(each) && each->object.size <= room) {
+            shown_request(each->object.base, each->object.size);
+            room -= each->object.size;
+        }
+    }
+    shown_map();
+    for (each = allocation_after(0); each; each = allocation_after(each->object.base)) {
+        struct mirror *mirror = is_worth_showing(each) ? (void *)find(each->object.base) : NULL;
+        for (uint64_t piece = 0; mirror && mirror->object.data && !mirror->owns_data &&
+                                 piece * PIECE_BYTES < each->object.size;
+             piece++)
+            fetch_piece(mirror, piece);
+    }
+}
+
+void mirror_begin(struct context *context, bool is_for_debugger) {
+    current.context = context;
+    current.is_for_debugger = is_for_debugger;
+    current.problem = NULL;
+    if (is_for_debugger)
+        show_everything();
+}
+
 void mirror_fetch(const struct access *access) {
     const struct object *object = access->object;
     if (!object_is_global(object) || object->kind == OBJECT_HEAP ||
         object->kind == OBJECT_WORKSPACE)
         return;
     struct mirror *mirror = (struct mirror *)access->object;
+    if (UNLIKELY(mirror->is_shared))
+        current.problem = "it shares memory with another process or device";
     EACH_BIT(lane, access->is_contiguous ? 0x80000001 : access->lanes) {
         uint64_t first = access->start + access->offsets[lane], last = first + access->size - 1;
         for (uint64_t piece = first / PIECE_BYTES; piece <= last / PIECE_BYTES; piece++)
-            if (UNLIKELY(!mirror->is_fetched[piece]))
+            if (UNLIKELY(!mirror->pieces[piece].is_fetched))
                 fetch_piece(mirror, piece);
     }
 }
@@ -108,16 +173,31 @@ const char *mirror_problem(void) {
     return current.problem;
 }
 
+bool mirror_write_back(void) {
+    bool is_written = true;
+    EACH(each, &current.open) {
+        const struct object *object = &(*each)->object;
+        for (uint64_t i = 0; !(*each)->is_in_place && i < piece_count(object); i++)
+            if ((*each)->pieces[i].is_fetched && (*each)->pieces[i].hash != piece_hash(object, i))
+                is_written &=
+                    context_copy(current.context, object->base + i * PIECE_BYTES,
+                                 (uint64_t)object->data + i * PIECE_BYTES, piece_size(object, i));
+    }
+    allocations_assume_written();
+    return is_written;
+}
+
 void mirror_end(void) {
     while (current.open.count) {
         struct mirror *mirror = vec_pop(&current.open);
         struct object *object = &mirror->object;
         memory_on_reclaim(object);
-        if (object->data)
+        if (mirror->owns_data)
             sparse_free(object->data, object->size);
-        sparse_free(mirror->is_fetched, object->size / PIECE_BYTES + 1);
+        sparse_free(mirror->pieces, piece_count(object) * sizeof *mirror->pieces);
         object->data = NULL;
         mirror->is_open = false;
     }
+    shown_unmap();
     current.context = NULL;
 }

@@ -13,6 +13,10 @@ __attribute__((constructor)) static void redirect_lower_driver(void) {
     setenv("WARPCHECK_SOCKET", getenv("OUTER_SOCKET"), 1);
     setenv("WARPCHECK_CHECKS", getenv("OUTER_CHECKS"), 1);
     unsetenv("WARPCHECK_FILTER");
+    // This call starts the GPU engine but not the lower driver, which must not answer to gdb.
+    const char *name = NULL;
+    cuGetErrorName(CUDA_SUCCESS, &name);
+    unsetenv("WARPCHECK_DEBUG_FOLDER");
 }
 
 static _Thread_local CUresult last_error;
