@@ -1,10 +1,11 @@
-"""Tests that need an H100, PyTorch, Triton and cuBLAS. Run them by name: pytest gpu_hardware.py"""
+"""Tests that need an H100, PyTorch, Triton and cuBLAS.
+
+Run them by name, and not in parallel, since one takes all of the device's memory."""
 
 import subprocess
 import sys
 
 import pytest
-import torch.utils.cpp_extension
 from harness import PROGRAMS, assert_clean, assert_matches_marks, build, line_of, lines_named
 from test_gpu import SOURCE, cases, on_gpu
 
@@ -24,7 +25,8 @@ def assert_overflow(run, source, caller):
 
 
 def test_extension():
-    paths = torch.utils.cpp_extension
+    from torch.utils import cpp_extension as paths
+
     flags = [f"-I{path}" for path in paths.include_paths()]
     flags += [f"-L{path}" for path in paths.library_paths()]
     flags += [FLAGS, "-std=c++20 -shared -Xcompiler -fPIC -ltorch_cpu -lc10"]

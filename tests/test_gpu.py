@@ -3,7 +3,11 @@ that must find nothing: a faulty access that got past the instrumenter's checks 
 
 import functools
 import json
+import os
 import re
+import shutil
+import subprocess
+import sys
 import tempfile
 from pathlib import Path
 
@@ -11,16 +15,21 @@ import pytest
 from harness import (
     LIBRARIES,
     MODES,
+    NVCC,
     PROGRAMS,
+    TIMEOUT,
     WARPCHECK,
     Run,
     assert_clean,
     assert_matches_marks,
     build,
     check,
+    line_of,
+    lines_named,
 )
 
 SOURCE = PROGRAMS / "gpu/checks.cu"
+DRIVER_USER = PROGRAMS / "gpu/driver_user.py"
 HAS_GPU = any(Path("/dev").glob("nvidia[0-9]*"))
 STACKED = (
     'export OUTER_SOCKET="$WARPCHECK_SOCKET" OUTER_CHECKS="$WARPCHECK_CHECKS";'
@@ -39,20 +48,32 @@ def stand_in_runtime():
     return build(PROGRAMS / "gpu/runtime.c", flags, "libcudart.so.13").parent
 
 
-def on_gpu(*arguments):
+def stacked(*arguments, env=None):
+    """Runs warpcheck with the GPU engine, and returns its status and output."""
     if HAS_GPU:
-        return check("--engine", "gpu", *arguments)
-    with tempfile.TemporaryDirectory() as folder:
-        saved = Path(folder) / "inner.json"
-        outer = check(
-            *("--engine", "cpu", "--checks", "memory", "sh", "-c", STACKED, "sh"),
-            f"WARPCHECK_DRIVER={LIBRARIES}/libwarpcheck.so",
-            f"LD_LIBRARY_PATH={stand_in_runtime()}",
-            *(WARPCHECK, "--json", saved, *arguments),
+        environment = os.environ | (env or {})
+        command = [WARPCHECK, *arguments]
+        done = subprocess.run(
+            command, capture_output=True, text=True, timeout=TIMEOUT, env=environment
         )
-        assert set(outer.kinds) <= {"assert", "host-access"}, outer.stderr
-        assert not outer.report["refusals"], outer.stderr
-        return Run(outer.status, outer.stdout, outer.stderr, json.loads(saved.read_text()))
+        return done.returncode, done.stdout, done.stderr
+    outer = check(
+        *("--engine", "cpu", "--checks", "memory", "sh", "-c", STACKED, "sh"),
+        f"WARPCHECK_DRIVER={LIBRARIES}/libwarpcheck.so",
+        f"LD_LIBRARY_PATH={stand_in_runtime()}",
+        *(WARPCHECK, *arguments),
+        env=env,
+    )
+    assert set(outer.kinds) <= {"assert", "host-access"}, outer.stderr
+    assert not outer.report["refusals"], outer.stderr
+    return outer.status, outer.stdout, outer.stderr
+
+
+def on_gpu(*arguments, env=None):
+    with tempfile.TemporaryDirectory() as folder:
+        saved = Path(folder) / "report.json"
+        ending = stacked("--json", saved, *arguments, env=env)
+        return Run(*ending, json.loads(saved.read_text()))
 
 
 def program(mode="optimised", is_fixed=False):
@@ -82,3 +103,101 @@ def test_case(name, lines, mode):
         assert kernel["checked"]["memory"] == kernel["launches"], run.stderr
     if any("expect:" in line for _, line in lines):
         assert_matches_marks(on_gpu(program(mode), name), SOURCE, lines)
+
+
+def test_both_engines_give_the_same_report():
+    def summary(run):
+        assert len(run.findings) == 5
+        return sorted(
+            (each["message"], each["count"], [site["stack"][0]["line"] for site in each["sites"]])
+            for each in run.findings
+        )
+
+    on_cpu = check("--engine", "cpu", "--checks", "memory", program(), "every_space")
+    assert summary(on_gpu("--checks", "memory", program(), "every_space")) == summary(on_cpu)
+
+
+def test_every_faulty_access_is_counted():
+    assert [each["count"] for each in on_gpu(program(), "past_the_end").findings] == [3 * 5]
+    # Of the indices from -100 to 155, 64 are sound for each of three kinds of address.
+    assert [each["count"] for each in on_gpu(program(), "index_limits").findings] == [192] * 3
+
+
+def test_the_assembler_takes_what_the_instrumenter_writes(tmp_path):
+    for name in ["every_space", "device_heap", "calls", "asynchronous_copy", "graph", "assertion"]:
+        on_gpu("--deep", "none", program(), name, env={"WARPCHECK_DUMP_PTX": str(tmp_path)})
+    assembler = Path(shutil.which(NVCC)).resolve().with_name("ptxas")
+    assert len(dumps := list(tmp_path.glob("*.ptx"))) == 10
+    for dump in dumps:
+        subprocess.run([assembler, "-arch=sm_90", "-Werror", dump, "-o", os.devnull], check=True)
+
+
+@pytest.mark.parametrize(
+    ("options", "launches", "blocks", "whole"),
+    [
+        ([], 1, 64, 0),
+        (["--deep", "none"], 0, 0, 0),
+        (["--deep", "all"], 3, 300, 3),
+        (["--deep", "reverse:2"], 1, 100, 1),
+        (["--deep", "other:1"], 0, 0, 0),
+        (["--deep", "first", "--deep", "race::rev*:3"], 2, 164, 1),
+    ],
+)
+def test_deep(options, launches, blocks, whole):
+    run = on_gpu(*options, program(), "race")
+    kernel = coverage(run, "reverse")
+    deep = kernel.get("deep", {"launches": 0, "blocks": 0})
+    assert (deep["launches"], deep["blocks"], kernel["checked"]["race"]) == (
+        launches,
+        blocks,
+        whole,
+    )
+    assert ("race" in run.kinds) == bool(launches)
+
+
+def test_a_filter_leaves_launches_unchecked():
+    run = on_gpu("--launch-skip", "2", program(is_fixed=True), "past_the_end")
+    kernel = coverage(run, "twice")
+    assert (run.status, kernel["launches"], kernel["checked"]["memory"]) == (0, 3, 1)
+
+
+def test_a_kernel_that_cannot_be_checked_still_runs():
+    command = [sys.executable, DRIVER_USER, "unchecked"]
+    run = on_gpu(*command)
+    assert_clean(run)
+    assert "1 launch of 1 kernel ran unchecked" in run.stderr
+    assert coverage(run, "listed")["checked"]["memory"] == 0
+    assert on_gpu("--require-checked", "listed", *command).status == 125
+    assert on_gpu("--require-checked", "fill", *command).status == 0
+
+
+@pytest.mark.parametrize("way", ["text", "file", "linker"])
+def test_driver_api_from_python(way):
+    (finding,) = on_gpu(sys.executable, DRIVER_USER, way).findings
+    assert finding["message"] == "4-byte write just past the end of a 128-byte buffer"
+    sites = {line_of(DRIVER_USER, "cuLaunchKernel"), line_of(DRIVER_USER, "cuMemAlloc")}
+    assert lines_named(finding, DRIVER_USER) == sites
+
+
+def test_a_value_changed_in_gdb_reaches_the_gpu():
+    stop = f"break checks.cu:{line_of(SOURCE, '// at: scale')} if threadIdx.x == 3"
+    commands = [stop, "run", "set var factor = 100", "set var values[9] = 40", "delete", "continue"]
+    script = [part for each in commands for part in ("-ex", each)]
+    _, output, errors = stacked(
+        *("debug", *os.environ.get("DEBUG_OPTIONS", "").split(), "-nx", "-batch", *script),
+        *("--args", program("debug", is_fixed=True), "debugged"),
+        env={"DEBUGINFOD_URLS": ""},
+    )
+    assert "values 3 101 41" in output, output + errors
+    assert "on the GPU engine" in output
+
+
+@pytest.mark.parametrize(
+    ("options", "words"),
+    [(["--engine", "gpu"], "use --engine cpu"), (["--deep", "kernel:0"], "KERNEL:N")],
+)
+def test_refusals(options, words):
+    command = [WARPCHECK, *options, "true"]
+    environment = os.environ | {"CUDA_VISIBLE_DEVICES": ""}
+    done = subprocess.run(command, capture_output=True, text=True, env=environment)
+    assert (done.returncode, words in done.stderr) == (125, True), done.stderr

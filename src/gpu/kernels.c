@@ -1,7 +1,10 @@
 #include "gpu/kernels.h"
 
 #include "gpu/coverage.h"
+#include "gpu/environment.h"
 #include "gpu/faults.h"
+
+#include <stdio.h>
 
 enum { REGISTERS_IN_BLOCK = 65536, MOST_REGISTERS = 255, REGISTER_STEP = 8, WARPS_STEP = 128 };
 enum { FEWEST_REGISTERS = 32, ERROR_LOG_BYTES = 512 };
@@ -75,12 +78,23 @@ static unsigned tight_register_limit(const struct gpu_kernel *kernel) {
     return (unsigned)MIN(MAX(registers, FEWEST_REGISTERS), MOST_REGISTERS);
 }
 
+static void dump(const struct text *code, const char *folder) {
+    struct text path = {0};
+    text_printf(&path, "%s/%016lx.ptx", folder, hash_bytes(0, code->bytes, code->length));
+    FILE *file = fopen(path.bytes, "we");
+    if (!file || (fputs(code->bytes, file) < 0) | fclose(file))
+        notice(MESSAGE_NOTE, "cannot write to %s, which " ENV_DUMP " names", folder);
+    text_deinit(&path);
+}
+
 // The driver keeps what it compiles in its own cache on disk.
 static struct err *compile(struct standin *standin, unsigned registers) {
     char log[ERROR_LOG_BYTES] = "";
     CUjit_option options[] = {CU_JIT_ERROR_LOG_BUFFER, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES,
                               CU_JIT_MAX_REGISTERS};
     void *values[] = {log, (void *)sizeof log, (void *)(uintptr_t)registers};
+    if (getenv(ENV_DUMP))
+        dump(&standin->code.text, getenv(ENV_DUMP));
     CUresult result = driver.cuModuleLoadDataEx(&standin->module, standin->code.text.bytes,
                                                 COUNT_OF(options), options, values);
     text_deinit(&standin->code.text);

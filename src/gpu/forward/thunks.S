@@ -42,6 +42,17 @@ enter:
 
 #include "entry_points.inc"
 
+// The driver exports these too, but the headers' macros hide them.
+    .irp name, cuGraphInstantiateWithFlags, cuMemPrefetchAsync_ptsz, cuMemcpyBatchAsync_ptsz, \
+        cuMemcpy3DBatchAsync_ptsz, cuStreamBatchMemOp_ptsz, cuStreamBeginCapture_ptsz, \
+        cuStreamGetCaptureInfo_ptsz, cuStreamGetCaptureInfo_v2_ptsz, \
+        cuStreamUpdateCaptureDependencies_ptsz, cuStreamWaitValue32_ptsz, \
+        cuStreamWaitValue64_ptsz, cuStreamWriteValue32_ptsz, cuStreamWriteValue64_ptsz
+    .ifndef \name
+    entry_point \name
+    .endif
+    .endr
+
 // For the functions that cuGetProcAddress hands out.
     .globl spare_thunks
     .hidden spare_thunks

@@ -8,7 +8,8 @@ enum { BOUNDS_WORDS = sizeof(struct bounds) / sizeof(uint64_t) };
 struct site_object object_of(const struct rewriter *r, struct origin origin) {
     if (origin.kind == ORIGIN_VARIABLE) {
         const struct ptx_variable *variable = origin.variable;
-        bool is_named = variable->space != SPACE_LOCAL && variable->space != SPACE_PARAM;
+        bool is_named = is_in_device_memory(variable) ||
+                        (variable->space == SPACE_SHARED && !variable->is_extern);
         return (struct site_object){variable, 0, variable->size, is_named ? variable->name : NULL};
     }
     const struct ptx_insn *definition =

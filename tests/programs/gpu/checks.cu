@@ -44,6 +44,41 @@ bool run() {
 } // namespace one_of_a_merged_run
 CASE(one_of_a_merged_run)
 
+namespace index_limits {
+__global__ void sweep(short *by_index, int4 *with_offset, char *by_pointer, int first, int rounds) {
+    int i = first + threadIdx.x;
+    by_index[i] = 1;          // expect: out-of-bounds
+    with_offset[i + 1].z = 1; // expect: out-of-bounds
+    for (char *at = by_pointer + i; rounds--; at += 256)
+        *at = 1; // expect: out-of-bounds
+}
+bool run() {
+    Buffer<short> shorts(64, 0);
+    Buffer<int4> quads(64, {});
+    Buffer<char> chars(64, 0);
+    sweep<<<1, fixed ? 63 : 256>>>(shorts, quads, chars, fixed ? 0 : -100, 1);
+    return shorts.at(62) == 1 && quads.at(63).z == 1 && chars.at(0) == 1;
+}
+} // namespace index_limits
+CASE(index_limits)
+
+namespace launches_that_differ {
+__global__ void stage(int *out) {
+    __shared__ int tile[32];
+    tile[threadIdx.x] = threadIdx.x; // expect: out-of-bounds
+    __syncthreads();
+    out[threadIdx.x] = tile[threadIdx.x % 32 ^ 1];
+}
+bool run() {
+    Buffer<int> out(128, 0);
+    stage<<<1, 32>>>(out);
+    stage<<<1, 32>>>(out + 32);
+    stage<<<1, fixed ? 32 : 33>>>(out);
+    return out.at(0) == 1 && out.at(63) == 30;
+}
+} // namespace launches_that_differ
+CASE(launches_that_differ)
+
 namespace loaded_pointer {
 __global__ void gather(int *const *rows, int column, int *out) {
     out[threadIdx.x] = rows[threadIdx.x % 2][column]; // expect: out-of-bounds
@@ -362,6 +397,25 @@ bool run() {
 }
 } // namespace unwritten
 CASE(unwritten)
+
+namespace debugged {
+__global__ void add_one(int *values) {
+    values[threadIdx.x] += 1;
+}
+__global__ void scale(int *values) {
+    int factor = 2;
+    values[threadIdx.x] *= factor; // at: scale
+}
+bool run() {
+    Buffer<int> values(32, 0);
+    add_one<<<1, 32>>>(values);
+    scale<<<1, 8>>>(values);
+    add_one<<<1, 32>>>(values);
+    printf("values %d %d %d\n", values.at(2), values.at(3), values.at(9));
+    return values.at(2) == 3;
+}
+} // namespace debugged
+CASE(debugged)
 
 namespace graph {
 __global__ void add(const int *step, int *total) {
