@@ -127,7 +127,8 @@ def test_the_assembler_takes_what_the_instrumenter_writes(tmp_path):
     for name in ["every_space", "device_heap", "calls", "asynchronous_copy", "graph", "assertion"]:
         on_gpu("--deep", "none", program(), name, env={"WARPCHECK_DUMP_PTX": str(tmp_path)})
     assembler = Path(shutil.which(NVCC)).resolve().with_name("ptxas")
-    assert len(dumps := list(tmp_path.glob("*.ptx"))) == 10
+    dumps = list(tmp_path.glob("*.ptx"))
+    assert len(dumps) == 10
     for dump in dumps:
         subprocess.run([assembler, "-arch=sm_90", "-Werror", dump, "-o", os.devnull], check=True)
 
