@@ -1,5 +1,7 @@
 #include "symbols/demangle.h"
 
+#include "base/mangling.h"
+
 #define HAVE_DECL_BASENAME 1
 #include <libiberty/demangle.h>
 
@@ -17,15 +19,6 @@ static void drop_invented_namespaces(char *name) {
 static void drop_abi_tags(char *name) {
     for (char *start, *end; (start = strstr(name, "[abi:")) && (end = strchr(start, ']'));)
         memmove(start, end + 1, strlen(end + 1) + 1);
-}
-
-// With -rdc=true, a static name becomes __nv_static_LENGTH_FILE_NAME.
-static const char *without_static_prefix(const char *name) {
-    if (!name || !starts_with(name, "__nv_static_"))
-        return name;
-    char *file = NULL;
-    size_t length = strtoul(name + strlen("__nv_static_"), &file, 10);
-    return length < strlen(file) && length + 2 < strlen(file) ? file + length + 2 : name;
 }
 
 const char *demangle_function(struct arena *arena, const char *name) {
