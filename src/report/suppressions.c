@@ -46,10 +46,11 @@ static struct err *parse_rule(struct arena *arena, struct suppression *rule) {
     while (rule->subject < BY_RECORD && strcmp(subject, SUBJECTS[rule->subject]) != 0)
         rule->subject++;
     if (rule->subject == BY_RECORD || !*rest)
-        return err_create(ERR_MALFORMED,
-                          "%s:%u: '%s' is not a suppression; write KIND function|file|kernel|module "
-                          "PATTERN, as in 'race kernel histogram*'",
-                          rule->path, rule->line, rule->text);
+        return err_create(
+            ERR_MALFORMED,
+            "%s:%u: '%s' is not a suppression; write KIND function|file|kernel|module "
+            "PATTERN, as in 'race kernel histogram*'",
+            rule->path, rule->line, rule->text);
     rule->pattern = rest;
     return parse_kinds(rule, kinds);
 }
@@ -96,7 +97,8 @@ struct err *suppressions_parse(struct report *report, const char *path, const ch
 struct err *suppressions_load(struct report *report, const char *path) {
     struct text text = {0};
     struct stat status;
-    bool is_endless = !stat(path, &status) && S_ISCHR(status.st_mode) && strcmp(path, "/dev/null");
+    bool is_endless =
+        !stat(path, &status) && S_ISCHR(status.st_mode) && strcmp(path, "/dev/null") != 0;
     struct err *err = NULL;
     if (is_endless || !text_read_file(&text, path))
         err = err_create(ERR_OS, "cannot read the suppressions in %s: %s", path,
@@ -173,7 +175,9 @@ static bool compose_rule(const struct finding *finding, struct text *rule) {
     if (!finding->sites.count || !finding->sites.items[0].frames.count)
         return false;
     const struct finding_frame *frame = finding->sites.items[0].frames.items;
-    enum suppression_subject subject = frame->file ? BY_FILE : frame->function ? BY_FUNCTION : BY_MODULE;
+    enum suppression_subject subject = frame->file       ? BY_FILE
+                                       : frame->function ? BY_FUNCTION
+                                                         : BY_MODULE;
     const char *name = subject == BY_FUNCTION ? frame->function : frame->file ?: frame->module;
     if (!name)
         return false;
@@ -181,7 +185,8 @@ static bool compose_rule(const struct finding *finding, struct text *rule) {
         name = *short_path(name) == '/' ? path_basename(name) : short_path(name);
     struct arena arena = {0};
     text_printf(rule, "%s %s ", finding_kinds[finding->kind].name, SUBJECTS[subject]);
-    add_pattern(rule, subject == BY_FUNCTION ? function_spelling(&arena, name, SPELLING_QUALIFIED) : name);
+    add_pattern(rule, subject == BY_FUNCTION ? function_spelling(&arena, name, SPELLING_QUALIFIED)
+                                             : name);
     if (subject == BY_FILE)
         text_printf(rule, ":%u", frame->line);
     arena_deinit(&arena);

@@ -222,8 +222,10 @@ void frames_read(struct frame_reader *reader, char *line, const char *next_line)
 }
 
 void frame_reader_deinit(struct frame_reader *reader) {
-    while (reader->halves.count)
-        forget_half(reader, reader->halves.items);
+    EACH(half, &reader->halves) {
+        free(half->speaker);
+        free(half->name);
+    }
     vec_deinit(&reader->halves);
     vec_deinit(&reader->frames);
     text_deinit(&reader->finished_name);
