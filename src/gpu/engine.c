@@ -1,5 +1,6 @@
 #include "gpu/engine.h"
 
+#include "check/python.h"
 #include "debug/debug.h"
 #include "finding/link.h"
 #include "gpu/context.h"
@@ -7,7 +8,6 @@
 #include "gpu/faults.h"
 #include "gpu/handover/mirror.h"
 #include "gpu/host_faults.h"
-#include "gpu/python.h"
 
 #include <unistd.h>
 

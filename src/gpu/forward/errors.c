@@ -1,8 +1,8 @@
 // Reports the driver calls that fail.
+#include "check/python.h"
 #include "gpu/engine.h"
 #include "gpu/faults.h"
 #include "gpu/forward/forward.h"
-#include "gpu/python.h"
 
 CUresult fail_call(struct call_in_flight *call, CUresult result, const char *cause, ...) {
     va_list arguments;

@@ -4,5 +4,5 @@
 #include "check/host_stack.h"
 
 bool is_python(void);
-// NULL if this thread is not running Python code. Call without the engine's lock.
+// NULL if this thread is not running Python code. It may wait for Python's lock.
 const struct host_stack *python_stack(void);

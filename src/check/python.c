@@ -1,7 +1,7 @@
 // Extensions let go of the interpreter's lock before they launch, and taking it back could deadlock
 // with locks of their own. So where the interpreter exports what its crash handler prints stacks
 // with, which needs no lock, we use that. Elsewhere we take the lock and use the stable API.
-#include "gpu/python.h"
+#include "check/python.h"
 
 #include "base/map.h"
 #include "base/text.h"
