@@ -65,9 +65,11 @@ def test_under_a_wrapper_that_preloads_and_without_a_display():
     assert line_shown(session["run"]) == at("first")
 
 
-def test_a_wrapper_that_drops_our_settings_is_named():
-    session = debug(tour(), "set exec-wrapper env -u LD_AUDIT", "break tour", "run")
-    assert "started without our LD_AUDIT" in session["run"]
+@pytest.mark.parametrize("wrapper", ["env LD_PRELOAD=libm.so.6", "env -i"])
+def test_an_exec_wrapper_may_replace_our_settings(wrapper):
+    session = debug(tour(), f"set exec-wrapper {wrapper}", "break tour", "run", "info shared libm")
+    assert line_shown(session["run"]) == at("first")
+    assert "libm.so.6" in session["info shared libm"]
 
 
 class Ide:
@@ -134,6 +136,7 @@ def test_ctrl_c_at_a_terminal_stops_inside_the_kernel(launcher):
             return terminal.before
 
         terminal.expect_exact("(gdb) ")
+        type_line("set pagination off")
         type_line("tbreak spin")
         type_line("run")
         type_line(f'dprintf {place("turn")},"spinning\\n"')

@@ -142,12 +142,12 @@ def test_launch_from_another_host_thread():
 
 
 def test_a_run_repeats_exactly_wherever_it_stops():
-    probe = [f"tbreak {place('count')} if i == 99", "continue", "print counter", "print &digits"]
+    probe = ["watch counter if counter > 70", "continue", "delete", "info cuda threads"]
+    probe += ["print counter", "print &digits"]
     detour = [f"tbreak {place('odd')}", "continue", "step", "cuda thread 40", "next"]
     session = debug(tour(), "start", *probe, "start", *detour, *probe)
-    first, second = session.values("counter")
-    assert first == second == "96"
-    assert len(set(session.values("&digits"))) == 1
+    assert session.values("counter") == ["96", "96"]
+    assert len(set(session.each("info cuda threads"))) == len(set(session.values("&digits"))) == 1
 
 
 def test_calling_device_functions_is_refused():

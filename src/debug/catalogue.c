@@ -28,7 +28,8 @@ static struct module_twin *add(const struct module *module) {
         added->variables_by_register[(*outline)->function->index] =
             variables_by_register(&added->twin, *outline);
     added->next = newest;
-    return newest = added;
+    newest = added;
+    return added;
 }
 
 // Finding one that exists takes no lock, since the server does so while the program is stopped.
@@ -41,7 +42,8 @@ struct module_twin *catalogue_find(const struct module *module) {
         found = search(module) ?: add(module);
         pthread_mutex_unlock(&lock);
     }
-    return last_found = found;
+    last_found = found;
+    return found;
 }
 
 uint64_t catalogue_show_twin(struct twin *twin) {

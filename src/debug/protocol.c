@@ -1,8 +1,8 @@
 #include "debug/protocol.h"
 
-// gdb breaks here and fills in the answer.
-__attribute__((visibility("default"), noinline, noclone)) void
-warpcheck_hook_gdb(const struct event *question, struct event *answer) {
+// gdb breaks here and fills in the answer. Being weak, it is never inlined or cloned.
+__attribute__((visibility("default"), weak)) void warpcheck_hook_gdb(const struct event *question,
+                                                                     struct event *answer) {
     __asm__ volatile("" : : "r"(question), "r"(answer) : "memory");
 }
 

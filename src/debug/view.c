@@ -111,6 +111,7 @@ static struct record *open_record(unsigned bank, uint32_t depth, const struct vi
 
 uint64_t view_open(struct thread thread, unsigned bank, const struct view_caller *caller) {
     innermost = roster_position(thread).frame;
+    assert(innermost);
     *(struct builtins *)view_alias(BUILTINS_ADDRESS) = builtins_of(thread);
     copy_launch_memory(TO_GDB, thread.warp);
     for (struct frame *frame = innermost; frame; frame = frame->caller) {

@@ -100,7 +100,8 @@ static bool put_variable(const struct locator *locator, const struct ptx_variabl
     if (depot_is_in_frame(variable))
         return put_local(&locator->depot, variable, take_offset(in), out);
     if (variable->space == SPACE_PARAM)
-        return locator->outline && locator->outline->function == variable->owner &&
+        return variable->owner && locator->outline &&
+               locator->outline->function == variable->owner &&
                put_parameter(locator->outline, variable, out);
     put_operation(out, DW_OP_constu,
                   VARIABLE_TABLE(locator->twin->address) + variable->index * sizeof(uint64_t));

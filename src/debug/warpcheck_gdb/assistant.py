@@ -26,7 +26,7 @@ class Assistant:
     def ask(self, request: str) -> tuple[str, str]:
         """Returns the text of the answer, and the status that ends it."""
         assert self.child.stdin and self.child.stdout
-        lines = []
+        lines: list[str] = []
         try:
             print(request, file=self.child.stdin, flush=True)
             while line := self.child.stdout.readline():

@@ -9,9 +9,9 @@ from collections.abc import Callable
 
 import gdb
 
-from . import focus, process, stops, watch_command
+from . import focus, stops, watch_command
 from .focus import Index, Launch, Thread
-from .protocol import WARP_SIZE
+from .protocol import TWIN_WINDOW, WARP_SIZE
 from .util import frames, say
 
 _COORDINATES = ("kernel", "grid", "block", "thread", "device", "sm", "warp", "lane")
@@ -98,7 +98,7 @@ class _Cuda(gdb.Command):
 
 def _calls() -> list[gdb.Frame]:
     """Outermost first."""
-    return list(itertools.takewhile(lambda frame: frame.pc() in focus.TWIN_WINDOW, frames()))[::-1]
+    return list(itertools.takewhile(lambda frame: frame.pc() in TWIN_WINDOW, frames()))[::-1]
 
 
 def _value_in(names: list[str | None], expression: str, style: str) -> str:
@@ -159,14 +159,11 @@ class _Hook(gdb.Command):
     def invoke(self, argument: str, from_tty: bool) -> None:
         if argument in _STEPPING:
             stops.begin_stepping(goes_into_calls=argument == "step")
-        elif argument in _STARTING:
-            process.prepare_environment()
         else:
             watch_command.adapt_newest(argument)
 
 
 _STEPPING = ("step", "next", "finish", "until", "advance")
-_STARTING = ("run", "start", "starti")
 _WATCHING = ("watch", "rwatch", "awatch")
 
 
@@ -174,6 +171,6 @@ def install() -> None:
     _Cuda("cuda", gdb.COMMAND_RUNNING, prefix=True)
     _CudaPrint("cuda print", gdb.COMMAND_DATA, gdb.COMPLETE_EXPRESSION)
     _Hook("maintenance warpcheck-hook", gdb.COMMAND_MAINTENANCE)
-    for command in (*_STEPPING, *_STARTING, *_WATCHING):
+    for command in (*_STEPPING, *_WATCHING):
         when = "hookpost" if command in _WATCHING else "hook"
         gdb.execute(f"define {when}-{command}\nmaintenance warpcheck-hook {command}\nend")

@@ -12,7 +12,17 @@ import gdb
 
 from . import twins
 from .protocol import HOST_FRAME_REGISTERS, TWIN_WINDOW
-from .util import frames, function_at, is_own_code, note, outermost_name, quoted, register, run
+from .util import (
+    attempt,
+    frames,
+    function_at,
+    is_own_code,
+    note,
+    outermost_name,
+    quoted,
+    register,
+    run,
+)
 
 _STUB_HELPER = re.compile(r"\b__(wrapper__)?device_stub_")
 _RUNTIME_NAME = re.compile(r"(\w+ )?(__cuda|cu(da)?[A-Z]|libcudart_static_)")
@@ -21,26 +31,30 @@ _SYSTEM_LIBRARY = re.compile(r"/(usr/)?lib|.*/lib(cuda|cudart)\.so")
 _skipped: set[str] = set()
 
 
-def _name_at(address: int) -> str:
-    function = function_at(address)
-    if function:
-        return function.linkage_name
-    return re.sub(r"( \+ \d+)? in section .*", "", run(f"info symbol {address}").strip())
+def _symbol_at(address: int) -> str:
+    return re.sub(r"( \+ \d+)? in section .*", "", attempt(f"info symbol {address}").strip())
+
+
+def _names_at(address: int, function: gdb.Symbol | None) -> list[str]:
+    """The symbol table's is exact, but says nothing of inlined code."""
+    return [_symbol_at(address), *([function.linkage_name] if function else [])]
 
 
 def kernel_of_stub(address: int) -> twins.Function | None:
-    return None if address in TWIN_WINDOW else twins.kernel_named(_name_at(address))
+    names = [] if address in TWIN_WINDOW else _names_at(address, function_at(address))
+    return next(filter(None, map(twins.kernel_named, names)), None)
 
 
 def is_stub(address: int) -> bool:
-    return bool(kernel_of_stub(address) or _STUB_HELPER.search(_name_at(address)))
+    names = _names_at(address, function_at(address))
+    return bool(kernel_of_stub(address)) or any(map(_STUB_HELPER.search, names))
 
 
 def _is_plumbing(frame: gdb.Frame) -> bool:
     function, name, symtab = frame.function(), frame.name() or "", frame.find_sal().symtab
     if is_own_code(frame.pc()) or frame.pc() in TWIN_WINDOW or _STUB_HELPER.search(name):
         return True
-    if twins.kernel_named(function.linkage_name if function else _name_at(frame.pc())):
+    if any(map(twins.kernel_named, _names_at(frame.pc() - 1, function))):
         return True
     if symtab:
         return Path(symtab.filename).name in _TOOLKIT_HEADERS
@@ -69,6 +83,20 @@ def skip_plumbing() -> None:
     for kernel in twins.kernels():
         if name := outermost_name(kernel.address):
             _skip("-function", twins.plain_name(name))
+    if symtab := gdb.newest_frame().find_sal().symtab:
+        _skip_template_stubs(symtab.static_block())
+
+
+def _skip_template_stubs(unit: gdb.Block) -> None:
+    """gdb makes up their names from the host's debug information, and may spell them otherwise."""
+    if str(unit.start) in _skipped:
+        return
+    _skipped.add(str(unit.start))
+    templates = {outermost_name(kernel.address).partition("<")[0] for kernel in twins.kernels()}
+    for symbol in unit:
+        is_candidate = symbol.is_function and symbol.name.partition("<")[0] in templates
+        if is_candidate and is_stub(int(symbol.value().address or 0)):
+            _skip("-function", symbol.name)
 
 
 def skip_own_sources(hook: gdb.Frame) -> None:
@@ -113,6 +141,6 @@ def note_missing_lines(frame: gdb.Frame) -> None:
         return
     path = path or gdb.current_progspace().filename
     if path and not _is_plumbing(frame):
-        source = _source_file(path, _name_at(frame.pc()))
+        source = _source_file(path, _symbol_at(frame.pc()))
         where = f"{source} in {Path(path).name}" if source else f"this part of {Path(path).name}"
         note(f"{where} was built without -g, so its host code has no lines or variables; add -g")

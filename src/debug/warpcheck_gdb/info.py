@@ -8,6 +8,7 @@ import gdb
 from . import focus
 from .commands import parse_choices
 from .focus import Launch, Position, Thread
+from .protocol import WARP_SIZE
 from .util import outermost_name, say
 
 Live = dict[Thread, Position]
@@ -131,7 +132,7 @@ class _Devices(gdb.Command):
     def invoke(self, argument: str, from_tty: bool) -> None:
         launch = focus.running_launch()
         device, multiprocessors = (launch.device, launch.multiprocessors) if launch else (0, "n/a")
-        row = (device, "warpcheck virtual GPU", multiprocessors, focus.WARP_SIZE)
+        row = (device, "warpcheck virtual GPU", multiprocessors, WARP_SIZE)
         _print_table(("Dev", "Name", "SMs", "Lanes/Warp"), [(bool(launch), row)])
 
 

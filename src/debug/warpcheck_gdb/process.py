@@ -8,14 +8,12 @@ from pathlib import Path
 
 import gdb
 
-from . import breakpoints, host, settings, stops, twins, watchpoints
+from . import breakpoints, environment, host, settings, stops, twins, watchpoints
 from .assistant import assistant
 from .protocol import Event, Reason, pack, server, unpack
-from .util import attempt, is_own_file, note, register, run
+from .util import attempt, is_own_file, register
 
 _HOOK_FUNCTION = "warpcheck_hook_gdb"
-_LISTS = {"LD_PRELOAD", "LD_AUDIT"}
-_needed: dict[str, str] = {}
 _hook: gdb.Breakpoint | None = None
 
 
@@ -69,17 +67,9 @@ def _libraries_of(program: str) -> list[str]:
     return re.findall(r"=> (.+) \(0x", listing)
 
 
-def _check_environment() -> None:
-    try:
-        actual = Path(f"/proc/{gdb.selected_inferior().pid}/environ").read_text(errors="replace")
-    except OSError:
-        return
-    for name in _LISTS & _needed.keys():
-        if _needed[name].split(":")[-1] not in actual:
-            note(
-                f"the program was started without our {name}, so no kernel can run or stop. "
-                f'A wrapper must add to it, as in {name}="${name}:more.so"; attaching cannot work'
-            )
+def _is_live() -> bool:
+    connection = gdb.selected_inferior().connection
+    return connection is not None and connection.type == "native"
 
 
 def _on_new_objfile(event: gdb.NewObjFileEvent) -> None:
@@ -91,28 +81,12 @@ def _on_new_objfile(event: gdb.NewObjFileEvent) -> None:
         if not _hook and attempt(f"info address {_HOOK_FUNCTION}"):
             _hook = _Hook(_HOOK_FUNCTION, internal=True)
         return
-    is_program = path == gdb.current_progspace().filename
+    if Path(path).name.startswith("ld-linux") and _is_live():
+        environment.repair()
+    is_program = path == event.new_objfile.progspace.filename
     twins.load_file(path, is_program)
     for library in _libraries_of(path) if is_program else []:
         twins.load_file(str(Path(library).resolve()), False)
-    if Path(path).name.startswith("libc.so"):
-        _check_environment()
-
-
-def prepare_environment() -> None:
-    """The user may have set a list anew since; ours is then added again."""
-    for name, value in _needed.items():
-        current = run(f"show environment {name}").rstrip("\n").partition(" = ")[2]
-        ours = value.split(":")[-1]
-        if name in _LISTS and current:
-            value = current if ours in current else f"{current}:{ours}"
-        run(f"set environment {name}={value}")
-
-
-def _begin_run() -> None:
-    lines = assistant.ask("environment")[0].splitlines()
-    _needed.update(line.split("=", 1) for line in lines)
-    prepare_environment()
 
 
 def _on_exit(_: gdb.ExitedEvent) -> None:
@@ -120,7 +94,7 @@ def _on_exit(_: gdb.ExitedEvent) -> None:
         return
     server.close()
     assistant.show("summary")
-    _begin_run()
+    environment.prepare()
 
 
 def _on_breakpoint(breakpoint: gdb.Breakpoint) -> None:
@@ -136,7 +110,7 @@ def _on_deleted(breakpoint: gdb.Breakpoint) -> None:
 
 
 def install() -> None:
-    _begin_run()
+    environment.prepare()
     gdb.events.new_objfile.connect(_on_new_objfile)
     gdb.events.exited.connect(_on_exit)
     gdb.events.breakpoint_created.connect(_on_breakpoint)

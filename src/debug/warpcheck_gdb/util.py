@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ast
 import re
 from collections.abc import Iterator
 from functools import cache
@@ -14,7 +15,15 @@ _said: set[str] = set()
 
 
 def run(command: str) -> str:
-    return gdb.execute(command, to_string=True) or ""
+    output = gdb.execute(command, to_string=True) or ""
+    # Under GDB/MI, newer versions capture the output as MI's records of C strings.
+    records = (
+        re.findall(r'^[~&](".*")$', output, re.MULTILINE) if output[:2] in ('~"', '&"') else []
+    )
+    return (
+        b"".join(ast.literal_eval(f"b{each}") for each in records).decode(errors="replace")
+        or output
+    )
 
 
 def attempt(command: str) -> str:
