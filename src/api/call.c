@@ -84,10 +84,12 @@ static status driver_numbering(status code) {
     }
 }
 
-static void report_failure(status code) {
+// A call from host code has no warp.
+static void report_failure(status code, struct warp *warp, const struct op *op, unsigned lane) {
+    const struct site *site = warp ? warp_site(warp, warp->frame, op) : NULL;
     struct draft draft;
-    if (!draft_begin(&draft, (struct occurrence){FINDING_API_ERROR, call_stack(NULL), call.function,
-                                                 code, 1}))
+    if (!draft_begin(&draft, (struct occurrence){FINDING_API_ERROR, warp ? (const void *)site : call_stack(NULL), call.function,
+                                                 code, 1, warp ? warp->block : NULL}))
         return;
     struct finding *finding = &draft.message.finding;
     finding->variant = status_name(code, call.layer);
@@ -100,7 +102,12 @@ static void report_failure(status code) {
     if (code == cudaErrorCudartUnloading)
         finding->advice = "objects constructed before the first CUDA call are destroyed after the "
                           "runtime; release their resources before main returns";
-    draft_add_host(&draft, "call", "called", call.stack)->is_culprit = true;
+    if (warp) {
+        draft_add_lane(&draft, "call", "called", site, warp, lane);
+        draft_add_current_launch(&draft, warp->launch);
+    } else {
+        draft_add_host(&draft, "call", "called", call.stack)->is_culprit = true;
+    }
     draft_add_history(&draft, call.object);
     draft_send(&draft);
 }
@@ -109,7 +116,7 @@ status call_leave(status result) {
     if (result && call.layer == LAYER_DRIVER)
         result = driver_numbering(result);
     if (result && !call.is_quiet)
-        report_failure(result);
+        report_failure(result, NULL, NULL, 0);
     if (result && result != cudaErrorNotReady && call.layer == LAYER_RUNTIME)
         call_last_error = result;
     checks_return_to_host();
@@ -117,6 +124,18 @@ status call_leave(status result) {
     text_deinit(&call.cause);
     call_uses_per_thread_stream = false;
     errno = call.program_errno;
+    return result;
+}
+
+status call_from_device(const char *function, struct warp *warp, const struct op *op, unsigned lane,
+                        status (*body)(void *context), void *context) {
+    struct call_state outer = call;
+    call = (struct call_state){function, LAYER_RUNTIME, warp->launch->host_stack};
+    status result = body(context);
+    if (result && !call.is_quiet)
+        report_failure(result, warp, op, lane);
+    text_deinit(&call.cause);
+    call = outer;
     return result;
 }
 

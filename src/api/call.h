@@ -30,6 +30,9 @@ enum api_layer { LAYER_RUNTIME, LAYER_DRIVER };
 status call_enter(const char *function, enum api_layer layer, enum call_needs needs);
 status call_leave(status result);
 status call_unimplemented(const char *function);
+// Runs a call that a lane makes, and reports its failure there.
+status call_from_device(const char *function, struct warp *warp, const struct op *op, unsigned lane,
+                        status (*body)(void *context), void *context);
 
 #define CALL(layer, needs, expression)                      \
     ({                                                      \

@@ -2,6 +2,7 @@
 
 #include "api/context.h"
 #include "api/device.h"
+#include "api/device_runtime/brood.h"
 #include "api/limits.h"
 #include "api/output.h"
 #include "api/process.h"
@@ -15,8 +16,10 @@
 // A launch from its start to its end.
 struct run {
     struct launch launch;
+    struct brood brood;
     uint32_t counters;
     unsigned covering_checks;
+    bool has_ended;
 };
 
 static uint32_t announce(const struct function *function, const char *note) {
@@ -68,9 +71,11 @@ static struct run *begin(struct task *task) {
         .heap_limit = context_limit(command->base.device, cudaLimitMallocHeapSize),
         .host_stack = command->base.host_stack,
         .parent_site = command->parent_site,
+        .brood = &run->brood,
         .observers = {&output_observer},
         .inherited = command->inherited,
     };
+    run->brood = (struct brood){task, command->function};
     memcpy(run->launch.grid, request->grid, sizeof request->grid);
     memcpy(run->launch.shape, request->shape, sizeof request->shape);
     struct work work = task_begin_work(task);
@@ -99,7 +104,14 @@ static void end(struct run *run, enum launch_result result) {
     if (result != LAUNCH_OK && result != LAUNCH_UNSUPPORTED)
         notice(MESSAGE_NOTE, "a kernel failed, which ends its launch and fails later calls; the "
                              "work that this skipped was not checked, nor were leaks");
+    brood_deinit(&run->brood);
+    run->has_ended = true;
+}
+
+static enum outcome finish(struct run *run) {
+    brood_start_tail(&run->brood);
     free(run);
+    return OUTCOME_DONE;
 }
 
 static enum outcome outcome_of_parked(const struct launch *launch) {
@@ -112,6 +124,8 @@ static enum outcome run_kernel(struct task *task) {
     bool has_failed = context_error(task->command->device);
     if (!task->state && has_failed)
         return OUTCOME_DONE;
+    if (task->state && ((struct run *)task->state)->has_ended)
+        return finish(task->state);
     if (task->state)
         timeline_resume(task->timeline);
     struct run *run = task->state ? task->state : (task->state = begin(task));
@@ -124,7 +138,7 @@ static enum outcome run_kernel(struct task *task) {
     if (result == LAUNCH_PARKED)
         return outcome_of_parked(&run->launch);
     end(run, result);
-    return OUTCOME_DONE;
+    return run->brood.tail_launches.count ? OUTCOME_AGAIN : finish(run);
 }
 
 static void deinit(struct command *base) {

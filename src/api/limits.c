@@ -121,13 +121,29 @@ static int64_t attribute_value(const struct function *function, int attribute) {
     case CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES:
         return (int64_t)bytes_in_space(function->kernel, SPACE_LOCAL);
     case CU_FUNC_ATTRIBUTE_NUM_REGS: return NOMINAL_REGISTERS;
-    case CU_FUNC_ATTRIBUTE_PTX_VERSION: return library_architecture(function->library);
+    case CU_FUNC_ATTRIBUTE_PTX_VERSION: return function->kernel->module->ptx->architecture;
     case CU_FUNC_ATTRIBUTE_BINARY_VERSION: return device_architecture();
     case CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES:
         return (int64_t)max_dynamic_shared(function);
     case CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT: return -1;
     default: return 0;
     }
+}
+
+struct cudaFuncAttributes function_attributes(const struct function *function) {
+#define VALUE(name) attribute_value(function, CU_FUNC_ATTRIBUTE_##name)
+    return (struct cudaFuncAttributes){
+        .sharedSizeBytes = (size_t)VALUE(SHARED_SIZE_BYTES),
+        .constSizeBytes = (size_t)VALUE(CONST_SIZE_BYTES),
+        .localSizeBytes = (size_t)VALUE(LOCAL_SIZE_BYTES),
+        .maxThreadsPerBlock = (int)VALUE(MAX_THREADS_PER_BLOCK),
+        .numRegs = (int)VALUE(NUM_REGS),
+        .ptxVersion = (int)VALUE(PTX_VERSION),
+        .binaryVersion = (int)VALUE(BINARY_VERSION),
+        .maxDynamicSharedSizeBytes = (int)VALUE(MAX_DYNAMIC_SHARED_SIZE_BYTES),
+        .preferredShmemCarveout = (int)VALUE(PREFERRED_SHARED_MEMORY_CARVEOUT),
+    };
+#undef VALUE
 }
 
 static status load_for_attribute(struct function *function, int attribute) {
@@ -156,7 +172,10 @@ status function_set_attribute(struct function *function, int attribute, int valu
 
 status function_occupancy(struct function *function, int threads, size_t dynamic_shared_bytes,
                           int *blocks) {
-    TRY(function_load(function));
+    return function_load(function) ?: limits_occupancy(function, threads, dynamic_shared_bytes, blocks);
+}
+
+status limits_occupancy(const struct function *function, int threads, size_t dynamic_shared_bytes, int *blocks) {
     if (threads <= 0)
         return call_fail(cudaErrorInvalidValue, "the block size is %d", threads);
     return ANSWER(

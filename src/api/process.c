@@ -1,12 +1,14 @@
 #include "api/process.h"
 
 #include "api/context.h"
+#include "api/device_runtime/calls.h"
 #include "api/host_fault.h"
 #include "api/output.h"
 #include "api/progress.h"
 #include "check/faults.h"
 #include "check/race/guard.h"
 #include "debug/debug.h"
+#include "cpu/builtin.h"
 #include "finding/link.h"
 
 static enum { UNSTARTED, STARTED, RUNNING, SHUT_DOWN, FORKED } phase;
@@ -79,6 +81,7 @@ static void start(void) {
     alloc_on_exhaustion = report_exhaustion;
     checks_init(process_settings()->checks, process_settings()->is_strict);
     debug_start();
+    builtin_find_more = device_runtime_find;
     pthread_atfork(NULL, NULL, after_fork_in_child);
     phase = STARTED;
 }

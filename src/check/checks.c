@@ -2,6 +2,7 @@
 
 #include "check/faults.h"
 #include "check/race/guard.h"
+#include "check/race/order.h"
 #include "check/race/race.h"
 #include "check/sync.h"
 #include "check/taint/definedness.h"
@@ -72,6 +73,10 @@ void checks_attach_none(struct launch *launch) {
 
 unsigned checks_cut_short(void) {
     return race_was_cut_short() ? CHECK_BIT(RACE) : 0;
+}
+
+struct clock *checks_past_of(const struct warp *warp, unsigned lane) {
+    return warp->launch->first_block ? order_past(warp, lane) : NULL;
 }
 
 void checks_transfer(const struct work *work, struct span to, const struct span *from) {

@@ -18,6 +18,9 @@ void checks_attach_none(struct launch *launch);
 // Those of them that reached a limit during the latest run of a launch, and stopped.
 unsigned checks_cut_short(void);
 
+// All that precedes a lane's next access, for a grid that it launches to inherit. May be NULL.
+struct clock *checks_past_of(const struct warp *warp, unsigned lane);
+
 // Bytes that host-side work reads or writes. Ordinary host memory has no object.
 struct span {
     struct object *object;

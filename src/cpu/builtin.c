@@ -2,7 +2,9 @@
 
 #include "cpu/access.h"
 
-static uint64_t argument(const struct op *op, const struct warp *warp, unsigned index,
+op_handler *(*builtin_find_more)(const char *name, const struct call *call);
+
+uint64_t builtin_argument(const struct op *op, const struct warp *warp, unsigned index,
                          unsigned lane) {
     struct row_span span = op->call->arguments[index];
     uint64_t value = row_read(warp->rows + span.offset, WIDTH_32, lane);
@@ -11,7 +13,7 @@ static uint64_t argument(const struct op *op, const struct warp *warp, unsigned 
     return value;
 }
 
-static void give_result(const struct op *op, struct warp *warp, unsigned lane, uint64_t value) {
+void builtin_give_result(const struct op *op, struct warp *warp, unsigned lane, uint64_t value) {
     if (!op->call->result_count)
         return;
     struct row_span span = op->call->results[0];
@@ -22,9 +24,9 @@ static void give_result(const struct op *op, struct warp *warp, unsigned lane, u
 static const struct op *exec_printf(const struct op *op, struct warp *warp) {
     struct text out = {0};
     EACH_BIT(lane, warp->mask) {
-        int used = device_printf(warp, op, lane, argument(op, warp, 0, lane),
-                                 argument(op, warp, 1, lane), &out);
-        give_result(op, warp, lane, (uint64_t)used);
+        int used = device_printf(warp, op, lane, builtin_argument(op, warp, 0, lane),
+                                 builtin_argument(op, warp, 1, lane), &out);
+        builtin_give_result(op, warp, lane, (uint64_t)used);
     }
     NOTIFY(warp->launch, on_output, warp->block, text_string(&out), out.length, false);
     text_deinit(&out);
@@ -37,10 +39,10 @@ static const struct op *exec_assert(const struct op *op, struct warp *warp) {
     EACH_BIT(lane, warp->mask) {
         struct text out = {0}, condition = {0};
         unsigned thread = warp->index * WARP_SIZE + lane;
-        device_read_string(warp, op, lane, argument(op, warp, 0, lane), SIZE_MAX, &condition);
-        device_read_string(warp, op, lane, argument(op, warp, 1, lane), SIZE_MAX, &out);
-        text_printf(&out, ":%u: ", (unsigned)argument(op, warp, 2, lane));
-        device_read_string(warp, op, lane, argument(op, warp, 3, lane), SIZE_MAX, &out);
+        device_read_string(warp, op, lane, builtin_argument(op, warp, 0, lane), SIZE_MAX, &condition);
+        device_read_string(warp, op, lane, builtin_argument(op, warp, 1, lane), SIZE_MAX, &out);
+        text_printf(&out, ":%u: ", (unsigned)builtin_argument(op, warp, 2, lane));
+        device_read_string(warp, op, lane, builtin_argument(op, warp, 3, lane), SIZE_MAX, &out);
         text_printf(&out, ": block: [%u,%u,%u], thread: [%u,%u,%u] Assertion `%s` failed.\n",
                     block[0], block[1], block[2], warp->launch->thread_index[0][thread],
                     warp->launch->thread_index[1][thread], warp->launch->thread_index[2][thread],
@@ -56,36 +58,40 @@ static const struct op *exec_assert(const struct op *op, struct warp *warp) {
     return exec_exit(op, warp);
 }
 
-static const struct op *exec_malloc(const struct op *op, struct warp *warp) {
+uint64_t builtin_allocate(struct warp *warp, const struct op *op, uint64_t size) {
     uint64_t limit = warp->launch->heap_limit;
-    EACH_BIT(lane, warp->mask) {
-        uint64_t size = argument(op, warp, 0, lane);
-        bool fits = size <= limit && memory_in_use(OBJECT_HEAP) <= limit - size;
-        struct object *object = fits ? memory_allocate(OBJECT_HEAP, size) : NULL;
-        if (object) {
-            object->device = warp->launch->device;
-            object->allocated =
-                (struct provenance){warp->launch->host_stack, warp_site(warp, warp->frame, op)};
-            NOTIFY(warp->launch, on_heap_allocate, object);
-        }
-        give_result(op, warp, lane, object ? object->base : 0);
-    }
+    bool fits = size <= limit && memory_in_use(OBJECT_HEAP) <= limit - size;
+    struct object *object = fits ? memory_allocate(OBJECT_HEAP, size) : NULL;
+    if (!object)
+        return 0;
+    object->device = warp->launch->device;
+    object->allocated = (struct provenance){warp->launch->host_stack, warp_site(warp, warp->frame, op)};
+    NOTIFY(warp->launch, on_heap_allocate, object);
+    return object->base;
+}
+
+bool builtin_free(struct warp *warp, const struct op *op, unsigned lane, uint64_t address) {
+    struct provenance here = {warp->launch->host_stack, warp_site(warp, warp->frame, op)};
+    struct place place = place_of(warp, address);
+    bool is_block_start = place.object && place.object->kind == OBJECT_HEAP && place.base == address;
+    if (!address || (is_block_start && memory_free(place.object, here)))
+        return true;
+    warp_fault(warp, op,
+               (struct fault){FAULT_BAD_FREE, .lanes = lane_bit(lane), .address = address,
+                              .object = place.object, .object_base = place.base});
+    return false;
+}
+
+static const struct op *exec_malloc(const struct op *op, struct warp *warp) {
+    EACH_BIT(lane, warp->mask)
+        builtin_give_result(op, warp, lane, builtin_allocate(warp, op, builtin_argument(op, warp, 0, lane)));
     warp->block->wrote_global = true;
     return op + 1;
 }
 
 static const struct op *exec_free(const struct op *op, struct warp *warp) {
-    struct provenance here = {warp->launch->host_stack, warp_site(warp, warp->frame, op)};
-    EACH_BIT(lane, warp->mask) {
-        uint64_t address = argument(op, warp, 0, lane);
-        struct place place = place_of(warp, address);
-        bool is_block_start =
-            place.object && place.object->kind == OBJECT_HEAP && place.base == address;
-        if (address && !(is_block_start && memory_free(place.object, here)))
-            warp_fault(warp, op,
-                       (struct fault){FAULT_BAD_FREE, .lanes = lane_bit(lane), .address = address,
-                                      .object = place.object, .object_base = place.base});
-    }
+    EACH_BIT(lane, warp->mask)
+        builtin_free(warp, op, lane, builtin_argument(op, warp, 0, lane));
     // Storage is reclaimed between turns, so a warp that frees much must not keep its turn long.
     warp->budget -= warp->budget > 0 ? WARP_BUDGET / 32 : 0;
     warp->block->wrote_global = true;
@@ -105,5 +111,5 @@ op_handler *builtin_find(const char *name, const struct call *call) {
     for (size_t i = 0; i < COUNT_OF(builtins); i++)
         if (!strcmp(builtins[i].name, name) && builtins[i].argument_count == call->argument_count)
             return builtins[i].run;
-    return NULL;
+    return builtin_find_more ? builtin_find_more(name, call) : NULL;
 }

@@ -108,26 +108,8 @@ cudaError_t cudaLaunchKernelExC(const cudaLaunchConfig_t *config, const void *st
         found_ ? found_ : (expression);                     \
     }))
 
-static status get_attributes(struct function *function, struct cudaFuncAttributes *attributes) {
-    int values[CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT + 1];
-    for (int i = 0; i < (int)COUNT_OF(values); i++)
-        TRY(function_get_attribute(function, i, &values[i]));
-    struct cudaFuncAttributes answer = {
-        .sharedSizeBytes = (size_t)values[CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES],
-        .constSizeBytes = (size_t)values[CU_FUNC_ATTRIBUTE_CONST_SIZE_BYTES],
-        .localSizeBytes = (size_t)values[CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES],
-        .maxThreadsPerBlock = values[CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK],
-        .numRegs = values[CU_FUNC_ATTRIBUTE_NUM_REGS],
-        .ptxVersion = values[CU_FUNC_ATTRIBUTE_PTX_VERSION],
-        .binaryVersion = values[CU_FUNC_ATTRIBUTE_BINARY_VERSION],
-        .maxDynamicSharedSizeBytes = values[CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES],
-        .preferredShmemCarveout = values[CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT],
-    };
-    return ANSWER(attributes, answer);
-}
-
 cudaError_t cudaFuncGetAttributes(struct cudaFuncAttributes *attributes, const void *stub) {
-    return WITH_FUNCTION(stub, get_attributes(function, attributes));
+    return WITH_FUNCTION(stub, function_load(function) ?: ANSWER(attributes, function_attributes(function)));
 }
 
 cudaError_t cudaFuncSetAttribute(const void *stub, enum cudaFuncAttribute attribute, int value) {
