@@ -7,8 +7,8 @@ import pytest
 from harness import MODES, PROGRAMS, assert_clean, assert_matches_marks, build, check
 
 
-def cases():
-    for source in sorted((PROGRAMS / "cases").glob("*.cu")):
+def cases(folder):
+    for source in sorted((PROGRAMS / folder).glob("*.cu")):
         lines = []
         for number, line in enumerate(source.read_text().splitlines(), 1):
             lines.append((number, line))
@@ -18,7 +18,7 @@ def cases():
 
 
 @pytest.mark.parametrize("mode", MODES)
-@pytest.mark.parametrize(("source", "name", "lines"), list(cases()))
+@pytest.mark.parametrize(("source", "name", "lines"), list(cases("cases")))
 def test_case(source, name, lines, mode):
     if name == "managed_accumulator" and len(Path("/proc/swaps").read_text().splitlines()) > 1:
         pytest.skip("managed memory may count as written on a machine with swap")

@@ -60,13 +60,15 @@ static status create(int device, enum object_kind kind, size_t size, struct obje
         adopt(*object, device);
         return cudaSuccess;
     }
-    call_refuse(cudaErrorMemoryAllocation,
-                "this machine has no memory left for an allocation of %s bytes; try a smaller input",
-                GROUPED(size));
+    call_refuse(
+        cudaErrorMemoryAllocation,
+        "this machine has no memory left for an allocation of %s bytes; try a smaller input",
+        GROUPED(size));
     return cudaErrorMemoryAllocation;
 }
 
-status allocation_create_on(int device, enum object_kind kind, size_t size, struct object **object) {
+status allocation_create_on(int device, enum object_kind kind, size_t size,
+                            struct object **object) {
     TRY(allocation_check_room(device, kind, size));
     TRY(create(device, kind, size, object));
     count(*object, 1);
@@ -130,9 +132,9 @@ void allocation_report_bad_free(uint64_t address, const char *function,
         return;
     describe_bad_free(&draft, function, address, object, object ? object->base : 0);
     if (object && allocation_is_reserved(object))
-        draft.message.finding.message =
-            draft_printf(&draft, "%s of a reserved range, which needs cuMemUnmap and cuMemAddressFree",
-                         function);
+        draft.message.finding.message = draft_printf(
+            &draft, "%s of a reserved range, which needs cuMemUnmap and cuMemAddressFree",
+            function);
     draft_add_host(&draft, "free", "called", stack)->is_culprit = true;
     draft_add_history(&draft, object);
     draft_send(&draft);
@@ -171,9 +173,9 @@ static void wait_for_users(const struct object *object) {
 }
 
 status allocation_free(uint64_t address, unsigned kinds) {
+    TRY(capture_admit_unsafe_call());
     if (!address)
         return cudaSuccess;
-    TRY(capture_admit_unsafe_call());
     if (allocation_can_free(address, kinds) || allocation_is_dormant(memory_find(address)))
         wait_for_users(memory_find(address));
     if (!allocation_can_free(address, kinds))

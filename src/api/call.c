@@ -88,8 +88,9 @@ static status driver_numbering(status code) {
 static void report_failure(status code, struct warp *warp, const struct op *op, unsigned lane) {
     const struct site *site = warp ? warp_site(warp, warp->frame, op) : NULL;
     struct draft draft;
-    if (!draft_begin(&draft, (struct occurrence){FINDING_API_ERROR, warp ? (const void *)site : call_stack(NULL), call.function,
-                                                 code, 1, warp ? warp->block : NULL}))
+    if (!draft_begin(&draft, (struct occurrence){
+                                 FINDING_API_ERROR, warp ? (const void *)site : call_stack(NULL),
+                                 call.function, code, 1, warp ? warp->block : NULL}))
         return;
     struct finding *finding = &draft.message.finding;
     finding->variant = status_name(code, call.layer);

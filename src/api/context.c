@@ -83,11 +83,12 @@ status context_admit(enum api_layer layer, enum call_needs needs) {
     is_initialised |= layer == LAYER_RUNTIME;
     if (needs != NEEDS_NOTHING && !is_initialised)
         return call_fail(cudaErrorInitializationError, "cuInit has not been called");
-    if (needs != NEEDS_CONTEXT)
-        return cudaSuccess;
-    if (host_function_is_running())
+    // Hardware lets only queries of events through.
+    if (needs != NEEDS_NOTHING && host_function_is_running() && !strstr(call_name(), "EventQuery"))
         return call_fail(cudaErrorNotPermitted,
                          "a stream's callback or host function must not make CUDA calls");
+    if (needs != NEEDS_CONTEXT)
+        return cudaSuccess;
     if (layer == LAYER_RUNTIME && !handle_target(HANDLE_CONTEXT, context_current()))
         context_select_device(0);
     if (!handle_target(HANDLE_CONTEXT, context_current()))
@@ -172,7 +173,7 @@ status context_create(CUcontext *context, unsigned flags, int device) {
 
 status context_destroy(CUcontext context) {
     int device = 0;
-    TRY(context_device_of(context, &device));
+    TRY(context ? context_device_of(context, &device) : call_fail_null("ctx"));
     if (context == devices[device].primary)
         return call_fail(cudaErrorDeviceUninitialized,
                          "a primary context is released with cuDevicePrimaryCtxRelease");
@@ -196,7 +197,7 @@ status context_set_current(CUcontext context) {
 }
 
 status context_push(CUcontext context) {
-    TRY(require_valid(context));
+    TRY(context ? require_valid(context) : call_fail_null("ctx"));
     if (stack.count == MAX_PUSHED)
         return call_refuse(cudaErrorMemoryAllocation,
                            "more than %d contexts are pushed on one thread; pop each after use",
@@ -260,7 +261,9 @@ status context_set_peer_access(int peer, bool is_enabled, unsigned flags) {
     if (flags)
         return call_fail_flags(flags);
     if (peer == device)
-        return call_fail(cudaErrorInvalidDevice, "device %d is the current device, not a peer", peer);
+        return call_fail(is_enabled ? cudaErrorPeerAccessUnsupported
+                                    : cudaErrorPeerAccessNotEnabled,
+                         "device %d is the current device, not a peer", peer);
     // Enabling it again and ignoring the answer is how libraries make sure of it.
     if (is_enabled && context_reaches_peer(device, peer))
         return call_fail_quietly(cudaErrorPeerAccessAlreadyEnabled);

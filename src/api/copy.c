@@ -28,9 +28,11 @@ static struct resolved resolve(struct copy_side side, struct copy_shape shape) {
     struct object *object = memory_find(side.address);
     uint64_t offset = object ? side.address - object->base : 0;
     // A copy may run on beyond a registered range, into ordinary memory.
-    if (object && object->kind == OBJECT_REGISTERED && extent_of(side, shape) > object->size - offset)
+    if (object && object->kind == OBJECT_REGISTERED &&
+        extent_of(side, shape) > object->size - offset)
         object = NULL;
-    return (struct resolved){side, object, object ? object->data + offset : (uint8_t *)side.address};
+    return (struct resolved){side, object,
+                             object ? object->data + offset : (uint8_t *)side.address};
 }
 
 static status fail_outside(const struct object *object, uint64_t address, uint64_t extent,
@@ -52,17 +54,18 @@ static status fail_outside(const struct object *object, uint64_t address, uint64
 static status check_mapped(const struct object *object, uint64_t offset, uint64_t extent,
                            const char *role) {
     call_concerns(object);
-    for (uint64_t at = offset / VIRTUAL_MEMORY_GRANULE * VIRTUAL_MEMORY_GRANULE; at < offset + extent;
-         at += VIRTUAL_MEMORY_GRANULE)
+    for (uint64_t at = offset / VIRTUAL_MEMORY_GRANULE * VIRTUAL_MEMORY_GRANULE;
+         at < offset + extent; at += VIRTUAL_MEMORY_GRANULE)
         if (!virtual_memory_granule(object, at)->readers)
             return call_fail(cudaErrorInvalidValue,
-                             "part of the %s is reserved, but lacks cuMemMap or cuMemSetAccess", role);
+                             "part of the %s is reserved, but lacks cuMemMap or cuMemSetAccess",
+                             role);
     return cudaSuccess;
 }
 
 // A graph's memory is fit for work that has yet to run, even while it is dormant.
 static status check_side(struct copy_side side, struct copy_shape shape, const char *role,
-                      bool is_from_device) {
+                         bool is_from_device) {
     const struct object *object = resolve(side, shape).object;
     uint64_t extent = extent_of(side, shape), offset = object ? side.address - object->base : 0;
     if (!side.address)
@@ -113,7 +116,8 @@ static bool host_waits(const struct resolved *to, const struct resolved *from, b
 // A copy between devices that names no stream takes its turn in the default stream of each.
 static status submit_between_devices(struct stream *own, struct command *command,
                                      const struct resolved *to, const struct resolved *from) {
-    struct stream *others[] = {stream_legacy(to->object->device), stream_legacy(from->object->device)};
+    struct stream *others[] = {stream_legacy(to->object->device),
+                               stream_legacy(from->object->device)};
     for (size_t i = 0; i < COUNT_OF(others); i++)
         event_order_streams(others[i], own);
     TRY(stream_submit(own, command));
@@ -236,7 +240,8 @@ status copy_submit(const struct copy *copy, struct copy_timing timing) {
     if (is_empty(copy->shape))
         return cudaSuccess;
     TRY(copy_command(copy, &command));
-    struct resolved target = resolve(copy->to, copy->shape), source = resolve(copy->from, copy->shape);
+    struct resolved target = resolve(copy->to, copy->shape),
+                    source = resolve(copy->from, copy->shape);
     bool waits = copy->value_size ? !timing.is_async && !is_on_device(&target)
                                   : host_waits(&target, &source, timing.is_async);
     if (stream->capture)

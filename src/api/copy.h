@@ -52,8 +52,10 @@ static inline struct copy_shape copy_line(size_t bytes) {
     return (struct copy_shape){bytes, 1, 1};
 }
 
-static inline struct cudaPitchedPtr copy_side_as_block(struct copy_side side, struct copy_shape shape) {
+static inline struct cudaPitchedPtr copy_side_as_block(struct copy_side side,
+                                                       struct copy_shape shape) {
     bool is_flat = side.pitch == SIZE_MAX;
-    return (struct cudaPitchedPtr){(void *)side.address, is_flat ? shape.width : side.pitch, shape.width,
-                                   is_flat || !side.slice_pitch ? shape.height : side.slice_pitch / side.pitch};
+    return (struct cudaPitchedPtr){
+        (void *)side.address, is_flat ? shape.width : side.pitch, shape.width,
+        is_flat || !side.slice_pitch ? shape.height : side.slice_pitch / side.pitch};
 }

@@ -39,8 +39,8 @@ static void deinit(struct command *command) {
     task_hold(&((struct event_command *)command)->record, NULL);
 }
 
-static const struct command_type RECORD = {sizeof(struct event_command),
-                                           CU_GRAPH_NODE_TYPE_EVENT_RECORD, run_record, deinit, true};
+static const struct command_type RECORD = {
+    sizeof(struct event_command), CU_GRAPH_NODE_TYPE_EVENT_RECORD, run_record, deinit, true};
 static const struct command_type WAIT = {sizeof(struct event_command),
                                          CU_GRAPH_NODE_TYPE_WAIT_EVENT, run_wait, deinit, true};
 

@@ -172,10 +172,12 @@ status function_set_attribute(struct function *function, int attribute, int valu
 
 status function_occupancy(struct function *function, int threads, size_t dynamic_shared_bytes,
                           int *blocks) {
-    return function_load(function) ?: limits_occupancy(function, threads, dynamic_shared_bytes, blocks);
+    return function_load(function)
+               ?: limits_occupancy(function, threads, dynamic_shared_bytes, blocks);
 }
 
-status limits_occupancy(const struct function *function, int threads, size_t dynamic_shared_bytes, int *blocks) {
+status limits_occupancy(const struct function *function, int threads, size_t dynamic_shared_bytes,
+                        int *blocks) {
     if (threads <= 0)
         return call_fail(cudaErrorInvalidValue, "the block size is %d", threads);
     return ANSWER(

@@ -10,7 +10,8 @@ uint64_t limits_resident_blocks(const struct function *function,
                                 const struct launch_request *request);
 // These two as well need a function that is loaded.
 struct cudaFuncAttributes function_attributes(const struct function *function);
-status limits_occupancy(const struct function *function, int threads, size_t dynamic_shared_bytes, int *blocks);
+status limits_occupancy(const struct function *function, int threads, size_t dynamic_shared_bytes,
+                        int *blocks);
 
 // These use the driver's numbering of attributes, which the runtime shares.
 status function_get_attribute(struct function *function, int attribute, int *value);

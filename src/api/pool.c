@@ -13,9 +13,10 @@ status pool_describe(const CUmemPoolProps *properties, struct pool *pool) {
     CUmemLocation where = properties->location;
     bool is_managed = properties->allocType == CU_MEM_ALLOCATION_TYPE_MANAGED;
     if (properties->allocType != CU_MEM_ALLOCATION_TYPE_PINNED && !is_managed)
-        return call_fail(cudaErrorInvalidValue, "the allocType must be cudaMemAllocationTypePinned");
-    if (!is_managed || where.type)
-        TRY(device_check_location(where));
+        return call_fail(cudaErrorInvalidValue,
+                         "the allocType must be cudaMemAllocationTypePinned");
+    if ((!is_managed || where.type) && device_check_location(where))
+        return cudaErrorInvalidValue;
     bool is_on_device = where.type == CU_MEM_LOCATION_TYPE_DEVICE;
     *pool = (struct pool){.kind = is_managed     ? OBJECT_MANAGED
                                   : is_on_device ? OBJECT_DEVICE

@@ -1,5 +1,5 @@
-// pool.h: memory pools. Addresses are not reused soon, so a pool holds no memory back; it only keeps
-// the accounts that a program may ask for.
+// pool.h: memory pools. Addresses are not reused soon, so a pool holds no memory back; it only
+// keeps the accounts that a program may ask for.
 #pragma once
 
 #include "api/call.h"

@@ -7,8 +7,8 @@
 #include "api/progress.h"
 #include "check/faults.h"
 #include "check/race/guard.h"
-#include "debug/debug.h"
 #include "cpu/builtin.h"
+#include "debug/debug.h"
 #include "finding/link.h"
 
 static enum { UNSTARTED, STARTED, RUNNING, SHUT_DOWN, FORKED } phase;

@@ -31,7 +31,8 @@ static struct obstacle obstacle_on_peer(const struct object *object, int device)
         return (struct obstacle){context_reaches_peer(device, object->device) ? NULL : what,
                                  "call cudaDeviceEnablePeerAccess first, or check which device was "
                                  "current at the allocation and at the launch"};
-    return (struct obstacle){(allocation->pool->peers | allocation->peers) >> device & 1 ? NULL : what,
+    return (struct obstacle){(allocation->pool->peers | allocation->peers) >> device & 1 ? NULL
+                                                                                         : what,
                              "memory from a pool needs cudaMemPoolSetAccess, even between peers"};
 }
 
@@ -40,14 +41,14 @@ static void report(const struct access *access, uint32_t lanes, struct obstacle 
     const struct site *site = warp_site(warp, warp->frame, access->op);
     const char *role = effect_name(access->effects);
     struct draft draft;
-    if (!draft_begin(&draft, (struct occurrence){FINDING_OUT_OF_BOUNDS, site, access->object->allocated.host,
+    if (!draft_begin(&draft, (struct occurrence){FINDING_OUT_OF_BOUNDS, site,
+                                                 access->object->allocated.host,
                                                  .count = count_lanes(lanes), warp->block}))
         return;
     int64_t offset = (int64_t)(access->start + access->offsets[first_lane(lanes)]);
-    draft.message.finding.message =
-        draft_printf(&draft, "%u-byte %s on device %u %s, %s", access->size, role,
-                     warp->launch->device,
-                     draft_position(&draft, access->object, offset, access->size), obstacle.what);
+    draft.message.finding.message = draft_printf(
+        &draft, "%u-byte %s on device %u %s, %s", access->size, role, warp->launch->device,
+        draft_position(&draft, access->object, offset, access->size), obstacle.what);
     draft.message.finding.advice = obstacle.advice;
     draft_add_lane(&draft, role, role, site, warp, first_lane(lanes));
     draft_add_current_launch(&draft, warp->launch);
@@ -58,13 +59,15 @@ static void report(const struct access *access, uint32_t lanes, struct obstacle 
 static void before_access(const struct access *access) {
     const struct object *object = access->object;
     int device = access->warp->launch->device;
-    if (object->kind != OBJECT_DEVICE || !object->allocation || (access->effects & EFFECT_CONFIRMED))
+    if (object->kind != OBJECT_DEVICE || !object->allocation ||
+        (access->effects & EFFECT_CONFIRMED))
         return;
     struct obstacle first = {0};
     uint32_t lanes = 0;
     if (allocation_is_reserved(object)) {
         EACH_BIT(lane, access->lanes) {
-            struct obstacle each = obstacle_in_reserved(access, access->start + access->offsets[lane]);
+            struct obstacle each =
+                obstacle_in_reserved(access, access->start + access->offsets[lane]);
             lanes |= each.what ? lane_bit(lane) : 0;
             first = first.what ? first : each;
         }

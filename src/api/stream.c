@@ -72,7 +72,8 @@ static struct stream *per_thread_stream(void) {
         has_key = pthread_key_create(&per_thread_key, retire_per_thread_streams) == 0;
     if (!pthread_getspecific(per_thread_key))
         pthread_setspecific(per_thread_key, NEW_ARRAY(struct stream *, DEVICE_LIMIT));
-    struct stream **place = (struct stream **)pthread_getspecific(per_thread_key) + context_device();
+    struct stream **place =
+        (struct stream **)pthread_getspecific(per_thread_key) + context_device();
     return *place ? *place : (*place = stream_new(0));
 }
 
@@ -137,8 +138,9 @@ status stream_submit(struct stream *stream, struct command *command) {
 static bool holds_back(const struct stream *other, const struct stream *stream, int device) {
     if (is_idle(other))
         return false;
-    return !stream ? other->device == device
-           : stream->is_legacy ? waits_for(stream, other) : stream == other;
+    return !stream             ? other->device == device
+           : stream->is_legacy ? waits_for(stream, other)
+                               : stream == other;
 }
 
 static void await_work(const struct stream *stream, int device) {

@@ -45,8 +45,8 @@ status stream_priority_range(int *least, int *greatest);
 status stream_check(CUstream handle);
 
 // Evaluates an expression in which `stream` is what the handle stands for.
-#define WITH_STREAM(handle, expression)                   \
-    ({                                                    \
-        struct stream *stream = NULL;                     \
+#define WITH_STREAM(handle, expression)                  \
+    ({                                                   \
+        struct stream *stream = NULL;                    \
         stream_resolve(handle, &stream) ?: (expression); \
     })

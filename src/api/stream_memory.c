@@ -34,7 +34,8 @@ static void deinit_allocation(struct command *command) {
 
 static unsigned kinds_for(uint64_t address) {
     const struct object *object = memory_find(address);
-    return FREEABLE_KINDS | (object && object->allocation && object->allocation->pool ? KIND_BIT(PINNED) : 0);
+    return FREEABLE_KINDS |
+           (object && object->allocation && object->allocation->pool ? KIND_BIT(PINNED) : 0);
 }
 
 static enum outcome run_free(struct task *task) {
@@ -96,8 +97,7 @@ status stream_memory_free_command(uint64_t address, struct command **command) {
     call_concerns(object);
     if (!object || object->base != address || !object->allocation ||
         object->allocation->pool != pool_for_graphs(object->device))
-        return call_fail(cudaErrorInvalidValue,
-                         "a graph can free only what a graph has allocated");
+        return call_fail(cudaErrorInvalidValue, "a graph can free only what a graph has allocated");
     *command = create(&FREE, (CUDA_MEM_ALLOC_NODE_PARAMS){.dptr = address}, false);
     return cudaSuccess;
 }
@@ -121,7 +121,7 @@ status stream_memory_allocate(void *pointer_to_pointer, size_t size, CUmemoryPoo
     if (stream->capture) {
         TRY(allocate_for_graph(&p, pool, &command));
     } else {
-        TRY(capture_admit_stream(stream));
+        TRY(capture_admit_wait(stream));
         if (pool->max_size && (size > pool->max_size || pool->used > pool->max_size - size))
             return call_fail(cudaErrorMemoryAllocation, "the pool's maxSize is %s bytes",
                              GROUPED(pool->max_size));

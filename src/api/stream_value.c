@@ -39,9 +39,9 @@ static bool is_satisfied(const CUstreamBatchMemOpParams *p, const void *word) {
     // In the high bits, so that both sizes wrap and compare alike.
     bool is_wide = size_of(p) == 8;
     uint64_t wanted = is_wide ? p->waitValue.value64 : (uint64_t)p->waitValue.value << 32;
-    uint64_t found = is_wide
-                         ? __atomic_load_n((const uint64_t *)word, __ATOMIC_ACQUIRE)
-                         : (uint64_t)__atomic_load_n((const uint32_t *)word, __ATOMIC_ACQUIRE) << 32;
+    uint64_t found = is_wide ? __atomic_load_n((const uint64_t *)word, __ATOMIC_ACQUIRE)
+                             : (uint64_t)__atomic_load_n((const uint32_t *)word, __ATOMIC_ACQUIRE)
+                                   << 32;
     switch (p->waitValue.flags & COMPARISON_MASK) {
     case CU_STREAM_WAIT_VALUE_GEQ: return (int64_t)(found - wanted) >= 0;
     case CU_STREAM_WAIT_VALUE_EQ: return found == wanted;
@@ -107,8 +107,8 @@ static void deinit(struct command *command) {
     free(((struct batch *)command)->operations);
 }
 
-static const struct command_type BATCH = {sizeof(struct batch), CU_GRAPH_NODE_TYPE_BATCH_MEM_OP, run,
-                                          deinit};
+static const struct command_type BATCH = {sizeof(struct batch), CU_GRAPH_NODE_TYPE_BATCH_MEM_OP,
+                                          run, deinit};
 
 static status check(const CUstreamBatchMemOpParams *p) {
     if (p->operation < CU_STREAM_MEM_OP_WAIT_VALUE_32 || p->operation > CU_STREAM_MEM_OP_BARRIER)
@@ -123,7 +123,8 @@ static status check(const CUstreamBatchMemOpParams *p) {
                          size_of(p));
     call_concerns(memory_find(p->waitValue.address));
     if (!span_of(p).object)
-        return call_fail(cudaErrorInvalidValue, "the address is not in memory that the device can use");
+        return call_fail(cudaErrorInvalidValue,
+                         "the address is not in memory that the device can use");
     return cudaSuccess;
 }
 
@@ -131,15 +132,18 @@ status stream_value_command(const CUstreamBatchMemOpParams *operations, unsigned
                             unsigned flags, struct command **command) {
     if (flags)
         return call_fail_flags(flags);
-    if (!operations || !count || count > MAX_OPERATIONS)
-        return call_fail(cudaErrorInvalidValue, "there must be from 1 to %d operations",
+    if (count && !operations)
+        return call_fail_null("paramArray");
+    if (count > MAX_OPERATIONS)
+        return call_fail(cudaErrorInvalidValue, "there can be %d operations at most",
                          MAX_OPERATIONS);
     for (unsigned i = 0; i < count; i++)
         TRY(check(&operations[i]));
     struct batch *batch = command_create(&BATCH);
     batch->base.host_stack = call_stack(NULL);
-    batch->operations =
-        memcpy(NEW_ARRAY(CUstreamBatchMemOpParams, count), operations, count * sizeof *operations);
+    batch->operations = NEW_ARRAY(CUstreamBatchMemOpParams, count + 1);
+    for (unsigned i = 0; i < count; i++)
+        batch->operations[i] = operations[i];
     batch->count = count;
     *command = &batch->base;
     return cudaSuccess;

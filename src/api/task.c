@@ -129,7 +129,7 @@ static enum outcome run_command(struct task *task) {
     const struct command *command = task->command;
     if (!task->timeline)
         task->timeline = timeline_branch(&task->moment);
-    else
+    else if (task->outcome <= OUTCOME_AGAIN) // a parked task does not follow its own subtasks
         timeline_wait(task->timeline, &task->moment);
     running++;
     enum outcome outcome = context_error(command->device) && !command->type->runs_after_failure
@@ -139,6 +139,7 @@ static enum outcome run_command(struct task *task) {
     task->runs++;
     task->gives_up = false;
     if (task->parent && outcome <= OUTCOME_AGAIN) {
+        timeline_wait(task->timeline, &task->moment);
         timeline_record(task->timeline, &task->moment);
         timeline_destroy(task->timeline);
         task->timeline = NULL;

@@ -51,7 +51,8 @@ static status find_range(CUdeviceptr address, size_t size, struct range *range) 
     struct object *object = allocation_at(address);
     *range = (struct range){0};
     call_concerns(object);
-    if (!object || !allocation_is_reserved(object) || size > object->size - (address - object->base))
+    if (!object || !allocation_is_reserved(object) ||
+        size > object->size - (address - object->base))
         return call_fail(cudaErrorInvalidValue,
                          "the range is not within one from cuMemAddressReserve");
     TRY(check_size("address", address) ?: check_size("size", size));
@@ -132,8 +133,9 @@ status virtual_memory_check_properties(const CUmemAllocationProp *properties) {
     if (properties->type != CU_MEM_ALLOCATION_TYPE_PINNED)
         return call_fail(cudaErrorInvalidValue, "the type must be CU_MEM_ALLOCATION_TYPE_PINNED");
     if (properties->location.type > CU_MEM_LOCATION_TYPE_DEVICE)
-        return call_refuse(cudaErrorNotSupported,
-                           "the CPU engine manages virtual memory only on devices, not on the host");
+        return call_refuse(
+            cudaErrorNotSupported,
+            "the CPU engine manages virtual memory only on devices, not on the host");
     return device_check_location(properties->location);
 }
 
@@ -159,9 +161,10 @@ status virtual_memory_create(CUmemGenericAllocationHandle *handle, size_t size,
     int file = memfd_create("warpcheck device memory", MFD_CLOEXEC);
     if (file >= 0 && ftruncate(file, (off_t)size)) {
         close(file);
-        return call_refuse(cudaErrorMemoryAllocation,
-                           "cannot make a file in memory of %s bytes; raise the limit with ulimit -f",
-                           GROUPED(size));
+        return call_refuse(
+            cudaErrorMemoryAllocation,
+            "cannot make a file in memory of %s bytes; raise the limit with ulimit -f",
+            GROUPED(size));
     }
     return add_physical(handle,
                         (struct physical){.file = file, .size = size, .properties = *properties});
@@ -267,8 +270,9 @@ status virtual_memory_unmap(CUdeviceptr address, size_t size) {
     TRY(find_mapped_range(address, size, &range));
     struct object *object = memory_find(address);
     struct span span = {object, address - object->base, size};
-    const struct granule *next =
-        span.offset + size < object->size ? virtual_memory_granule(object, span.offset + size) : NULL;
+    const struct granule *next = span.offset + size < object->size
+                                     ? virtual_memory_granule(object, span.offset + size)
+                                     : NULL;
     if (!virtual_memory_granule(object, span.offset)->starts_mapping ||
         (next && next->physical && !next->starts_mapping))
         return call_fail(cudaErrorInvalidValue, "the range covers only part of a mapping");

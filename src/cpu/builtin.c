@@ -5,7 +5,7 @@
 op_handler *(*builtin_find_more)(const char *name, const struct call *call);
 
 uint64_t builtin_argument(const struct op *op, const struct warp *warp, unsigned index,
-                         unsigned lane) {
+                          unsigned lane) {
     struct row_span span = op->call->arguments[index];
     uint64_t value = row_read(warp->rows + span.offset, WIDTH_32, lane);
     if (span.size > ROW_BYTES)
@@ -39,7 +39,8 @@ static const struct op *exec_assert(const struct op *op, struct warp *warp) {
     EACH_BIT(lane, warp->mask) {
         struct text out = {0}, condition = {0};
         unsigned thread = warp->index * WARP_SIZE + lane;
-        device_read_string(warp, op, lane, builtin_argument(op, warp, 0, lane), SIZE_MAX, &condition);
+        device_read_string(warp, op, lane, builtin_argument(op, warp, 0, lane), SIZE_MAX,
+                           &condition);
         device_read_string(warp, op, lane, builtin_argument(op, warp, 1, lane), SIZE_MAX, &out);
         text_printf(&out, ":%u: ", (unsigned)builtin_argument(op, warp, 2, lane));
         device_read_string(warp, op, lane, builtin_argument(op, warp, 3, lane), SIZE_MAX, &out);
@@ -65,7 +66,8 @@ uint64_t builtin_allocate(struct warp *warp, const struct op *op, uint64_t size)
     if (!object)
         return 0;
     object->device = warp->launch->device;
-    object->allocated = (struct provenance){warp->launch->host_stack, warp_site(warp, warp->frame, op)};
+    object->allocated =
+        (struct provenance){warp->launch->host_stack, warp_site(warp, warp->frame, op)};
     NOTIFY(warp->launch, on_heap_allocate, object);
     return object->base;
 }
@@ -73,7 +75,8 @@ uint64_t builtin_allocate(struct warp *warp, const struct op *op, uint64_t size)
 bool builtin_free(struct warp *warp, const struct op *op, unsigned lane, uint64_t address) {
     struct provenance here = {warp->launch->host_stack, warp_site(warp, warp->frame, op)};
     struct place place = place_of(warp, address);
-    bool is_block_start = place.object && place.object->kind == OBJECT_HEAP && place.base == address;
+    bool is_block_start =
+        place.object && place.object->kind == OBJECT_HEAP && place.base == address;
     if (!address || (is_block_start && memory_free(place.object, here)))
         return true;
     warp_fault(warp, op,
@@ -84,7 +87,8 @@ bool builtin_free(struct warp *warp, const struct op *op, unsigned lane, uint64_
 
 static const struct op *exec_malloc(const struct op *op, struct warp *warp) {
     EACH_BIT(lane, warp->mask)
-        builtin_give_result(op, warp, lane, builtin_allocate(warp, op, builtin_argument(op, warp, 0, lane)));
+        builtin_give_result(op, warp, lane,
+                            builtin_allocate(warp, op, builtin_argument(op, warp, 0, lane)));
     warp->block->wrote_global = true;
     return op + 1;
 }

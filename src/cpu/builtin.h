@@ -9,7 +9,8 @@ op_handler *builtin_find(const char *name, const struct call *call);
 extern op_handler *(*builtin_find_more)(const char *name, const struct call *call);
 
 // For handlers. An argument or result has at most 64 bits.
-uint64_t builtin_argument(const struct op *op, const struct warp *warp, unsigned index, unsigned lane);
+uint64_t builtin_argument(const struct op *op, const struct warp *warp, unsigned index,
+                          unsigned lane);
 void builtin_give_result(const struct op *op, struct warp *warp, unsigned lane, uint64_t value);
 // The device heap. The first returns 0 if it is full; the second reports a bad address.
 uint64_t builtin_allocate(struct warp *warp, const struct op *op, uint64_t size);

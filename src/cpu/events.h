@@ -25,7 +25,7 @@ struct access {
     uint64_t start;      // offset 0's place in the object, or in the block's or frame's storage
     uint32_t lanes;
     uint8_t size, effects;
-    bool is_contiguous;   // all 32 lanes take part, each just after the one before
+    bool is_contiguous;                 // all 32 lanes take part, each just after the one before
     uint8_t channel_size, first_result; // of a texel, whose channels go to successive results
     _Alignas(32) uint32_t offsets[WARP_SIZE];
 };

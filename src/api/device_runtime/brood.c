@@ -5,8 +5,8 @@
 
 // The device runtime's special streams, as its header numbers them.
 enum { STREAM_LEGACY = 1, STREAM_PER_THREAD, STREAM_TAIL, STREAM_FIRE_AND_FORGET };
-// Hardware runs children while their parent goes on, and here they all wait, so this is far more than
-// cudaLimitDevRuntimePendingLaunchCount would allow.
+// Hardware runs children while their parent goes on, and here they all wait, so this is far more
+// than cudaLimitDevRuntimePendingLaunchCount would allow.
 enum { MAX_PENDING = 1 << 20 };
 static const uint64_t FIRST_HANDLE = UINT64_C(0x5744000000000000);
 
@@ -26,7 +26,8 @@ static struct brood *brood_of(struct caller caller) {
 }
 
 static uint64_t thread_number(struct caller caller) {
-    return caller.warp->block->number * MAX_BLOCK_THREADS + caller.warp->index * WARP_SIZE + caller.lane;
+    return caller.warp->block->number * MAX_BLOCK_THREADS + caller.warp->index * WARP_SIZE +
+           caller.lane;
 }
 
 static struct line *require_line(struct brood *brood, struct key key) {
@@ -36,6 +37,10 @@ static struct line *require_line(struct brood *brood, struct key key) {
 
 static status resolve(struct caller caller, uint64_t handle, bool is_event, struct line **line) {
     struct brood *brood = brood_of(caller);
+    if (handle == STREAM_TAIL || handle == STREAM_FIRE_AND_FORGET) {
+        call_fail(cudaErrorInvalidValue, "a tail-launch or fire-and-forget stream has no events");
+        return cudaErrorInvalidValue;
+    }
     if (!is_event && handle <= STREAM_LEGACY)
         *line = require_line(brood, (struct key){0, caller.warp->block->number});
     else if (!is_event && handle == STREAM_PER_THREAD)
@@ -45,7 +50,8 @@ static status resolve(struct caller caller, uint64_t handle, bool is_event, stru
     if (*line && (*line)->is_event == is_event && !(*line)->is_destroyed)
         return cudaSuccess;
     call_fail(cudaErrorInvalidResourceHandle, "the %s %s", is_event ? "event" : "stream",
-              *line && (*line)->is_destroyed ? "has been destroyed" : "was not created by this grid");
+              *line && (*line)->is_destroyed ? "has been destroyed"
+                                             : "was not created by this grid");
     return cudaErrorInvalidResourceHandle;
 }
 
@@ -66,7 +72,8 @@ status brood_destroy_handle(struct caller caller, uint64_t handle, bool is_event
     return cudaSuccess;
 }
 
-static void append(struct brood *brood, struct line *line, struct command *command, struct task *also_after) {
+static void append(struct brood *brood, struct line *line, struct command *command,
+                   struct task *also_after) {
     struct task *task = task_spawn(brood->task, command, WORK_FROM_DEVICE);
     // A copy or fill has no threads to inherit a clock, so it follows its whole parent.
     if (command && command->type->node_type != CU_GRAPH_NODE_TYPE_KERNEL)
@@ -87,9 +94,11 @@ static void line_clear(struct line *line) {
 static status find_stream_with_room(struct caller caller, uint64_t stream, struct line **line) {
     if (tasks_outstanding() + brood_of(caller)->tail_launches.count >= MAX_PENDING)
         return call_fail(cudaErrorLaunchPendingCountExceeded,
-                         "more than %s launches from device code are unfinished", GROUPED(MAX_PENDING));
-    return stream == STREAM_TAIL || stream == STREAM_FIRE_AND_FORGET ? cudaSuccess
-                                                                     : resolve(caller, stream, false, line);
+                         "more than %s launches from device code are unfinished",
+                         GROUPED(MAX_PENDING));
+    return stream == STREAM_TAIL || stream == STREAM_FIRE_AND_FORGET
+               ? cudaSuccess
+               : resolve(caller, stream, false, line);
 }
 
 status brood_submit(struct caller caller, uint64_t stream, struct command *command) {

@@ -23,8 +23,8 @@ static uint64_t argument(const struct device_call *c, unsigned index) {
 static void read_argument(const struct device_call *c, unsigned index, void *into, size_t size) {
     struct row_span span = c->caller.op->call->arguments[index];
     for (size_t word = 0; word < size / 4 && word < span.size / ROW_BYTES; word++)
-        ((uint32_t *)into)[word] =
-            (uint32_t)row_read(c->caller.warp->rows + span.offset + word * ROW_BYTES, WIDTH_32, c->caller.lane);
+        ((uint32_t *)into)[word] = (uint32_t)row_read(
+            c->caller.warp->rows + span.offset + word * ROW_BYTES, WIDTH_32, c->caller.lane);
 }
 
 // Through the pointer that is the first argument. A bad one is reported as any other access.
@@ -73,17 +73,23 @@ static status get_limit(struct device_call *c) {
 }
 
 static status create_handle(struct device_call *c, bool is_event) {
-    if (argument(c, 1) != (is_event ? cudaEventDisableTiming : cudaStreamNonBlocking))
-        return call_fail(cudaErrorInvalidValue, "in device code the flags must be %s",
-                         is_event ? "cudaEventDisableTiming" : "cudaStreamNonBlocking");
+    if (is_event && argument(c, 1) != cudaEventDisableTiming)
+        return call_fail(cudaErrorInvalidValue,
+                         "in device code the flags must be cudaEventDisableTiming");
+    if (!is_event && argument(c, 1) > cudaStreamNonBlocking)
+        return call_fail_flags((unsigned)argument(c, 1));
     return GIVE(uint64_t, brood_create_handle(c->caller, is_event));
 }
 
 static status allocate(struct device_call *c) {
+    if (!argument(c, 1))
+        return call_fail(cudaErrorInvalidValue, "the size is 0");
     uint64_t address = builtin_allocate(c->caller.warp, c->caller.op, argument(c, 1));
     if (!address)
-        return call_fail(cudaErrorMemoryAllocation, "the device heap has no room for %s bytes; "
-                         "cudaLimitMallocHeapSize sets its size", GROUPED(argument(c, 1)));
+        return call_fail(cudaErrorMemoryAllocation,
+                         "the device heap has no room for %s bytes; "
+                         "cudaLimitMallocHeapSize sets its size",
+                         GROUPED(argument(c, 1)));
     return GIVE(uint64_t, address);
 }
 
@@ -143,7 +149,8 @@ static struct copy_shape rows(const struct device_call *c, unsigned index) {
     return (struct copy_shape){argument(c, index), argument(c, index + 1), 1};
 }
 
-static status fill(const struct device_call *c, struct copy_side to, unsigned value, struct copy_shape shape) {
+static status fill(const struct device_call *c, struct copy_side to, unsigned value,
+                   struct copy_shape shape) {
     return submit(c, (struct copy){to, .shape = shape, (uint8_t)argument(c, value), 1});
 }
 
@@ -159,7 +166,8 @@ static status copy_block(struct device_call *c) {
     struct cudaMemcpy3DParms p = {0};
     struct copy copy = {0};
     for (size_t at = 0; at <= offsetof(struct cudaMemcpy3DParms, kind); at += 4)
-        if (!access_read(c->caller.warp, c->caller.op, c->caller.lane, argument(c, 0) + at, (uint8_t *)&p + at, 4))
+        if (!access_read(c->caller.warp, c->caller.op, c->caller.lane, argument(c, 0) + at,
+                         (uint8_t *)&p + at, 4))
             return call_fail_quietly(cudaErrorInvalidValue);
     return array_copy_3d(&p, &copy.to, &copy.from, &copy.shape) ?: submit(c, copy);
 }
@@ -209,14 +217,16 @@ static status set_condition(struct device_call *c) {
     X(GraphSetConditional, 2, set_condition(c))
 // clang-format on
 
-// The launching thread holds the API lock on behalf of its workers, which take turns under this one.
+// The launching thread holds the API lock on behalf of its workers, which take turns under this
+// one.
 static const struct op *call_in_each_lane(const struct op *op, struct warp *warp, const char *name,
                                           status (*body)(void *)) {
     static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
     pthread_mutex_lock(&lock);
     EACH_BIT(lane, warp->mask) {
         struct device_call c = {{warp, op, lane}};
-        status result = call_from_device(starts_with(name, "cudaLaunch") ? "launch" : name, warp, op, lane, body, &c);
+        status result = call_from_device(starts_with(name, "cudaLaunch") ? "launch" : name, warp,
+                                         op, lane, body, &c);
         if (result)
             *brood_last_error(c.caller) = result;
         builtin_give_result(op, warp, lane, c.has_value ? c.value : result);
@@ -226,13 +236,13 @@ static const struct op *call_in_each_lane(const struct op *op, struct warp *warp
     return op + 1;
 }
 
-#define AS_HANDLER(name, count, expression)                                     \
-    static status do_##name(void *context) {                                    \
-        struct device_call *c = context;                                        \
-        return expression;                                                      \
-    }                                                                           \
+#define AS_HANDLER(name, count, expression)                                       \
+    static status do_##name(void *context) {                                      \
+        struct device_call *c = context;                                          \
+        return expression;                                                        \
+    }                                                                             \
     static const struct op *exec_##name(const struct op *op, struct warp *warp) { \
-        return call_in_each_lane(op, warp, "cuda" #name, do_##name);            \
+        return call_in_each_lane(op, warp, "cuda" #name, do_##name);              \
     }
 #define AS_ROW(name, count, expression) {#name, count, exec_##name},
 

@@ -21,12 +21,14 @@ static status fill(CUdeviceptr to, uint32_t value, size_t value_size, size_t cou
                      copy_line(MIN(count, SIZE_MAX / value_size) * value_size), timing);
 }
 
-static status fill_rows(CUdeviceptr to, size_t pitch, uint32_t value, size_t value_size, size_t width,
-                        size_t height, struct copy_timing timing) {
+static status fill_rows(CUdeviceptr to, size_t pitch, uint32_t value, size_t value_size,
+                        size_t width, size_t height, struct copy_timing timing) {
     struct copy_shape shape = {MIN(width, SIZE_MAX / value_size) * value_size, height, 1};
     if (height > 1 && pitch % value_size)
-        return call_fail(cudaErrorInvalidValue, "the pitch is not a multiple of %zu bytes", value_size);
-    return copy_fill((struct copy_side){to, height > 1 ? pitch : SIZE_MAX}, value, value_size, shape, timing);
+        return call_fail(cudaErrorInvalidValue, "the pitch is not a multiple of %zu bytes",
+                         value_size);
+    return copy_fill((struct copy_side){to, height > 1 ? pitch : SIZE_MAX}, value, value_size,
+                     shape, timing);
 }
 
 static status copy_block(const CUDA_MEMCPY3D *p, struct copy_timing timing) {
@@ -38,9 +40,13 @@ static status copy_block(const CUDA_MEMCPY3D *p, struct copy_timing timing) {
 static status copy_rows(const CUDA_MEMCPY2D *p, struct copy_timing timing) {
     if (!p)
         return call_fail_null("pCopy");
-    return copy_block(&(CUDA_MEMCPY3D){p->srcXInBytes, p->srcY, .srcMemoryType = p->srcMemoryType, p->srcHost, p->srcDevice, p->srcArray, .srcPitch = p->srcPitch,
-        .dstXInBytes = p->dstXInBytes, p->dstY, .dstMemoryType = p->dstMemoryType, p->dstHost, p->dstDevice, p->dstArray, .dstPitch = p->dstPitch,
-        .WidthInBytes = p->WidthInBytes, p->Height, 1}, timing);
+    return copy_block(&(CUDA_MEMCPY3D){p->srcXInBytes, p->srcY, .srcMemoryType = p->srcMemoryType,
+                                       p->srcHost, p->srcDevice, p->srcArray,
+                                       .srcPitch = p->srcPitch, .dstXInBytes = p->dstXInBytes,
+                                       p->dstY, .dstMemoryType = p->dstMemoryType, p->dstHost,
+                                       p->dstDevice, p->dstArray, .dstPitch = p->dstPitch,
+                                       .WidthInBytes = p->WidthInBytes, p->Height, 1},
+                      timing);
 }
 
 static status check_peers(CUcontext first, CUcontext second) {
@@ -138,27 +144,35 @@ CUresult cuMemcpy3DPeerAsync(const CUDA_MEMCPY3D_PEER *p, CUstream stream) {
     return DRIVER_CALL(copy_block_between_peers(p, ASYNC(stream)));
 }
 
-CUresult cuMemcpyPeer(CUdeviceptr to, CUcontext to_context, CUdeviceptr from, CUcontext from_context, size_t size) {
-    return DRIVER_CALL(check_peers(to_context, from_context) ?: copy(device(to), device(from), size, BLOCKING));
+CUresult cuMemcpyPeer(CUdeviceptr to, CUcontext to_context, CUdeviceptr from,
+                      CUcontext from_context, size_t size) {
+    return DRIVER_CALL(check_peers(to_context, from_context)
+                           ?: copy(device(to), device(from), size, BLOCKING));
 }
 
-CUresult cuMemcpyPeerAsync(CUdeviceptr to, CUcontext to_context, CUdeviceptr from, CUcontext from_context, size_t size, CUstream stream) {
-    return DRIVER_CALL(check_peers(to_context, from_context) ?: copy(device(to), device(from), size, ASYNC(stream)));
+CUresult cuMemcpyPeerAsync(CUdeviceptr to, CUcontext to_context, CUdeviceptr from,
+                           CUcontext from_context, size_t size, CUstream stream) {
+    return DRIVER_CALL(check_peers(to_context, from_context)
+                           ?: copy(device(to), device(from), size, ASYNC(stream)));
 }
 
-CUresult cuMemsetD2D8(CUdeviceptr to, size_t pitch, unsigned char value, size_t width, size_t height) {
+CUresult cuMemsetD2D8(CUdeviceptr to, size_t pitch, unsigned char value, size_t width,
+                      size_t height) {
     return DRIVER_CALL(fill_rows(to, pitch, value, sizeof value, width, height, BLOCKING));
 }
 
-CUresult cuMemsetD2D8Async(CUdeviceptr to, size_t pitch, unsigned char value, size_t width, size_t height, CUstream stream) {
+CUresult cuMemsetD2D8Async(CUdeviceptr to, size_t pitch, unsigned char value, size_t width,
+                           size_t height, CUstream stream) {
     return DRIVER_CALL(fill_rows(to, pitch, value, sizeof value, width, height, ASYNC(stream)));
 }
 
-CUresult cuMemsetD2D16(CUdeviceptr to, size_t pitch, unsigned short value, size_t width, size_t height) {
+CUresult cuMemsetD2D16(CUdeviceptr to, size_t pitch, unsigned short value, size_t width,
+                       size_t height) {
     return DRIVER_CALL(fill_rows(to, pitch, value, sizeof value, width, height, BLOCKING));
 }
 
-CUresult cuMemsetD2D16Async(CUdeviceptr to, size_t pitch, unsigned short value, size_t width, size_t height, CUstream stream) {
+CUresult cuMemsetD2D16Async(CUdeviceptr to, size_t pitch, unsigned short value, size_t width,
+                            size_t height, CUstream stream) {
     return DRIVER_CALL(fill_rows(to, pitch, value, sizeof value, width, height, ASYNC(stream)));
 }
 
@@ -166,6 +180,7 @@ CUresult cuMemsetD2D32(CUdeviceptr to, size_t pitch, unsigned value, size_t widt
     return DRIVER_CALL(fill_rows(to, pitch, value, sizeof value, width, height, BLOCKING));
 }
 
-CUresult cuMemsetD2D32Async(CUdeviceptr to, size_t pitch, unsigned value, size_t width, size_t height, CUstream stream) {
+CUresult cuMemsetD2D32Async(CUdeviceptr to, size_t pitch, unsigned value, size_t width,
+                            size_t height, CUstream stream) {
     return DRIVER_CALL(fill_rows(to, pitch, value, sizeof value, width, height, ASYNC(stream)));
 }

@@ -200,16 +200,19 @@ CUresult cuDeviceCanAccessPeer(int *can, CUdevice device, CUdevice peer) {
     return DRIVER_QUERY(device_check(device) ?: device_check(peer) ?: ANSWER(can, device != peer));
 }
 
-CUresult cuDeviceGetP2PAttribute(int *value, CUdevice_P2PAttribute attribute, CUdevice device, CUdevice peer) {
+CUresult cuDeviceGetP2PAttribute(int *value, CUdevice_P2PAttribute attribute, CUdevice device,
+                                 CUdevice peer) {
     return DRIVER_QUERY(device_peer_attribute(value, attribute, device, peer));
 }
 
 CUresult cuCtxEnablePeerAccess(CUcontext context, unsigned flags) {
     int peer = 0;
-    return DRIVER_CALL(context_device_of(context, &peer) ?: context_set_peer_access(peer, true, flags));
+    return DRIVER_CALL(context_device_of(context, &peer)
+                           ?: context_set_peer_access(peer, true, flags));
 }
 
 CUresult cuCtxDisablePeerAccess(CUcontext context) {
     int peer = 0;
-    return DRIVER_CALL(context_device_of(context, &peer) ?: context_set_peer_access(peer, false, 0));
+    return DRIVER_CALL(context_device_of(context, &peer)
+                           ?: context_set_peer_access(peer, false, 0));
 }

@@ -22,8 +22,10 @@ static status kernel_command(const CUDA_KERNEL_NODE_PARAMS *p, struct command **
 static CUDA_KERNEL_NODE_PARAMS kernel_of(const struct command *command) {
     void *handle = launch_of(command)->function->handle;
     const struct launch_request *r = &launch_of(command)->request;
-    return (CUDA_KERNEL_NODE_PARAMS){handle, r->grid[0], r->grid[1], r->grid[2], r->shape[0], r->shape[1], r->shape[2],
-                                     (unsigned)r->dynamic_shared_bytes, r->arguments, NULL, handle, context_current()};
+    return (CUDA_KERNEL_NODE_PARAMS){
+        handle,       r->grid[0],  r->grid[1],  r->grid[2],
+        r->shape[0],  r->shape[1], r->shape[2], (unsigned)r->dynamic_shared_bytes,
+        r->arguments, NULL,        handle,      context_current()};
 }
 
 static status block_command(const CUDA_MEMCPY3D *p, struct command **command) {
@@ -66,7 +68,8 @@ static status any_command(CUgraphNodeParams *p, struct command **command) {
 }
 
 CUresult cuGraphConditionalHandleCreate(CUgraphConditionalHandle *condition, CUgraph handle,
-                                        CUcontext context UNUSED, unsigned initial, unsigned flags) {
+                                        CUcontext context UNUSED, unsigned initial,
+                                        unsigned flags) {
     return DRIVER_CALL(WITH_GRAPH(handle, nest_create_condition(condition, graph, initial, flags)));
 }
 
@@ -79,7 +82,8 @@ CUresult cuGraphNodeSetParams(CUgraphNode handle, CUgraphNodeParams *p) {
     return DRIVER_CALL(SET_NODE(graph_check_settable(p) ?: any_command(p, &command)));
 }
 
-CUresult cuGraphExecNodeSetParams(CUgraphExec executable, CUgraphNode handle, CUgraphNodeParams *p) {
+CUresult cuGraphExecNodeSetParams(CUgraphExec executable, CUgraphNode handle,
+                                  CUgraphNodeParams *p) {
     return DRIVER_CALL(SET_EXECUTABLE_NODE(graph_check_settable(p) ?: any_command(p, &command)));
 }
 
@@ -92,7 +96,8 @@ CUresult cuGraphMemcpyNodeGetParams(CUgraphNode handle, CUDA_MEMCPY3D *p) {
 }
 
 CUresult cuGraphBatchMemOpNodeGetParams(CUgraphNode handle, CUDA_BATCH_MEM_OP_NODE_PARAMS *p) {
-    return DRIVER_CALL(WITH_NODE_OF(BATCH_MEM_OP, handle, ANSWER(p, stream_value_of(node->command))));
+    return DRIVER_CALL(
+        WITH_NODE_OF(BATCH_MEM_OP, handle, ANSWER(p, stream_value_of(node->command))));
 }
 
 CUresult cuGraphAddKernelNode(NODE_PLACE, const CUDA_KERNEL_NODE_PARAMS *p) {
@@ -103,7 +108,8 @@ CUresult cuGraphKernelNodeSetParams(CUgraphNode handle, const CUDA_KERNEL_NODE_P
     return DRIVER_CALL(SET_NODE(kernel_command(p, &command)));
 }
 
-CUresult cuGraphExecKernelNodeSetParams(CUgraphExec executable, CUgraphNode handle, const CUDA_KERNEL_NODE_PARAMS *p) {
+CUresult cuGraphExecKernelNodeSetParams(CUgraphExec executable, CUgraphNode handle,
+                                        const CUDA_KERNEL_NODE_PARAMS *p) {
     return DRIVER_CALL(SET_EXECUTABLE_NODE(kernel_command(p, &command)));
 }
 
@@ -115,7 +121,8 @@ CUresult cuGraphMemcpyNodeSetParams(CUgraphNode handle, const CUDA_MEMCPY3D *p) 
     return DRIVER_CALL(SET_NODE(block_command(p, &command)));
 }
 
-CUresult cuGraphExecMemcpyNodeSetParams(CUgraphExec executable, CUgraphNode handle, const CUDA_MEMCPY3D *p, CUcontext context UNUSED) {
+CUresult cuGraphExecMemcpyNodeSetParams(CUgraphExec executable, CUgraphNode handle,
+                                        const CUDA_MEMCPY3D *p, CUcontext context UNUSED) {
     return DRIVER_CALL(SET_EXECUTABLE_NODE(block_command(p, &command)));
 }
 
@@ -123,10 +130,12 @@ CUresult cuGraphAddBatchMemOpNode(NODE_PLACE, const CUDA_BATCH_MEM_OP_NODE_PARAM
     return DRIVER_CALL(ADD_NODE(batch_command(p, &command)));
 }
 
-CUresult cuGraphBatchMemOpNodeSetParams(CUgraphNode handle, const CUDA_BATCH_MEM_OP_NODE_PARAMS *p) {
+CUresult cuGraphBatchMemOpNodeSetParams(CUgraphNode handle,
+                                        const CUDA_BATCH_MEM_OP_NODE_PARAMS *p) {
     return DRIVER_CALL(SET_NODE(batch_command(p, &command)));
 }
 
-CUresult cuGraphExecBatchMemOpNodeSetParams(CUgraphExec executable, CUgraphNode handle, const CUDA_BATCH_MEM_OP_NODE_PARAMS *p) {
+CUresult cuGraphExecBatchMemOpNodeSetParams(CUgraphExec executable, CUgraphNode handle,
+                                            const CUDA_BATCH_MEM_OP_NODE_PARAMS *p) {
     return DRIVER_CALL(SET_EXECUTABLE_NODE(batch_command(p, &command)));
 }

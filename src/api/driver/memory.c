@@ -61,6 +61,8 @@ CUresult cuMemHostGetFlags(unsigned *flags, void *pointer) {
     return DRIVER_CALL(allocation_host_flags(pointer, flags));
 }
 
-CUresult cuMemAllocFromPoolAsync(CUdeviceptr *address, size_t size, CUmemoryPool pool, CUstream stream) {
-    return DRIVER_CALL(pool ? stream_memory_allocate(address, size, pool, stream) : call_fail_null("pool"));
+CUresult cuMemAllocFromPoolAsync(CUdeviceptr *address, size_t size, CUmemoryPool pool,
+                                 CUstream stream) {
+    return DRIVER_CALL(pool ? stream_memory_allocate(address, size, pool, stream)
+                            : call_fail_null("pool"));
 }

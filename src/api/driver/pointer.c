@@ -19,13 +19,19 @@ static struct answer attribute_of(const struct object *object, CUdeviceptr addre
     bool is_managed = object_is_host_visible(object) && !is_host;
     switch (attribute) {
     case CU_POINTER_ATTRIBUTE_CONTEXT:
-        return (struct answer){!exists || allocation->pool ? 0 : (uintptr_t)(allocation->context ?: context_current()), 8};
+        return (struct answer){
+            !exists || allocation->pool ? 0 : (uintptr_t)(allocation->context ?: context_current()),
+            8};
     case CU_POINTER_ATTRIBUTE_MEMORY_TYPE:
-        return (struct answer){!exists ? 0 : is_host ? CU_MEMORYTYPE_HOST : CU_MEMORYTYPE_DEVICE, 4};
+        return (struct answer){!exists   ? 0
+                               : is_host ? CU_MEMORYTYPE_HOST
+                                         : CU_MEMORYTYPE_DEVICE,
+                               4};
     case CU_POINTER_ATTRIBUTE_DEVICE_POINTER: return (struct answer){exists ? address : 0, 8};
     case CU_POINTER_ATTRIBUTE_HOST_POINTER:
         return (struct answer){!exists || object_is_host_visible(object) ? address : 0, 8};
-    case CU_POINTER_ATTRIBUTE_SYNC_MEMOPS: return (struct answer){allocation->synchronises_copies, 4};
+    case CU_POINTER_ATTRIBUTE_SYNC_MEMOPS:
+        return (struct answer){allocation->synchronises_copies, 4};
     case CU_POINTER_ATTRIBUTE_BUFFER_ID:
     case CU_POINTER_ATTRIBUTE_MEMORY_BLOCK_ID: return (struct answer){allocation->id, 8};
     case CU_POINTER_ATTRIBUTE_IS_MANAGED: return (struct answer){is_managed, 4};
@@ -62,7 +68,8 @@ static status get(void *data, int attribute, CUdeviceptr address) {
 CUresult cuPointerGetAttribute(void *data, CUpointer_attribute attribute, CUdeviceptr address) {
     return DRIVER_QUERY(({
         const struct object *object = allocation_at(address);
-        !object || (attribute == CU_POINTER_ATTRIBUTE_HOST_POINTER && !object_is_host_visible(object))
+        !object ||
+                (attribute == CU_POINTER_ATTRIBUTE_HOST_POINTER && !object_is_host_visible(object))
             ? call_fail_quietly(cudaErrorInvalidValue)
             : get(data, attribute, address);
     }));
@@ -85,13 +92,15 @@ CUresult cuPointerGetAttributes(unsigned count, CUpointer_attribute *attributes,
 static status set(const unsigned *value, int attribute, CUdeviceptr address) {
     const struct object *object = allocation_at(address);
     if (!value || attribute != CU_POINTER_ATTRIBUTE_SYNC_MEMOPS || !object || !object->allocation)
-        return call_fail(cudaErrorInvalidValue,
-                         "only CU_POINTER_ATTRIBUTE_SYNC_MEMOPS can be set, and only on an allocation");
+        return call_fail(
+            cudaErrorInvalidValue,
+            "only CU_POINTER_ATTRIBUTE_SYNC_MEMOPS can be set, and only on an allocation");
     object->allocation->synchronises_copies = *value;
     return cudaSuccess;
 }
 
-CUresult cuPointerSetAttribute(const void *value, CUpointer_attribute attribute, CUdeviceptr address) {
+CUresult cuPointerSetAttribute(const void *value, CUpointer_attribute attribute,
+                               CUdeviceptr address) {
     return DRIVER_QUERY(set(value, attribute, address));
 }
 

@@ -15,7 +15,8 @@ CUresult cuStreamGetCtx(CUstream handle, CUcontext *context) {
 CUresult cuStreamGetCtx_v2(CUstream handle, CUcontext *context, CUgreenCtx *green) {
     if (green)
         *green = NULL;
-    return DRIVER_CALL(WITH_STREAM(handle, context ? ANSWER(context, stream->context) : cudaSuccess));
+    return DRIVER_CALL(
+        WITH_STREAM(handle, context ? ANSWER(context, stream->context) : cudaSuccess));
 }
 
 CUresult cuCtxGetStreamPriorityRange(int *least, int *greatest) {
@@ -36,23 +37,28 @@ static status submit(CUstream handle, const CUstreamBatchMemOpParams *operations
 // Waits and writes are laid out alike, and a narrow value is the low half of a wide one.
 static status submit_one(CUstream stream, CUstreamBatchMemOpType type, CUdeviceptr address,
                          uint64_t value, unsigned flags) {
-    CUstreamBatchMemOpParams operation = {.waitValue = {type, address, .value64 = value, .flags = flags}};
+    CUstreamBatchMemOpParams operation = {
+        .waitValue = {type, address, .value64 = value, .flags = flags}};
     return submit(stream, &operation, 1, 0);
 }
 
-CUresult cuStreamWaitValue32(CUstream stream, CUdeviceptr address, cuuint32_t value, unsigned flags) {
+CUresult cuStreamWaitValue32(CUstream stream, CUdeviceptr address, cuuint32_t value,
+                             unsigned flags) {
     return DRIVER_CALL(submit_one(stream, CU_STREAM_MEM_OP_WAIT_VALUE_32, address, value, flags));
 }
 
-CUresult cuStreamWaitValue64(CUstream stream, CUdeviceptr address, cuuint64_t value, unsigned flags) {
+CUresult cuStreamWaitValue64(CUstream stream, CUdeviceptr address, cuuint64_t value,
+                             unsigned flags) {
     return DRIVER_CALL(submit_one(stream, CU_STREAM_MEM_OP_WAIT_VALUE_64, address, value, flags));
 }
 
-CUresult cuStreamWriteValue32(CUstream stream, CUdeviceptr address, cuuint32_t value, unsigned flags) {
+CUresult cuStreamWriteValue32(CUstream stream, CUdeviceptr address, cuuint32_t value,
+                              unsigned flags) {
     return DRIVER_CALL(submit_one(stream, CU_STREAM_MEM_OP_WRITE_VALUE_32, address, value, flags));
 }
 
-CUresult cuStreamWriteValue64(CUstream stream, CUdeviceptr address, cuuint64_t value, unsigned flags) {
+CUresult cuStreamWriteValue64(CUstream stream, CUdeviceptr address, cuuint64_t value,
+                              unsigned flags) {
     return DRIVER_CALL(submit_one(stream, CU_STREAM_MEM_OP_WRITE_VALUE_64, address, value, flags));
 }
 

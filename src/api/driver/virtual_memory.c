@@ -13,7 +13,8 @@ static status require_descriptor(CUmemAllocationHandleType type) {
 
 CUresult cuMemGetAllocationGranularity(size_t *granularity, const CUmemAllocationProp *properties,
                                        CUmemAllocationGranularity_flags option UNUSED) {
-    return DRIVER_QUERY(properties ? ANSWER(granularity, VIRTUAL_MEMORY_GRANULE) : call_fail_null("prop"));
+    return DRIVER_QUERY(properties ? ANSWER(granularity, VIRTUAL_MEMORY_GRANULE)
+                                   : call_fail_null("prop"));
 }
 
 // The wanted address is only a hint, and what lies next to a range is never free here.
@@ -51,11 +52,12 @@ CUresult cuMemExportToShareableHandle(void *file, CUmemGenericAllocationHandle h
 
 CUresult cuMemImportFromShareableHandle(CUmemGenericAllocationHandle *handle, void *file,
                                         CUmemAllocationHandleType type) {
-    return DRIVER_QUERY(require_descriptor(type) ?: virtual_memory_import(handle, (int)(intptr_t)file));
+    return DRIVER_QUERY(require_descriptor(type)
+                            ?: virtual_memory_import(handle, (int)(intptr_t)file));
 }
 
-CUresult cuMemMap(CUdeviceptr address, size_t size, size_t offset, CUmemGenericAllocationHandle handle,
-                  unsigned long long flags) {
+CUresult cuMemMap(CUdeviceptr address, size_t size, size_t offset,
+                  CUmemGenericAllocationHandle handle, unsigned long long flags) {
     return DRIVER_QUERY(no_flags(flags) ?: virtual_memory_map(address, size, offset, handle));
 }
 
@@ -63,10 +65,12 @@ CUresult cuMemUnmap(CUdeviceptr address, size_t size) {
     return DRIVER_QUERY(virtual_memory_unmap(address, size));
 }
 
-CUresult cuMemSetAccess(CUdeviceptr address, size_t size, const CUmemAccessDesc *descriptions, size_t count) {
+CUresult cuMemSetAccess(CUdeviceptr address, size_t size, const CUmemAccessDesc *descriptions,
+                        size_t count) {
     return DRIVER_QUERY(virtual_memory_set_access(address, size, descriptions, count));
 }
 
-CUresult cuMemGetAccess(unsigned long long *flags, const CUmemLocation *location, CUdeviceptr address) {
+CUresult cuMemGetAccess(unsigned long long *flags, const CUmemLocation *location,
+                        CUdeviceptr address) {
     return DRIVER_QUERY(virtual_memory_get_access(flags, location, address));
 }

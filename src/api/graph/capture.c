@@ -69,10 +69,11 @@ status capture_begin(struct stream *stream, unsigned mode, CUgraph handle,
     if (stream->capture)
         return call_fail(cudaErrorIllegalState, "the stream is being captured already");
     if (handle)
-        TRY(handle_resolve(HANDLE_GRAPH, handle, &graph) ?: check_nodes(graph, dependencies, count));
+        TRY(handle_resolve(HANDLE_GRAPH, handle, &graph)
+                ?: check_nodes(graph, dependencies, count));
     struct capture *capture = NEW(struct capture);
-    *capture = (struct capture){++last_id, graph ? graph : graph_create(true), !graph, false, mode,
-                                pthread_self()};
+    *capture = (struct capture){
+        ++last_id, graph ? graph : graph_create(true), !graph, false, mode, pthread_self()};
     capture->graph->is_being_captured = true;
     vec_push(&captures, capture);
     enlist(capture, stream);
@@ -138,8 +139,9 @@ status capture_end(struct stream *stream, CUgraph *graph) {
     status result = require_sound(capture);
     if (!result && capture->mode != CU_STREAM_CAPTURE_MODE_RELAXED &&
         !pthread_equal(capture->thread, pthread_self()))
-        result = call_fail(cudaErrorStreamCaptureWrongThread,
-                           "unless its mode is relaxed, a capture must end on the thread that began it");
+        result =
+            call_fail(cudaErrorStreamCaptureWrongThread,
+                      "unless its mode is relaxed, a capture must end on the thread that began it");
     if (!result && !is_joined(capture))
         result = call_fail(cudaErrorStreamCaptureUnjoined,
                            "another stream has captured work that this one has not waited for; "

@@ -68,8 +68,8 @@ static void print_cluster(FILE *file, const struct graph *graph, size_t *cluster
     fprintf(file, "subgraph cluster_%zu {\nlabel=\"graph_%zu\";\n", number, number);
     EACH(each, &graph->nodes) {
         const struct node *node = *each;
-        fprintf(file, "graph_%zu_node_%zu [label=\"%zu\\n%s\"];\n", number, node->index, node->index,
-                label_of(node));
+        fprintf(file, "graph_%zu_node_%zu [label=\"%zu\\n%s\"];\n", number, node->index,
+                node->index, label_of(node));
         EACH(dependency, &node->dependencies)
             fprintf(file, "graph_%zu_node_%zu -> graph_%zu_node_%zu;\n", number,
                     (*dependency)->index, number, node->index);

@@ -5,14 +5,15 @@
 #include "api/graph/executable.h"
 #include "api/handle.h"
 
-// Each evaluates an expression in which its last word, in lower case, is what the handle stands for.
+// Each evaluates an expression in which its last word, in lower case, is what the handle stands
+// for.
 #define WITH_GRAPH(handle, expression) WITH_TARGET(HANDLE_GRAPH, graph, handle, expression)
 #define WITH_NODE(handle, expression) WITH_TARGET(HANDLE_NODE, node, handle, expression)
 #define WITH_EXECUTABLE(handle, expression) \
     WITH_TARGET(HANDLE_EXECUTABLE, executable, handle, expression)
-#define WITH_TARGET(kind, name, handle, expression)           \
-    ({                                                        \
-        struct name *name = NULL;                             \
+#define WITH_TARGET(kind, name, handle, expression)          \
+    ({                                                       \
+        struct name *name = NULL;                            \
         handle_resolve(kind, handle, &name) ?: (expression); \
     })
 #define WITH_NODE_OF(type, handle, expression)                                  \
@@ -26,9 +27,11 @@
 
 // Each evaluates `make`, which sets `command`, and puts that in its place.
 #define ADD_NODE(make) \
-    WITH_COMMAND(make, graph_add_node((struct node_place){handle, graph, dependencies, count}, command))
+    WITH_COMMAND(make, \
+                 graph_add_node((struct node_place){handle, graph, dependencies, count}, command))
 #define SET_NODE(make) WITH_COMMAND(make, graph_set_node(handle, command))
-#define SET_EXECUTABLE_NODE(make) WITH_COMMAND(make, executable_set_node(executable, handle, command))
+#define SET_EXECUTABLE_NODE(make) \
+    WITH_COMMAND(make, executable_set_node(executable, handle, command))
 #define WITH_COMMAND(make, use)         \
     ({                                  \
         struct command *command = NULL; \

@@ -49,7 +49,8 @@ static bool has_nested_cycle(struct node *node, void *unused) {
 }
 
 static bool has_unfit_body(struct node *node, void *unused) {
-    for (size_t i = 0; node_type(node) == CU_GRAPH_NODE_TYPE_CONDITIONAL && nest_body(node->command, i); i++)
+    for (size_t i = 0;
+         node_type(node) == CU_GRAPH_NODE_TYPE_CONDITIONAL && nest_body(node->command, i); i++)
         if (graph_search(nest_body(node->command, i), is_host_side, unused) ||
             graph_has_memory_nodes(nest_body(node->command, i)))
             return true;
@@ -124,7 +125,8 @@ static status check_allocations(const struct executable *executable, const struc
         (executable->last && !executable->last->is_done) ||
         (executable->flags & CUDA_GRAPH_INSTANTIATE_FLAG_AUTO_FREE_ON_LAUNCH))
         return cudaSuccess;
-    const struct node *node = graph_search(nest_body(executable->command, 0), is_still_allocated, NULL);
+    const struct node *node =
+        graph_search(nest_body(executable->command, 0), is_still_allocated, NULL);
     if (!node)
         return cudaSuccess;
     call_concerns(allocation_at(stream_memory_of(node->command).dptr));
@@ -146,8 +148,10 @@ static struct command *command_for_launch(const struct executable *executable) {
     if (!executable->has_events)
         return command_hold(executable->command);
     struct command *command = nest_copy(executable->command, false);
-    graph_search(nest_body(command, 0), bind_event, &(CUgraphNodeType){CU_GRAPH_NODE_TYPE_WAIT_EVENT});
-    graph_search(nest_body(command, 0), bind_event, &(CUgraphNodeType){CU_GRAPH_NODE_TYPE_EVENT_RECORD});
+    graph_search(nest_body(command, 0), bind_event,
+                 &(CUgraphNodeType){CU_GRAPH_NODE_TYPE_WAIT_EVENT});
+    graph_search(nest_body(command, 0), bind_event,
+                 &(CUgraphNodeType){CU_GRAPH_NODE_TYPE_EVENT_RECORD});
     return command;
 }
 
@@ -191,7 +195,8 @@ static bool is_flat(const struct command *command) {
 static CUgraphExecUpdateResult compare_graphs(const struct graph *old, const struct graph *new,
                                               CUgraphExecUpdateResultInfo *info);
 
-static CUgraphExecUpdateResult compare_commands(const struct command *old, const struct command *new,
+static CUgraphExecUpdateResult compare_commands(const struct command *old,
+                                                const struct command *new,
                                                 CUgraphExecUpdateResultInfo *info) {
     if ((old ? old->type : NULL) != (new ? new->type : NULL))
         return CU_GRAPH_EXEC_UPDATE_ERROR_NODE_TYPE_CHANGED;

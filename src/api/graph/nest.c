@@ -21,8 +21,8 @@ static void spawn_nodes(struct task *parent, const struct graph *graph) {
     timeline_record(parent->timeline, &start);
     EACH(each, &graph->nodes) {
         const struct node *node = *each;
-        tasks[node->index] = task_spawn(parent, node->is_disabled ? NULL : command_hold(node->command),
-                                        WORK_FROM_GRAPH);
+        tasks[node->index] = task_spawn(
+            parent, node->is_disabled ? NULL : command_hold(node->command), WORK_FROM_GRAPH);
         if (!node->dependencies.count)
             moment_join(&tasks[node->index]->moment, &start);
     }
@@ -113,9 +113,12 @@ status nest_conditional_command(CUgraphConditionalHandle handle, unsigned type, 
     TRY(handle_resolve(HANDLE_CONDITION, (void *)handle, &condition));
     if (type > CU_GRAPH_COND_TYPE_SWITCH)
         return call_fail(cudaErrorInvalidValue, "%u is not a type of conditional node", type);
-    unsigned most = type == CU_GRAPH_COND_TYPE_IF ? 2 : type == CU_GRAPH_COND_TYPE_WHILE ? 1 : MAX_BODIES;
+    unsigned most = type == CU_GRAPH_COND_TYPE_IF      ? 2
+                    : type == CU_GRAPH_COND_TYPE_WHILE ? 1
+                                                       : MAX_BODIES;
     if (!count || count > most)
-        return call_fail(cudaErrorInvalidValue, "the size is %u, and must be from 1 to %u", count, most);
+        return call_fail(cudaErrorInvalidValue, "the size is %u, and must be from 1 to %u", count,
+                         most);
     if (condition->has_node)
         return call_fail(cudaErrorInvalidValue, "the handle has a conditional node already");
     struct nest *nest = command_create(&CONDITIONAL);

@@ -36,7 +36,8 @@ status user_object_create(CUuserObject *handle, void *data, CUhostFn destroy, un
         return call_fail_flags(flags);
     TRY(check_count(references));
     struct user_object *object = NEW(struct user_object);
-    *object = (struct user_object){handle_create(HANDLE_USER_OBJECT, object), data, destroy, references};
+    *object =
+        (struct user_object){handle_create(HANDLE_USER_OBJECT, object), data, destroy, references};
     *handle = object->handle;
     return cudaSuccess;
 }
@@ -82,8 +83,9 @@ status user_object_take(struct graph *graph, CUuserObject handle, unsigned count
         taken += part;
     }
     release(object, MIN(taken, object->references));
-    return taken == count ? cudaSuccess
-                          : call_fail(cudaErrorInvalidValue, "the graph has fewer references than that");
+    return taken == count
+               ? cudaSuccess
+               : call_fail(cudaErrorInvalidValue, "the graph has fewer references than that");
 }
 
 // A program that releases references that are not its own may have destroyed the object.

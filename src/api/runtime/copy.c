@@ -93,12 +93,15 @@ static status copy_block(const struct cudaMemcpy3DParms *p, struct copy_timing t
     return describe_block_copy(p, &described) ?: copy_submit(&described, timing);
 }
 
-static status copy_block_between_peers(const struct cudaMemcpy3DPeerParms *p, struct copy_timing timing) {
+static status copy_block_between_peers(const struct cudaMemcpy3DPeerParms *p,
+                                       struct copy_timing timing) {
     if (!p)
         return call_fail_null("p");
     TRY(device_check(p->dstDevice) ?: device_check(p->srcDevice));
-    return copy_block(&(struct cudaMemcpy3DParms){p->srcArray, p->srcPos, p->srcPtr, p->dstArray, p->dstPos,
-                                                  p->dstPtr, p->extent, cudaMemcpyDeviceToDevice}, timing);
+    return copy_block(&(struct cudaMemcpy3DParms){p->srcArray, p->srcPos, p->srcPtr, p->dstArray,
+                                                  p->dstPos, p->dstPtr, p->extent,
+                                                  cudaMemcpyDeviceToDevice},
+                      timing);
 }
 
 cudaError_t cudaMemcpy3DPeer(const struct cudaMemcpy3DPeerParms *p) {
@@ -131,7 +134,7 @@ status describe_symbol_copy(struct symbol_copy c, struct copy *copy) {
                          object->name);
     struct copy_side variable = copy_flat(object->base + c.offset, true);
     return describe(is_destination ? variable : flat(c.other),
-                is_destination ? flat(c.other) : variable, copy_line(c.size), c.kind, copy);
+                    is_destination ? flat(c.other) : variable, copy_line(c.size), c.kind, copy);
 }
 
 static status copy_symbol(struct symbol_copy given, struct copy_timing timing) {

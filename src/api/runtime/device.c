@@ -76,7 +76,8 @@ cudaError_t cudaDeviceCanAccessPeer(int *can, int device, int peer) {
     return RUNTIME_QUERY(device_check(device) ?: device_check(peer) ?: ANSWER(can, device != peer));
 }
 
-cudaError_t cudaDeviceGetP2PAttribute(int *value, enum cudaDeviceP2PAttr attribute, int device, int peer) {
+cudaError_t cudaDeviceGetP2PAttribute(int *value, enum cudaDeviceP2PAttr attribute, int device,
+                                      int peer) {
     return RUNTIME_QUERY(device_peer_attribute(value, attribute, device, peer));
 }
 
@@ -109,7 +110,8 @@ cudaError_t cudaSetDeviceFlags(unsigned flags) {
 }
 
 cudaError_t cudaGetDeviceFlags(unsigned *flags) {
-    return RUNTIME_QUERY(ANSWER(flags, context_flags(context_primary(context_device())) | cudaDeviceMapHost));
+    return RUNTIME_QUERY(
+        ANSWER(flags, context_flags(context_primary(context_device())) | cudaDeviceMapHost));
 }
 
 cudaError_t cudaDeviceSynchronize(void) {

@@ -66,17 +66,21 @@ static status any_command(struct cudaGraphNodeParams *p, struct command **comman
     return graph_common_command((CUgraphNodeParams *)p, command);
 }
 
-cudaError_t cudaGraphInstantiate(cudaGraphExec_t *handle, cudaGraph_t graph, unsigned long long flags) {
+cudaError_t cudaGraphInstantiate(cudaGraphExec_t *handle, cudaGraph_t graph,
+                                 unsigned long long flags) {
     return RUNTIME_CALL(executable_create(handle, graph, flags, NULL));
 }
 
-cudaError_t cudaGraphConditionalHandleCreate(cudaGraphConditionalHandle *condition, cudaGraph_t handle,
-                                             unsigned initial, unsigned flags) {
-    return RUNTIME_CALL(WITH_GRAPH(handle, nest_create_condition((void *)condition, graph, initial, flags)));
+cudaError_t cudaGraphConditionalHandleCreate(cudaGraphConditionalHandle *condition,
+                                             cudaGraph_t handle, unsigned initial, unsigned flags) {
+    return RUNTIME_CALL(
+        WITH_GRAPH(handle, nest_create_condition((void *)condition, graph, initial, flags)));
 }
 
-cudaError_t cudaGraphAddNode(cudaGraphNode_t *handle, cudaGraph_t graph, const cudaGraphNode_t *dependencies,
-                             const cudaGraphEdgeData *edges UNUSED, size_t count, struct cudaGraphNodeParams *p) {
+cudaError_t cudaGraphAddNode(cudaGraphNode_t *handle, cudaGraph_t graph,
+                             const cudaGraphNode_t *dependencies,
+                             const cudaGraphEdgeData *edges UNUSED, size_t count,
+                             struct cudaGraphNodeParams *p) {
     return RUNTIME_CALL(ADD_NODE(any_command(p, &command)));
 }
 
@@ -105,7 +109,8 @@ cudaError_t cudaGraphKernelNodeSetParams(CUgraphNode handle, const struct cudaKe
     return RUNTIME_CALL(SET_NODE(kernel_command(p, &command)));
 }
 
-cudaError_t cudaGraphExecKernelNodeSetParams(CUgraphExec executable, CUgraphNode handle, const struct cudaKernelNodeParams *p) {
+cudaError_t cudaGraphExecKernelNodeSetParams(CUgraphExec executable, CUgraphNode handle,
+                                             const struct cudaKernelNodeParams *p) {
     return RUNTIME_CALL(SET_EXECUTABLE_NODE(kernel_command(p, &command)));
 }
 
@@ -117,42 +122,64 @@ cudaError_t cudaGraphMemcpyNodeSetParams(CUgraphNode handle, const struct cudaMe
     return RUNTIME_CALL(SET_NODE(block_command(p, &command)));
 }
 
-cudaError_t cudaGraphExecMemcpyNodeSetParams(CUgraphExec executable, CUgraphNode handle, const struct cudaMemcpy3DParms *p) {
+cudaError_t cudaGraphExecMemcpyNodeSetParams(CUgraphExec executable, CUgraphNode handle,
+                                             const struct cudaMemcpy3DParms *p) {
     return RUNTIME_CALL(SET_EXECUTABLE_NODE(block_command(p, &command)));
 }
 
-cudaError_t cudaGraphAddMemcpyNode1D(NODE_PLACE, void *to, const void *from, size_t size, enum cudaMemcpyKind kind) {
+cudaError_t cudaGraphAddMemcpyNode1D(NODE_PLACE, void *to, const void *from, size_t size,
+                                     enum cudaMemcpyKind kind) {
     return RUNTIME_CALL(ADD_NODE(flat_command(to, from, size, kind, &command)));
 }
 
-cudaError_t cudaGraphMemcpyNodeSetParams1D(CUgraphNode handle, void *to, const void *from, size_t size, enum cudaMemcpyKind kind) {
+cudaError_t cudaGraphMemcpyNodeSetParams1D(CUgraphNode handle, void *to, const void *from,
+                                           size_t size, enum cudaMemcpyKind kind) {
     return RUNTIME_CALL(SET_NODE(flat_command(to, from, size, kind, &command)));
 }
 
-cudaError_t cudaGraphExecMemcpyNodeSetParams1D(CUgraphExec executable, CUgraphNode handle, void *to, const void *from, size_t size, enum cudaMemcpyKind kind) {
+cudaError_t cudaGraphExecMemcpyNodeSetParams1D(CUgraphExec executable, CUgraphNode handle, void *to,
+                                               const void *from, size_t size,
+                                               enum cudaMemcpyKind kind) {
     return RUNTIME_CALL(SET_EXECUTABLE_NODE(flat_command(to, from, size, kind, &command)));
 }
 
-cudaError_t cudaGraphAddMemcpyNodeToSymbol(NODE_PLACE, const void *symbol, const void *from, size_t size, size_t offset, enum cudaMemcpyKind kind) {
-    return RUNTIME_CALL(ADD_NODE(symbol_command((struct symbol_copy){symbol, from, size, offset, kind, true}, &command)));
+cudaError_t cudaGraphAddMemcpyNodeToSymbol(NODE_PLACE, const void *symbol, const void *from,
+                                           size_t size, size_t offset, enum cudaMemcpyKind kind) {
+    return RUNTIME_CALL(ADD_NODE(
+        symbol_command((struct symbol_copy){symbol, from, size, offset, kind, true}, &command)));
 }
 
-cudaError_t cudaGraphMemcpyNodeSetParamsToSymbol(CUgraphNode handle, const void *symbol, const void *from, size_t size, size_t offset, enum cudaMemcpyKind kind) {
-    return RUNTIME_CALL(SET_NODE(symbol_command((struct symbol_copy){symbol, from, size, offset, kind, true}, &command)));
+cudaError_t cudaGraphMemcpyNodeSetParamsToSymbol(CUgraphNode handle, const void *symbol,
+                                                 const void *from, size_t size, size_t offset,
+                                                 enum cudaMemcpyKind kind) {
+    return RUNTIME_CALL(SET_NODE(
+        symbol_command((struct symbol_copy){symbol, from, size, offset, kind, true}, &command)));
 }
 
-cudaError_t cudaGraphExecMemcpyNodeSetParamsToSymbol(CUgraphExec executable, CUgraphNode handle, const void *symbol, const void *from, size_t size, size_t offset, enum cudaMemcpyKind kind) {
-    return RUNTIME_CALL(SET_EXECUTABLE_NODE(symbol_command((struct symbol_copy){symbol, from, size, offset, kind, true}, &command)));
+cudaError_t cudaGraphExecMemcpyNodeSetParamsToSymbol(CUgraphExec executable, CUgraphNode handle,
+                                                     const void *symbol, const void *from,
+                                                     size_t size, size_t offset,
+                                                     enum cudaMemcpyKind kind) {
+    return RUNTIME_CALL(SET_EXECUTABLE_NODE(
+        symbol_command((struct symbol_copy){symbol, from, size, offset, kind, true}, &command)));
 }
 
-cudaError_t cudaGraphAddMemcpyNodeFromSymbol(NODE_PLACE, void *to, const void *symbol, size_t size, size_t offset, enum cudaMemcpyKind kind) {
-    return RUNTIME_CALL(ADD_NODE(symbol_command((struct symbol_copy){symbol, to, size, offset, kind, false}, &command)));
+cudaError_t cudaGraphAddMemcpyNodeFromSymbol(NODE_PLACE, void *to, const void *symbol, size_t size,
+                                             size_t offset, enum cudaMemcpyKind kind) {
+    return RUNTIME_CALL(ADD_NODE(
+        symbol_command((struct symbol_copy){symbol, to, size, offset, kind, false}, &command)));
 }
 
-cudaError_t cudaGraphMemcpyNodeSetParamsFromSymbol(CUgraphNode handle, void *to, const void *symbol, size_t size, size_t offset, enum cudaMemcpyKind kind) {
-    return RUNTIME_CALL(SET_NODE(symbol_command((struct symbol_copy){symbol, to, size, offset, kind, false}, &command)));
+cudaError_t cudaGraphMemcpyNodeSetParamsFromSymbol(CUgraphNode handle, void *to, const void *symbol,
+                                                   size_t size, size_t offset,
+                                                   enum cudaMemcpyKind kind) {
+    return RUNTIME_CALL(SET_NODE(
+        symbol_command((struct symbol_copy){symbol, to, size, offset, kind, false}, &command)));
 }
 
-cudaError_t cudaGraphExecMemcpyNodeSetParamsFromSymbol(CUgraphExec executable, CUgraphNode handle, void *to, const void *symbol, size_t size, size_t offset, enum cudaMemcpyKind kind) {
-    return RUNTIME_CALL(SET_EXECUTABLE_NODE(symbol_command((struct symbol_copy){symbol, to, size, offset, kind, false}, &command)));
+cudaError_t cudaGraphExecMemcpyNodeSetParamsFromSymbol(CUgraphExec executable, CUgraphNode handle,
+                                                       void *to, const void *symbol, size_t size,
+                                                       size_t offset, enum cudaMemcpyKind kind) {
+    return RUNTIME_CALL(SET_EXECUTABLE_NODE(
+        symbol_command((struct symbol_copy){symbol, to, size, offset, kind, false}, &command)));
 }

@@ -109,7 +109,8 @@ cudaError_t cudaLaunchKernelExC(const cudaLaunchConfig_t *config, const void *st
     }))
 
 cudaError_t cudaFuncGetAttributes(struct cudaFuncAttributes *attributes, const void *stub) {
-    return WITH_FUNCTION(stub, function_load(function) ?: ANSWER(attributes, function_attributes(function)));
+    return WITH_FUNCTION(stub, function_load(function)
+                                   ?: ANSWER(attributes, function_attributes(function)));
 }
 
 cudaError_t cudaFuncSetAttribute(const void *stub, enum cudaFuncAttribute attribute, int value) {

@@ -76,8 +76,8 @@ static struct cudaPointerAttributes attributes_of(void *pointer) {
     if (!object_is_host_visible(object))
         return (struct cudaPointerAttributes){cudaMemoryTypeDevice, object->device, pointer, NULL};
     bool is_pinned = object->kind == OBJECT_PINNED || object->kind == OBJECT_REGISTERED;
-    return (struct cudaPointerAttributes){is_pinned ? cudaMemoryTypeHost : cudaMemoryTypeManaged, object->device,
-                                          pointer, pointer};
+    return (struct cudaPointerAttributes){is_pinned ? cudaMemoryTypeHost : cudaMemoryTypeManaged,
+                                          object->device, pointer, pointer};
 }
 
 cudaError_t cudaPointerGetAttributes(struct cudaPointerAttributes *attributes,

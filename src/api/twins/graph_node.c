@@ -27,7 +27,8 @@ status graph_fill_command(const CUDA_MEMSET_NODE_PARAMS *p, struct command **com
         return call_fail(cudaErrorInvalidValue, "the elementSize is %zu, not 1, 2 or 4", size);
     struct copy_shape shape = {MIN(p->width, SIZE_MAX / size) * size, p->height, 1};
     struct copy_side to = {p->dst, p->height > 1 ? p->pitch : MAX(p->pitch, shape.width)};
-    return graph_copy_command(&(struct copy){to, .shape = shape, p->value, p->elementSize}, command);
+    return graph_copy_command(&(struct copy){to, .shape = shape, p->value, p->elementSize},
+                              command);
 }
 
 static CUDA_MEMSET_NODE_PARAMS fill_of(const struct command *command) {
@@ -48,10 +49,13 @@ status graph_common_command(CUgraphNodeParams *p, struct command **command) {
     case CU_GRAPH_NODE_TYPE_EMPTY: return cudaSuccess;
     case CU_GRAPH_NODE_TYPE_MEMSET: return graph_fill_command((void *)&p->memset, command);
     case CU_GRAPH_NODE_TYPE_HOST: return host_function_command((void *)&p->host, command);
-    case CU_GRAPH_NODE_TYPE_GRAPH: return nest_child_command(p->graph.graph, p->graph.ownership, command);
+    case CU_GRAPH_NODE_TYPE_GRAPH:
+        return nest_child_command(p->graph.graph, p->graph.ownership, command);
     case CU_GRAPH_NODE_TYPE_WAIT_EVENT: return event_command(p->eventWait.event, p->type, command);
-    case CU_GRAPH_NODE_TYPE_EVENT_RECORD: return event_command(p->eventRecord.event, p->type, command);
-    case CU_GRAPH_NODE_TYPE_MEM_ALLOC: return stream_memory_allocation_command((void *)&p->alloc, command);
+    case CU_GRAPH_NODE_TYPE_EVENT_RECORD:
+        return event_command(p->eventRecord.event, p->type, command);
+    case CU_GRAPH_NODE_TYPE_MEM_ALLOC:
+        return stream_memory_allocation_command((void *)&p->alloc, command);
     case CU_GRAPH_NODE_TYPE_MEM_FREE: return stream_memory_free_command(p->free.dptr, command);
     case CU_GRAPH_NODE_TYPE_BATCH_MEM_OP:
         return stream_value_command(p->memOp.paramArray, p->memOp.count, p->memOp.flags, command);
@@ -82,7 +86,8 @@ static status set_attribute(struct node *node, int id, const CUlaunchAttributeVa
     TRY(launch_apply_attribute(&request, &(CUlaunchAttribute){id, .value = *value}));
     if (request.is_cooperative == old->request.is_cooperative)
         return cudaSuccess;
-    return launch_command(old->function, request, &command) ?: graph_set_node(node->handle, command);
+    return launch_command(old->function, request, &command)
+               ?: graph_set_node(node->handle, command);
 }
 
 static status get_attribute(const struct node *node, int id, CUlaunchAttributeValue *value) {

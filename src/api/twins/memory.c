@@ -9,9 +9,9 @@ SAME_LAYOUT(struct cudaMemPoolProps, CUmemPoolProps);
 SAME_LAYOUT(struct cudaMemAccessDesc, CUmemAccessDesc);
 
 // Evaluates an expression in which `pool` is what the handle stands for.
-#define WITH_POOL(handle, expression)                 \
-    ({                                                \
-        struct pool *pool = NULL;                     \
+#define WITH_POOL(handle, expression)                \
+    ({                                               \
+        struct pool *pool = NULL;                    \
         pool_resolve(handle, &pool) ?: (expression); \
     })
 
@@ -32,13 +32,15 @@ static status graph_memory_attribute(int device, unsigned attribute, void *value
 static status advise(uint64_t address, size_t size, unsigned advice, CUmemLocation where) {
     if (advice < CU_MEM_ADVISE_SET_READ_MOSTLY || advice > CU_MEM_ADVISE_UNSET_ACCESSED_BY)
         return call_fail(cudaErrorInvalidValue, "there is no advice number %u", advice);
-    if (advice == CU_MEM_ADVISE_SET_PREFERRED_LOCATION || advice >= CU_MEM_ADVISE_SET_ACCESSED_BY)
-        TRY(device_check_location(where));
+    bool uses_place =
+        advice == CU_MEM_ADVISE_SET_PREFERRED_LOCATION || advice >= CU_MEM_ADVISE_SET_ACCESSED_BY;
+    if (device_check_location((CUmemLocation){where.type, uses_place ? where.id : 0}))
+        return cudaErrorInvalidValue;
     return allocation_require_managed(address, size);
 }
 
-static status copy_batch(const uint64_t *to, const uint64_t *from, const size_t *sizes, size_t count,
-                         CUstream handle) {
+static status copy_batch(const uint64_t *to, const uint64_t *from, const size_t *sizes,
+                         size_t count, CUstream handle) {
     if (!to || !from || !sizes || !count)
         return call_fail(cudaErrorInvalidValue, "the batch is empty");
     for (size_t i = 0; i < count; i++)

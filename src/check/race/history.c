@@ -19,7 +19,8 @@ static void forget_cells(struct object *object, void *context) {
 }
 
 uint32_t blocks_retired_below(void) {
-    while (launches.retired < launches.list.count && !launches.list.items[launches.retired].is_live &&
+    while (launches.retired < launches.list.count &&
+           !launches.list.items[launches.retired].is_live &&
            !work_is_pending(&launches.list.items[launches.retired].work))
         launches.retired++;
     return launches.retired < launches.list.count

@@ -70,7 +70,8 @@ void order_release(const struct access *access, unsigned lane);
 // If not, both halves can be skipped.
 bool order_has_publications(const struct access *access);
 
-// Whether an access that no stream order covers, and which the last full barrier does not cover, precedes a lane.
+// Whether an access that no stream order covers, and which the last full barrier does not cover,
+// precedes a lane.
 bool order_precedes(const struct warp *warp, unsigned lane, record earlier);
 // Whether it would, had the lane executed a fence.
 bool order_lacks_only_fence(const struct warp *warp, unsigned lane, record earlier);

@@ -7,10 +7,8 @@ struct party party_of_record(record r, uint16_t site_id) {
     bool writes = kind_writes(record_kind(r));
     bool is_atomic =
         site && writes && site->op->insn->opcode != OP_ST && kind_is_strong(record_kind(r));
-    return (struct party){is_atomic ? "atomic"
-                          : writes  ? "write"
-                                    : "read",
-                          writes, false, launch, site, r};
+    return (struct party){
+        is_atomic ? "atomic" : writes ? "write" : "read", writes, false, launch, site, r};
 }
 
 struct party party_of_use(const struct use *use) {
@@ -18,8 +16,9 @@ struct party party_of_use(const struct use *use) {
                                         [USE_WRITE] = "write",
                                         [USE_ALLOCATION] = "allocation",
                                         [USE_FREE] = "free",
- [USE_SIGNAL] = "write"};
-    return (struct party){ROLES[use->kind], use->kind != USE_READ, use->kind == USE_SIGNAL, .work = use->work};
+                                        [USE_SIGNAL] = "write"};
+    return (struct party){ROLES[use->kind], use->kind != USE_READ, use->kind == USE_SIGNAL,
+                          .work = use->work};
 }
 
 bool party_is_signalling(const struct party *party) {
@@ -79,7 +78,7 @@ static const char *name_of(struct draft *draft, const struct party *party) {
     if (party->launch)
         return party->role;
     return party->work.function ? draft_printf(draft, "%s by %s", party->role, party->work.function)
-                           : draft_printf(draft, "host %s", party->role);
+                                : draft_printf(draft, "host %s", party->role);
 }
 
 static const char *relation(const struct party *first, const struct party *second) {
@@ -87,7 +86,8 @@ static const char *relation(const struct party *first, const struct party *secon
         return "that is still pending";
     if (!first->launch || first->launch != second->launch)
         return is_child(first) || is_child(second) ? "in another grid"
- : is_node(first) && is_node(second) ? "in another graph node" : "in another stream";
+               : is_node(first) && is_node(second) ? "in another graph node"
+                                                   : "in another stream";
     if (record_block(first->record) != record_block(second->record))
         return "in another block";
     uint32_t a = record_thread(first->record), b = record_thread(second->record);

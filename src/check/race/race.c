@@ -161,8 +161,7 @@ static void before_access(const struct access *access) {
         for_stripes(access, spinlock_take);
     if (!is_watched(access) || warp->block->order->is_out_of_time)
         return;
-    if (is_global &&
-        UNLIKELY(!object->history || object->history->run != current.run))
+    if (is_global && UNLIKELY(!object->history || object->history->run != current.run))
         first_touch(object);
     struct visit visit = visit_for(access, warp_site(warp, warp->frame, access->op));
     if (is_global && UNLIKELY(object->history->has_concurrent_uses))

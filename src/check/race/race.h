@@ -7,7 +7,8 @@ extern const struct observer race_observer;
 
 // Call before a launch that will have the observer. Returns false if it is too large to check.
 bool race_admit(struct launch *launch, const struct work *work);
-// Whether the launch that has just ended or been parked passed a limit, so that part of it went unchecked.
+// Whether the launch that has just ended or been parked passed a limit, so that part of it went
+// unchecked.
 bool race_was_cut_short(void);
 
 // Checks and remembers what a copy, fill, or stream-ordered allocation or free does to an object.

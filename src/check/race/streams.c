@@ -15,7 +15,8 @@ static void check_against_uses(const struct use *use, struct span span) {
             continue;
         if (earlier->kind == USE_SIGNAL && use->kind == USE_READ)
             timeline_current_learns_of(&earlier->work, true);
-        else if (use->kind != USE_SIGNAL || (earlier->kind != USE_SIGNAL && earlier->kind != USE_READ))
+        else if (use->kind != USE_SIGNAL ||
+                 (earlier->kind != USE_SIGNAL && earlier->kind != USE_READ))
             report_race(party_of_use(earlier), party_of_use(use), span.object, at, NULL, NULL);
     }
 }

@@ -71,7 +71,8 @@ static bool writes_same_value(const struct visit *v, unsigned lane, record earli
     const struct access *access = v->access;
     uint8_t mine[UINT8_MAX], theirs[UINT8_MAX];
     unsigned other = record_thread(earlier) % WARP_SIZE;
-    if (checks.is_strict || (access->effects & EFFECT_READ) || access->op->role == ROLE_BUILTIN || !kind_writes(record_kind(earlier)) ||
+    if (checks.is_strict || (access->effects & EFFECT_READ) || access->op->role == ROLE_BUILTIN ||
+        !kind_writes(record_kind(earlier)) ||
         (record_kind(earlier) < KIND_VOLATILE_WRITE &&
          party_of_record(earlier, site).role[0] == 'a'))
         return false;

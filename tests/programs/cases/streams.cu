@@ -1,20 +1,7 @@
-#include "case.cuh"
+#include "../scheduling/common.cuh"
 
 #include <fcntl.h>
 #include <unistd.h>
-
-struct Stream {
-    cudaStream_t handle;
-    explicit Stream(unsigned flags = cudaStreamNonBlocking) {
-        cudaStreamCreateWithFlags(&handle, flags);
-    }
-    ~Stream() {
-        cudaStreamDestroy(handle);
-    }
-    operator cudaStream_t() const {
-        return handle;
-    }
-};
 
 namespace default_stream_orders_only_blocking_streams {
 __global__ void bump(int *cells) {

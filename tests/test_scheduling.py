@@ -1,0 +1,40 @@
+"""Waiting kernels, graphs, child grids and several devices, and the errors that their calls give."""
+
+import re
+
+import pytest
+from harness import LIBRARIES, MODES, PROGRAMS, assert_clean, assert_matches_marks, build, check
+from test_cases import cases
+
+LINKED = f" -rdc=true -Xlinker {LIBRARIES}/gpu/libcuda.so.1"  # for its soname and symbols
+
+
+def modes_of(source):
+    """Only device code differs with -G, and of these only child grids have any of note."""
+    return MODES if source.stem == "children" else ["optimised"]
+
+
+@pytest.mark.parametrize(("source", "name", "lines"), list(cases("scheduling")))
+def test_case(source, name, lines):
+    devices = ["--devices", "2"] if source.stem == "devices" else []
+    for mode in modes_of(source):
+        flags = MODES[mode] + LINKED
+        for jobs in ["1", "3"]:
+            assert_clean(check(*devices, "--jobs", jobs, build(source, flags + " -DFIXED"), name))
+        if any("expect:" in line for _, line in lines):
+            assert_matches_marks(check(*devices, build(source, flags), name), source, lines)
+
+
+def recorded_parts():
+    """A recording is each part's output, under a line that names the part."""
+    for source in sorted((PROGRAMS / "hardware/linked").glob("*.cu")):
+        recording = source.with_suffix(".h100.txt").read_text()
+        for name, output in re.findall(r"== (\w+)\n((?:(?!== ).*\n)*)", recording):
+            yield pytest.param(source, name, output, id=name)
+
+
+@pytest.mark.parametrize(("source", "name", "output"), list(recorded_parts()))
+def test_errors_match_the_hardware(source, name, output):
+    run = check(build(source, MODES["optimised"] + LINKED), name)
+    assert run.stdout == output
+    assert run.report["refusals"] == []
