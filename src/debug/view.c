@@ -112,6 +112,7 @@ static struct record *open_record(unsigned bank, uint32_t depth, const struct vi
 uint64_t view_open(struct thread thread, unsigned bank, const struct view_caller *caller) {
     innermost = roster_position(thread).frame;
     assert(innermost);
+    uint64_t top = RECORD_ADDRESS(bank, innermost->depth);
     *(struct builtins *)view_alias(BUILTINS_ADDRESS) = builtins_of(thread);
     copy_launch_memory(TO_GDB, thread.warp);
     for (struct frame *frame = innermost; frame; frame = frame->caller) {
@@ -127,7 +128,7 @@ uint64_t view_open(struct thread thread, unsigned bank, const struct view_caller
             record->registers[reg] = read_register(frame, reg, thread.lane);
         copy_locals(TO_GDB, frame, thread.lane);
     }
-    return RECORD_ADDRESS(bank, innermost->depth);
+    return top;
 }
 
 uint64_t view_open_host(unsigned bank, const struct view_caller *caller) {

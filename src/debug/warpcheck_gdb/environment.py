@@ -47,6 +47,9 @@ def repair() -> None:
     if inferior.was_attached:
         note("kernels cannot be debugged in a process that was attached to; start it from here")
         return
+    # The dynamic linker is announced again for each namespace; only exec leaves these all zero.
+    if any(register(gdb.newest_frame(), name) for name in ("rbx", "rbp", "rdx", "rsi", "rdi")):
+        return
     words = _words_from(stack)
     arguments = [next(words), *itertools.takewhile(bool, words), 0]
     settings = {

@@ -83,7 +83,8 @@ def _on_new_objfile(event: gdb.NewObjFileEvent) -> None:
         return
     if Path(path).name.startswith("ld-linux") and _is_live():
         environment.repair()
-    is_program = path == event.new_objfile.progspace.filename
+    progspace = gdb.current_progspace()
+    is_program = progspace is not None and path == progspace.filename
     twins.load_file(path, is_program)
     for library in _libraries_of(path) if is_program else []:
         twins.load_file(str(Path(library).resolve()), False)
