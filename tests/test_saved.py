@@ -83,6 +83,9 @@ def test_missing_ranks_are_named(rank, count):
 def test_rank_that_failed_is_named():
     warpcheck("--json", "run.json", faults(), "3", env={"RANK": "0", "WORLD_SIZE": "1"})
     assert "exited with status 3\n  in rank 0\n" in warpcheck("report", "run.json").stdout
+    warpcheck("--json", "aborted.json", faults(), "abort")
+    statuses = [warpcheck("report", path).returncode for path in ["run.json", "aborted.json"]]
+    assert statuses == [3, 134]
 
 
 def test_report_that_cannot_be_printed_fails():

@@ -39,10 +39,21 @@ struct err *merge_saved_reports(struct report *report, char **paths) {
     return NULL;
 }
 
+// Findings come before the programs' own endings, since a launcher stops every rank when one fails.
+static int status_of(const struct report *report) {
+    enum { SIGNAL_BASE = 128 };
+    if (report->refusals.count)
+        return STATUS_CANNOT_CHECK;
+    if (report_count(report, true))
+        return STATUS_FINDINGS;
+    return report->exit_status ?: report->signal ? SIGNAL_BASE + report->signal : 0;
+}
+
 static int merge(const struct options *options) {
     struct report report = {0};
     struct outputs outputs = {0};
-    struct err *err = load_suppressions(&report, options) ?: merge_saved_reports(&report, options->command);
+    struct err *err =
+        load_suppressions(&report, options) ?: merge_saved_reports(&report, options->command);
     // The outputs are no rank's own, and may replace an input.
     if (!err && !(err = outputs_open(&outputs, options, &(struct report){0}))) {
         EACH(pattern, &options->required_kernels)
@@ -50,9 +61,7 @@ static int merge(const struct options *options) {
         outputs_save(&outputs, &report);
         print_report(&report, &outputs, stdout);
     }
-    int status = report.refusals.count         ? STATUS_CANNOT_CHECK
-                 : report_count(&report, true) ? STATUS_FINDINGS
-                                               : 0;
+    int status = status_of(&report);
     struct err *closing = outputs_close(&outputs);
     report_deinit(&report);
     err_destroy(err ? closing : NULL);
@@ -60,7 +69,8 @@ static int merge(const struct options *options) {
 }
 
 int report_command(int argc, char **argv) {
-    static const char *const SHARED[] = {"json", "sarif", "log-file", "suppressions", "gen-suppressions", "require-checked"};
+    static const char *const SHARED[] = {
+        "json", "sarif", "log-file", "suppressions", "gen-suppressions", "require-checked"};
     struct option_row table[COUNT_OF(SHARED) + 1] = {0};
     for (size_t i = 0; i < COUNT_OF(SHARED); i++)
         table[i] = *options_find(RUN_OPTIONS, SHARED[i]);
@@ -74,7 +84,8 @@ int report_command(int argc, char **argv) {
     else if (options.wants_help)
         print_command_help("report", table);
     else if (!options.command[0])
-        status = give_up(err_create(ERR_MALFORMED, "no file given; try warpcheck report run.*.json"));
+        status =
+            give_up(err_create(ERR_MALFORMED, "no file given; try warpcheck report run.*.json"));
     else
         status = merge(&options);
     options_deinit(&options);

@@ -44,6 +44,7 @@ static void judge(struct run *run) {
                         "set-user-ID, or started with LD_AUDIT and LD_PRELOAD cleared",
                         run->options->command[0]);
     report->exit_status = WIFEXITED(run->wait_status) ? WEXITSTATUS(run->wait_status) : 0;
+    report->signal = WIFSIGNALED(run->wait_status) ? WTERMSIG(run->wait_status) : 0;
     report_require_some_kernel(report);
     EACH(pattern, &run->options->required_kernels)
         report_require_kernel(report, *pattern);

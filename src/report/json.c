@@ -135,7 +135,8 @@ void report_write_json(const struct report *report, FILE *out) {
                   "refusals", refusals, "notes", entries_json(&report->notes, false));
     if (report->ranks.count)
         json_object_set_new(root, "ranks", json_ranks(&report->ranks));
-    set_count(root, "exit_status", (uint64_t)report->exit_status);
+    set_count(root, "exit_status", report->exit_status);
+    set_count(root, "signal", report->signal);
     set_count(root, "rank_count", report->rank_count);
     if (report->suppressions.count)
         json_object_update_new(root, json_pack("{so so}", "suppressed",

@@ -30,9 +30,9 @@ typedef VEC(struct report_entry *) report_entries;
 struct report {
     unsigned checks;
     bool on_gpu;
-    bool is_unfinished; // the program is still running
-    int exit_status;    // the program's
-    rank_list ranks;    // that this report speaks for, in a job of
+    bool is_unfinished;          // the program is still running
+    uint8_t exit_status, signal; // how the program ended
+    rank_list ranks;             // that this report speaks for, in a job of
     uint32_t rank_count;
     report_entries findings, suppressed;
     report_entries notes, refusals; // these have no kind

@@ -161,6 +161,20 @@ static void read_job(struct reader *r, const json_t *root) {
             ranks_add(&merger->repeated_ranks, *rank);
 }
 
+// A run notes a signal itself, and a merged report has its notes already.
+static void read_ending(struct reader *r, const json_t *root) {
+    struct report *report = r->report;
+    uint8_t status = (uint8_t)number_of(root, "exit_status");
+    report->exit_status = report->exit_status ?: status;
+    report->signal = report->signal ?: (uint8_t)number_of(root, "signal");
+    if (!status || r->ranks.count > 1)
+        return;
+    struct report_entry *note =
+        report_add_text(report, MESSAGE_NOTE, "the program exited with status %u", status);
+    EACH(rank, &r->ranks)
+        ranks_add(&note->ranks, *rank);
+}
+
 static const struct {
     const char *key;
     struct report_entry model;
@@ -213,13 +227,7 @@ static void read_report(struct merger *merger, const json_t *root) {
     read_coverage(&r, kernel);
     EACH_ITEM(rule, field(root, "suppressions"))
     read_rule(&r, rule);
-    if (number_of(root, "exit_status")) {
-        struct report_entry *note =
-            report_add_text(r.report, MESSAGE_NOTE, "the program exited with status %u",
-                            (unsigned)number_of(root, "exit_status"));
-        EACH(rank, &r.ranks)
-            ranks_add(&note->ranks, *rank);
-    }
+    read_ending(&r, root);
     merger->files++;
     vec_deinit(&r.ranks);
 }
