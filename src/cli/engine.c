@@ -1,6 +1,7 @@
 #include "cli/engine.h"
 
 #include "base/text.h"
+#include "cli/spawn.h"
 #include "gpu/environment.h"
 
 #include <dlfcn.h>
@@ -20,7 +21,7 @@ struct err *engine_parse_kind(struct engine *engine, const char *name) {
 
 static bool names_a_launch(const char *choice) {
     const char *colon = strrchr(choice, ':');
-    return colon && colon != choice && !strchr(choice, '\n') && colon[1] >= '1' &&
+    return colon && colon != choice && !strpbrk(choice, "\t\n") && colon[1] >= '1' &&
            colon[1] <= '9' && !colon[1 + strspn(colon + 1, "0123456789")];
 }
 
@@ -77,7 +78,7 @@ struct err *engine_choose(struct engine *engine) {
 void engine_set_environment(const struct engine *engine) {
     struct text deep = {0};
     EACH(choice, &engine->deep)
-        text_printf(&deep, "%s\n", *choice);
+        text_printf(&deep, "%s\t", *choice);
     setenv(ENV_DEEP, text_string(&deep), 1);
     text_deinit(&deep);
     setenv(ENV_DRIVER, engine->driver, 1);
@@ -85,4 +86,19 @@ void engine_set_environment(const struct engine *engine) {
         setenv(TORCH_NO_CACHING, "1", 1);
         setenv(ENV_TORCH_UNCACHED, "1", 1);
     }
+}
+
+void engine_export(const struct engine *engine, struct environment *environment) {
+    if (!engine->keeps_torch_cache && !getenv(TORCH_NO_CACHING)) {
+        environment_set(environment, TORCH_NO_CACHING, "1");
+        environment_set(environment, ENV_TORCH_UNCACHED, "1");
+    }
+    if (engine->kind != ENGINE_GPU)
+        return;
+    struct text deep = {0};
+    EACH(choice, &engine->deep)
+        text_printf(&deep, "%s\t", *choice);
+    environment_set(environment, ENV_DEEP, text_string(&deep));
+    text_deinit(&deep);
+    environment_set(environment, ENV_DRIVER, engine->driver);
 }

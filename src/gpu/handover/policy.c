@@ -2,12 +2,12 @@
 #include "gpu/coverage.h"
 #include "gpu/handover/handover.h"
 
-// Each line is first, all, none, or KERNEL:N. With no line, it is first.
+// Each choice is first, all, none, or KERNEL:N. With no choice, it is first.
 static void read_choices(struct coverage_record *record, const char *name) {
     record->has_choices = true;
     record->deep_first = !*engine.deep;
-    for (const char *at = engine.deep; *at; at = strchr(at, '\n') + 1) {
-        char *choice = strndup(at, strcspn(at, "\n")), *colon = strrchr(choice, ':');
+    for (const char *at = engine.deep; *at; at = strchr(at, '\t') + 1) {
+        char *choice = strndup(at, strcspn(at, "\t")), *colon = strrchr(choice, ':');
         if (colon) {
             *colon = '\0';
             if (filter_pattern_matches(choice, name))
