@@ -70,9 +70,8 @@ struct err *environment_init(struct environment *environment, const struct optio
     if (err)
         return err;
     environment_append(environment, "LD_AUDIT", audit_module);
-    if (on_gpu)
-        engine_set_environment(&options->engine);
-    else
+    engine_export(&options->engine, environment);
+    if (!on_gpu)
         environment_append(environment, "LD_PRELOAD", "libwarpcheck.so");
     environment_append(environment, "ASAN_OPTIONS", "verify_asan_link_order=0");
     // With an audit module, glibc sizes thread-local storage before it has seen any library.
