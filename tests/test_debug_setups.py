@@ -9,7 +9,7 @@ import time
 import pexpect
 import pytest
 from debugging import FLAGS, TOUR, at, debug, functions_in, line_shown, place, stop_shown, tour
-from harness import NVCC, PROGRAMS, TIMEOUT, WARPCHECK, build
+from harness import NVCC, PROGRAMS, ROOT, TIMEOUT, WARPCHECK, build
 from pygdbmi.gdbcontroller import GdbController
 
 WARPCHECK_GDB = WARPCHECK.with_name("warpcheck-gdb")
@@ -188,3 +188,20 @@ def test_twins_are_removed_when_gdb_ends(tmp_path):
     while list(tmp_path.iterdir()):
         assert time.time() < deadline
         time.sleep(0.05)
+
+
+def test_the_manuals_session():
+    manual = (ROOT / "docs/debugging.md").read_text()
+    transcript = manual.split("```")[1].split("\n(gdb) ")[1:]
+    commands = [each.splitlines()[0] for each in transcript]
+    session = debug(build(ROOT / "examples/saxpy.cu", "-g -G"), *commands)
+    for each, (_, output) in zip(transcript, session.outputs, strict=True):
+        assert all(line in output for line in each.splitlines()[1:]), output
+
+
+def test_a_rebuilt_program_gets_new_twins(tmp_path):
+    program = tmp_path / "tour"
+    shutil.copy(tour("lines"), program)
+    rebuild = f"shell rm {program}; cp {tour()} {program}; touch -d '1 minute' {program}"
+    session = debug(program, "break tour", "run", "kill", rebuild, "run", "print rounds")
+    assert session.value("rounds") == "3"

@@ -74,6 +74,16 @@ static void attach(struct launch *launch) {
     launch->lockstep_blocks = (uint32_t)MIN(LOCKSTEP_THREADS / threads, MAX_LOCKSTEP_BLOCKS);
 }
 
+static void note_unguarded_memory(void) {
+    static bool has_noted;
+    if (has_noted || !(memory_in_use(OBJECT_MANAGED) || memory_in_use(OBJECT_PINNED)))
+        return;
+    has_noted = true;
+    link_send(&(struct message){MESSAGE_NOTE,
+                                .text = "under the debugger, host accesses to pinned and managed "
+                                        "memory are not checked for races"});
+}
+
 enum launch_result debug_run_launch(struct launch *launch,
                                     enum launch_result (*run)(struct launch *)) {
     const struct module_twin *twin = is_debugged ? catalogue_show(launch->kernel->module) : NULL;
@@ -83,6 +93,7 @@ enum launch_result debug_run_launch(struct launch *launch,
     if (is_new) {
         attach(launch);
         wishes_renew();
+        note_unguarded_memory();
     }
     view_list_variables(twin);
     sigset_t interrupt, before;
