@@ -2,6 +2,7 @@
 
 #include "api/context.h"
 #include "api/process.h"
+#include "check/python.h"
 
 #include <errno.h>
 #include <time.h>
@@ -55,6 +56,8 @@ void api_lock_reset(void) {
 
 status call_enter(const char *function, enum api_layer layer, enum call_needs needs) {
     call = (struct call_state){function, layer, .program_errno = errno};
+    // This may take the interpreter's lock, whose holder may be waiting for ours.
+    call.stack = python_stack();
     api_lock();
     TRY(process_admit(needs));
     return context_admit(layer, needs);
