@@ -98,6 +98,7 @@ def test_ranks_never_overwrite_each_other():
         warpcheck("--json", path, faults(), env={"RANK": str(number), "WORLD_SIZE": "3"})
     assert sorted(os.listdir()) == ["own.json", "run.json", "run.rank1.json"]
     assert warpcheck("report", "run.json", "own.json", "--json", "some.json").returncode == 125
+    assert "will not write over" in warpcheck("report", "--json", "run.json", "own.json").stderr
     assert warpcheck("report", "some.json", "run.rank1.json").returncode == 0
 
 

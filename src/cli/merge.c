@@ -39,6 +39,26 @@ struct err *merge_saved_reports(struct report *report, char **paths) {
     return NULL;
 }
 
+// In `report --json run.*.json`, the first rank's file would be taken for the output.
+static struct err *spare_ranks_files(const struct report *report, const struct options *options) {
+    for (enum output_kind kind = 0; kind < OUTPUT_COUNT && report->ranks.count; kind++) {
+        const char *path = options->output_paths[kind];
+        struct stat status;
+        FILE *file =
+            path && !stat(path, &status) && S_ISREG(status.st_mode) ? fopen(path, "re") : NULL;
+        if (!file)
+            continue;
+        bool is_a_ranks =
+            saved_by_another_rank(fileno(file), report->ranks.items[0], report->rank_count);
+        fclose(file);
+        if (is_a_ranks)
+            return err_create(
+                ERR_MALFORMED,
+                "will not write over %s, which is one rank's report; give a different path", path);
+    }
+    return NULL;
+}
+
 // Findings come before the programs' own endings, since a launcher stops every rank when one fails.
 static int status_of(const struct report *report) {
     enum { SIGNAL_BASE = 128 };
@@ -53,7 +73,7 @@ static int merge(const struct options *options) {
     struct report report = {0};
     struct outputs outputs = {0};
     struct err *err =
-        load_suppressions(&report, options) ?: merge_saved_reports(&report, options->command);
+        load_suppressions(&report, options) ?: merge_saved_reports(&report, options->command) ?: spare_ranks_files(&report, options);
     // The outputs are no rank's own, and may replace an input.
     if (!err && !(err = outputs_open(&outputs, options, &(struct report){0}))) {
         EACH(pattern, &options->required_kernels)
