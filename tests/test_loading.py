@@ -52,6 +52,15 @@ def test_separate_compilation_with_a_static_library(flags):
     ]
 
 
+def test_linked_part_without_ptx_is_refused_only_when_used():
+    part = build(PART, f"-x cu -lib -rdc=true {MACHINE_CODE_ONLY}", "libpart.a")
+    run = check(build(HERE / "linked.cu", f"-rdc=true -arch=sm_80 {part}"))
+    assert run.status == 125 and "no PTX" in run.stderr
+    checked = {each["kernel"]: each["checked"]["memory"] for each in run.report["coverage"]}
+    assert checked == {"write_own(int*)": 1, "use_part(int*)": 0}
+    assert "linked with a part that cannot be run" in run.stderr
+
+
 @pytest.fixture
 def driver_user(tmp_path):
     return compile_c(HERE / "driver_user.c", tmp_path / "user", DRIVER)
@@ -127,15 +136,25 @@ def python(script, *arguments, **options):
     return check(sys.executable, "-c", script, *arguments, **options)
 
 
-def test_library_that_is_opened_twice():
-    plugin = build(HERE / "plugin.cu", "-shared -Xcompiler -fPIC -arch=sm_80 -lineinfo", "p.so")
+@pytest.fixture
+def plugin():
+    return build(HERE / "plugin.cu", "-shared -Xcompiler -fPIC -arch=sm_80 -lineinfo", "p.so")
+
+
+def test_devices_share_only_managed_variables(plugin):
+    script = "import ctypes, sys; print([ctypes.CDLL(sys.argv[1]).run(n, 4) for n in (0, 1, 0)])"
+    run = check("--devices", "2", sys.executable, "-c", script, plugin)
+    assert (run.status, run.stdout) == (0, "[104, 204, 308]\n"), run.stderr
+
+
+def test_library_that_is_opened_twice(plugin):
     script = """import ctypes, _ctypes, sys
 for threads in 4, 5:
     plugin = ctypes.CDLL(sys.argv[1])
-    print(plugin.run(threads))
+    print(plugin.run(0, threads))
     _ctypes.dlclose(plugin._handle)"""
     run = python(script, plugin)
-    assert run.stdout == "4\n5\n"
+    assert run.stdout == "104\n105\n"
     assert innermost(run) == [place(HERE / "plugin.cu", "// the write")]
 
 
@@ -143,6 +162,14 @@ def with_stand_in(folder, name, script):
     flags = ["-shared", "-fPIC", "-falign-functions=16", DRIVER]
     library = compile_c(HERE / "stand_in.c", folder / name, *flags)
     return python(f"from ctypes import *\nlib = CDLL('{library}')\n{script}")
+
+
+def test_function_of_a_newer_runtime_is_refused_by_name(plugin, tmp_path):
+    newer = tmp_path / "newer.so"
+    subprocess.run(["objcopy", "--redefine-sym=cudaMalloc=cudaNovel", plugin, newer], check=True)
+    run = python("import ctypes, sys; ctypes.CDLL(sys.argv[1]).run(0, 1)", newer)
+    assert "cudaNovel is not implemented" in run.stderr
+    assert run.report["refusals"]
 
 
 def test_cublas_handle(tmp_path):

@@ -36,13 +36,16 @@ static struct err *parse_image(struct library *library, struct ptx_module **pars
     if (err)
         return err;
     err = ptx_parse_and_link(ptx.units.items, ptx.units.count, parsed);
-    if (ptx.left_out)
+    if (ptx.left_out) {
         library->left_out = arena_strdup(arena, ptx.left_out->text);
-    if (ptx.machine_architecture > ptx.architecture)
+        library->caveat =
+            arena_printf(arena, "linked with a part that cannot be run: %s", library->left_out);
+    } else if (ptx.machine_architecture > ptx.architecture) {
         library->caveat = arena_printf(arena,
                                        "checked as PTX for sm_%u; its machine code for sm_%u may "
                                        "take other __CUDA_ARCH__ branches",
                                        ptx.architecture, ptx.machine_architecture);
+    }
     image_ptx_deinit(&ptx);
     return err;
 }

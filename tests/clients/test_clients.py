@@ -27,6 +27,7 @@ def test_python_kernel(script, tmp_path):
     assert run.kinds == ["out-of-bounds"], run.stderr
     frame = run.findings[0]["sites"][0]["stack"][0]
     assert (frame["file"], frame["line"]) == (str(source), line_of(source, "the write"))
+    assert {site["stack"][0]["file"] for site in run.findings[0]["sites"]} == {str(source)}
 
 
 def clang(folder):
