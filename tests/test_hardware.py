@@ -61,6 +61,14 @@ def test_instructions(family, path):
     assert wrong == []
 
 
+@pytest.mark.parametrize("path", PATHS)
+def test_vector_fetches_agree_with_their_definition(path):
+    run = check(sys.executable, FOLDER / "run_forms.py", "paired", env=PATHS[path])
+    ours = list(digests(run.stdout).values())
+    assert (run.status, len(ours)) == (0, 64), run.stderr
+    assert ours[::2] == ours[1::2]
+
+
 @pytest.mark.parametrize(
     "source", sorted((PROGRAMS / "hardware").glob("*.cu")), ids=lambda s: s.stem
 )

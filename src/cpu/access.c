@@ -181,7 +181,7 @@ void transfer_store(const struct access *access) {
     }
 }
 
-static void transfer_nothing(const struct access *access) {
+void transfer_nothing(const struct access *access) {
     (void)access;
 }
 

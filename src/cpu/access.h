@@ -84,7 +84,7 @@ void access_gather(struct access *request, const uint64_t addresses[WARP_SIZE],
                    uint8_t texels[WARP_SIZE][LARGEST_TEXEL]);
 
 // Plain transfers for any size, object and lanes. The vector handlers cover the common cases.
-access_transfer transfer_load, transfer_store, transfer_atomic;
+access_transfer transfer_load, transfer_store, transfer_atomic, transfer_nothing;
 
 // Reads for the engine's own use, on behalf of a lane. A fault is reported and gives false.
 bool access_read(struct warp *warp, const struct op *op, unsigned lane, uint64_t address,

@@ -24,7 +24,7 @@ void matrix_read(const struct op *op, const uint8_t *rows, unsigned first_source
     }
 }
 
-void matrix_write(const struct op *op, struct warp *warp, const uint64_t *cells) {
+static void write_sums(const struct op *op, struct warp *warp, const uint64_t *cells) {
     const struct fragment *f = &op->product->d;
     for (unsigned element = 0; element < f->elements; element++) {
         uint8_t *row = warp->rows + wide_result(op, fragment_register(f, element));
@@ -51,17 +51,6 @@ struct dot {
     uint64_t c;
 };
 
-static uint64_t integer_dot(struct dot dot) {
-    const struct product *p = dot.op->product;
-    bool differs = ptx_has(dot.op->insn, MOD(XOR));
-    int64_t sum = (int32_t)dot.c;
-    for (unsigned k = 0; k < p->a.columns; k++) {
-        uint64_t a = dot.a[k], b = dot.b[(size_t)dot.partners[k] * p->b.columns];
-        sum += (int64_t)(differs ? a ^ b : a * b);
-    }
-    return ptx_has(dot.op->insn, MOD(SATFINITE)) ? saturate(PTX_S32, sum) : (uint64_t)sum;
-}
-
 static uint64_t double_dot(struct dot dot) {
     const struct product *p = dot.op->product;
     double sum = f64_from(dot.c);
@@ -80,20 +69,13 @@ static uint64_t batched_dot(struct dot dot) {
     return float_encode(p->d.type, p->d.type == PTX_F16 ? sum : sum + c, ROUND_NEAREST);
 }
 
-static void read_factor(const struct op *op, const uint8_t *rows, unsigned first_source,
-                        const struct fragment *f, uint64_t *cells) {
-    matrix_read(op, rows, first_source, f, cells);
-    for (unsigned i = 0; ptx_is_signed(f->type) && i < f->rows * f->columns; i++)
-        cells[i] = extend_bits(cells[i], ptx_bits(f->type), true);
-}
-
 const struct op *exec_multiply_exactly(const struct op *op, struct warp *warp) {
     static const int MODES[] = {FE_TONEAREST, FE_TOWARDZERO, FE_DOWNWARD, FE_UPWARD};
     const struct product *p = op->product;
-    uint64_t a[MAX_MATRIX_CELLS], b[MAX_MATRIX_CELLS], sums[MAX_RESULT_CELLS];
+    uint64_t a[MAX_RESULT_CELLS], b[MAX_RESULT_CELLS], sums[MAX_RESULT_CELLS];
     uint8_t partners[MAX_PRODUCT_DEPTH];
-    read_factor(op, warp->rows, 0, &p->a, a);
-    read_factor(op, warp->rows, p->a.registers, &p->b, b);
+    matrix_read(op, warp->rows, 0, &p->a, a);
+    matrix_read(op, warp->rows, p->a.registers, &p->b, b);
     matrix_read(op, warp->rows, p->a.registers + p->b.registers, &p->c, sums);
     fesetround(MODES[rounding_of(op->insn)]);
     for (size_t row = 0; row < p->d.rows; row++) {
@@ -101,17 +83,15 @@ const struct op *exec_multiply_exactly(const struct op *op, struct warp *warp) {
         for (size_t column = 0; column < p->d.columns; column++) {
             uint64_t *sum = &sums[row * p->d.columns + column];
             struct dot dot = {op, a + row * p->a.columns, b + column, partners, *sum};
-            *sum = p->is_batched          ? batched_dot(dot)
-                   : p->a.type == PTX_F64 ? double_dot(dot)
-                                          : integer_dot(dot);
+            *sum = p->is_batched ? batched_dot(dot) : double_dot(dot);
         }
     }
     fesetround(FE_TONEAREST);
-    matrix_write(op, warp, sums);
+    write_sums(op, warp, sums);
     return wide_end(op);
 }
 
-static void check_alignment(const struct op *op, struct warp *warp) {
+void matrix_check_alignment(const struct op *op, struct warp *warp) {
     const struct fragment *f = op->fragment;
     unsigned lead = first_lane(warp->mask), bits = ptx_bits(f->type);
     unsigned line_bytes = (matrix_is_column_major(op->insn, 0) ? f->rows : f->columns) * bits / 8;
@@ -136,44 +116,10 @@ static void check_alignment(const struct op *op, struct warp *warp) {
     text_deinit(&text);
 }
 
-const struct op *exec_fragment_address(const struct op *op, struct warp *warp) {
-    const struct fragment *f = op->fragment;
-    bool is_column_major = matrix_is_column_major(op->insn, 0);
-    unsigned column_bits = (unsigned)__builtin_ctz(f->columns), bits = ptx_bits(f->type);
-    if (!op->offset)
-        check_alignment(op, warp);
-    EACH_BIT(lane, warp->mask) {
-        uint64_t row = f->lane_cells[lane] >> column_bits,
-                 column = f->lane_cells[lane] & (f->columns - 1);
-        uint64_t cells = ((is_column_major ? column : row) + (uint64_t)op->offset) *
-                             op_source(op, warp->rows, 1, lane) +
-                         (is_column_major ? row : column);
-        op_set_result(op, warp->rows, 0, lane,
-                      op_source(op, warp->rows, 0, lane) + cells * bits / 8);
-    }
-    return op + 1;
-}
-
 const struct op *exec_load_matrix_rows(const struct op *op, struct warp *warp) {
     uint32_t running = warp->mask;
     if ((warp->mask &= matrix_row_lanes(op->insn)))
         op->inner(op, warp);
     warp->mask = running;
-    return op + 1;
-}
-
-const struct op *exec_spread_matrix(const struct op *op, struct warp *warp) {
-    uint32_t words[MAX_RESULTS][WARP_SIZE];
-    for (unsigned i = 0; i < op->source_count; i++)
-        memcpy(words[i], warp->rows + op->sources[i], ROW_BYTES);
-    for (unsigned result = 0; result < op->result_count; result++) {
-        uint32_t *row = (uint32_t *)(warp->rows + op->results[result]);
-        EACH_BIT(lane, warp->mask) {
-            struct half_place low = spread_source(op->insn, result, lane, 0),
-                              high = spread_source(op->insn, result, lane, 1);
-            row[lane] = (words[low.source][low.lane] >> low.shift & UINT16_MAX) |
-                        words[high.source][high.lane] >> high.shift << 16;
-        }
-    }
     return op + 1;
 }

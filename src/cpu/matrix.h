@@ -37,22 +37,21 @@ void matrix_partners(const struct op *op, const uint8_t *rows, unsigned row, uin
 // Reads the fragment that starts at one of a wide operation's sources, as the bits of its cells.
 void matrix_read(const struct op *op, const uint8_t *rows, unsigned first_source,
                  const struct fragment *fragment, uint64_t *cells);
-void matrix_write(const struct op *op, struct warp *warp, const uint64_t *cells);
+// For the operation that computes a transfer's first addresses, from the matrix's and its stride.
+void matrix_check_alignment(const struct op *op, struct warp *warp);
 
 // Waits for the whole warp. Its source is a mask of every lane.
 op_handler exec_matrix_meet;
-// Products of integers, bits and doubles, and those that hardware runs as plain arithmetic.
+// Products of doubles, and batched ones, which hardware runs as plain arithmetic.
 op_handler exec_multiply_exactly;
-// From a matrix's address and stride, each lane's address in row or column `offset` onward.
-op_handler exec_fragment_address;
-// ldmatrix: eight lanes for each matrix load a row each, by op->inner, and then spread them.
-op_handler exec_load_matrix_rows, exec_spread_matrix;
+// ldmatrix: eight lanes for each matrix load a row each, by op->inner. The rows are then spread.
+op_handler exec_load_matrix_rows;
 
 static inline uint32_t matrix_row_lanes(const struct ptx_insn *insn) {
     return ptx_has(insn, MOD(X4)) ? ALL_LANES : ptx_has(insn, MOD(X2)) ? 0xffff : 0xff;
 }
 
-// Where ldmatrix or movmatrix takes one half of a lane's result from.
+// Where one half of a lane's result comes from. All but ldmatrix transpose one register.
 struct half_place {
     unsigned source, lane, shift;
 };
@@ -60,8 +59,10 @@ struct half_place {
 static inline struct half_place spread_source(const struct ptx_insn *insn, unsigned result,
                                               unsigned lane, unsigned half) {
     unsigned across = lane % 4 * 2 + half, down = lane / 4;
-    unsigned row = ptx_has(insn, MOD(TRANSPOSE)) ? across : down, column = across + down - row;
-    if (insn->opcode == OP_MOVMATRIX)
+    bool is_loaded = insn->opcode == OP_LDMATRIX;
+    unsigned row = !is_loaded || ptx_has(insn, MOD(TRANSPOSE)) ? across : down,
+             column = across + down - row;
+    if (!is_loaded)
         return (struct half_place){0, 4 * row + column / 2, column % 2 * 16};
     return (struct half_place){column / 2, 8 * result + row, column % 2 * 16};
 }

@@ -28,28 +28,38 @@ static const char *family_of(unsigned dimensions, bool is_layered, bool is_cubem
                                            : "1D or 2D";
 }
 
+static const char *family_wanted(const struct ptx_insn *insn) {
+    struct geometry g = geometry_of(insn);
+    return family_of(g.axes, g.is_layered, g.is_cubemap,
+                     insn->qualifiers[0] == QUALIFIER_1D && insn->types[1] == PTX_S32);
+}
+
+static const char *family_given(const struct texture *texture) {
+    return family_of(texture->dimensions, texture->is_layered, texture->is_cubemap,
+                     texture->is_buffer);
+}
+
+bool texture_suits(const struct ptx_insn *insn, const struct texture *texture) {
+    if (!texture || texture->is_destroyed || texture->is_surface != (insn->opcode >= OP_SUQ))
+        return false;
+    return insn->opcode > OP_TLD4_A || family_wanted(insn) == family_given(texture) ||
+           (texture->is_cubemap && geometry_of(insn).axes == 2);
+}
+
 static void describe_misuse(const struct ptx_insn *insn, const struct texture *texture,
                             uint64_t handle, struct text *text) {
     bool wants_surface = insn->opcode >= OP_SUQ;
     const char *noun = wants_surface ? "surface" : "texture";
-    struct geometry g = geometry_of(insn);
-    if (!texture) {
+    if (!texture)
         text_printf(text, "access through the handle %#llx, which is not a %s object",
                     (unsigned long long)handle, noun);
-    } else if (texture->is_destroyed) {
+    else if (texture->is_destroyed)
         text_printf(text, "access through a %s object that has been destroyed", noun);
-    } else if (texture->is_surface != wants_surface) {
+    else if (texture->is_surface != wants_surface)
         text_printf(text, "%s access through a %s object", noun,
                     wants_surface ? "texture" : "surface");
-    } else if (g.axes && !wants_surface) {
-        const char *wanted =
-                       family_of(g.axes, g.is_layered, g.is_cubemap,
-                                 insn->qualifiers[0] == QUALIFIER_1D && insn->types[1] == PTX_S32),
-                   *given = family_of(texture->dimensions, texture->is_layered, texture->is_cubemap,
-                                      texture->is_buffer);
-        if (wanted != given && !(texture->is_cubemap && g.axes == 2))
-            text_printf(text, "%s fetch from a %s texture", wanted, given);
-    }
+    else
+        text_printf(text, "%s fetch from a %s texture", family_wanted(insn), family_given(texture));
 }
 
 const struct texture *texture_of_lanes(const struct op *op, struct warp *warp, uint32_t *lanes) {
@@ -60,10 +70,10 @@ const struct texture *texture_of_lanes(const struct op *op, struct warp *warp, u
         same |= (uint32_t)(handles[lane] == handle) << lane;
     *lanes &= same;
     const struct texture *texture = texture_find(handle);
+    if (LIKELY(texture_suits(op->insn, texture)))
+        return texture;
     struct text text = {0};
     describe_misuse(op->insn, texture, handle, &text);
-    if (LIKELY(!text.length))
-        return texture;
     bool is_destroyed = texture && texture->is_destroyed;
     struct object record = {.kind = OBJECT_ARRAY, .is_freed = is_destroyed};
     record.allocated.host = texture ? texture->created : NULL;

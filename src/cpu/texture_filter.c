@@ -3,7 +3,7 @@
 #include "cpu/scalar.h"
 #include "cpu/texture_fetch.h"
 
-enum { GUARD_BITS = 4, SUM_GUARD_BITS = 15, NO_EXPONENT = -400 };
+enum { SUM_GUARD_BITS = 15, NO_EXPONENT = -400 };
 
 static int64_t largest_integer(enum ptx_type type) {
     return (int64_t)low_bits(ptx_bits(type) - ptx_is_signed(type));
@@ -84,7 +84,7 @@ static float blend_floats(enum ptx_type type, const struct footprint *footprint,
         }
         if (!isfinite(plain))
             continue;
-        int unit = largest + 1 - precision - GUARD_BITS;
+        int unit = largest + 1 - precision - TEXEL_GUARD_BITS;
         int64_t sum = 0;
         EACH_BIT(tap, footprint->taps & plane)
             sum += (int64_t)(values[tap] * power_of_two(-unit)) * footprint->weights[tap];

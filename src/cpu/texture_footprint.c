@@ -65,11 +65,7 @@ static int64_t fixed_point(const struct fetch *fetch, float coordinate,
                            const struct texel_grid *grid, unsigned axis, bool filters) {
     double place = f32_flushed(coordinate);
     if (fetch->texture->sampler.normalises_coordinates || fetch->geometry.is_cubemap) {
-        // A normalised coordinate keeps more bits in a larger texture.
-        uint32_t longest = MAX(grid->size[0], grid->size[1]);
-        if (fetch->texture->dimensions == 3)
-            longest = MAX(longest, 4 * grid->size[2]);
-        double steps = longest > 1 << 16 ? 0x1p23 : longest > 1 << 13 ? 0x1p22 : 0x1p21;
+        double steps = texture_steps(fetch->texture, grid);
         place = (double)floor_of(place * steps) / steps * grid->size[axis];
     }
     return filters ? floor_of(place * FULL_WEIGHT + 0.5) - FULL_WEIGHT / 2
@@ -88,15 +84,11 @@ static int64_t addressed(int64_t index, int64_t size, enum address_mode mode) {
     return phase < size ? phase : period - 1 - phase;
 }
 
-static unsigned share(unsigned weight, unsigned fraction) {
-    return (weight * fraction + FULL_WEIGHT / 2) >> WEIGHT_BITS;
-}
-
 // The weights are whole numbers that add up exactly.
 static void weigh_plane(uint16_t weights[TAPS_PER_PLANE], unsigned total, unsigned x, unsigned y) {
-    unsigned right = share(total, x), left = total - right;
-    weights[0] = (uint16_t)share(left, FULL_WEIGHT - y);
-    weights[3] = (uint16_t)share(right, y);
+    unsigned right = weight_share(total, x), left = total - right;
+    weights[0] = (uint16_t)weight_share(left, FULL_WEIGHT - y);
+    weights[3] = (uint16_t)weight_share(right, y);
     weights[1] = (uint16_t)(right - weights[3]);
     weights[2] = (uint16_t)(left - weights[0]);
 }
@@ -170,7 +162,7 @@ static void add_level(const struct fetch *fetch, const struct position *p, unsig
         spanned |= (unsigned)(spans[axis].fraction || fetch->gathers) << axis;
     }
     uint16_t *weights = footprint->weights + first_tap;
-    unsigned far = weight - share(weight, FULL_WEIGHT - spans[2].fraction);
+    unsigned far = weight - weight_share(weight, FULL_WEIGHT - spans[2].fraction);
     weigh_plane(weights, weight - far, spans[0].fraction, spans[1].fraction);
     if (spans[2].fraction)
         weigh_plane(weights + TAPS_PER_PLANE, far, spans[0].fraction, spans[1].fraction);

@@ -31,3 +31,5 @@ FAMILIES = {
     "query": texture_forms.query_forms,
     "surface": texture_forms.surface_forms,
 }
+# These are compared with each other, and so are not recorded.
+UNRECORDED = {"paired": texture_forms.paired_forms}

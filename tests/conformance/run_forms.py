@@ -9,7 +9,7 @@ import hashlib
 from pathlib import Path
 
 from driver import Device
-from families import FAMILIES
+from families import FAMILIES, UNRECORDED
 
 PRELUDE = """.version 8.7
 .target sm_90
@@ -48,7 +48,7 @@ def main():
     args = parser.parse_args()
     device, raw = Device(), []
     for family in args.families:
-        for form, results in run(device, list(dict.fromkeys(FAMILIES[family]()))):
+        for form, results in run(device, list(dict.fromkeys((FAMILIES | UNRECORDED)[family]()))):
             print(digest(form, results), form.text)
             raw.append(results)
     device.release()

@@ -166,6 +166,16 @@ def format_forms():
         yield TextureForm(code, GEOMETRIES["2d"], place)
 
 
+def paired_forms():
+    """Pairs that must agree: a fetch that has a vector handler, and one that has not."""
+    for name, filtered, normalized in product(FORMATS, [False, True], [False, True]):
+        scaled = name in ("u8", "s8", "u16", "s16") and (filtered or normalized)
+        texture = replace(GEOMETRIES["2d"], format=name, scaled=scaled, normalized=normalized)
+        form = fetch("2d", replace(texture, filtered=filtered, edges=normalized))
+        yield form
+        yield replace(form, code=form.code.replace("tex", "tex.level").replace("];", "], 0.0;"))
+
+
 def addressing_forms():
     for (geometry, texture), filtered in product(GEOMETRIES.items(), [False, True]):
         texture = replace(texture, filtered=filtered)

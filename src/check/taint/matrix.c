@@ -96,7 +96,8 @@ static void step_spread(struct warp *warp, const struct op *op) {
 }
 
 bool taint_step_matrix(struct warp *warp, const struct op *op) {
-    if (!op->result_count || op->insn->opcode <= OP_WMMA_STORE)
+    bool stays_in_lane = op->insn->opcode <= OP_WMMA_STORE && (op->size || op->element_size);
+    if (!op->result_count || stays_in_lane)
         return false;
     if (matrix_is_product(op->insn))
         step_product(warp, op);

@@ -5,13 +5,14 @@
 
 static op_handler *find_vector_form(const struct decoder *d, const struct op *op,
                                     const struct ptx_insn *insn, ptx_modifiers modifiers) {
-    for (const struct vector_form *form = d->vector->forms; form->opcode; form++)
-        if (form->opcode == insn->opcode && (form->first_types >> insn->types[0] & 1) &&
-            (form->second_types >> insn->types[1] & 1) && form->modifiers == modifiers &&
-            op->result_count == 1 && op->result_widths[0] == form->widths[0] &&
-            op->source_count == form->source_count &&
-            !memcmp(op->source_widths, form->widths + 1, op->source_count))
-            return form->run;
+    for (size_t table = 0; table < COUNT_OF(d->vector->forms); table++)
+        for (const struct vector_form *form = d->vector->forms[table]; form->opcode; form++)
+            if (form->opcode == insn->opcode && (form->first_types >> insn->types[0] & 1) &&
+                (form->second_types >> insn->types[1] & 1) && form->modifiers == modifiers &&
+                op->result_count == 1 && op->result_widths[0] == form->widths[0] &&
+                op->source_count == form->source_count &&
+                !memcmp(op->source_widths, form->widths + 1, op->source_count))
+                return form->run;
     return NULL;
 }
 
@@ -90,9 +91,11 @@ static void decode_packing(struct decoder *d, bool packs) {
     static const uint8_t WORDS[] = {WIDTH_32, WIDTH_32};
     const uint8_t *part_widths = packs ? op.source_widths : op.result_widths,
                   *whole_width = packs ? op.result_widths : op.source_widths;
-    if (op.element_size == 4 && *whole_width == WIDTH_64 &&
-        !memcmp(part_widths, WORDS, sizeof WORDS))
+    bool is_pair = parts.count == 2 && !memcmp(part_widths, WORDS, sizeof WORDS);
+    if (is_pair && op.element_size == 4 && *whole_width == WIDTH_64)
         op.run = packs ? d->vector->pack_words : d->vector->unpack_words;
+    if (is_pair && op.element_size == 2 && *whole_width == WIDTH_32)
+        op.run = packs ? d->vector->pack_halves : d->vector->unpack_halves;
     emit(d, op);
 }
 

@@ -30,7 +30,7 @@ static void decode_product(struct decoder *d) {
                      register_type(operands[i]));
     if (p->is_sparse)
         list_operand(d, &sources, 4, 1, PTX_B32);
-    bool is_fused = ptx_is_float(p->a.type) && p->a.type != PTX_F64 && !p->is_batched;
+    bool is_fused = p->a.type != PTX_F64 && !p->is_batched;
     emit_wide(
         d,
         (struct op){is_fused ? d->vector->multiply_matrices : exec_multiply_exactly, .product = p},
@@ -40,7 +40,7 @@ static void decode_product(struct decoder *d) {
 // A fragment on its way to or from memory, a piece at a time.
 struct transfer {
     const struct fragment *fragment;
-    bool is_load;
+    bool is_load, is_transposed;
     struct op access;
     unsigned run, pieces;          // elements in a piece, and pieces in a register
     value_id addresses[MAX_LINES]; // by row or column
@@ -64,7 +64,8 @@ static void emit_addresses(struct decoder *d, struct transfer *t) {
         unsigned line = place_of_piece(d, t, piece).line;
         if (t->addresses[line])
             continue;
-        struct op op = {exec_fragment_address, .role = ROLE_COMPUTE, .offset = line, .fragment = f};
+        struct op op = {d->vector->fragment_address, .role = ROLE_COMPUTE, .offset = line,
+                        .fragment = f};
         add_source(d, &op, base);
         add_source(d, &op, stride);
         add_result(d, &op, t->addresses[line] = value_temporary(d, d->values.items[base].width));
@@ -84,6 +85,18 @@ static void emit_piece(struct decoder *d, const struct transfer *t, unsigned pie
 
 static void emit_register(struct decoder *d, const struct transfer *t, unsigned index,
                           value_id whole) {
+    if (t->is_transposed) {
+        value_id in_memory = value_temporary(d, WIDTH_32);
+        struct op turn = {d->vector->spread_matrix};
+        add_source(d, &turn, t->is_load ? in_memory : whole);
+        add_result(d, &turn, t->is_load ? whole : in_memory);
+        if (t->is_load)
+            emit_piece(d, t, index, in_memory);
+        emit(d, turn);
+        if (!t->is_load)
+            emit_piece(d, t, index, in_memory);
+        return;
+    }
     if (t->pieces == 1) {
         emit_piece(d, t, index, whole);
         return;
@@ -116,7 +129,13 @@ static void decode_transfer(struct decoder *d) {
     if (d->problem)
         return;
     unsigned held = f->elements / f->registers;
-    t.run = held > 1 && !cell_in_memory(insn, f, f->element_cells[1]).line ? held : 1;
+    bool is_contiguous = held > 1 && !cell_in_memory(insn, f, f->element_cells[1]).line;
+    // A register of halves is an 8x8 tile, which can cross memory's lines as words and be turned.
+    t.is_transposed = held == 2 && !is_contiguous;
+    for (unsigned lane = 0; t.is_transposed && lane < WARP_SIZE; lane++)
+        f->lane_cells[lane] = (uint16_t)(f->lane_cells[lane] % f->columns * f->columns +
+                                         f->lane_cells[lane] / f->columns);
+    t.run = is_contiguous || t.is_transposed ? held : 1;
     t.pieces = held / t.run;
     t.access =
         memory_op(d, &insn->operands[t.is_load], insn->space, t.run * ptx_bits(f->type) / 8, 1);
@@ -146,7 +165,7 @@ static void decode_spread(struct decoder *d) {
         emit(d, load);
     }
     list_operand(d, &results, 0, count_lanes(matrix_row_lanes(insn)) / 8, PTX_B32);
-    emit_wide(d, (struct op){exec_spread_matrix}, &results, &words);
+    emit_wide(d, (struct op){d->vector->spread_matrix}, &results, &words);
 }
 
 // An access is ordered with what the warp's lanes do before and after it, since they make it as

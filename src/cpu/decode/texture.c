@@ -39,7 +39,10 @@ static void decode_fetch(struct decoder *d) {
         (insn->types[1] != PTX_F32 &&
          (insn->types[1] != PTX_S32 || insn->opcode != OP_TEX || geometry_of(insn).is_cubemap)))
         refuse(d, UNSUPPORTED_FORM);
-    emit_wide(d, (struct op){exec_texture_fetch}, &results, &sources);
+    bool is_plain = insn->opcode == OP_TEX && axes <= 2 && !geometry_of(insn).is_layered &&
+                    sources.count == 1 + axes && ptx_bytes(ptx_element_type(insn->types[0])) == 4;
+    emit_wide(d, (struct op){is_plain ? d->vector->fetch_texture : exec_texture_fetch}, &results,
+              &sources);
     // No array is sparse, so every texel is resident.
     struct ptx_operand_list named = ptx_items(&insn->operands[0]);
     if (named.count > results.count)

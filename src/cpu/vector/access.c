@@ -3,8 +3,6 @@
 #include "cpu/access.h"
 #include "cpu/vector/lanes.h"
 
-#define INLINE static inline __attribute__((always_inline))
-
 // Fills in the offsets from the object's base. Returns the lanes that are in bounds and aligned.
 INLINE uint32_t measure(const struct op *op, const struct warp *warp, struct place place,
                         struct access *access) {
@@ -44,7 +42,8 @@ INLINE bool origins_agree(const struct op *op, const struct warp *warp, struct p
         return origins[lead] - place.base <= size || !is_device_address(origins[lead]);
     int32_t foreign[WARP_SIZE];
     ALL_LANES_AT_ONCE(lane)
-    foreign[lane] = (origins[lane] - place.base > size) & is_device_address(origins[lane]) ? -1 : 0;
+        foreign[lane] =
+            (origins[lane] - place.base > size) & is_device_address(origins[lane]) ? -1 : 0;
     return !(lanes_flagged(foreign) & warp->mask);
 }
 
@@ -54,7 +53,7 @@ INLINE bool follows_stride(const struct access *access, uint32_t stride) {
     uint32_t origin = access->offsets[lead] - lead * stride;
     int32_t off_pattern[WARP_SIZE];
     ALL_LANES_AT_ONCE(lane)
-    off_pattern[lane] = access->offsets[lane] != origin + (uint32_t)lane * stride ? -1 : 0;
+        off_pattern[lane] = access->offsets[lane] != origin + (uint32_t)lane * stride ? -1 : 0;
     return !(lanes_flagged(off_pattern) & access->lanes);
 }
 

@@ -1,53 +1,15 @@
 // Vector versions of the arithmetic that compilers emit most. tests/conformance holds each to the
 // hardware's results, as it does the scalar definitions.
-#include "cpu/floats.h"
-#include "cpu/vector/lanes.h"
+#include "cpu/vector/forms.h"
 
-typedef uint32_t u32;
-typedef int32_t s32;
-typedef uint64_t u64;
-typedef int64_t s64;
-typedef float f32;
-typedef double f64;
-
-#define T(type) TYPE_BIT(type)
-#define NONE T(NO_TYPE)
-#define I16 (T(B16) | T(U16) | T(S16))
-#define I32 (T(B32) | T(U32) | T(S32))
-#define I64 (T(B64) | T(U64) | T(S64))
-#define BU32 (T(B32) | T(U32))
-#define BU64 (T(B64) | T(U64))
-#define ANY32 (I16 | I32 | T(F32) | T(F16) | T(BF16) | T(F16X2) | T(BF16X2))
-#define ANY64 (I64 | T(F64))
 #define CANONICAL f32_canonical
 #define FTZ f32_flushed
 #define FLUSHED(value) f32_flushed(f32_canonical(value))
-
-// Selects by masking, since a conditional on floats would stop the loop from being vectorised.
-static inline f32 choose(bool first, f32 a, f32 b) {
-    u32 mask = first ? UINT32_MAX : 0;
-    return f32_from((f32_bits(a) & mask) | (f32_bits(b) & ~mask));
-}
 
 // Flushes a product as the scalar definition does, given the same product of doubled operands.
 static inline f32 flushed_product(f32 product, f32 doubled) {
     return FLUSHED(choose((fabsf(product) <= FLT_MIN) & (fabsf(doubled) < 2 * FLT_MIN),
                           copysignf(0, product), product));
-}
-
-static inline f32 smaller(f32 a, f32 b) {
-    return CANONICAL(
-        choose(a == b, f32_from(f32_bits(a) | f32_bits(b)), choose((a < b) | (b != b), a, b)));
-}
-
-static inline f32 larger(f32 a, f32 b) {
-    return CANONICAL(
-        choose(a == b, f32_from(f32_bits(a) & f32_bits(b)), choose((a > b) | (b != b), a, b)));
-}
-
-static inline s32 truncated(f32 a) {
-    s32 inside = (s32)choose((a > -0x1p31F) & (a < 0x1p31F), a, 0);
-    return inside | (a >= 0x1p31F ? INT32_MAX : 0) | (a <= -0x1p31F ? INT32_MIN : 0);
 }
 
 // Doubles divide 32-bit integers exactly, and unlike integer division they vectorise.
@@ -63,14 +25,6 @@ static inline u32 unsigned_quotient(u32 a, u32 b) {
         ((f64)(s32)(a ^ 0x80000000) + BIAS) / ((f64)(s32)((b < 2 ? 2 : b) ^ 0x80000000) + BIAS);
     u32 trivial = b < 2 ? UINT32_MAX : 0;
     return ((u32)(s32)quotient & ~trivial) | (a & trivial) | (b ? 0 : UINT32_MAX);
-}
-
-static inline u32 low_mask(u32 count) {
-    return count > 31 ? UINT32_MAX : (UINT32_C(1) << (count & 31)) - 1;
-}
-
-static inline u32 shifted_left(u32 a, u32 count) {
-    return a << (count & 31) & (count > 31 ? 0 : UINT32_MAX);
 }
 
 static inline u32 shifted_right(u32 a, u32 count) {
@@ -104,6 +58,12 @@ static inline u32 shifted_right(u32 a, u32 count) {
     X(rsqrt_ftz,    RSQRT, T(F32), NONE, MOD(APPROX) | MOD(FTZ), f32, f32, CANONICAL(1 / sqrtf(FTZ(a)))) \
     X(ex2_f32,      EX2,  T(F32), NONE, MOD(APPROX), f32, f32, CANONICAL(f32_exp2(a))) \
     X(ex2_ftz,      EX2,  T(F32), NONE, MOD(APPROX) | MOD(FTZ), f32, f32, FLUSHED(f32_exp2(a))) \
+    X(lg2_ftz,      LG2,  T(F32), NONE, MOD(APPROX) | MOD(FTZ), f32, f32, CANONICAL(log2f(FTZ(a)))) \
+    X(sin_ftz,      SIN,  T(F32), NONE, MOD(APPROX) | MOD(FTZ), f32, f32, CANONICAL(sinf(FTZ(a)))) \
+    X(cos_ftz,      COS,  T(F32), NONE, MOD(APPROX) | MOD(FTZ), f32, f32, CANONICAL(cosf(a))) \
+    X(lg2_f32,      LG2,  T(F32), NONE, MOD(APPROX), f32, f32, CANONICAL(log2f(a))) \
+    X(sin_f32,      SIN,  T(F32), NONE, MOD(APPROX), f32, f32, CANONICAL(sinf(a))) \
+    X(cos_f32,      COS,  T(F32), NONE, MOD(APPROX), f32, f32, CANONICAL(cosf(a))) \
     X(widen_u32,    CVT,  I64, T(U32), 0, u64, u32, a) \
     X(widen_s32,    CVT,  I64, T(S32), 0, s64, s32, a) \
     X(extend_s32,   CVT,  I64, T(S32), 0, s64, s64, (s32)a) \
@@ -181,12 +141,6 @@ static inline u32 shifted_right(u32 a, u32 count) {
       flushed_product(fmaf(FTZ(a), FTZ(b), FTZ(c)), fmaf(2 * FTZ(a), FTZ(b), 2 * FTZ(c)))) \
     X(fma_f64,  FMA, T(F64), 0, f64, f64, fma(a, b, c))
 
-#define ORDERED_TESTS(X, name, types, modifiers, type, x, y) /* ..., the operands as compared */ \
-    X(name##_lt, types, (modifiers) | MOD(LT), type, (x) < (y)) \
-    X(name##_le, types, (modifiers) | MOD(LE), type, (x) <= (y)) \
-    X(name##_gt, types, (modifiers) | MOD(GT), type, (x) > (y)) \
-    X(name##_ge, types, (modifiers) | MOD(GE), type, (x) >= (y)) \
-    X(name##_eq, types, (modifiers) | MOD(EQ), type, (x) == (y))
 #define INTEGER_TESTS(X, name, types, type, x, y) \
     ORDERED_TESTS(X, name, types, 0, type, x, y) X(name##_ne, types, MOD(NE), type, (x) != (y))
 #define FLOAT_TESTS(X, name, types, modifiers, type, x, y) \
@@ -208,33 +162,6 @@ static inline u32 shifted_right(u32 a, u32 count) {
     X(mov_pred, MOV, 1, a) X(not_pred, NOT, 1, ~a) \
     X(and_pred, AND, 2, a & b) X(or_pred, OR, 2, a | b) X(xor_pred, XOR, 2, a ^ b)
 
-#define HANDLER(name) static const struct op *name(const struct op *op, struct warp *warp)
-#define UNARY_HANDLER(name, opcode, first, second, modifiers, R, A, expression) \
-    HANDLER(name) { \
-        const A *x = SOURCE(A, 0); \
-        SET_RESULT(R, 0, ({ A a = x[lane]; expression; })); \
-        return op + 1; \
-    }
-#define BINARY_HANDLER(name, opcode, types, modifiers, R, A, B, expression) \
-    HANDLER(name) { \
-        const A *x = SOURCE(A, 0); const B *y = SOURCE(B, 1); \
-        SET_RESULT(R, 0, ({ A a = x[lane]; B b = y[lane]; expression; })); \
-        return op + 1; \
-    }
-#define TERNARY_HANDLER(name, opcode, types, modifiers, R, A, expression) \
-    HANDLER(name) { \
-        const A *x = SOURCE(A, 0), *y = SOURCE(A, 1); const R *z = SOURCE(R, 2); \
-        SET_RESULT(R, 0, ({ A a = x[lane], b = y[lane]; R c = z[lane]; expression; })); \
-        return op + 1; \
-    }
-#define TEST_HANDLER(name, types, modifiers, A, expression) \
-    HANDLER(name) { \
-        const A *x = SOURCE(A, 0), *y = SOURCE(A, 1); \
-        s32 flags[WARP_SIZE]; \
-        ALL_LANES_AT_ONCE(lane) { A a = x[lane], b = y[lane]; flags[lane] = (expression) ? -1 : 0; } \
-        set_predicate(op, warp, lanes_flagged(flags)); \
-        return op + 1; \
-    }
 #define PREDICATE_HANDLER(name, opcode, count, expression) \
     HANDLER(name) { \
         u32 a = *SOURCE(u32, 0), b __attribute__((unused)) = *SOURCE(u32, (count) - 1); \
@@ -257,14 +184,6 @@ PREDICATE_FORMS(PREDICATE_HANDLER)
 SELECT_HANDLER(selp_32, u32)
 SELECT_HANDLER(selp_64, u64)
 
-#define UNARY_ROW(name, opcode, first, second, modifiers, R, A, expression) \
-    {OP_##opcode, first, second, modifiers, {sizeof(R), sizeof(A)}, 1, name},
-#define BINARY_ROW(name, opcode, types, modifiers, R, A, B, expression) \
-    {OP_##opcode, types, NONE, modifiers, {sizeof(R), sizeof(A), sizeof(B)}, 2, name},
-#define TERNARY_ROW(name, opcode, types, modifiers, R, A, expression) \
-    {OP_##opcode, types, NONE, modifiers, {sizeof(R), sizeof(A), sizeof(A), sizeof(R)}, 3, name},
-#define TEST_ROW(name, types, modifiers, A, expression) \
-    {OP_SETP, types, NONE, modifiers, {WIDTH_PREDICATE, sizeof(A), sizeof(A)}, 2, name},
 #define PREDICATE_ROW(name, opcode, count, expression) {OP_##opcode, T(PRED), NONE, 0, {0}, count, name},
 
 const struct vector_form VECTOR(vector_forms)[] = {

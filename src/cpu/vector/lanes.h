@@ -12,9 +12,14 @@
 #define VECTOR(name) name##_portable
 #endif
 
-extern const struct vector_form VECTOR(vector_forms)[];
+#define INLINE static inline __attribute__((always_inline))
+
+extern const struct vector_form VECTOR(vector_forms)[], VECTOR(half_forms)[], VECTOR(bit_forms)[];
 op_handler VECTOR(exec_load), VECTOR(exec_store), VECTOR(exec_atomic);
-op_handler VECTOR(exec_load_frame), VECTOR(exec_store_frame), VECTOR(exec_multiply_matrices);
+op_handler VECTOR(exec_load_frame), VECTOR(exec_store_frame);
+op_handler VECTOR(exec_multiply_matrices), VECTOR(exec_fragment_address),
+    VECTOR(exec_spread_matrix);
+op_handler VECTOR(exec_fetch_texture);
 
 // A result may be in the same register as a source, but each lane touches only its own part.
 #ifdef __clang__
@@ -48,12 +53,12 @@ static inline uint32_t lanes_flagged(const int32_t flags[WARP_SIZE]) {
 
 static inline void blend_32(uint32_t *into, const uint32_t *from, uint32_t lanes) {
     ALL_LANES_AT_ONCE(lane)
-    into[lane] ^= (into[lane] ^ from[lane]) & (lanes & LANE_BITS[lane] ? UINT32_MAX : 0);
+        into[lane] ^= (into[lane] ^ from[lane]) & (lanes & LANE_BITS[lane] ? UINT32_MAX : 0);
 }
 
 static inline void blend_64(uint64_t *into, const uint64_t *from, uint32_t lanes) {
     ALL_LANES_AT_ONCE(lane)
-    into[lane] ^= (into[lane] ^ from[lane]) & (lanes & LANE_BITS[lane] ? UINT64_MAX : 0);
+        into[lane] ^= (into[lane] ^ from[lane]) & (lanes & LANE_BITS[lane] ? UINT64_MAX : 0);
 }
 
 static inline bool may_clobber(const struct op *op, const struct warp *warp) {
@@ -81,7 +86,7 @@ static inline void result_end(const struct op *op, struct warp *warp, unsigned i
     do {                                                        \
         __typeof__(type) *row_ = result_begin(op, warp, index); \
         ALL_LANES_AT_ONCE(lane)                                 \
-        row_[lane] = (type)(expression);                        \
+            row_[lane] = (type)(expression);                    \
         result_end(op, warp, index, row_, sizeof(type));        \
     } while (0)
 

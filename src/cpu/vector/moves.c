@@ -53,8 +53,22 @@ static const struct op *unpack_words(const struct op *op, struct warp *warp) {
     return op + 1;
 }
 
+static const struct op *pack_halves(const struct op *op, struct warp *warp) {
+    const uint32_t *low = SOURCE(uint32_t, 0), *high = SOURCE(uint32_t, 1);
+    SET_RESULT(uint32_t, 0, high[lane] << 16 | (low[lane] & UINT16_MAX));
+    return op + 1;
+}
+
+static const struct op *unpack_halves(const struct op *op, struct warp *warp) {
+    uint32_t whole[WARP_SIZE];
+    memcpy(whole, SOURCE(uint32_t, 0), sizeof whole);
+    SET_RESULT(uint32_t, 0, whole[lane] & UINT16_MAX);
+    SET_RESULT(uint32_t, 1, whole[lane] >> 16);
+    return op + 1;
+}
+
 const struct vector_set VECTOR(vector_set) = {
-    .forms = VECTOR(vector_forms),
+    .forms = {VECTOR(vector_forms), VECTOR(half_forms), VECTOR(bit_forms)},
     .load = VECTOR(exec_load),
     .store = VECTOR(exec_store),
     .atomic = VECTOR(exec_atomic),
@@ -66,5 +80,10 @@ const struct vector_set VECTOR(vector_set) = {
     .either_origin = either_origin,
     .pack_words = pack_words,
     .unpack_words = unpack_words,
+    .pack_halves = pack_halves,
+    .unpack_halves = unpack_halves,
+    .fragment_address = VECTOR(exec_fragment_address),
+    .spread_matrix = VECTOR(exec_spread_matrix),
+    .fetch_texture = VECTOR(exec_fetch_texture),
     .multiply_matrices = VECTOR(exec_multiply_matrices),
 };

@@ -89,8 +89,7 @@ __global__ void multiply(const half *right, int rows_kept, float *out) {
     unsigned *x = (unsigned *)a.x;
     // clang-format off
     asm volatile("wmma.load.a.sync.aligned.row.m16n16k16.f16 {%0,%1,%2,%3,%4,%5,%6,%7}, [%8];"
-        : "=r"(x[0]), "=r"(x[1]), "=r"(x[2]), "=r"(x[3]), "=r"(x[4]), "=r"(x[5]), "=r"(x[6]), "=r"(x[7])
-        : "l"(padded) : "memory"); // expect: uninit
+        : "=r"(x[0]), "=r"(x[1]), "=r"(x[2]), "=r"(x[3]), "=r"(x[4]), "=r"(x[5]), "=r"(x[6]), "=r"(x[7]) : "l"(padded) : "memory"); // expect: uninit
     // clang-format on
     load_matrix_sync(b, right, 16);
     mma_sync(sum, a, b, sum);

@@ -1,0 +1,101 @@
+// forms.h: turns a table of expressions on one lane into vector handlers, and into their rows.
+#pragma once
+
+#include "cpu/floats.h"
+#include "cpu/vector/lanes.h"
+
+typedef uint32_t u32;
+typedef int32_t s32;
+typedef uint64_t u64;
+typedef int64_t s64;
+typedef float f32;
+typedef double f64;
+
+#define T(type) TYPE_BIT(type)
+#define NONE T(NO_TYPE)
+#define I16 (T(B16) | T(U16) | T(S16))
+#define I32 (T(B32) | T(U32) | T(S32))
+#define I64 (T(B64) | T(U64) | T(S64))
+#define BU32 (T(B32) | T(U32))
+#define BU64 (T(B64) | T(U64))
+#define ANY32 (I16 | I32 | T(F32) | T(F16) | T(BF16) | T(F16X2) | T(BF16X2))
+#define ANY64 (I64 | T(F64))
+
+// Selects by masking, since a conditional on floats would stop the loop from being vectorised.
+static inline f32 choose(bool first, f32 a, f32 b) {
+    u32 mask = first ? UINT32_MAX : 0;
+    return f32_from((f32_bits(a) & mask) | (f32_bits(b) & ~mask));
+}
+
+static inline f32 smaller(f32 a, f32 b) {
+    return f32_canonical(
+        choose(a == b, f32_from(f32_bits(a) | f32_bits(b)), choose((a < b) | (b != b), a, b)));
+}
+
+static inline f32 larger(f32 a, f32 b) {
+    return f32_canonical(
+        choose(a == b, f32_from(f32_bits(a) & f32_bits(b)), choose((a > b) | (b != b), a, b)));
+}
+
+static inline u32 choose_bits(bool first, u32 a, u32 b) {
+    return b ^ ((a ^ b) & (first ? UINT32_MAX : 0));
+}
+
+static inline s32 truncated(f32 a) {
+    s32 inside = (s32)choose((a > -0x1p31F) & (a < 0x1p31F), a, 0);
+    return inside | (a >= 0x1p31F ? INT32_MAX : 0) | (a <= -0x1p31F ? INT32_MIN : 0);
+}
+
+static inline u32 low_mask(u32 count) {
+    return count > 31 ? UINT32_MAX : (UINT32_C(1) << (count & 31)) - 1;
+}
+
+static inline u32 shifted_left(u32 a, u32 count) {
+    return a << (count & 31) & (count > 31 ? 0 : UINT32_MAX);
+}
+
+// clang-format off
+#define ORDERED_TESTS(X, name, types, modifiers, type, x, y) /* ..., the operands as compared */ \
+    X(name##_lt, types, (modifiers) | MOD(LT), type, (x) < (y)) \
+    X(name##_le, types, (modifiers) | MOD(LE), type, (x) <= (y)) \
+    X(name##_gt, types, (modifiers) | MOD(GT), type, (x) > (y)) \
+    X(name##_ge, types, (modifiers) | MOD(GE), type, (x) >= (y)) \
+    X(name##_eq, types, (modifiers) | MOD(EQ), type, (x) == (y))
+
+#define HANDLER(name) static const struct op *name(const struct op *op, struct warp *warp)
+#define UNARY_HANDLER(name, opcode, first, second, modifiers, R, A, expression) \
+    HANDLER(name) { \
+        const A *x = SOURCE(A, 0); \
+        SET_RESULT(R, 0, ({ A a = x[lane]; expression; })); \
+        return op + 1; \
+    }
+#define BINARY_HANDLER(name, opcode, types, modifiers, R, A, B, expression) \
+    HANDLER(name) { \
+        const A *x = SOURCE(A, 0); const B *y = SOURCE(B, 1); \
+        SET_RESULT(R, 0, ({ A a = x[lane]; B b = y[lane]; expression; })); \
+        return op + 1; \
+    }
+#define TERNARY_HANDLER(name, opcode, types, modifiers, R, A, expression) \
+    HANDLER(name) { \
+        const A *x = SOURCE(A, 0), *y = SOURCE(A, 1); const R *z = SOURCE(R, 2); \
+        SET_RESULT(R, 0, ({ A a = x[lane], b = y[lane]; R c = z[lane]; expression; })); \
+        return op + 1; \
+    }
+#define TEST_HANDLER(name, types, modifiers, A, expression) \
+    HANDLER(name) { \
+        const A *x = SOURCE(A, 0), *y = SOURCE(A, 1); \
+        s32 flags[WARP_SIZE]; \
+        ALL_LANES_AT_ONCE(lane) { A a = x[lane], b = y[lane]; flags[lane] = (expression) ? -1 : 0; } \
+        set_predicate(op, warp, lanes_flagged(flags)); \
+        return op + 1; \
+    }
+
+#define UNARY_ROW(name, opcode, first, second, modifiers, R, A, expression) \
+    {OP_##opcode, first, second, modifiers, {sizeof(R), sizeof(A)}, 1, name},
+#define BINARY_ROW(name, opcode, types, modifiers, R, A, B, expression) \
+    {OP_##opcode, types, NONE, modifiers, {sizeof(R), sizeof(A), sizeof(B)}, 2, name},
+#define TERNARY_ROW(name, opcode, types, modifiers, R, A, expression) \
+    {OP_##opcode, types, NONE, modifiers, {sizeof(R), sizeof(A), sizeof(A), sizeof(R)}, 3, name},
+#define TEST_ROW(name, types, modifiers, A, expression) \
+    {OP_SETP, types, NONE, modifiers, {WIDTH_PREDICATE, sizeof(A), sizeof(A)}, 2, name},
+// clang-format on
