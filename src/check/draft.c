@@ -13,10 +13,16 @@ struct known {
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct map known_findings, known_notices;
 
+static atomic_bool are_blocks_muted;
+
+void draft_mute_blocks(bool is_on) {
+    are_blocks_muted = is_on;
+}
+
 bool draft_begin(struct draft *draft, struct occurrence occurrence) {
     static uint64_t host_events;
     unsigned check = finding_kinds[occurrence.kind].check;
-    if (check && !(checks.enabled & check))
+    if ((check && !(checks.enabled & check)) || (occurrence.block && are_blocks_muted))
         return false;
     uint64_t key[] = {occurrence.kind, (uintptr_t)occurrence.first, (uintptr_t)occurrence.second,
                       occurrence.variant};

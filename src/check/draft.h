@@ -30,6 +30,9 @@ void draft_count_again(struct occurrence occurrence);
 bool draft_begin_notice(struct draft *draft, enum message_type type, const void *key);
 void draft_send(struct draft *draft);
 
+// While this is on, what the CPU engine's blocks do yields no finding.
+void draft_mute_blocks(bool is_on);
+
 // Sends a note or refusal with no site, unless the same text has been sent before.
 void notice(enum message_type type, const char *format, ...) PRINTF_LIKE(2);
 

@@ -123,11 +123,28 @@ static bool suits(const struct standin *standin, const struct request *request,
     return true;
 }
 
+// NVIDIA's libraries can get memory from the driver by ways that we do not see.
+static void adopt_unknown_roots(const struct standin *standin, const struct arguments *arguments) {
+    EACH(root, &standin->code.roots) {
+        uint64_t pointer = pointer_at(root, arguments);
+        CUdeviceptr base = 0;
+        size_t size = 0;
+        if (pointer >> 32 && !allocation_at(pointer) &&
+            !driver.cuMemGetAddressRange(&base, &size, pointer) && !allocation_at(base) &&
+            !allocation_at(base + size - 1) &&
+            allocation_after(base) == allocation_after(base + size - 1))
+            allocations_add(SOURCE_IMPORT, OBJECT_DEVICE, base, size)->context =
+                standin->kernel->context;
+    }
+}
+
 // The first launch gets a stand-in that is fitted to it, which later ones use if they can.
 static struct standin *choose_standin(struct gpu_kernel *kernel, const struct request *request,
                                       const struct arguments *arguments, bool is_for_graph) {
     unsigned variant = STANDIN_FITTED | (is_for_graph ? STANDIN_FOR_GRAPH : 0);
-    if (!suits(kernel_standin(kernel, variant, request->shape), request, arguments))
+    const struct standin *fitted = kernel_standin(kernel, variant, request->shape);
+    adopt_unknown_roots(fitted, arguments);
+    if (!suits(fitted, request, arguments))
         variant &= ~(unsigned)STANDIN_FITTED;
     struct standin *standin = standin_load(kernel_standin(kernel, variant, request->shape));
     if (!standin->function || !needs_tight_standin(standin, request))
@@ -141,14 +158,15 @@ struct standin *launch_prepare(struct gpu_kernel *kernel, const struct request *
                                struct arguments *arguments) {
     struct standin *standin = choose_standin(kernel, request, arguments, graph_cell);
     struct launch_extra *extra = &arguments->extra;
-    extra->table = standin->function ? graph_cell ?: bounds_table(kernel->context) : 0;
-    if (!extra->table) {
+    bool needs_table = standin->function && standin->code.uses_table;
+    extra->table = graph_cell ?: needs_table ? bounds_table(kernel->context) : 0;
+    if (!standin->function || (needs_table && !extra->table)) {
         coverage_note(kernel, "%s",
                       standin->problem ?: "the device had no memory left for checking");
         return NULL;
     }
     if (standin->code.passed_through && !standin->has_run)
-        coverage_note(kernel, "%u matrix, surface, bulk or cluster access%s ran unchecked",
+        coverage_note(kernel, "%u surface, bulk or cluster access%s ran unchecked",
                       standin->code.passed_through, standin->code.passed_through == 1 ? "" : "es");
     standin->has_run = true;
     extra->tag = remember(summarise_request(request, stack), graph_cell);

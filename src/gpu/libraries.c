@@ -24,6 +24,10 @@ static struct err *parse(const struct instance *instance, struct ptx_module **pt
         return ptx_parse_and_link(library->linked.units.items, library->linked.units.count, ptx);
     struct image_ptx image;
     struct err *err = image_extract_ptx(library->image, IMAGE_SIZE_UNKNOWN, architecture, &image);
+    if (err && err->code == ERR_UNSUPPORTED) {
+        err_destroy(err);
+        return err_create(ERR_UNSUPPORTED, "it has no PTX; if it is yours, add -lineinfo");
+    }
     if (err)
         return err;
     if (image.architecture > architecture)
@@ -148,6 +152,9 @@ static void load(struct instance *instance) {
         err_destroy(err);
         return;
     }
+    EACH(function, &ptx->functions)
+        instance->launches_from_device |=
+            !(*function)->has_body && strstr((*function)->name, "LaunchDevice");
     instance->needs_every_kernel = instrument_needs_every_kernel(ptx);
 }
 

@@ -22,6 +22,7 @@ struct instance {
     struct module *module;
     const char *problem;
     bool needs_every_kernel; // see instrument.h
+    bool launches_from_device;
     VEC(struct allocation *) variables;
     struct map kernels; // by name
 };

@@ -123,7 +123,21 @@ static CUresult get_function(struct call_in_flight *call, void **handle, void *k
     return result;
 }
 
-// A handle that came from an enumeration has to be asked about.
+// A function that the driver made from a kernel, as it does for a graph's node, belongs to a module
+// that we may never have been shown.
+static struct library *library_of_function(CUfunction handle, const char *name) {
+    for (size_t i = 0; i < names.capacity; i++) {
+        const struct kernel_name *known = names.entries[i].value;
+        CUfunction function = NULL;
+        if (known && !known->is_function && !strcmp(known->name, name) &&
+            !driver.cuKernelGetFunction(&function, *(const CUkernel *)names.entries[i].key) &&
+            function == handle)
+            return known->library;
+    }
+    return NULL;
+}
+
+// A handle that came from an enumeration or a graph has to be asked about.
 const struct kernel_name *name_of_kernel(CUfunction handle) {
     const struct kernel_name *known = value_of(&names, handle);
     const char *name = NULL;
@@ -132,7 +146,8 @@ const struct kernel_name *name_of_kernel(CUfunction handle) {
     if (known || !handle)
         return known;
     if (!driver.cuFuncGetModule(&module, handle) && !driver.cuFuncGetName(&name, handle))
-        return add_name(handle, value_of(&libraries, module), name, true);
+        return add_name(handle, value_of(&libraries, module) ?: library_of_function(handle, name),
+                        name, true);
     if (!driver.cuKernelGetLibrary(&library, (CUkernel)handle) &&
         !driver.cuKernelGetName(&name, (CUkernel)handle))
         return add_name(handle, value_of(&libraries, library), name, false);

@@ -79,6 +79,7 @@ static bool run_on_mirror(struct gpu_kernel *kernel, const struct request *reque
     mirror_begin(context, depth == DEPTH_DEBUGGED);
     enum launch_result result =
         depth == DEPTH_DEBUGGED ? debug_run_launch(&launch, launch_run) : launch_run(&launch);
+    draft_mute_blocks(false);
     timeline_host_waits_for_all();
     struct oversight seen = overseer_result();
     bool is_done = depth == DEPTH_DEBUGGED && !seen.problem && result == LAUNCH_OK;
@@ -87,7 +88,7 @@ static bool run_on_mirror(struct gpu_kernel *kernel, const struct request *reque
     mirror_end();
     memory_visit_live(free_heap_block, NULL);
     free((void *)launch.arguments);
-    coverage_count_handover(kernel, seen.blocks_finished, launch.block_count,
+    coverage_count_handover(kernel, seen.problem ? 0 : seen.blocks_finished, launch.block_count,
                             seen.problem ? 0 : covered & ~checks_cut_short());
     if (seen.problem)
         note_failure(kernel, depth, seen.problem);
@@ -121,6 +122,8 @@ bool hand_over(struct gpu_kernel *kernel, const struct request *request,
     const char *problem = NULL;
     if (request->has_clusters || kernel->on_cpu->function->needs_cluster)
         problem = "it uses clusters";
+    else if (kernel->instance->launches_from_device)
+        problem = "its module launches kernels from the device";
     else if (!await_stream(request->stream, depth == DEPTH_SAMPLE ? SAMPLE_PATIENCE_SECONDS
                                                                   : WHOLE_PATIENCE_SECONDS))
         problem = "the work before it did not finish";

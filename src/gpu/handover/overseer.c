@@ -27,6 +27,8 @@ double monotonic_seconds(void) {
 static void stop(struct launch *launch, const char *problem) {
     const char *none = NULL;
     atomic_compare_exchange_strong(&run.problem, &none, problem);
+    if (problem) // the blocks that are running go on, with values that mean nothing
+        draft_mute_blocks(true);
     launch_fail(launch, LAUNCH_UNSUPPORTED);
 }
 

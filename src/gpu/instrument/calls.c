@@ -24,6 +24,7 @@ void put_context(struct rewriter *r) {
 void put_support_call(struct rewriter *r, const char *name, const char *const *arguments,
                       const char *const *results) {
     size_t count = 0, result_count = 0;
+    r->job->code->uses_table |= !strcmp(name, "find") || !strcmp(name, "check");
     while (results && results[result_count])
         result_count++;
     line(r, "{");
@@ -111,6 +112,7 @@ static enum site_kind name_callee(struct rewriter *r, const struct ptx_operand *
     r->job->code->uses_heap |= is_heap_function(symbol->name);
     if (!is_heap_function(symbol->name) && strcmp(symbol->name, "vprintf") != 0)
         refuse_kernel(r->job, "it calls %s, which has no PTX", symbol->name);
+    r->job->code->uses_table |= is_heap_function(symbol->name);
     return strcmp(symbol->name, "free") != 0 ? SITE_CALL : SITE_FREE;
 }
 

@@ -153,6 +153,16 @@ void put_group_test(struct rewriter *r, const struct group *group) {
     line(r, "or.pred %%wc_bad, %%wc_bad, %%wc_p;");
 }
 
+// Sets %wc_v to the bytes from a tile's first to its last.
+static void put_tile_size(struct rewriter *r, const struct use *use) {
+    if (use->stride && use->stride->kind == OPERAND_REGISTER)
+        line(r, "mov.u32 %%wc_v, %s;", register_name(r, use->stride->reg));
+    else
+        line(r, "mov.u32 %%wc_v, %ld;",
+             use->stride ? use->stride->value : use->row_bytes / use->size);
+    line(r, "mad.lo.u32 %%wc_v, %%wc_v, %u, %u;", (use->rows - 1) * use->size, use->row_bytes);
+}
+
 // Sets %wc_t to the size, alignment and flags, as __wc_check takes them.
 static void put_description(struct rewriter *r, const struct use *use, bool is_final) {
     struct origin origin = origin_of(&r->origins, use->address);
@@ -160,7 +170,9 @@ static void put_description(struct rewriter *r, const struct use *use, bool is_f
     unsigned flags = (use->space == SPACE_SHARED ? RECORD_SHARED : 0) |
                      (use->space == SPACE_LOCAL ? RECORD_LOCAL : 0) |
                      (is_final ? RECORD_STRICT : 0);
-    if (limit && limit->kind == OPERAND_REGISTER && register_bits(r, limit->reg) == 32)
+    if (use->rows)
+        put_tile_size(r, use);
+    else if (limit && limit->kind == OPERAND_REGISTER && register_bits(r, limit->reg) == 32)
         line(r, "mov.u32 %%wc_v, %s;", register_name(r, limit->reg));
     else
         line(r, "mov.u32 %%wc_v, %ld;",
@@ -199,6 +211,9 @@ static void put_full_check(struct rewriter *r, const struct use *use) {
     uint32_t past = r->job->label_count++;
     line(r, "mov.pred %%wc_p, %%wc_ok;");
     put_limit_condition(r, use, "%wc_p");
+    if (use->lanes)
+        line(r, "mov.u32 %%wc_w, %%laneid;\nsetp.lt.and.u32 %%wc_p, %%wc_w, %u, %%wc_p;",
+             use->lanes);
     line(r, "@!%%wc_p bra $wc_past%u;", past);
     bool is_final = put_pointer_and_bounds(r, use);
     line(r, "add.s64 %%wc_a, %%wc_a, %ld;", offset_of(use));
@@ -241,6 +256,9 @@ void put_checked_insn(struct rewriter *r, const struct ptx_insn *insn) {
     line(r, "mov.pred %%wc_bad, %%wc_ok;");
     for (size_t i = 0; i < count; i++)
         put_full_check(r, &uses[i]);
+    if (uses->is_collective) // all of the warp or none of it
+        line(r, "xor.pred %%wc_p, %%wc_bad, %%wc_ok;\nvote.sync.any.pred %%wc_p, %%wc_p, -1;\n"
+                "not.pred %%wc_p, %%wc_p;\nand.pred %%wc_ok, %%wc_bad, %%wc_p;");
     put_insn(r, insn, "%wc_ok");
     line(r, "xor.pred %%wc_bad, %%wc_bad, %%wc_ok;");
     struct ptx_operand_list results = results_of(insn);

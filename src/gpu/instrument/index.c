@@ -183,7 +183,7 @@ static struct span_of_values values_of(struct rewriter *r, const struct ptx_insn
 }
 
 bool is_provably_sound(struct rewriter *r, const struct use *use) {
-    if (use->space != SPACE_SHARED || use->address->kind != OPERAND_REGISTER)
+    if (use->space != SPACE_SHARED || use->rows || use->address->kind != OPERAND_REGISTER)
         return false;
     unsigned steps = 0;
     struct span_of_values values = values_of(r, use->insn, use->address, &steps);

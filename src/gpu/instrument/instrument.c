@@ -69,6 +69,8 @@ static void put_statements(struct rewriter *r, const char *at) {
             put_call(r, insn);
         } else if (insn->opcode == OP_TRAP) {
             put_trap(r, insn);
+        } else if (find_checked_uses(r, insn, uses) && uses->is_collective) {
+            put_checked_insn(r, insn);
         } else if (find_checked_uses(r, insn, uses)) {
             insn = put_run(r, insn);
             i = (size_t)(insn - function->insns.items);

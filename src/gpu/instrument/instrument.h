@@ -64,7 +64,7 @@ struct checked_code {
     bool assumes_block;
     VEC(struct code_symbol) symbols;
     bool writes_anywhere; // and not only through its roots and variables
-    bool uses_heap;
+    bool uses_table, uses_heap;
     bool may_wait;           // for other blocks, which must then be resident
     uint32_t passed_through; // instructions that access memory unchecked
 };

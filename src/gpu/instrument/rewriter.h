@@ -28,6 +28,11 @@ struct use {
     bool reads, writes;
     // Of an asynchronous copy: a register with the bytes really read, or a predicate for none.
     const struct ptx_operand *limit;
+    // Of a matrix, which the whole warp must reach together.
+    bool is_collective;
+    uint32_t lanes; // that give addresses; 0 if all give the same
+    uint32_t rows, row_bytes;
+    const struct ptx_operand *stride; // in elements of `size` bytes; NULL if there is no gap
 };
 enum { MAX_USES = 2 };
 

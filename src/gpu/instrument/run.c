@@ -83,7 +83,8 @@ static bool is_pure(const struct ptx_insn *insn) {
 // Lanes may take different copies, so nothing at which they meet can be in a run.
 static bool can_be_copied(const struct ptx_insn *insn) {
     struct use uses[MAX_USES];
-    return ptx_ops[insn->opcode].unit == UNIT_ALU || find_uses(insn, uses);
+    return ptx_ops[insn->opcode].unit == UNIT_ALU ||
+           (find_uses(insn, uses) && !uses->is_collective);
 }
 
 static bool add_uses(struct run *run, const struct ptx_insn *insn) {

@@ -41,10 +41,59 @@ static size_t find_copy_uses(const struct ptx_insn *insn, struct use uses[MAX_US
     return uses[1].limit && limit->kind == OPERAND_INTEGER && !limit->value ? 1 : 2;
 }
 
+// wmma.load.{a,b,c} or wmma.store.d, with .row or .col and .mMnNkK
+static size_t find_tile_use(const struct ptx_insn *insn, struct use *use) {
+    struct token name = lexer_next(insn->text);
+    struct shape shape = shape_of(insn);
+    bool is_load = starts_with(insn->text, "wmma.load.");
+    const char *sizes = memmem(name.text, name.length, ".m", 2),
+               which = strchr(name.text + 5, '.')[1];
+    // The types that are smaller than a byte have no size.
+    if (!sizes || !shape.size || insn->operand_count < 2)
+        return 0;
+    char *at = NULL;
+    uint32_t m = (uint32_t)strtoul(sizes + 2, &at, 10), n = (uint32_t)strtoul(at + 1, &at, 10),
+             k = (uint32_t)strtoul(at + 1, &at, 10);
+    uint32_t height = which == 'b' ? k : m, width = which == 'a' ? k : n;
+    bool is_by_rows = memmem(name.text, name.length, ".row", 4);
+    *use = (struct use){insn,
+                        &insn->operands[is_load],
+                        shape.space,
+                        shape.size,
+                        is_load,
+                        !is_load,
+                        .is_collective = true,
+                        .rows = is_by_rows ? height : width,
+                        (is_by_rows ? width : height) * shape.size,
+                        insn->operand_count > 2 ? &insn->operands[2] : NULL};
+    return use->address->is_address;
+}
+
+// ldmatrix and stmatrix: eight lanes for each matrix give the address of a row.
+static size_t find_rows_use(const struct ptx_insn *insn, struct use *use) {
+    enum { ROW_BYTES = 16, ROWS = 8 };
+    bool is_load = insn->text[0] == 'l';
+    if (insn->operand_count < 2 || !memmem(insn->text, insn->text_length, ".m8n8", 5))
+        return 0;
+    *use = (struct use){insn,
+                        &insn->operands[is_load],
+                        shape_of(insn).space,
+                        ROW_BYTES,
+                        is_load,
+                        !is_load,
+                        .is_collective = true,
+                        ROWS * (uint32_t)ptx_items(&insn->operands[!is_load]).count};
+    return use->address->is_address;
+}
+
 size_t find_uses(const struct ptx_insn *insn, struct use uses[MAX_USES]) {
     const char *text = insn->text;
     if (starts_with(text, "cp.async.ca.") || starts_with(text, "cp.async.cg."))
         return find_copy_uses(insn, uses);
+    if (starts_with(text, "wmma.load.") || starts_with(text, "wmma.store."))
+        return find_tile_use(insn, uses);
+    if (starts_with(text, "ldmatrix.") || starts_with(text, "stmatrix."))
+        return find_rows_use(insn, uses);
     bool is_load = starts_with(text, "ld.") || starts_with(text, "ldu."),
          is_store = starts_with(text, "st."), has_result = is_load || starts_with(text, "atom.");
     if ((!has_result && !is_store && !starts_with(text, "red.")) || insn->operand_count < 2)
@@ -62,8 +111,8 @@ static bool needs_check(const struct rewriter *r, struct use *use) {
     const struct ptx_variable *fixed = address->kind == OPERAND_REGISTER
                                            ? r->depot.stack_pointers[address->reg]
                                            : ptx_operand_variable(address);
-    if (fixed && address->value >= 0 && (uint64_t)address->value + use->size <= fixed->size &&
-        address->value % use->size == 0)
+    if (fixed && !use->rows && address->value >= 0 &&
+        (uint64_t)address->value + use->size <= fixed->size && address->value % use->size == 0)
         return false;
     // A function's parameters have no address that lasts.
     if (origin.kind == ORIGIN_VARIABLE

@@ -2,6 +2,7 @@
 #include "../cases/case.cuh"
 
 #include <cassert>
+#include <mma.h>
 
 namespace past_the_end {
 __global__ void twice(int *values, int last) {
@@ -303,6 +304,27 @@ bool run() {
 }
 } // namespace asynchronous_copy
 CASE(asynchronous_copy)
+
+namespace matrices {
+using namespace nvcuda;
+#define LOAD_ROWS "ldmatrix.sync.aligned.m8n8.x1.shared.b16 {%0}, [%1];"
+__global__ void move(const float *in, int stride, int first_row, float *out) {
+    __shared__ float4 rows[8];
+    wmma::fragment<wmma::accumulator, 16, 16, 16, float> tile;
+    wmma::load_matrix_sync(tile, in, stride, wmma::mem_row_major); // expect: out-of-bounds
+    rows[threadIdx.x % 8] = {2, 2, 2, 2};
+    __syncthreads();
+    unsigned word, row = __cvta_generic_to_shared(rows + first_row + threadIdx.x);
+    asm volatile(LOAD_ROWS : "=r"(word) : "r"(row) : "memory"); // expect: out-of-bounds
+    out[threadIdx.x] = tile.x[0] + __uint_as_float(word);       // also: uninit
+}
+bool run() {
+    Buffer<float> in(15 * 24 + (fixed ? 16 : 15), 1), out(32, 0);
+    move<<<1, 32>>>(in, 24, !fixed, out);
+    return out.at(31) == 3;
+}
+} // namespace matrices
+CASE(matrices)
 
 namespace large_launch {
 __global__ void __launch_bounds__(1024) reverse(int *out) {
