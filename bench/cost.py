@@ -1,8 +1,9 @@
-"""Prints the CPU engine's cost on bench/workloads.cu, in time and in shadow memory."""
+"""Prints an engine's cost on bench/workloads.cu: cost.py WARPCHECK WORKLOADS [cpu|gpu]"""
 
 import os
 import subprocess
 import sys
+import time
 from statistics import geometric_mean
 
 REPEATS = 3
@@ -28,17 +29,32 @@ def peak_mebibytes(command: list[str]) -> float:
     return usage.ru_maxrss / 1024
 
 
-def main(warpcheck: str, workloads: str) -> None:
+def show(label: str, ratios: dict[str, float], digits: int) -> None:
+    details = " ".join(f"{name} {ratio:.{digits}f}" for name, ratio in ratios.items())
+    print(f"{label}: {geometric_mean(ratios.values()):.{digits}f}x; {details}")
+
+
+def measure_gpu(warpcheck: str, workloads: str) -> None:
+    start = time.perf_counter()
+    plain = best_seconds([workloads, "medium"])
+    middle = time.perf_counter()
+    checked = best_seconds([warpcheck, "--engine", "gpu", workloads, "medium"])
+    whole = (time.perf_counter() - middle) / (middle - start)
+    show("kernels", {name: checked[name][CHECKED] / plain[name][CHECKED] for name in plain}, 2)
+    print(f"whole process: {whole:.2f}x")
+
+
+def measure_cpu(warpcheck: str, workloads: str) -> None:
     def command(checks: str, *arguments: str) -> list[str]:
-        return [warpcheck, "--jobs", "1", "--checks", checks, workloads, "small", *arguments]
+        options = ["--engine", "cpu", "--jobs", "1", "--checks", checks]
+        return [warpcheck, *options, workloads, "small", *arguments]
 
     for checks in ["memory", "all"]:
         times = best_seconds(command(checks))
         ratios = {
             name: row[CHECKED] / row[PLAIN] for name, row in times.items() if row[PLAIN] > 1e-5
         }
-        details = " ".join(f"{name} {ratio:.1f}" for name, ratio in ratios.items())
-        print(f"--checks {checks}: {geometric_mean(ratios.values()):.1f}x; {details}")
+        show(f"--checks {checks}", ratios, 1)
 
     touched = 3 * 4  # axpy uses three arrays of 4 MiB
     shadow = peak_mebibytes(command("all", "axpy")) - peak_mebibytes(command("memory", "axpy"))
@@ -46,4 +62,4 @@ def main(warpcheck: str, workloads: str) -> None:
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    (measure_gpu if sys.argv[3:] == ["gpu"] else measure_cpu)(*sys.argv[1:3])

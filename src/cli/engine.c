@@ -75,19 +75,6 @@ struct err *engine_choose(struct engine *engine) {
     return NULL;
 }
 
-void engine_set_environment(const struct engine *engine) {
-    struct text deep = {0};
-    EACH(choice, &engine->deep)
-        text_printf(&deep, "%s\t", *choice);
-    setenv(ENV_DEEP, text_string(&deep), 1);
-    text_deinit(&deep);
-    setenv(ENV_DRIVER, engine->driver, 1);
-    if (!engine->keeps_torch_cache && !getenv(TORCH_NO_CACHING)) {
-        setenv(TORCH_NO_CACHING, "1", 1);
-        setenv(ENV_TORCH_UNCACHED, "1", 1);
-    }
-}
-
 void engine_export(const struct engine *engine, struct environment *environment) {
     if (!engine->keeps_torch_cache && !getenv(TORCH_NO_CACHING)) {
         environment_set(environment, TORCH_NO_CACHING, "1");

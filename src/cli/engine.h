@@ -23,7 +23,6 @@ struct err *engine_choose(struct engine *engine);
 
 // For the GPU engine: the file in lib/warpcheck that LD_AUDIT must name. Nothing is preloaded.
 #define ENGINE_GPU_AUDIT_MODULE "libwarpcheck-gpu-audit.so"
-void engine_set_environment(const struct engine *engine);
 
 // Adds the chosen engine's settings.
 struct environment;

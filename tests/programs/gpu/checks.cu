@@ -314,8 +314,10 @@ __global__ void move(const float *in, int stride, int first_row, float *out) {
     wmma::load_matrix_sync(tile, in, stride, wmma::mem_row_major); // expect: out-of-bounds
     rows[threadIdx.x % 8] = {2, 2, 2, 2};
     __syncthreads();
-    unsigned word, row = __cvta_generic_to_shared(rows + first_row + threadIdx.x);
-    asm volatile(LOAD_ROWS : "=r"(word) : "r"(row) : "memory"); // expect: out-of-bounds
+    unsigned word;
+    size_t row;
+    asm("cvta.to.shared.u64 %0, %1;" : "=l"(row) : "l"(rows + first_row + threadIdx.x));
+    asm volatile(LOAD_ROWS : "=r"(word) : "l"(row) : "memory"); // expect: out-of-bounds
     out[threadIdx.x] = tile.x[0] + __uint_as_float(word);       // also: uninit
 }
 bool run() {
