@@ -242,6 +242,7 @@ void allocation_excuse(uint64_t address) {
 }
 
 status allocation_register(void *host, size_t size, unsigned flags) {
+    TRY(capture_admit_unsafe_call());
     if (flags & ~(unsigned)(cudaHostRegisterPortable | cudaHostRegisterMapped |
                             cudaHostRegisterIoMemory | cudaHostRegisterReadOnly))
         return call_fail_flags(flags);

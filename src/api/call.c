@@ -3,6 +3,7 @@
 #include "api/context.h"
 #include "api/process.h"
 #include "check/python.h"
+#include "cpu/workers.h"
 
 #include <errno.h>
 #include <time.h>
@@ -47,6 +48,13 @@ void api_wait(uint64_t nanoseconds) {
 
 void api_wake(void) {
     pthread_cond_broadcast(&woken);
+}
+
+void api_join(pthread_t thread) {
+    api_wake();
+    api_unlock();
+    workers_join_thread(thread);
+    api_lock();
 }
 
 void api_lock_reset(void) {

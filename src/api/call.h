@@ -96,7 +96,8 @@ void api_unlock(void);
 // Lets go of the lock, which must be held just once, for so long or until api_wake.
 void api_wait(uint64_t nanoseconds);
 void api_wake(void);
-void api_lock_reset(void); // in a forked child, where its holder may no longer exist
+void api_join(pthread_t thread); // one of ours that will end when it is woken
+void api_lock_reset(void);       // in a forked child, where its holder may no longer exist
 
 const char *status_name(status code, enum api_layer layer); // NULL if there is no such code
 const char *status_description(status code);

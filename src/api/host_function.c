@@ -23,6 +23,8 @@ struct errand {
 };
 
 static struct errand *first, *last;
+static pthread_t thread;
+static bool has_thread;
 static _Thread_local bool is_running;
 
 bool host_function_is_running(void) {
@@ -32,9 +34,11 @@ bool host_function_is_running(void) {
 static void *run_errands(void *unused) {
     is_running = true;
     api_lock();
-    for (;;) {
-        while (!first)
+    while (has_thread) {
+        if (!first) {
             api_wait(UINT64_MAX);
+            continue;
+        }
         struct errand *errand = first;
         const struct host_function *f = &errand->function;
         api_unlock();
@@ -49,12 +53,12 @@ static void *run_errands(void *unused) {
             free(errand);
         api_wake();
     }
+    api_unlock();
     return unused;
 }
 
 static struct errand *add_errand(struct errand contents) {
-    static bool has_thread;
-    if (!has_thread && !(has_thread = workers_start_thread(run_errands, NULL))) {
+    if (!has_thread && !(has_thread = workers_start_thread(&thread, run_errands, NULL))) {
         notice(MESSAGE_REFUSAL, "cannot start a thread for host functions; raise the limit on "
                                 "processes (ulimit -u)");
         return NULL;
@@ -134,4 +138,11 @@ status host_function_add_callback(CUstream handle, CUstreamCallback function, vo
 
 void host_function_run_later(CUhostFn function, void *data) {
     add_errand((struct errand){.function.plain = {function, data}, .is_detached = true});
+}
+
+void host_function_finish(void) {
+    if (!has_thread || first)
+        return;
+    has_thread = false;
+    api_join(thread);
 }

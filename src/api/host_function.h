@@ -14,6 +14,8 @@ status host_function_add_callback(CUstream stream, CUstreamCallback function, vo
                                   unsigned flags);
 // Runs a function in no stream, soon.
 void host_function_run_later(CUhostFn function, void *data);
+// At exit: ends the thread, unless it is busy.
+void host_function_finish(void);
 
 // Whether this thread is running one.
 bool host_function_is_running(void);

@@ -6,12 +6,17 @@
 #include "api/limits.h"
 #include "api/output.h"
 #include "api/process.h"
+#include "api/progress.h"
 #include "api/reach.h"
 #include "api/stream.h"
 #include "check/race/clock.h"
 #include "debug/debug.h"
 #include "finding/filter.h"
 #include "finding/link.h"
+
+// Finding a large launch still waiting is costly, so it then rests for so many times as long,
+// unless a word that it polls changes.
+enum { REST_FACTOR = 4 };
 
 // A launch from its start to its end.
 struct run {
@@ -20,6 +25,7 @@ struct run {
     uint32_t counters;
     unsigned covering_checks;
     bool has_ended;
+    uint64_t rests_until;
 };
 
 static uint32_t announce(const struct function *function, const char *note) {
@@ -129,14 +135,23 @@ static enum outcome run_kernel(struct task *task) {
     if (task->state)
         timeline_resume(task->timeline);
     struct run *run = task->state ? task->state : (task->state = begin(task));
+    uint64_t started = task->runs ? progress_nanoseconds() : 0;
+    if (started < run->rests_until && !task->is_pressed && !task->gives_up && !has_failed &&
+        !launch_may_wake(&run->launch))
+        return task->outcome;
     run->launch.gives_up = task->gives_up;
     if (has_failed && !task->gives_up)
         run->launch.result = LAUNCH_ABANDONED;
     *link_counter(COUNTER_KERNEL) = run->counters;
     enum launch_result result = debug_run_launch(&run->launch, launch_run);
     uncount_checks(run, checks_cut_short());
-    if (result == LAUNCH_PARKED)
-        return outcome_of_parked(&run->launch);
+    if (result == LAUNCH_PARKED) {
+        uint64_t now = progress_nanoseconds();
+        enum outcome outcome = outcome_of_parked(&run->launch);
+        run->rests_until =
+            started && outcome > OUTCOME_BUSY ? now + REST_FACTOR * (now - started) : 0;
+        return outcome;
+    }
     end(run, result);
     return run->brood.tail_launches.count ? OUTCOME_AGAIN : finish(run);
 }

@@ -3,6 +3,7 @@
 #include "api/context.h"
 #include "api/device_runtime/calls.h"
 #include "api/host_fault.h"
+#include "api/host_function.h"
 #include "api/output.h"
 #include "api/progress.h"
 #include "check/faults.h"
@@ -57,6 +58,7 @@ static void shut_down(void) {
     api_lock();
     if (phase == RUNNING) {
         progress_finish();
+        host_function_finish();
         output_flush();
         timeline_host_waits_for_all();
         checks_return_to_host();

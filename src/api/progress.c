@@ -17,6 +17,7 @@ static const uint64_t THREAD_GRACE = 10 * SECOND, SIGNAL_GRACE = SECOND;
 static struct {
     unsigned waiters;
     bool has_thread, has_finished;
+    pthread_t thread;
     uint64_t seen_progress, still_since;
     uint64_t first_vain_query, last_vain_query;
 } state;
@@ -27,8 +28,17 @@ uint64_t progress_nanoseconds(void) {
     return (uint64_t)now.tv_sec * SECOND + (uint64_t)now.tv_nsec;
 }
 
-static uint64_t time_standing_still(void) {
+// A clock that leaves out long gaps, as when the process was stopped in a debugger.
+static uint64_t time_awake(void) {
+    static uint64_t awake, last_read;
     uint64_t now = progress_nanoseconds();
+    awake += MIN(now - last_read, SECOND / 10);
+    last_read = now;
+    return awake;
+}
+
+static uint64_t time_standing_still(void) {
+    uint64_t now = time_awake();
     if (state.seen_progress != tasks_progress() || !state.still_since) {
         state.seen_progress = tasks_progress();
         state.still_since = now;
@@ -71,8 +81,8 @@ static void *run_in_background(void *unused) {
 static void leave_to_background(void) {
     if (!tasks_parked())
         return;
-    if (!state.has_thread)
-        state.has_thread = workers_start_thread(run_in_background, NULL);
+    if (!state.has_thread && !state.has_finished)
+        state.has_thread = workers_start_thread(&state.thread, run_in_background, NULL);
     api_wake();
 }
 
@@ -98,11 +108,11 @@ static bool has_free_thread(void) {
 void progress_await(const struct task *task) {
     if (task->is_done)
         return;
-    uint64_t started = progress_nanoseconds();
+    uint64_t started = time_awake();
     state.waiters++;
     for (enum outcome outcome; !task->is_done;) {
         if (!take_turn(&outcome) && outcome >= OUTCOME_STUCK) {
-            uint64_t still = time_standing_still(), waited = progress_nanoseconds() - started;
+            uint64_t still = time_standing_still(), waited = time_awake() - started;
             uint64_t grace = has_free_thread()                  ? THREAD_GRACE
                              : outcome == OUTCOME_STUCK_ON_HOST ? SIGNAL_GRACE
                                                                 : 0;
@@ -120,7 +130,7 @@ void progress_await(const struct task *task) {
 status progress_not_ready(void) {
     enum outcome outcome = OUTCOME_WAITING;
     take_turn(&outcome);
-    uint64_t now = progress_nanoseconds();
+    uint64_t now = time_awake();
     if (outcome < OUTCOME_STUCK || now - state.last_vain_query > SECOND)
         state.first_vain_query = now;
     state.last_vain_query = now;
@@ -141,4 +151,7 @@ void progress_finish(void) {
     if (tasks_outstanding())
         notice(MESSAGE_NOTE, "the program ended while a kernel or stream was still waiting; the "
                              "rest of that work did not run and was not checked");
+    if (state.has_thread)
+        api_join(state.thread);
+    state.has_thread = false;
 }

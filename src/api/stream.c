@@ -88,10 +88,6 @@ status stream_resolve(CUstream handle, struct stream **stream) {
     return cudaSuccess;
 }
 
-status stream_check(CUstream handle) {
-    return WITH_STREAM(handle, cudaSuccess);
-}
-
 // Whether new work in the stream comes after the other's work so far.
 static bool waits_for(const struct stream *stream, const struct stream *other) {
     return stream == other ||

@@ -42,7 +42,6 @@ status stream_query(CUstream handle);
 status stream_synchronize_device(void);
 status stream_drain_device(int device);
 status stream_priority_range(int *least, int *greatest);
-status stream_check(CUstream handle);
 
 // Evaluates an expression in which `stream` is what the handle stands for.
 #define WITH_STREAM(handle, expression)                  \

@@ -143,6 +143,7 @@ status stream_memory_free(uint64_t address, CUstream handle) {
         return cudaSuccess;
     if (stream->capture)
         return stream_memory_free_command(address, &command) ?: stream_submit(stream, command);
+    TRY(capture_admit_wait(stream));
     // A graph that is held up may be about to allocate it.
     if (!allocation_can_free(address, kinds_for(address)) &&
         !(allocation_is_dormant(memory_find(address)) && stream_is_held_up(stream)))

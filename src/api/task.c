@@ -137,7 +137,7 @@ static enum outcome run_command(struct task *task) {
                                : command->type->run(task);
     running--;
     task->runs++;
-    task->gives_up = false;
+    task->is_pressed = task->gives_up = false;
     if (task->parent && outcome <= OUTCOME_AGAIN) {
         timeline_wait(task->timeline, &task->moment);
         timeline_record(task->timeline, &task->moment);
@@ -180,6 +180,10 @@ enum outcome tasks_retry_parked(void) {
 }
 
 void tasks_give_up(enum outcome up_to) {
+    for (struct task *task = parked.count ? parked.first : NULL; task; task = task->next)
+        task->is_pressed = true;
+    if (tasks_retry_parked() < OUTCOME_STUCK)
+        return;
     for (struct task *task = parked.count ? parked.first : NULL; task; task = task->next)
         task->gives_up = task->outcome >= OUTCOME_STUCK && task->outcome <= up_to;
     tasks_retry_parked();

@@ -49,6 +49,7 @@ struct task {
     // For the command's own use.
     void *state;
     uint64_t runs;      // before this one
+    bool is_pressed;    // it must find out for certain whether it can go on
     bool gives_up;      // it is stuck for good, and should say so and fail
     uint64_t timestamp; // of an event
 
@@ -75,7 +76,7 @@ struct work task_begin_work(struct task *task);
 void tasks_run_ready(void);
 // Gives each parked task a turn. Returns the most hopeful outcome, counting any work that ran.
 enum outcome tasks_retry_parked(void);
-// Makes the tasks that are at most this stuck give up.
+// Unless any parked task can go on after all, makes those that are at most this stuck give up.
 void tasks_give_up(enum outcome up_to);
 size_t tasks_outstanding(void);
 size_t tasks_parked(void);

@@ -263,18 +263,19 @@ status virtual_memory_map(CUdeviceptr address, size_t size, size_t offset,
     return cudaSuccess;
 }
 
+static bool splits_mapping(const struct object *object, uint64_t offset) {
+    return offset < object->size && virtual_memory_granule(object, offset)->physical &&
+           !virtual_memory_granule(object, offset)->starts_mapping;
+}
+
 status virtual_memory_unmap(CUdeviceptr address, size_t size) {
     struct range range;
     for (int device = 0; device < device_count(); device++)
         stream_drain_device(device);
-    TRY(find_mapped_range(address, size, &range));
+    TRY(find_range(address, size, &range));
     struct object *object = memory_find(address);
     struct span span = {object, address - object->base, size};
-    const struct granule *next = span.offset + size < object->size
-                                     ? virtual_memory_granule(object, span.offset + size)
-                                     : NULL;
-    if (!virtual_memory_granule(object, span.offset)->starts_mapping ||
-        (next && next->physical && !next->starts_mapping))
+    if (splits_mapping(object, span.offset) || splits_mapping(object, span.offset + size))
         return call_fail(cudaErrorInvalidValue, "the range covers only part of a mapping");
     clear(range);
     return replace_storage(span, MAP_PRIVATE | MAP_ANONYMOUS, -1);

@@ -1,54 +1,8 @@
-// Shares a launch's blocks among the workers.
-//
-// A worker runs one block to its end before taking the next. Only when its blocks are waiting does
-// it take on more, up to what a GPU would hold at once, since they may be waiting for those.
-// When that does not help either, the launch is parked with its blocks as they are.
+// A launch from its start to its end, or to where it is parked.
 #include "cpu/block.h"
-#include "cpu/stall.h"
-#include "cpu/workers.h"
+#include "cpu/schedule.h"
 
-#include <sched.h>
-#include <xmmintrin.h>
-
-enum {
-    DEFAULT_MXCSR = 0x1f80,    // round to nearest, keep subnormals, mask exceptions
-    WORTH_SHARING = 1 << 13,   // threads; less is over before a helper has woken
-    PASSES_PER_ADMISSION = 64, // for blocks that wait but keep writing
-    RECLAIM_BYTES = 32 << 20,
-    WORKSPACE_BYTES = 64,
-    // Processor time for which blocks that also do other work may poll a word in vain.
-    HOST_VIGIL_MILLISECONDS = 250,
-    DEVICE_VIGIL_MILLISECONDS = 1000,
-    RESUMED_VIGIL_MILLISECONDS = 2,
-};
-
-struct parking {
-    uint64_t next_block;
-    VEC(struct block *) blocks;
-    uint32_t thread_index[3][MAX_BLOCK_THREADS];
-};
-
-struct schedule {
-    struct launch *launch;
-    _Alignas(64) _Atomic uint64_t next_block;
-    _Atomic uint64_t extra_blocks; // live beyond one per worker
-    _Alignas(64) struct stall_board board;
-    // Read-held while running blocks, so that freed heap memory goes only when nobody is using it.
-    pthread_rwlock_t running;
-    atomic_bool is_parking, has_progressed, has_stalled, polls_host, polls_global, polls_shared;
-    _Atomic size_t next_resumed;
-    pthread_mutex_t parked_lock;
-    VEC(struct block *) parked;
-};
-
-struct shift {
-    struct schedule *schedule;
-    struct worker *worker;
-    VEC(struct block *) blocks;
-    struct stall_watch watch;
-    struct vigil host_vigil, device_vigil;
-    uint64_t passes_without_finish;
-};
+enum { WORKSPACE_BYTES = 64 };
 
 void launch_attach(struct launch *launch, const struct observer *observer) {
     size_t count = 0;
@@ -64,210 +18,6 @@ void launch_fail(struct launch *launch, enum launch_result result) {
         launch->result = result;
     else
         atomic_compare_exchange_strong(&launch->result, &none, result);
-}
-
-static bool has_blocks_to_resume(const struct schedule *schedule) {
-    const struct parking *parking = schedule->launch->parking;
-    return parking && schedule->next_resumed < parking->blocks.count;
-}
-
-static struct block *next_block(struct shift *shift) {
-    struct schedule *schedule = shift->schedule;
-    struct launch *launch = schedule->launch;
-    size_t resumed = launch->parking ? schedule->next_resumed++ : 0;
-    if (launch->parking && resumed < launch->parking->blocks.count) {
-        launch->parking->blocks.items[resumed]->worker = shift->worker;
-        return launch->parking->blocks.items[resumed];
-    }
-    if (shift->blocks.count && schedule->extra_blocks + 1 >= launch->resident_limit)
-        return NULL;
-    uint64_t number = schedule->next_block++;
-    return number < launch->block_count ? block_create(shift->worker, launch, number) : NULL;
-}
-
-static bool admit(struct shift *shift) {
-    struct block *block = shift->schedule->launch->result == LAUNCH_OK ? next_block(shift) : NULL;
-    if (block && shift->blocks.count)
-        shift->schedule->extra_blocks++;
-    if (block)
-        vec_push(&shift->blocks, block);
-    return block;
-}
-
-static bool admit_wave(struct shift *shift) {
-    while (admit(shift) && shift->blocks.count < shift->schedule->launch->lockstep_blocks)
-        continue;
-    return shift->blocks.count;
-}
-
-static void raise_flag(atomic_bool *flag, bool condition) {
-    if (condition && !*flag)
-        *flag = true;
-}
-
-static void note_progress(struct shift *shift) {
-    stall_note_progress(&shift->schedule->board);
-    shift->watch.has_stalled = false;
-}
-
-static void report_deadlock(struct block *block) {
-    struct launch *launch = block->launch;
-    // Threads that wait for one that trapped are no fault of their own.
-    if (launch->result == LAUNCH_OK || launch->result == LAUNCH_DEADLOCKED)
-        NOTIFY(launch, on_deadlock, block);
-    launch_fail(launch, LAUNCH_DEADLOCKED);
-}
-
-static void run_together(struct block *const *blocks, size_t count) {
-    for (size_t i = 0; i < count; i++)
-        block_begin_turn(blocks[i]);
-    for (bool goes_on = true; goes_on;) {
-        goes_on = false;
-        for (size_t i = 0; i < count; i++)
-            goes_on |= block_run_warps(blocks[i]);
-    }
-}
-
-// Gives each block a turn. Returns whether any ended; *wrote says whether any changed global
-// memory.
-static bool run_pass(struct shift *shift, bool *wrote) {
-    size_t before = shift->blocks.count, kept = 0;
-    bool is_lockstep = shift->schedule->launch->lockstep_blocks;
-    if (is_lockstep)
-        run_together(shift->blocks.items, shift->blocks.count);
-    EACH(each, &shift->blocks) {
-        struct block *block = *each;
-        if (!is_lockstep)
-            run_together(each, 1);
-        enum block_state state = block_end_turn(block);
-        *wrote |= block->wrote_global;
-        if (state == BLOCK_STUCK)
-            report_deadlock(block);
-        // After a failure a GPU stops the kernel, so a block gets no further turn.
-        if (state == BLOCK_YIELDED && block->launch->result == LAUNCH_OK)
-            shift->blocks.items[kept++] = block;
-        else
-            block_destroy(block);
-    }
-    shift->blocks.count = kept;
-    raise_flag(&shift->schedule->has_progressed, *wrote || kept < before);
-    if (before > 1)
-        shift->schedule->extra_blocks -= before - MAX(kept, 1);
-    return kept < before;
-}
-
-static bool has_waited_long(struct shift *shift, struct polls polls) {
-    bool is_resumed = shift->schedule->launch->parking;
-    return vigil_outlasts(&shift->host_vigil, polls.host,
-                          is_resumed ? RESUMED_VIGIL_MILLISECONDS : HOST_VIGIL_MILLISECONDS) ||
-           vigil_outlasts(&shift->device_vigil, polls.device,
-                          is_resumed ? RESUMED_VIGIL_MILLISECONDS : DEVICE_VIGIL_MILLISECONDS);
-}
-
-static void handle_stall(struct shift *shift) {
-    struct schedule *schedule = shift->schedule;
-    const struct launch *launch = schedule->launch;
-    bool is_beyond_help = (schedule->polls_shared && !schedule->polls_global) ||
-                          (launch->gives_up && !schedule->has_progressed);
-    if (launch->may_park && !is_beyond_help)
-        schedule->is_parking = schedule->has_stalled = true;
-    else
-        EACH(block, &shift->blocks)
-            report_deadlock(*block);
-}
-
-static void handle_waiting(struct shift *shift, bool wrote) {
-    struct schedule *schedule = shift->schedule;
-    struct polls polls = stall_polls(shift->blocks.items, shift->blocks.count);
-    raise_flag(&schedule->polls_host, polls.host);
-    raise_flag(&schedule->polls_global, polls.host || polls.device);
-    raise_flag(&schedule->polls_shared, polls.any && !polls.host && !polls.device);
-    bool admitted = false, is_resuming = has_blocks_to_resume(schedule);
-    // A long computation looks the same from here, unless it proves to be going nowhere.
-    if ((!wrote || is_resuming || ++shift->passes_without_finish % PASSES_PER_ADMISSION == 0) &&
-        (polls.any || shift->watch.has_stalled))
-        for (size_t more = shift->blocks.count / 2 + 1; more && admit(shift); more--)
-            admitted = true;
-    if (schedule->launch->may_park && !is_resuming && has_waited_long(shift, polls))
-        schedule->is_parking = true;
-    if (wrote || admitted) {
-        note_progress(shift);
-        return;
-    }
-    bool had_stalled = shift->watch.has_stalled;
-    if (stall_check(&schedule->board, &shift->watch, shift->blocks.items, shift->blocks.count,
-                    polls) &&
-        had_stalled)
-        handle_stall(shift);
-    else if (schedule->launch->is_parallel)
-        sched_yield();
-}
-
-static void work(struct worker *worker, void *context);
-
-static void share_if_worthwhile(struct schedule *schedule, bool is_slow) {
-    struct launch *launch = schedule->launch;
-    if (launch->is_parallel || launch->jobs < 2)
-        return;
-    uint64_t unclaimed = launch->block_count - MIN(schedule->next_block, launch->block_count);
-    if (has_blocks_to_resume(schedule))
-        unclaimed += launch->parking->blocks.count - schedule->next_resumed;
-    if (!unclaimed)
-        return;
-    if (!is_slow && launch->block_count * launch->thread_count < WORTH_SHARING)
-        return;
-    launch->is_parallel = true;
-    workers_offer((unsigned)MIN(launch->jobs - 1, unclaimed), work, schedule);
-}
-
-static bool took_long(uint64_t since) {
-    enum { CYCLES_TO_WAKE_A_HELPER = 200000 };
-    return __builtin_ia32_rdtsc() - since > CYCLES_TO_WAKE_A_HELPER;
-}
-
-static void reclaim_if_needed(struct schedule *schedule) {
-    if (memory_reclaimable() < RECLAIM_BYTES)
-        return;
-    pthread_rwlock_unlock(&schedule->running);
-    pthread_rwlock_wrlock(&schedule->running);
-    memory_reclaim();
-    pthread_rwlock_unlock(&schedule->running);
-    pthread_rwlock_rdlock(&schedule->running);
-}
-
-static void work(struct worker *worker, void *context) {
-    struct schedule *schedule = context;
-    struct launch *launch = schedule->launch;
-    struct shift shift = {schedule, worker};
-    uint64_t started = __builtin_ia32_rdtsc();
-    unsigned program_mxcsr = _mm_getcsr();
-    _mm_setcsr(DEFAULT_MXCSR);
-    stall_join(&schedule->board);
-    pthread_rwlock_rdlock(&schedule->running);
-    while (!schedule->is_parking && (shift.blocks.count || admit_wave(&shift))) {
-        if (worker == workers_first()) {
-            share_if_worthwhile(schedule, took_long(started));
-            NOTIFY(launch, on_progress, launch, MIN(schedule->next_block, launch->block_count));
-        }
-        bool wrote = false;
-        if (run_pass(&shift, &wrote)) {
-            note_progress(&shift);
-            shift.host_vigil = shift.device_vigil = (struct vigil){0};
-        } else {
-            handle_waiting(&shift, wrote);
-        }
-        reclaim_if_needed(schedule);
-    }
-    pthread_rwlock_unlock(&schedule->running);
-    stall_leave(&schedule->board);
-    if (shift.blocks.count) {
-        pthread_mutex_lock(&schedule->parked_lock);
-        EACH(block, &shift.blocks)
-            vec_push(&schedule->parked, *block);
-        pthread_mutex_unlock(&schedule->parked_lock);
-    }
-    vec_deinit(&shift.blocks);
-    _mm_setcsr(program_mxcsr);
 }
 
 static void prepare(struct launch *launch, uint32_t thread_index[3][MAX_BLOCK_THREADS]) {
@@ -296,23 +46,10 @@ static void prepare(struct launch *launch, uint32_t thread_index[3][MAX_BLOCK_TH
     }
 }
 
-static int compare_blocks(const void *a, const void *b) {
-    return COMPARE((*(struct block *const *)a)->number, (*(struct block *const *)b)->number);
-}
-
 static void park(struct schedule *schedule) {
     struct launch *launch = schedule->launch;
-    if (!launch->parking) {
-        launch->parking = NEW(struct parking);
-        launch->thread_index = memcpy(launch->parking->thread_index, launch->thread_index,
-                                      sizeof launch->parking->thread_index);
-    }
-    struct parking *parking = launch->parking;
-    parking->next_block = MIN(schedule->next_block, launch->block_count);
-    parking->blocks.count = 0;
-    vec_sort(&schedule->parked, compare_blocks);
-    EACH(block, &schedule->parked)
-        vec_push(&parking->blocks, *block);
+    parking_keep(launch, schedule->parked.items, schedule->parked.count,
+                 MIN(schedule->next_block, launch->block_count));
     launch->is_dozing = schedule->has_stalled && schedule->board.has_dozed;
     launch->is_stuck = schedule->has_stalled && !launch->is_dozing && !schedule->has_progressed;
     launch->polls_host = schedule->polls_host;
@@ -321,7 +58,7 @@ static void park(struct schedule *schedule) {
 
 static void wind_up(struct schedule *schedule) {
     struct launch *launch = schedule->launch;
-    while (has_blocks_to_resume(schedule))
+    while (schedule_has_blocks_to_resume(schedule))
         vec_push(&schedule->parked, launch->parking->blocks.items[schedule->next_resumed++]);
     if (launch->result == LAUNCH_OK &&
         (schedule->parked.count || schedule->next_block < launch->block_count))
@@ -344,18 +81,13 @@ enum launch_result launch_run(struct launch *launch) {
         launch->result = LAUNCH_OK;
     launch->is_parallel = false;
     NOTIFY(launch, on_launch_begin, launch);
-    work(workers_first(), &schedule);
-    if (launch->is_parallel)
-        workers_finish();
+    schedule_run(&schedule);
     wind_up(&schedule);
     NOTIFY(launch, on_launch_end, launch);
     if (launch->result != LAUNCH_PARKED && launch->workspace)
         memory_free(launch->workspace, (struct provenance){0});
-    if (launch->result != LAUNCH_PARKED && launch->parking) {
-        vec_deinit(&launch->parking->blocks);
-        free(launch->parking);
-        launch->parking = NULL;
-    }
+    if (launch->result != LAUNCH_PARKED)
+        parking_drop(launch);
     memory_reclaim();
     return launch->result;
 }

@@ -159,6 +159,8 @@ struct launch {
 // Runs the launch until it ends or is parked, on this thread and on up to jobs - 1 others. Called
 // again, from any thread, it resumes a parked launch. One call at a time.
 enum launch_result launch_run(struct launch *launch);
+// Whether a word that a parked launch polled has changed since. It may wait for others too.
+bool launch_may_wake(const struct launch *launch);
 void launch_attach(struct launch *launch, const struct observer *observer);
 // Records the first failure. Blocks that are running may finish, but no more start.
 void launch_fail(struct launch *launch, enum launch_result result);

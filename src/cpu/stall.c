@@ -4,7 +4,8 @@
 
 #include <time.h>
 
-enum { PASSES_BEFORE_WATCHING = 16, VIGIL_PASSES = 64, DOZE_NANOSECONDS = 1000000 };
+enum { PASSES_BEFORE_WATCHING = 16, DOZE_NANOSECONDS = 1000000 };
+enum { VIGIL_PASSES = 64, NOMINAL_PASSES_PER_MILLISECOND = 16 };
 
 struct polls stall_polls(struct block *const *blocks, size_t count) {
     struct polls polls = {0};
@@ -25,27 +26,57 @@ struct polls stall_polls(struct block *const *blocks, size_t count) {
     return polls;
 }
 
+// 0 if the address is not in live global memory.
+static uint64_t word_at(uint64_t address) {
+    const struct object *object = memory_find(address);
+    uint32_t value = 0;
+    if (object && address - object->base < object->accessible)
+        memcpy(&value, object->data + (address - object->base),
+               MIN(sizeof value, object->size - (address - object->base)));
+    return value;
+}
+
+void stall_remember_polls(struct block *const *blocks, size_t count, polled_words *words) {
+    const uint64_t *previous = NULL;
+    words->count = 0;
+    for (size_t i = 0; i < count; i++) {
+        for (uint32_t w = 0; w < blocks[i]->launch->warp_count; w++) {
+            const uint64_t *polled = blocks[i]->warps[w].polled;
+            for (size_t p = 0; p < POLLS_KEPT; p++)
+                if (polled[p] && (!previous || previous[p] != polled[p]))
+                    vec_push(words, (struct polled_word){polled[p], word_at(polled[p])});
+            previous = polled;
+        }
+    }
+}
+
+bool stall_polls_have_changed(const polled_words *words) {
+    EACH(word, words)
+        if (word_at(word->address) != word->value)
+            return true;
+    return false;
+}
+
 static uint64_t processor_milliseconds(void) {
     struct timespec now;
     clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
     return (uint64_t)now.tv_sec * 1000 + (uint64_t)now.tv_nsec / 1000000;
 }
 
-bool vigil_outlasts(struct vigil *vigil, uint64_t address, uint64_t milliseconds) {
-    const struct object *object = address ? memory_find(address) : NULL;
-    if (!object || address - object->base >= object->accessible)
+bool vigil_outlasts(struct vigil *vigil, uint64_t address, uint64_t milliseconds, bool is_nominal) {
+    if (!address)
         return false;
     // Blocks may poll a few words by turns.
     if (address != vigil->address && vigil->address && ++vigil->misses < VIGIL_PASSES)
         return false;
-    uint32_t value = 0;
-    uint64_t offset = address - object->base;
-    memcpy(&value, object->data + offset, MIN(sizeof value, object->size - offset));
+    uint64_t value = word_at(address);
     if (address != vigil->address || value != vigil->value)
-        *vigil = (struct vigil){address, .value = value};
+        *vigil = (struct vigil){address, value};
     vigil->misses = 0;
     if (++vigil->passes % VIGIL_PASSES)
         return false;
+    if (is_nominal)
+        return vigil->passes >= milliseconds * NOMINAL_PASSES_PER_MILLISECOND;
     if (vigil->passes == VIGIL_PASSES)
         vigil->since = processor_milliseconds();
     return processor_milliseconds() - vigil->since >= milliseconds;

@@ -27,13 +27,22 @@ struct polls {
 
 // Follows one word that blocks keep polling while they do other work.
 struct vigil {
-    uint64_t address, passes, misses, since;
-    uint32_t value;
+    uint64_t address, value, passes, misses, since;
 };
 
+// The words that parked blocks polled, as they were then.
+struct polled_word {
+    uint64_t address, value;
+};
+typedef VEC(struct polled_word) polled_words;
+
+void stall_remember_polls(struct block *const *blocks, size_t count, polled_words *words);
+bool stall_polls_have_changed(const polled_words *words);
+
 struct polls stall_polls(struct block *const *blocks, size_t count);
-// Call after each pass. True once the word has stayed the same for so much processor time.
-bool vigil_outlasts(struct vigil *vigil, uint64_t address, uint64_t milliseconds);
+// Call after each pass. True once the word has stayed the same for so much processor time, or if
+// `is_nominal` for about as many passes as that would allow.
+bool vigil_outlasts(struct vigil *vigil, uint64_t address, uint64_t milliseconds, bool is_nominal);
 
 void stall_join(struct stall_board *board);
 void stall_leave(struct stall_board *board);

@@ -34,21 +34,24 @@ static void *helper_main(void *worker) {
 }
 
 // Our threads block the signals that can be sent, so that the program's go to its own threads.
-bool workers_start_thread(void *(*function)(void *), void *argument) {
+bool workers_start_thread(pthread_t *thread, void *(*function)(void *), void *argument) {
     sigset_t blocked, before;
     sigfillset(&blocked);
     sigdelset(&blocked, SIGSEGV);
     sigdelset(&blocked, SIGTRAP);
     pthread_sigmask(SIG_SETMASK, &blocked, &before);
-    pthread_t thread;
-    bool started = pthread_create(&thread, NULL, function, argument) == 0;
+    bool started = pthread_create(thread, NULL, function, argument) == 0;
     pthread_sigmask(SIG_SETMASK, &before, NULL);
     if (started) {
-        pthread_setname_np(thread, "warpcheck");
-        pthread_detach(thread);
+        pthread_setname_np(*thread, "warpcheck");
         own_threads++;
     }
     return started;
+}
+
+void workers_join_thread(pthread_t thread) {
+    pthread_join(thread, NULL);
+    own_threads--;
 }
 
 unsigned workers_thread_count(void) {
@@ -57,7 +60,7 @@ unsigned workers_thread_count(void) {
 
 static bool start_helper(void) {
     struct worker *worker = NEW(struct worker);
-    if (workers_start_thread(helper_main, worker))
+    if (workers_start_thread(&(pthread_t){0}, helper_main, worker))
         return true;
     free(worker);
     return false;

@@ -12,7 +12,8 @@ void workers_offer(unsigned count, worker_task *task, void *context);
 // Withdraws the offer, and waits for the helpers that took it up.
 void workers_finish(void);
 
-// Starts a thread that lasts as long as the process.
-bool workers_start_thread(void *(*function)(void *), void *argument);
+// For any thread of ours.
+bool workers_start_thread(pthread_t *thread, void *(*function)(void *), void *argument);
+void workers_join_thread(pthread_t thread);
 // How many such threads there are, helpers included.
 unsigned workers_thread_count(void);

@@ -283,6 +283,14 @@ status capture_admit_stream(const struct stream *stream) {
                    : cudaSuccess;
 }
 
+status capture_admit_without_node(CUstream handle) {
+    return WITH_STREAM(
+        handle, stream->capture
+                    ? capture_fail_unsupported(
+                          stream, "a graph has no node for it, so make it before the capture")
+                    : capture_admit_stream(stream));
+}
+
 status capture_admit_wait(const struct stream *stream) {
     if (stream->capture)
         return capture_fail_unsupported(stream, "end the capture first");

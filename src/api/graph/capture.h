@@ -37,6 +37,8 @@ status capture_join(struct stream *stream, const struct capture_point *point);
 
 // Whether work may enter a stream that is not being captured.
 status capture_admit_stream(const struct stream *stream);
+// For a call that names a stream, but has no node to stand for it.
+status capture_admit_without_node(CUstream handle);
 // Whether the host may wait for a stream, or for a device.
 status capture_admit_wait(const struct stream *stream);
 status capture_admit_device(int device);

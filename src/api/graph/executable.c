@@ -94,6 +94,7 @@ status executable_create(CUgraphExec *handle, CUgraph graph_handle, unsigned lon
         return call_fail_flags((unsigned)flags);
     if (!handle)
         return call_fail_null("pGraphExec");
+    TRY(capture_admit_unsafe_call());
     TRY(check(graph, result));
     struct executable *executable = NEW(struct executable);
     *executable = (struct executable){nest_create(graph_copy(graph, false)), NULL, flags,
@@ -192,6 +193,19 @@ static bool is_flat(const struct command *command) {
     return copy_of(command)->shape.height == 1 && copy_of(command)->shape.depth == 1;
 }
 
+static bool is_on_device(struct copy_side side) {
+    const struct object *object = memory_find(side.address);
+    return object && object->kind != OBJECT_PINNED && object->kind != OBJECT_REGISTERED;
+}
+
+// A copy keeps its direction, and a copy or fill of one row stays one.
+static bool can_replace_transfer(const struct command *old, const struct command *new) {
+    const struct copy *a = copy_of(old), *b = copy_of(new);
+    return is_flat(old) == is_flat(new) &&
+           (a->value_size || (is_on_device(a->to) == is_on_device(b->to) &&
+                              is_on_device(a->from) == is_on_device(b->from)));
+}
+
 static CUgraphExecUpdateResult compare_graphs(const struct graph *old, const struct graph *new,
                                               CUgraphExecUpdateResultInfo *info);
 
@@ -205,7 +219,8 @@ static CUgraphExecUpdateResult compare_commands(const struct command *old,
     CUgraphNodeType type = old->type->node_type;
     if (type == CU_GRAPH_NODE_TYPE_KERNEL && old->device != new->device)
         return CU_GRAPH_EXEC_UPDATE_ERROR_UNSUPPORTED_FUNCTION_CHANGE;
-    if ((type == CU_GRAPH_NODE_TYPE_MEMCPY && is_flat(old) != is_flat(new)) ||
+    if (((type == CU_GRAPH_NODE_TYPE_MEMCPY || type == CU_GRAPH_NODE_TYPE_MEMSET) &&
+         !can_replace_transfer(old, new)) ||
         (nest_body(old, 0) && !nest_is_alike(old, new)))
         return CU_GRAPH_EXEC_UPDATE_ERROR_PARAMETERS_CHANGED;
     CUgraphExecUpdateResult result = CU_GRAPH_EXEC_UPDATE_SUCCESS;

@@ -1,8 +1,8 @@
 // Both APIs' entry points for graphs as a whole, and for their structure.
+#include "api/graph/capture.h"
 #include "api/graph/describe.h"
 #include "api/graph/entry.h"
 #include "api/graph/user_object.h"
-#include "api/stream.h"
 
 SAME_LAYOUT(cudaGraphInstantiateParams, CUDA_GRAPH_INSTANTIATE_PARAMS);
 SAME_LAYOUT(cudaGraphExecUpdateResultInfo, CUgraphExecUpdateResultInfo);
@@ -81,7 +81,8 @@ TWIN_CALLS(GraphExecGetFlags, (CUgraphExec handle, unsigned long long *flags),
 TWIN_CALLS(GraphExecUpdate, (CUgraphExec handle, CUgraph graph, CUgraphExecUpdateResultInfo *info),
            WITH_EXECUTABLE(handle, executable_update(executable, graph, info)))
 TWIN_CALLS(GraphExecDestroy, (CUgraphExec handle), executable_destroy(handle))
-TWIN_CALLS(GraphUpload, (CUgraphExec handle, CUstream stream), WITH_EXECUTABLE(handle, stream_check(stream)))
+TWIN_CALLS(GraphUpload, (CUgraphExec handle, CUstream stream),
+           WITH_EXECUTABLE(handle, capture_admit_without_node(stream)))
 TWIN_CALLS(GraphLaunch, (CUgraphExec handle, CUstream stream),
            WITH_EXECUTABLE(handle, executable_launch(executable, stream)))
 TWIN_CALLS(GraphNodeSetEnabled, (CUgraphExec executable, CUgraphNode handle, unsigned is_enabled),

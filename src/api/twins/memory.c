@@ -2,8 +2,8 @@
 #include "api/allocation.h"
 #include "api/copy.h"
 #include "api/device.h"
+#include "api/graph/capture.h"
 #include "api/pool.h"
-#include "api/stream.h"
 
 SAME_LAYOUT(struct cudaMemPoolProps, CUmemPoolProps);
 SAME_LAYOUT(struct cudaMemAccessDesc, CUmemAccessDesc);
@@ -61,12 +61,12 @@ TWIN_CALLS(MemcpyBatchAsync, (const uint64_t *to, const uint64_t *from, const si
 TWIN_CALLS(MemPrefetchAsync, (uint64_t address, size_t size, CUmemLocation where, unsigned flags,
                               CUstream handle),
            flags ? call_fail_flags(flags)
-                 : stream_check(handle) ?: device_check_location(where)
+                 : capture_admit_without_node(handle) ?: device_check_location(where)
                        ?: allocation_require_managed(address, size))
 TWIN_CALLS(MemAdvise, (uint64_t address, size_t size, unsigned advice, CUmemLocation where),
            advise(address, size, advice, where))
 TWIN_CALLS(StreamAttachMemAsync, (CUstream handle, uint64_t address, size_t size, unsigned flags UNUSED),
-           stream_check(handle) ?: allocation_require_managed(address, size))
+           capture_admit_without_node(handle) ?: allocation_require_managed(address, size))
 
 TWIN_CALLS(DeviceGetDefaultMemPool, (CUmemoryPool *handle, int device),
            device_check(device) ?: ANSWER(handle, pool_default(device)->handle))
