@@ -1,0 +1,33 @@
+// The PTX parser, and the analyses that both engines run on what it accepts.
+#include "ptx/origin.h"
+#include "ptx/uses.h"
+
+static void analyse(const struct source_map *source, const struct ptx_function *function) {
+    struct cfg cfg;
+    struct depot depot;
+    struct origins origins;
+    struct uses uses;
+    cfg_init(&cfg, function);
+    depot_init(&depot, source, function);
+    origins_init(&origins, function, &cfg, &depot);
+    uses_init(&uses, function, &cfg);
+    uses_deinit(&uses);
+    origins_deinit(&origins);
+    depot_deinit(&depot);
+    cfg_deinit(&cfg);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
+    struct ptx_module *module = NULL;
+    struct err *err = ptx_parse((const char *)data, size, &module);
+    if (!err) {
+        struct source_map source;
+        source_map_init(&source, module);
+        EACH(function, &module->functions)
+            analyse(&source, *function);
+        source_map_deinit(&source);
+        ptx_module_destroy(module);
+    }
+    err_destroy(err);
+    return 0;
+}
