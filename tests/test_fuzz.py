@@ -4,12 +4,22 @@ import os
 import shutil
 import subprocess
 
-from harness import NVCC, PROGRAMS, ROOT, WARPCHECK
+from harness import NVCC, PROGRAMS, ROOT, WARPCHECK, build
 
 FOLDER = ROOT / "tests/fuzz"
 BUILD = WARPCHECK.parent.parent / "fuzz"
-MORE_SEEDS = {"saved": [PROGRAMS / "workflows/first_release.json"]}
+SAMPLE = PROGRAMS / "debug/tour.cu"
 RUNS = 1500
+
+
+def built_seeds():
+    with_dwarf = build(SAMPLE, "-G -ptx")
+    images = ["-lineinfo -cubin", "-fatbin -Xfatbin -compress-all"]
+    return with_dwarf, {
+        "saved": [PROGRAMS / "workflows/first_release.json"],
+        "ptx": [build(SAMPLE, "-lineinfo -ptx")],
+        "image": [build(SAMPLE, flags, f"image{n}") for n, flags in enumerate(images)],
+    }
 
 
 def test_parsers_survive_fuzzing(tmp_path):
@@ -21,13 +31,15 @@ def test_parsers_survive_fuzzing(tmp_path):
     )
     subprocess.run(["ninja", "-C", BUILD, *(f"fuzz_{name}" for name in names)], check=True)
     limit = [f"-max_total_time={seconds}"] if seconds else ["-seed=1", f"-runs={RUNS}"]
+    with_dwarf, more_seeds = built_seeds()
+    env = os.environ | {"FUZZ_PTX": str(with_dwarf)}
     for name in names:
         corpus = tmp_path / name
         corpus.mkdir()
-        for seed in [*FOLDER.glob(f"seeds/{name}/*"), *MORE_SEEDS.get(name, [])]:
+        for seed in [*FOLDER.glob(f"seeds/{name}/*"), *more_seeds.get(name, [])]:
             shutil.copy(seed, corpus)
         command = [BUILD / f"bin/fuzz_{name}", *limit, "-timeout=20", "-close_fd_mask=2", corpus]
         done = subprocess.run(
-            command, cwd=tmp_path, capture_output=True, text=True, errors="replace"
+            command, cwd=tmp_path, env=env, capture_output=True, text=True, errors="replace"
         )
         assert done.returncode == 0, done.stderr[-5000:]
