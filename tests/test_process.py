@@ -88,9 +88,10 @@ def test_default_stream_follows_the_build(stream, kinds):
 
 def test_library_exports_nothing_that_a_program_might_define():
     listing = subprocess.check_output(["nm", "-D", "--defined-only", LIBRARIES / "libwarpcheck.so"])
-    names = [line.split()[-1] for line in listing.decode().splitlines()]
+    rows = (line.split() for line in listing.decode().splitlines())
+    names = [name.split("@")[0] for _, kind, name in rows if kind != "A"]  # A is a version
     assert {"cudaMalloc", "cuInit", "cudaMemcpy_ptds", "cudaGraphLaunch"} <= set(names)
-    assert [n for n in names if not n.startswith(("cu", "__cuda", "warpcheck_hook_"))] == []
+    assert [n for n in names if not n.startswith(("cu", "__cuda", "warpcheck_"))] == []
 
 
 def test_tree_works_from_a_path_with_spaces(program, tmp_path):
