@@ -139,11 +139,9 @@ def test_ctrl_c_at_a_terminal_stops_inside_the_kernel(launcher):
         type_line("set pagination off")
         type_line("tbreak spin")
         type_line("run")
-        type_line(f'dprintf {place("turn")},"spinning\\n"')
-        type_line("condition $bpnum turns == 1000 && threadIdx.x == 0")
         terminal.sendline("continue")
-        terminal.expect_exact("spinning")
-        time.sleep(0.2)  # gdb hands the terminal back to the program
+        terminal.expect_exact("Continuing.")
+        time.sleep(0.5)  # gdb hands the terminal back to the program
         terminal.sendintr()
         terminal.expect_exact("(gdb) ")
         assert "focus" in terminal.before.lower(), terminal.before

@@ -45,6 +45,11 @@ def test_conditions_are_tried_for_every_thread():
     assert "exited normally" in end
 
 
+def test_dprintf_prints_for_every_thread():
+    session = debug(tour(), f'dprintf {place("odd")},"<%d>",i', "run")
+    assert sorted(map(int, re.findall(r"<(\d+)>", session["run"]))) == list(range(1, 128, 2))
+
+
 def test_condition_finds_the_last_of_a_million_threads():
     condition = "blockIdx.x == gridDim.x - 1 && threadIdx.x == 255"
     commands = [f"break {place('number')} if {condition}", "run", "print x", "cuda block 3"]

@@ -2,7 +2,6 @@
 
 #include "debug/wishes.h"
 
-enum { BREAKPOINT_INSTRUCTION = 0xcc };
 // One address for each frame of two threads, between the engine's frames and the program's.
 enum { IDENTITY_ROOM = 2 * (4096 + 2) };
 
@@ -35,10 +34,6 @@ static enum launch_result run_spliced(struct launch *launch) {
     enum launch_result result = stage.run(launch);
     *stage.splice = real;
     return result;
-}
-
-static bool has_breakpoint(uint64_t address) {
-    return address && *(volatile const uint8_t *)address == BREAKPOINT_INSTRUCTION;
 }
 
 enum launch_result stage_run(struct launch *launch, enum launch_result (*run)(struct launch *)) {

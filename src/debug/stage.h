@@ -22,6 +22,11 @@ extern struct focus focus;
 enum launch_result stage_run(struct launch *launch, enum launch_result (*run)(struct launch *));
 void stage_forget_block(const struct block *block);
 
+static inline bool has_breakpoint(uint64_t address) {
+    enum { INT3 = 0xcc };
+    return address && *(volatile const uint8_t *)address == INT3;
+}
+
 // Whether gdb would stop the focused thread at this address, or is stepping it.
 bool stage_is_awaited(uint64_t address);
 void stage_show_focus(uint64_t stub, enum stub_entry entry, struct landing registers);

@@ -91,11 +91,13 @@ static void arrive(struct warp *warp, uint64_t stub, bool focus_was_here) {
         if (!focus_was_here && stage_is_awaited(stub))
             stage_show_focus(stub, STUB_START, (struct landing){0});
     }
-    if (!wishes_break_within(stub, 1))
+    // Python is not told of a dprintf, which is all that gdb can have put there unless it steps.
+    bool is_known = wishes_break_within(stub, 1);
+    if (!is_known && (wishes.settings.is_stepping || !has_breakpoint(stub)))
         return;
     EACH_BIT(lane, others) {
         struct thread thread = {warp, lane};
-        if (is_wanted_at(stub, thread, warp_has_stopped))
+        if (!is_known || is_wanted_at(stub, thread, warp_has_stopped))
             warp_has_stopped |= stage_visit(thread, stub, STUB_START, (struct landing){0});
     }
 }

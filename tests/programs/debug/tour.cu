@@ -92,8 +92,6 @@ static void run_tour() {
 
 static void run_spin(int *buffer) {
     cudaMemset(buffer, 1, sizeof(int));
-    puts("launching");
-    fflush(stdout);
     spin<<<1, 32>>>(buffer);
 }
 
