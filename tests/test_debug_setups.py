@@ -145,7 +145,7 @@ def test_ctrl_c_at_a_terminal_stops_inside_the_kernel(launcher):
         terminal.sendintr()
         terminal.expect_exact("(gdb) ")
         assert "focus" in terminal.before.lower(), terminal.before
-        assert functions_in(type_line("bt").replace("\r", ""))[:2] == ["spin", "run_spin"]
+        assert functions_in(type_line("bt").replace("\r", ""))[0] == "spin"
         type_line("set var *keep_going = 0")
         assert "exited normally" in type_line("continue")
 

@@ -31,6 +31,7 @@ enum request_kind {      // words sent -> words answered
     REQUEST_STOPPED,     // the numbers of the breakpoints that stopped in a twin
     REQUEST_STATUS,      // -> nothing if no launch is running; else see answer_status
     REQUEST_PATHS,       // -> for each: block, warp, lanes, address, enum path_state
+    REQUEST_BLOCKS,      // -> how many are live, those of parked launches included
     REQUEST_FOCUS,       // block, thread -> pc and record, or nothing if it is not live
 };
 // clang-format on

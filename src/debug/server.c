@@ -111,6 +111,7 @@ static void answer_request(void) {
         break;
     case REQUEST_STATUS: answer_status(); break;
     case REQUEST_PATHS: answer_paths(); break;
+    case REQUEST_BLOCKS: say(roster.blocks.count); break;
     case REQUEST_FOCUS: answer_focus(request.items[0], request.items[1]); break;
     }
 }

@@ -136,7 +136,7 @@ static const struct op *before_instruction(const struct op *op, struct warp *war
     roster.warp = warp;
     roster.frame = warp->frame;
     roster.index = index;
-    if (++executed % INSTRUCTIONS_PER_POLL == 0)
+    if (++executed % INSTRUCTIONS_PER_POLL == 0 || wishes.settings.is_interrupted)
         take_interrupt(warp);
     if (UNLIKELY(outline->is_intrinsic) && is_hidden(warp->frame))
         return op + 1;

@@ -13,7 +13,9 @@ import gdb
 
 Event = IntEnum("Event", "HELLO SERVING FIND_TWIN TWIN_WRITTEN HOST_FRAME MESSAGE STOP_AT", start=0)
 Reason = IntEnum("Reason", "FINDING HOST_FINDING ENTRY INTERRUPT THREAD_EXITED", start=0)
-Request = IntEnum("Request", "MAP SETTINGS BREAKPOINTS WATCHES STOPPED STATUS PATHS FOCUS", start=0)
+Request = IntEnum(
+    "Request", "MAP SETTINGS BREAKPOINTS WATCHES STOPPED STATUS PATHS BLOCKS FOCUS", start=0
+)
 
 WARP_SIZE = 32
 HOST_FRAME_REGISTERS = ("rip", "rsp", "rbx", "rbp", "r12", "r13", "r14", "r15")

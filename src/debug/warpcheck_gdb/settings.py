@@ -21,6 +21,10 @@ class Engine:
 _engine = Engine()
 
 
+def current() -> Engine:
+    return _engine
+
+
 def update(**changes: int) -> None:
     global _engine
     _engine = replace(_engine, **changes)  # type: ignore[arg-type]

@@ -67,12 +67,13 @@ def _forbid_calls(is_in_kernel: bool) -> None:
         _has_forbidden_calls = False
 
 
-def _explain_signal(name: str) -> None:
+def _explain_signal(name: str, was_interrupted: bool) -> None:
     if name == "SIGSEGV":
         address = int(gdb.parse_and_eval("$_siginfo._sifields._sigfault.si_addr"))
         if address in DEVICE_WINDOWS:
             say(f"warpcheck: host code touched device memory at {address:#x} [host-access]")
-    elif name == "SIGINT" and focus.running_launch():
+    elif name == "SIGINT" and not was_interrupted and any(server.ask(Request.BLOCKS)):
+        # A host thread took it. If the kernel never runs again, a second one stops here.
         settings.update(is_interrupted=True)
         gdb.execute("continue")
 
@@ -80,7 +81,7 @@ def _explain_signal(name: str) -> None:
 def _on_stop(event: gdb.StopEvent) -> None:
     hit = [each for each in getattr(event, "breakpoints", []) if each.is_valid()]
     numbers = [each.number for each in hit if each.visible]
-    reason = _take_reason(hit)
+    reason, was_interrupted = _take_reason(hit), settings.current().is_interrupted
     settings.update(is_stepping=False, stepping_into=0, is_interrupted=False)
     if not gdb.selected_thread() or not gdb.selected_thread().is_stopped():
         return
@@ -101,7 +102,7 @@ def _on_stop(event: gdb.StopEvent) -> None:
         host.note_missing_lines(gdb.selected_frame())
         watchpoints.follow_pointers()
         if isinstance(event, gdb.SignalEvent):
-            _explain_signal(event.stop_signal)
+            _explain_signal(event.stop_signal, was_interrupted)
 
 
 def begin_stepping(goes_into_calls: bool) -> None:
