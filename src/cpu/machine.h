@@ -103,6 +103,7 @@ struct worker {
     VEC(struct frame *) frame_pools; // by program id
     VEC(struct block *) spare_blocks;
     const struct site *site_cache[SITE_CACHE_SIZE];
+    struct scribe *scribe; // kept by the checkers
 };
 
 enum launch_result {

@@ -14,8 +14,11 @@ static struct {
 
 static void forget_cells(struct object *object, void *context) {
     (void)context;
-    if (object->history)
-        cells_deinit(&object->history->cells);
+    if (!object->history)
+        return;
+    journal_drop(object);
+    cells_deinit(&object->history->cells);
+    object->history->last_block = object->history->last_writer = 0;
 }
 
 uint32_t blocks_retired_below(void) {
@@ -103,6 +106,7 @@ void history_drop(struct object *object) {
     if (!history)
         return;
     guard_forget(object);
+    journal_drop(object);
     cells_deinit(&history->cells);
     vec_deinit(&history->uses);
     free(history);
@@ -169,6 +173,7 @@ bool history_find_access(struct span span, bool is_write, bool (*is_unordered)(c
     const struct cells *cells = &span.object->history->cells;
     record oldest = record_create(blocks_retired_below(), 0, 0, 0);
     uint32_t last_cleared = 0;
+    journal_settle(span.object);
     for (uint64_t at = span.offset, end = at + span.size; cells->words && at < end;) {
         const struct cell *cell = cell_of_byte(cells, at);
         for (size_t slot = 0; slot < CELL_SLOTS; slot++) {

@@ -3,7 +3,7 @@
 
 #include "base/spinlock.h"
 #include "check/checks.h"
-#include "check/race/record.h"
+#include "check/race/journal.h"
 
 // A launch whose accesses are in the cells.
 struct past_launch {
@@ -48,12 +48,13 @@ struct extent {
 
 struct history {
     struct spinlock lock;
-    struct cells cells;   // made when a kernel first comes
+    struct cells cells; // made when first needed
+    struct journal journal;
     VEC(struct use) uses; // oldest first
 
     // About the latest launch to touch the object.
-    _Atomic uint64_t run; // counts starts and resumptions
-    uint32_t last_block;
+    _Atomic uint64_t run;             // counts starts and resumptions
+    uint32_t last_block, last_writer; // the first blocks of the latest to touch it, and to write it
     bool has_concurrent_uses;
     struct extent touched[2]; // read, written; only for memory that the host can reach
 

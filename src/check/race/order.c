@@ -68,6 +68,8 @@ void order_block_begin(struct block *block, uint32_t serial) {
     order->serial = serial;
     order->barrier_time = 0;
     order->is_out_of_time = false;
+    order->phase.copied_into = 0;
+    phase_begin(&order->phase);
     clock_join(&order->common.known, block->launch->inherited);
     for (struct warp_order *w = order->warps; w < order->warps + block->launch->warp_count; w++) {
         w->time = w->all_met[ORDERS_READS] = w->all_met[ORDERS_ALL] = 0;
@@ -230,6 +232,7 @@ void order_on_barrier_arrive(struct warp *warp, unsigned barrier) {
 static void complete_full_barrier(struct block *block) {
     struct block_order *order = block->order;
     struct warp_order *end = order->warps + block->launch->warp_count;
+    phase_begin(&order->phase);
     for (uint32_t i = 0; i < block->launch->warp_count; i++) {
         uint32_t now = tick(&block->warps[i]);
         order->barrier_time = MAX(order->barrier_time, now);

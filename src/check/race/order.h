@@ -5,6 +5,7 @@
 #pragma once
 
 #include "check/race/clock.h"
+#include "check/race/phase.h"
 #include "check/race/record.h"
 
 enum scope { SCOPE_BLOCK, SCOPE_DEVICE, SCOPE_COUNT };
@@ -47,7 +48,9 @@ struct block_order {
     struct knowledge common;
     struct knowledge at_barrier[BARRIER_COUNT];
     struct map released; // by address, the publications to this block
+    enum { HOLDS_NOTHING, HOLDS_JOURNAL, HOLDS_STRIPES } holds; // during an access
     struct cells shared;
+    struct phase phase;
     uint64_t generation; // of the block numbers in `shared`
     struct warp_order warps[MAX_WARPS];
 };

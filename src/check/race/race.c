@@ -4,131 +4,54 @@
 #include "check/race/guard.h"
 #include "check/race/order.h"
 #include "check/race/party.h"
-#include "check/race/visit.h"
+#include "check/race/signals.h"
 
 static struct {
     struct past_launch *launch;
     uint64_t run;
+    uint32_t ordered_below;
     bool has_concurrent_work;
     atomic_bool is_cut_short;
     struct spinlock lock;
-    VEC(struct object *) host_visible; // that this launch has touched
-    VEC(struct work) awaited;          // other launches whose signals it has waited for
+    VEC(struct object *) touched;
 } current;
 
 static struct { _Alignas(64) struct spinlock lock; } stripes[STRIPE_COUNT];
 
 static __attribute__((noinline)) void first_touch(struct object *object) {
     struct history *history = history_require(object);
+    // What a kernel can free may be gone by the end of the run.
+    bool stays = object->kind != OBJECT_HEAP && object->kind != OBJECT_WORKSPACE;
     spinlock_take(&history->lock);
     if (history->run != current.run) {
-        if (!history->cells.words)
-            cells_init(&history->cells, object->size);
+        journal_open(object, stays && history->last_writer < current.ordered_below,
+                     history->last_block < current.ordered_below);
         history->last_block = MAX(history->last_block, current.launch->first_block);
         history->has_concurrent_uses = false;
         EACH(use, &history->uses)
             history->has_concurrent_uses |= !use->is_launch && !work_precedes_current(&use->work);
-        if (can_be_guarded(object)) {
-            history->touched[0] = history->touched[1] = (struct extent){UINT64_MAX, 0};
+        history->touched[0] = history->touched[1] = (struct extent){UINT64_MAX, 0};
+        if (stays) {
             spinlock_take(&current.lock);
-            vec_push(&current.host_visible, object);
+            vec_push(&current.touched, object);
             spinlock_release(&current.lock);
+        } else {
+            history->last_writer = history->last_block;
         }
         history->run = current.run;
     }
     spinlock_release(&history->lock);
 }
 
-static struct span span_of(const struct access *access) {
-    uint32_t low = UINT32_MAX, high = 0;
-    EACH_BIT(lane, access->lanes) {
-        low = MIN(low, access->offsets[lane]);
-        high = MAX(high, access->offsets[lane]);
-    }
-    return (struct span){access->object, access->start + low, (uint64_t)high - low + access->size};
-}
-
 static void widen_extent(const struct access *access) {
     struct extent *extent = &access->object->history->touched[!!(access->effects & EFFECT_WRITE)];
-    struct span span = span_of(access);
+    struct span span = span_of_access(access);
     for (uint64_t old = extent->start;
          span.offset < old && !atomic_compare_exchange_weak(&extent->start, &old, span.offset);)
         continue;
     for (uint64_t old = extent->end, end = span.offset + span.size;
          end > old && !atomic_compare_exchange_weak(&extent->end, &old, end);)
         continue;
-}
-
-// Atomics that count or accumulate are not waiting for anything.
-static bool only_looks(const struct access *access, unsigned lane) {
-    return !(access->effects & EFFECT_WRITE) || ptx_has(access->op->insn, MOD(CAS) | MOD(EXCH)) ||
-           !op_source(access->op, access->warp->rows, SOURCE_VALUES, lane);
-}
-
-static bool is_handshake(const struct access *access, const struct use *use) {
-    if (!use_is_flag_sized(use) || !(access->op->ordering & ORDER_STRONG))
-        return false;
-    if (use->kind == USE_READ)
-        return access->warp->launch->parking;
-    return (access->effects & EFFECT_READ) && !(access->op->flags & OP_RESULT_UNUSED) &&
-           only_looks(access, first_lane(access->lanes));
-}
-
-static void check_against_uses(const struct visit *v) {
-    const struct access *access = v->access;
-    struct span span = span_of(access);
-    EACH(use, &access->object->history->uses) {
-        if (use->is_launch || (use->kind == USE_READ && !(access->effects & EFFECT_WRITE)) ||
-            use_overlap(use, span.offset, span.size) == UINT64_MAX ||
-            work_precedes_current(&use->work))
-            continue;
-        EACH_BIT(lane, access->lanes) {
-            uint64_t at = use_overlap(use, access->start + access->offsets[lane], access->size);
-            if (at == UINT64_MAX)
-                continue;
-            if (!is_handshake(access, use))
-                report_race(party_of_use(use),
-                            party_of_record(v->own + (lane << THREAD_SHIFT), v->site),
-                            access->object, at, access->warp->block, NULL);
-            else if (use->kind != USE_READ)
-                timeline_current_learns_of(&use->work, true);
-        }
-    }
-}
-
-static bool is_strong_read(const struct access *access) {
-    return (access->effects & EFFECT_READ) && (access->op->ordering & ORDER_STRONG) &&
-           !(access->op->flags & OP_RESULT_UNUSED);
-}
-
-static void note_awaited(const struct work *work) {
-    bool is_known = false;
-    spinlock_take(&current.lock);
-    EACH(known, &current.awaited)
-        is_known |= known->serial == work->serial;
-    if (!is_known)
-        vec_push(&current.awaited, *work);
-    spinlock_release(&current.lock);
-    if (!is_known)
-        timeline_current_learns_of(work, false);
-}
-
-// A thread that waits for another launch's strong write follows all that preceded that launch.
-// What the launch itself did before the write is for its fences to order.
-static void observe_other_launches(const struct visit *v) {
-    const struct access *access = v->access;
-    EACH_BIT(lane, access->lanes) {
-        const struct cell *cell = cell_of_byte(v->cells, access->start + access->offsets[lane]);
-        for (size_t slot = 0; slot < CELL_SLOTS; slot++) {
-            record r = cell->records[slot];
-            if (r < MAX(v->ordered, v->forgotten) || !kind_writes(record_kind(r)) ||
-                !kind_is_strong(record_kind(r)) || !only_looks(access, lane))
-                continue;
-            const struct past_launch *writer = launch_of_block(record_block(r));
-            if (writer != current.launch && !work_precedes_current(&writer->work))
-                note_awaited(&writer->work);
-        }
-    }
 }
 
 // In ascending order, so that workers cannot deadlock.
@@ -148,34 +71,51 @@ static bool is_watched(const struct access *access) {
            !(access->op->flags & OP_SPECULATIVE);
 }
 
-static bool needs_locks(const struct access *access) {
-    return access->warp->launch->is_parallel && object_is_global(access->object) &&
-           is_watched(access);
+static void check_global(const struct access *access, const struct site *site) {
+    struct object *object = access->object;
+    struct block_order *order = access->warp->block->order;
+    if (UNLIKELY(!object->history || object->history->run != current.run))
+        first_touch(object);
+    struct visit visit = visit_for(access, site);
+    if (UNLIKELY(object->history->has_concurrent_uses))
+        signals_check_uses(&visit);
+    if (can_be_guarded(object))
+        widen_extent(access);
+    if (journal_take(&visit)) {
+        order->holds = HOLDS_JOURNAL;
+        return;
+    }
+    if (access->warp->launch->is_parallel) {
+        for_stripes(access, spinlock_take);
+        order->holds = HOLDS_STRIPES;
+    }
+    if (UNLIKELY(current.has_concurrent_work))
+        signals_observe_launches(&visit);
+    visit_cells(&visit);
 }
 
 static void before_access(const struct access *access) {
     struct warp *warp = access->warp;
-    struct object *object = access->object;
-    bool is_global = object_is_global(object);
-    if (needs_locks(access))
-        for_stripes(access, spinlock_take);
-    if (!is_watched(access) || warp->block->order->is_out_of_time)
+    struct block_order *order = warp->block->order;
+    if (!is_watched(access) || order->is_out_of_time)
         return;
-    if (is_global && UNLIKELY(!object->history || object->history->run != current.run))
-        first_touch(object);
-    struct visit visit = visit_for(access, warp_site(warp, warp->frame, access->op));
-    if (is_global && UNLIKELY(object->history->has_concurrent_uses))
-        check_against_uses(&visit);
-    if (UNLIKELY(current.has_concurrent_work) && is_global && is_strong_read(access))
-        observe_other_launches(&visit);
-    if (can_be_guarded(object))
-        widen_extent(access);
-    visit_cells(&visit);
+    const struct site *site = warp_site(warp, warp->frame, access->op);
+    if (object_is_global(access->object)) {
+        check_global(access, site);
+        return;
+    }
+    struct visit visit = visit_for(access, site);
+    if (!phase_take(&order->phase, &visit))
+        visit_cells(&visit);
 }
 
 static void after_access(const struct access *access) {
-    if (needs_locks(access))
+    struct block_order *order = access->warp->block->order;
+    if (order->holds == HOLDS_JOURNAL)
+        journal_after_access(access);
+    else if (order->holds == HOLDS_STRIPES)
         for_stripes(access, spinlock_release);
+    order->holds = HOLDS_NOTHING;
 }
 
 static void land(struct cell *cell, record in_flight, record landed, bool keeps_time) {
@@ -227,24 +167,29 @@ static void on_launch_begin(struct launch *launch) {
     current.run++;
     current.is_cut_short = false;
     current.has_concurrent_work = timeline_has_concurrent_work();
-    visit_begin_launch(launch->first_block, (uint32_t)launch->block_count);
+    current.ordered_below = MIN(blocks_ordered_below(), launch->first_block);
+    visit_begin_launch(launch->first_block, (uint32_t)launch->block_count, current.ordered_below);
+    journal_begin_run(launch->first_block, current.ordered_below);
+}
+
+static void end_touch(struct object *object) {
+    struct history *history = object->history;
+    if (journal_end_run(object))
+        history->last_writer = MAX(history->last_writer, current.launch->first_block);
+    for (enum use_kind kind = USE_READ; kind <= USE_WRITE; kind++) {
+        const struct extent *extent = &history->touched[kind];
+        if (extent->end)
+            history_add_use(history, (struct use){current.launch->work, kind, true, extent->start,
+                                                  extent->end - extent->start, 0, 1});
+    }
+    guard_request(object);
 }
 
 static void on_launch_end(struct launch *launch) {
     current.launch->is_live = launch->result == LAUNCH_PARKED;
-    while (current.awaited.count)
-        timeline_current_learns_of(&vec_pop(&current.awaited), true);
-    while (current.host_visible.count) {
-        struct object *object = vec_pop(&current.host_visible);
-        for (enum use_kind kind = USE_READ; kind <= USE_WRITE; kind++) {
-            const struct extent *extent = &object->history->touched[kind];
-            if (extent->end)
-                history_add_use(object->history,
-                                (struct use){current.launch->work, kind, true, extent->start,
-                                             extent->end - extent->start, 0, 1});
-        }
-        guard_request(object);
-    }
+    signals_end_run();
+    while (current.touched.count)
+        end_touch(vec_pop(&current.touched));
     if (current.is_cut_short)
         notice(MESSAGE_NOTE,
                "a warp synchronised more than %s times, and its block was not checked for races "

@@ -23,7 +23,9 @@ static void check_against_uses(const struct use *use, struct span span) {
 
 static void check_against_launches(const struct use *use, struct span span) {
     struct past_access access;
-    if (span.object->history->last_block < blocks_ordered_below() ||
+    const struct history *history = span.object->history;
+    if ((use->kind == USE_READ ? history->last_writer : history->last_block) <
+            blocks_ordered_below() ||
         !history_find_access(span, use->kind != USE_READ, is_concurrent, &access))
         return;
     struct party thread = party_of_record(access.record, access.site);

@@ -58,6 +58,8 @@ static inline bool is_harmless(const struct visit *v, record r) {
 static inline bool precedes(const struct visit *v, unsigned lane, record r) {
     const record SAME_WARP = ~(record)0 << BLOCK_SHIFT | (record)(MAX_WARPS - 1) * WARP_SIZE
                                                              << THREAD_SHIFT;
+    if (!v->access->warp)
+        return false;
     if (record_block(r) - current.first_block >= current.block_count &&
         work_precedes_current(&launch_of_block(record_block(r))->work))
         return true;
@@ -301,11 +303,17 @@ void visit_cells(struct visit *visit) {
         visit_lanes(visit);
 }
 
-void visit_begin_launch(uint32_t first_block, uint32_t block_count) {
+void visit_unchecked(struct visit *visit) {
+    visit->rivals = visit->absorbs = 0;
+    visit->stands_for = stands_for[record_kind(visit->own)];
+    visit_lanes(visit);
+}
+
+void visit_begin_launch(uint32_t first_block, uint32_t block_count, uint32_t ordered_below) {
     if (!rivals[KIND_WRITE])
         build_tables();
     current.first_block = first_block;
     current.block_count = block_count;
     current.retired = record_create(blocks_retired_below(), 0, 0, 0);
-    current.ordered = record_create(MIN(blocks_ordered_below(), first_block), 0, 0, 0);
+    current.ordered = record_create(ordered_below, 0, 0, 0);
 }

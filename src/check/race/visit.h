@@ -16,6 +16,8 @@ struct visit {
     bool others_unknown; // no clock can order any other warp's or block's access of this launch
 };
 
-void visit_begin_launch(uint32_t first_block, uint32_t block_count);
+void visit_begin_launch(uint32_t first_block, uint32_t block_count, uint32_t ordered_below);
 struct visit visit_for(const struct access *access, const struct site *site);
 void visit_cells(struct visit *visit);
+// Only adds a plain access, whose warp may be gone. The visit needs no kinds.
+void visit_unchecked(struct visit *visit);

@@ -267,3 +267,55 @@ bool run() {
 }
 } // namespace async_copy_barrier
 CASE(async_copy_barrier)
+
+namespace one_write_among_many_reads {
+__global__ void sum(int *table, int *out) {
+    int i = blockIdx.x * blockDim.x + threadIdx.x;
+    out[i] = table[i * 7 % 4096]; // expect: race
+    if (i == 65535)
+        table[fixed ? 4096 : 4095] = 2; // expect: race
+}
+bool run() {
+    Buffer<int> table(4097, 1), out(65536);
+    sum<<<256, 256>>>(table, out);
+    return out.at(65535) == 1;
+}
+} // namespace one_write_among_many_reads
+CASE(one_write_among_many_reads)
+
+namespace one_byte_is_written_twice {
+__global__ void scatter(char *out, int last) {
+    int i = blockIdx.x * blockDim.x + threadIdx.x;
+    out[i == 65535 ? last : i] = char(i >> 9); // expect: race
+}
+bool run() {
+    Buffer<char> out(65536);
+    scatter<<<256, 256>>>(out, 65535);
+    scatter<<<256, 256>>>(out, fixed ? 65535 : 77);
+    return out.at(65535) == 127;
+}
+} // namespace one_byte_is_written_twice
+CASE(one_byte_is_written_twice)
+
+namespace shared_write_after_a_long_run_of_reads {
+__global__ void sum(int *out, int rounds) {
+    __shared__ int table[64];
+    table[threadIdx.x] = 1;
+    __syncthreads();
+    int total = table[63 - threadIdx.x]; // expect: race
+    for (int i = 0; i < rounds; i++)
+        total += table[1 + (threadIdx.x + i) % 8];
+    if (fixed)
+        __syncthreads();
+    if (threadIdx.x == 40)
+        table[40] = total; // expect: race
+    __syncthreads();
+    out[threadIdx.x] = total + table[40];
+}
+bool run() {
+    Buffer<int> out(64);
+    sum<<<1, 64>>>(out, 5000);
+    return out.at(0) == 10002;
+}
+} // namespace shared_write_after_a_long_run_of_reads
+CASE(shared_write_after_a_long_run_of_reads)

@@ -126,3 +126,22 @@ bool run() {
 }
 } // namespace host_polls_a_flag
 CASE(host_polls_a_flag)
+
+namespace new_stream_overwrites_an_earlier_input {
+__global__ void copy(const int *from, int *to) {
+    to[threadIdx.x] = from[threadIdx.x]; // expect: race
+}
+__global__ void clear(int *cell) {
+    *cell = 0; // expect: race
+}
+bool run() {
+    Buffer<int> input(64, 3), output(64);
+    copy<<<1, 32>>>(input + 32, output + 32);
+    for (int i = 0; i < 50; i++)
+        copy<<<1, 32>>>(input, output);
+    Stream late(fixed ? cudaStreamDefault : cudaStreamNonBlocking);
+    clear<<<1, 1, 0, late>>>(input + 40);
+    return output.at(40) == 3;
+}
+} // namespace new_stream_overwrites_an_earlier_input
+CASE(new_stream_overwrites_an_earlier_input)

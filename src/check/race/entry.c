@@ -1,0 +1,55 @@
+#include "check/race/entry.h"
+
+static size_t scattered_size(uint32_t lanes) {
+    return sizeof(struct entry) + (count_lanes(lanes) + 1) / 2 * sizeof(uint64_t);
+}
+
+size_t entry_write(struct entry *entry, const struct visit *visit) {
+    const struct access *access = visit->access;
+    const uint32_t *offsets = access->offsets;
+    *entry = (struct entry){visit->own,  access->start, access->lanes,
+                            visit->site, access->size,  ENTRY_SCATTERED};
+    if (access->lanes != ALL_LANES) {
+        uint32_t *next = entry->offsets;
+        EACH_BIT(lane, access->lanes)
+            *next++ = offsets[lane];
+        return sizeof *entry + round_up((size_t)(next - entry->offsets), 2) * sizeof *next;
+    }
+    if (access->is_contiguous ||
+        (offsets[0] == offsets[WARP_SIZE - 1] &&
+         !memcmp(offsets, offsets + 1, (WARP_SIZE - 1) * sizeof *offsets))) {
+        entry->form = access->is_contiguous ? ENTRY_CONTIGUOUS : ENTRY_UNIFORM;
+        entry->start += offsets[0];
+        return sizeof *entry;
+    }
+    memcpy(entry->offsets, offsets, sizeof access->offsets);
+    return LARGEST_ENTRY;
+}
+
+size_t entry_read(const struct entry *entry, struct access *access) {
+    access->start = entry->start;
+    access->lanes = entry->lanes;
+    access->size = entry->size;
+    access->is_contiguous = entry->form == ENTRY_CONTIGUOUS;
+    if (entry->form != ENTRY_SCATTERED) {
+        EACH_LANE(lane)
+            access->offsets[lane] = lane * (access->is_contiguous ? entry->size : 0U);
+        return sizeof *entry;
+    }
+    const uint32_t *next = entry->offsets;
+    EACH_BIT(lane, entry->lanes)
+        access->offsets[lane] = *next++;
+    return scattered_size(entry->lanes);
+}
+
+void entries_replay(const uint8_t *bytes, size_t size, struct visit like) {
+    struct access access = {0};
+    like.access = &access;
+    for (size_t at = 0; at < size;) {
+        const struct entry *entry = (const struct entry *)(bytes + at);
+        at += entry_read(entry, &access);
+        like.own = entry->own;
+        like.site = entry->site;
+        visit_unchecked(&like);
+    }
+}

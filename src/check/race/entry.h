@@ -1,0 +1,25 @@
+// entry.h: a warp's access, written down so that it can go into the cells later, or never.
+#pragma once
+
+#include "check/race/visit.h"
+
+enum entry_form { ENTRY_CONTIGUOUS, ENTRY_UNIFORM, ENTRY_SCATTERED };
+
+struct entry {
+    record own; // for lane 0
+    uint64_t start;
+    uint32_t lanes;
+    uint16_t site;
+    uint8_t size, form;
+    uint32_t offsets[]; // of the lanes that take part, if they are scattered
+};
+
+enum { LARGEST_ENTRY = sizeof(struct entry) + WARP_SIZE * sizeof(uint32_t) };
+
+// Both return the entry's size in bytes.
+size_t entry_write(struct entry *entry, const struct visit *visit);
+size_t entry_read(const struct entry *entry, struct access *access);
+
+// Adds a run of entries to the cells, without checking them. `like` has the cells, and says which
+// records are forgotten or ordered.
+void entries_replay(const uint8_t *bytes, size_t size, struct visit like);
