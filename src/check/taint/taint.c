@@ -53,19 +53,40 @@ static void set_memory_stain(const struct access *access, unsigned lane, unsigne
     }
 }
 
+// A whole warp's run has at least eight words, so it is read eight states at a time.
+static bool is_run_written(const struct definedness *record, const struct access *access) {
+    uint64_t start = access->start + access->offsets[0], differences = 0;
+    uint64_t written = (ALL_BYTES ^ record->initial) * UINT64_C(0x0101010101010101);
+    size_t count = (start % 4 + (size_t)access->size * WARP_SIZE + 3) / 4;
+    for (size_t i = 0; i < count; i += sizeof written) {
+        uint64_t states = 0;
+        memcpy(&states, record->states + start / 4 + MIN(i, count - sizeof states), sizeof states);
+        differences |= states ^ written;
+    }
+    return !differences;
+}
+
+static bool are_words_written(const struct definedness *record, const struct access *access,
+                              unsigned words) {
+    const uint8_t *states = record->states + access->start / 4;
+    uint8_t written = ALL_BYTES ^ record->initial, differences = access->start % 4;
+    for (unsigned i = 0; i < words; i++, states++) {
+#pragma GCC unroll 32
+        EACH_LANE(lane)
+            differences |= states[access->offsets[lane] / 4] ^ written;
+    }
+    return !differences;
+}
+
 // The lanes whose access touches a word that is not wholly written.
 static uint32_t doubtful_lanes(const struct access *access) {
     const struct definedness *record = access->frame ? NULL : record_of(access);
-    unsigned words = (access->size + 3U) / 4, differences = 0;
+    unsigned words = (access->size + 3U) / 4;
     uint32_t lanes = 0;
-    if (record && access->is_contiguous) {
-        const uint8_t *states = record->states + (access->start + access->offsets[0]) / 4;
-        size_t count =
-            ((access->start + access->offsets[0]) % 4 + (size_t)access->size * WARP_SIZE + 3) / 4;
-        for (size_t i = 0; i < count; i++)
-            differences |= states[i] ^ record->initial ^ ALL_BYTES;
-        return differences ? ALL_LANES : 0;
-    }
+    if (record && access->is_contiguous)
+        return is_run_written(record, access) ? 0 : ALL_LANES;
+    if (record && access->lanes == ALL_LANES && are_words_written(record, access, words))
+        return 0;
     for (unsigned i = 0; i < words && (record || access->frame); i++) {
         EACH_BIT(lane, access->lanes) {
             uint64_t word = (access->start + access->offsets[lane]) / 4 + i;
