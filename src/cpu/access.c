@@ -71,7 +71,8 @@ static bool judge(const struct warp *warp, struct place place, uint64_t origin,
 }
 
 // Adds a lane to the access. Returns false if it belongs in another.
-static bool join(struct access *access, struct place place, uint64_t address, unsigned lane) {
+static inline bool join(struct access *access, struct place place, uint64_t address,
+                        unsigned lane) {
     assert(place.object);
     uint64_t offset = address - place.base, window = offset / WINDOW_STEP * WINDOW_STEP;
     uint64_t start = place.object->offset + window;
@@ -97,6 +98,27 @@ static void report(const struct access *access, struct fault *fault) {
             op_set_result(op, access->warp->rows, i, lane, 0);
 }
 
+// Lanes that fault in the same way, one after another, are reported together.
+static void add_fault(const struct access *access, struct fault *pending,
+                      const struct fault *fault) {
+    if (pending->lanes && pending->kind == fault->kind) {
+        pending->lanes |= fault->lanes;
+    } else {
+        report(access, pending);
+        *pending = *fault;
+    }
+}
+
+// A shortcut past `judge`, for an access inside the live buffer that its pointer came from.
+static inline bool is_plainly_sound(const struct access *access, struct place place,
+                                    uint64_t address, uint64_t origin) {
+    const struct object *object = place.object;
+    return object && object->kind == OBJECT_DEVICE && space_holds(access->op->space, object) &&
+           address - place.base < object->accessible &&
+           access->size <= object->accessible - (address - place.base) &&
+           !(address & (access->op->size - 1U)) && (!origin || origin - place.base < object->size);
+}
+
 void access_each_lane(struct warp *warp, const struct op *op, uint32_t lanes, uint8_t size,
                       uint8_t effects, access_transfer *transfer) {
     struct access request = {warp, op, .size = size, .effects = effects};
@@ -105,22 +127,19 @@ void access_each_lane(struct warp *warp, const struct op *op, uint32_t lanes, ui
         uint64_t address = generic_address(op, warp, lane);
         uint64_t origin =
             op->flags & OP_HAS_ORIGIN ? op_source(op, warp->rows, SOURCE_ORIGIN, lane) : 0;
-        struct fault fault = {.lanes = lane_bit(lane),
-                              .address = address,
-                              .size = request.size,
-                              .effects = request.effects};
         struct place place = place_of(warp, address);
-        if (judge(warp, place, origin, op->space, op->size, &fault)) {
-            if (join(&request, place, address, lane))
+        if (!is_plainly_sound(&request, place, address, origin)) {
+            struct fault fault = {
+                .lanes = lane_bit(lane), .address = address, .size = size, .effects = effects};
+            if (!judge(warp, place, origin, op->space, op->size, &fault)) {
+                add_fault(&request, &pending, &fault);
                 continue;
+            }
+        }
+        if (!join(&request, place, address, lane)) {
             access_perform(&request, transfer);
             request.lanes = 0;
             join(&request, place, address, lane);
-        } else if (pending.lanes && pending.kind == fault.kind) {
-            pending.lanes |= fault.lanes;
-        } else {
-            report(&request, &pending);
-            pending = fault;
         }
     }
     if (request.lanes)
@@ -141,6 +160,13 @@ static void copy_out(const struct access *access, unsigned lane, uint8_t *bytes)
 
 void transfer_load(const struct access *access) {
     const struct op *op = access->op;
+    if (!access->frame && access->size == 4 && op->result_widths[0] == WIDTH_32 &&
+        op->size == op->element_size) {
+        EACH_BIT(lane, access->lanes)
+            memcpy(access->warp->rows + op->results[0] + 4 * (size_t)lane,
+                   access->data + access->offsets[lane], 4);
+        return;
+    }
     unsigned unused_bits = 64 - 8U * op->element_size;
     EACH_BIT(lane, access->lanes) {
         uint8_t bytes[LARGEST_ACCESS + sizeof(uint64_t)] = {0};

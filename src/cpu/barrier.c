@@ -77,6 +77,7 @@ void barrier_note_exit(struct warp *warp) {
         return;
     }
     warp->block->live_warps--;
+#pragma GCC unroll BARRIER_COUNT
     for (unsigned number = 0; number < BARRIER_COUNT; number++)
         if (warp->block->barriers[number].warps_arrived)
             complete_if_full(warp->block, number);

@@ -6,19 +6,6 @@ static uint32_t members_named(const struct path *path, unsigned lane) {
     return (uint32_t)op_source(path->op, path->frame->rows, path->op->source_count - 1U, lane);
 }
 
-static bool shuffle_source(enum ptx_modifier mode, int lane, uint32_t b, uint32_t c,
-                           uint8_t *source) {
-    int delta = (int)(b & 31), segment = (int)(c >> 8 & 31);
-    int bound = (lane & segment) | ((int)(c & 31) & ~segment);
-    int from = mode == MODIFIER_UP     ? lane - delta
-               : mode == MODIFIER_DOWN ? lane + delta
-               : mode == MODIFIER_BFLY ? lane ^ delta
-                                       : (lane & segment) | (delta & ~segment);
-    bool in_range = mode == MODIFIER_UP ? from >= bound : from <= bound;
-    *source = (uint8_t)(in_range ? from : lane);
-    return in_range;
-}
-
 static uint32_t lanes_equal_to(const uint64_t *values, uint32_t group, uint64_t value) {
     uint32_t equal = 0;
     EACH_BIT(lane, group)

@@ -58,6 +58,9 @@ static void decode_collective(struct decoder *d) {
     require_widths(d, op.source_widths + first_source, op.source_count - first_source, WIDTH_32);
     if (ptx_is_float(value_type) || (first_source && !ptx_has(insn, ~MOD(SYNC))))
         refuse(d, UNSUPPORTED_FORM);
+    if (insn->opcode == OP_SHFL && op.source_widths[0] == WIDTH_32 &&
+        op.result_widths[0] == WIDTH_32)
+        op.run = d->vector->shuffle;
     emit(d, op);
 }
 

@@ -42,6 +42,7 @@ struct decoder {
     value_id *companions;   // by register; 0 until made
     value_id *upper_halves; // likewise, of 128-bit registers
     value_id carry;
+    bool *is_hoisted; // by instruction
     bool takes_local_address;
     struct map whole_variables;       // a frame's variable, to its object for direct access
     struct speculation *speculations; // by selection
@@ -95,6 +96,9 @@ void decode_async(struct decoder *d);
 void add_data(struct decoder *d, struct op *op, bool is_load);
 struct op memory_op(struct decoder *d, const struct ptx_operand *address, enum ptx_space space,
                     unsigned element_size, unsigned count);
+
+// uniform.c. Call before any instruction is decoded, and then leave out those that it has hoisted.
+void hoist_uniform_values(struct decoder *d);
 
 // speculation.c
 void begin_speculations(struct decoder *d);

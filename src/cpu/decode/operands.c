@@ -20,6 +20,7 @@ void refuse(struct decoder *d, const char *problem) {
 
 void emit(struct decoder *d, struct op op) {
     op.insn = op.insn ? op.insn : d->insn;
+    op.run = d->vector->refine_handler(&op);
     vec_push(&d->program->ops, op);
 }
 

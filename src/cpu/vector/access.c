@@ -1,7 +1,6 @@
 // Loads, stores and atomics whose lanes all lie soundly in one object, checked once for the warp.
 // Anything else goes to access_each_lane.
-#include "cpu/access.h"
-#include "cpu/vector/lanes.h"
+#include "cpu/vector/origins.h"
 
 // Fills in the offsets from the object's base. Returns the lanes that are in bounds and aligned.
 INLINE uint32_t measure(const struct op *op, const struct warp *warp, struct place place,
@@ -29,22 +28,6 @@ INLINE uint32_t measure(const struct op *op, const struct warp *warp, struct pla
         }
     }
     return lanes_flagged(sound);
-}
-
-// Whether no lane's pointer can have come from an object other than this one.
-INLINE bool origins_agree(const struct op *op, const struct warp *warp, struct place place,
-                          unsigned lead) {
-    if (!(op->flags & OP_HAS_ORIGIN))
-        return true;
-    const uint64_t *origins = SOURCE(uint64_t, SOURCE_ORIGIN);
-    uint64_t size = place.object->size;
-    if (op->flags & OP_UNIFORM_ORIGIN)
-        return origins[lead] - place.base <= size || !is_device_address(origins[lead]);
-    int32_t foreign[WARP_SIZE];
-    ALL_LANES_AT_ONCE(lane)
-        foreign[lane] =
-            (origins[lane] - place.base > size) & is_device_address(origins[lane]) ? -1 : 0;
-    return !(lanes_flagged(foreign) & warp->mask);
 }
 
 // The active lanes whose offsets are the first's plus `stride` for each lane since.

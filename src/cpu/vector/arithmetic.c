@@ -58,6 +58,12 @@ static inline u32 shifted_right(u32 a, u32 count) {
     X(rsqrt_ftz,    RSQRT, T(F32), NONE, MOD(APPROX) | MOD(FTZ), f32, f32, CANONICAL(1 / sqrtf(FTZ(a)))) \
     X(ex2_f32,      EX2,  T(F32), NONE, MOD(APPROX), f32, f32, CANONICAL(f32_exp2(a))) \
     X(ex2_ftz,      EX2,  T(F32), NONE, MOD(APPROX) | MOD(FTZ), f32, f32, FLUSHED(f32_exp2(a))) \
+    X(rcp_roughly,  RCP,  T(F32), NONE, MOD(APPROX), f32, f32, CANONICAL(1 / a)) \
+    X(sqrt_roughly, SQRT, T(F32), NONE, MOD(APPROX), f32, f32, CANONICAL(sqrtf(a))) \
+    X(rcp_ftz,      RCP,  T(F32), NONE, MOD(FTZ), f32, f32, flushed_product(1 / FTZ(a), 2 / FTZ(a))) \
+    X(sqrt_ftz,     SQRT, T(F32), NONE, MOD(FTZ), f32, f32, CANONICAL(sqrtf(FTZ(a)))) \
+    X(tanh_f32,     TANH, T(F32), NONE, MOD(APPROX), f32, f32, CANONICAL(tanhf(a))) \
+    X(saturate_ftz, CVT,  T(F32), T(F32), MOD(SAT) | MOD(FTZ), f32, f32, choose(a > 0, choose(a < 1, FTZ(a), 1), 0)) \
     X(lg2_ftz,      LG2,  T(F32), NONE, MOD(APPROX) | MOD(FTZ), f32, f32, CANONICAL(log2f(FTZ(a)))) \
     X(sin_ftz,      SIN,  T(F32), NONE, MOD(APPROX) | MOD(FTZ), f32, f32, CANONICAL(sinf(FTZ(a)))) \
     X(cos_ftz,      COS,  T(F32), NONE, MOD(APPROX) | MOD(FTZ), f32, f32, CANONICAL(cosf(a))) \
@@ -121,6 +127,10 @@ static inline u32 shifted_right(u32 a, u32 count) {
     X(sub_ftz,  SUB, T(F32), MOD(FTZ), f32, f32, f32, FLUSHED(FTZ(a) - FTZ(b))) \
     X(mul_ftz,  MUL, T(F32), MOD(FTZ), f32, f32, f32, flushed_product(FTZ(a) * FTZ(b), 2 * FTZ(a) * FTZ(b))) \
     X(div_estimate, DIV, T(F32), MOD(APPROX) | MOD(FTZ), f32, f32, f32, FLUSHED(FTZ(a) * FTZ(1 / FTZ(b)))) \
+    X(div_roughly, DIV, T(F32), MOD(APPROX), f32, f32, f32, CANONICAL(choose(fabsf(b) > 0x1p126F, a * copysignf(0, b), a / b))) \
+    X(div_full, DIV, T(F32), MOD(FULL), f32, f32, f32, CANONICAL(a / b)) \
+    X(div_full_ftz, DIV, T(F32), MOD(FULL) | MOD(FTZ), f32, f32, f32, FLUSHED(FTZ(a) / FTZ(b))) \
+    X(div_ftz,  DIV, T(F32), MOD(FTZ), f32, f32, f32, flushed_product(FTZ(a) / FTZ(b), 2 * FTZ(a) / FTZ(b))) \
     X(min_ftz,  MIN, T(F32), MOD(FTZ), f32, f32, f32, smaller(FTZ(a), FTZ(b))) \
     X(max_ftz,  MAX, T(F32), MOD(FTZ), f32, f32, f32, larger(FTZ(a), FTZ(b))) \
     X(add_f64,  ADD, T(F64), 0, f64, f64, f64, a + b) \

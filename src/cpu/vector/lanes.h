@@ -16,10 +16,11 @@
 
 extern const struct vector_form VECTOR(vector_forms)[], VECTOR(half_forms)[], VECTOR(bit_forms)[];
 op_handler VECTOR(exec_load), VECTOR(exec_store), VECTOR(exec_atomic);
+op_handler *VECTOR(refine_handler)(const struct op *op);
 op_handler VECTOR(exec_load_frame), VECTOR(exec_store_frame);
 op_handler VECTOR(exec_multiply_matrices), VECTOR(exec_fragment_address),
     VECTOR(exec_spread_matrix);
-op_handler VECTOR(exec_fetch_texture);
+op_handler VECTOR(exec_fetch_texture), VECTOR(exec_shuffle);
 
 // A result may be in the same register as a source, but each lane touches only its own part.
 #ifdef __clang__

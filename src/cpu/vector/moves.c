@@ -71,6 +71,7 @@ const struct vector_set VECTOR(vector_set) = {
     .forms = {VECTOR(vector_forms), VECTOR(half_forms), VECTOR(bit_forms)},
     .load = VECTOR(exec_load),
     .store = VECTOR(exec_store),
+    .refine_handler = VECTOR(refine_handler),
     .atomic = VECTOR(exec_atomic),
     .load_frame = VECTOR(exec_load_frame),
     .store_frame = VECTOR(exec_store_frame),
@@ -85,5 +86,6 @@ const struct vector_set VECTOR(vector_set) = {
     .fragment_address = VECTOR(exec_fragment_address),
     .spread_matrix = VECTOR(exec_spread_matrix),
     .fetch_texture = VECTOR(exec_fetch_texture),
+    .shuffle = VECTOR(exec_shuffle),
     .multiply_matrices = VECTOR(exec_multiply_matrices),
 };

@@ -21,11 +21,12 @@ struct vector_form {
 struct vector_set {
     const struct vector_form *forms[3]; // each ends in OP_UNKNOWN
     op_handler *load, *store, *atomic;
+    op_handler *(*refine_handler)(const struct op *op); // a faster one for these operands, if any
     op_handler *load_frame, *store_frame; // op->local at op->offset, which is in bounds
     op_handler *load_parameter, *thread_index, *uniform_special;
     op_handler *either_origin; // whichever of two sources is a device address, if only one is
     op_handler *pack_words, *unpack_words, *pack_halves, *unpack_halves;
-    op_handler *multiply_matrices, *fragment_address, *spread_matrix, *fetch_texture;
+    op_handler *multiply_matrices, *fragment_address, *spread_matrix, *fetch_texture, *shuffle;
 };
 
 // Honours WARPCHECK_PORTABLE, which lets tests run the portable set on any processor.
