@@ -33,7 +33,8 @@ static bool exits_by_instruction(const struct decoder *d, const struct cfg_block
     const struct ptx_insn *last = &d->function->insns.items[block->end];
     return block->end < d->function->insns.count && last->opcode == OP_BRA &&
            last->guard == PTX_NO_REGISTER &&
-           d->cfg.blocks.items[block->successors.items[0]].first == last->operands[0].symbol->position;
+           d->cfg.blocks.items[block->successors.items[0]].first ==
+               last->operands[0].symbol->position;
 }
 
 static void emit_refusal(struct decoder *d) {
@@ -85,7 +86,8 @@ static void decode_block(struct decoder *d, struct layout *layout, int32_t index
         d->insn = &d->function->insns.items[i];
         if (d->insn->guard == PTX_NO_REGISTER)
             emit_probes(d, i);
-        decode_instruction(d);
+        if (!d->is_hoisted[i])
+            decode_instruction(d);
     }
     if (exits_by_instruction(d, block))
         emit_probes(d, block->end);
@@ -136,6 +138,7 @@ static void decode_body(struct decoder *d) {
         value_temporary(d, width_of_type(reg->type));
     d->carry = value_temporary(d, WIDTH_PREDICATE);
     begin_speculations(d);
+    hoist_uniform_values(d);
     for (size_t i = 0; i < block_count; i++)
         decode_block(d, &layout, (int32_t)i);
     link_jumps(d, &layout);
