@@ -141,11 +141,24 @@ static bool upload_settings(struct standin *standin) {
     return is_uploaded;
 }
 
+static struct err *instrument(struct standin *standin) {
+    const struct gpu_kernel *kernel = standin->kernel;
+    checked_code_deinit(&standin->code);
+    return instrument_kernel(&kernel->instance->module->source, kernel->on_cpu->function,
+                             standin->options, &standin->code);
+}
+
 static struct err *load(struct standin *standin) {
     const struct gpu_kernel *kernel = standin->kernel;
     if (standin->code.uses_heap)
         widen_heap(kernel->context);
-    struct err *err = compile(standin, standin->options.registers ?: register_limit(kernel));
+    unsigned registers = standin->options.registers ?: register_limit(kernel);
+    struct err *err = compile(standin, registers);
+    if (err && !standin->options.uses_full_calls) {
+        err_destroy(err);
+        standin->options.uses_full_calls = true;
+        err = instrument(standin) ?: compile(standin, registers);
+    }
     if (err)
         return err;
     if (!upload_settings(standin) || driver.cuModuleGetFunction(&standin->function, standin->module,
@@ -191,9 +204,7 @@ struct standin *kernel_standin(struct gpu_kernel *kernel, unsigned variant,
                                  variant & STANDIN_FITTED}};
     if (variant & STANDIN_FITTED)
         memcpy(standin->options.largest_block, block, sizeof standin->options.largest_block);
-    note_problem(standin,
-                 instrument_kernel(&kernel->instance->module->source, kernel->on_cpu->function,
-                                   standin->options, &standin->code));
+    note_problem(standin, instrument(standin));
     return standin;
 }
 

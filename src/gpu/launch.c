@@ -166,7 +166,7 @@ struct standin *launch_prepare(struct gpu_kernel *kernel, const struct request *
         return NULL;
     }
     if (standin->code.passed_through && !standin->has_run)
-        coverage_note(kernel, "%u surface, bulk or cluster access%s ran unchecked",
+        coverage_note(kernel, "%u matrix, surface, bulk or cluster access%s ran unchecked",
                       standin->code.passed_through, standin->code.passed_through == 1 ? "" : "es");
     standin->has_run = true;
     extra->tag = remember(summarise_request(request, stack), graph_cell);

@@ -17,13 +17,15 @@ static bool has_same_pointer(const struct use *a, const struct use *b) {
 bool group_join(struct group *group, const struct use *use) {
     int64_t low = offset_of(use), high = low + use->size;
     if (!group->alignment) {
-        *group = (struct group){*use, low, high, low, use->size};
+        *group = (struct group){*use, *use, *use, low, high, low, use->size};
         return true;
     }
     if (!has_same_pointer(&group->first, use) ||
         (low - group->aligned_at) % MIN(group->alignment, use->size) ||
         MAX(high, group->high) - MIN(low, group->low) > MAX_GROUP_SPAN)
         return false;
+    group->lowest = low < group->low ? *use : group->lowest;
+    group->highest = high > group->high ? *use : group->highest;
     group->low = MIN(group->low, low);
     group->high = MAX(group->high, high);
     if (use->size > group->alignment) {
@@ -183,13 +185,8 @@ static void put_description(struct rewriter *r, const struct use *use, bool is_f
     line(r, "mov.b64 %%wc_t, {%%wc_w, %%wc_v};");
 }
 
-// Where the bounds are final there is nothing to search for. A call of __wc_check would cost the
-// whole kernel some twenty registers, even if it were never made.
-static void put_verdict(struct rewriter *r, const struct use *use, uint32_t site, uint32_t past) {
-    line(r, "setp.ge.s64 %%wc_ok, %%wc_a, %%wc_b;\nmad.wide.u32 %%wc_symbol, %%wc_v, 1, %%wc_a;\n"
-            "setp.le.and.s64 %%wc_ok, %%wc_symbol, %%wc_e, %%wc_ok;");
-    line(r, "cvt.u32.u64 %%wc_w, %%wc_a;\nand.b32 %%wc_w, %%wc_w, %u;", use->size - 1);
-    line(r, "setp.eq.and.u32 %%wc_ok, %%wc_w, 0, %%wc_ok;\n@%%wc_ok bra $wc_past%u;", past);
+// Does the work of __wc_report in steps that need few registers at a time.
+static void put_frugal_report(struct rewriter *r, uint32_t site, uint32_t past) {
     line(r, "mov.u64 %%wc_symbol, %u;", site);
     const char *const record[] = {"%wc_symbol", NULL};
     put_support_call(r, "claim", record, record);
@@ -206,6 +203,23 @@ static void put_verdict(struct rewriter *r, const struct use *use, uint32_t site
     put_support_call(r, "publish", record, NULL);
 }
 
+// Where the bounds are final there is nothing to search for. A call of __wc_check would cost the
+// whole kernel some twenty registers, even if it were never made.
+static void put_verdict(struct rewriter *r, const struct use *use, uint32_t site, uint32_t past) {
+    line(r, "setp.ge.s64 %%wc_ok, %%wc_a, %%wc_b;\nmad.wide.u32 %%wc_symbol, %%wc_v, 1, %%wc_a;\n"
+            "setp.le.and.s64 %%wc_ok, %%wc_symbol, %%wc_e, %%wc_ok;");
+    line(r, "cvt.u32.u64 %%wc_w, %%wc_a;\nand.b32 %%wc_w, %%wc_w, %u;", use->size - 1);
+    line(r, "setp.eq.and.u32 %%wc_ok, %%wc_w, 0, %%wc_ok;\n@%%wc_ok bra $wc_past%u;", past);
+    if (r->job->form != FORM_FRUGAL) {
+        line(r, "or.b64 %%wc_tag, %%wc_tag, %u;", site);
+        put_support_call(r, "report",
+                         (const char *[]){"%wc_a", "%wc_b", "%wc_e", "%wc_t", "%wc_tag", NULL},
+                         NULL);
+    } else {
+        put_frugal_report(r, site, past);
+    }
+}
+
 // Clears %wc_ok if the use is faulty.
 static void put_full_check(struct rewriter *r, const struct use *use) {
     uint32_t past = r->job->label_count++;
@@ -215,8 +229,11 @@ static void put_full_check(struct rewriter *r, const struct use *use) {
         line(r, "mov.u32 %%wc_w, %%laneid;\nsetp.lt.and.u32 %%wc_p, %%wc_w, %u, %%wc_p;",
              use->lanes);
     line(r, "@!%%wc_p bra $wc_past%u;", past);
+    // A zero that the assembler cannot see through. Without it, what every site needs only here
+    // would be worked out ahead of the enclosing loop, and held in registers.
+    line(r, "mov.u64 %%wc_zero, %%clock64;\nshr.u64 %%wc_zero, %%wc_zero, 63;");
     bool is_final = put_pointer_and_bounds(r, use);
-    line(r, "add.s64 %%wc_a, %%wc_a, %ld;", offset_of(use));
+    line(r, "add.s64 %%wc_a, %%wc_a, %%wc_zero;\nadd.s64 %%wc_a, %%wc_a, %ld;", offset_of(use));
     if (use->space == SPACE_SHARED) // these wrap at 32 bits
         line(r, "sub.s64 %%wc_a, %%wc_a, %%wc_b;\ncvt.u32.u64 %%wc_w, %%wc_a;\n"
                 "cvt.s64.s32 %%wc_a, %%wc_w;\nadd.s64 %%wc_a, %%wc_a, %%wc_b;");
@@ -225,6 +242,7 @@ static void put_full_check(struct rewriter *r, const struct use *use) {
         is_final = r->job->code->roots.items[root].must_be_strict = true;
     put_description(r, use, is_final);
     put_context(r);
+    line(r, "add.s64 %%wc_tag, %%wc_tag, %%wc_zero;");
     uint32_t site = add_site(r, (struct code_site){SITE_ACCESS, NULL, use->insn, use->reads,
                                                    use->writes, use->size, object_for(r, use)});
     if (is_final) {
@@ -240,6 +258,21 @@ static void put_full_check(struct rewriter *r, const struct use *use) {
     line(r, "$wc_past%u:", past);
 }
 
+static void put_condition(struct rewriter *r, const struct ptx_insn *insn) {
+    if (insn->guard == PTX_NO_REGISTER)
+        line(r, "mov.pred %%wc_ok, 1;");
+    else
+        line(r, "%s.pred %%wc_ok, %s;", insn->guard_negated ? "not" : "mov",
+             register_name(r, insn->guard));
+}
+
+void put_group_ends(struct rewriter *r, const struct group *group) {
+    put_condition(r, group->first.insn);
+    put_full_check(r, &group->lowest);
+    if (group->highest.insn != group->lowest.insn)
+        put_full_check(r, &group->highest);
+}
+
 // A faulty access is skipped, and a load gives zero.
 void put_checked_insn(struct rewriter *r, const struct ptx_insn *insn) {
     struct use uses[MAX_USES];
@@ -248,11 +281,7 @@ void put_checked_insn(struct rewriter *r, const struct ptx_insn *insn) {
         put_insn(r, insn, NULL);
         return;
     }
-    if (insn->guard == PTX_NO_REGISTER)
-        line(r, "mov.pred %%wc_ok, 1;");
-    else
-        line(r, "%s.pred %%wc_ok, %s;", insn->guard_negated ? "not" : "mov",
-             register_name(r, insn->guard));
+    put_condition(r, insn);
     line(r, "mov.pred %%wc_bad, %%wc_ok;");
     for (size_t i = 0; i < count; i++)
         put_full_check(r, &uses[i]);

@@ -4,6 +4,7 @@
 #include "ptx/lexer.h"
 
 enum { MAX_PARAMETER_BYTES = 4096 };
+enum { MAX_FRUGAL_ACCESSES = 128, MAX_COMPACT_ACCESSES = 768, MAX_MATRIX_CHECKS = 128 };
 enum { OLDEST_VERSION = 78, OLDEST_ARCHITECTURE = 70 }; // that support.ptx can be written in
 
 extern const char support_ptx[], heap_ptx[];
@@ -59,6 +60,15 @@ static void find_functions(struct job *job) {
     }
 }
 
+static void put_matrix_access(struct rewriter *r, const struct ptx_insn *insn) {
+    if (r->job->form != FORM_ENDS && r->job->matrix_checks++ < MAX_MATRIX_CHECKS) {
+        put_checked_insn(r, insn);
+    } else {
+        put_insn(r, insn, NULL);
+        r->job->code->passed_through++;
+    }
+}
+
 static void put_statements(struct rewriter *r, const char *at) {
     const struct ptx_function *function = r->function;
     for (size_t i = 0; i < function->insns.count; i++) {
@@ -70,7 +80,7 @@ static void put_statements(struct rewriter *r, const char *at) {
         } else if (insn->opcode == OP_TRAP) {
             put_trap(r, insn);
         } else if (find_checked_uses(r, insn, uses) && uses->is_collective) {
-            put_checked_insn(r, insn);
+            put_matrix_access(r, insn);
         } else if (find_checked_uses(r, insn, uses)) {
             insn = put_run(r, insn);
             i = (size_t)(insn - function->insns.items);
@@ -89,7 +99,8 @@ static void put_registers(struct rewriter *r) {
     size_t count = r->function->registers.count + 1;
     line(r, ".reg .pred %%wc_p, %%wc_q, %%wc_ok, %%wc_bad;");
     line(r, ".reg .b32 %%wc_s, %%wc_v, %%wc_w, %%wc_strict<%zu>;", count);
-    line(r, ".reg .b64 %%wc_a, %%wc_b, %%wc_e, %%wc_t, %%wc_symbol, %%wc_table, %%wc_tag;");
+    line(r,
+         ".reg .b64 %%wc_a, %%wc_b, %%wc_e, %%wc_t, %%wc_symbol, %%wc_zero, %%wc_table, %%wc_tag;");
     line(r, ".reg .b64 %%wc_base<%zu>, %%wc_end<%zu>;", count, count);
     for (size_t reg = 0; reg < r->function->registers.count; reg++)
         if (r->needs_bounds[reg])
@@ -159,6 +170,22 @@ static void put_shared_variables(const struct job *job, struct text *out) {
     map_deinit(&declared);
 }
 
+// With -G these are most of a function's accesses, and they need no check.
+static bool is_frame_slot(const struct ptx_function *function, const struct ptx_operand *address) {
+    return address->kind == OPERAND_REGISTER &&
+           starts_with(function->registers.items[address->reg].name, "%SP");
+}
+
+static size_t count_accesses(const struct job *job) {
+    size_t count = 0;
+    struct use uses[MAX_USES];
+    EACH(function, &job->functions)
+        EACH(insn, &(*function)->insns)
+            count += insn->space != SPACE_PARAM && find_uses(insn, uses) &&
+                     !is_frame_slot(*function, uses->address);
+    return count;
+}
+
 static size_t room_for_words(const struct ptx_function *kernel) {
     uint64_t used = 0;
     EACH(parameter, &kernel->parameters)
@@ -176,6 +203,10 @@ struct err *instrument_kernel(const struct source_map *source, const struct ptx_
     *code = (struct checked_code){0};
     vec_push(&code->sites, (struct code_site){0});
     find_functions(&job);
+    size_t accesses = count_accesses(&job);
+    job.form = accesses > MAX_COMPACT_ACCESSES                             ? FORM_ENDS
+               : accesses > MAX_FRUGAL_ACCESSES || options.uses_full_calls ? FORM_COMPACT
+                                                                           : FORM_FRUGAL;
     EACH(function, &job.functions) {
         if ((*function)->is_kernel)
             continue;
@@ -191,6 +222,8 @@ struct err *instrument_kernel(const struct source_map *source, const struct ptx_
     put_shared_variables(&job, out);
     text_printf(out, "%s%s%s", support_ptx, code->uses_heap ? heap_ptx : "",
                 text_string(&functions));
+    if (options.uses_full_calls)
+        text_add(out, ".global .u64 __wc_taken[2] = {__wc_report, __wc_check};\n");
     text_deinit(&functions);
     vec_deinit(&job.functions);
     vec_deinit(&job.targets);

@@ -75,6 +75,9 @@ struct instrument_options {
     // What the code may assume of its launches, which saves it tests and many registers.
     bool has_strict_roots;
     uint32_t largest_block[3]; // zero for any
+    // The assembler has a lighter way to call a function whose address is not taken, in which a
+    // large kernel can run out of predicates.
+    bool uses_full_calls;
 };
 
 struct err *instrument_kernel(const struct source_map *source, const struct ptx_function *kernel,

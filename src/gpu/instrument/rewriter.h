@@ -7,6 +7,14 @@
 #include "gpu/instrument/instrument.h"
 #include "ptx/origin.h"
 
+// The assembler takes some ten milliseconds for each access that has a check of its own, and far
+// longer when there are thousands.
+enum form {
+    FORM_FRUGAL,  // in registers
+    FORM_COMPACT, // with less code at each site
+    FORM_ENDS,    // reports the first and last access of a group, and skips none
+};
+
 // The kernel being rewritten.
 struct job {
     const struct source_map *source;
@@ -14,8 +22,9 @@ struct job {
     struct checked_code *code;
     struct instrument_options options;
     size_t word_limit;
+    enum form form;
     VEC(const struct ptx_function *) functions, targets; // reached; of calls through a pointer
-    uint32_t label_count;
+    uint32_t label_count, matrix_checks;
     struct err *err;
 };
 
@@ -114,7 +123,7 @@ bool is_heap_function(const char *name);
 
 // checks.c: the test of some accesses at once, and of one alone.
 struct group {
-    struct use first;
+    struct use first, lowest, highest;
     int64_t low, high;  // the offsets that its uses cover
     int64_t aligned_at; // an offset that must be a multiple of `alignment`
     uint32_t alignment;
@@ -128,6 +137,7 @@ bool group_join(struct group *group, const struct use *use); // a zeroed one tak
 void group_add_limit(struct rewriter *r, struct group *group);
 void put_limit_test(struct rewriter *r, const struct group *group); // sets %wc_p if it fails
 void put_group_test(struct rewriter *r, const struct group *group); // ors a failure into %wc_bad
+void put_group_ends(struct rewriter *r, const struct group *group);
 void put_checked_insn(struct rewriter *r, const struct ptx_insn *insn);
 
 // run.c: writes the instruction and perhaps some after it. Returns the last.

@@ -98,7 +98,8 @@ static bool add_uses(struct run *run, const struct ptx_insn *insn) {
         while (!group_join(group, &uses[i]))
             group++;
         struct scaled_index index;
-        if (group->first.insn == insn && find_index(run->r, &uses[i], &index) &&
+        if (group->first.insn == insn && run->r->job->form != FORM_ENDS &&
+            find_index(run->r, &uses[i], &index) &&
             !(touch(run, index.operand, WAS_READ) & IS_LATE))
             group->index = index;
         run->groups.count = MAX(run->groups.count, (size_t)(group - run->groups.items) + 1);
@@ -166,17 +167,24 @@ const struct ptx_insn *put_run(struct rewriter *r, const struct ptx_insn *first)
     EACH(group, &run.groups)
         put_group_test(r, group);
     line(r, "@%%wc_bad bra $wc_careful%u;", label);
-    put_part(&run, PART_FAST);
+    bool has_copy = r->job->form != FORM_ENDS;
+    if (has_copy)
+        put_part(&run, PART_FAST);
     // Within braces, the registers would be out of scope at the function's end.
     if (r->depth)
         line(r, "bra $wc_joined%u;", label);
     else
         r->out = &r->cold;
     line(r, "$wc_careful%u:", label);
-    put_part(&run, PART_CAREFUL);
+    if (has_copy)
+        put_part(&run, PART_CAREFUL);
+    for (size_t i = 0; !has_copy && i < run.groups.count; i++)
+        put_group_ends(r, &run.groups.items[i]);
     line(r, "bra $wc_joined%u;", label);
     r->out = &r->body;
     line(r, "$wc_joined%u:", label);
+    if (!has_copy)
+        put_part(&run, PART_FAST);
     put_bounds_update(r, run.last);
     free(run.states);
     return run.last;

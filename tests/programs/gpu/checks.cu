@@ -328,6 +328,20 @@ bool run() {
 } // namespace matrices
 CASE(matrices)
 
+namespace very_many_accesses {
+__global__ void copy(const volatile char *in, volatile char *out) {
+#pragma unroll
+    for (int i = 0; i < 400; i++)
+        out[i] = in[i]; // expect: out-of-bounds
+}
+bool run() {
+    Buffer<char> in(fixed ? 400 : 399, 1), out(400, 0);
+    copy<<<1, 1>>>(in, out);
+    return out.at(399) == 1;
+}
+} // namespace very_many_accesses
+CASE(very_many_accesses)
+
 namespace large_launch {
 __global__ void __launch_bounds__(1024) reverse(int *out) {
     extern __shared__ int tile[];
