@@ -42,6 +42,20 @@ size_t entry_read(const struct entry *entry, struct access *access) {
     return scattered_size(entry->lanes);
 }
 
+uint64_t entries_hash(const uint8_t *bytes, size_t size) {
+    uint64_t sum = 0;
+    for (size_t at = 0, length; at < size; at += length) {
+        const struct entry *entry = (const struct entry *)(bytes + at);
+        bool is_scattered = entry->form == ENTRY_SCATTERED;
+        uint64_t facts[] = {entry->start, (uint64_t)entry->lanes << 32 | entry->size << 16 |
+                                              entry->form << 8 | record_kind(entry->own)};
+        length = is_scattered ? scattered_size(entry->lanes) : sizeof *entry;
+        sum += hash_bytes(hash_bytes(0, facts, sizeof facts), entry->offsets,
+                          is_scattered ? count_lanes(entry->lanes) * sizeof *entry->offsets : 0);
+    }
+    return sum;
+}
+
 void entries_replay(const uint8_t *bytes, size_t size, struct visit like) {
     struct access access = {0};
     like.access = &access;

@@ -19,6 +19,8 @@ enum { LARGEST_ENTRY = sizeof(struct entry) + WARP_SIZE * sizeof(uint32_t) };
 // Both return the entry's size in bytes.
 size_t entry_write(struct entry *entry, const struct visit *visit);
 size_t entry_read(const struct entry *entry, struct access *access);
+// The same for any order of the entries, and any threads.
+uint64_t entries_hash(const uint8_t *bytes, size_t size);
 
 // Adds a run of entries to the cells, without checking them. `like` has the cells, and says which
 // records are forgotten or ordered.

@@ -7,14 +7,9 @@ enum { SMALLEST_PAGE = 512, LARGEST_PAGE = 64 << 10, OPEN_PAGES = 512, PROBES = 
 // and further while all journals together are small.
 enum { SIZE_FACTOR = 4, SHARED_ALLOWANCE = 64 << 20 };
 
-// Entries of one run of a launch, by one worker.
-struct page {
-    struct page *older;
-    uint64_t run;
-    uint32_t first_block, ordered_below;
-    uint32_t used, capacity;
-    _Alignas(8) uint8_t entries[];
-};
+// One thread moves a journal into the cells while the other workers wait. After that has taken
+// long, the object does without one for a while.
+enum { COSTLY_BYTES = 256 << 10, RUNS_SKIPPED = 64 };
 
 // A worker's side of the journals. It holds its lock from taking an access until the data has
 // moved.
@@ -29,73 +24,32 @@ struct scribe {
 };
 
 static struct scribe *_Atomic scribes;
-static _Atomic uint64_t all_bytes;
 static struct {
-    uint64_t run;
-    uint32_t first_block, ordered_below, retired_below;
+    struct run_facts run;
+    uint32_t retired_below;
 } current;
 
 static size_t bitmap_bytes(const struct object *object) {
     return (object->size / 64 + 1) * sizeof(uint64_t);
 }
 
-static void free_pages(struct journal *journal, struct page *page) {
-    while (page) {
-        struct page *older = page->older;
-        journal->bytes -= page->capacity;
-        all_bytes -= page->capacity;
-        free(page);
-        page = older;
-    }
-}
-
-static void forget_below(struct journal *journal, uint32_t block) {
-    if (!journal->pages || journal->oldest_block >= block)
-        return;
-    struct page *kept = NULL, **end = &kept;
-    journal->oldest_block = UINT32_MAX;
-    for (struct page *page = journal->pages, *older; page; page = older) {
-        older = page->older;
-        page->older = NULL;
-        if (page->first_block < block) {
-            free_pages(journal, page);
-        } else {
-            journal->oldest_block = MIN(journal->oldest_block, page->first_block);
-            *end = page;
-            end = &page->older;
-        }
-    }
-    journal->pages = kept;
-}
-
 void journal_drop(struct object *object) {
     struct journal *journal = &object->history->journal;
-    free_pages(journal, atomic_exchange(&journal->pages, NULL));
+    pages_clear(&journal->pages);
     sparse_free((void *)atomic_exchange(&journal->written, NULL), bitmap_bytes(object));
 }
 
 static void move_to_cells(struct object *object, uint32_t retired_below) {
     struct history *history = object->history;
-    struct page *oldest = NULL;
-    forget_below(&history->journal, retired_below);
     if (!history->cells.words)
         cells_init(&history->cells, object->size);
-    for (struct page *page = history->journal.pages, *older; page; page = older) {
-        older = page->older;
-        page->older = oldest;
-        oldest = page;
-    }
-    for (const struct page *page = history->journal.pages = oldest; page; page = page->older)
-        entries_replay(page->entries, page->used,
-                       (struct visit){.cells = &history->cells,
-                                      .forgotten = record_create(retired_below, 0, 0, 0),
-                                      .ordered = record_create(page->ordered_below, 0, 0, 0),
-                                      .launch_start = record_create(page->first_block, 0, 0, 0)});
+    if (pages_replay(&history->journal.pages, &history->cells, retired_below) > COSTLY_BYTES)
+        history->journal.runs_to_skip = RUNS_SKIPPED;
     journal_drop(object);
 }
 
 void journal_settle(struct object *object) {
-    if (object->history->journal.pages)
+    if (object->history->journal.pages.newest)
         move_to_cells(object, blocks_retired_below());
 }
 
@@ -115,17 +69,16 @@ static __attribute__((noinline)) void close_journal(struct object *object) {
 }
 
 void journal_begin_run(uint32_t first_block, uint32_t ordered_below) {
-    current.run++;
-    current.first_block = first_block;
-    current.ordered_below = ordered_below;
+    current.run = (struct run_facts){current.run.number + 1, first_block, ordered_below};
     current.retired_below = blocks_retired_below();
 }
 
 void journal_open(struct object *object, bool takes_reads, bool takes_writes) {
     struct journal *journal = &object->history->journal;
-    forget_below(journal, current.retired_below);
-    journal->oldest_block =
-        journal->pages ? MIN(journal->oldest_block, current.first_block) : current.first_block;
+    pages_prune(&journal->pages, current.retired_below, current.run.first_block);
+    journal->bytes_before_run = journal->pages.bytes;
+    takes_reads &= !journal->runs_to_skip;
+    journal->runs_to_skip -= journal->runs_to_skip > 0;
     journal->may_take_writes = takes_writes;
     journal->mode = takes_reads ? JOURNAL_UNDECIDED : JOURNAL_CLOSED;
     if (!takes_reads)
@@ -164,8 +117,8 @@ static bool mark(_Atomic uint64_t *bitmap, const struct access *access, bool set
 bool journal_end_run(struct object *object) {
     struct journal *journal = &object->history->journal;
     struct access access = {0};
-    for (const struct page *page = journal->mode == JOURNAL_WRITES ? journal->pages : NULL;
-         page && page->run == current.run; page = page->older) {
+    for (const struct page *page = journal->mode == JOURNAL_WRITES ? journal->pages.newest : NULL;
+         page && page->run.number == current.run.number; page = page->older) {
         for (size_t at = 0; at < page->used;) {
             at += entry_read((const struct entry *)(page->entries + at), &access);
             mark(journal->written, &access, false, false);
@@ -184,33 +137,32 @@ static bool is_first_write(const struct access *access) {
     return !mark(journal->written, access, true, access->warp->launch->is_parallel);
 }
 
-// NULL if the journal is as large as it may be.
-static __attribute__((noinline)) struct page *add_page(const struct object *object,
+// NULL if the journal is too large, or will be if the remaining blocks are like those so far.
+static __attribute__((noinline)) struct page *add_page(const struct access *access,
                                                        uint32_t capacity) {
-    struct journal *journal = &object->history->journal;
-    if (journal->bytes > SIZE_FACTOR * object->size && all_bytes > SHARED_ALLOWANCE)
+    struct journal *journal = &access->object->history->journal;
+    const struct block *block = access->warp->block;
+    uint64_t so_far = journal->pages.bytes - journal->bytes_before_run;
+    uint64_t to_come = so_far > COSTLY_BYTES / 2 && block->number >= access->warp->launch->jobs
+                           ? so_far / block->number * (block->launch->block_count - block->number)
+                           : 0;
+    if (journal->pages.bytes + to_come > SIZE_FACTOR * access->object->size &&
+        pages_bytes_in_all() + to_come > SHARED_ALLOWANCE)
         return NULL;
-    struct page *page = xrealloc(NULL, sizeof *page + capacity);
-    *page = (struct page){journal->pages,        current.run, current.first_block,
-                          current.ordered_below, 0,           capacity};
-    while (!atomic_compare_exchange_weak(&journal->pages, &page->older, page))
-        continue;
-    journal->bytes += capacity;
-    all_bytes += capacity;
-    return page;
+    return pages_add(&journal->pages, current.run, capacity);
 }
 
-static struct page *page_with_room(struct scribe *scribe, const struct object *object) {
-    const struct journal *journal = &object->history->journal;
+static struct page *page_with_room(struct scribe *scribe, const struct access *access) {
+    const struct journal *journal = &access->object->history->journal;
     struct open_page *open =
         &scribe->open[(uintptr_t)journal / sizeof(struct history) % OPEN_PAGES];
     for (unsigned probes = 0;
-         probes < PROBES && open->journal != journal && open->run == current.run; probes++)
+         probes < PROBES && open->journal != journal && open->run == current.run.number; probes++)
         open++;
-    if (open->journal != journal || open->run != current.run || !open->page)
-        *open = (struct open_page){journal, current.run, add_page(object, SMALLEST_PAGE)};
+    if (open->journal != journal || open->run != current.run.number || !open->page)
+        *open = (struct open_page){journal, current.run.number, add_page(access, SMALLEST_PAGE)};
     else if (open->page->capacity - open->page->used < LARGEST_ENTRY)
-        open->page = add_page(object, MIN(4 * open->page->capacity, LARGEST_PAGE));
+        open->page = add_page(access, MIN(4 * open->page->capacity, LARGEST_PAGE));
     return open->page;
 }
 
@@ -229,15 +181,17 @@ static bool try_to_take(const struct visit *visit, struct scribe *scribe) {
     const struct access *access = visit->access;
     struct journal *journal = &access->object->history->journal;
     enum access_kind kind = record_kind(visit->own);
-    enum journal_mode mode = journal->mode,
-                      wanted = kind == KIND_READ ? JOURNAL_READS : JOURNAL_WRITES;
-    if (kind != KIND_READ && (kind != KIND_WRITE || !journal->may_take_writes))
+    enum journal_mode mode = journal->mode, wanted = kind == KIND_READ    ? JOURNAL_READS
+                                                     : kind == KIND_WRITE ? JOURNAL_WRITES
+                                                                          : JOURNAL_TALLIES;
+    if ((wanted != JOURNAL_READS && !journal->may_take_writes) ||
+        (wanted == JOURNAL_TALLIES && !visit_is_tally(visit)))
         return false;
     if (mode == JOURNAL_UNDECIDED && atomic_compare_exchange_strong(&journal->mode, &mode, wanted))
         mode = wanted;
     if (mode != wanted || (mode == JOURNAL_WRITES && !is_first_write(access)))
         return false;
-    struct page *page = page_with_room(scribe, access->object);
+    struct page *page = page_with_room(scribe, access);
     if (page)
         page->used += (uint32_t)entry_write((struct entry *)(page->entries + page->used), visit);
     return page;

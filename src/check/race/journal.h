@@ -1,11 +1,11 @@
 // journal.h: keeps accesses to a global object out of its cells for as long as they cannot race.
 //
-// Most launches only read a buffer, or write each of its bytes once. Such accesses are just written
-// down, a warp at a time, and dropped when the host has waited for them. They go into the cells
-// only if some access comes that could conflict with them, so nothing is missed.
+// Most launches only read a buffer, or write each of its bytes once, or add to it atomically. Such
+// accesses are just written down, a warp at a time, and dropped when the host has waited for them.
+// They go into the cells only if some access comes that could conflict with them.
 #pragma once
 
-#include "check/race/record.h"
+#include "check/race/pages.h"
 
 struct visit;
 
@@ -13,6 +13,7 @@ enum journal_mode {
     JOURNAL_UNDECIDED,
     JOURNAL_READS,
     JOURNAL_WRITES,
+    JOURNAL_TALLIES,
     JOURNAL_CLOSING,
     JOURNAL_CLOSED, // accesses go to the cells
 };
@@ -20,9 +21,9 @@ enum journal_mode {
 struct journal {
     _Atomic enum journal_mode mode; // for the latest launch to touch the object
     bool may_take_writes;
-    struct page *_Atomic pages; // newest first
-    _Atomic uint64_t bytes;
-    uint32_t oldest_block;
+    unsigned runs_to_skip;
+    struct pages pages;
+    uint64_t bytes_before_run;
     _Atomic uint64_t *_Atomic written; // a bit for each byte that this launch has written
 };
 

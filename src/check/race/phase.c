@@ -6,7 +6,8 @@ enum { SMALLEST_CAPACITY = 2 << 10, LARGEST_CAPACITY = 512 << 10 };
 
 static void move_to_cells(struct phase *phase, const struct visit *visit) {
     entries_replay(phase->entries, phase->used, *visit);
-    phase->read = phase->used = 0;
+    phase->written |= phase->read | phase->tallied;
+    phase->read = phase->tallied = phase->used = 0;
 }
 
 static __attribute__((noinline)) bool make_room(struct phase *phase, const struct visit *visit) {
@@ -23,16 +24,22 @@ static __attribute__((noinline)) bool make_room(struct phase *phase, const struc
 bool phase_take(struct phase *phase, const struct visit *visit) {
     uint64_t variable = UINT64_C(1) << SLOT_OF(visit->access->object->base, SHARED) % 64;
     enum access_kind kind = record_kind(visit->own);
-    if (kind != KIND_READ) {
-        if (phase->read & variable)
-            move_to_cells(phase, visit);
+    uint64_t *own = kind == KIND_READ       ? &phase->read
+                    : visit_is_tally(visit) ? &phase->tallied
+                                            : NULL;
+    uint64_t others =
+        (own == &phase->read ? 0 : phase->read) | (own == &phase->tallied ? 0 : phase->tallied);
+    if (others & variable)
+        move_to_cells(phase, visit);
+    if (!own || (others & variable)) {
         phase->written |= variable;
         phase->copied_into |= kind == KIND_IN_FLIGHT ? variable : 0;
+        return false;
     }
     if ((phase->written & variable) ||
         (phase->capacity - phase->used < LARGEST_ENTRY && !make_room(phase, visit)))
         return false;
     phase->used += entry_write((struct entry *)(phase->entries + phase->used), visit);
-    phase->read |= variable;
+    *own |= variable;
     return true;
 }

@@ -2,6 +2,7 @@
 //
 // A read of a variable that nothing has written since the last barrier races with nothing so far.
 // It is written down, and dropped at the next barrier unless a write of that variable comes first.
+// The same goes for atomics that only add to a variable.
 #pragma once
 
 #include "cpu/events.h"
@@ -10,14 +11,15 @@ struct visit;
 
 // Variables are told apart by a bit each; those that share one only lose speed.
 struct phase {
-    uint64_t read, written;
-    uint64_t copied_into; // asynchronously, at any time, so that a barrier may not end the write
+    uint64_t read, tallied; // in the entries
+    uint64_t written;       // or otherwise in the cells
+    uint64_t copied_into;   // asynchronously, at any time, so that a barrier may not end the write
     uint8_t *entries;
     size_t used, capacity;
 };
 
 static inline void phase_begin(struct phase *phase) {
-    phase->read = phase->used = 0;
+    phase->read = phase->tallied = phase->used = 0;
     phase->written = phase->copied_into;
 }
 

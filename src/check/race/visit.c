@@ -303,8 +303,16 @@ void visit_cells(struct visit *visit) {
         visit_lanes(visit);
 }
 
+bool visit_is_tally(const struct visit *visit) {
+    const struct access *access = visit->access;
+    return record_kind(visit->own) == KIND_ATOMIC_WRITE && (access->effects & EFFECT_READ) &&
+           visit->absorbs == STRONG_READS && ptx_ops[access->op->insn->opcode].unit != UNIT_ASYNC &&
+           !order_has_publications(access);
+}
+
 void visit_unchecked(struct visit *visit) {
-    visit->rivals = visit->absorbs = 0;
+    visit->rivals = 0;
+    visit->absorbs = kind_is_strong(record_kind(visit->own)) ? STRONG_READS : 0;
     visit->stands_for = stands_for[record_kind(visit->own)];
     visit_lanes(visit);
 }

@@ -19,5 +19,8 @@ struct visit {
 void visit_begin_launch(uint32_t first_block, uint32_t block_count, uint32_t ordered_below);
 struct visit visit_for(const struct access *access, const struct site *site);
 void visit_cells(struct visit *visit);
-// Only adds a plain access, whose warp may be gone. The visit needs no kinds.
+// Whether it is an atomic that neither tells another thread anything nor learns anything. Those
+// never conflict with each other.
+bool visit_is_tally(const struct visit *visit);
+// Only adds a plain access or a tally, whose warp may be gone. The visit needs no kinds.
 void visit_unchecked(struct visit *visit);

@@ -319,3 +319,25 @@ bool run() {
 }
 } // namespace shared_write_after_a_long_run_of_reads
 CASE(shared_write_after_a_long_run_of_reads)
+
+namespace counts_are_read_too_soon {
+__global__ void count(int *bins, int *out) {
+    __shared__ int local[4];
+    if (threadIdx.x < 4)
+        local[threadIdx.x] = 0;
+    __syncthreads();
+    atomicAdd(&local[threadIdx.x % 4], 1); // expect: race
+    if (fixed)
+        __syncthreads();
+    if (threadIdx.x >= 252)
+        atomicAdd(&bins[threadIdx.x % 4], local[threadIdx.x % 4]); // expect: race
+    if (!fixed && blockIdx.x == 63 && threadIdx.x == 255)
+        *out = bins[0]; // expect: race
+}
+bool run() {
+    Buffer<int> bins(4, 0), out(1);
+    count<<<64, 256>>>(bins, out);
+    return bins.at(3) == 64 * 64;
+}
+} // namespace counts_are_read_too_soon
+CASE(counts_are_read_too_soon)
