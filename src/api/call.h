@@ -45,16 +45,16 @@ status call_from_device(const char *function, struct warp *warp, const struct op
 #define DRIVER_QUERY(expression) ((CUresult)CALL(LAYER_DRIVER, NEEDS_DEVICE, expression))
 
 // Defines cudaNAME and cuNAME, where the two differ only in what they call their parameters' types.
-#define TWIN_CALLS(name, parameters, expression)                 \
-    TWIN_CALL(cuda##name, LAYER_RUNTIME, parameters, expression) \
-    TWIN_CALL(cu##name, LAYER_DRIVER, parameters, expression)
-#define TWIN_CALL(symbol, layer, parameters, expression) \
-    TWIN_CALL_EXPANDED(symbol, layer, parameters, expression)
-#define TWIN_CALL_EXPANDED(symbol, layer, parameters, expression)  \
-    EXPORT status twin_##symbol parameters __asm__(#symbol);       \
-    status twin_##symbol parameters {                              \
-        status entry_ = call_enter(#symbol, layer, NEEDS_CONTEXT); \
-        return call_leave(entry_ ? entry_ : (expression));         \
+#define PAIRED_CALLS(name, parameters, expression)                 \
+    PAIRED_CALL(cuda##name, LAYER_RUNTIME, parameters, expression) \
+    PAIRED_CALL(cu##name, LAYER_DRIVER, parameters, expression)
+#define PAIRED_CALL(symbol, layer, parameters, expression) \
+    PAIRED_CALL_EXPANDED(symbol, layer, parameters, expression)
+#define PAIRED_CALL_EXPANDED(symbol, layer, parameters, expression) \
+    EXPORT status paired_##symbol parameters __asm__(#symbol);      \
+    status paired_##symbol parameters {                             \
+        status entry_ = call_enter(#symbol, layer, NEEDS_CONTEXT);  \
+        return call_leave(entry_ ? entry_ : (expression));          \
     }
 #define SAME_LAYOUT(a, b) _Static_assert(sizeof(a) == sizeof(b), "the two APIs share this layout")
 

@@ -109,63 +109,63 @@ static status copy_attributes(struct node *target, CUgraphNode source) {
 #define WAIT_FOR(event) event_command(event, CU_GRAPH_NODE_TYPE_WAIT_EVENT, &command)
 
 // clang-format off
-TWIN_CALLS(GraphAddEmptyNode, (NODE_PLACE), ADD_NODE(cudaSuccess))
+PAIRED_CALLS(GraphAddEmptyNode, (NODE_PLACE), ADD_NODE(cudaSuccess))
 
-TWIN_CALLS(GraphKernelNodeGetAttribute, (CUgraphNode handle, int id, CUlaunchAttributeValue *value),
-           WITH_NODE_OF(KERNEL, handle, get_attribute(node, id, value)))
-TWIN_CALLS(GraphKernelNodeSetAttribute, (CUgraphNode handle, int id, const CUlaunchAttributeValue *value),
-           WITH_NODE_OF(KERNEL, handle, set_attribute(node, id, value)))
-TWIN_CALLS(GraphKernelNodeCopyAttributes, (CUgraphNode handle, CUgraphNode source),
-           WITH_NODE_OF(KERNEL, handle, copy_attributes(node, source)))
+PAIRED_CALLS(GraphKernelNodeGetAttribute, (CUgraphNode handle, int id, CUlaunchAttributeValue *value),
+             WITH_NODE_OF(KERNEL, handle, get_attribute(node, id, value)))
+PAIRED_CALLS(GraphKernelNodeSetAttribute, (CUgraphNode handle, int id, const CUlaunchAttributeValue *value),
+             WITH_NODE_OF(KERNEL, handle, set_attribute(node, id, value)))
+PAIRED_CALLS(GraphKernelNodeCopyAttributes, (CUgraphNode handle, CUgraphNode source),
+             WITH_NODE_OF(KERNEL, handle, copy_attributes(node, source)))
 
 // Where the driver's call has a context as well, it comes last and is not needed.
-TWIN_CALLS(GraphAddMemsetNode, (NODE_PLACE, const CUDA_MEMSET_NODE_PARAMS *p),
-           ADD_NODE(graph_fill_command(p, &command)))
-TWIN_CALLS(GraphMemsetNodeGetParams, (CUgraphNode handle, CUDA_MEMSET_NODE_PARAMS *p),
-           WITH_NODE_OF(MEMSET, handle, ANSWER(p, fill_of(node->command))))
-TWIN_CALLS(GraphMemsetNodeSetParams, (CUgraphNode handle, const CUDA_MEMSET_NODE_PARAMS *p),
-           SET_NODE(graph_fill_command(p, &command)))
-TWIN_CALLS(GraphExecMemsetNodeSetParams, (CUgraphExec executable, CUgraphNode handle,
-                                          const CUDA_MEMSET_NODE_PARAMS *p),
-           SET_EXECUTABLE_NODE(graph_fill_command(p, &command)))
+PAIRED_CALLS(GraphAddMemsetNode, (NODE_PLACE, const CUDA_MEMSET_NODE_PARAMS *p),
+             ADD_NODE(graph_fill_command(p, &command)))
+PAIRED_CALLS(GraphMemsetNodeGetParams, (CUgraphNode handle, CUDA_MEMSET_NODE_PARAMS *p),
+             WITH_NODE_OF(MEMSET, handle, ANSWER(p, fill_of(node->command))))
+PAIRED_CALLS(GraphMemsetNodeSetParams, (CUgraphNode handle, const CUDA_MEMSET_NODE_PARAMS *p),
+             SET_NODE(graph_fill_command(p, &command)))
+PAIRED_CALLS(GraphExecMemsetNodeSetParams, (CUgraphExec executable, CUgraphNode handle,
+                                            const CUDA_MEMSET_NODE_PARAMS *p),
+             SET_EXECUTABLE_NODE(graph_fill_command(p, &command)))
 
-TWIN_CALLS(GraphAddHostNode, (NODE_PLACE, const CUDA_HOST_NODE_PARAMS *p),
-           ADD_NODE(host_function_command(p, &command)))
-TWIN_CALLS(GraphHostNodeGetParams, (CUgraphNode handle, CUDA_HOST_NODE_PARAMS *p),
-           WITH_NODE_OF(HOST, handle, ANSWER(p, host_function_of(node->command))))
-TWIN_CALLS(GraphHostNodeSetParams, (CUgraphNode handle, const CUDA_HOST_NODE_PARAMS *p),
-           SET_NODE(host_function_command(p, &command)))
-TWIN_CALLS(GraphExecHostNodeSetParams, (CUgraphExec executable, CUgraphNode handle,
-                                        const CUDA_HOST_NODE_PARAMS *p),
-           SET_EXECUTABLE_NODE(host_function_command(p, &command)))
+PAIRED_CALLS(GraphAddHostNode, (NODE_PLACE, const CUDA_HOST_NODE_PARAMS *p),
+             ADD_NODE(host_function_command(p, &command)))
+PAIRED_CALLS(GraphHostNodeGetParams, (CUgraphNode handle, CUDA_HOST_NODE_PARAMS *p),
+             WITH_NODE_OF(HOST, handle, ANSWER(p, host_function_of(node->command))))
+PAIRED_CALLS(GraphHostNodeSetParams, (CUgraphNode handle, const CUDA_HOST_NODE_PARAMS *p),
+             SET_NODE(host_function_command(p, &command)))
+PAIRED_CALLS(GraphExecHostNodeSetParams, (CUgraphExec executable, CUgraphNode handle,
+                                          const CUDA_HOST_NODE_PARAMS *p),
+             SET_EXECUTABLE_NODE(host_function_command(p, &command)))
 
-TWIN_CALLS(GraphAddChildGraphNode, (NODE_PLACE, CUgraph child),
-           ADD_NODE(nest_child_command(child, false, &command)))
-TWIN_CALLS(GraphChildGraphNodeGetGraph, (CUgraphNode handle, CUgraph *child),
-           WITH_NODE_OF(GRAPH, handle, ANSWER(child, nest_body(node->command, 0)->handle)))
-TWIN_CALLS(GraphExecChildGraphNodeSetParams, (CUgraphExec executable, CUgraphNode handle, CUgraph child),
-           SET_EXECUTABLE_NODE(nest_child_command(child, false, &command)))
+PAIRED_CALLS(GraphAddChildGraphNode, (NODE_PLACE, CUgraph child),
+             ADD_NODE(nest_child_command(child, false, &command)))
+PAIRED_CALLS(GraphChildGraphNodeGetGraph, (CUgraphNode handle, CUgraph *child),
+             WITH_NODE_OF(GRAPH, handle, ANSWER(child, nest_body(node->command, 0)->handle)))
+PAIRED_CALLS(GraphExecChildGraphNodeSetParams, (CUgraphExec executable, CUgraphNode handle, CUgraph child),
+             SET_EXECUTABLE_NODE(nest_child_command(child, false, &command)))
 
-TWIN_CALLS(GraphAddEventRecordNode, (NODE_PLACE, CUevent event), ADD_NODE(RECORD_OF(event)))
-TWIN_CALLS(GraphEventRecordNodeGetEvent, (CUgraphNode handle, CUevent *event),
-           WITH_NODE_OF(EVENT_RECORD, handle, ANSWER(event, event_of(node->command))))
-TWIN_CALLS(GraphEventRecordNodeSetEvent, (CUgraphNode handle, CUevent event), SET_NODE(RECORD_OF(event)))
-TWIN_CALLS(GraphExecEventRecordNodeSetEvent, (CUgraphExec executable, CUgraphNode handle, CUevent event),
-           SET_EXECUTABLE_NODE(RECORD_OF(event)))
+PAIRED_CALLS(GraphAddEventRecordNode, (NODE_PLACE, CUevent event), ADD_NODE(RECORD_OF(event)))
+PAIRED_CALLS(GraphEventRecordNodeGetEvent, (CUgraphNode handle, CUevent *event),
+             WITH_NODE_OF(EVENT_RECORD, handle, ANSWER(event, event_of(node->command))))
+PAIRED_CALLS(GraphEventRecordNodeSetEvent, (CUgraphNode handle, CUevent event), SET_NODE(RECORD_OF(event)))
+PAIRED_CALLS(GraphExecEventRecordNodeSetEvent, (CUgraphExec executable, CUgraphNode handle, CUevent event),
+             SET_EXECUTABLE_NODE(RECORD_OF(event)))
 
-TWIN_CALLS(GraphAddEventWaitNode, (NODE_PLACE, CUevent event), ADD_NODE(WAIT_FOR(event)))
-TWIN_CALLS(GraphEventWaitNodeGetEvent, (CUgraphNode handle, CUevent *event),
-           WITH_NODE_OF(WAIT_EVENT, handle, ANSWER(event, event_of(node->command))))
-TWIN_CALLS(GraphEventWaitNodeSetEvent, (CUgraphNode handle, CUevent event), SET_NODE(WAIT_FOR(event)))
-TWIN_CALLS(GraphExecEventWaitNodeSetEvent, (CUgraphExec executable, CUgraphNode handle, CUevent event),
-           SET_EXECUTABLE_NODE(WAIT_FOR(event)))
+PAIRED_CALLS(GraphAddEventWaitNode, (NODE_PLACE, CUevent event), ADD_NODE(WAIT_FOR(event)))
+PAIRED_CALLS(GraphEventWaitNodeGetEvent, (CUgraphNode handle, CUevent *event),
+             WITH_NODE_OF(WAIT_EVENT, handle, ANSWER(event, event_of(node->command))))
+PAIRED_CALLS(GraphEventWaitNodeSetEvent, (CUgraphNode handle, CUevent event), SET_NODE(WAIT_FOR(event)))
+PAIRED_CALLS(GraphExecEventWaitNodeSetEvent, (CUgraphExec executable, CUgraphNode handle, CUevent event),
+             SET_EXECUTABLE_NODE(WAIT_FOR(event)))
 
-TWIN_CALLS(GraphAddMemAllocNode, (NODE_PLACE, CUDA_MEM_ALLOC_NODE_PARAMS *p),
-           ADD_NODE(stream_memory_allocation_command(p, &command)))
-TWIN_CALLS(GraphMemAllocNodeGetParams, (CUgraphNode handle, CUDA_MEM_ALLOC_NODE_PARAMS *p),
-           WITH_NODE_OF(MEM_ALLOC, handle, ANSWER(p, stream_memory_of(node->command))))
-TWIN_CALLS(GraphAddMemFreeNode, (NODE_PLACE, CUdeviceptr address),
-           ADD_NODE(stream_memory_free_command(address, &command)))
-TWIN_CALLS(GraphMemFreeNodeGetParams, (CUgraphNode handle, CUdeviceptr *address),
-           WITH_NODE_OF(MEM_FREE, handle, ANSWER(address, stream_memory_of(node->command).dptr)))
+PAIRED_CALLS(GraphAddMemAllocNode, (NODE_PLACE, CUDA_MEM_ALLOC_NODE_PARAMS *p),
+             ADD_NODE(stream_memory_allocation_command(p, &command)))
+PAIRED_CALLS(GraphMemAllocNodeGetParams, (CUgraphNode handle, CUDA_MEM_ALLOC_NODE_PARAMS *p),
+             WITH_NODE_OF(MEM_ALLOC, handle, ANSWER(p, stream_memory_of(node->command))))
+PAIRED_CALLS(GraphAddMemFreeNode, (NODE_PLACE, CUdeviceptr address),
+             ADD_NODE(stream_memory_free_command(address, &command)))
+PAIRED_CALLS(GraphMemFreeNodeGetParams, (CUgraphNode handle, CUdeviceptr *address),
+             WITH_NODE_OF(MEM_FREE, handle, ANSWER(address, stream_memory_of(node->command).dptr)))
 // clang-format on
