@@ -9,11 +9,11 @@ PAGE = ROOT / "docs/support.md"
 
 
 def defined_in_api(prefix):
-    folders = [ROOT / "src/api" / name for name in ["runtime", "driver", "twins"]]
+    folders = [ROOT / "src/api" / name for name in ["runtime", "driver", "paired"]]
     sources = "".join(path.read_text() for folder in folders for path in folder.glob("*.c"))
     name = "(?!GetExportTable)[A-Z][A-Za-z0-9]*"
     own = re.findall(rf"^(?!static)\w[\w *]* \*?{prefix}({name})(?:_v\d)?\(", sources, re.M)
-    return [prefix + each for each in own + re.findall(rf"^TWIN_\w+\(\s*({name})", sources, re.M)]
+    return [prefix + each for each in own + re.findall(rf"^PAIRED_\w+\(\s*({name})", sources, re.M)]
 
 
 def current_page():
