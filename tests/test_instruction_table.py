@@ -97,6 +97,27 @@ def test_shuffle_and_vote_without_masks_take_the_active_lanes(tmp_path, ballot, 
     assert (run.kinds, run.report["refusals"]) == (kinds, [])
 
 
+EIGHT = "{%r0, %r1, %r2, %r3, %r4, %r5, %r6, %r7}"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        f"mma.sync.aligned.m16n8k64.row.col.f32.e4m3.e4m3.f32 {EIGHT}, {EIGHT}, {EIGHT}, {EIGHT}",
+        "mma.sync.aligned.m16n8k16.row.col.f32.f16.f16.f32 {%r0}, {%r0}, {%r0}, {%r0}",
+        f"wmma.load.a.sync.aligned.col.m16n8k64.s8 {EIGHT}, [%d0]",
+        f"wmma.load.c.sync.aligned.row.m8n8k4.b64 {EIGHT}, [%d0]",
+        "tld4.r.3d.v4.f32.f32 {%r0, %r1, %r2, %r3}, [%d0, {%r0, %r1, %r2, %r3}]",
+        "tex.2d.v4.f32.f32 {%r0, %r1, %r2, %r3}, [%d0, {%r0}]",
+        "add.u32 %r0, %r1.b0, %r2",
+    ],
+)
+def test_malformed_instruction_is_refused(tmp_path, text):
+    run = run_kernel(tmp_path, ".version 8.0\n.target sm_89", f"{text}; ret;", 32)
+    assert run.status == 125
+    assert f"cannot run '{text.split()[0]}" in run.stderr
+
+
 def test_newer_instructions_parse_and_are_refused_by_name(tmp_path):
     """Each thread runs one line of the file."""
     lines = (PROGRAMS / "newer_instructions.txt").read_text().splitlines()

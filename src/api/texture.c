@@ -41,8 +41,9 @@ status texture_format(const struct texture_description *description, struct arra
 static status view_memory(const CUDA_RESOURCE_DESC *r, struct texture *texture,
                           struct texel_grid *grid) {
     texture->is_buffer = r->resType == CU_RESOURCE_TYPE_LINEAR;
-    size_t width = texture->is_buffer ? r->res.linear.sizeInBytes / texel_bytes(texture->format)
-                                      : r->res.pitch2D.width;
+    size_t width = texture->is_buffer
+                       ? r->res.linear.sizeInBytes / MAX(texel_bytes(texture->format), 1)
+                       : r->res.pitch2D.width;
     size_t height = texture->is_buffer ? 1 : MAX(r->res.pitch2D.height, 1);
     *grid = (struct texel_grid){r->res.linear.devPtr,
                                 texture->is_buffer ? 0 : r->res.pitch2D.pitchInBytes,
@@ -128,7 +129,7 @@ static status make_sampler(const CUDA_TEXTURE_DESC *given, struct array_format f
 }
 
 status texture_create(const struct texture_description *description, unsigned long long *handle) {
-    struct array_format format;
+    struct array_format format = {0};
     struct texel_grid levels[MAX_LEVELS];
     TRY(ANSWER(handle, 0));
     TRY(texture_format(description, &format));

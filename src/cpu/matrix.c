@@ -72,7 +72,7 @@ static uint64_t batched_dot(struct dot dot) {
 const struct op *exec_multiply_exactly(const struct op *op, struct warp *warp) {
     static const int MODES[] = {FE_TONEAREST, FE_TOWARDZERO, FE_DOWNWARD, FE_UPWARD};
     const struct product *p = op->product;
-    uint64_t a[MAX_RESULT_CELLS], b[MAX_RESULT_CELLS], sums[MAX_RESULT_CELLS];
+    uint64_t a[MAX_RESULT_CELLS] = {0}, b[MAX_RESULT_CELLS] = {0}, sums[MAX_RESULT_CELLS] = {0};
     uint8_t partners[MAX_PRODUCT_DEPTH];
     matrix_read(op, warp->rows, 0, &p->a, a);
     matrix_read(op, warp->rows, p->a.registers, &p->b, b);

@@ -5,7 +5,12 @@
 #include "cpu/wide.h"
 
 enum { LANE_BITS_COUNT = 5, MAX_FRAGMENT_REGISTERS = 8, MAX_FRAGMENT_ELEMENTS = 128 };
-enum { MAX_MATRIX_CELLS = 4096, MAX_RESULT_CELLS = 256, MAX_PRODUCT_DEPTH = 256 };
+enum {
+    MAX_MATRIX_CELLS = 4096,
+    MAX_RESULT_CELLS = 256,
+    MAX_PRODUCT_DEPTH = 256,
+    MAX_MATRIX_LINES = 32
+};
 
 // Cells are numbered row by row. Each bit of a lane's number, and of an element's number within
 // its lane, moves the cell by a fixed step, so that a cell is the sum of the two tables' entries.

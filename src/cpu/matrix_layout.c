@@ -128,17 +128,20 @@ bool matrix_plan_product(const struct ptx_insn *insn, struct product *p) {
         return lay_out_batches(insn, p);
     return lay_out_factor(&p->a, a, kept, false) && lay_out_factor(&p->b, b, s, true) &&
            lay_out_sum(&p->c, c, s) && lay_out_sum(&p->d, d, s) &&
-           (!ptx_is_float(a) || s.k * ptx_bits(a) <= 512);
+           (!ptx_is_float(a) || kept.k * ptx_bits(a) <= 256);
 }
 
 bool matrix_plan_transfer(const struct ptx_insn *insn, struct fragment *fragment) {
-    bool is_second = insn->opcode == OP_WMMA_LOAD_B;
-    if (ptx_bits(insn->types[0]) < 8 && is_second != matrix_is_column_major(insn, 0))
+    enum ptx_type type = insn->types[0];
+    bool is_second = insn->opcode == OP_WMMA_LOAD_B,
+         is_column_major = matrix_is_column_major(insn, 0);
+    if ((ptx_bits(type) < 8 && is_second != is_column_major) ||
+        (ptx_bits(type) > 32 && type != PTX_F64))
         return false;
-    if (insn->opcode > OP_WMMA_LOAD_B)
-        return ptx_bits(insn->types[0]) >= 16 &&
-               lay_out_sum(fragment, insn->types[0], shape_of(insn));
-    return lay_out_factor(fragment, insn->types[0], shape_of(insn), is_second);
+    bool exists = insn->opcode <= OP_WMMA_LOAD_B
+                      ? lay_out_factor(fragment, type, shape_of(insn), is_second)
+                      : ptx_bits(type) >= 16 && lay_out_sum(fragment, type, shape_of(insn));
+    return exists && (is_column_major ? fragment->columns : fragment->rows) <= MAX_MATRIX_LINES;
 }
 
 unsigned matrix_registers_named(const struct ptx_insn *insn, const struct fragment *fragment,

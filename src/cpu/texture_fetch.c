@@ -109,7 +109,8 @@ static void find_footprints(struct batch *batch) {
                           gathers(insn),
                           insn->opcode == OP_TEX_LEVEL,
                           insn->opcode == OP_TEX_GRAD};
-    const uint32_t *rows[MAX_FETCH_SOURCES];
+    static const uint32_t ZEROS[WARP_SIZE];
+    const uint32_t *rows[MAX_FETCH_SOURCES] = {[0 ... MAX_FETCH_SOURCES - 1] = ZEROS};
     unsigned count = 0, axes = fetch.geometry.axes;
     for (const struct op *part = op; part < wide_end(op); part++)
         for (unsigned i = part == op; i < part->source_count; i++)

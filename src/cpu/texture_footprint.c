@@ -240,9 +240,9 @@ void texture_footprint(const struct fetch *fetch, struct footprint *footprint) {
     memcpy(p.coordinates, fetch->coordinates, sizeof p.coordinates);
     memcpy(p.gradients, fetch->gradients, sizeof p.gradients);
     if (fetch->geometry.is_layered)
-        p.slice =
-            MIN(fetch->layer,
-                MAX(texture->levels->size[2] / (texture->is_cubemap ? CUBE_FACES : 1), 1) - 1);
+        p.slice = MIN(
+            fetch->layer,
+            MAX(texture->levels->size[2] / (fetch->geometry.is_cubemap ? CUBE_FACES : 1), 1) - 1);
     if (fetch->geometry.is_cubemap)
         project(fetch, &p);
     unsigned level = texture->level_count > 1 && !fetch->gathers ? choose_level(fetch, &p) : 0;

@@ -4,7 +4,7 @@
 #include "api/device.h"
 
 static status resource_for_driver(const struct cudaResourceDesc *given, CUDA_RESOURCE_DESC *r) {
-    struct array_format format;
+    struct array_format format = {0};
     if (!given)
         return call_fail_null("pResDesc");
     r->resType = (CUresourcetype)given->resType;
@@ -26,7 +26,7 @@ static status resource_for_driver(const struct cudaResourceDesc *given, CUDA_RES
 static status get_resource(struct cudaResourceDesc *answer, unsigned long long handle,
                            bool is_surface) {
     const struct texture_description *description = NULL;
-    struct array_format format;
+    struct array_format format = {0};
     TRY(texture_describe(handle, is_surface, &description));
     const CUDA_RESOURCE_DESC *r = &description->resource;
     TRY(ANSWER(answer, ((struct cudaResourceDesc){(enum cudaResourceType)r->resType,
@@ -96,7 +96,7 @@ static status get_view(struct cudaResourceViewDesc *answer, unsigned long long h
 }
 
 static status check_modes(const struct texture_description *description) {
-    struct array_format format;
+    struct array_format format = {0};
     TRY(texture_format(description, &format));
     bool is_integer = !ptx_is_float(format.texel.type);
     bool scales = !(description->sampling.flags & CU_TRSF_READ_AS_INTEGER);
@@ -174,7 +174,7 @@ cudaError_t cudaGetSurfaceObjectResourceDesc(struct cudaResourceDesc *resource,
 cudaError_t cudaDeviceGetTexture1DLinearMaxWidth(size_t *width,
                                                  const struct cudaChannelFormatDesc *desc,
                                                  int device) {
-    struct array_format format;
+    struct array_format format = {0};
     return RUNTIME_QUERY(device_check(device)
                              ?: array_format_from_channels(desc, &format)
                                     ?: ANSWER(width, BUFFER_MAX_WIDTH));

@@ -5,7 +5,7 @@
 #include "cpu/decode/decoder.h"
 #include "cpu/scalar.h"
 
-enum { MAX_LINES = 32, TILE_ROW_WORDS = 4 };
+enum { TILE_ROW_WORDS = 4 };
 
 static enum ptx_type register_type(const struct fragment *f) {
     return f->type == PTX_F64 ? PTX_F64 : f->type == PTX_F32 ? PTX_F32 : PTX_B32;
@@ -42,8 +42,8 @@ struct transfer {
     const struct fragment *fragment;
     bool is_load, is_transposed;
     struct op access;
-    unsigned run, pieces;          // elements in a piece, and pieces in a register
-    value_id addresses[MAX_LINES]; // by row or column
+    unsigned run, pieces;                 // elements in a piece, and pieces in a register
+    value_id addresses[MAX_MATRIX_LINES]; // by row or column
 };
 
 static struct cell_place place_of_piece(const struct decoder *d, const struct transfer *t,

@@ -35,7 +35,9 @@ static void decode_fetch(struct decoder *d) {
     else if (next < insn->operand_count)
         list_operand(d, &sources, next, axes, PTX_S32);
     list_operand(d, &results, 0, vector_length(insn), PTX_B32);
-    if (!axes || vector_length(insn) != (insn->types[0] == PTX_F16X2 ? 2 : 4) ||
+    bool is_flat = axes == 2 || geometry_of(insn).is_cubemap;
+    if (!axes || (insn->opcode >= OP_TLD4_R && !is_flat) ||
+        vector_length(insn) != (insn->types[0] == PTX_F16X2 ? 2 : 4) ||
         (insn->types[1] != PTX_F32 &&
          (insn->types[1] != PTX_S32 || insn->opcode != OP_TEX || geometry_of(insn).is_cubemap)))
         refuse(d, UNSUPPORTED_FORM);

@@ -32,7 +32,7 @@ static inline uint32_t half_at(const uint32_t *words, struct half_place place) {
 
 const struct op *VECTOR(exec_spread_matrix)(const struct op *op, struct warp *warp) {
     const struct ptx_insn insn = *op->insn; // a copy that the results cannot alias
-    uint32_t words[MAX_RESULTS * WARP_SIZE];
+    uint32_t words[MAX_RESULTS * WARP_SIZE] = {0};
     for (size_t i = 0; i < op->source_count; i++)
         memcpy(words + i * WARP_SIZE, SOURCE(uint32_t, i), ROW_BYTES);
     for (unsigned i = 0; i < op->result_count; i++)

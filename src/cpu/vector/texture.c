@@ -30,7 +30,7 @@ INLINE u32 locate(const struct sampling *s, unsigned index, const u32 *coordinat
     if (are_integers) {
         ALL_LANES_AT_ONCE(lane) {
             is_hard[lane] = coordinates[lane] >= (u32)size ? -1 : 0;
-            axis->first[lane] = (s32)coordinates[lane] & ~is_hard[lane];
+            axis->first[lane] = axis->second[lane] = (s32)coordinates[lane] & ~is_hard[lane];
         }
         return lanes_flagged(is_hard);
     }
@@ -68,6 +68,7 @@ INLINE void read_tap(struct sampling *s, unsigned tap, u32 running) {
         *offsets = s->access.offsets;
     s32 is_unused[WARP_SIZE] = {0};
     ALL_LANES_AT_ONCE(lane)
+        // NOLINTNEXTLINE(clang-analyzer-core.*): `locate` has filled every lane
         offsets[lane] = (u32)rows[lane] * pitch + (u32)columns[lane] * size;
     if (tap)
         ALL_LANES_AT_ONCE(lane)
