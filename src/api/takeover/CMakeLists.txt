@@ -1,4 +1,4 @@
-add_library(audit MODULE audit.c compilers.c patch.c)
+add_library(audit MODULE audit.c patch.c)
 set_target_properties(audit PROPERTIES OUTPUT_NAME warpcheck-audit)
 target_link_libraries(audit PRIVATE image ${CMAKE_DL_LIBS})
 

@@ -3,9 +3,9 @@
 // nvcc links the runtime statically, so preloading is not enough: as each object is mapped, and
 // before any of its constructors run, its copy of every entry point is overwritten with a jump to
 // ours. This module runs in a namespace of its own, with its own C library.
-#include "api/takeover/compilers.h"
 #include "api/takeover/patch.h"
 #include "base/vec.h"
+#include "image/compilers.h"
 #include "image/host_file.h"
 
 #include <dlfcn.h>
