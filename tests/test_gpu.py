@@ -173,24 +173,35 @@ def test_a_kernel_that_cannot_be_checked_still_runs():
 
 
 @pytest.mark.parametrize("way", ["text", "file", "linker"])
-def test_driver_api_from_python(way):
-    (finding,) = on_gpu(sys.executable, DRIVER_USER, way).findings
+def test_driver_api_from_python(way, tmp_path):
+    script = Path(shutil.copy(DRIVER_USER, tmp_path / "caf\u00e9 \u6838.py"))
+    (finding,) = on_gpu(sys.executable, script, way).findings
     assert finding["message"] == "4-byte write just past the end of a 128-byte buffer"
     sites = {line_of(DRIVER_USER, "cuLaunchKernel"), line_of(DRIVER_USER, "cuMemAlloc")}
-    assert lines_named(finding, DRIVER_USER) == sites
+    assert lines_named(finding, script) == sites
 
 
-def test_a_value_changed_in_gdb_reaches_the_gpu():
-    stop = f"break checks.cu:{line_of(SOURCE, '// at: scale')} if threadIdx.x == 3"
-    commands = [stop, "run", "set var factor = 100", "set var values[9] = 40", "delete", "continue"]
+def debug(*commands):
     script = [part for each in commands for part in ("-ex", each)]
     _, output, errors = stacked(
         *("debug", *os.environ.get("DEBUG_OPTIONS", "").split(), "-nx", "-batch", *script),
         *("--args", program("debug", is_fixed=True), "debugged"),
         env={"DEBUGINFOD_URLS": ""},
     )
-    assert "values 3 101 41" in output, output + errors
-    assert "on the GPU engine" in output
+    return output + errors
+
+
+def test_a_value_changed_in_gdb_reaches_the_gpu():
+    stop = f"break checks.cu:{line_of(SOURCE, '// at: scale')} if threadIdx.x == 3"
+    output = debug(stop, "run", "set var factor = 100", "set var values[9] = 40", "delete", "cont")
+    assert "values 3 101 41" in output and "on the GPU engine" in output, output
+
+
+def test_a_watchpoint_hands_later_launches_over():
+    stop = f"tbreak checks.cu:{line_of(SOURCE, '// at: scale')}"
+    output = debug(stop, "run", "watch -l values[20]", "continue", "bt 1", "delete", "continue")
+    assert "Old value = 1\nNew value = 2" in output and "add_one" in output, output
+    assert "values 3 3 2" in output, output
 
 
 @pytest.mark.parametrize(

@@ -27,11 +27,13 @@ void engine_unlock(void) {
 }
 
 static const char *copy_of_setting(const char *name) {
-    return getenv(name) ? xstrdup(getenv(name)) : NULL;
+    const char *text = getenv(name);
+    return text ? xstrdup(text) : NULL;
 }
 
 static unsigned number_setting(const char *name, unsigned otherwise) {
-    return getenv(name) ? (unsigned)strtoul(getenv(name), NULL, 10) : otherwise;
+    const char *text = getenv(name);
+    return text ? (unsigned)strtoul(text, NULL, 10) : otherwise;
 }
 
 // Read at once, since the program may clear its environment.

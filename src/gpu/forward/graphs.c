@@ -1,135 +1,13 @@
 // Graphs. The program's own graph always holds its own kernels. Stand-ins take their place only for
 // the moment in which the driver makes or updates an executable graph from it.
-#include "finding/filter.h"
 #include "gpu/coverage.h"
 #include "gpu/forward/forward.h"
-#include "gpu/launch.h"
-
-struct node {
-    CUgraphNode handle;
-    struct gpu_kernel *kernel;
-    bool is_checked;
-};
-
-struct executable {
-    struct context *context;
-    uint64_t cell, table; // the word that its kernels read, and what it will hold
-    VEC(struct node) nodes;
-};
-
-// A node's own parameters, kept while it has its stand-in's.
-struct original {
-    CUgraphNode node;
-    CUDA_KERNEL_NODE_PARAMS parameters;
-};
-
-struct swap {
-    struct executable *executable;
-    const struct host_stack *stack;
-    bool may_check;
-    struct arena arena;
-    VEC(struct original) originals;
-};
+#include "gpu/swap.h"
 
 static struct map executables; // by handle
 
 static struct executable *executable_of(CUgraphExec handle) {
     return map_get(&executables, &handle, sizeof handle);
-}
-
-static struct request request_of(const CUDA_KERNEL_NODE_PARAMS *p) {
-    return (struct request){p->func ?: (CUfunction)p->kern,
-                            {p->gridDimX, p->gridDimY, p->gridDimZ},
-                            {p->blockDimX, p->blockDimY, p->blockDimZ},
-                            p->sharedMemBytes,
-                            .arguments = p->kernelParams,
-                            p->extra};
-}
-
-static void **copy_arguments(struct swap *swap, const struct gpu_kernel *kernel,
-                             const struct arguments *arguments) {
-    void **copy = ARENA_ARRAY(&swap->arena, void *, arguments->count + 1);
-    for (size_t i = 0; i < arguments->count; i++)
-        copy[i] = arena_copy(&swap->arena, arguments->items[i], kernel->on_cpu->parameters[i].size);
-    copy[arguments->count] = arena_copy(&swap->arena, &arguments->extra, sizeof arguments->extra);
-    return copy;
-}
-
-// Changes the parameters to the stand-in's, with arguments that live in the swap's arena.
-static struct node check_node(struct swap *swap, CUgraphNode handle, CUDA_KERNEL_NODE_PARAMS *p) {
-    struct executable *executable = swap->executable;
-    struct request request = request_of(p);
-    struct node node = {handle};
-    if (!p->func && p->ctx && p->ctx != executable->context->handle) {
-        notice(MESSAGE_NOTE, "a graph's kernels on other devices than its own ran unchecked");
-        return node;
-    }
-    struct gpu_kernel *kernel = node.kernel = kernel_of(request.handle, executable->context);
-    if (!kernel || !is_checking(CHECK_BIT(MEMORY)))
-        return node;
-    const char *problem = kernel->problem    ? kernel->problem
-                          : !swap->may_check ? "its graph could not be changed to check it"
-                          : filter_admits(kernel->name) || kernel->instance->needs_every_kernel
-                              ? NULL
-                              : FILTER_NOTE;
-    if (problem) {
-        coverage_note(kernel, "%s", problem);
-        return node;
-    }
-    struct arguments arguments;
-    const struct standin *standin =
-        arguments_init(&arguments, kernel, &request)
-            ? launch_prepare(kernel, &request, swap->stack, executable->cell, &arguments)
-            : NULL;
-    if ((node.is_checked = standin)) {
-        p->kernelParams = copy_arguments(swap, kernel, &arguments);
-        p->extra = NULL;
-        p->func = standin->function;
-    }
-    arguments_deinit(&arguments);
-    return node;
-}
-
-static void swap_kernel(struct swap *swap, CUgraphNode handle) {
-    CUDA_KERNEL_NODE_PARAMS original = {0};
-    if (driver.cuGraphKernelNodeGetParams(handle, &original))
-        return;
-    CUDA_KERNEL_NODE_PARAMS checked = original;
-    struct node node = check_node(swap, handle, &checked);
-    if (node.is_checked && driver.cuGraphKernelNodeSetParams(handle, &checked)) {
-        node.is_checked = false;
-        coverage_note(node.kernel, "its graph could not be changed to check it");
-    }
-    original.kernelParams = checked.kernelParams;
-    original.extra = NULL;
-    if (node.is_checked)
-        vec_push(&swap->originals, (struct original){handle, original});
-    if (node.kernel)
-        vec_push(&swap->executable->nodes, node);
-}
-
-static void swap_graph(struct swap *swap, CUgraph graph) {
-    size_t count = 0;
-    driver.cuGraphGetNodes(graph, NULL, &count);
-    CUgraphNode *nodes = ARENA_ARRAY(&swap->arena, CUgraphNode, count);
-    if (!count || driver.cuGraphGetNodes(graph, nodes, &count))
-        return;
-    for (size_t i = 0; i < count; i++) {
-        CUgraphNodeType type = CU_GRAPH_NODE_TYPE_EMPTY;
-        CUgraph child = NULL;
-        CUDA_MEM_ALLOC_NODE_PARAMS memory;
-        // Some drivers know of conditional nodes, but cannot say so.
-        if (driver.cuGraphNodeGetType(nodes[i], &type) || type == CU_GRAPH_NODE_TYPE_CONDITIONAL)
-            notice(MESSAGE_NOTE, "the kernels inside a graph's conditional nodes ran unchecked");
-        else if (type == CU_GRAPH_NODE_TYPE_KERNEL)
-            swap_kernel(swap, nodes[i]);
-        else if (type == CU_GRAPH_NODE_TYPE_GRAPH &&
-                 !driver.cuGraphChildGraphNodeGetGraph(nodes[i], &child))
-            swap_graph(swap, child);
-        else if (type == CU_GRAPH_NODE_TYPE_MEM_ALLOC &&
-                 !driver.cuGraphMemAllocNodeGetParams(nodes[i], &memory))
-            allocations_map(memory.dptr, memory.bytesize, swap->stack);
-    }
 }
 
 // Makes the call while the graph holds stand-ins. On success, `nodes` is replaced by the graph's.
@@ -141,10 +19,7 @@ static CUresult forward_swapped(struct call_in_flight *call, struct executable *
     swap_graph(&swap, graph);
     capture_restore(mode);
     CUresult result = forward(call);
-    EACH(original, &swap.originals)
-        driver.cuGraphKernelNodeSetParams(original->node, &original->parameters);
-    vec_deinit(&swap.originals);
-    arena_deinit(&swap.arena);
+    swap_end(&swap);
     vec_deinit(&(result ? &changed : executable)->nodes);
     if (!result)
         *executable = changed;
@@ -224,7 +99,7 @@ static CUresult set_kernel(struct call_in_flight *call, CUgraphExec handle, CUgr
             if (known->handle == node)
                 *known = changed;
     engine_unlock();
-    arena_deinit(&swap.arena);
+    swap_end(&swap);
     return result;
 }
 

@@ -173,6 +173,17 @@ const char *put_header(const struct job *job, const struct ptx_function *functio
     return put_tuning(out, at, function->is_kernel ? job->options.registers : 0);
 }
 
+// .loc FILE LINE COLUMN [, function_name LABEL[+N], inlined_at FILE LINE COLUMN]
+static const char *skip_location(struct token last) {
+    for (;;) {
+        struct token token = lexer_next(end_of(last));
+        if (token.kind != TOKEN_INTEGER && !token_is(&token, ",") && !token_is(&token, "+") &&
+            !token_is(&last, ",") && !token_is(&last, "function_name"))
+            return end_of(last);
+        last = token;
+    }
+}
+
 const char *put_declarations(struct rewriter *r, const char *at, const char *next_insn) {
     for (;;) {
         struct token token = lexer_next(at);
@@ -180,7 +191,7 @@ const char *put_declarations(struct rewriter *r, const char *at, const char *nex
             (token_is(&token, "}") && !r->depth))
             return at;
         if (token_is(&token, ".loc")) {
-            at = strchrnul(token.text, '\n');
+            at = skip_location(token);
             continue;
         }
         r->depth += (unsigned)token_is(&token, "{") - (unsigned)token_is(&token, "}");
@@ -205,6 +216,6 @@ const char *insn_end(const struct ptx_insn *insn) {
 bool follows_directly(const struct ptx_insn *insn) {
     struct token token = lexer_next(insn_end(insn - 1));
     while (token_is(&token, ".loc"))
-        token = lexer_next(strchrnul(token.text, '\n'));
+        token = lexer_next(skip_location(token));
     return token.text == insn->text || token_is(&token, "@");
 }

@@ -6,11 +6,11 @@ import sys
 import tempfile
 from ctypes import byref, c_size_t, c_uint64, c_void_p
 
-HEADING = ".version 7.0\n.target sm_75\n.address_size 64\n"
+HEADING = ".version 7.0\n.target sm_75\n.address_size 64\n" + '.file 1 "fill.cu"\n'
 BODY = """
     .reg .b32 %r; .reg .b64 %a;
     ld.param.u64 %a, [values]; mov.u32 %r, %tid.x; mad.wide.u32 %a, %r, 4, %a;
-    st.u32 [%a], %r; ret;
+    .loc 1 7 0 st.u32 [%a], %r; ret;
 """
 FILL = HEADING + ".visible .entry fill(.param .u64 values) {" + BODY + "}"
 # The instrumenter does not take a list of call targets.
