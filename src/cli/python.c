@@ -4,10 +4,14 @@
 static const struct {
     const char *name, *value;
 } DEFAULTS[] = {
-    {"CUPY_COMPILE_WITH_PTX", "1"},
     {"CUPY_ACCELERATORS", ""},                      // their kernels are machine code
     {"NUMBA_CUDA_MAX_PENDING_DEALLOCS_COUNT", "0"}, // a late free hides a use after it
 };
+
+void python_ask_for_ptx(struct environment *environment) {
+    if (!getenv("CUPY_COMPILE_WITH_PTX"))
+        environment_set(environment, "CUPY_COMPILE_WITH_PTX", "1");
+}
 
 struct err *python_add_settings(struct environment *environment) {
     const char *hook = "", *old = getenv("PYTHONPATH") ?: "";
