@@ -12,7 +12,10 @@ enum {
     MAX_MEMORY_BITS = 44
 };
 
+// Describing the virtual GPU asks for it, even where there is a real one.
 static void export_number(struct options *options, const char *name, uint64_t number) {
+    if (options->engine.kind == ENGINE_AUTO)
+        options->engine.kind = ENGINE_CPU;
     options_export(options, name, arena_printf(&options->arena, "%" PRIu64, number));
 }
 
