@@ -1,6 +1,7 @@
 #include "cli/engine.h"
 
 #include "base/text.h"
+#include "cli/python.h"
 #include "cli/spawn.h"
 #include "gpu/environment.h"
 
@@ -80,8 +81,10 @@ void engine_export(const struct engine *engine, struct environment *environment)
         environment_set(environment, TORCH_NO_CACHING, "1");
         environment_set(environment, ENV_TORCH_UNCACHED, "1");
     }
-    if (engine->kind != ENGINE_GPU)
+    if (engine->kind != ENGINE_GPU) {
+        python_ask_for_ptx(environment);
         return;
+    }
     struct text deep = {0};
     EACH(choice, &engine->deep)
         text_printf(&deep, "%s\t", *choice);

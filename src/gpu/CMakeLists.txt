@@ -19,6 +19,6 @@ target_link_options(gpu_driver PRIVATE -Wl,-z,defs -Wl,-z,nodelete -Wl,-Bsymboli
                     -Wl,-soname,libcuda.so.1
                     "-Wl,--version-script=${CMAKE_CURRENT_SOURCE_DIR}/forward/exports.map")
 
-add_library(gpu_audit MODULE audit.c ../api/takeover/compilers.c)
+add_library(gpu_audit MODULE audit.c)
 set_target_properties(gpu_audit PROPERTIES OUTPUT_NAME warpcheck-gpu-audit)
-target_link_libraries(gpu_audit PRIVATE base ${CMAKE_DL_LIBS})
+target_link_libraries(gpu_audit PRIVATE image ${CMAKE_DL_LIBS})

@@ -1,6 +1,6 @@
 // The dynamic linker's audit module for the GPU engine. However a program names NVIDIA's driver, it
 // gets ours, and only ours gets the real one.
-#include "api/takeover/compilers.h"
+#include "image/compilers.h"
 
 #include <dlfcn.h>
 #include <link.h>
