@@ -41,6 +41,7 @@ static void enqueue(struct queue *queue, struct task *task) {
 
 static struct task *dequeue(struct queue *queue) {
     struct task *task = queue->first;
+    assert(task);
     queue->first = task->next;
     queue->count--;
     return task;

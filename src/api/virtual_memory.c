@@ -252,7 +252,7 @@ status virtual_memory_map(CUdeviceptr address, size_t size, size_t offset,
     EACH(granule, &range)
         if (granule->physical)
             return call_fail(cudaErrorInvalidValue, "part of the range is mapped already");
-    struct span span = {range.object, address - memory_find(address)->base, size};
+    struct span span = {memory_find(address), address - memory_find(address)->base, size};
     TRY(replace_storage(span, MAP_SHARED, physical->file));
     EACH(granule, &range)
         *granule = (struct granule){physical, .starts_mapping = granule == range.items};

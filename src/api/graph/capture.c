@@ -27,6 +27,12 @@ static status require_sound(const struct capture *capture) {
     return capture->is_spoilt ? call_fail_quietly(cudaErrorStreamCaptureInvalidated) : cudaSuccess;
 }
 
+static status forbid(struct capture *capture, const char *remedy) {
+    capture->is_spoilt = true;
+    return call_fail(cudaErrorStreamCaptureUnsupported,
+                     "this call is not allowed while a stream is being captured; %s", remedy);
+}
+
 static void depend_on(struct stream *stream, const CUgraphNode *nodes, size_t count) {
     for (size_t i = 0; i < count; i++) {
         bool is_known = false;
@@ -300,7 +306,7 @@ status capture_admit_wait(const struct stream *stream) {
 status capture_admit_device(int device) {
     EACH(capture, &captures)
         if ((*capture)->streams.items[0]->device == device)
-            return capture_admit_wait((*capture)->streams.items[0]);
+            return forbid(*capture, "end the capture first");
     return cudaSuccess;
 }
 
@@ -311,17 +317,15 @@ status capture_admit_unsafe_call(void) {
                            ? MAX(capture->mode, thread_mode) != CU_STREAM_CAPTURE_MODE_RELAXED
                            : MAX(capture->mode, thread_mode) == CU_STREAM_CAPTURE_MODE_GLOBAL;
         if (forbids)
-            return capture_fail_unsupported(
-                capture->streams.items[0],
+            return forbid(
+                capture,
                 "make it before the capture, or capture with cudaStreamCaptureModeRelaxed");
     }
     return cudaSuccess;
 }
 
 status capture_fail_unsupported(const struct stream *stream, const char *remedy) {
-    stream->capture->is_spoilt = true;
-    return call_fail(cudaErrorStreamCaptureUnsupported,
-                     "this call is not allowed while a stream is being captured; %s", remedy);
+    return forbid(stream->capture, remedy);
 }
 
 status capture_fail_isolation(const struct stream *stream) {

@@ -212,10 +212,10 @@ static CUgraphExecUpdateResult compare_graphs(const struct graph *old, const str
 static CUgraphExecUpdateResult compare_commands(const struct command *old,
                                                 const struct command *new,
                                                 CUgraphExecUpdateResultInfo *info) {
-    if ((old ? old->type : NULL) != (new ? new->type : NULL))
-        return CU_GRAPH_EXEC_UPDATE_ERROR_NODE_TYPE_CHANGED;
-    if (!old)
+    if (!old && !new)
         return CU_GRAPH_EXEC_UPDATE_SUCCESS;
+    if (!old || !new || old->type != new->type)
+        return CU_GRAPH_EXEC_UPDATE_ERROR_NODE_TYPE_CHANGED;
     CUgraphNodeType type = old->type->node_type;
     if (type == CU_GRAPH_NODE_TYPE_KERNEL && old->device != new->device)
         return CU_GRAPH_EXEC_UPDATE_ERROR_UNSUPPORTED_FUNCTION_CHANGE;

@@ -97,12 +97,13 @@ static status get_attribute(const struct node *node, int id, CUlaunchAttributeVa
     return cudaSuccess;
 }
 
-static status copy_attributes(struct node *target, CUgraphNode source) {
+static status copy_attributes(struct node *target, CUgraphNode handle) {
     CUlaunchAttributeValue cooperative;
-    return WITH_NODE_OF(KERNEL, source,
-                        attributes_copy(&target->attributes, &node->attributes)
-                            ?: get_attribute(node, CU_LAUNCH_ATTRIBUTE_COOPERATIVE, &cooperative)
-                            ?: set_attribute(target, CU_LAUNCH_ATTRIBUTE_COOPERATIVE, &cooperative));
+    struct node *source = NULL;
+    TRY(node_resolve(handle, CU_GRAPH_NODE_TYPE_KERNEL, &source));
+    TRY(attributes_copy(&target->attributes, &source->attributes));
+    TRY(get_attribute(source, CU_LAUNCH_ATTRIBUTE_COOPERATIVE, &cooperative));
+    return set_attribute(target, CU_LAUNCH_ATTRIBUTE_COOPERATIVE, &cooperative);
 }
 
 #define RECORD_OF(event) event_command(event, CU_GRAPH_NODE_TYPE_EVENT_RECORD, &command)
@@ -111,9 +112,11 @@ static status copy_attributes(struct node *target, CUgraphNode source) {
 // clang-format off
 PAIRED_CALLS(GraphAddEmptyNode, (NODE_PLACE), ADD_NODE(cudaSuccess))
 
-PAIRED_CALLS(GraphKernelNodeGetAttribute, (CUgraphNode handle, int id, CUlaunchAttributeValue *value),
+PAIRED_CALLS(GraphKernelNodeGetAttribute,
+             (CUgraphNode handle, int id, CUlaunchAttributeValue *value),
              WITH_NODE_OF(KERNEL, handle, get_attribute(node, id, value)))
-PAIRED_CALLS(GraphKernelNodeSetAttribute, (CUgraphNode handle, int id, const CUlaunchAttributeValue *value),
+PAIRED_CALLS(GraphKernelNodeSetAttribute,
+             (CUgraphNode handle, int id, const CUlaunchAttributeValue *value),
              WITH_NODE_OF(KERNEL, handle, set_attribute(node, id, value)))
 PAIRED_CALLS(GraphKernelNodeCopyAttributes, (CUgraphNode handle, CUgraphNode source),
              WITH_NODE_OF(KERNEL, handle, copy_attributes(node, source)))
@@ -125,8 +128,8 @@ PAIRED_CALLS(GraphMemsetNodeGetParams, (CUgraphNode handle, CUDA_MEMSET_NODE_PAR
              WITH_NODE_OF(MEMSET, handle, ANSWER(p, fill_of(node->command))))
 PAIRED_CALLS(GraphMemsetNodeSetParams, (CUgraphNode handle, const CUDA_MEMSET_NODE_PARAMS *p),
              SET_NODE(graph_fill_command(p, &command)))
-PAIRED_CALLS(GraphExecMemsetNodeSetParams, (CUgraphExec executable, CUgraphNode handle,
-                                            const CUDA_MEMSET_NODE_PARAMS *p),
+PAIRED_CALLS(GraphExecMemsetNodeSetParams,
+             (CUgraphExec executable, CUgraphNode handle, const CUDA_MEMSET_NODE_PARAMS *p),
              SET_EXECUTABLE_NODE(graph_fill_command(p, &command)))
 
 PAIRED_CALLS(GraphAddHostNode, (NODE_PLACE, const CUDA_HOST_NODE_PARAMS *p),
@@ -135,29 +138,34 @@ PAIRED_CALLS(GraphHostNodeGetParams, (CUgraphNode handle, CUDA_HOST_NODE_PARAMS 
              WITH_NODE_OF(HOST, handle, ANSWER(p, host_function_of(node->command))))
 PAIRED_CALLS(GraphHostNodeSetParams, (CUgraphNode handle, const CUDA_HOST_NODE_PARAMS *p),
              SET_NODE(host_function_command(p, &command)))
-PAIRED_CALLS(GraphExecHostNodeSetParams, (CUgraphExec executable, CUgraphNode handle,
-                                          const CUDA_HOST_NODE_PARAMS *p),
+PAIRED_CALLS(GraphExecHostNodeSetParams,
+             (CUgraphExec executable, CUgraphNode handle, const CUDA_HOST_NODE_PARAMS *p),
              SET_EXECUTABLE_NODE(host_function_command(p, &command)))
 
 PAIRED_CALLS(GraphAddChildGraphNode, (NODE_PLACE, CUgraph child),
              ADD_NODE(nest_child_command(child, false, &command)))
 PAIRED_CALLS(GraphChildGraphNodeGetGraph, (CUgraphNode handle, CUgraph *child),
              WITH_NODE_OF(GRAPH, handle, ANSWER(child, nest_body(node->command, 0)->handle)))
-PAIRED_CALLS(GraphExecChildGraphNodeSetParams, (CUgraphExec executable, CUgraphNode handle, CUgraph child),
+PAIRED_CALLS(GraphExecChildGraphNodeSetParams,
+             (CUgraphExec executable, CUgraphNode handle, CUgraph child),
              SET_EXECUTABLE_NODE(nest_child_command(child, false, &command)))
 
 PAIRED_CALLS(GraphAddEventRecordNode, (NODE_PLACE, CUevent event), ADD_NODE(RECORD_OF(event)))
 PAIRED_CALLS(GraphEventRecordNodeGetEvent, (CUgraphNode handle, CUevent *event),
              WITH_NODE_OF(EVENT_RECORD, handle, ANSWER(event, event_of(node->command))))
-PAIRED_CALLS(GraphEventRecordNodeSetEvent, (CUgraphNode handle, CUevent event), SET_NODE(RECORD_OF(event)))
-PAIRED_CALLS(GraphExecEventRecordNodeSetEvent, (CUgraphExec executable, CUgraphNode handle, CUevent event),
+PAIRED_CALLS(GraphEventRecordNodeSetEvent, (CUgraphNode handle, CUevent event),
+             SET_NODE(RECORD_OF(event)))
+PAIRED_CALLS(GraphExecEventRecordNodeSetEvent,
+             (CUgraphExec executable, CUgraphNode handle, CUevent event),
              SET_EXECUTABLE_NODE(RECORD_OF(event)))
 
 PAIRED_CALLS(GraphAddEventWaitNode, (NODE_PLACE, CUevent event), ADD_NODE(WAIT_FOR(event)))
 PAIRED_CALLS(GraphEventWaitNodeGetEvent, (CUgraphNode handle, CUevent *event),
              WITH_NODE_OF(WAIT_EVENT, handle, ANSWER(event, event_of(node->command))))
-PAIRED_CALLS(GraphEventWaitNodeSetEvent, (CUgraphNode handle, CUevent event), SET_NODE(WAIT_FOR(event)))
-PAIRED_CALLS(GraphExecEventWaitNodeSetEvent, (CUgraphExec executable, CUgraphNode handle, CUevent event),
+PAIRED_CALLS(GraphEventWaitNodeSetEvent, (CUgraphNode handle, CUevent event),
+             SET_NODE(WAIT_FOR(event)))
+PAIRED_CALLS(GraphExecEventWaitNodeSetEvent,
+             (CUgraphExec executable, CUgraphNode handle, CUevent event),
              SET_EXECUTABLE_NODE(WAIT_FOR(event)))
 
 PAIRED_CALLS(GraphAddMemAllocNode, (NODE_PLACE, CUDA_MEM_ALLOC_NODE_PARAMS *p),

@@ -39,6 +39,15 @@ static status advise(uint64_t address, size_t size, unsigned advice, CUmemLocati
     return allocation_require_managed(address, size);
 }
 
+static status prefetch(uint64_t address, size_t size, CUmemLocation where, unsigned flags,
+                       CUstream handle) {
+    if (flags)
+        return call_fail_flags(flags);
+    TRY(capture_admit_without_node(handle));
+    TRY(device_check_location(where));
+    return allocation_require_managed(address, size);
+}
+
 static status copy_batch(const uint64_t *to, const uint64_t *from, const size_t *sizes,
                          size_t count, CUstream handle) {
     if (!to || !from || !sizes || !count)
@@ -52,20 +61,20 @@ static status copy_batch(const uint64_t *to, const uint64_t *from, const size_t 
 // clang-format off
 PAIRED_CALLS(MemGetInfo, (size_t *free_bytes, size_t *total_bytes),
              allocation_memory_info(free_bytes, total_bytes))
-PAIRED_CALLS(MemcpyBatchAsync, (const uint64_t *to, const uint64_t *from, const size_t *sizes, size_t count,
-                                const void *hints UNUSED, const size_t *hint_starts UNUSED,
-                                size_t hint_count UNUSED, CUstream handle),
+PAIRED_CALLS(MemcpyBatchAsync,
+             (const uint64_t *to, const uint64_t *from, const size_t *sizes, size_t count,
+              const void *hints UNUSED, const size_t *hint_starts UNUSED, size_t hint_count UNUSED,
+              CUstream handle),
              copy_batch(to, from, sizes, count, handle))
 
 // Managed memory never moves here, so hints about its place need only be valid.
-PAIRED_CALLS(MemPrefetchAsync, (uint64_t address, size_t size, CUmemLocation where, unsigned flags,
-                                CUstream handle),
-             flags ? call_fail_flags(flags)
-                   : capture_admit_without_node(handle) ?: device_check_location(where)
-                         ?: allocation_require_managed(address, size))
+PAIRED_CALLS(MemPrefetchAsync,
+             (uint64_t address, size_t size, CUmemLocation where, unsigned flags, CUstream handle),
+             prefetch(address, size, where, flags, handle))
 PAIRED_CALLS(MemAdvise, (uint64_t address, size_t size, unsigned advice, CUmemLocation where),
              advise(address, size, advice, where))
-PAIRED_CALLS(StreamAttachMemAsync, (CUstream handle, uint64_t address, size_t size, unsigned flags UNUSED),
+PAIRED_CALLS(StreamAttachMemAsync,
+             (CUstream handle, uint64_t address, size_t size, unsigned flags UNUSED),
              capture_admit_without_node(handle) ?: allocation_require_managed(address, size))
 
 PAIRED_CALLS(DeviceGetDefaultMemPool, (CUmemoryPool *handle, int device),
@@ -77,20 +86,25 @@ PAIRED_CALLS(DeviceSetMemPool, (int device, CUmemoryPool handle),
 PAIRED_CALLS(MemPoolCreate, (CUmemoryPool *handle, const CUmemPoolProps *properties),
              pool_create(handle, properties))
 PAIRED_CALLS(MemPoolDestroy, (CUmemoryPool handle), pool_destroy(handle))
-PAIRED_CALLS(MemPoolTrimTo, (CUmemoryPool handle, size_t keep), WITH_POOL(handle, pool_trim(pool, keep)))
+PAIRED_CALLS(MemPoolTrimTo, (CUmemoryPool handle, size_t keep),
+             WITH_POOL(handle, pool_trim(pool, keep)))
 PAIRED_CALLS(MemPoolGetAttribute, (CUmemoryPool handle, int attribute, void *value),
              WITH_POOL(handle, pool_get_attribute(pool, attribute, value)))
 PAIRED_CALLS(MemPoolSetAttribute, (CUmemoryPool handle, int attribute, const void *value),
              WITH_POOL(handle, pool_set_attribute(pool, attribute, value)))
-PAIRED_CALLS(MemPoolGetAccess, (unsigned *flags, CUmemoryPool handle, const CUmemLocation *location),
+PAIRED_CALLS(MemPoolGetAccess,
+             (unsigned *flags, CUmemoryPool handle, const CUmemLocation *location),
              WITH_POOL(handle, pool_get_access(pool, location, flags)))
 PAIRED_CALLS(MemPoolSetAccess, (CUmemoryPool handle, const CUmemAccessDesc *list, size_t count),
-             WITH_POOL(handle, pool_apply_access(&pool->peers, pool->kind == OBJECT_DEVICE ? pool->device : -1,
-                                                 list, count)))
+             WITH_POOL(handle,
+                       pool_apply_access(&pool->peers,
+                                         pool->kind == OBJECT_DEVICE ? pool->device : -1, list,
+                                         count)))
 
 PAIRED_CALLS(DeviceGetGraphMemAttribute, (int device, unsigned attribute, void *value),
              graph_memory_attribute(device, attribute, value, false))
 PAIRED_CALLS(DeviceSetGraphMemAttribute, (int device, unsigned attribute, void *value),
              graph_memory_attribute(device, attribute, value, true))
-PAIRED_CALLS(DeviceGraphMemTrim, (int device), device_check(device) ?: pool_trim(pool_for_graphs(device), 0))
+PAIRED_CALLS(DeviceGraphMemTrim, (int device),
+             device_check(device) ?: pool_trim(pool_for_graphs(device), 0))
 // clang-format on

@@ -36,7 +36,8 @@ PAIRED_CALLS(StreamCopyAttributes, (CUstream handle, CUstream source),
 
 PAIRED_CALLS(LaunchHostFunc, (CUstream handle, CUhostFn function, void *data),
              host_function_launch(handle, function, data))
-PAIRED_CALLS(StreamAddCallback, (CUstream handle, CUstreamCallback function, void *data, unsigned flags),
+PAIRED_CALLS(StreamAddCallback,
+             (CUstream handle, CUstreamCallback function, void *data, unsigned flags),
              host_function_add_callback(handle, function, data, flags))
 
 PAIRED_CALLS(EventDestroy, (CUevent event), event_destroy(event))
@@ -51,19 +52,25 @@ PAIRED_CALLS(EventElapsedTime, (float *milliseconds, CUevent start, CUevent end)
 // An edge's data lets a kernel start before the one that it follows has ended, which it need not.
 PAIRED_CALLS(StreamBeginCapture, (CUstream handle, unsigned mode),
              WITH_STREAM(handle, capture_begin(stream, mode, NULL, NULL, 0)))
-PAIRED_CALLS(StreamBeginCaptureToGraph, (CUstream handle, CUgraph graph, const CUgraphNode *nodes,
-                                         const CUgraphEdgeData *edges UNUSED, size_t count, unsigned mode),
+PAIRED_CALLS(StreamBeginCaptureToGraph,
+             (CUstream handle, CUgraph graph, const CUgraphNode *nodes,
+              const CUgraphEdgeData *edges UNUSED, size_t count, unsigned mode),
              graph ? WITH_STREAM(handle, capture_begin(stream, mode, graph, nodes, count))
-                   : call_fail_null("graph"))
+                 : call_fail_null("graph"))
 PAIRED_CALLS(StreamEndCapture, (CUstream handle, CUgraph *graph),
              WITH_STREAM(handle, capture_end(stream, graph)))
 PAIRED_CALLS(StreamIsCapturing, (CUstream handle, unsigned *state),
              WITH_STREAM(handle, capture_get_info(stream, (struct capture_info){state})))
-PAIRED_CALLS(StreamGetCaptureInfo, (CUstream handle, unsigned *state, unsigned long long *id, CUgraph *graph,
-                                    const CUgraphNode **nodes, const CUgraphEdgeData **edges, size_t *count),
-             WITH_STREAM(handle, capture_get_info(stream, (struct capture_info){state, id, graph, nodes, edges, count})))
-PAIRED_CALLS(StreamUpdateCaptureDependencies, (CUstream handle, const CUgraphNode *nodes,
-                                               const CUgraphEdgeData *edges UNUSED, size_t count, unsigned flags),
+PAIRED_CALLS(StreamGetCaptureInfo,
+             (CUstream handle, unsigned *state, unsigned long long *id, CUgraph *graph,
+              const CUgraphNode **nodes, const CUgraphEdgeData **edges, size_t *count),
+             WITH_STREAM(handle,
+                         capture_get_info(stream,
+                                          (struct capture_info){state, id, graph, nodes, edges,
+                                                                count})))
+PAIRED_CALLS(StreamUpdateCaptureDependencies,
+             (CUstream handle, const CUgraphNode *nodes, const CUgraphEdgeData *edges UNUSED,
+              size_t count, unsigned flags),
              WITH_STREAM(handle, capture_update_dependencies(stream, nodes, count, flags)))
 PAIRED_CALLS(ThreadExchangeStreamCaptureMode, (unsigned *mode), capture_exchange_mode(mode))
 // clang-format on

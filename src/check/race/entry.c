@@ -15,9 +15,7 @@ size_t entry_write(struct entry *entry, const struct visit *visit) {
             *next++ = offsets[lane];
         return sizeof *entry + round_up((size_t)(next - entry->offsets), 2) * sizeof *next;
     }
-    if (access->is_contiguous ||
-        (offsets[0] == offsets[WARP_SIZE - 1] &&
-         !memcmp(offsets, offsets + 1, (WARP_SIZE - 1) * sizeof *offsets))) {
+    if (access->is_contiguous || access_is_uniform(access)) {
         entry->form = access->is_contiguous ? ENTRY_CONTIGUOUS : ENTRY_UNIFORM;
         entry->start += offsets[0];
         return sizeof *entry;

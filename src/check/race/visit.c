@@ -2,6 +2,7 @@
 
 #include "check/race/order.h"
 #include "check/race/party.h"
+#include "check/race/shortcut.h"
 
 static struct {
     uint32_t first_block, block_count;
@@ -44,15 +45,6 @@ static enum access_kind kind_of(const struct access *access) {
     if (op->ordering & ORDER_BLOCK_SCOPE)
         return writes ? KIND_BLOCK_ATOMIC_WRITE : KIND_BLOCK_ATOMIC_READ;
     return writes ? KIND_ATOMIC_WRITE : KIND_ATOMIC_READ;
-}
-
-static inline bool surely_precedes(const struct visit *v, record r) {
-    return (r < v->ordered) | ((r - v->block_start < v->last_barrier - v->block_start) &
-                               (record_kind(r) != KIND_IN_FLIGHT));
-}
-
-static inline bool is_harmless(const struct visit *v, record r) {
-    return (r < v->forgotten) | !(v->rivals >> record_kind(r) & 1) | surely_precedes(v, r);
 }
 
 static inline bool precedes(const struct visit *v, unsigned lane, record r) {
@@ -123,11 +115,6 @@ static __attribute__((noinline)) void found_race(const struct visit *v, unsigned
                 offset - access->object->offset, access->warp->block, advice);
 }
 
-// 0 for accesses of one warp, 1 for those of one block, and 2 for the rest.
-static inline unsigned distance(record a, record b) {
-    return (a ^ b) >> BLOCK_SHIFT ? 2 : record_thread(a ^ b) >= WARP_SIZE;
-}
-
 // How little is lost by forgetting a record for one's own. Whatever races with a nearby access of
 // the same kind is likely to race with this one too.
 static inline unsigned expendability(record r, record own) {
@@ -193,56 +180,50 @@ static __attribute__((noinline)) bool visit_lane(const struct visit *v, unsigned
     return is_quiet;
 }
 
-// Settles the common cases, in which nothing can race and the choice of slot is plain.
-static inline bool visit_quickly(const struct visit *v, record own, struct cell *cell) {
-    record a = cell->records[0], b = cell->records[1], c = cell->records[2];
-    unsigned slot = 0;
-    if (MAX(a, MAX(b, c)) >= v->forgotten) {
-        if (a == SPLIT_CELL || !(is_harmless(v, a) & is_harmless(v, b) & is_harmless(v, c)))
-            return false;
-        if (record_kind(own) == KIND_WRITE) {
-            cell->records[1] = cell->records[2] = 0;
-        } else if (v->absorbs && (v->absorbs >> record_kind(a) | v->absorbs >> record_kind(b) |
-                                  v->absorbs >> record_kind(c)) &
-                                     1) {
-            return false;
-        } else if (MIN(a, MIN(b, c)) < v->forgotten) {
-            slot = a < v->forgotten ? 0 : b < v->forgotten ? 1 : 2;
-        } else {
-            // Two live accesses of this kind, as far apart as any, already say all that it would.
-            bool are_alike =
-                record_kind(b) == record_kind(own) && record_kind(c) == record_kind(own);
-            bool are_live =
-                MIN(b, c) >= v->launch_start && !surely_precedes(v, b) && !surely_precedes(v, c);
-            return are_alike && are_live && distance(b, c) >= MAX(distance(b, own), 1);
-        }
-    }
-    cell->records[slot] = own;
-    cell->sites[slot] = v->site;
-    return true;
+// A run of whole words, one for each lane, needs none of the care for words that lanes share.
+static void visit_run(const struct visit *shared) {
+    const struct visit v = *shared;
+    struct cell *cell = v.cells->words + (v.access->start + v.access->offsets[0]) / 4;
+    struct shortcut shortcut = {NO_SHORTCUT, {SPLIT_CELL}};
+    EACH_LANE(lane)
+        if (!visit_quickly(&v, &shortcut, v.own + (lane << THREAD_SHIFT), cell++))
+            visit_lane(shared, lane, 0);
 }
 
 // When many lanes use one word, two of them say all that a cell can remember.
-static void visit_lanes(const struct visit *shared) {
+static void visit_scattered(const struct visit *shared) {
+    struct shortcut shortcut = {NO_SHORTCUT, {SPLIT_CELL}};
     const struct visit v = *shared; // a copy that stores to the cells cannot alias
     const struct access *access = v.access;
     struct cell *words = v.cells->words + access->start / 4;
     unsigned word_count =
         access->start % 4 || (access->effects & EFFECT_CONSUMED) ? 0 : access->size / 4;
+    bool is_uniform = access_is_uniform(access);
     uint32_t quiet_offset = 0, repeats = 0;
     EACH_BIT(lane, access->lanes) {
         uint32_t offset = access->offsets[lane];
         repeats = offset == quiet_offset ? repeats : 0;
         quiet_offset = offset;
+        if (repeats == 2 && is_uniform)
+            return;
         if (repeats == 2)
             continue;
         unsigned done = 0;
-        while (done < word_count && offset % 4 == 0 &&
-               visit_quickly(&v, v.own + (lane << THREAD_SHIFT), &words[offset / 4 + done]))
+        while (
+            done < word_count && offset % 4 == 0 &&
+            visit_quickly(&v, &shortcut, v.own + (lane << THREAD_SHIFT), &words[offset / 4 + done]))
             done++;
         bool is_quiet = (word_count && done == word_count) || visit_lane(shared, lane, 4 * done);
         repeats = is_quiet ? repeats + 1 : 0;
     }
+}
+
+static void visit_lanes(const struct visit *v) {
+    const struct access *access = v->access;
+    if (access->is_contiguous && access->size == 4 && (access->start + access->offsets[0]) % 4 == 0)
+        visit_run(v);
+    else
+        visit_scattered(v);
 }
 
 // Lanes take their turns in order, each seeing what the one before it published.

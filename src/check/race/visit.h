@@ -16,6 +16,13 @@ struct visit {
     bool others_unknown; // no clock can order any other warp's or block's access of this launch
 };
 
+// Whether all 32 lanes take part, at one address.
+static inline bool access_is_uniform(const struct access *access) {
+    const uint32_t *offsets = access->offsets;
+    return access->lanes == ALL_LANES && offsets[0] == offsets[WARP_SIZE - 1] &&
+           !memcmp(offsets, offsets + 1, (WARP_SIZE - 1) * sizeof *offsets);
+}
+
 void visit_begin_launch(uint32_t first_block, uint32_t block_count, uint32_t ordered_below);
 struct visit visit_for(const struct access *access, const struct site *site);
 void visit_cells(struct visit *visit);
