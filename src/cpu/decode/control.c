@@ -2,6 +2,7 @@
 #include "cpu/builtin.h"
 #include "cpu/collective.h"
 #include "cpu/decode/decoder.h"
+#include "cpu/matrix.h"
 #include "cpu/special.h"
 
 static struct row_span *spans_of(struct decoder *d, const struct ptx_operand *list) {
@@ -23,6 +24,7 @@ static void decode_call(struct decoder *d) {
         add_source(d, &op, value_of_source(d, callee, PTX_U64));
     } else if (callee->symbol->kind == SYMBOL_FUNCTION && callee->symbol->function->has_body) {
         call->callee = callee->symbol->function;
+        emit(d, (struct op){exec_await_stragglers, .role = ROLE_BOOKKEEPING, .flags = OP_ENDS_RUN});
     } else if ((op.run = builtin_find(callee->symbol->name, call))) {
         op.role = ROLE_BUILTIN;
     } else {

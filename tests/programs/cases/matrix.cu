@@ -105,3 +105,28 @@ bool run() {
 }
 } // namespace unwritten_padding
 CASE(unwritten_padding)
+
+namespace one_lane_is_late {
+__device__ __noinline__ void square(const half *in, float *out) {
+    Left a;
+    Right b;
+    Sum sum;
+    fill_fragment(sum, 0);
+    load_matrix_sync(a, in, 16);
+    load_matrix_sync(b, in, 16);
+    mma_sync(sum, a, b, sum);
+    store_matrix_sync(out, sum, 16, mem_row_major);
+}
+__global__ void dawdle(const half *in, float *out) {
+    for (volatile int i = 0; i < (threadIdx.x == 5 ? 150000 : 0); i = i + 1)
+        continue;
+    square(in, out);
+}
+bool run() {
+    Buffer<half> in(256, 2);
+    Buffer<float> out(256);
+    dawdle<<<1, 32>>>(in, out);
+    return out.at(18) == 64;
+}
+} // namespace one_lane_is_late
+CASE(one_lane_is_late)
