@@ -1,4 +1,4 @@
-"""Waiting kernels, graphs, child grids and several devices, and the errors that their calls give."""
+"""Waiting kernels, graphs, child grids and several devices, and the errors of their calls."""
 
 import re
 
@@ -23,6 +23,28 @@ def test_case(source, name, lines):
             assert_clean(check(*devices, "--jobs", jobs, build(source, flags + " -DFIXED"), name))
         if any("expect:" in line for _, line in lines):
             assert_matches_marks(check(*devices, build(source, flags), name), source, lines)
+
+
+def test_runaway_launches_are_refused():
+    program = build(PROGRAMS / "scheduling/children.cu", MODES["optimised"] + LINKED)
+    run = check(program, "runaway")
+    assert run.status == 125
+    assert "launches from device code are unfinished" in run.stderr
+
+
+def test_options_shape_the_devices():
+    program = build(PROGRAMS / "scheduling/devices.cu", MODES["optimised"] + LINKED)
+    run = check("--devices", "3", "--arch", "sm_86", "--device-memory", "2G", program, "describe")
+    assert run.stdout.splitlines()[0] == f"3 of sm_86, {2 << 30} bytes, {99 << 10} shared"
+    assert run.kinds == ["api-error"]
+    assert "cudaErrorMemoryAllocation" in run.findings[0]["message"]
+
+
+def test_one_worker_repeats_its_report():
+    program = build(PROGRAMS / "scheduling/waiting.cu", MODES["optimised"] + LINKED)
+    reports = {check("--jobs", "1", program, "consumer_starts_first").stderr for _ in range(5)}
+    assert len(reports) == 1
+    assert "[race]" in reports.pop()
 
 
 def recorded_parts():

@@ -4,7 +4,7 @@
 #include "check/checks.h"
 
 // Every clock has a place for each timeline, so past this many, branches share.
-enum { MAX_BRANCHES = 1024 };
+enum { MAX_BRANCHES = 1000 };
 
 struct timeline {
     uint32_t index;

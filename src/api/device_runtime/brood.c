@@ -7,7 +7,7 @@
 enum { STREAM_LEGACY = 1, STREAM_PER_THREAD, STREAM_TAIL, STREAM_FIRE_AND_FORGET };
 // Hardware runs children while their parent goes on, and here they all wait, so this is far more
 // than cudaLimitDevRuntimePendingLaunchCount would allow.
-enum { MAX_PENDING = 1 << 20 };
+enum { MAX_PENDING = 1 << 18 };
 static const uint64_t FIRST_HANDLE = UINT64_C(0x5744000000000000);
 
 // A stream, or an event: the latest work in it, and what the threads that gave it work had done.
@@ -92,10 +92,14 @@ static void line_clear(struct line *line) {
 }
 
 static status find_stream_with_room(struct caller caller, uint64_t stream, struct line **line) {
-    if (tasks_outstanding() + brood_of(caller)->tail_launches.count >= MAX_PENDING)
-        return call_fail(cudaErrorLaunchPendingCountExceeded,
-                         "more than %s launches from device code are unfinished",
-                         GROUPED(MAX_PENDING));
+    if (tasks_outstanding() + brood_of(caller)->tail_launches.count >= MAX_PENDING) {
+        launch_fail(caller.warp->launch, LAUNCH_UNSUPPORTED);
+        return call_refuse(
+            cudaErrorLaunchPendingCountExceeded,
+            "more than %s launches from device code are unfinished, counting those that wait for "
+            "their children; look for runaway recursion, or try a smaller input",
+            GROUPED(MAX_PENDING));
+    }
     return stream == STREAM_TAIL || stream == STREAM_FIRE_AND_FORGET
                ? cudaSuccess
                : resolve(caller, stream, false, line);

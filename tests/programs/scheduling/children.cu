@@ -160,3 +160,8 @@ bool run() {
 }
 } // namespace parent_waits_for_its_child
 CASE(parent_waits_for_its_child)
+
+__global__ void forever() {
+    forever<<<1, 1, 0, cudaStreamTailLaunch>>>();
+}
+static const bool runaway_is_listed = (cases["runaway"] = [] { return forever<<<1, 1>>>(), true; });

@@ -149,3 +149,15 @@ bool run() {
 }
 } // namespace mapped_memory
 CASE(mapped_memory)
+
+static bool describe() {
+    cudaDeviceProp p;
+    int count;
+    void *too_much;
+    cudaGetDeviceCount(&count);
+    cudaGetDeviceProperties(&p, count - 1);
+    printf("%d of sm_%d%d, %zu bytes, %zu shared\n", count, p.major, p.minor, p.totalGlobalMem,
+           p.sharedMemPerBlockOptin);
+    return cudaMalloc(&too_much, p.totalGlobalMem + 1) == cudaErrorMemoryAllocation;
+}
+static const bool describe_is_listed = (cases["describe"] = describe);
