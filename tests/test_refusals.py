@@ -56,7 +56,9 @@ def test_unsupported_instruction_only_when_reached():
     source = HOST / "unsupported.cu"
     assert check(build(source), "neither").status == 0
     run = check(build(source), "instruction")
-    assert_refused(run, "txq.num_samples", f"unsupported.cu:{line_of(source, '// the instruction')}:")
+    assert_refused(
+        run, "txq.num_samples", f"unsupported.cu:{line_of(source, '// the instruction')}:"
+    )
     assert run.report["coverage"][0]["checked"]["memory"] == 0
 
 

@@ -117,7 +117,8 @@ static struct client *client_for(struct collector *collector, pid_t pid, int tab
     *client = (struct client){pid, .counters = counters == MAP_FAILED ? NULL : counters};
     client->is_ignored = collector->admits && !collector->admits(collector->context, pid);
     if (client->is_ignored)
-        report_add_text(collector->report, MESSAGE_NOTE, "a process that used CUDA was not checked, as --target-processes asked");
+        report_add_text(collector->report, MESSAGE_NOTE,
+                        "a process that used CUDA was not checked, as --target-processes asked");
     vec_push(&collector->clients, client);
     return client;
 }
@@ -185,7 +186,8 @@ static void note_gaps(struct report *report, const struct client *client) {
         return;
     }
     EACH(tally, &client->tallies) {
-        if (tally->kernel && client->counters[COUNTER_LAUNCH] && client->counters[COUNTER_KERNEL] == tally->counter)
+        if (tally->kernel && client->counters[COUNTER_LAUNCH] &&
+            client->counters[COUNTER_KERNEL] == tally->counter)
             report_add_text(report, MESSAGE_NOTE,
                             "a launch of %s was cut short, so the rest of it was not checked",
                             tally->kernel->kernel);

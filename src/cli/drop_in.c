@@ -12,17 +12,21 @@ static int exit_status(const struct drop_in *drop_in, const struct run *run) {
     if (!run->has_started)
         return STATUS_NO_PROGRAM;
     if (run->report.refusals.count)
-        return run->saw_cuda || drop_in->options.allows_no_cuda ? STATUS_CANNOT_CHECK : STATUS_FAILURE;
+        return run->saw_cuda || drop_in->options.allows_no_cuda ? STATUS_CANNOT_CHECK
+                                                                : STATUS_FAILURE;
     if (WIFSIGNALED(run->wait_status))
         return WTERMSIG(run->wait_status);
-    return WEXITSTATUS(run->wait_status) ?: run->report.findings.count ? (int)drop_in->error_status : 0;
+    return WEXITSTATUS(run->wait_status)
+               ?: run->report.findings.count ? (int)drop_in->error_status
+                                             : 0;
 }
 
 static void print_ending(const struct drop_in *drop_in, const struct run *run, FILE *out) {
     const struct sanitizer_style *style = &drop_in->style;
     sanitizer_print_entries(&run->report, style, out);
     if (run->has_started && !run->saw_cuda && !drop_in->options.allows_no_cuda)
-        sanitizer_say(style, out, "Error: Target application terminated before first instrumented API call");
+        sanitizer_say(style, out,
+                      "Error: Target application terminated before first instrumented API call");
     if (WIFSIGNALED(run->wait_status))
         sanitizer_say(style, out, "Error: process didn't terminate successfully");
     if (run->wait_status && !drop_in->ignores_exit_code)
@@ -33,7 +37,8 @@ static void print_ending(const struct drop_in *drop_in, const struct run *run, F
 static struct err *read_saved(const struct drop_in *drop_in, struct run *run) {
     run->has_started = run->saw_cuda = true;
     run->report.checks = 0;
-    struct err *err = merge_saved_reports(&run->report, (char *[]){(char *)drop_in->read_path, NULL});
+    struct err *err =
+        merge_saved_reports(&run->report, (char *[]){(char *)drop_in->read_path, NULL});
     if (!err)
         outputs_save(&run->outputs, &run->report);
     return err;

@@ -26,7 +26,8 @@ static struct err *choose(const struct options *options, const char *value, unsi
             return NULL;
         choice += length + (choice[length] != '\0');
     }
-    return err_create(ERR_MALFORMED, "--%s needs one of %s, not '%s'", options->row->name, choices, value);
+    return err_create(ERR_MALFORMED, "--%s needs one of %s, not '%s'", options->row->name, choices,
+                      value);
 }
 
 static struct err *is_last_choice(const struct options *options, const char *value, bool *is_last) {
@@ -38,8 +39,10 @@ static struct err *is_last_choice(const struct options *options, const char *val
     return err;
 }
 
-static struct err *count(struct options *options, const char *value, uint64_t most, uint64_t *number) {
-    return options_number(arena_printf(&options->arena, "--%s", options->row->name), value, 0, most, number);
+static struct err *count(struct options *options, const char *value, uint64_t most,
+                         uint64_t *number) {
+    return options_number(arena_printf(&options->arena, "--%s", options->row->name), value, 0, most,
+                          number);
 }
 
 // clang-format off
@@ -107,7 +110,8 @@ static struct err *set_quiet(struct options *options, const char *nothing) {
 static struct err *set_mode(struct options *options, const char *value) {
     (void)options;
     if (strcmp(value, "launch-and-attach") != 0)
-        return err_create(ERR_UNSUPPORTED, "warpcheck must start the program itself; leave out --mode");
+        return err_create(ERR_UNSUPPORTED,
+                          "warpcheck must start the program itself; leave out --mode");
     return NULL;
 }
 
@@ -123,10 +127,12 @@ static struct err *set_preload(struct options *options, const char *libraries) {
 // Those of a normal run are taken too. A row with no help is accepted but not listed, and one with
 // no function has no meaning for us.
 static const struct option_row TABLE[] = {
-    {"tool", "memcheck|racecheck|initcheck|synccheck", set_tool, "what to check (default: memcheck)"},
+    {"tool", "memcheck|racecheck|initcheck|synccheck", set_tool,
+     "what to check (default: memcheck)"},
     {"error-exitcode", "N", set_error_status, "the exit status if there are errors (default: 0)"},
     {"leak-check", "no|full", set_leak_check, "count leaks as errors (default: no)"},
-    {"report-api-errors", "explicit|all|no", set_api_errors, "report calls that fail (default: explicit)"},
+    {"report-api-errors", "explicit|all|no", set_api_errors,
+     "report calls that fail (default: explicit)"},
     {"save", "FILE", set_save, "save the errors, as JSON unless --xml is given"},
     {"xml", NULL, set_xml, "save them as XML"},
     {"read", "FILE", set_read, "print the errors that --save saved, and run nothing"},
@@ -141,9 +147,12 @@ static const struct option_row TABLE[] = {
     {"language", "c|fortran", set_language, "count threads from 0 or from 1"},
     {"racecheck-report", "analysis|all|hazard", set_race_report, "the headline of a race"},
     {"quiet", NULL, set_quiet, "print errors only", 'q'},
-    {"target-processes", "all|application-only", set_target_processes, "whether to check children (default: all)"},
-    {"target-processes-filter", "NAMES", set_process_filter, "check only these programs, or regex:EXPRESSION"},
-    {"require-cuda-init", YES_OR_NO, set_cuda_requirement, "fail if CUDA is never used (default: yes)"},
+    {"target-processes", "all|application-only", set_target_processes,
+     "whether to check children (default: all)"},
+    {"target-processes-filter", "NAMES", set_process_filter,
+     "check only these programs, or regex:EXPRESSION"},
+    {"require-cuda-init", YES_OR_NO, set_cuda_requirement,
+     "fail if CUDA is never used (default: yes)"},
     {"check-exit-code", YES_OR_NO, set_exit_code_check, "mention a failing program (default: yes)"},
     {"preload-library", "LIST", set_preload, "add to LD_PRELOAD"},
     {"launch-skip", "N", set_launch_skip, NULL, 's'},
@@ -248,9 +257,10 @@ struct err *drop_in_parse(struct drop_in *drop_in, int argc, char **argv) {
 }
 
 void drop_in_print_help(void) {
-    puts("Usage: compute-sanitizer [OPTIONS] PROGRAM [ARGS]\n\n"
-         "This is warpcheck, taking the options of compute-sanitizer and cuda-memcheck. Those that\n"
-         "are not listed are accepted, with a note that they have no effect.\n\nOptions:");
+    puts(
+        "Usage: compute-sanitizer [OPTIONS] PROGRAM [ARGS]\n\n"
+        "This is warpcheck, taking the options of compute-sanitizer and cuda-memcheck. Those that\n"
+        "are not listed are accepted, with a note that they have no effect.\n\nOptions:");
     options_print(TABLE);
     puts("\nAs in a normal run:");
     options_print(RUN_OPTIONS);

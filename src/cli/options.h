@@ -8,7 +8,14 @@
 
 typedef VEC(const char *) string_list;
 
-enum output_kind { OUTPUT_LOG, OUTPUT_SARIF, OUTPUT_XML, OUTPUT_SUPPRESSIONS, OUTPUT_JSON, OUTPUT_COUNT };
+enum output_kind {
+    OUTPUT_LOG,
+    OUTPUT_SARIF,
+    OUTPUT_XML,
+    OUTPUT_SUPPRESSIONS,
+    OUTPUT_JSON,
+    OUTPUT_COUNT
+};
 
 struct options {
     bool wants_help, wants_version, is_strict;

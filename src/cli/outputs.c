@@ -23,7 +23,10 @@ static struct err *expand(const char *pattern, const struct report *report, stru
             char *name = xstrdup(c + strlen("%q{"));
             *strchr(name, '}') = '\0';
             const char *value = getenv(name);
-            struct err *err = value ? NULL : err_create(ERR_MALFORMED, "cannot name the file %s: %s is not set", pattern, name);
+            struct err *err =
+                value ? NULL
+                      : err_create(ERR_MALFORMED, "cannot name the file %s: %s is not set", pattern,
+                                   name);
             free(name);
             if (err)
                 return err;
@@ -43,7 +46,8 @@ static struct err *expand(const char *pattern, const struct report *report, stru
 static struct err *open_path(struct output *output, const char *path) {
     struct stat status;
     bool is_stream = starts_with(path, "/dev/std") || starts_with(path, "/dev/fd/") ||
-                     starts_with(path, "/proc/") || (!stat(path, &status) && !S_ISREG(status.st_mode));
+                     starts_with(path, "/proc/") ||
+                     (!stat(path, &status) && !S_ISREG(status.st_mode));
     int flags = O_CREAT | O_APPEND | O_CLOEXEC;
     int descriptor = is_stream ? -1 : open(path, O_RDWR | flags, 0666);
     if (descriptor < 0)
@@ -67,21 +71,25 @@ static const char *with_rank(struct arena *arena, const char *path, uint32_t ran
 
 static bool is_same_file(const struct output *output, const char *path) {
     struct stat ours, other;
-    return path && !output->is_stream && !fstat(fileno(output->file), &ours) && !stat(path, &other) &&
-           ours.st_dev == other.st_dev && ours.st_ino == other.st_ino;
+    return path && !output->is_stream && !fstat(fileno(output->file), &ours) &&
+           !stat(path, &other) && ours.st_dev == other.st_dev && ours.st_ino == other.st_ino;
 }
 
 static struct err *refuse_overwriting(const struct outputs *outputs, enum output_kind kind,
                                       const struct options *options) {
     const struct output *output = &outputs->files[kind];
     char magic[4] = {0};
-    bool is_needed = pread(fileno(output->file), magic, sizeof magic, 0) > 0 && !memcmp(magic, "\177ELF", sizeof magic);
+    bool is_needed = pread(fileno(output->file), magic, sizeof magic, 0) > 0 &&
+                     !memcmp(magic, "\177ELF", sizeof magic);
     for (enum output_kind other = 0; other < kind; other++)
         is_needed |= is_same_file(output, outputs->files[other].path);
     EACH(path, &options->suppression_paths)
         is_needed |= kind != OUTPUT_SUPPRESSIONS && is_same_file(output, *path);
     if (is_needed)
-        return err_create(ERR_MALFORMED, "will not write over %s, which is a program or has another use in this run; give a different path", output->path);
+        return err_create(ERR_MALFORMED,
+                          "will not write over %s, which is a program or has another use in this "
+                          "run; give a different path",
+                          output->path);
     return NULL;
 }
 
@@ -105,7 +113,7 @@ bool output_make_empty(const struct output *output) {
 }
 
 struct err *outputs_open(struct outputs *outputs, const struct options *options,
-const struct report *report) {
+                         const struct report *report) {
     *outputs = (struct outputs){0};
     struct err *err = NULL;
     for (enum output_kind kind = 0; !err && kind < OUTPUT_COUNT; kind++)
@@ -113,7 +121,8 @@ const struct report *report) {
             err = open_output(outputs, kind, options, report);
     // What an earlier run left must not pass for this one's, should this one be killed.
     for (enum output_kind kind = 0; !err && kind < OUTPUT_COUNT; kind++)
-        if (outputs->files[kind].file && kind != OUTPUT_JSON && kind != OUTPUT_SUPPRESSIONS && !output_make_empty(&outputs->files[kind]))
+        if (outputs->files[kind].file && kind != OUTPUT_JSON && kind != OUTPUT_SUPPRESSIONS &&
+            !output_make_empty(&outputs->files[kind]))
             err = cannot_write(outputs->files[kind].path);
     return err;
 }
@@ -128,7 +137,8 @@ static bool replace_json(struct output *output, const struct report *report) {
     char *target = realpath(output->path, NULL) ?: xstrdup(output->path);
     const char *name = path_basename(target);
     text_printf(&temporary, "%.*s.warpcheck-XXXXXX", (int)(name - target), target);
-    int descriptor = fstat(fileno(output->file), &status) ? -1 : mkostemp(temporary.bytes, O_CLOEXEC);
+    int descriptor =
+        fstat(fileno(output->file), &status) ? -1 : mkostemp(temporary.bytes, O_CLOEXEC);
     FILE *file = descriptor < 0 ? NULL : fdopen(descriptor, "w");
     bool is_done = false;
     if (file) {
@@ -146,7 +156,8 @@ static bool replace_json(struct output *output, const struct report *report) {
     return is_done;
 }
 
-static bool write_in_place(struct output *output, enum output_kind kind, const struct report *report) {
+static bool write_in_place(struct output *output, enum output_kind kind,
+                           const struct report *report) {
     struct text known = {0};
     clearerr(output->file);
     if (kind != OUTPUT_SUPPRESSIONS && !output_make_empty(output))

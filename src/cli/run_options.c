@@ -41,55 +41,69 @@ static struct err *set_jobs(struct options *options, const char *text) {
 }
 
 static struct err *set_engine(struct options *options, const char *name) {
-return engine_parse_kind(&options->engine, name);
+    return engine_parse_kind(&options->engine, name);
 }
 
 static struct err *add_deep(struct options *options, const char *choice) {
-return engine_parse_deep(&options->engine, choice);
+    return engine_parse_deep(&options->engine, choice);
 }
 
 static struct err *keep_torch_cache(struct options *options, const char *nothing) {
-(void)nothing; options->engine.keeps_torch_cache = true; return NULL;
+    (void)nothing;
+    options->engine.keeps_torch_cache = true;
+    return NULL;
 }
 
 static struct err *require_kernel(struct options *options, const char *pattern) {
-vec_push(&options->required_kernels, pattern); return NULL;
+    vec_push(&options->required_kernels, pattern);
+    return NULL;
 }
 
 struct err *include_kernels(struct options *options, const char *terms) {
-text_printf(&options->filter, "+%s\n", terms); return filter_validate(terms);
+    text_printf(&options->filter, "+%s\n", terms);
+    return filter_validate(terms);
 }
 
 struct err *exclude_kernels(struct options *options, const char *terms) {
-text_printf(&options->filter, "-%s\n", terms); return filter_validate(terms);
+    text_printf(&options->filter, "-%s\n", terms);
+    return filter_validate(terms);
 }
 
 struct err *set_launch_skip(struct options *options, const char *text) {
-uint64_t count = 0; text_printf(&options->filter, ">%s\n", text); return options_number("--launch-skip", text, 0, INT64_MAX, &count);
+    uint64_t count = 0;
+    text_printf(&options->filter, ">%s\n", text);
+    return options_number("--launch-skip", text, 0, INT64_MAX, &count);
 }
 
 struct err *set_launch_count(struct options *options, const char *text) {
-uint64_t count = 0; text_printf(&options->filter, "<%s\n", text); return options_number("--launch-count", text, 0, INT64_MAX, &count);
+    uint64_t count = 0;
+    text_printf(&options->filter, "<%s\n", text);
+    return options_number("--launch-count", text, 0, INT64_MAX, &count);
 }
 
 static struct err *set_json(struct options *options, const char *path) {
-options->output_paths[OUTPUT_JSON] = path; return NULL;
+    options->output_paths[OUTPUT_JSON] = path;
+    return NULL;
 }
 
 static struct err *set_sarif(struct options *options, const char *path) {
-options->output_paths[OUTPUT_SARIF] = path; return NULL;
+    options->output_paths[OUTPUT_SARIF] = path;
+    return NULL;
 }
 
 static struct err *set_log(struct options *options, const char *path) {
-options->output_paths[OUTPUT_LOG] = path; return NULL;
+    options->output_paths[OUTPUT_LOG] = path;
+    return NULL;
 }
 
 static struct err *set_generated(struct options *options, const char *path) {
-options->output_paths[OUTPUT_SUPPRESSIONS] = path; return NULL;
+    options->output_paths[OUTPUT_SUPPRESSIONS] = path;
+    return NULL;
 }
 
 static struct err *add_suppressions(struct options *options, const char *path) {
-vec_push(&options->suppression_paths, path); return NULL;
+    vec_push(&options->suppression_paths, path);
+    return NULL;
 }
 
 struct err *ask_for_version(struct options *options, const char *nothing) {
@@ -102,7 +116,8 @@ const struct option_row RUN_OPTIONS[] = {
     {"checks", "LIST", set_checks, CHECKS_HELP},
     {"strict", NULL, set_strict, "also report benign races, such as same-value writes"},
     {"engine", "NAME", set_engine, "auto (the default), cpu or gpu"},
-    {"deep", "WHICH", add_deep, "on a GPU, launches to check on the CPU too: first, all, none or KERNEL:N"},
+    {"deep", "WHICH", add_deep,
+     "on a GPU, launches to check on the CPU too: first, all, none or KERNEL:N"},
     {"keep-torch-cache", NULL, keep_torch_cache, "on a GPU, leave PyTorch's caching allocator on"},
     {"jobs", "N", set_jobs,
      "worker threads (default: one per core); with 1, a run repeats exactly"},
@@ -114,7 +129,8 @@ const struct option_row RUN_OPTIONS[] = {
     {"kernel-name-exclude", "PATTERN", exclude_kernels, "do not check these kernels"},
     {"launch-skip", "N", set_launch_skip, "do not check the first N launches of those that remain"},
     {"launch-count", "N", set_launch_count, "check N launches at most"},
-    {"require-checked", "PATTERN", require_kernel, "fail unless these kernels were launched and checked"},
+    {"require-checked", "PATTERN", require_kernel,
+     "fail unless these kernels were launched and checked"},
     {"suppressions", "FILE", add_suppressions, "hide the findings that the file describes"},
     {"gen-suppressions", "FILE", set_generated, "add a suppression for each finding to the file"},
     {"json", "FILE", set_json, "also save the report as JSON; in any FILE, %r is the rank"},

@@ -66,7 +66,8 @@ struct err *environment_init(struct environment *environment, const struct optio
     struct arena *arena = &environment->arena;
     const char *audit_module = "";
     bool on_gpu = options->engine.kind == ENGINE_GPU;
-    struct err *err = spawn_find_own_file(arena, on_gpu ? ENGINE_GPU_AUDIT_MODULE : "libwarpcheck-audit.so", &audit_module);
+    struct err *err = spawn_find_own_file(
+        arena, on_gpu ? ENGINE_GPU_AUDIT_MODULE : "libwarpcheck-audit.so", &audit_module);
     if (err)
         return err;
     environment_append(environment, "LD_AUDIT", audit_module);

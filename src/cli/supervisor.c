@@ -30,7 +30,7 @@ bool has_colour(FILE *stream) {
 }
 
 static int catch_signals(struct inheritance *inheritance) {
-    static const int CAUGHT[] = {SIGCHLD, SIGINT,  SIGTERM, SIGHUP, SIGQUIT,
+    static const int CAUGHT[] = {SIGCHLD, SIGINT,  SIGTERM, SIGHUP,  SIGQUIT,
                                  SIGUSR1, SIGUSR2, SIGALRM, SIGPIPE, SIGXFSZ};
     sigset_t caught;
     sigemptyset(&caught);
@@ -70,7 +70,8 @@ static bool wait_for_news(const struct supervisor *s, int timeout) {
     return goes_on;
 }
 
-static void note_news(void *context, const struct message *message, const struct report_entry *entry, bool is_new) {
+static void note_news(void *context, const struct message *message,
+                      const struct report_entry *entry, bool is_new) {
     (void)message;
     ((struct supervisor *)context)->has_news |= is_new || !entry;
 }

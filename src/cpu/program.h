@@ -81,7 +81,7 @@ struct op {
         const struct call *call;
         const struct fragment *fragment; // whose addresses it computes
         const struct product *product;   // of matrices
-        const char *problem; // why it cannot run
+        const char *problem;             // why it cannot run
     };
     const struct ptx_insn *insn; // may be NULL for a jump that the source does not have
 };
@@ -114,15 +114,16 @@ struct program {
     struct arena arena;
     VEC(struct op) ops;
     VEC(struct constant) constants;
-    VEC(struct object) locals;     // in the order of the addresses that a call gives them
-    VEC(struct row_span) steering; // the registers that can affect control flow
-    struct call signature;         // where the function's own parameters and results are
+    VEC(struct object) locals;      // in the order of the addresses that a call gives them
+    VEC(struct row_span) steering;  // the registers that can affect control flow
+    struct call signature;          // where the function's own parameters and results are
     struct register_row *registers; // by number; only with probes
-    uint32_t local_bytes;          // per thread
+    uint32_t local_bytes;           // per thread
     uint32_t frame_bytes;
 };
 
-// What a debugger adds to every function that is decoded. Each register then keeps a row of its own.
+// What a debugger adds to every function that is decoded. Each register then keeps a row of its
+// own.
 struct probes {
     op_handler *before_instruction; // its operation's `offset` is the instruction's index
     // Whether other warps get a turn before this instruction.

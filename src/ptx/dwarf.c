@@ -261,9 +261,9 @@ static const struct ptx_symbol *symbol_at(const struct ptx_data *section, uint64
 void dwarf_locations(const struct ptx_module *unit, const struct dwarf_attribute *attribute,
                      dwarf_location_list *list) {
     if (is_block(attribute->form)) {
-        vec_push(list, (struct dwarf_location){
-                           .expression = cursor_over(attribute->bytes, attribute->number),
-                           .symbol = attribute->symbol});
+        vec_push(list, (struct dwarf_location){.expression =
+                                                   cursor_over(attribute->bytes, attribute->number),
+                                               .symbol = attribute->symbol});
         return;
     }
     const struct ptx_data *section = map_get_string(&unit->sections, ".debug_loc");

@@ -19,7 +19,8 @@ static size_t decode_utf8(const unsigned char *bytes, uint32_t *code) {
 }
 
 static bool is_control(uint32_t code) {
-    bool breaks_or_reorders = (code >= 0x2028 && code <= 0x202e) || (code >= 0x2066 && code <= 0x2069);
+    bool breaks_or_reorders =
+        (code >= 0x2028 && code <= 0x202e) || (code >= 0x2066 && code <= 0x2069);
     return (code < ' ' && code != '\t') || (code >= 0x7f && code < 0xa0) || breaks_or_reorders ||
            code == 0xfffe || code == 0xffff;
 }

@@ -126,13 +126,15 @@ struct report_entry *report_add(struct report *report, const struct message *mes
     return report_merge(report, added);
 }
 
-struct report_entry *report_add_text(struct report *report, enum message_type type, const char *format, ...) {
+struct report_entry *report_add_text(struct report *report, enum message_type type,
+                                     const char *format, ...) {
     struct text text = {0};
     va_list arguments;
     va_start(arguments, format);
     text_vprintf(&text, format, arguments);
     va_end(arguments);
-    struct report_entry *entry = report_add(report, &(struct message){type, .text = text_string(&text)}, 0);
+    struct report_entry *entry =
+        report_add(report, &(struct message){type, .text = text_string(&text)}, 0);
     text_deinit(&text);
     return entry;
 }
@@ -161,7 +163,8 @@ size_t report_count(const struct report *report, bool errors) {
 }
 
 void report_deinit(struct report *report) {
-    report_entries *lists[] = {&report->findings, &report->suppressed, &report->notes, &report->refusals};
+    report_entries *lists[] = {&report->findings, &report->suppressed, &report->notes,
+                               &report->refusals};
     for (size_t i = 0; i < COUNT_OF(lists); i++) {
         EACH(entry, lists[i])
             vec_deinit(&(*entry)->ranks);

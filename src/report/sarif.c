@@ -89,7 +89,8 @@ static json_t *main_location_json(const struct sarif *s, const struct finding *f
     const struct finding_frame *best = NULL;
     EACH(site, &finding->sites)
         EACH(frame, &site->frames)
-            if (!best || (frame->file && !best->file) || (frame->module && !best->file && !best->module))
+            if (!best || (frame->file && !best->file) ||
+                (frame->module && !best->file && !best->module))
                 best = frame;
     return best ? json_pack("[o]", location_json(s, best)) : json_array();
 }
@@ -102,17 +103,19 @@ static void add_sites(struct sarif *s, json_t *result, const struct finding *fin
         EACH(frame, &site->frames)
             json_array_append_new(frames, json_pack("{so}", "location", location_json(s, frame)));
         // The schema wants the stacks distinct, which those of a race need not be.
-        json_array_append_new(stacks, json_pack("{so so s{sI}}", "message", message_json(site->label),
-                                                "frames", frames, "properties", "site", index));
+        json_array_append_new(stacks,
+                              json_pack("{so so s{sI}}", "message", message_json(site->label),
+                                        "frames", frames, "properties", "site", index));
         if (!index || !site->frames.count || !site->frames.items->file)
             continue;
         json_t *location = location_json(s, site->frames.items);
-        json_object_update_new(location,
-                               json_pack("{sI so}", "id", index, "message", message_json(site->label)));
+        json_object_update_new(
+            location, json_pack("{sI so}", "id", index, "message", message_json(site->label)));
         json_array_append_new(related, location);
     }
-    json_object_update_new(result, json_pack("{so so so}", "locations", main_location_json(s, finding),
-                                             "relatedLocations", related, "stacks", stacks));
+    json_object_update_new(result,
+                           json_pack("{so so so}", "locations", main_location_json(s, finding),
+                                     "relatedLocations", related, "stacks", stacks));
 }
 
 static json_t *full_message_json(struct sarif *s, const struct finding *finding) {
@@ -130,13 +133,14 @@ static void add_results(struct sarif *s, json_t *results, const report_entries *
     EACH(each, entries) {
         const struct report_entry *entry = *each;
         enum finding_kind kind = entry->finding.kind;
-        json_t *result = json_pack("{ss si ss so sI}", "ruleId", finding_kinds[kind].name, "ruleIndex",
-                                   kind, "level", level_of(kind), "message",
-                                   full_message_json(s, &entry->finding), "occurrenceCount",
-                                   (json_int_t)MAX(MIN(entry->count, INT32_MAX), 1));
+        json_t *result =
+            json_pack("{ss si ss so sI}", "ruleId", finding_kinds[kind].name, "ruleIndex", kind,
+                      "level", level_of(kind), "message", full_message_json(s, &entry->finding),
+                      "occurrenceCount", (json_int_t)MAX(MIN(entry->count, INT32_MAX), 1));
         add_sites(s, result, &entry->finding);
         if (entry->ranks.count)
-            json_object_set_new(result, "properties", json_pack("{so}", "ranks", json_ranks(&entry->ranks)));
+            json_object_set_new(result, "properties",
+                                json_pack("{so}", "ranks", json_ranks(&entry->ranks)));
         json_array_append_new(results, result);
     }
 }
@@ -167,7 +171,8 @@ static json_t *rules_json(void) {
     json_t *rules = json_array();
     for (enum finding_kind kind = 0; kind < FINDING_KIND_COUNT; kind++)
         json_array_append_new(rules, json_pack("{ss so s{ss}}", "id", finding_kinds[kind].name,
-                                               "shortDescription", message_json(finding_kinds[kind].summary),
+                                               "shortDescription",
+                                               message_json(finding_kinds[kind].summary),
                                                "defaultConfiguration", "level", level_of(kind)));
     return rules;
 }
@@ -177,12 +182,13 @@ void report_write_sarif(const struct report *report, const char *version, FILE *
     s.root = find_root(&s.arena);
     json_t *results = json_array();
     add_results(&s, results, &report->findings);
-    json_t *run = json_pack("{s{s{ss ss so}} s{s{so}} s[o] so}", "tool", "driver", "name", "warpcheck",
-                            "version", version, "rules", rules_json(), "originalUriBaseIds",
-                            SOURCE_ROOT, "uri", uri_json(s.root), "invocations",
-                            invocation_json(&s, report), "results", results);
+    json_t *run = json_pack("{s{s{ss ss so}} s{s{so}} s[o] so}", "tool", "driver", "name",
+                            "warpcheck", "version", version, "rules", rules_json(),
+                            "originalUriBaseIds", SOURCE_ROOT, "uri", uri_json(s.root),
+                            "invocations", invocation_json(&s, report), "results", results);
     json_finish(json_pack("{ss ss s[o]}", "$schema",
-                          "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json",
+                          "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/"
+                          "sarif-schema-2.1.0.json",
                           "version", "2.1.0", "runs", run),
                 out);
     arena_deinit(&s.arena);

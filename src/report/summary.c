@@ -45,7 +45,8 @@ static void put_kernel_notes(struct printer *p, const struct report *report, boo
     size_t count = 0;
     EACH(kernel, &report->kernels) {
         bool is_unchecked = report_unchecked_launches(report, *kernel);
-        if (is_unchecked != of_unchecked || !(is_unchecked || (*kernel)->note) || ++count > MAX_NAMED)
+        if (is_unchecked != of_unchecked || !(is_unchecked || (*kernel)->note) ||
+            ++count > MAX_NAMED)
             continue;
         put(p, PLAIN, "    ");
         put_function(p, (*kernel)->kernel);
@@ -93,8 +94,8 @@ static void put_suppressions(struct printer *p, const struct report *report) {
     if (!total)
         return;
     put(p, PLAIN, "  %s finding%s suppressed; %s suppression%s used, %s unused",
-        GROUPED(report->suppressed.count), PLURAL(report->suppressed.count), GROUPED(total - unused),
-        PLURAL(total - unused), GROUPED(unused));
+        GROUPED(report->suppressed.count), PLURAL(report->suppressed.count),
+        GROUPED(total - unused), PLURAL(total - unused), GROUPED(unused));
     end_line(p);
     unused = 0;
     EACH(rule, &report->suppressions) {
@@ -121,7 +122,8 @@ void put_coverage(struct printer *p, const struct report *report) {
         put(p, PLAIN, " of %u", report->rank_count);
     put(p, PLAIN, " (");
     put_checks(p, "checks: ", report->checks);
-    put_checks(p, report->checks ? "; not checked: " : "not checked: ", ALL_CHECKS & ~report->checks);
+    put_checks(p,
+               report->checks ? "; not checked: " : "not checked: ", ALL_CHECKS & ~report->checks);
     put(p, PLAIN, ")");
     end_line(p);
     (report->on_gpu ? put_gpu_gaps : put_gaps)(p, report);

@@ -7,10 +7,22 @@
 
 static bool is_users(const char *name) {
     static const char *const PREFIXES[] = {
-        "crtstuff.c",     "link.stub",      "cuda_runtime_api.cpp", "cudart_",
-        "tools_runtime_", "generated_cuda", "generated_error_",     "runtime_error_table.cpp",
-        "cuos",           "<artificial>",   "abi-note.c",           "elf-init.c",
-        "init.c",         "atexit.c",       "start.S",              "libgcc2.c",
+        "crtstuff.c",
+        "link.stub",
+        "cuda_runtime_api.cpp",
+        "cudart_",
+        "tools_runtime_",
+        "generated_cuda",
+        "generated_error_",
+        "runtime_error_table.cpp",
+        "cuos",
+        "<artificial>",
+        "abi-note.c",
+        "elf-init.c",
+        "init.c",
+        "atexit.c",
+        "start.S",
+        "libgcc2.c",
     };
     const char *extension = strrchr(name, '.');
     for (size_t i = 0; i < COUNT_OF(PREFIXES); i++)
@@ -25,7 +37,8 @@ static struct binary_source source_named(struct arena *arena, const char *name) 
         return (struct binary_source){name};
     if (starts_with(name, "tmpxft_") && dash && strchrnul(dash, '_') < end)
         name = strchr(dash, '_') + 1;
-    return (struct binary_source){arena_printf(arena, "%.*s.cu", (int)(end - name), name), NULL, true};
+    return (struct binary_source){arena_printf(arena, "%.*s.cu", (int)(end - name), name), NULL,
+                                  true};
 }
 
 // The unit of a CUDA file has the temporary's name, and the real one is among those of its lines.
@@ -39,7 +52,8 @@ static const char *original_of(Dwarf_Die *unit, const char *name) {
         const char *path = dwarf_filesrc(files, i, NULL, NULL) ?: "", *base = path_basename(path);
         if (!strcmp(base, name))
             return path;
-        if (!strncmp(base, name, stem) && base[stem] == 'c' && !strchr(base + stem, '.') && strcmp(base + stem, "cuh") != 0)
+        if (!strncmp(base, name, stem) && base[stem] == 'c' && !strchr(base + stem, '.') &&
+            strcmp(base + stem, "cuh") != 0)
             found = path;
     }
     return found;
@@ -48,8 +62,10 @@ static const char *original_of(Dwarf_Die *unit, const char *name) {
 static void locate(struct binary *binary, Dwarf_Die *unit, struct binary_source *source) {
     Dwarf_Attribute attribute;
     const char *directory = dwarf_formstring(dwarf_attr(unit, DW_AT_comp_dir, &attribute));
-    const char *path = source->is_cuda ? original_of(unit, source->name) ?: source->name : dwarf_diename(unit);
-    source->path = *path == '/' || !directory ? path : arena_printf(&binary->arena, "%s/%s", directory, path);
+    const char *path =
+        source->is_cuda ? original_of(unit, source->name) ?: source->name : dwarf_diename(unit);
+    source->path =
+        *path == '/' || !directory ? path : arena_printf(&binary->arena, "%s/%s", directory, path);
     source->name = path_basename(source->path);
 }
 
@@ -63,13 +79,16 @@ static void read_symbols(struct binary *binary, binary_source_list *sources, str
     for (int i = 1, count = dwfl_module_getsymtab(binary->module); i < count; i++) {
         GElf_Sym symbol = {0};
         GElf_Addr address = 0;
-        const char *name = dwfl_module_getsym_info(binary->module, i, &symbol, &address, NULL, NULL, NULL) ?: "";
+        const char *name =
+            dwfl_module_getsym_info(binary->module, i, &symbol, &address, NULL, NULL, NULL) ?: "";
         if (is_in_source && !strcmp(name, "fatbinData"))
             vec_last(sources)->fatbin_address = address;
-        if (GELF_ST_TYPE(symbol.st_info) != STT_FILE || !(is_in_source = is_users(path_basename(name))))
+        if (GELF_ST_TYPE(symbol.st_info) != STT_FILE ||
+            !(is_in_source = is_users(path_basename(name))))
             continue;
         void **first = map_place_string(places, path_basename(name));
-        *first = arena_copy(&places->keys, &(struct place){sources->count, *first}, sizeof(struct place));
+        *first = arena_copy(&places->keys, &(struct place){sources->count, *first},
+                            sizeof(struct place));
         vec_push(sources, source_named(&binary->arena, path_basename(name)));
     }
 }

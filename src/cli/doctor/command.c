@@ -35,7 +35,8 @@ static struct err *write_results(const struct examination *e, const struct optio
 static int examine(const struct options *options) {
     struct examination e = {0};
     const char *name = options->command[0];
-    struct err *err = examine_program(&e, access(name, F_OK) ? spawn_find_program(&e.arena, name) : name);
+    struct err *err =
+        examine_program(&e, access(name, F_OK) ? spawn_find_program(&e.arena, name) : name);
     if (!err) {
         examine_machine(&e);
         find_lacks(&e);
@@ -51,8 +52,8 @@ static int examine(const struct options *options) {
 int doctor_command(int argc, char **argv) {
     // Beside --json, a single word can only be the program.
     const struct option_row table[] = {
-        {"json", argc == 3 && !strchr(argv[1], '=') && !strchr(argv[2], '=') ? NULL : "FILE", set_json,
-         "also save the results as JSON; with no FILE, print only that"},
+        {"json", argc == 3 && !strchr(argv[1], '=') && !strchr(argv[2], '=') ? NULL : "FILE",
+         set_json, "also save the results as JSON; with no FILE, print only that"},
         {0},
     };
     struct options options;
@@ -65,7 +66,8 @@ int doctor_command(int argc, char **argv) {
     else if (options.wants_help)
         print_command_help("doctor", table);
     else if (!options.command[0] || options.command[1])
-        status = give_up(err_create(ERR_MALFORMED, "doctor examines one program; try warpcheck doctor ./app"));
+        status = give_up(
+            err_create(ERR_MALFORMED, "doctor examines one program; try warpcheck doctor ./app"));
     else
         status = examine(&options);
     options_deinit(&options);

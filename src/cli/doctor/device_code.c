@@ -22,9 +22,12 @@ static void read_cubin_kernels(struct arena *arena, const struct fatbin_entry *e
     Elf_Scn *section = section_named(elf, ".symtab");
     GElf_Shdr header;
     GElf_Sym symbol;
-    for (int i = 0; gelf_getshdr(section, &header) && gelf_getsym(elf_getdata(section, NULL), i, &symbol); i++) {
+    for (int i = 0;
+         gelf_getshdr(section, &header) && gelf_getsym(elf_getdata(section, NULL), i, &symbol);
+         i++) {
         const char *name = elf_strptr(elf, header.sh_link, symbol.st_name);
-        if (name && GELF_ST_TYPE(symbol.st_info) == STT_FUNC && symbol.st_other & STO_CUDA_ENTRY && symbol.st_shndx)
+        if (name && GELF_ST_TYPE(symbol.st_info) == STT_FUNC && symbol.st_other & STO_CUDA_ENTRY &&
+            symbol.st_shndx)
             vec_push(&source->kernels, (struct kernel_facts){demangle_function(arena, name)});
     }
     elf_end(elf);
@@ -60,7 +63,8 @@ static bool read_unit(struct arena *arena, const struct text *unit, struct sourc
     source->has_lines |= module->files.count > 0;
     source->has_variables |= map_get_string(&module->sections, ".debug_info") != NULL;
     EACH(file, &module->files)
-        if (!source->path && source->name && !strcmp(path_basename(file->path), path_basename(source->name)))
+        if (!source->path && source->name &&
+            !strcmp(path_basename(file->path), path_basename(source->name)))
             source->path = arena_strdup(arena, file->path);
     EACH(function, &module->functions) {
         has_code |= (*function)->has_body;
@@ -74,9 +78,12 @@ static bool read_unit(struct arena *arena, const struct text *unit, struct sourc
 static void read_architectures(struct arena *arena, const fatbin_entries *entries,
                                struct source_facts *source) {
     EACH(entry, entries) {
-        const char *name = arena_printf(arena, "%s_%u%.1s", entry->kind == FATBIN_LTO ? "lto" : "sm",
-                                        entry->architecture, &entry->variant);
-        vec_push(entry->kind == FATBIN_PTX ? &source->ptx_architectures : &source->machine_architectures, name);
+        const char *name =
+            arena_printf(arena, "%s_%u%.1s", entry->kind == FATBIN_LTO ? "lto" : "sm",
+                         entry->architecture, &entry->variant);
+        vec_push(entry->kind == FATBIN_PTX ? &source->ptx_architectures
+                                           : &source->machine_architectures,
+                 name);
         source->newest_architecture = MAX(source->newest_architecture, entry->architecture);
         source->was_built_for_debugging |= entry->is_debug;
         if (!source->name && entry->source_length)
@@ -88,9 +95,12 @@ bool examine_fatbin(struct arena *arena, const void *fatbin, struct source_facts
     fatbin_entries entries = {0};
     struct err *err = fatbin_read(fatbin, IMAGE_SIZE_UNKNOWN, &entries);
     read_architectures(arena, &entries, source);
-    const struct fatbin_entry *text = newest(&entries, FATBIN_PTX), *cubin = newest(&entries, FATBIN_CUBIN);
+    const struct fatbin_entry *text = newest(&entries, FATBIN_PTX),
+                              *cubin = newest(&entries, FATBIN_CUBIN);
     struct image_ptx ptx = {0};
-    err = err ?: image_extract_ptx(fatbin, IMAGE_SIZE_UNKNOWN, text ? text->architecture : source->newest_architecture, &ptx);
+    err = err
+              ?: image_extract_ptx(fatbin, IMAGE_SIZE_UNKNOWN,
+                                   text ? text->architecture : source->newest_architecture, &ptx);
     if (err && err->code != ERR_UNSUPPORTED)
         source->trouble = arena_strdup(arena, err->text);
     source->has_ptx = ptx.units.count;

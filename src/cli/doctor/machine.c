@@ -19,7 +19,8 @@ char *output_of(struct arena *arena, char *const *command, char *setting) {
     posix_spawn_file_actions_init(&actions);
     posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
     posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, "/dev/null", O_WRONLY, 0);
-    bool has_started = !pipe2(ends, O_CLOEXEC) && !posix_spawn_file_actions_adddup2(&actions, ends[1], STDOUT_FILENO) &&
+    bool has_started = !pipe2(ends, O_CLOEXEC) &&
+                       !posix_spawn_file_actions_adddup2(&actions, ends[1], STDOUT_FILENO) &&
                        !posix_spawnp(&child, command[0], &actions, NULL, command, settings.items);
     close(ends[1]);
     struct text output = {0};
@@ -42,13 +43,15 @@ static void ask_driver(struct examination *e) {
     void *driver = dlopen(e->machine.driver, RTLD_LAZY);
     if (!driver)
         return;
-    int (*init)(unsigned) = dlsym(driver, "cuInit"), (*get_count)(int *) = dlsym(driver, "cuDeviceGetCount"),
+    int (*init)(unsigned) = dlsym(driver, "cuInit"),
+        (*get_count)(int *) = dlsym(driver, "cuDeviceGetCount"),
         (*get_version)(int *) = dlsym(driver, "cuDriverGetVersion"),
         (*get_name)(char *, int, int) = dlsym(driver, "cuDeviceGetName"),
         (*get_attribute)(int *, int, int) = dlsym(driver, "cuDeviceGetAttribute");
     int version = 0, count = 0;
     if (get_version && !get_version(&version))
-        e->machine.driver_version = arena_printf(&e->arena, "%d.%d", version / 1000, version % 1000 / 10);
+        e->machine.driver_version =
+            arena_printf(&e->arena, "%d.%d", version / 1000, version % 1000 / 10);
     if (!init || !get_count || !get_name || !get_attribute || init(0) || get_count(&count))
         return;
     for (int device = 0; device < count; device++) {
@@ -63,7 +66,8 @@ static void ask_driver(struct examination *e) {
 
 static void ask_gdb(struct examination *e) {
     char *answer = output_of(&e->arena,
-                             (char *[]){"gdb", "-nx", "-batch", "-ex", "python print('has Python')", "-ex", "show version", NULL},
+                             (char *[]){"gdb", "-nx", "-batch", "-ex", "python print('has Python')",
+                                        "-ex", "show version", NULL},
                              NULL);
     char *version = answer ? strstr(answer, "GNU gdb") : NULL;
     if (!version)

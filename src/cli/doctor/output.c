@@ -4,7 +4,8 @@
 
 enum { MAX_KERNELS_SHOWN = 20, MAX_SUBJECTS_SHOWN = 8 };
 
-static void put_list(struct printer *p, const string_list *list, const char *separator, size_t most) {
+static void put_list(struct printer *p, const string_list *list, const char *separator,
+                     size_t most) {
     for (size_t i = 0; i < MIN(list->count, most); i++)
         put(p, PLAIN, "%s%s", i ? separator : "", short_path(list->items[i]));
     if (list->count > most)
@@ -25,14 +26,16 @@ static void put_kernels(struct printer *p, const struct source_facts *source) {
         put_function(p, kernel->name);
         if (kernel->file)
             put(p, PLAIN, " at %s:%u", short_path(kernel->file), kernel->line);
-        put(p, PLAIN, ": %s", !source->has_ptx || source->trouble ? "cannot be checked"
-                              : source->has_variables ? "can be checked and debugged"
-                              : kernel->file ? "can be checked; no variables"
-                                             : "can be checked; no lines or variables");
+        put(p, PLAIN, ": %s",
+            !source->has_ptx || source->trouble ? "cannot be checked"
+            : source->has_variables             ? "can be checked and debugged"
+            : kernel->file                      ? "can be checked; no variables"
+                                                : "can be checked; no lines or variables");
         end_line(p);
     }
     if (source->kernels.count > MAX_KERNELS_SHOWN) {
-        put(p, PLAIN, "    and %s more kernels; --json lists them", GROUPED(source->kernels.count - MAX_KERNELS_SHOWN));
+        put(p, PLAIN, "    and %s more kernels; --json lists them",
+            GROUPED(source->kernels.count - MAX_KERNELS_SHOWN));
         end_line(p);
     }
 }
@@ -71,7 +74,9 @@ static void put_machine(struct printer *p, const struct machine_facts *machine) 
     put(p, PLAIN, "; kernels run on the %s engine", machine->driver ? "GPU" : "CPU");
     end_line(p);
     put(p, PLAIN, "  gdb: %s%s", machine->gdb_version ?: "none",
-        !machine->gdb_version ? "" : machine->gdb_has_python ? ", with Python" : ", without Python");
+        !machine->gdb_version     ? ""
+        : machine->gdb_has_python ? ", with Python"
+                                  : ", without Python");
     end_line(p);
 }
 
@@ -85,7 +90,8 @@ static void put_field(struct printer *p, const char *label, const char *text) {
 
 static void put_lack(struct printer *p, const struct lack *lack) {
     end_line(p);
-    put(p, lack->prevents_checking ? ERROR : WARNING, lack->prevents_checking ? "error: " : "warning: ");
+    put(p, lack->prevents_checking ? ERROR : WARNING,
+        lack->prevents_checking ? "error: " : "warning: ");
     put(p, BOLD, "%s", lack->problem);
     end_line(p);
     put(p, NOTE, "  %-6s ", "in:");
@@ -101,7 +107,7 @@ void examination_print(const struct examination *e, FILE *out, bool in_colour) {
     EACH(module, &e->modules) {
         put(&p, BOLD, "%s", short_path(module->path));
         if (module->is_nvidias)
-put(&p, PLAIN, ": NVIDIA's, and not examined");
+            put(&p, PLAIN, ": NVIDIA's, and not examined");
         end_line(&p);
         EACH(source, &module->sources)
             put_source(&p, source);
@@ -124,19 +130,27 @@ static json_t *list_json(const string_list *list) {
 }
 
 static json_t *source_json(const struct source_facts *source) {
-    json_t *object = json_pack("{so so so sb}", "name", json_text(source->name), "path", json_text(source->path), "found",
-                               source->path ? json_boolean(source->is_found) : json_null(), "host_debug", source->has_host_debug);
+    json_t *object =
+        json_pack("{so so so sb}", "name", json_text(source->name), "path", json_text(source->path),
+                  "found", source->path ? json_boolean(source->is_found) : json_null(),
+                  "host_debug", source->has_host_debug);
     if (!source->has_device_code)
         return object;
     json_t *kernels = json_array();
     EACH(kernel, &source->kernels)
-        json_array_append_new(kernels, json_pack("{so so so sb sb sb}", "name", json_text(kernel->name), "file", json_text(kernel->file), "line",
-                                                 kernel->file ? json_integer(kernel->line) : json_null(), "ptx", source->has_ptx, "lines",
-                                                 kernel->file != NULL, "variables", source->has_variables));
-    json_object_update_new(object, json_pack("{sb sb sb so so sb so}", "ptx", source->has_ptx, "lines", source->has_lines, "variables",
-                                             source->has_variables, "ptx_architectures", list_json(&source->ptx_architectures),
-                                             "machine_architectures", list_json(&source->machine_architectures), "ptx_matches",
-                                             source->has_ptx && !source->is_ptx_behind, "kernels", kernels));
+        json_array_append_new(kernels,
+                              json_pack("{so so so sb sb sb}", "name", json_text(kernel->name),
+                                        "file", json_text(kernel->file), "line",
+                                        kernel->file ? json_integer(kernel->line) : json_null(),
+                                        "ptx", source->has_ptx, "lines", kernel->file != NULL,
+                                        "variables", source->has_variables));
+    json_object_update_new(
+        object,
+        json_pack("{sb sb sb so so sb so}", "ptx", source->has_ptx, "lines", source->has_lines,
+                  "variables", source->has_variables, "ptx_architectures",
+                  list_json(&source->ptx_architectures), "machine_architectures",
+                  list_json(&source->machine_architectures), "ptx_matches",
+                  source->has_ptx && !source->is_ptx_behind, "kernels", kernels));
     return object;
 }
 
@@ -146,15 +160,20 @@ void examination_write_json(const struct examination *e, FILE *out) {
         json_t *sources = json_array();
         EACH(source, &module->sources)
             json_array_append_new(sources, source_json(source));
-        json_array_append_new(modules, json_pack("{so so}", "path", json_text(module->path), "sources", sources));
+        json_array_append_new(
+            modules, json_pack("{so so}", "path", json_text(module->path), "sources", sources));
     }
     EACH(lack, &e->lacks)
-        json_array_append_new(lacks, json_pack("{ss ss ss so ss* ss* ss*}", "id", lack->id, "severity", lack->prevents_checking ? "error" : "warning",
-                                               "message", lack->problem, "in", list_json(&lack->subjects), "nvcc", lack->flag, "cmake",
-                                               lack->cmake, "help", lack->remedy));
+        json_array_append_new(lacks,
+                              json_pack("{ss ss ss so ss* ss* ss*}", "id", lack->id, "severity",
+                                        lack->prevents_checking ? "error" : "warning", "message",
+                                        lack->problem, "in", list_json(&lack->subjects), "nvcc",
+                                        lack->flag, "cmake", lack->cmake, "help", lack->remedy));
     const struct machine_facts *machine = &e->machine;
-    json_finish(json_pack("{si so s{so so so so sb} so}", "version", 1, "modules", modules, "machine", "driver", json_text(machine->driver),
-                          "cuda", json_text(machine->driver_version), "gpus", list_json(&machine->gpus), "gdb",
-                          json_text(machine->gdb_version), "gdb_python", machine->gdb_has_python, "lacks", lacks),
+    json_finish(json_pack("{si so s{so so so so sb} so}", "version", 1, "modules", modules,
+                          "machine", "driver", json_text(machine->driver), "cuda",
+                          json_text(machine->driver_version), "gpus", list_json(&machine->gpus),
+                          "gdb", json_text(machine->gdb_version), "gdb_python",
+                          machine->gdb_has_python, "lacks", lacks),
                 out);
 }

@@ -13,7 +13,8 @@ static const struct {
     unsigned kinds;
 } RECORD_KINDS[] = {
     {"Api", KIND(API_ERROR) | KIND(INVALID_FREE)},
-    {"Precise", KIND(OUT_OF_BOUNDS) | KIND(MISALIGNED) | KIND(USE_AFTER_FREE) | KIND(USE_AFTER_SCOPE)},
+    {"Precise",
+     KIND(OUT_OF_BOUNDS) | KIND(MISALIGNED) | KIND(USE_AFTER_FREE) | KIND(USE_AFTER_SCOPE)},
     {"Leak", KIND(LEAK)},
     {"Initcheck", KIND(UNINIT)},
     {"Analysis", KIND(RACE)},
@@ -42,7 +43,8 @@ static void choose_sites(struct sanitizer_record *record, const struct finding *
     EACH(site, &finding->sites) {
         if (site->on_device && site->is_culprit && !record->device)
             record->device = site;
-        if (!site->on_device && !record->host && (site->is_culprit || !strcmp(site->role, "launch")))
+        if (!site->on_device && !record->host &&
+            (site->is_culprit || !strcmp(site->role, "launch")))
             record->host = site;
         if (site->has_thread && !record->thread)
             record->thread = site;
@@ -79,7 +81,7 @@ static void describe_access(struct arena *arena, struct sanitizer_record *record
     const char *role = finding->sites.count ? finding->sites.items[0].role : "access";
     if (!record->device || !record->facts.size) {
         record->kind = "Imprecise";
-        record->headline = !record->device          ? "Invalid host access to device memory"
+        record->headline = !record->device        ? "Invalid host access to device memory"
                            : strcmp(role, "call") ? "Warp illegal address"
                                                   : "Warp illegal call";
         return;

@@ -81,9 +81,10 @@ static bool names_api_function(const char *function) {
     return prefix && isupper((unsigned char)function[prefix]);
 }
 
-// The frames of NVIDIA's libraries, of its generated code and of the C library are not in our stacks.
+// The frames of NVIDIA's libraries, of its generated code and of the C library are not in our
+// stacks.
 static bool is_never_seen(const struct xml_node *frame) {
-    static const char *const PARTS[] = {"libcuda", "libc.so",       "libc\\.so",
+    static const char *const PARTS[] = {"libcuda",  "libc.so",       "libc\\.so",
                                         "__cudart", "__libc_start_", "__device_stub_"};
     const char *function = xml_text(frame, "func") ?: "", *module = xml_text(frame, "module") ?: "";
     for (size_t i = 0; i < COUNT_OF(PARTS); i++)
@@ -96,7 +97,8 @@ static bool is_never_seen(const struct xml_node *frame) {
 static bool fits_stack(const struct xml_node *stack, const struct finding_site *site,
                        const char *call) {
     size_t next = 0, count = site ? site->all_frames.count : 0;
-    for (const struct xml_node *frame = stack ? stack->children : NULL; frame; frame = frame->next) {
+    for (const struct xml_node *frame = stack ? stack->children : NULL; frame;
+         frame = frame->next) {
         const char *function = xml_text(frame, "func") ?: "";
         if (strcmp(frame->name, "frame") != 0 || is_never_seen(frame))
             continue;
@@ -131,7 +133,8 @@ static bool fits_race(const struct xml_node *what, const struct finding_site *so
 
 static bool fits_what(const struct xml_node *what, const struct sanitizer_record *record) {
     const struct finding_facts *facts = &record->facts;
-    bool names_call = xml_child(what, "api") && (xml_child(what, "result") || xml_child(what, "error"));
+    bool names_call =
+        xml_child(what, "api") && (xml_child(what, "result") || xml_child(what, "error"));
     return (names_call || fits(xml_text(what, "text"), record->text)) &&
            fits(xml_text(what, "exception"), record->headline) &&
            fits(xml_text(what, "api"), facts->call) &&

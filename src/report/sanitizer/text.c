@@ -41,12 +41,14 @@ static const char *describe_frame(struct writer *w, const struct finding_frame *
     return text;
 }
 
-static const struct finding_stack *stack_of(const struct writer *w, const struct finding_site *site) {
+static const struct finding_stack *stack_of(const struct writer *w,
+                                            const struct finding_site *site) {
     return w->style->shows_all_frames ? &site->all_frames : &site->frames;
 }
 
 static const char *describe_top(struct writer *w, const struct finding_site *site) {
-    return stack_of(w, site)->count ? describe_frame(w, stack_of(w, site)->items) : "an unknown place";
+    return stack_of(w, site)->count ? describe_frame(w, stack_of(w, site)->items)
+                                    : "an unknown place";
 }
 
 static void put_stack(struct writer *w, const struct finding_site *site, size_t first) {
@@ -55,8 +57,7 @@ static void put_stack(struct writer *w, const struct finding_site *site, size_t 
     if (site->on_device ? w->style->hides_device_stack : w->style->hides_host_stack)
         return;
     if (!site->on_device)
-        SAY(w, "    Saved host backtrace up to driver entry point at %s",
-            sanitizer_occasion(site));
+        SAY(w, "    Saved host backtrace up to driver entry point at %s", sanitizer_occasion(site));
     for (size_t i = first; i < stack->count && (!limit || i - first < limit); i++)
         SAY(w, "        %s Frame: %s", site->on_device ? "Device" : "Host",
             describe_frame(w, &stack->items[i]));
@@ -65,8 +66,8 @@ static void put_stack(struct writer *w, const struct finding_site *site, size_t 
 static void put_thread(struct writer *w, const struct finding_site *site) {
     unsigned one = w->style->counts_from_one;
     SAY(w, "    by thread (%u,%u,%u) in block (%u,%u,%u)", site->thread[0] + one,
-        site->thread[1] + one, site->thread[2] + one, site->block[0] + one,
-        site->block[1] + one, site->block[2] + one);
+        site->thread[1] + one, site->thread[2] + one, site->block[0] + one, site->block[1] + one,
+        site->block[2] + one);
 }
 
 static void put_race(struct writer *w, const struct sanitizer_record *record, uint64_t count) {
@@ -93,7 +94,7 @@ static void put_finding(struct writer *w, const struct report_entry *entry) {
     if (record.device && !record.other) {
         SAY(w, "    at %s", describe_top(w, record.device));
         if (record.thread)
- put_thread(w, record.thread);
+            put_thread(w, record.thread);
     }
     if (record.problem)
         SAY(w, "    Access to 0x%" PRIx64 " is %s", record.facts.address, record.problem);

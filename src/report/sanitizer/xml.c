@@ -22,7 +22,8 @@ static void close_element(struct writer *w, const char *name) {
 }
 
 static void put_text(struct writer *w, const char *name, const char *text) {
-    static const char *const ENTITIES[256] = {['<'] = "&lt;", ['>'] = "&gt;", ['&'] = "&amp;", ['"'] = "&quot;"};
+    static const char *const ENTITIES[256] = {
+        ['<'] = "&lt;", ['>'] = "&gt;", ['&'] = "&amp;", ['"'] = "&quot;"};
     struct text safe = {0};
     if (!text)
         return;
@@ -46,8 +47,9 @@ static void put_address(struct writer *w, const char *name, uint64_t address) {
 static void put_frame(struct writer *w, const char *name, const struct finding_frame *frame) {
     open_element(w, name);
     if (frame->function)
-        put_text(w, "func", function_spelling(&w->arena, frame->function,
-                                              frame->module ? SPELLING_NO_PARAMETERS : SPELLING_SHORTEST));
+        put_text(w, "func",
+                 function_spelling(&w->arena, frame->function,
+                                   frame->module ? SPELLING_NO_PARAMETERS : SPELLING_SHORTEST));
     put_text(w, "path", frame->file);
     if (frame->file)
         put_number(w, "line", frame->line);

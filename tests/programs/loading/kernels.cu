@@ -5,7 +5,9 @@ __managed__ int total;
 #ifdef LINKED
 extern "C" __device__ int scale(int);
 #else
-static __device__ int scale(int x) { return 2 * x; }
+static __device__ int scale(int x) {
+    return 2 * x;
+}
 #endif
 
 extern "C" __global__ void fill(char unused, int *out) {

@@ -3,7 +3,9 @@
 
 static __device__ int own = 1;
 
-static __global__ void write_own(int *out) { out[0] = own; }
+static __global__ void write_own(int *out) {
+    out[0] = own;
+}
 
 __global__ void use_part(int *out) {
     printf("main's string\n");
@@ -11,7 +13,9 @@ __global__ void use_part(int *out) {
     out[2] = ++once<int>() + read_at(out, 0);
 }
 
-__global__ void read_too_far(int *out) { out[0] = read_at(out, 8); }
+__global__ void read_too_far(int *out) {
+    out[0] = read_at(out, 8);
+}
 
 int main(int argc, char **) {
     int *out, got[8], forty = 40;

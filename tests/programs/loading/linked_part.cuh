@@ -5,7 +5,9 @@ __constant__ int table[2] = {100, 200};
 __managed__ int managed = 5;
 static __device__ int own = 2;
 
-static __device__ int twice(int x) { return 2 * x; }
+static __device__ int twice(int x) {
+    return 2 * x;
+}
 __device__ int (*operation)(int) = twice;
 
 static __device__ __forceinline__ int element(const int *values, int index) {

@@ -8,12 +8,24 @@ static int needs_driver(void) {
     return cuGetExportTable(&table, &(CUuuid){0}) ? 99 : 0;
 }
 
-int cublasCreate_v2(void) { return needs_driver(); }
-int cublasDestroy_v2(void) { return needs_driver(); }
-int cublasSetStream_v2(void) { return needs_driver(); }
-int cublasGetStream_v2(void) { return needs_driver(); }
-int cublasSgemm_v2(void) { return needs_driver(); }
-int cufftPlan1d(void) { return needs_driver(); }
+int cublasCreate_v2(void) {
+    return needs_driver();
+}
+int cublasDestroy_v2(void) {
+    return needs_driver();
+}
+int cublasSetStream_v2(void) {
+    return needs_driver();
+}
+int cublasGetStream_v2(void) {
+    return needs_driver();
+}
+int cublasSgemm_v2(void) {
+    return needs_driver();
+}
+int cufftPlan1d(void) {
+    return needs_driver();
+}
 
 int nvrtcCompileProgram(void *program, int count, const char *const *options) {
     needs_driver();

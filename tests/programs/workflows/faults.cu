@@ -12,7 +12,7 @@ namespace demo {
 template <class T> __global__ void overrun(T *cells) {
     store((int *)cells, threadIdx.x);
 }
-}
+} // namespace demo
 
 __global__ void fill(int *cells) {
     cells[threadIdx.x] = 1;
