@@ -19,6 +19,10 @@ NVCC = os.environ.get("NVCC", "nvcc")
 LIBRARIES = WARPCHECK.parent.parent / "lib/warpcheck"
 MODES = {"optimised": "-arch=sm_80 -lineinfo -g", "debug": "-arch=sm_80 -g -G"}
 TIMEOUT = 120
+HAS_GPU = any(Path("/dev").glob("nvidia[0-9]*"))
+if HAS_GPU:
+    # Without a driver the CPU engine is chosen, which is what all but test_gpu.py are about.
+    os.environ["WARPCHECK_DRIVER"] = "/nonexistent"
 
 
 def build(source, flags=MODES["optimised"], name=None):

@@ -13,6 +13,7 @@ from pathlib import Path
 
 import pytest
 from harness import (
+    HAS_GPU,
     LIBRARIES,
     MODES,
     NVCC,
@@ -30,7 +31,6 @@ from harness import (
 
 SOURCE = PROGRAMS / "gpu/checks.cu"
 DRIVER_USER = PROGRAMS / "gpu/driver_user.py"
-HAS_GPU = any(Path("/dev").glob("nvidia[0-9]*"))
 STACKED = (
     'export OUTER_SOCKET="$WARPCHECK_SOCKET" OUTER_CHECKS="$WARPCHECK_CHECKS";'
     'exec env -u LD_AUDIT -u LD_PRELOAD "$@"'
@@ -51,7 +51,7 @@ def stand_in_runtime():
 def stacked(*arguments, env=None):
     """Runs warpcheck with the GPU engine, and returns its status and output."""
     if HAS_GPU:
-        environment = os.environ | (env or {})
+        environment = os.environ | {"WARPCHECK_DRIVER": ""} | (env or {})
         command = [WARPCHECK, *arguments]
         done = subprocess.run(
             command, capture_output=True, text=True, timeout=TIMEOUT, env=environment
