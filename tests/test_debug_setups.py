@@ -4,6 +4,7 @@ import os
 import shutil
 import signal
 import subprocess
+import sys
 import time
 
 import pexpect
@@ -54,6 +55,16 @@ def test_kernel_in_a_shared_library_with_separate_compilation():
     assert session.value("value") == "20"
     assert functions_in(session["bt"]) == ["plus_one", "scale", "launch_scale", "main"]
     assert "Value returned is $2 = 21" in session["finish"]
+
+
+def test_code_that_is_loaded_at_run_time():
+    arguments = [PROGRAMS / "debug/load_ptx.py", build(TOUR, "-G -ptx")]
+    commands = ["set breakpoint pending on", f"break {place('spin')} if threadIdx.x == 2", "run"]
+    session = debug(
+        os.path.realpath(sys.executable), *commands, "print *keep_going", arguments=arguments
+    )
+    assert stop_shown(session["run"]) == (at("spin"), 0, 2)
+    assert session.value("*keep_going") == "0"
 
 
 def test_under_a_wrapper_that_preloads_and_without_a_display():

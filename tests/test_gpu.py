@@ -181,11 +181,11 @@ def test_driver_api_from_python(way, tmp_path):
     assert lines_named(finding, script) == sites
 
 
-def debug(*commands):
+def debug(*commands, case="debugged"):
     script = [part for each in commands for part in ("-ex", each)]
     _, output, errors = stacked(
         *("debug", *os.environ.get("DEBUG_OPTIONS", "").split(), "-nx", "-batch", *script),
-        *("--args", program("debug", is_fixed=True), "debugged"),
+        *("--args", program("debug", is_fixed=True), case),
         env={"DEBUGINFOD_URLS": ""},
     )
     return output + errors
@@ -195,6 +195,11 @@ def test_a_value_changed_in_gdb_reaches_the_gpu():
     stop = f"break checks.cu:{line_of(SOURCE, '// at: scale')} if threadIdx.x == 3"
     output = debug(stop, "run", "set var factor = 100", "set var values[9] = 40", "delete", "cont")
     assert "values 3 101 41" in output and "on the GPU engine" in output, output
+
+
+def test_a_graph_says_that_it_passes_breakpoints():
+    output = debug("set cuda break_on_launch all", "run", case="graph")
+    assert "past any breakpoint" in output, output
 
 
 def test_a_watchpoint_hands_later_launches_over():

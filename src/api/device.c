@@ -86,6 +86,8 @@ CUuuid device_uuid(int ordinal) {
     X(ComputeCapabilityMinor, minor, (int)device_architecture() % 10) \
     X(GlobalMemoryBusWidth, memoryBusWidth, 5120) \
     X(L2CacheSize, l2CacheSize, 4 << 20) \
+    X(MaxPersistingL2CacheSize, persistingL2CacheMaxSize, 3 << 20) \
+    X(MaxAccessPolicyWindowSize, accessPolicyMaxWindowSize, 128 << 20) \
     X(AsyncEngineCount, asyncEngineCount, 2) \
     X(PciBusId, pciBusID, ordinal) \
     X(CanMapHostMemory, canMapHostMemory, 1) \

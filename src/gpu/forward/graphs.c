@@ -1,5 +1,6 @@
 // Graphs. The program's own graph always holds its own kernels. Stand-ins take their place only for
 // the moment in which the driver makes or updates an executable graph from it.
+#include "debug/debug.h"
 #include "gpu/coverage.h"
 #include "gpu/forward/forward.h"
 #include "gpu/swap.h"
@@ -140,6 +141,15 @@ static CUresult publish_table(struct executable *executable, CUstream stream) {
                ?: driver.cuMemsetD32Async(executable->cell + 4, (uint32_t)(table >> 32), 1, stream);
 }
 
+static void count_replay(const struct node *node) {
+    coverage_count_launch(node->kernel, node->is_checked);
+    if (node->kernel && node->kernel->on_cpu && debug_wants_launch(node->kernel->on_cpu))
+        notice(MESSAGE_NOTE,
+               "a graph runs " FUNCTION_NAME " on the GPU, past any breakpoint or watchpoint; to "
+               "stop in it, use --engine cpu",
+               node->kernel->name);
+}
+
 static CUresult launch(struct call_in_flight *call, CUgraphExec handle, CUstream stream) {
     allocations_assume_written();
     engine_lock();
@@ -148,7 +158,7 @@ static CUresult launch(struct call_in_flight *call, CUgraphExec handle, CUstream
         executable ? publish_table(executable, stream_of(call, stream)) : CUDA_SUCCESS;
     if (executable && !result)
         EACH(node, &executable->nodes)
-            coverage_count_launch(node->kernel, node->is_checked);
+            count_replay(node);
     engine_unlock();
     return result ?: forward(call);
 }
