@@ -1,14 +1,50 @@
 #include "check/race/entry.h"
 
+#include "check/race/order.h"
+
 static size_t scattered_size(uint32_t lanes) {
     return sizeof(struct entry) + (count_lanes(lanes) + 1) / 2 * sizeof(uint64_t);
+}
+
+static const struct warp_order *warp_order_of(const struct visit *visit) {
+    const struct warp *warp = visit->access->warp;
+    return &warp->block->order->warps[warp->index];
+}
+
+static uint32_t last_meeting(const struct visit *visit) {
+    return warp_order_of(visit)
+        ->all_met[kind_writes(record_kind(visit->own)) ? ORDERS_ALL : ORDERS_READS];
+}
+
+bool entry_can_hold(const struct visit *visit) {
+    const struct access *access = visit->access;
+    const struct warp_order *w = warp_order_of(visit);
+    if (access->object->size >> START_BITS)
+        return false;
+    // A plain write is only noted if it replaces every record.
+    if (record_kind(visit->own) == KIND_WRITE)
+        return true;
+    // What a whole block knows of its shared memory is older than its last barrier.
+    bool has_clocks = w->has_knowledge || (access->warp->block->order->common.known &&
+                                           object_is_global(access->object));
+    uint32_t met = last_meeting(visit);
+    return !has_clocks && !w->has_pairs &&
+           (met == w->time || met <= record_time(visit->last_barrier));
 }
 
 size_t entry_write(struct entry *entry, const struct visit *visit) {
     const struct access *access = visit->access;
     const uint32_t *offsets = access->offsets;
-    *entry = (struct entry){visit->own,  access->start, access->lanes,
-                            visit->site, access->size,  ENTRY_SCATTERED};
+    *entry = (struct entry){
+        .own = visit->own,
+        .start = access->start,
+        .barrier_time = record_time(visit->last_barrier),
+        .has_just_met = last_meeting(visit) == record_time(visit->own),
+        .lanes = access->lanes,
+        .site = visit->site,
+        .size = access->size,
+        .form = ENTRY_SCATTERED,
+    };
     if (access->lanes != ALL_LANES) {
         uint32_t *next = entry->offsets;
         EACH_BIT(lane, access->lanes)
@@ -62,6 +98,9 @@ void entries_replay(const uint8_t *bytes, size_t size, struct visit like) {
         at += entry_read(entry, &access);
         like.own = entry->own;
         like.site = entry->site;
+        like.block_start = record_create(record_block(entry->own), 0, 0, 0);
+        like.last_barrier = record_create(record_block(entry->own), entry->barrier_time, 0, 0);
+        like.has_just_met = entry->has_just_met;
         visit_unchecked(&like);
     }
 }

@@ -73,15 +73,14 @@ void journal_begin_run(uint32_t first_block, uint32_t ordered_below) {
     current.retired_below = blocks_retired_below();
 }
 
-void journal_open(struct object *object, bool takes_reads, bool takes_writes) {
+void journal_open(struct object *object, bool follows_all) {
     struct journal *journal = &object->history->journal;
     pages_prune(&journal->pages, current.retired_below, current.run.first_block);
     journal->bytes_before_run = journal->pages.bytes;
-    takes_reads &= !journal->runs_to_skip;
+    bool opens = follows_all && !journal->runs_to_skip;
     journal->runs_to_skip -= journal->runs_to_skip > 0;
-    journal->may_take_writes = takes_writes;
-    journal->mode = takes_reads ? JOURNAL_UNDECIDED : JOURNAL_CLOSED;
-    if (!takes_reads)
+    journal->mode = opens ? JOURNAL_UNDECIDED : JOURNAL_CLOSED;
+    if (!opens)
         move_to_cells(object, current.retired_below);
 }
 
@@ -184,8 +183,7 @@ static bool try_to_take(const struct visit *visit, struct scribe *scribe) {
     enum journal_mode mode = journal->mode, wanted = kind == KIND_READ    ? JOURNAL_READS
                                                      : kind == KIND_WRITE ? JOURNAL_WRITES
                                                                           : JOURNAL_TALLIES;
-    if ((wanted != JOURNAL_READS && !journal->may_take_writes) ||
-        (wanted == JOURNAL_TALLIES && !visit_is_tally(visit)))
+    if (!entry_can_hold(visit) || (wanted == JOURNAL_TALLIES && !visit_is_tally(visit)))
         return false;
     if (mode == JOURNAL_UNDECIDED && atomic_compare_exchange_strong(&journal->mode, &mode, wanted))
         mode = wanted;

@@ -20,7 +20,6 @@ enum journal_mode {
 
 struct journal {
     _Atomic enum journal_mode mode; // for the latest launch to touch the object
-    bool may_take_writes;
     unsigned runs_to_skip;
     struct pages pages;
     uint64_t bytes_before_run;
@@ -28,8 +27,9 @@ struct journal {
 };
 
 // Call at the start of each run of a launch, and then for each object before its first access.
+// The journal stays closed unless the run follows every launch that has touched the object.
 void journal_begin_run(uint32_t first_block, uint32_t ordered_below);
-void journal_open(struct object *object, bool takes_reads, bool takes_writes);
+void journal_open(struct object *object, bool follows_all);
 // Returns whether the run may have written the object.
 bool journal_end_run(struct object *object);
 

@@ -239,6 +239,7 @@ static void complete_full_barrier(struct block *block) {
     }
     for (struct warp_order *w = order->warps; w < end; w++) {
         w->time = order->barrier_time;
+        w->has_pairs = false;
         for (unsigned lane = 0; w->has_knowledge && lane < WARP_SIZE; lane++) {
             knowledge_join(&order->common, &w->lanes[lane]);
             if (!checks.is_strict)

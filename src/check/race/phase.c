@@ -24,7 +24,8 @@ static __attribute__((noinline)) bool make_room(struct phase *phase, const struc
 bool phase_take(struct phase *phase, const struct visit *visit) {
     uint64_t variable = UINT64_C(1) << SLOT_OF(visit->access->object->base, SHARED) % 64;
     enum access_kind kind = record_kind(visit->own);
-    uint64_t *own = kind == KIND_READ       ? &phase->read
+    uint64_t *own = !entry_can_hold(visit)  ? NULL
+                    : kind == KIND_READ     ? &phase->read
                     : visit_is_tally(visit) ? &phase->tallied
                                             : NULL;
     uint64_t others =

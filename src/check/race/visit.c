@@ -51,7 +51,9 @@ static inline bool precedes(const struct visit *v, unsigned lane, record r) {
     const record SAME_WARP = ~(record)0 << BLOCK_SHIFT | (record)(MAX_WARPS - 1) * WARP_SIZE
                                                              << THREAD_SHIFT;
     if (!v->access->warp)
-        return false;
+        return !((r ^ v->own) & SAME_WARP) && record_kind(r) != KIND_IN_FLIGHT &&
+               (record_thread(r) % WARP_SIZE == lane ||
+                (v->has_just_met && record_time(r) < record_time(v->own)));
     if (record_block(r) - current.first_block >= current.block_count &&
         work_precedes_current(&launch_of_block(record_block(r))->work))
         return true;

@@ -341,3 +341,139 @@ bool run() {
 }
 } // namespace counts_are_read_too_soon
 CASE(counts_are_read_too_soon)
+
+// In the next cases a word is read more often than it can remember, and then written. The one read
+// that the write does not follow must be among those kept.
+#define LOOK(word)                                                             \
+    ({                                                                         \
+        int value;                                                             \
+        asm volatile("ld.u32 %0, [%1];" : "=r"(value) : "l"(word) : "memory"); \
+        value;                                                                 \
+    })
+
+namespace last_read_is_after_the_barrier {
+__global__ void update(int *word, int *out) {
+    int total = LOOK(word);
+    __syncthreads();
+    if (threadIdx.x == 40)
+        total += LOOK(word); // expect: race
+    if (fixed)
+        __syncthreads();
+    if (threadIdx.x == 70)
+        *word = 2; // expect: race
+    out[threadIdx.x] = total;
+}
+bool run() {
+    Buffer<int> word(1, 1), out(128);
+    update<<<1, 128>>>(word, out);
+    return out.at(40) == 2;
+}
+} // namespace last_read_is_after_the_barrier
+CASE(last_read_is_after_the_barrier)
+
+namespace one_read_among_the_writers_own {
+__global__ void update(int *word, int *out) {
+    int total = 0;
+    for (int turn = 0; turn < 4; turn++)
+        if (threadIdx.x == (turn == 2))
+            total += LOOK(word); // expect: race
+    if (fixed)
+        __syncwarp();
+    if (threadIdx.x == 0)
+        *word = 2; // expect: race
+    out[threadIdx.x] = total;
+}
+bool run() {
+    Buffer<int> word(1, 1), out(32);
+    update<<<1, 32>>>(word, out);
+    return out.at(0) == 3;
+}
+} // namespace one_read_among_the_writers_own
+CASE(one_read_among_the_writers_own)
+
+namespace shared_read_after_lanes_have_met {
+__global__ void update(int *out) {
+    __shared__ int word;
+    if (threadIdx.x == 0)
+        word = 1;
+    __syncthreads();
+    int total = LOOK(&word);
+    __syncwarp();
+    if (threadIdx.x == 3 || threadIdx.x == 4)
+        total += LOOK(&word); // expect: race
+    if (fixed)
+        __syncwarp();
+    if (threadIdx.x == 4)
+        word = 2; // expect: race
+    out[threadIdx.x] = total;
+}
+bool run() {
+    Buffer<int> out(32);
+    update<<<1, 32>>>(out);
+    return out.at(3) == 2;
+}
+} // namespace shared_read_after_lanes_have_met
+CASE(shared_read_after_lanes_have_met)
+
+namespace read_after_some_lanes_have_met {
+__global__ void update(int *word, int *out) {
+    int total = 0;
+    if (threadIdx.x < 8) {
+        total = LOOK(word);
+        __syncwarp(0xff);
+        if (threadIdx.x == 3 || threadIdx.x == 4)
+            total += LOOK(word); // expect: race
+        if (fixed)
+            __syncwarp(0xff);
+        if (threadIdx.x == 4)
+            *word = 2; // expect: race
+    }
+    __syncthreads();
+    out[threadIdx.x] = total;
+}
+bool run() {
+    Buffer<int> word(1, 1), out(32);
+    update<<<1, 32>>>(word, out);
+    return out.at(3) == 2;
+}
+} // namespace read_after_some_lanes_have_met
+CASE(read_after_some_lanes_have_met)
+
+namespace last_count_is_after_the_barrier {
+__global__ void count(int *total, int *out) {
+    atomicAdd(total, 1);
+    __syncthreads();
+    if (threadIdx.x == 40)
+        atomicAdd(total, 1); // expect: race
+    if (fixed)
+        __syncthreads();
+    if (threadIdx.x == 70)
+        *out = *total; // expect: race
+}
+bool run() {
+    Buffer<int> total(1, 0), out(1);
+    count<<<1, 128>>>(total, out);
+    return out.at(0) == 129;
+}
+} // namespace last_count_is_after_the_barrier
+CASE(last_count_is_after_the_barrier)
+
+namespace two_names_for_dynamic_shared_memory {
+extern __shared__ int words[];
+extern __shared__ char bytes[];
+__global__ void update(int *out) {
+    words[threadIdx.x] = 1;
+    __syncthreads();
+    out[threadIdx.x] = words[threadIdx.x]; // expect: race
+    if (fixed)
+        __syncthreads();
+    if (threadIdx.x == 63)
+        bytes[6] = 2; // expect: race
+}
+bool run() {
+    Buffer<int> out(64);
+    update<<<1, 64, 256>>>(out);
+    return out.at(1) == 1;
+}
+} // namespace two_names_for_dynamic_shared_memory
+CASE(two_names_for_dynamic_shared_memory)

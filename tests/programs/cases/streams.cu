@@ -145,3 +145,27 @@ bool run() {
 }
 } // namespace new_stream_overwrites_an_earlier_input
 CASE(new_stream_overwrites_an_earlier_input)
+
+namespace shared_input_is_overwritten_by_one_reader {
+__global__ void copy(const int *from, int *to) {
+    to[threadIdx.x] = from[threadIdx.x]; // expect: race
+}
+__global__ void clear(int *cells) {
+    cells[threadIdx.x] = 0; // expect: race
+}
+bool run() {
+    Buffer<int> input(32, 3), mine(32), theirs(32);
+    Stream busy, other;
+    copy<<<1, 30, 0, busy>>>(input, mine);
+    copy<<<1, 31, 0, busy>>>(input, mine);
+    copy<<<1, 32, 0, other>>>(input, theirs);
+    for (int i = 0; i < 5; i++)
+        copy<<<1, 32, 0, busy>>>(input, mine);
+    if (fixed)
+        cudaStreamSynchronize(other);
+    clear<<<1, 1, 0, busy>>>(input);
+    cudaDeviceSynchronize();
+    return theirs.at(0) == 3;
+}
+} // namespace shared_input_is_overwritten_by_one_reader
+CASE(shared_input_is_overwritten_by_one_reader)
