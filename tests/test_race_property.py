@@ -1,8 +1,8 @@
 """Generates small concurrent kernels and compares the race check with plain vector clocks.
 
 A kernel is a list of steps, each run by the threads that it names. Every flag is set once and
-waited for by spinning, so happens-before is the same under any schedule. No word gets more
-accesses than the detector remembers, so the two must agree exactly on which words race.
+waited for by spinning, so happens-before is the same under any schedule. No word has more
+unordered accesses than the detector remembers, so the two must agree exactly on which words race.
 """
 
 import random
@@ -51,11 +51,14 @@ class Kernel:
         self.code, self.accesses, self.flags, self.barriers = [], [], 0, 0
         self.clock = defaultdict(dict)
         self.fenced, self.observed = defaultdict(dict), defaultdict(dict)  # by thread and scope
-        lanes = [0, 1, 17, 32, 33, 64]
-        self.cast = rng.sample([b * THREADS + lane for b in range(BLOCKS) for lane in lanes], 5)
+        self.cast = self.choose_cast()
         steps = [self.access] * 6 + [self.barrier, self.warp_sync, self.named_barrier]
         for _ in range(STEPS):
             rng.choice([*steps, self.message, self.message, self.lone_fence])()
+
+    def choose_cast(self):
+        lanes = [0, 1, 17, 32, 33, 64]
+        return self.rng.sample([b * THREADS + lane for b in range(BLOCKS) for lane in lanes], 5)
 
     def emit(self, threads, text):
         self.line += 1
@@ -168,19 +171,58 @@ class Kernel:
         )
 
 
-@pytest.mark.parametrize("strict", [False, True])
-@pytest.mark.parametrize("seed", range(4))
-def test_detector_agrees_with_vector_clocks(seed, strict, tmp_path):
-    rng = random.Random(seed)
-    kernels = [Kernel(rng, 1000 * index, strict) for index in range(KERNELS)]
+class BusyWordKernel(Kernel):
+    """Reads one word many times, or adds to it, and ends with an access that conflicts.
+
+    Older accesses that a newer one follows must make way for it.
+    """
+
+    def __init__(self, rng, first_line):
+        self.space = rng.choice(["global", "shared"])
+        self.kind, last_kind = rng.choice([("read", "write"), (DEVICE, "read")])
+        super().__init__(rng, first_line, strict=False)
+        self.use(rng.choice(self.cast), last_kind)
+
+    def choose_cast(self):
+        return self.rng.sample(self.rng.choice([[0, 1, 2, 17], [0, 1, 17, 32, 33, 64]]), 4)
+
+    def access(self):
+        thread = self.rng.choice(self.cast)
+        unsettled = [
+            access
+            for access in self.accesses
+            if access.clock[access.thread] > self.clock[thread].get(access.thread, 0)
+            and not any(other is not access and access.precedes(other) for other in self.accesses)
+        ]
+        if len(unsettled) < ACCESSES_PER_WORD:
+            self.use(thread, self.kind)
+
+    def message(self):
+        (super().message if self.rng.random() < 0.1 else self.warp_sync)()
+
+    lone_fence = access
+
+    def use(self, thread, kind):
+        address = "[%data]" if self.space == "global" else "[tile]"
+        text = {
+            "read": f"ld.{self.space}.u32 %value, {address};",
+            "write": f"st.{self.space}.u32 {address}, 77;",
+            DEVICE: f"red.relaxed.gpu.{self.space}.add.u32 {address}, 1;",
+        }[kind]
+        self.emit([thread], text)
+        self.tick(thread)
+        self.accesses.append(Access(self.line, thread, (), range(4), kind, self.clock[thread]))
+
+
+def assert_agreement(kernels, options, tmp_path):
     module = tmp_path / "kernels.ptx"
     module.write_text(
         '.version 8.0\n.target sm_80\n.address_size 64\n.file 1 "steps"\n'
         + "".join(kernel.text(f"k{index}") for index, kernel in enumerate(kernels))
     )
-    options = ["--checks", "race,sync", "--jobs", str(1 + seed % 2)] + ["--strict"] * strict
     runner = [sys.executable, ROOT / "tests/conformance/driver.py"]
-    run = check(*options, *runner, module, str(KERNELS), str(BLOCKS), str(THREADS))
+    shape = [str(len(kernels)), str(BLOCKS), str(THREADS)]
+    run = check("--checks", "race,sync", *options, *runner, module, *shape)
     assert (run.kinds, run.report["refusals"]) == (["race"], []), run.stderr
 
     accesses = {a.line: a for kernel in kernels for a in kernel.accesses}
@@ -195,5 +237,22 @@ def test_detector_agrees_with_vector_clocks(seed, strict, tmp_path):
 
     assert found <= expected
     assert words(found) == words(expected)
+
+
+@pytest.mark.parametrize("strict", [False, True])
+@pytest.mark.parametrize("seed", range(4))
+def test_detector_agrees_with_vector_clocks(seed, strict, tmp_path):
+    rng = random.Random(seed)
+    kernels = [Kernel(rng, 1000 * index, strict) for index in range(KERNELS)]
+    assert_agreement(kernels, ["--jobs", str(1 + seed % 2)] + ["--strict"] * strict, tmp_path)
+    races = sum(len(kernel.races()) for kernel in kernels)
     conflicts = sum(a.conflicts_with(b) for k in kernels for a, b in combinations(k.accesses, 2))
-    assert 0.2 < len(expected) / conflicts < 0.8, "the generator must try both outcomes"
+    assert 0.2 < races / conflicts < 0.8, "the generator must try both outcomes"
+
+
+def test_a_busy_word_keeps_the_accesses_that_can_still_race(tmp_path):
+    rng = random.Random(0)
+    kernels = [BusyWordKernel(rng, 1000 * index) for index in range(2 * KERNELS)]
+    assert_agreement(kernels, [], tmp_path)
+    racy = sum(bool(kernel.races()) for kernel in kernels)
+    assert 0.2 < racy / len(kernels) < 0.8, "the generator must try both outcomes"

@@ -25,8 +25,9 @@ bool entry_can_hold(const struct visit *visit) {
     if (record_kind(visit->own) == KIND_WRITE)
         return true;
     // What a whole block knows of its shared memory is older than its last barrier.
-    bool has_clocks = w->has_knowledge || (access->warp->block->order->common.known &&
-                                           object_is_global(access->object));
+    bool has_clocks =
+        w->has_knowledge || w->has_published ||
+        (access->warp->block->order->common.known && object_is_global(access->object));
     uint32_t met = last_meeting(visit);
     return !has_clocks && !w->has_pairs &&
            (met == w->time || met <= record_time(visit->last_barrier));
@@ -93,6 +94,8 @@ uint64_t entries_hash(const uint8_t *bytes, size_t size) {
 void entries_replay(const uint8_t *bytes, size_t size, struct visit like) {
     struct access access = {0};
     like.access = &access;
+    like.others_unknown = true;
+    like.has_published = false;
     for (size_t at = 0; at < size;) {
         const struct entry *entry = (const struct entry *)(bytes + at);
         at += entry_read(entry, &access);

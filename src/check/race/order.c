@@ -73,7 +73,7 @@ void order_block_begin(struct block *block, uint32_t serial) {
     clock_join(&order->common.known, block->launch->inherited);
     for (struct warp_order *w = order->warps; w < order->warps + block->launch->warp_count; w++) {
         w->time = w->all_met[ORDERS_READS] = w->all_met[ORDERS_ALL] = 0;
-        w->has_accessed = w->has_pairs = false;
+        w->has_accessed = w->has_pairs = w->has_published = false;
     }
 }
 
@@ -118,7 +118,8 @@ static struct knowledge *lane_knowledge(const struct warp *warp, unsigned lane) 
 static struct clock *local_past(const struct warp *warp, unsigned lane, uint32_t own_lanes,
                                 enum meeting meeting) {
     const struct block_order *order = warp->block->order;
-    const struct warp_order *w = order_of(warp);
+    struct warp_order *w = order_of(warp);
+    w->has_published = true;
     uint32_t times[WARP_SIZE], now = tick(warp),
                                block = order->serial + (meeting == ORDERS_READS ? READS_ONLY : 0);
     EACH_LANE(other)
@@ -239,7 +240,7 @@ static void complete_full_barrier(struct block *block) {
     }
     for (struct warp_order *w = order->warps; w < end; w++) {
         w->time = order->barrier_time;
-        w->has_pairs = false;
+        w->has_pairs = w->has_published = false;
         for (unsigned lane = 0; w->has_knowledge && lane < WARP_SIZE; lane++) {
             knowledge_join(&order->common, &w->lanes[lane]);
             if (!checks.is_strict)

@@ -36,6 +36,7 @@ struct warp_order {
     uint32_t time;
     bool has_accessed; // since the time last moved
     bool has_knowledge, has_pairs;
+    bool has_published; // its past, by a fence, release or named barrier, since the last full one
     uint32_t all_met[MEETING_COUNT];
     struct knowledge lanes[WARP_SIZE];
     uint32_t pair_met[MEETING_COUNT][WARP_SIZE][WARP_SIZE]; // by observer, then observed

@@ -118,11 +118,10 @@ static void after_access(const struct access *access) {
 }
 
 static void land(struct cell *cell, record in_flight, record landed, bool keeps_time) {
-    const record TIME = (record)LAST_TIME << TIME_SHIFT;
     for (size_t slot = 0; slot < CELL_SLOTS; slot++)
-        if (!((cell->records[slot] ^ in_flight) & ~TIME))
+        if (!((cell->records[slot] ^ in_flight) & ~RECORD_TIME))
             cell->records[slot] =
-                keeps_time ? (landed & ~TIME) | (cell->records[slot] & TIME) : landed;
+                keeps_time ? (landed & ~RECORD_TIME) | (cell->records[slot] & RECORD_TIME) : landed;
 }
 
 // The copy becomes a write by its thread: now, or before the arrival that the mbarrier passes on.

@@ -31,6 +31,8 @@ enum {
 // Block, time, thread and kind, from the top down, so that records compare by block and then time.
 typedef uint64_t record;
 
+static const record RECORD_TIME = (record)LAST_TIME << TIME_SHIFT;
+
 static inline record record_create(uint32_t block, uint32_t time, uint32_t thread,
                                    enum access_kind kind) {
     return (uint64_t)block << BLOCK_SHIFT | (uint64_t)time << TIME_SHIFT | thread << THREAD_SHIFT |

@@ -63,10 +63,12 @@ static inline struct shortcut find_shortcut(const struct visit *v, record own,
         s.action = a < v->forgotten ? TAKE_FIRST : b < v->forgotten ? TAKE_SECOND : TAKE_THIRD;
     } else {
         // Two live accesses of this kind, as far apart as any, already say all that it would.
+        // Once its warp deals in clocks, only those could tell whether the two are live.
         bool are_alike = record_kind(b) == record_kind(own) && record_kind(c) == record_kind(own);
-        bool are_live =
-            MIN(b, c) >= v->launch_start && !surely_precedes(v, b) && !surely_precedes(v, c);
-        s.action = are_alike && are_live && distance(b, c) >= MAX(distance(b, own), 1)
+        bool are_live = v->others_unknown && !v->has_published && MIN(b, c) >= v->launch_start &&
+                        !surely_precedes(v, b) && !surely_precedes(v, c);
+        bool has_room = surely_precedes(v, a) && (v->stands_for >> record_kind(a) & 1);
+        s.action = are_alike && are_live && !has_room && distance(b, c) >= MAX(distance(b, own), 1)
                        ? LEAVE_ALONE
                        : NO_SHORTCUT;
     }

@@ -117,6 +117,14 @@ static __attribute__((noinline)) void found_race(const struct visit *v, unsigned
                 offset - access->object->offset, access->warp->block, advice);
 }
 
+// A shortcut fills an empty slot without looking for the thread's earlier record.
+static inline bool is_repeated(const struct cell *cell, unsigned slot) {
+    record r = cell->records[slot], next = cell->records[(slot + 1) % CELL_SLOTS],
+           last = cell->records[(slot + 2) % CELL_SLOTS];
+    return (!((r ^ next) & ~RECORD_TIME) && r <= next) ||
+           (!((r ^ last) & ~RECORD_TIME) && r <= last);
+}
+
 // How little is lost by forgetting a record for one's own. Whatever races with a nearby access of
 // the same kind is likely to race with this one too.
 static inline unsigned expendability(record r, record own) {
@@ -126,6 +134,7 @@ static inline unsigned expendability(record r, record own) {
 
 // Returns whether any other lane of the warp would surely find no race here either.
 static bool visit_cell(const struct visit *v, unsigned lane, struct cell *cell, uint64_t offset) {
+    enum { REPEATED = UINT8_MAX - CELL_SLOTS }; // worth losing next after an empty slot
     record own = v->own + (lane << THREAD_SHIFT);
     unsigned victim = 0, best = 0, obsolete = 0;
     bool is_quiet = true;
@@ -141,7 +150,7 @@ static bool visit_cell(const struct visit *v, unsigned lane, struct cell *cell, 
                 ((v->absorbs & kind) && !records_conflict(r, own)))
                 obsolete |= 1U << slot;
             else
-                worth_losing = expendability(r, own);
+                worth_losing = is_repeated(cell, slot) ? REPEATED : expendability(r, own);
         }
         if (worth_losing >= best) {
             best = worth_losing;
@@ -275,6 +284,7 @@ struct visit visit_for(const struct access *access, const struct site *site) {
         .stands_for = stands_for[kind],
         .absorbs = absorbed_kinds(access, kind),
         .others_unknown = !w->has_knowledge && !order->common.known,
+        .has_published = w->has_published,
     };
 }
 

@@ -14,6 +14,7 @@ struct visit {
     uint8_t rivals, stands_for;
     uint8_t absorbs;     // kinds that it replaces even if they are unordered
     bool others_unknown; // no clock can order any other warp's or block's access of this launch
+    bool has_published;  // so others may follow the warp's earlier accesses, and not this one
     bool has_just_met;   // for an entry: all that its warp did at earlier times precedes it
 };
 

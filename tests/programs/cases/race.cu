@@ -1,5 +1,6 @@
 #include "case.cuh"
 
+#include <cooperative_groups.h>
 #include <cuda/atomic>
 #include <cuda/barrier>
 #include <cuda_pipeline.h>
@@ -477,3 +478,25 @@ bool run() {
 }
 } // namespace two_names_for_dynamic_shared_memory
 CASE(two_names_for_dynamic_shared_memory)
+
+namespace last_read_is_after_the_grid_has_met {
+__global__ void update(int *word, int *out) {
+    int total = LOOK(word);
+    cooperative_groups::this_grid().sync();
+    if (blockIdx.x == 3 && threadIdx.x == 5)
+        total += LOOK(word); // expect: race
+    if (fixed)
+        cooperative_groups::this_grid().sync();
+    if (blockIdx.x == 2 && threadIdx.x == 5)
+        *word = 2; // expect: race
+    if (blockIdx.x == 3)
+        out[threadIdx.x] = total;
+}
+bool run() {
+    Buffer<int> word(1, 1), out(32);
+    void *arguments[] = {&word.data, &out.data};
+    cudaLaunchCooperativeKernel((void *)update, 4, 32, arguments);
+    return out.at(5) == 2;
+}
+} // namespace last_read_is_after_the_grid_has_met
+CASE(last_read_is_after_the_grid_has_met)
