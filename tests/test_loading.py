@@ -48,7 +48,7 @@ def test_separate_compilation_with_a_static_library(flags):
     assert innermost(check(program, "faulty"), 3) == [
         place(PART, "// the read"),
         place(PART, "// the inlined call"),
-        place(HERE / "linked.cu", "void read_too_far"),
+        place(HERE / "linked.cu", "out[0] = read_at(out, 8)"),
     ]
 
 
