@@ -212,5 +212,6 @@ def test_a_rebuilt_program_gets_new_twins(tmp_path):
     program = tmp_path / "tour"
     shutil.copy(tour("lines"), program)
     rebuild = f"shell rm {program}; cp {tour()} {program}; touch -d '1 minute' {program}"
-    session = debug(program, "break tour", "run", "kill", rebuild, "run", "print rounds")
+    stop = "break tour if threadIdx.x == 1"
+    session = debug(program, stop, "run", "kill", rebuild, "run", "print rounds")
     assert session.value("rounds") == "3"

@@ -103,7 +103,7 @@ static struct err *judge_gdb(const char *gdb, int failure, const char *output) {
     return NULL;
 }
 
-struct err *debug_check_gdb(const char *gdb) {
+static struct err *check_gdb(const char *gdb) {
     const char *command[] = {
         gdb, "-nx", "-batch", "-ex", "python print('python' + '-in-gdb', gdb.VERSION)", NULL};
     struct text output = {0};
@@ -150,7 +150,7 @@ static struct err *name_assistant(struct invocation *call) {
 
 static struct err *become_gdb(struct invocation *call) {
     const char *script = NULL;
-    struct err *err = name_assistant(call) ?: debug_check_gdb(call->gdb);
+    struct err *err = name_assistant(call) ?: check_gdb(call->gdb);
     err = err ?: check_tool("as", "assembler") ?: check_tool("ld", "linker");
     if ((err = err ?: spawn_find_own_file(&call->arena, "warpcheck_gdb/start.py", &script)))
         return err;

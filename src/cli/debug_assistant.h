@@ -20,9 +20,6 @@
 int debug_assist(int argc, char **argv);
 struct err *debug_check_options(int argc, char **argv);
 
-// debug.c: whether this gdb will do.
-struct err *debug_check_gdb(const char *gdb);
-
 // debug_twins.c. Both print the rest of their answer.
 void debug_write_host_twin(const char *folder, uint64_t address);
 void debug_write_twins(const char *folder, uint64_t address, const char *path, bool is_program);

@@ -20,13 +20,16 @@ class Errand(gdb.Breakpoint):
         _errands.append(self)
 
     def cancel(self) -> None:
-        self.enabled = False
+        """Leaves gdb's side to `retire_errands`, as gdb may be walking its breakpoints."""
         if self in _errands:
             _errands.remove(self)
+            _cancelled.append(self)
 
     def stop(self) -> bool:
-        self.cancel()
-        self.action()
+        if self in _errands:
+            self.cancel()
+            self.action()
+        retire_errands()
         tell_engine()
         return False
 
@@ -35,6 +38,7 @@ class _Filter:
     """A condition for the engine. gdb compiles expressions only for the place where it is."""
 
     def __init__(self, address: int, condition: str) -> None:
+        self.condition = condition
         self.code: list[int] = []
         self.errand = Errand(
             address, lambda: self.code.extend(conditions.compile_filter(condition))
@@ -48,11 +52,17 @@ class _Known:
 
 
 _errands: list[Errand] = []
+_cancelled: list[Errand] = []
 _known: dict[int, _Known] = {}
 _seen: set[tuple[int, int]] = set()
 _redirected: set[int] = set()
 _stand_ins: list[gdb.Breakpoint] = []
 _is_reviewing = False
+
+
+def retire_errands() -> None:
+    while _cancelled:
+        _cancelled.pop().enabled = False
 
 
 def _state(breakpoint: gdb.Breakpoint) -> object:
@@ -109,12 +119,17 @@ def _keep_to_users_code(breakpoint: gdb.Breakpoint) -> None:
 
 
 def _filters(breakpoint: gdb.Breakpoint) -> dict[int, _Filter | None]:
-    condition = breakpoint.condition
-    return {
-        place.address: _Filter(place.address, condition) if condition else None
-        for place in breakpoint.locations
-        if breakpoint.enabled and place.enabled and place.address in TWIN_WINDOW
-    }
+    """Keeps those that still apply."""
+    known, condition = _known.get(breakpoint.number), breakpoint.condition
+    old, filters = known.filters if known else {}, {}
+    for place in breakpoint.locations if breakpoint.enabled and server.connection else []:
+        if place.enabled and place.address in TWIN_WINDOW:
+            kept = old.get(place.address)
+            if kept and kept.condition == condition:
+                filters[place.address] = old.pop(place.address)
+            else:
+                filters[place.address] = _Filter(place.address, condition) if condition else None
+    return filters
 
 
 def _drop(number: int) -> None:
@@ -144,11 +159,22 @@ def review(breakpoint: gdb.Breakpoint) -> None:
         _keep_to_users_code(breakpoint)
     finally:
         _is_reviewing = False
+    filters = _filters(breakpoint)
     _drop(breakpoint.number)
-    _known[breakpoint.number] = _Known(_state(breakpoint), _filters(breakpoint))
+    _known[breakpoint.number] = _Known(_state(breakpoint), filters)
     tell_engine()
     while _stand_ins:
         review(_stand_ins.pop())
+
+
+def review_all() -> None:
+    """When the engine first listens. Errands are made no sooner: gdb 18 crashes if a breakpoint is
+    created while it starts the program."""
+    for breakpoint in gdb.breakpoints():
+        if known := _known.get(breakpoint.number):
+            known.state = None
+            review(breakpoint)
+    tell_engine()
 
 
 def forget(breakpoint: gdb.Breakpoint) -> None:

@@ -28,7 +28,7 @@ def _begin_serving() -> None:
     twins.map_all()
     host.skip_own_sources(gdb.newest_frame())
     settings.update()
-    breakpoints.tell_engine()
+    breakpoints.review_all()
     watchpoints.tell_engine()
 
 
@@ -88,6 +88,7 @@ def _on_new_objfile(event: gdb.NewObjFileEvent) -> None:
     twins.load_file(path, is_program)
     for library in _libraries_of(path) if is_program else []:
         twins.load_file(str(Path(library).resolve()), False)
+    breakpoints.retire_errands()
 
 
 def _on_exit(_: gdb.ExitedEvent) -> None:
