@@ -1,7 +1,8 @@
 """Keeps breakpoints out of host stubs and our own code, and tells the engine about the rest."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 import gdb
@@ -58,6 +59,7 @@ _seen: set[tuple[int, int]] = set()
 _redirected: set[int] = set()
 _stand_ins: list[gdb.Breakpoint] = []
 _is_reviewing = False
+_may_run_errands = True
 
 
 def retire_errands() -> None:
@@ -122,13 +124,15 @@ def _filters(breakpoint: gdb.Breakpoint) -> dict[int, _Filter | None]:
     """Keeps those that still apply."""
     known, condition = _known.get(breakpoint.number), breakpoint.condition
     old, filters = known.filters if known else {}, {}
-    for place in breakpoint.locations if breakpoint.enabled and server.connection else []:
+    for place in breakpoint.locations if breakpoint.enabled else []:
         if place.enabled and place.address in TWIN_WINDOW:
             kept = old.get(place.address)
             if kept and kept.condition == condition:
                 filters[place.address] = old.pop(place.address)
-            else:
-                filters[place.address] = _Filter(place.address, condition) if condition else None
+            elif not condition:
+                filters[place.address] = None
+            elif _may_run_errands and server.connection:
+                filters[place.address] = _Filter(place.address, condition)
     return filters
 
 
@@ -167,9 +171,17 @@ def review(breakpoint: gdb.Breakpoint) -> None:
         review(_stand_ins.pop())
 
 
-def review_all() -> None:
-    """When the engine first listens. Errands are made no sooner: gdb 18 crashes if a breakpoint is
-    created while it starts the program."""
+@contextmanager
+def twins_changing() -> Iterator[None]:
+    """Holds errands back until the end: gdb 18 crashes if a breakpoint is created while it resets
+    the others."""
+    global _may_run_errands
+    _may_run_errands = False
+    try:
+        yield
+    finally:
+        _may_run_errands = True
+    retire_errands()
     for breakpoint in gdb.breakpoints():
         if known := _known.get(breakpoint.number):
             known.state = None

@@ -25,10 +25,10 @@ def _report_news(is_api_error: bool) -> bool:
 
 def _begin_serving() -> None:
     server.accept()
-    twins.map_all()
+    with breakpoints.twins_changing():
+        twins.map_all()
     host.skip_own_sources(gdb.newest_frame())
     settings.update()
-    breakpoints.review_all()
     watchpoints.tell_engine()
 
 
@@ -44,7 +44,8 @@ def _answer(event: Event, first: int, second: int) -> list[int]:
     if event == Event.SERVING:
         _begin_serving()
     elif event == Event.TWIN_WRITTEN:
-        twins.load([first])
+        with breakpoints.twins_changing():
+            twins.load([first])
     elif event == Event.STOP_AT:
         stops.arrange(first, Reason(second))
     return []
@@ -85,10 +86,10 @@ def _on_new_objfile(event: gdb.NewObjFileEvent) -> None:
         environment.repair()
     progspace = gdb.current_progspace()
     is_program = progspace is not None and path == progspace.filename
-    twins.load_file(path, is_program)
-    for library in _libraries_of(path) if is_program else []:
-        twins.load_file(str(Path(library).resolve()), False)
-    breakpoints.retire_errands()
+    with breakpoints.twins_changing():
+        twins.load_file(path, is_program)
+        for library in _libraries_of(path) if is_program else []:
+            twins.load_file(str(Path(library).resolve()), False)
 
 
 def _on_exit(_: gdb.ExitedEvent) -> None:

@@ -179,6 +179,10 @@ def map_all() -> None:
     for twin in _twins.values():
         _map(twin)
     # gdb has given up on breakpoints in unmapped twins, and tries again when symbols change.
-    host_twin = next(iter(_twins.values()))
-    _remove_symbols(host_twin)
-    _add_symbols(host_twin)
+    # No real twin is taken out for this, since conditions may refer to its symbols.
+    empty = Twin(FOLDER / "empty.twin", TWIN_WINDOW.stop - 4096, 0)
+    if not empty.path.exists():
+        empty.path.with_suffix(".s").write_text("nop\n")
+        _assemble(empty)
+    _add_symbols(empty)
+    _remove_symbols(empty)
