@@ -190,6 +190,11 @@ def test_missing_tools_are_named(tmp_path):
     assert "no check named 'all-of'" in refusal("--checks", "all-of", path=tmp_path)
 
 
+def test_a_run_without_cuda_says_so():
+    assert "no CUDA call was seen" in debug(shutil.which("true"), "run")["run"]
+    assert "no CUDA call" not in debug(tour(), "run")["run"]
+
+
 def test_twins_are_removed_when_gdb_ends(tmp_path):
     session = debug(tour(), f"shell ls {tmp_path}/*", env={"TMPDIR": str(tmp_path)})
     assert ".twin" in session.text

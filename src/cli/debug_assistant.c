@@ -104,6 +104,9 @@ static void answer(struct assistant *a, char *request) {
     } else if (!strcmp(request, "news")) {
         status = print_news(a) ? "stop" : "";
     } else {
+        collector_receive(&a->collector);
+        if (!a->collector.clients.count)
+            puts("warpcheck: no CUDA call was seen, so nothing was checked");
         end_run(a);
         print_error(begin_run(a));
     }
