@@ -1,12 +1,12 @@
 #include "api/context.h"
 
-#include "api/allocation.h"
 #include "api/device.h"
-#include "api/event.h"
 #include "api/handle.h"
-#include "api/host_function.h"
-#include "api/library.h"
-#include "api/stream.h"
+#include "api/kernel/library.h"
+#include "api/memory/allocation.h"
+#include "api/stream/event.h"
+#include "api/stream/host_function.h"
+#include "api/stream/stream.h"
 
 enum { MAX_PUSHED = 64 };
 

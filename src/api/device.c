@@ -1,6 +1,6 @@
 #include "api/device.h"
 
-#include "api/array.h"
+#include "api/array/array.h"
 #include "api/process.h"
 
 #include <stdio.h>

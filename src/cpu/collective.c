@@ -1,6 +1,6 @@
 #include "cpu/collective.h"
 
-#include "cpu/matrix.h"
+#include "cpu/matrix/matrix.h"
 
 static uint32_t members_named(const struct path *path, unsigned lane) {
     return (uint32_t)op_source(path->op, path->frame->rows, path->op->source_count - 1U, lane);

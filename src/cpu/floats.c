@@ -1,6 +1,6 @@
 #include "cpu/floats.h"
 
-#include "cpu/scalar.h"
+#include "cpu/scalar/scalar.h"
 
 enum { E4M3_LARGEST = 0x7e };
 

@@ -1,6 +1,6 @@
 #include "api/device_runtime/brood.h"
 
-#include "api/launch.h"
+#include "api/kernel/launch.h"
 #include "check/race/clock.h"
 
 // The device runtime's special streams, as its header numbers them.

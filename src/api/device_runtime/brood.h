@@ -5,7 +5,7 @@
 // done or seen. Calls for one grid must not overlap.
 #pragma once
 
-#include "api/task.h"
+#include "api/stream/task.h"
 
 // A thread that is making a call of the device runtime.
 struct caller {

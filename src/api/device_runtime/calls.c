@@ -1,11 +1,11 @@
 #include "api/device_runtime/calls.h"
 
-#include "api/array.h"
+#include "api/array/array.h"
 #include "api/context.h"
 #include "api/device.h"
 #include "api/device_runtime/child.h"
 #include "api/graph/nest.h"
-#include "api/limits.h"
+#include "api/kernel/limits.h"
 #include "cpu/access.h"
 #include "cpu/builtin.h"
 

@@ -1,7 +1,7 @@
 #include "api/device_runtime/child.h"
 
 #include "api/device.h"
-#include "api/limits.h"
+#include "api/kernel/limits.h"
 
 struct buffer {
     uint64_t kernel;

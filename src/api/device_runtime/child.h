@@ -2,7 +2,7 @@
 #pragma once
 
 #include "api/device_runtime/brood.h"
-#include "api/launch.h"
+#include "api/kernel/launch.h"
 
 // Fills in the record of the kernel at a device address, as loaded on the caller's device.
 status child_find_kernel(struct caller caller, uint64_t address, struct function *function);

@@ -1,5 +1,5 @@
 // The driver's entry points for arrays and for their copies in one dimension.
-#include "api/array.h"
+#include "api/array/array.h"
 
 static status create(enum handle_kind kind, void *handle_pointer,
                      const CUDA_ARRAY3D_DESCRIPTOR *given, unsigned level_count) {

@@ -1,5 +1,5 @@
 // The driver's entry points for copies and fills.
-#include "api/array.h"
+#include "api/array/array.h"
 #include "api/context.h"
 
 static status copy(struct copy_side to, struct copy_side from, size_t size,

@@ -2,7 +2,7 @@
 // stands for the kernel on whichever device is current.
 #include "api/device.h"
 #include "api/handle.h"
-#include "api/limits.h"
+#include "api/kernel/limits.h"
 
 // Evaluates an expression in which `function` is what the handle stands for.
 #define WITH_FUNCTION(handle, expression)                                   \

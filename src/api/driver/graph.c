@@ -1,10 +1,10 @@
 // The driver's entry points for the graph nodes that it describes in its own way.
-#include "api/array.h"
+#include "api/array/array.h"
 #include "api/context.h"
 #include "api/graph/entry.h"
 #include "api/graph/nest.h"
-#include "api/launch.h"
-#include "api/stream_value.h"
+#include "api/kernel/launch.h"
+#include "api/stream/stream_value.h"
 
 static status kernel_command(const CUDA_KERNEL_NODE_PARAMS *p, struct command **command) {
     struct function *function = NULL;

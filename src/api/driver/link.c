@@ -2,7 +2,7 @@
 // image that the program may copy or save; the linking itself happens when that is loaded.
 #include "ptx/link.h"
 #include "api/device.h"
-#include "api/loading.h"
+#include "api/kernel/loading.h"
 #include "image/device_file.h"
 #include "image/image.h"
 

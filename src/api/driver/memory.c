@@ -1,6 +1,6 @@
 // The driver's entry points for allocating memory.
-#include "api/allocation.h"
-#include "api/stream_memory.h"
+#include "api/memory/allocation.h"
+#include "api/memory/stream_memory.h"
 
 static status require_size(size_t size) {
     return size ? cudaSuccess : call_fail(cudaErrorInvalidValue, "the size is 0");

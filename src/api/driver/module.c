@@ -1,7 +1,7 @@
 // The driver's entry points for modules and libraries.
 #include "api/handle.h"
-#include "api/library.h"
-#include "api/loading.h"
+#include "api/kernel/library.h"
+#include "api/kernel/loading.h"
 
 static const struct jit_options NO_OPTIONS;
 

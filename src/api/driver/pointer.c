@@ -1,7 +1,7 @@
 // The driver's entry points for asking about a pointer.
-#include "api/allocation.h"
 #include "api/context.h"
-#include "api/pool.h"
+#include "api/memory/allocation.h"
+#include "api/memory/pool.h"
 
 struct answer {
     uint64_t value;

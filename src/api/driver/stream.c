@@ -1,8 +1,8 @@
 // The driver's entry points for streams and events, where they differ from the runtime's.
-#include "api/stream.h"
+#include "api/stream/stream.h"
 
-#include "api/event.h"
-#include "api/stream_value.h"
+#include "api/stream/event.h"
+#include "api/stream/stream_value.h"
 
 CUresult cuStreamCreate(CUstream *stream, unsigned flags) {
     return DRIVER_CALL(stream_create(stream, flags, 0));

@@ -1,5 +1,5 @@
 // The driver's entry points for texture and surface objects.
-#include "api/texture.h"
+#include "api/array/texture.h"
 
 #include "api/device.h"
 

@@ -1,5 +1,5 @@
 // The driver's entry points for virtual memory management.
-#include "api/virtual_memory.h"
+#include "api/memory/virtual_memory.h"
 
 static status no_flags(unsigned long long flags) {
     return flags ? call_fail_flags((unsigned)flags) : cudaSuccess;

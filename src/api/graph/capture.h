@@ -2,7 +2,7 @@
 // A call that breaks one fails, and spoils the captures that it conflicts with.
 #pragma once
 
-#include "api/stream.h"
+#include "api/stream/stream.h"
 
 // What an event remembers of a stream that was being captured.
 struct capture_point {

@@ -1,7 +1,7 @@
 #include "api/graph/describe.h"
 
 #include "api/graph/nest.h"
-#include "api/launch.h"
+#include "api/kernel/launch.h"
 
 #include <errno.h>
 #include <stdio.h>

@@ -1,9 +1,9 @@
 // entry.h: what the entry points for graphs have in common.
 #pragma once
 
-#include "api/copy.h"
 #include "api/graph/executable.h"
 #include "api/handle.h"
+#include "api/memory/copy.h"
 
 // Each evaluates an expression in which its last word, in lower case, is what the handle stands
 // for.

@@ -1,13 +1,13 @@
 #include "api/graph/executable.h"
 
-#include "api/allocation.h"
-#include "api/copy.h"
-#include "api/event.h"
 #include "api/graph/capture.h"
 #include "api/graph/nest.h"
 #include "api/graph/user_object.h"
 #include "api/handle.h"
-#include "api/stream_memory.h"
+#include "api/memory/allocation.h"
+#include "api/memory/copy.h"
+#include "api/memory/stream_memory.h"
+#include "api/stream/event.h"
 
 // Takes away nodes that nothing depends on, for as long as there are any.
 static bool has_cycle(const struct graph *graph) {

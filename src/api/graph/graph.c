@@ -3,7 +3,7 @@
 #include "api/graph/nest.h"
 #include "api/graph/user_object.h"
 #include "api/handle.h"
-#include "api/launch_attributes.h"
+#include "api/kernel/launch_attributes.h"
 
 struct graph *graph_create(bool has_handles) {
     struct graph *graph = NEW(struct graph);

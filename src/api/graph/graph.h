@@ -1,7 +1,7 @@
 // graph.h: graphs, their nodes and their edges.
 #pragma once
 
-#include "api/task.h"
+#include "api/stream/task.h"
 
 struct node {
     struct graph *graph;

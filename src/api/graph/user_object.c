@@ -1,7 +1,7 @@
 #include "api/graph/user_object.h"
 
 #include "api/handle.h"
-#include "api/host_function.h"
+#include "api/stream/host_function.h"
 
 struct user_object {
     CUuserObject handle;

@@ -1,12 +1,12 @@
 // Both APIs' entry points for the kinds of node that they describe alike.
-#include "api/event.h"
 #include "api/graph/entry.h"
 #include "api/graph/nest.h"
-#include "api/host_function.h"
-#include "api/launch.h"
-#include "api/launch_attributes.h"
-#include "api/stream_memory.h"
-#include "api/stream_value.h"
+#include "api/kernel/launch.h"
+#include "api/kernel/launch_attributes.h"
+#include "api/memory/stream_memory.h"
+#include "api/stream/event.h"
+#include "api/stream/host_function.h"
+#include "api/stream/stream_value.h"
 
 SAME_LAYOUT(struct cudaMemsetParams, CUDA_MEMSET_NODE_PARAMS);
 SAME_LAYOUT(struct cudaHostNodeParams, CUDA_HOST_NODE_PARAMS);

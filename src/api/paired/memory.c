@@ -1,9 +1,9 @@
 // Both APIs' entry points for pools, managed memory and batches of copies.
-#include "api/allocation.h"
-#include "api/copy.h"
 #include "api/device.h"
 #include "api/graph/capture.h"
-#include "api/pool.h"
+#include "api/memory/allocation.h"
+#include "api/memory/copy.h"
+#include "api/memory/pool.h"
 
 SAME_LAYOUT(struct cudaMemPoolProps, CUmemPoolProps);
 SAME_LAYOUT(struct cudaMemAccessDesc, CUmemAccessDesc);

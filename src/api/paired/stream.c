@@ -1,8 +1,8 @@
 // Both APIs' entry points for streams and events.
-#include "api/event.h"
 #include "api/graph/capture.h"
-#include "api/host_function.h"
-#include "api/launch_attributes.h"
+#include "api/kernel/launch_attributes.h"
+#include "api/stream/event.h"
+#include "api/stream/host_function.h"
 
 SAME_LAYOUT(cudaLaunchAttributeValue, CUlaunchAttributeValue);
 SAME_LAYOUT(cudaGraphEdgeData, CUgraphEdgeData);

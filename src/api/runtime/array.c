@@ -1,6 +1,6 @@
 // The runtime's entry points for arrays and for their copies in one and two dimensions.
 #define CUDA_ENABLE_DEPRECATED
-#include "api/array.h"
+#include "api/array/array.h"
 
 static status create(enum handle_kind kind, void *handle_pointer,
                      const struct cudaChannelFormatDesc *channels, struct cudaExtent extent,

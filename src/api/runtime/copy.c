@@ -1,7 +1,7 @@
 // The runtime's entry points for copies and fills.
 #include "api/runtime/copy.h"
 
-#include "api/array.h"
+#include "api/array/array.h"
 #include "api/device.h"
 #include "api/runtime/registry.h"
 

@@ -1,7 +1,7 @@
 // copy.h: the runtime's ways of describing a copy, which its graph nodes use too.
 #pragma once
 
-#include "api/copy.h"
+#include "api/memory/copy.h"
 
 status describe_flat_copy(void *to, const void *from, size_t size, enum cudaMemcpyKind kind,
                           struct copy *copy);

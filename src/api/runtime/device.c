@@ -3,7 +3,7 @@
 
 #include "api/context.h"
 #include "api/process.h"
-#include "api/stream.h"
+#include "api/stream/stream.h"
 
 static status last_error(bool clears) {
     status result = process_has_shut_down() ? cudaErrorCudartUnloading : call_last_error;

@@ -1,7 +1,7 @@
 // The runtime's entry points for the graph nodes that it describes in its own way.
 #include "api/graph/entry.h"
 #include "api/graph/nest.h"
-#include "api/launch.h"
+#include "api/kernel/launch.h"
 #include "api/runtime/copy.h"
 #include "api/runtime/registry.h"
 

@@ -1,5 +1,5 @@
 // The runtime's entry points for kernels.
-#include "api/limits.h"
+#include "api/kernel/limits.h"
 #include "api/runtime/registry.h"
 
 enum { MAX_NESTED_CONFIGURATIONS = 16 };

@@ -1,7 +1,7 @@
 // The runtime's entry points for libraries that are loaded by hand.
 #include "api/device.h"
-#include "api/limits.h"
-#include "api/loading.h"
+#include "api/kernel/limits.h"
+#include "api/kernel/loading.h"
 #include "api/runtime/registry.h"
 
 cudaError_t cudaLibraryLoadData(cudaLibrary_t *library, const void *image,

@@ -1,7 +1,7 @@
 // The runtime's entry points for allocating memory and asking about it.
-#include "api/allocation.h"
+#include "api/memory/allocation.h"
+#include "api/memory/stream_memory.h"
 #include "api/runtime/registry.h"
-#include "api/stream_memory.h"
 
 cudaError_t cudaMalloc(void **pointer, size_t size) {
     return RUNTIME_CALL(allocation_create(OBJECT_DEVICE, size, pointer));

@@ -1,7 +1,7 @@
 // The runtime's entry points for streams and events, where they differ from the driver's.
-#include "api/stream.h"
+#include "api/stream/stream.h"
 
-#include "api/event.h"
+#include "api/stream/event.h"
 
 cudaError_t cudaStreamCreate(cudaStream_t *stream) {
     return RUNTIME_CALL(stream_create(stream, 0, 0));

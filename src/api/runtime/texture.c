@@ -1,5 +1,5 @@
 // The runtime's entry points for texture and surface objects, in the driver's terms.
-#include "api/texture.h"
+#include "api/array/texture.h"
 
 #include "api/device.h"
 

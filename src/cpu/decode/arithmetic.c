@@ -1,7 +1,7 @@
 // Decodes arithmetic and moves, choosing a vector handler where there is one.
 #include "cpu/decode/decoder.h"
 #include "cpu/machine.h"
-#include "cpu/scalar.h"
+#include "cpu/scalar/scalar.h"
 
 static op_handler *find_vector_form(const struct decoder *d, const struct op *op,
                                     const struct ptx_insn *insn, ptx_modifiers modifiers) {

@@ -2,7 +2,7 @@
 #include "cpu/builtin.h"
 #include "cpu/collective.h"
 #include "cpu/decode/decoder.h"
-#include "cpu/matrix.h"
+#include "cpu/matrix/matrix.h"
 #include "cpu/special.h"
 
 static struct row_span *spans_of(struct decoder *d, const struct ptx_operand *list) {

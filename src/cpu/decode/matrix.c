@@ -1,9 +1,9 @@
 // Decodes the tensor cores' instructions. Their loads and stores become plain ones, so that every
 // check sees them as it sees any other.
-#include "cpu/matrix.h"
+#include "cpu/matrix/matrix.h"
 
 #include "cpu/decode/decoder.h"
-#include "cpu/scalar.h"
+#include "cpu/scalar/scalar.h"
 
 enum { TILE_ROW_WORDS = 4 };
 

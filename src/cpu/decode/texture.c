@@ -1,6 +1,6 @@
 // Decodes the instructions on textures and surfaces.
 #include "cpu/decode/decoder.h"
-#include "cpu/texture_fetch.h"
+#include "cpu/texture/fetch.h"
 
 // Lists the handle, the layer if there is one, and the coordinates.
 static void list_place(struct decoder *d, unsigned operand, enum ptx_type type,

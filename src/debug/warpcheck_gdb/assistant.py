@@ -1,4 +1,4 @@
-"""Talks to cli/debug_assistant.c, which writes twins and turns findings into reports."""
+"""Talks to cli/debug/assistant.c, which writes twins and turns findings into reports."""
 
 import os
 import subprocess

@@ -1,0 +1,251 @@
+#include "api/kernel/launch.h"
+
+#include "api/context.h"
+#include "api/device.h"
+#include "api/device_runtime/brood.h"
+#include "api/kernel/limits.h"
+#include "api/kernel/output.h"
+#include "api/memory/reach.h"
+#include "api/process.h"
+#include "api/stream/progress.h"
+#include "api/stream/stream.h"
+#include "check/race/clock.h"
+#include "debug/debug.h"
+#include "finding/filter.h"
+#include "finding/link.h"
+
+// Finding a large launch still waiting is costly, so it then rests for so many times as long,
+// unless a word that it polls changes.
+enum { REST_FACTOR = 4 };
+
+// A launch from its start to its end.
+struct run {
+    struct launch launch;
+    struct brood brood;
+    uint32_t counters;
+    unsigned covering_checks;
+    bool has_ended;
+    uint64_t rests_until;
+};
+
+static uint32_t announce(const struct function *function, const char *note) {
+    uint32_t counters = link_new_counters(KERNEL_COUNTERS);
+    link_send(&(struct message){MESSAGE_KERNEL, counters, function->name, note});
+    return counters;
+}
+
+// Launches that a filter leaves out are counted apart, under a note that says so.
+static uint32_t counters_of(struct function *function, bool is_admitted) {
+    static struct map left_out;
+    if (is_admitted)
+        return function->counters
+                   ?: (function->counters = announce(function, library_caveat(function->library)));
+    void **place = map_place(&left_out, &function, sizeof function);
+    if (!*place)
+        *place = (void *)(uintptr_t)announce(function, FILTER_NOTE);
+    return (uint32_t)(uintptr_t)*place;
+}
+
+static void count_launch(uint32_t counters, unsigned covering_checks) {
+    ++*link_counter(counters);
+    EACH_BIT(check, covering_checks)
+        ++*link_counter(counters + 1 + check);
+}
+
+// A launch that could not be run to its end was not checked.
+static void uncount_checks(struct run *run, unsigned checks_lost) {
+    EACH_BIT(check, run->covering_checks & checks_lost)
+        --*link_counter(run->counters + 1 + check);
+    run->covering_checks &= ~checks_lost;
+}
+
+static struct run *begin(struct task *task) {
+    const struct launch_command *command = launch_of(task->command);
+    const struct launch_request *request = &command->request;
+    struct run *run = NEW(struct run);
+    run->launch = (struct launch){
+        .kernel = command->kernel,
+        .dynamic_shared_bytes = (uint32_t)request->dynamic_shared_bytes,
+        .arguments = request->packed,
+        .is_cooperative = request->is_cooperative,
+        .may_park = true,
+        .device = (uint8_t)command->base.device,
+        .serial = ++checks.launch_count,
+        .jobs = process_settings()->jobs,
+        .multiprocessors = DEVICE_MULTIPROCESSORS,
+        .resident_limit = command->resident_limit,
+        .heap_limit = context_limit(command->base.device, cudaLimitMallocHeapSize),
+        .host_stack = command->base.host_stack,
+        .parent_site = command->parent_site,
+        .brood = &run->brood,
+        .observers = {&output_observer},
+        .inherited = command->inherited,
+    };
+    run->brood = (struct brood){task, command->function};
+    memcpy(run->launch.grid, request->grid, sizeof request->grid);
+    memcpy(run->launch.shape, request->shape, sizeof request->shape);
+    struct work work = task_begin_work(task);
+    bool is_admitted = filter_admits(command->function->name);
+    if (is_admitted) {
+        run->covering_checks = checks_attach(&run->launch, &work);
+        reach_attach(&run->launch);
+    } else {
+        checks_attach_none(&run->launch);
+    }
+    run->counters = counters_of(command->function, is_admitted);
+    count_launch(run->counters, run->covering_checks);
+    return run;
+}
+
+static void end(struct run *run, enum launch_result result) {
+    static const status ERRORS[] = {
+        [LAUNCH_ASSERTED] = cudaErrorAssert,          [LAUNCH_TRAPPED] = cudaErrorLaunchFailure,
+        [LAUNCH_DEADLOCKED] = cudaErrorLaunchTimeout, [LAUNCH_UNSUPPORTED] = cudaErrorNotSupported,
+        [LAUNCH_ABANDONED] = cudaErrorLaunchFailure,
+    };
+    if (result == LAUNCH_UNSUPPORTED)
+        uncount_checks(run, ALL_CHECKS);
+    if (result != LAUNCH_OK)
+        context_fail(run->launch.device, ERRORS[result]);
+    if (result != LAUNCH_OK && result != LAUNCH_UNSUPPORTED)
+        notice(MESSAGE_NOTE, "a kernel failed, which ends its launch and fails later calls; the "
+                             "work that this skipped was not checked, nor were leaks");
+    brood_deinit(&run->brood);
+    run->has_ended = true;
+}
+
+static enum outcome finish(struct run *run) {
+    brood_start_tail(&run->brood);
+    free(run);
+    return OUTCOME_DONE;
+}
+
+static enum outcome outcome_of_parked(const struct launch *launch) {
+    if (launch->is_stuck)
+        return launch->polls_host ? OUTCOME_STUCK_ON_HOST : OUTCOME_STUCK;
+    return launch->is_dozing ? OUTCOME_WAITING : OUTCOME_BUSY;
+}
+
+static enum outcome run_kernel(struct task *task) {
+    bool has_failed = context_error(task->command->device);
+    if (!task->state && has_failed)
+        return OUTCOME_DONE;
+    if (task->state && ((struct run *)task->state)->has_ended)
+        return finish(task->state);
+    if (task->state)
+        timeline_resume(task->timeline);
+    struct run *run = task->state ? task->state : (task->state = begin(task));
+    uint64_t started = task->runs ? progress_nanoseconds() : 0;
+    if (started < run->rests_until && !task->is_pressed && !task->gives_up && !has_failed &&
+        !launch_may_wake(&run->launch))
+        return task->outcome;
+    run->launch.gives_up = task->gives_up;
+    if (has_failed && !task->gives_up)
+        run->launch.result = LAUNCH_ABANDONED;
+    *link_counter(COUNTER_KERNEL) = run->counters;
+    enum launch_result result = debug_run_launch(&run->launch, launch_run);
+    uncount_checks(run, checks_cut_short());
+    if (result == LAUNCH_PARKED) {
+        uint64_t now = progress_nanoseconds();
+        enum outcome outcome = outcome_of_parked(&run->launch);
+        run->rests_until =
+            started && outcome > OUTCOME_BUSY ? now + REST_FACTOR * (now - started) : 0;
+        return outcome;
+    }
+    end(run, result);
+    return run->brood.tail_launches.count ? OUTCOME_AGAIN : finish(run);
+}
+
+static void deinit(struct command *base) {
+    struct launch_command *command = (struct launch_command *)base;
+    free((void *)command->request.packed);
+    clock_clear(&command->inherited);
+}
+
+static const struct command_type KERNEL = {sizeof(struct launch_command), CU_GRAPH_NODE_TYPE_KERNEL,
+                                           run_kernel, deinit, true};
+
+// The engine reads parameters a word at a time, so the pointers that follow them serve as slack.
+static void keep_arguments(const struct kernel *kernel, struct launch_request *request) {
+    size_t count = kernel->function->parameters.count, bytes = round_up(kernel->parameter_bytes, 8);
+    uint8_t *packed = xaligned(bytes + (count + 1) * sizeof(void *));
+    void **pointers = (void **)(packed + bytes);
+    for (size_t i = 0; i < count; i++) {
+        const struct object *parameter = &kernel->parameters[i];
+        pointers[i] =
+            memcpy(packed + parameter->offset,
+                   request->arguments ? request->arguments[i]
+                                      : (const uint8_t *)request->packed + parameter->offset,
+                   parameter->size);
+    }
+    request->packed = packed;
+    request->packed_size = kernel->parameter_bytes;
+    request->arguments = pointers;
+}
+
+struct launch_command *launch_command_create(struct function *function,
+                                             struct launch_request request) {
+    struct launch_command *command = command_create(&KERNEL);
+    keep_arguments(function->kernel, &request);
+    *command = (struct launch_command){command->base, function, function->kernel, request,
+                                       limits_resident_blocks(function, &request)};
+    return command;
+}
+
+status launch_command(struct function *function, struct launch_request request,
+                      struct command **command) {
+    call_stack(function->stub);
+    status loaded = function_load(function);
+    if (loaded) {
+        count_launch(counters_of(function, true), 0);
+        return loaded;
+    }
+    TRY(limits_check(function, &request));
+    *command = &launch_command_create(function, request)->base;
+    (*command)->host_stack = call_stack(NULL);
+    return cudaSuccess;
+}
+
+status launch_function(struct function *function, struct launch_request request) {
+    struct stream *stream = NULL;
+    struct command *command = NULL;
+    call_stack(function->stub);
+    TRY(stream_resolve(request.stream, &stream));
+    if (stream->device != context_device())
+        return call_fail(cudaErrorInvalidResourceHandle,
+                         "the stream belongs to device %d, and device %d is current",
+                         stream->device, context_device());
+    return launch_command(function, request, &command) ?: stream_submit(stream, command);
+}
+
+void launch_apply_extra(struct launch_request *request, void **extra) {
+    for (; extra && extra[0] != CU_LAUNCH_PARAM_END; extra += 2) {
+        if (extra[0] == CU_LAUNCH_PARAM_BUFFER_POINTER)
+            request->packed = extra[1];
+        else if (extra[0] == CU_LAUNCH_PARAM_BUFFER_SIZE)
+            request->packed_size = *(const size_t *)extra[1];
+    }
+    request->packed_size = request->packed ? request->packed_size : 0;
+}
+
+status launch_apply_attribute(struct launch_request *request, const CUlaunchAttribute *attribute) {
+    const CUlaunchAttributeValue *value = &attribute->value;
+    switch (attribute->id) {
+    case CU_LAUNCH_ATTRIBUTE_COOPERATIVE:
+        request->is_cooperative = value->cooperative;
+        return cudaSuccess;
+    case CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION:
+        if (value->clusterDim.x * value->clusterDim.y * value->clusterDim.z <= 1)
+            return cudaSuccess;
+        return call_refuse(
+            cudaErrorNotSupported,
+            "the launch uses thread block clusters, which the CPU engine does not support");
+    case CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_EVENT:
+    case CU_LAUNCH_ATTRIBUTE_LAUNCH_COMPLETION_EVENT:
+    case CU_LAUNCH_ATTRIBUTE_DEVICE_UPDATABLE_KERNEL_NODE:
+        return call_refuse(cudaErrorNotSupported,
+                           "launch attribute %d is not implemented on the CPU engine",
+                           (int)attribute->id);
+    default: return cudaSuccess; // the rest affect only speed
+    }
+}

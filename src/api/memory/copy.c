@@ -1,0 +1,267 @@
+#include "api/memory/copy.h"
+
+#include "api/memory/allocation.h"
+#include "api/memory/virtual_memory.h"
+#include "api/stream/event.h"
+#include "api/stream/stream.h"
+
+struct copy_command {
+    struct command base;
+    struct copy copy;
+    uint8_t *staged; // the source as it was at the call, if that is ordinary memory
+};
+
+struct resolved {
+    struct copy_side side;
+    struct object *object; // NULL for ordinary host memory
+    uint8_t *data;
+};
+
+static uint64_t extent_of(struct copy_side side, struct copy_shape shape) {
+    unsigned __int128 extent = (unsigned __int128)(shape.height - 1) * side.pitch + shape.width;
+    if (extent >> 64 == 0)
+        extent += (unsigned __int128)(shape.depth - 1) * side.slice_pitch;
+    return extent >> 64 ? UINT64_MAX : (uint64_t)extent;
+}
+
+static struct resolved resolve(struct copy_side side, struct copy_shape shape) {
+    struct object *object = memory_find(side.address);
+    uint64_t offset = object ? side.address - object->base : 0;
+    // A copy may run on beyond a registered range, into ordinary memory.
+    if (object && object->kind == OBJECT_REGISTERED &&
+        extent_of(side, shape) > object->size - offset)
+        object = NULL;
+    return (struct resolved){side, object,
+                             object ? object->data + offset : (uint8_t *)side.address};
+}
+
+static status fail_outside(const struct object *object, uint64_t address, uint64_t extent,
+                           const char *role) {
+    struct draft words = {0};
+    const char *position =
+        draft_position(&words, object, (int64_t)(address - object->base), extent);
+    call_concerns(object);
+    if (object->is_freed)
+        call_fail(cudaErrorInvalidValue, "the %s is %s that has been freed", role,
+                  draft_object(&words, object));
+    else
+        call_fail(cudaErrorInvalidValue, "the %s is a range of %s bytes %s", role, GROUPED(extent),
+                  position);
+    arena_deinit(&words.arena);
+    return cudaErrorInvalidValue;
+}
+
+static status check_mapped(const struct object *object, uint64_t offset, uint64_t extent,
+                           const char *role) {
+    call_concerns(object);
+    for (uint64_t at = offset / VIRTUAL_MEMORY_GRANULE * VIRTUAL_MEMORY_GRANULE;
+         at < offset + extent; at += VIRTUAL_MEMORY_GRANULE)
+        if (!virtual_memory_granule(object, at)->readers)
+            return call_fail(cudaErrorInvalidValue,
+                             "part of the %s is reserved, but lacks cuMemMap or cuMemSetAccess",
+                             role);
+    return cudaSuccess;
+}
+
+// A graph's memory is fit for work that has yet to run, even while it is dormant.
+static status check_side(struct copy_side side, struct copy_shape shape, const char *role,
+                         bool is_from_device) {
+    const struct object *object = resolve(side, shape).object;
+    uint64_t extent = extent_of(side, shape), offset = object ? side.address - object->base : 0;
+    if (!side.address)
+        return call_fail(cudaErrorInvalidValue, "the %s is a null pointer", role);
+    if (!object && is_device_address(side.address))
+        return call_fail(cudaErrorInvalidValue, "the %s is in no allocation", role);
+    if (!object && side.must_be_device)
+        return call_fail(cudaErrorInvalidValue,
+                         "the %s is ordinary host memory, where device memory is needed", role);
+    if (!object)
+        return cudaSuccess;
+    uint64_t room = allocation_is_dormant(object) ? object->size : object->accessible;
+    if (extent > room || offset > room - extent)
+        return fail_outside(object, side.address, extent, role);
+    if (allocation_is_reserved(object))
+        TRY(check_mapped(object, offset, extent, role));
+    if (object->kind == OBJECT_HEAP && !is_from_device)
+        return call_fail(cudaErrorInvalidValue,
+                         "the %s came from malloc in device code, which the host's API cannot use",
+                         role);
+    return cudaSuccess;
+}
+
+static uint8_t *row_of(const struct resolved *r, struct copy_shape shape, size_t row,
+                       struct span *span) {
+    size_t offset = row % shape.height * r->side.pitch + row / shape.height * r->side.slice_pitch;
+    *span = (struct span){r->object, r->object ? r->side.address + offset - r->object->base : 0,
+                          shape.width};
+    return r->data + offset;
+}
+
+static bool is_on_device(const struct resolved *r) {
+    return r->object && !object_is_host_visible(r->object);
+}
+
+static bool is_empty(struct copy_shape shape) {
+    return !shape.width || !shape.height || !shape.depth;
+}
+
+// Follows the runtime's documented synchronisation behaviour, except that a blocking copy from
+// ordinary memory counts as complete on return, as nearly every program assumes.
+static bool host_waits(const struct resolved *to, const struct resolved *from, bool is_async) {
+    if (is_async)
+        return !to->object || (!from->object && !is_on_device(to));
+    return !is_on_device(to) || !is_on_device(from);
+}
+
+// A copy between devices that names no stream takes its turn in the default stream of each.
+static status submit_between_devices(struct stream *own, struct command *command,
+                                     const struct resolved *to, const struct resolved *from) {
+    struct stream *others[] = {stream_legacy(to->object->device),
+                               stream_legacy(from->object->device)};
+    for (size_t i = 0; i < COUNT_OF(others); i++)
+        event_order_streams(others[i], own);
+    TRY(stream_submit(own, command));
+    for (size_t i = 0; i < COUNT_OF(others); i++)
+        event_order_streams(own, others[i]);
+    return cudaSuccess;
+}
+
+// Work that is held up, or in a graph, can outlive its memory.
+static bool is_still_there(const struct resolved *r, struct copy_shape shape,
+                           const struct command *command) {
+    const struct object *object = r->object;
+    uint64_t extent = extent_of(r->side, shape);
+    if (object ? extent <= object->accessible &&
+                     r->side.address - object->base <= object->accessible - extent
+               : !is_device_address(r->side.address))
+        return true;
+    struct draft draft;
+    if (draft_begin(&draft,
+                    (struct occurrence){FINDING_USE_AFTER_FREE, command->host_stack, .count = 1})) {
+        draft.message.finding.message =
+            draft_printf(&draft, "by the time that the work of %s runs, %s has been freed",
+                         command->function, object ? draft_object(&draft, object) : "its memory");
+        draft_add_host(&draft, "call", "called", command->host_stack)->is_culprit = true;
+        draft_add_history(&draft, object);
+        draft_send(&draft);
+    }
+    return false;
+}
+
+static enum outcome run_copy(struct task *task) {
+    const struct copy_command *command = (struct copy_command *)task->command;
+    struct copy_shape shape = command->copy.shape;
+    struct resolved target = resolve(command->copy.to, shape),
+                    source = resolve(command->copy.from, shape);
+    if (is_empty(shape) || !is_still_there(&target, shape, task->command) ||
+        !is_still_there(&source, shape, task->command))
+        return OUTCOME_DONE;
+    struct work work = task_begin_work(task);
+    for (size_t row = 0; row < shape.height * shape.depth; row++) {
+        struct span written, read;
+        uint8_t *into = row_of(&target, shape, row, &written),
+                *out_of = row_of(&source, shape, row, &read);
+        checks_transfer(&work, written, &read);
+        memmove(into, command->staged ? command->staged + row * shape.width : out_of, shape.width);
+    }
+    return OUTCOME_DONE;
+}
+
+static enum outcome run_fill(struct task *task) {
+    const struct copy *fill = copy_of(task->command);
+    struct copy_shape shape = fill->shape;
+    struct resolved target = resolve(fill->to, shape);
+    if (is_empty(shape) || !is_still_there(&target, shape, task->command))
+        return OUTCOME_DONE;
+    struct work work = task_begin_work(task);
+    for (size_t row = 0; row < shape.height * shape.depth; row++) {
+        struct span written;
+        uint8_t *into = row_of(&target, shape, row, &written);
+        checks_transfer(&work, written, NULL);
+        if (fill->value_size == 1)
+            memset(into, (int)fill->value, shape.width);
+        else
+            for (size_t at = 0; at < shape.width; at += fill->value_size)
+                memcpy(into + at, &fill->value, fill->value_size);
+    }
+    return OUTCOME_DONE;
+}
+
+static void deinit(struct command *command) {
+    free(((struct copy_command *)command)->staged);
+}
+
+static const struct command_type COPY = {sizeof(struct copy_command), CU_GRAPH_NODE_TYPE_MEMCPY,
+                                         run_copy, deinit};
+static const struct command_type FILL = {sizeof(struct copy_command), CU_GRAPH_NODE_TYPE_MEMSET,
+                                         run_fill};
+
+static status check(const struct copy *copy) {
+    struct copy_side to = copy->to;
+    size_t pitch = copy->value_size ? to.pitch : MIN(to.pitch, copy->from.pitch);
+    if (copy->shape.width > pitch)
+        return call_fail(copy->value_size ? cudaErrorInvalidValue : cudaErrorInvalidPitchValue,
+                         "a pitch of %s bytes is less than the width of %s", GROUPED(pitch),
+                         GROUPED(copy->shape.width));
+    if (copy->value_size && to.address % copy->value_size)
+        return call_fail(cudaErrorInvalidValue, "the destination is not aligned to %u bytes",
+                         copy->value_size);
+    to.must_be_device |= copy->value_size != 0;
+    TRY(check_side(to, copy->shape, "destination", copy->is_from_device));
+    return copy->value_size ? cudaSuccess
+                            : check_side(copy->from, copy->shape, "source", copy->is_from_device);
+}
+
+status copy_command(const struct copy *copy, struct command **command) {
+    if (!is_empty(copy->shape))
+        TRY(check(copy));
+    *command = command_create(copy->value_size ? &FILL : &COPY);
+    ((struct copy_command *)*command)->copy = *copy;
+    return cudaSuccess;
+}
+
+const struct copy *copy_of(const struct command *command) {
+    return &((const struct copy_command *)command)->copy;
+}
+
+static void stage(struct copy_command *command, const struct resolved *source) {
+    struct copy_shape shape = command->copy.shape;
+    struct span unused;
+    command->staged = xcalloc(shape.height * shape.depth, shape.width);
+    for (size_t row = 0; row < shape.height * shape.depth; row++)
+        memcpy(command->staged + row * shape.width, row_of(source, shape, row, &unused),
+               shape.width);
+}
+
+status copy_submit(const struct copy *copy, struct copy_timing timing) {
+    struct stream *stream = NULL;
+    struct command *command = NULL;
+    TRY(stream_resolve(timing.stream, &stream));
+    if (is_empty(copy->shape))
+        return cudaSuccess;
+    TRY(copy_command(copy, &command));
+    struct resolved target = resolve(copy->to, copy->shape),
+                    source = resolve(copy->from, copy->shape);
+    bool waits = copy->value_size ? !timing.is_async && !is_on_device(&target)
+                                  : host_waits(&target, &source, timing.is_async);
+    if (stream->capture)
+        return stream_submit(stream, command);
+    if (allocation_is_dormant(target.object) || allocation_is_dormant(source.object))
+        command->host_stack = call_stack(NULL);
+    if (!waits && !copy->value_size && !source.object && stream_is_held_up(stream))
+        stage((struct copy_command *)command, &source);
+    if (!waits && !timing.is_async && !copy->value_size && target.object && source.object &&
+        (target.object->device != stream->device || source.object->device != stream->device))
+        return submit_between_devices(stream, command, &target, &source);
+    return stream_submit(stream, command) ?: waits ? stream_drain(stream) : cudaSuccess;
+}
+
+status copy_run(struct copy_side to, struct copy_side from, struct copy_shape shape,
+                struct copy_timing timing) {
+    return copy_submit(&(struct copy){to, from, shape}, timing);
+}
+
+status copy_fill(struct copy_side to, uint32_t value, size_t value_size, struct copy_shape shape,
+                 struct copy_timing timing) {
+    return copy_submit(&(struct copy){to, .shape = shape, value, (uint32_t)value_size}, timing);
+}
