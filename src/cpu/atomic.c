@@ -1,7 +1,7 @@
 // Read-modify-write operations.
 #include "cpu/access.h"
 #include "cpu/async.h"
-#include "cpu/scalar.h"
+#include "cpu/scalar/scalar.h"
 
 static uint64_t updated(const struct access *access, uint64_t old, uint64_t b, uint64_t c) {
     const struct ptx_insn *insn = access->op->insn;

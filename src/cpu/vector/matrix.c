@@ -2,7 +2,7 @@
 //
 // Up to 16 exact products and the addend are lined up on the largest of their exponents. Each is
 // cut off 25 bits below that, and their exact sum is truncated to f32 or rounded to f16.
-#include "cpu/matrix.h"
+#include "cpu/matrix/matrix.h"
 
 #include "cpu/vector/half.h"
 

@@ -1,5 +1,5 @@
 // The steps that take matrices between memory's order and the lanes'.
-#include "cpu/matrix.h"
+#include "cpu/matrix/matrix.h"
 #include "cpu/vector/lanes.h"
 
 // From a matrix's address and stride, each lane's address in the rows or columns from `offset` on.

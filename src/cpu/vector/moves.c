@@ -1,5 +1,5 @@
 // Vector handlers that only move values into registers, and the table of all vector handlers.
-#include "cpu/scalar.h"
+#include "cpu/scalar/scalar.h"
 #include "cpu/special.h"
 #include "cpu/vector/lanes.h"
 

@@ -1,6 +1,6 @@
 // Fetches in which the whole warp reads one flat texture of one level, away from any border.
 // Anything else goes to exec_texture_fetch, which is the definition.
-#include "cpu/texture_fetch.h"
+#include "cpu/texture/fetch.h"
 #include "cpu/vector/forms.h"
 #include "cpu/wide.h"
 
