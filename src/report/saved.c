@@ -39,7 +39,7 @@ static enum finding_kind kind_of(const json_t *finding) {
 
 static void read_ranks(const json_t *object, rank_list *ranks) {
     EACH_ITEM(rank, field(object, "ranks"))
-    ranks_add(ranks, (uint32_t)json_integer_value(rank));
+        ranks_add(ranks, (uint32_t)json_integer_value(rank));
 }
 
 static struct finding_site read_site(struct reader *r, const json_t *object) {
@@ -56,14 +56,14 @@ static struct finding_site read_site(struct reader *r, const json_t *object) {
     site.frames.items =
         ARENA_ARRAY(&r->report->arena, struct finding_frame, json_array_size(stack) + 1);
     EACH_ITEM(frame, stack)
-    site.frames.items[site.frames.count++] =
-        (struct finding_frame){text_of(r, frame, "function"),
-                               text_of(r, frame, "file"),
-                               text_of(r, frame, "module"),
-                               (uint32_t)number_of(frame, "line"),
-                               (uint32_t)number_of(frame, "column"),
-                               number_of(frame, "address"),
-                               .offset = number_of(frame, "offset") ?: number_of(frame, "address")};
+        site.frames.items[site.frames.count++] = (struct finding_frame){
+            text_of(r, frame, "function"),
+            text_of(r, frame, "file"),
+            text_of(r, frame, "module"),
+            (uint32_t)number_of(frame, "line"),
+            (uint32_t)number_of(frame, "column"),
+            number_of(frame, "address"),
+            .offset = number_of(frame, "offset") ?: number_of(frame, "address")};
     site.all_frames = site.frames;
     if (text_of(r, object, "kernel"))
         site.all_frames.items[site.all_frames.count++].function = text_of(r, object, "kernel");
@@ -147,8 +147,8 @@ static void read_job(struct reader *r, const json_t *root) {
     struct report *report = r->report;
     unsigned checks = field(root, "checks") ? 0 : ALL_CHECKS;
     EACH_ITEM(name, field(root, "checks"))
-    for (unsigned check = 0; check < CHECK_COUNT; check++)
-        checks |= (unsigned)!strcmp(json_string_value(name) ?: "", check_names[check]) << check;
+        for (unsigned check = 0; check < CHECK_COUNT; check++)
+            checks |= (unsigned)!strcmp(json_string_value(name) ?: "", check_names[check]) << check;
     report->checks |= checks;
     merger->common_checks = merger->files ? merger->common_checks & checks : checks;
     report->on_gpu |= !strcmp(text_of(r, root, "engine") ?: "", "gpu");
@@ -206,8 +206,8 @@ static const char *find_flaw(const json_t *root) {
         }
     }
     EACH_ITEM(kernel, field(root, "coverage"))
-    if (!json_is_string(field(kernel, "kernel")))
-        return "an entry of its \"coverage\" names no kernel";
+        if (!json_is_string(field(kernel, "kernel")))
+            return "an entry of its \"coverage\" names no kernel";
     return NULL;
 }
 
@@ -224,9 +224,9 @@ static void read_report(struct merger *merger, const json_t *root) {
         }
     }
     EACH_ITEM(kernel, field(root, "coverage"))
-    read_coverage(&r, kernel);
+        read_coverage(&r, kernel);
     EACH_ITEM(rule, field(root, "suppressions"))
-    read_rule(&r, rule);
+        read_rule(&r, rule);
     read_ending(&r, root);
     merger->files++;
     vec_deinit(&r.ranks);
