@@ -35,7 +35,7 @@ static struct device {
     uint32_t peers; // a bit for each device whose memory it may use
     size_t limits[COUNT_OF(DEFAULT_LIMITS)];
     bool limit_is_set[COUNT_OF(DEFAULT_LIMITS)];
-} devices[DEVICE_LIMIT];
+} devices[MAX_DEVICES];
 
 static bool is_initialised;
 

@@ -1,22 +1,21 @@
 #include "api/device.h"
 
 #include "api/array/array.h"
-#include "api/process.h"
 
 #include <stdio.h>
 
-static unsigned needed_architecture = 80;
+static unsigned needed_architecture = DEFAULT_ARCHITECTURE;
 
 int device_count(void) {
-    return (int)MIN(MAX(process_settings()->devices, 1), DEVICE_LIMIT);
+    return (int)settings_get()->devices;
 }
 
 uint64_t device_memory(void) {
-    return process_settings()->device_memory;
+    return settings_get()->device_memory;
 }
 
 unsigned device_architecture(void) {
-    return process_settings()->architecture ?: needed_architecture;
+    return settings_get()->architecture ?: needed_architecture;
 }
 
 void device_require_architecture(unsigned needed) {
@@ -33,7 +32,7 @@ int device_max_shared(void) {
                     : architecture < 90 || architecture >= 120 ? 99
                                                                : 227;
     // Code that chose sm_86 or sm_89 for its instructions may be meant for any later GPU.
-    return (process_settings()->architecture ? kibibytes : MAX(kibibytes, 163)) << 10;
+    return (settings_get()->architecture ? kibibytes : MAX(kibibytes, 163)) << 10;
 }
 
 status device_check(int ordinal) {

@@ -2,11 +2,11 @@
 #pragma once
 
 #include "api/call.h"
+#include "finding/settings.h"
 
 #define DEVICE_NAME "warpcheck virtual GPU"
 
 enum {
-    DEVICE_LIMIT = 16,
     DEVICE_MULTIPROCESSORS = 32,
     // Programs written for the largest GPUs may count on this many being busy at once.
     DEVICE_LARGEST_GPU_MULTIPROCESSORS = 192,

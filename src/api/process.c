@@ -11,28 +11,9 @@
 #include "cpu/builtin.h"
 #include "debug/debug.h"
 #include "finding/link.h"
+#include "finding/settings.h"
 
 static enum { UNSTARTED, STARTED, RUNNING, SHUT_DOWN, FORKED } phase;
-static struct settings settings;
-
-static uint64_t setting(const char *name, uint64_t otherwise) {
-    const char *text = getenv(name);
-    return text ? strtoull(text, NULL, 10) : otherwise;
-}
-
-// Read before main, since the program may clear its environment.
-__attribute__((constructor)) static void read_settings(void) {
-    settings = (struct settings){
-        MAX(setting(ENV_JOBS, 1), 1), setting(ENV_CHECKS, ALL_CHECKS),
-        setting(ENV_STRICT, 0),       setting(ENV_DEVICES, 1),
-        setting(ENV_ARCH, 0),         setting(ENV_DEVICE_MEMORY, UINT64_C(16) << 30)};
-}
-
-const struct settings *process_settings(void) {
-    if (!settings.jobs)
-        read_settings();
-    return &settings;
-}
 
 bool process_has_shut_down(void) {
     return phase == SHUT_DOWN;
@@ -81,7 +62,7 @@ __attribute__((destructor)) static void finish(void) {
 static void start(void) {
     link_open();
     alloc_on_exhaustion = report_exhaustion;
-    checks_init(process_settings()->checks, process_settings()->is_strict);
+    checks_init(settings_get()->checks, settings_get()->is_strict);
     debug_start();
     builtin_find_more = device_runtime_find;
     pthread_atfork(NULL, NULL, after_fork_in_child);

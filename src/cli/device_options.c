@@ -1,16 +1,11 @@
 #include "cli/device_options.h"
 
-#include "finding/wire.h"
+#include "finding/settings.h"
 
 #include <ctype.h>
 #include <inttypes.h>
 
-enum {
-    MAX_DEVICES = 16,
-    OLDEST_ARCHITECTURE = 50,
-    NEWEST_ARCHITECTURE = 129,
-    MAX_MEMORY_BITS = 44
-};
+enum { OLDEST_ARCHITECTURE = 50, NEWEST_ARCHITECTURE = 129, MAX_MEMORY_BITS = 44 };
 
 // Describing the virtual GPU asks for it, even where there is a real one.
 static void export_number(struct options *options, const char *name, uint64_t number) {

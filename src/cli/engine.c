@@ -3,7 +3,7 @@
 #include "base/text.h"
 #include "cli/python.h"
 #include "cli/spawn.h"
-#include "gpu/environment.h"
+#include "finding/settings.h"
 
 #include <dlfcn.h>
 #include <glob.h>

@@ -1,8 +1,8 @@
 // Symbolizes stacks, and hides the frames that are not the user's.
+#include "base/libraries.h"
 #include "finding/pattern.h"
 #include "report/report.h"
 #include "symbols/demangle.h"
-#include "symbols/libraries.h"
 
 #include <ctype.h>
 #include <inttypes.h>

@@ -1,17 +1,11 @@
 #include "api/compat/foreign.h"
 
+#include "base/libraries.h"
+
 #include <dlfcn.h>
 #include <execinfo.h>
 
 enum { MAX_FRAMES = 64 };
-
-static const char *const NVIDIA_LIBRARIES[] = {
-    "libcublas",   "libcudnn",    "libcudss", "libcufft", "libcufile", "libcurand",  "libcusolver",
-    "libcusparse", "libcutensor", "libnccl",  "libnpp",   "libnvjpeg", "libnvshmem",
-};
-
-// These ask for the driver's cache of compiled code, and do without it.
-static const char *const COMPILERS[] = {"libnvrtc", "libnvJitLink", "libnvvm"};
 
 status foreign_refuse_call(const char *function) {
     return call_refuse(cudaErrorNotSupported,
@@ -20,21 +14,13 @@ status foreign_refuse_call(const char *function) {
                        function);
 }
 
-static bool is_among(const char *path, const char *const *names, size_t count) {
-    for (size_t i = 0; i < count; i++)
-        if (starts_with(path_basename(path), names[i]))
-            return true;
-    return false;
-}
-
 // The function by which the program entered one of NVIDIA's libraries, or failing that the library.
 static const char *library_call_in_progress(void) {
     void *frames[MAX_FRAMES];
     const char *name = NULL;
     for (int i = 0, count = backtrace(frames, MAX_FRAMES); i < count; i++) {
         Dl_info info;
-        if (dladdr((char *)frames[i] - 1, &info) &&
-            is_among(info.dli_fname, NVIDIA_LIBRARIES, COUNT_OF(NVIDIA_LIBRARIES)))
+        if (dladdr((char *)frames[i] - 1, &info) && is_nvidia_kernel_library(info.dli_fname))
             name = info.dli_sname ?: name ?: path_basename(info.dli_fname);
     }
     return name;
@@ -49,7 +35,8 @@ static status refuse_table(const void **table, const void *caller) {
     if (function)
         return foreign_refuse_call(function);
     const char *file = host_module_at(caller) ?: "the program";
-    if (!is_among(file, COMPILERS, COUNT_OF(COMPILERS)))
+    // The compilers ask for the driver's cache of compiled code, and do without it.
+    if (!is_nvidia_compiler(file))
         notice(MESSAGE_FOREIGN_RUNTIME, "%s", file);
     return call_fail_quietly(cudaErrorNotSupported);
 }

@@ -6,9 +6,9 @@
 #include "api/kernel/limits.h"
 #include "api/kernel/output.h"
 #include "api/memory/reach.h"
-#include "api/process.h"
 #include "api/stream/progress.h"
 #include "api/stream/stream.h"
+#include "base/monotonic.h"
 #include "check/race/clock.h"
 #include "debug/debug.h"
 #include "finding/filter.h"
@@ -71,7 +71,7 @@ static struct run *begin(struct task *task) {
         .may_park = true,
         .device = (uint8_t)command->base.device,
         .serial = ++checks.launch_count,
-        .jobs = process_settings()->jobs,
+        .jobs = settings_get()->jobs,
         .multiprocessors = DEVICE_MULTIPROCESSORS,
         .resident_limit = command->resident_limit,
         .heap_limit = context_limit(command->base.device, cudaLimitMallocHeapSize),
@@ -135,7 +135,7 @@ static enum outcome run_kernel(struct task *task) {
     if (task->state)
         timeline_resume(task->timeline);
     struct run *run = task->state ? task->state : (task->state = begin(task));
-    uint64_t started = task->runs ? progress_nanoseconds() : 0;
+    uint64_t started = task->runs ? monotonic_nanoseconds() : 0;
     if (started < run->rests_until && !task->is_pressed && !task->gives_up && !has_failed &&
         !launch_may_wake(&run->launch))
         return task->outcome;
@@ -146,7 +146,7 @@ static enum outcome run_kernel(struct task *task) {
     enum launch_result result = debug_run_launch(&run->launch, launch_run);
     uncount_checks(run, checks_cut_short());
     if (result == LAUNCH_PARKED) {
-        uint64_t now = progress_nanoseconds();
+        uint64_t now = monotonic_nanoseconds();
         enum outcome outcome = outcome_of_parked(&run->launch);
         run->rests_until =
             started && outcome > OUTCOME_BUSY ? now + REST_FACTOR * (now - started) : 0;

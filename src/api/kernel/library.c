@@ -13,7 +13,7 @@ struct library {
     size_t size;
     const void *owner; // an address in the file that it came from, if any
     void *handle;
-    struct module *first, *modules[DEVICE_LIMIT];
+    struct module *first, *modules[MAX_DEVICES];
     struct err *err;
     struct map functions;
     const char *caveat;
@@ -100,7 +100,7 @@ status library_load(struct library *library) {
 }
 
 void library_destroy(struct library *library) {
-    for (size_t i = 0; i < DEVICE_LIMIT; i++)
+    for (size_t i = 0; i < MAX_DEVICES; i++)
         if (library->modules[i])
             module_free_variables(library->modules[i], (struct provenance){0});
     for (size_t i = 0; i < library->functions.capacity; i++)

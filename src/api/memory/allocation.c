@@ -10,7 +10,7 @@
 
 static const uint64_t MAX_HOST_VISIBLE = UINT64_C(1) << 38;
 
-static uint64_t in_use[DEVICE_LIMIT];
+static uint64_t in_use[MAX_DEVICES];
 
 static bool takes_device_memory(enum object_kind kind) {
     return kind == OBJECT_DEVICE || kind == OBJECT_ARRAY;

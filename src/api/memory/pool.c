@@ -5,7 +5,7 @@
 
 enum { RESERVATION_STEP = 32 << 20 };
 
-static struct pool *defaults[DEVICE_LIMIT], *chosen[DEVICE_LIMIT], for_graphs[DEVICE_LIMIT];
+static struct pool *defaults[MAX_DEVICES], *chosen[MAX_DEVICES], for_graphs[MAX_DEVICES];
 
 status pool_describe(const CUmemPoolProps *properties, struct pool *pool) {
     if (!properties)

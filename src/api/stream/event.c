@@ -4,6 +4,7 @@
 #include "api/graph/capture.h"
 #include "api/handle.h"
 #include "api/stream/progress.h"
+#include "base/monotonic.h"
 
 struct event {
     unsigned flags;
@@ -22,7 +23,7 @@ static enum outcome run_record(struct task *task) {
     struct task *promised = ((struct event_command *)task->command)->record;
     struct task *record = promised ? promised : task;
     timeline_record(task->timeline, &record->moment);
-    record->timestamp = progress_nanoseconds();
+    record->timestamp = monotonic_nanoseconds();
     if (promised)
         task_start(promised);
     return OUTCOME_DONE;

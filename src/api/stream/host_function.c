@@ -4,6 +4,7 @@
 #include "api/graph/capture.h"
 #include "api/kernel/output.h"
 #include "api/stream/progress.h"
+#include "base/monotonic.h"
 #include "cpu/workers.h"
 
 static const uint64_t PATIENCE_NANOSECONDS = 100000000;
@@ -83,8 +84,8 @@ static struct errand *begin(struct task *task) {
     checks_return_to_host();
     output_flush();
     struct errand *errand = add_errand((struct errand){*function, error});
-    uint64_t deadline = progress_nanoseconds() + PATIENCE_NANOSECONDS;
-    for (uint64_t now; errand && errand == first && (now = progress_nanoseconds()) < deadline;)
+    uint64_t deadline = monotonic_nanoseconds() + PATIENCE_NANOSECONDS;
+    for (uint64_t now; errand && errand == first && (now = monotonic_nanoseconds()) < deadline;)
         api_wait(deadline - now);
     return errand;
 }

@@ -1,9 +1,9 @@
 #include "api/stream/progress.h"
 
+#include "base/monotonic.h"
 #include "cpu/workers.h"
 
 #include <sys/stat.h>
-#include <time.h>
 
 #define MILLISECOND UINT64_C(1000000)
 #define SECOND (1000 * MILLISECOND)
@@ -22,16 +22,10 @@ static struct {
     uint64_t first_vain_query, last_vain_query;
 } state;
 
-uint64_t progress_nanoseconds(void) {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (uint64_t)now.tv_sec * SECOND + (uint64_t)now.tv_nsec;
-}
-
 // A clock that leaves out long gaps, as when the process was stopped in a debugger.
 static uint64_t time_awake(void) {
     static uint64_t awake, last_read;
-    uint64_t now = progress_nanoseconds();
+    uint64_t now = monotonic_nanoseconds();
     awake += MIN(now - last_read, SECOND / 10);
     last_read = now;
     return awake;
@@ -140,10 +134,10 @@ status progress_not_ready(void) {
 }
 
 void progress_finish(void) {
-    uint64_t deadline = progress_nanoseconds() + SECOND;
+    uint64_t deadline = monotonic_nanoseconds() + SECOND;
     enum outcome outcome = OUTCOME_WAITING;
     state.has_finished = true;
-    while (tasks_outstanding() && outcome < OUTCOME_STUCK && progress_nanoseconds() < deadline)
+    while (tasks_outstanding() && outcome < OUTCOME_STUCK && monotonic_nanoseconds() < deadline)
         if (!take_turn(&outcome))
             pause_between_turns();
     if (outcome == OUTCOME_STUCK)

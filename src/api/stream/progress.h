@@ -15,5 +15,3 @@ void progress_await(const struct task *task);
 status progress_not_ready(void);
 // At exit: lets what can finish do so, and stops the rest.
 void progress_finish(void);
-
-uint64_t progress_nanoseconds(void); // on the monotonic clock

@@ -8,7 +8,7 @@
 #include "api/stream/progress.h"
 
 static VEC(struct stream *) streams; // destroyed ones stay until their work has run
-static struct stream *legacy_streams[DEVICE_LIMIT];
+static struct stream *legacy_streams[MAX_DEVICES];
 static pthread_key_t per_thread_key; // of an array by device
 
 static struct stream *add_stream(struct timeline *timeline, int device) {
@@ -59,7 +59,7 @@ static void retire(struct stream *retired) {
 
 static void retire_per_thread_streams(void *by_device) {
     api_lock();
-    for (size_t device = 0; device < DEVICE_LIMIT; device++)
+    for (size_t device = 0; device < MAX_DEVICES; device++)
         if (((struct stream **)by_device)[device])
             retire(((struct stream **)by_device)[device]);
     api_unlock();
@@ -71,7 +71,7 @@ static struct stream *per_thread_stream(void) {
     if (!has_key)
         has_key = pthread_key_create(&per_thread_key, retire_per_thread_streams) == 0;
     if (!pthread_getspecific(per_thread_key))
-        pthread_setspecific(per_thread_key, NEW_ARRAY(struct stream *, DEVICE_LIMIT));
+        pthread_setspecific(per_thread_key, NEW_ARRAY(struct stream *, MAX_DEVICES));
     struct stream **place =
         (struct stream **)pthread_getspecific(per_thread_key) + context_device();
     return *place ? *place : (*place = stream_new(0));

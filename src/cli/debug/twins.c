@@ -1,6 +1,7 @@
 // Writes the twins of a file's device code before it runs, so that breakpoints can be set in them.
 #include "cli/debug/assistant.h"
 #include "debug/catalogue.h"
+#include "finding/settings.h"
 #include "image/device_file.h"
 #include "image/image.h"
 #include "ptx/link.h"
@@ -11,7 +12,7 @@
 #include <unistd.h>
 
 // Larger libraries are vendors', with thousands of kernels. Those get a twin when they launch.
-enum { LARGEST_LIBRARY = 64 << 20, USUAL_ARCHITECTURE = 80 };
+enum { LARGEST_LIBRARY = 64 << 20 };
 
 struct writer {
     const char *folder;
@@ -82,7 +83,7 @@ void debug_write_twins(const char *folder, uint64_t address, const char *path, b
     struct stat status;
     if (is_program || (!stat(path, &status) && status.st_size <= LARGEST_LIBRARY))
         err_destroy(device_file_open(path, &file));
-    unsigned architecture = USUAL_ARCHITECTURE;
+    unsigned architecture = DEFAULT_ARCHITECTURE;
     EACH(image, &file.images)
         architecture = MAX(architecture, image_oldest_architecture(image->bytes));
     EACH(image, &file.images)

@@ -1,7 +1,7 @@
 // Joins what a file's host code and device code say of each source file.
 #include "cli/doctor/doctor.h"
 #include "image/host_file.h"
-#include "symbols/libraries.h"
+#include "base/libraries.h"
 #include "symbols/sources.h"
 
 #include <errno.h>

@@ -1,5 +1,5 @@
+#include "base/libraries.h"
 #include "report/logs/resolver.h"
-#include "symbols/libraries.h"
 
 // Where gdb puts a PIE, since it turns address randomisation off.
 static const uint64_t GDB_BIAS = 0x555555554000;

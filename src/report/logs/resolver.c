@@ -1,9 +1,9 @@
 #include "report/logs/resolver.h"
 
+#include "base/libraries.h"
 #include "finding/pattern.h"
 #include "report/printable.h"
 #include "symbols/demangle.h"
-#include "symbols/libraries.h"
 
 #include <inttypes.h>
 

@@ -1,0 +1,34 @@
+// settings.h: the user's options, as the command passes them to a checked process in its
+// environment. They are read before main, since the program may clear that, and never change.
+#pragma once
+
+#include "base/alloc.h"
+
+#define ENV_CHECKS "WARPCHECK_CHECKS"
+#define ENV_JOBS "WARPCHECK_JOBS"
+#define ENV_STRICT "WARPCHECK_STRICT"
+// For the CPU engine. These are set only if the user gave the option.
+#define ENV_DEVICES "WARPCHECK_DEVICES"
+#define ENV_ARCH "WARPCHECK_ARCH"
+#define ENV_DEVICE_MEMORY "WARPCHECK_DEVICE_MEMORY"
+// For the GPU engine. The user may set the first too.
+#define ENV_DRIVER "WARPCHECK_DRIVER"
+#define ENV_DEEP "WARPCHECK_DEEP"
+#define ENV_TORCH_UNCACHED "WARPCHECK_TORCH_UNCACHED"
+
+enum { MAX_DEVICES = 16, DEFAULT_ARCHITECTURE = 80 };
+
+struct settings {
+    unsigned checks, jobs;
+    bool is_strict;
+
+    unsigned devices;
+    unsigned architecture;  // 80 for sm_80; 0 if the program decides
+    uint64_t device_memory; // in bytes
+
+    const char *driver;      // the real one's path; NULL if it is not set
+    const char *deep;        // each --deep, ended by a tab
+    bool has_uncached_torch; // it was warpcheck that turned PyTorch's caching allocator off
+};
+
+const struct settings *settings_get(void);
