@@ -1,6 +1,7 @@
 """warpcheck doctor."""
 
 import json
+import shutil
 import subprocess
 
 import pytest
@@ -101,6 +102,17 @@ def test_machine():
     _, results, lacks = examine(faults(), env={"PATH": "/absent"})
     assert results["machine"]["gdb"] is None
     assert {"gdb", "cc"} <= set(lacks)
+
+
+def test_machine_is_judged_as_the_debugger_judges_it(tmp_path):
+    for tool in ["as", "ld"]:
+        (tmp_path / tool).symlink_to(shutil.which(tool))
+    old = tmp_path / "old-gdb"
+    old.write_text("#!/bin/sh\necho 'python-in-gdb 12.1'; echo 'GNU gdb (GDB) 12.1'\n")
+    old.chmod(0o755)
+    _, results, lacks = examine(faults(), env={"PATH": str(tmp_path), "WARPCHECK_GDB": str(old)})
+    assert (results["machine"]["gdb"], "cc" in lacks) == ("12.1", False)
+    assert "is version 12" in lacks["gdb"]["help"]
 
 
 @pytest.mark.parametrize(

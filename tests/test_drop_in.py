@@ -146,6 +146,8 @@ def test_target_processes():
     assert (alone.returncode, OVERRUN in alone.stdout) == (255, False)
     assert OVERRUN in sanitizer("--target-processes=application-only", faults(), "overrun").stdout
     assert OVERRUN in sanitizer("--target-processes-filter", "x,regex:^fau", *script).stdout
+    broken = sanitizer("--target-processes-filter", "regex:fau(", *script)
+    assert (broken.returncode, "'fau(' is not a POSIX" in broken.stderr) == (255, True)
 
 
 def test_xml_serves_as_suppressions(tmp_path):

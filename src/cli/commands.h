@@ -17,4 +17,7 @@ bool asks_for_drop_in(int argc, char **argv);
 // Prints and destroys the error, and returns STATUS_CANNOT_CHECK.
 int give_up(struct err *err);
 void print_help(void);
-void print_command_help(const char *name, const struct option_row *table);
+// For a subcommand whose arguments are files, so that options may follow them: fills in `options`,
+// and unless they are wrong or ask for help, returns the status of `body`.
+int run_subcommand(const char *name, const struct option_row *table, struct options *options,
+                   int argc, char **argv, int (*body)(struct options *options));

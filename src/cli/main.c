@@ -41,13 +41,29 @@ void print_help(void) {
          "not 0; else 1 if there is an error finding; else 0.");
 }
 
-void print_command_help(const char *name, const struct option_row *table) {
+static void print_command_help(const char *name, const struct option_row *table) {
     const struct command *command = COMMANDS;
     while (strcmp(command->name, name) != 0)
         command++;
     printf("Usage: warpcheck %s %s\n\nUse it to %s.\n\nOptions:\n", name, command->arguments,
            command->summary);
     options_print(table);
+}
+
+int run_subcommand(const char *name, const struct option_row *table, struct options *options,
+                   int argc, char **argv, int (*body)(struct options *options)) {
+    options_init(options);
+    options->may_follow_arguments = true;
+    struct err *err = options_parse(options, table, argc, argv);
+    int status = 0;
+    if (err)
+        status = give_up(err);
+    else if (options->wants_help)
+        print_command_help(name, table);
+    else
+        status = body(options);
+    options_deinit(options);
+    return status;
 }
 
 static int dispatch(int argc, char **argv) {

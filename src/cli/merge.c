@@ -1,4 +1,6 @@
 // warpcheck report: merges saved runs and prints them.
+#include "cli/merge.h"
+
 #include "cli/commands.h"
 #include "cli/run.h"
 #include "report/saved.h"
@@ -69,7 +71,9 @@ static int status_of(const struct report *report) {
     return report->exit_status ?: report->signal ? SIGNAL_BASE + report->signal : 0;
 }
 
-static int merge(const struct options *options) {
+static int merge(struct options *options) {
+    if (!options->command[0])
+        return give_up(err_create(ERR_MALFORMED, "no file given; try warpcheck report run.*.json"));
     struct report report = {0};
     struct outputs outputs = {0};
     struct err *err =
@@ -94,20 +98,5 @@ int report_command(int argc, char **argv) {
     struct option_row table[COUNT_OF(SHARED) + 1] = {0};
     for (size_t i = 0; i < COUNT_OF(SHARED); i++)
         table[i] = *options_find(RUN_OPTIONS, SHARED[i]);
-    struct options options;
-    options_init(&options);
-    options.may_follow_arguments = true;
-    struct err *err = options_parse(&options, table, argc, argv);
-    int status = 0;
-    if (err)
-        status = give_up(err);
-    else if (options.wants_help)
-        print_command_help("report", table);
-    else if (!options.command[0])
-        status =
-            give_up(err_create(ERR_MALFORMED, "no file given; try warpcheck report run.*.json"));
-    else
-        status = merge(&options);
-    options_deinit(&options);
-    return status;
+    return run_subcommand("report", table, &(struct options){0}, argc, argv, merge);
 }

@@ -1,5 +1,7 @@
 #include "cli/python.h"
 
+#include "cli/paths.h"
+
 // A setting that the user has made stands.
 static const struct {
     const char *name, *value;
@@ -15,7 +17,7 @@ void python_ask_for_ptx(struct environment *environment) {
 
 struct err *python_add_settings(struct environment *environment) {
     const char *hook = "", *old = getenv("PYTHONPATH") ?: "";
-    struct err *err = spawn_find_own_file(&environment->arena, "python", &hook);
+    struct err *err = path_of_own_file(&environment->arena, "python", &hook);
     if (err)
         return err;
     if (!starts_with(old, hook))

@@ -99,19 +99,18 @@ static struct err *symbolize_log(struct symbolize *s, const char *path) {
     return err;
 }
 
+static int symbolize_one_log(struct options *options) {
+    if (options->command[0] && options->command[1])
+        return give_up(
+            err_create(ERR_MALFORMED, "symbolize reads one log; name the program with --exe"));
+    struct err *err = symbolize_log((struct symbolize *)options, options->command[0]);
+    return err ? give_up(err) : 0;
+}
+
 int symbolize_command(int argc, char **argv) {
     struct symbolize s = {0};
-    options_init(&s.options);
-    s.options.may_follow_arguments = true;
-    struct err *err = options_parse(&s.options, TABLE, argc, argv);
-    if (!err && s.options.wants_help)
-        print_command_help("symbolize", TABLE);
-    else if (!err && s.options.command[0] && s.options.command[1])
-        err = err_create(ERR_MALFORMED, "symbolize reads one log; name the program with --exe");
-    else if (!err)
-        err = symbolize_log(&s, s.options.command[0]);
+    int status = run_subcommand("symbolize", TABLE, &s.options, argc, argv, symbolize_one_log);
     annotator_deinit(&s.annotator);
     text_deinit(&s.debug_folders);
-    options_deinit(&s.options);
-    return err ? give_up(err) : 0;
+    return status;
 }

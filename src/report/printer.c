@@ -1,6 +1,16 @@
 #include "report/printer.h"
 
+#include <unistd.h>
+
 enum { MAX_NAME_WIDTH = 120 };
+
+bool stream_is_terminal(FILE *stream) {
+    return isatty(fileno(stream)) && strcmp(getenv("TERM") ?: "", "dumb") != 0;
+}
+
+bool stream_has_colour(FILE *stream) {
+    return stream_is_terminal(stream) && !*(getenv("NO_COLOR") ?: "");
+}
 
 void put(struct printer *p, enum style style, const char *format, ...) {
     static const char *const CODES[] = {"", "1", "1;31", "1;35", "1;36", "1;32"};

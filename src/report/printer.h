@@ -13,6 +13,11 @@ struct printer {
     bool device_lacks_lines, host_lacks_lines; // in some stack that has been printed
 };
 
+// Whether it is a terminal that understands escape sequences.
+bool stream_is_terminal(FILE *stream);
+// The same, unless the user has turned colour off.
+bool stream_has_colour(FILE *stream);
+
 // Control characters are made harmless, so a line must be ended with end_line.
 void put(struct printer *p, enum style style, const char *format, ...) PRINTF_LIKE(3);
 void put_function(struct printer *p, const char *name);

@@ -1,15 +1,10 @@
 // warpcheck debug, and warpcheck-gdb: becomes gdb, with our commands loaded.
 #include "cli/commands.h"
 #include "cli/debug/assistant.h"
-#include "cli/spawn.h"
+#include "cli/paths.h"
+#include "cli/tools.h"
 
-#include <errno.h>
-#include <fcntl.h>
-#include <spawn.h>
-#include <sys/wait.h>
 #include <unistd.h>
-
-enum { OLDEST_GDB = 13 };
 
 struct invocation {
     struct arena arena;
@@ -61,82 +56,17 @@ static struct err *sort_arguments(struct invocation *call, char **argument) {
     return NULL;
 }
 
-// Returns an errno value.
-static int read_output(const char *const *command, struct text *output) {
-    int ends[2];
-    if (pipe2(ends, O_CLOEXEC))
-        return errno;
-    posix_spawn_file_actions_t actions;
-    posix_spawn_file_actions_init(&actions);
-    posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
-    posix_spawn_file_actions_adddup2(&actions, ends[1], STDOUT_FILENO);
-    posix_spawn_file_actions_adddup2(&actions, ends[1], STDERR_FILENO);
-    pid_t child = 0;
-    int failure = posix_spawnp(&child, command[0], &actions, NULL, (char **)command, environ);
-    posix_spawn_file_actions_destroy(&actions);
-    close(ends[1]);
-    char bytes[PAGE_BYTES];
-    for (ssize_t count; (count = read(ends[0], bytes, sizeof bytes)) > 0;)
-        text_append(output, bytes, (size_t)count);
-    close(ends[0]);
-    if (!failure)
-        waitpid(child, NULL, 0);
-    return failure;
-}
-
-static struct err *judge_gdb(const char *gdb, int failure, const char *output) {
-    const char *version = strstr(output, "python-in-gdb ");
-    if (failure)
-        return err_create(ERR_OS,
-                          "cannot run %s: %s; install gdb %d or newer, or name one with --gdb", gdb,
-                          strerror(failure), OLDEST_GDB);
-    if (!version)
-        return err_create(ERR_UNSUPPORTED,
-                          "%s cannot run Python, which warpcheck's commands need; install the full "
-                          "gdb package (not gdb-minimal), or name another with --gdb",
-                          gdb);
-    long major = strtol(version + strcspn(version, "0123456789"), NULL, 10);
-    if (major < OLDEST_GDB)
-        return err_create(ERR_UNSUPPORTED,
-                          "%s is version %ld; install gdb %d or newer, or name one with --gdb", gdb,
-                          major, OLDEST_GDB);
-    return NULL;
-}
-
-static struct err *check_gdb(const char *gdb) {
-    const char *command[] = {
-        gdb, "-nx", "-batch", "-ex", "python print('python' + '-in-gdb', gdb.VERSION)", NULL};
-    struct text output = {0};
-    int failure = read_output(command, &output);
-    struct err *err = judge_gdb(gdb, failure, text_string(&output));
-    text_deinit(&output);
-    return err;
-}
-
-static struct err *check_tool(const char *name, const char *role) {
-    struct text output = {0};
-    int failure = read_output((const char *[]){name, "--version", NULL}, &output);
-    text_deinit(&output);
-    return failure
-               ? err_create(ERR_OS,
-                            "cannot run the %s, %s, which describes kernels to gdb: %s; install "
-                            "binutils",
-                            role, name, strerror(failure))
-               : NULL;
-}
-
 // The commands start the assistant, with an argument on each line of this variable.
 static struct err *name_assistant(struct invocation *call) {
-    char *self = realpath("/proc/self/exe", NULL);
     struct text command = {0};
-    text_printf(&command, "%s\ndebug\n%s", self ?: "warpcheck", DEBUG_ASSISTANT_FLAG);
+    text_printf(&command, "%s\ndebug\n%s", path_of_self(&call->arena) ?: "warpcheck",
+                DEBUG_ASSISTANT_FLAG);
     EACH(argument, &call->ours)
         text_printf(&command, "\n%s", *argument);
     setenv("WARPCHECK_DEBUG_ASSISTANT", command.bytes, 1);
     if (call->speaks_mi)
         setenv("WARPCHECK_DEBUG_MI", "1", 1);
     text_deinit(&command);
-    free(self);
     // What would stop the assistant is better said now.
     string_list arguments = {0};
     vec_push(&arguments, "debug");
@@ -150,16 +80,17 @@ static struct err *name_assistant(struct invocation *call) {
 
 static struct err *become_gdb(struct invocation *call) {
     const char *script = NULL;
-    struct err *err = name_assistant(call) ?: check_gdb(call->gdb);
-    err = err ?: check_tool("as", "assembler") ?: check_tool("ld", "linker");
-    if ((err = err ?: spawn_find_own_file(&call->arena, "warpcheck_gdb/start.py", &script)))
+    struct gdb_facts facts;
+    struct err *err = name_assistant(call) ?: check_gdb(&call->arena, call->gdb, &facts);
+    err = err ?: check_binutils(&call->arena);
+    if ((err = err ?: path_of_own_file(&call->arena, "warpcheck_gdb/start.py", &script)))
         return err;
     const char **command = ARENA_ARRAY(&call->arena, const char *, call->gdbs.count + 4);
     memcpy(command, (const char *[]){call->gdb, "-ix", script}, sizeof(const char *[3]));
     EACH(argument, &call->gdbs)
         command[3 + (argument - call->gdbs.items)] = *argument;
     execvp(call->gdb, (char **)command);
-    return judge_gdb(call->gdb, errno, "");
+    return cannot_run_gdb(call->gdb);
 }
 
 static void print_debug_help(void) {
@@ -176,7 +107,7 @@ int debug_command(int argc, char **argv) {
         print_debug_help();
         return 0;
     }
-    struct invocation call = {.gdb = getenv("WARPCHECK_GDB") ?: "gdb"};
+    struct invocation call = {.gdb = default_gdb()};
     int status = give_up(sort_arguments(&call, argv) ?: become_gdb(&call));
     vec_deinit(&call.ours);
     vec_deinit(&call.gdbs);

@@ -1,8 +1,9 @@
 // warpcheck doctor.
 #include "cli/commands.h"
 #include "cli/doctor/doctor.h"
-#include "cli/spawn.h"
-#include "cli/supervisor.h"
+#include "cli/outputs.h"
+#include "cli/paths.h"
+#include "report/printer.h"
 
 #include <errno.h>
 #include <unistd.h>
@@ -18,7 +19,7 @@ static struct err *write_results(const struct examination *e, const struct optio
         examination_write_json(e, stdout);
         return NULL;
     }
-    examination_print(e, stdout, has_colour(stdout));
+    examination_print(e, stdout, stream_has_colour(stdout));
     struct outputs outputs;
     struct err *err = outputs_open(&outputs, options, &(struct report){0});
     struct output *json = &outputs.files[OUTPUT_JSON];
@@ -32,11 +33,14 @@ static struct err *write_results(const struct examination *e, const struct optio
     return err;
 }
 
-static int examine(const struct options *options) {
+static int examine(struct options *options) {
+    if (!options->command[0] || options->command[1])
+        return give_up(
+            err_create(ERR_MALFORMED, "doctor examines one program; try warpcheck doctor ./app"));
     struct examination e = {0};
     const char *name = options->command[0];
     struct err *err =
-        examine_program(&e, access(name, F_OK) ? spawn_find_program(&e.arena, name) : name);
+        examine_program(&e, access(name, F_OK) ? path_of_program(&e.arena, name) : name);
     if (!err) {
         examine_machine(&e);
         find_lacks(&e);
@@ -56,20 +60,5 @@ int doctor_command(int argc, char **argv) {
          set_json, "also save the results as JSON; with no FILE, print only that"},
         {0},
     };
-    struct options options;
-    options_init(&options);
-    options.may_follow_arguments = true;
-    struct err *err = options_parse(&options, table, argc, argv);
-    int status = 0;
-    if (err)
-        status = give_up(err);
-    else if (options.wants_help)
-        print_command_help("doctor", table);
-    else if (!options.command[0] || options.command[1])
-        status = give_up(
-            err_create(ERR_MALFORMED, "doctor examines one program; try warpcheck doctor ./app"));
-    else
-        status = examine(&options);
-    options_deinit(&options);
-    return status;
+    return run_subcommand("doctor", table, &(struct options){0}, argc, argv, examine);
 }

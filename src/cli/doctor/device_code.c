@@ -1,3 +1,4 @@
+// What one fatbin says of its source file and its kernels.
 #include "cli/doctor/doctor.h"
 #include "image/host_file.h"
 #include "image/image.h"

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "cli/options.h"
+#include "cli/tools.h"
 #include "image/device_file.h"
 
 struct kernel_facts {
@@ -37,8 +38,8 @@ struct module_facts {
 struct machine_facts {
     const char *driver, *driver_version; // each may be NULL
     string_list gpus;
-    const char *gdb_version; // NULL if there is none
-    bool gdb_has_python, has_compiler;
+    struct gdb_facts gdb;
+    const char *gdb_trouble, *binutils_trouble; // NULL if they will do
 };
 
 // One thing that is wrong, wherever it is so.
@@ -64,10 +65,6 @@ void examination_deinit(struct examination *e);
 bool examine_fatbin(struct arena *arena, const void *fatbin, struct source_facts *source);
 void examine_machine(struct examination *e); // machine.c
 void find_lacks(struct examination *e);      // lacks.c
-
-// machine.c: what a command prints, with one more NAME=VALUE if that is not NULL; NULL if it
-// cannot be run.
-char *output_of(struct arena *arena, char *const *command, char *setting);
 
 // output.c
 void examination_print(const struct examination *e, FILE *out, bool in_colour);

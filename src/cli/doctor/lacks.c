@@ -125,11 +125,12 @@ void find_lacks(struct examination *e) {
             (struct lack){"missing-library",
                           "a library cannot be found, so the program cannot start",
                           .remedy = "add its folder to LD_LIBRARY_PATH", true});
-    if (!e->machine.gdb_has_python)
+    if (e->machine.gdb_trouble)
         add(e, "this machine",
-            (struct lack){"gdb", "warpcheck debug needs a gdb that has Python",
-                          .remedy = "install the package gdb"});
-    if (!e->machine.has_compiler)
+            (struct lack){"gdb", "warpcheck debug needs a recent gdb that has Python",
+                          .remedy = e->machine.gdb_trouble});
+    if (e->machine.binutils_trouble) // scripts know this one as "cc"
         add(e, "this machine",
-            (struct lack){"cc", "warpcheck debug needs cc", .remedy = "install the package gcc"});
+            (struct lack){"cc", "warpcheck debug needs an assembler and a linker",
+                          .remedy = e->machine.binutils_trouble});
 }

@@ -1,41 +1,7 @@
+// Asks this machine for its GPUs, and for what the debugger needs.
 #include "cli/doctor/doctor.h"
-#include "cli/spawn.h"
 
 #include <dlfcn.h>
-#include <fcntl.h>
-#include <spawn.h>
-#include <sys/wait.h>
-#include <unistd.h>
-
-char *output_of(struct arena *arena, char *const *command, char *setting) {
-    VEC(char *) settings = {0};
-    for (char **each = environ; *each; each++)
-        vec_push(&settings, *each);
-    vec_push(&settings, setting);
-    vec_push(&settings, NULL);
-    int ends[2] = {-1, -1};
-    pid_t child = 0;
-    posix_spawn_file_actions_t actions;
-    posix_spawn_file_actions_init(&actions);
-    posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
-    posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, "/dev/null", O_WRONLY, 0);
-    bool has_started = !pipe2(ends, O_CLOEXEC) &&
-                       !posix_spawn_file_actions_adddup2(&actions, ends[1], STDOUT_FILENO) &&
-                       !posix_spawnp(&child, command[0], &actions, NULL, command, settings.items);
-    close(ends[1]);
-    struct text output = {0};
-    char chunk[PAGE_BYTES];
-    for (ssize_t got; (got = read(ends[0], chunk, sizeof chunk)) > 0;)
-        text_append(&output, chunk, (size_t)got);
-    close(ends[0]);
-    if (has_started)
-        waitpid(child, NULL, 0);
-    char *kept = has_started ? arena_strdup(arena, text_string(&output)) : NULL;
-    text_deinit(&output);
-    posix_spawn_file_actions_destroy(&actions);
-    vec_deinit(&settings);
-    return kept;
-}
 
 // These few calls of the driver's API need none of its types.
 static void ask_driver(struct examination *e) {
@@ -64,17 +30,10 @@ static void ask_driver(struct examination *e) {
     }
 }
 
-static void ask_gdb(struct examination *e) {
-    char *answer = output_of(&e->arena,
-                             (char *[]){"gdb", "-nx", "-batch", "-ex", "python print('has Python')",
-                                        "-ex", "show version", NULL},
-                             NULL);
-    char *version = answer ? strstr(answer, "GNU gdb") : NULL;
-    if (!version)
-        return;
-    e->machine.gdb_has_python = starts_with(answer, "has Python");
-    version[strcspn(version, "\n")] = '\0';
-    e->machine.gdb_version = strrchr(version, ' ') + 1;
+static const char *text_of(struct arena *arena, struct err *err) {
+    const char *text = err ? arena_strdup(arena, err->text) : NULL;
+    err_destroy(err);
+    return text;
 }
 
 void examine_machine(struct examination *e) {
@@ -84,6 +43,7 @@ void examine_machine(struct examination *e) {
     free(engine.driver);
     if (e->machine.driver)
         ask_driver(e);
-    ask_gdb(e);
-    e->machine.has_compiler = !access(spawn_find_program(&e->arena, "cc"), X_OK);
+    e->machine.gdb_trouble =
+        text_of(&e->arena, check_gdb(&e->arena, default_gdb(), &e->machine.gdb));
+    e->machine.binutils_trouble = text_of(&e->arena, check_binutils(&e->arena));
 }

@@ -1,3 +1,4 @@
+// The examination, for people and as JSON.
 #include "cli/doctor/doctor.h"
 #include "report/json_values.h"
 #include "report/printer.h"
@@ -73,9 +74,9 @@ static void put_machine(struct printer *p, const struct machine_facts *machine) 
     put_list(p, &machine->gpus, ", ", SIZE_MAX);
     put(p, PLAIN, "; kernels run on the %s engine", machine->driver ? "GPU" : "CPU");
     end_line(p);
-    put(p, PLAIN, "  gdb: %s%s", machine->gdb_version ?: "none",
-        !machine->gdb_version     ? ""
-        : machine->gdb_has_python ? ", with Python"
+    put(p, PLAIN, "  gdb: %s%s", machine->gdb.version ?: "none",
+        !machine->gdb.version     ? ""
+        : machine->gdb.has_python ? ", with Python"
                                   : ", without Python");
     end_line(p);
 }
@@ -173,7 +174,7 @@ void examination_write_json(const struct examination *e, FILE *out) {
     json_finish(json_pack("{si so s{so so so so sb} so}", "version", 1, "modules", modules,
                           "machine", "driver", json_text(machine->driver), "cuda",
                           json_text(machine->driver_version), "gpus", list_json(&machine->gpus),
-                          "gdb", json_text(machine->gdb_version), "gdb_python",
-                          machine->gdb_has_python, "lacks", lacks),
+                          "gdb", json_text(machine->gdb.version), "gdb_python",
+                          machine->gdb.has_python, "lacks", lacks),
                 out);
 }

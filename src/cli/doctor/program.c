@@ -1,7 +1,7 @@
 // Joins what a file's host code and device code say of each source file.
+#include "base/libraries.h"
 #include "cli/doctor/doctor.h"
 #include "image/host_file.h"
-#include "base/libraries.h"
 #include "symbols/sources.h"
 
 #include <errno.h>
@@ -150,8 +150,8 @@ static void examine_file(struct examination *e, const char *path, const struct d
 // As ldd does: the dynamic linker maps the libraries and runs none of their code.
 static void examine_libraries(struct examination *e, const char *path) {
     char *whole = realpath(path, NULL);
-    char *rest = whole ? output_of(&e->arena, (char *[]){DYNAMIC_LINKER, whole, NULL},
-                                   "LD_TRACE_LOADED_OBJECTS=1")
+    char *rest = whole ? tool_output(&e->arena, (const char *[]){DYNAMIC_LINKER, whole, NULL},
+                                     "LD_TRACE_LOADED_OBJECTS=1")
                        : NULL;
     free(whole);
     for (char *line; (line = strsep(&rest, "\n"));) {

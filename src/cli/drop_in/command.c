@@ -1,5 +1,6 @@
 // Drop-in mode: a run with compute-sanitizer's headlines, summaries and exit statuses.
-#include "cli/drop_in.h"
+#include "cli/drop_in/drop_in.h"
+#include "cli/merge.h"
 
 #include "cli/commands.h"
 #include "cli/run.h"

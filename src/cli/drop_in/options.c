@@ -1,5 +1,6 @@
 #include "cli/commands.h"
-#include "cli/drop_in.h"
+#include "cli/drop_in/drop_in.h"
+#include "cli/process_filter.h"
 #include "cli/run_options.h"
 
 #include <limits.h>
@@ -75,7 +76,6 @@ NUMBER_SETS(set_device_frames, style.device_frames, INT64_MAX)
 TEXT_SETS(set_save, save_path)
 TEXT_SETS(set_read, read_path)
 TEXT_SETS(set_prefix, style.prefix)
-TEXT_SETS(set_process_filter, options.process_filter)
 // clang-format on
 
 static struct err *set_tool(struct options *options, const char *value) {
@@ -93,6 +93,11 @@ static struct err *set_backtrace(struct options *options, const char *value) {
     of(options)->style.hides_host_stack = shown == NEITHER || shown == DEVICE;
     of(options)->style.hides_device_stack = shown == NEITHER || shown == HOST;
     return err;
+}
+
+static struct err *set_process_filter(struct options *options, const char *filter) {
+    options->process_filter = filter;
+    return process_filter_validate(filter);
 }
 
 static struct err *set_xml(struct options *options, const char *nothing) {
