@@ -3,8 +3,8 @@
 #include "check/python.h"
 #include "debug/debug.h"
 #include "finding/link.h"
+#include "finding/settings.h"
 #include "gpu/context.h"
-#include "gpu/environment.h"
 #include "gpu/faults.h"
 #include "gpu/handover/mirror.h"
 #include "gpu/host_faults.h"
@@ -14,8 +14,6 @@
 struct engine_state engine;
 
 static pthread_mutex_t lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
-static const char *driver_path;
-static bool has_uncached_torch;
 static pid_t owner; // the process that started the engine, as opposed to its forks
 
 void engine_lock(void) {
@@ -26,23 +24,8 @@ void engine_unlock(void) {
     pthread_mutex_unlock(&lock);
 }
 
-static const char *copy_of_setting(const char *name) {
-    const char *text = getenv(name);
-    return text ? xstrdup(text) : NULL;
-}
-
-static unsigned number_setting(const char *name, unsigned otherwise) {
-    const char *text = getenv(name);
-    return text ? (unsigned)strtoul(text, NULL, 10) : otherwise;
-}
-
-// Read at once, since the program may clear its environment.
-__attribute__((constructor)) static void read_settings(void) {
-    driver_path = copy_of_setting(ENV_DRIVER);
-    has_uncached_torch = getenv(ENV_TORCH_UNCACHED);
-    engine.deep = copy_of_setting(ENV_DEEP) ?: "";
-    engine.jobs = number_setting(ENV_JOBS, 1);
-    checks_init(number_setting(ENV_CHECKS, ALL_CHECKS), number_setting(ENV_STRICT, 0));
+__attribute__((constructor)) static void choose_checks(void) {
+    checks_init(settings_get()->checks, settings_get()->is_strict);
 }
 
 static void after_fork_in_child(void) {
@@ -60,7 +43,7 @@ void engine_start(void) {
     link_open();
     mirror_install();
     engine.is_debugged = debug_start();
-    driver_load(driver_path);
+    driver_load(settings_get()->driver);
     pthread_atfork(NULL, NULL, after_fork_in_child);
 }
 
@@ -80,7 +63,7 @@ void engine_begin_device_work(void) {
     link_open();
     atexit(wait_for_devices);
     host_faults_install();
-    if (has_uncached_torch && is_library_loaded("libc10_cuda.so"))
+    if (settings_get()->has_uncached_torch && is_library_loaded("libc10_cuda.so"))
         notice(MESSAGE_NOTE, "PyTorch's caching allocator was turned off, because it hides "
                              "overflows; --keep-torch-cache keeps it, which CUDA graphs need");
 }

@@ -8,9 +8,7 @@
 #include "gpu/driver.h"
 
 extern struct engine_state {
-    unsigned jobs;
     bool is_debugged;
-    const char *deep; // the value of ENV_DEEP
     atomic_bool is_exiting, has_lost_context;
     atomic_bool has_runtime; // NVIDIA's, which alone asks for the driver's private tables
     atomic_int captures;     // streams that are being captured into graphs

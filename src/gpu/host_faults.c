@@ -1,5 +1,6 @@
 #include "gpu/host_faults.h"
 
+#include "base/libraries.h"
 #include "check/faults.h"
 #include "gpu/allocations.h"
 #include "gpu/faults.h"
@@ -44,14 +45,8 @@ void host_faults_install(void) {
 
 // NVIDIA's libraries keep memory of their own until the process ends.
 static bool is_from_vendor_library(const struct host_stack *stack) {
-    static const char *const LIBRARIES[] = {
-        "libcublas",   "libcudnn",    "libcufft", "libcurand", "libcusolver",
-        "libcusparse", "libcutensor", "libnccl",  "libnpp",    "libnvjpeg"};
     const char *module = stack->count ? stack->frames[0].module : NULL;
-    for (size_t i = 0; module && i < COUNT_OF(LIBRARIES); i++)
-        if (starts_with(path_basename(module), LIBRARIES[i]))
-            return true;
-    return false;
+    return module && is_nvidia_kernel_library(module);
 }
 
 void report_leaked_allocations(void) {

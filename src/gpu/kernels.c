@@ -1,10 +1,11 @@
 #include "gpu/kernels.h"
 
 #include "gpu/coverage.h"
-#include "gpu/environment.h"
 #include "gpu/faults.h"
 
 #include <stdio.h>
+
+#define ENV_DUMP "WARPCHECK_DUMP_PTX" // a folder, for those who work on the instrumenter
 
 enum { REGISTERS_IN_BLOCK = 65536, MOST_REGISTERS = 255, REGISTER_STEP = 8, WARPS_STEP = 128 };
 enum { FEWEST_REGISTERS = 32, ERROR_LOG_BYTES = 512 };

@@ -1,6 +1,8 @@
 #include "gpu/handover/handover.h"
 
+#include "base/monotonic.h"
 #include "debug/debug.h"
+#include "finding/settings.h"
 #include "gpu/coverage.h"
 #include "gpu/handover/mirror.h"
 #include "gpu/handover/overseer.h"
@@ -63,7 +65,7 @@ static bool run_on_mirror(struct gpu_kernel *kernel, const struct request *reque
         .arguments = pack_arguments(kernel->on_cpu, arguments),
         .is_cooperative = request->is_cooperative,
         .serial = ++checks.launch_count,
-        .jobs = depth == DEPTH_WHOLE ? engine.jobs : 1,
+        .jobs = depth == DEPTH_WHOLE ? settings_get()->jobs : 1,
         .multiprocessors = (unsigned)context->multiprocessors,
         .resident_limit = (uint64_t)context->multiprocessors * RESIDENT_BLOCKS_EACH,
         .host_stack = stack,

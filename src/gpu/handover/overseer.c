@@ -1,10 +1,10 @@
 #include "gpu/handover/overseer.h"
 
+#include "base/monotonic.h"
 #include "check/faults.h"
 #include "gpu/handover/mirror.h"
 
 #include <stdio.h>
-#include <time.h>
 
 // A sample ends at the first of these. The time is a backstop for loops that touch no memory.
 enum { SAMPLE_BLOCKS = 64, SAMPLE_MEMORY_INSTRUCTIONS = 1 << 18, SAMPLE_SECONDS = 2 };
@@ -17,12 +17,6 @@ static struct {
     struct observer copies[MAX_OBSERVERS]; // of the checkers, with some hooks changed
     void (*report_deadlock)(struct block *block);
 } run;
-
-double monotonic_seconds(void) {
-    struct timespec time;
-    clock_gettime(CLOCK_MONOTONIC, &time);
-    return (double)time.tv_sec + 1e-9 * (double)time.tv_nsec;
-}
 
 static void stop(struct launch *launch, const char *problem) {
     const char *none = NULL;

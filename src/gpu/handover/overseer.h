@@ -14,5 +14,3 @@ struct oversight {
 void overseer_attach(struct launch *launch, enum depth depth);
 void overseer_adapt_checkers(struct launch *launch);
 struct oversight overseer_result(void);
-
-double monotonic_seconds(void);

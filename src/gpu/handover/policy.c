@@ -1,12 +1,13 @@
 #include "finding/filter.h"
+#include "finding/settings.h"
 #include "gpu/coverage.h"
 #include "gpu/handover/handover.h"
 
 // Each choice is first, all, none, or KERNEL:N. With no choice, it is first.
 static void read_choices(struct coverage_record *record, const char *name) {
     record->has_choices = true;
-    record->deep_first = !*engine.deep;
-    for (const char *at = engine.deep; *at; at = strchr(at, '\t') + 1) {
+    record->deep_first = !*settings_get()->deep;
+    for (const char *at = settings_get()->deep; *at; at = strchr(at, '\t') + 1) {
         char *choice = strndup(at, strcspn(at, "\t")), *colon = strrchr(choice, ':');
         if (colon) {
             *colon = '\0';
