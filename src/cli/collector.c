@@ -155,8 +155,8 @@ static void add_tally(const struct tally *tally, const _Atomic uint64_t *counter
     }
     // A launch that is under way moves the checks' counters last, so they are read first.
     for (unsigned check = 0; check < CHECK_COUNT; check++)
-        tally->kernel->checked[check] += counter[1 + check];
-    tally->kernel->launches += *counter;
+        tally->kernel->checked[check] += counter[KERNEL_CHECKED + check];
+    tally->kernel->launches += counter[KERNEL_LAUNCHES];
     tally->kernel->deep_launches += counter[KERNEL_DEEP_LAUNCHES];
     tally->kernel->deep_blocks += counter[KERNEL_DEEP_BLOCKS];
     tally->kernel->deep_blocks_of += counter[KERNEL_DEEP_BLOCKS_OF];

@@ -1,16 +1,11 @@
 #include "cli/engine.h"
 
-#include "base/text.h"
-#include "cli/python.h"
-#include "cli/spawn.h"
 #include "finding/settings.h"
 
 #include <dlfcn.h>
 #include <glob.h>
 #include <link.h>
 #include <unistd.h>
-
-#define TORCH_NO_CACHING "PYTORCH_NO_CUDA_MEMORY_CACHING"
 
 struct err *engine_parse_kind(struct engine *engine, const char *name) {
     static const char *const NAMES[] = {"auto", "cpu", "gpu"};
@@ -74,21 +69,4 @@ struct err *engine_choose(struct engine *engine) {
                           obstacle);
     engine->kind = obstacle ? ENGINE_CPU : ENGINE_GPU;
     return NULL;
-}
-
-void engine_export(const struct engine *engine, struct environment *environment) {
-    if (!engine->keeps_torch_cache && !getenv(TORCH_NO_CACHING)) {
-        environment_set(environment, TORCH_NO_CACHING, "1");
-        environment_set(environment, ENV_TORCH_UNCACHED, "1");
-    }
-    if (engine->kind != ENGINE_GPU) {
-        python_ask_for_ptx(environment);
-        return;
-    }
-    struct text deep = {0};
-    EACH(choice, &engine->deep)
-        text_printf(&deep, "%s\t", *choice);
-    environment_set(environment, ENV_DEEP, text_string(&deep));
-    text_deinit(&deep);
-    environment_set(environment, ENV_DRIVER, engine->driver);
 }

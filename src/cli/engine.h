@@ -20,10 +20,3 @@ struct err *engine_parse_deep(struct engine *engine, const char *choice);
 
 // Turns ENGINE_AUTO into one of the others. Fails if the GPU is asked for and there is none.
 struct err *engine_choose(struct engine *engine);
-
-// For the GPU engine: the file in lib/warpcheck that LD_AUDIT must name. Nothing is preloaded.
-#define ENGINE_GPU_AUDIT_MODULE "libwarpcheck-gpu-audit.so"
-
-// Adds the chosen engine's settings.
-struct environment;
-void engine_export(const struct engine *engine, struct environment *environment);

@@ -1,18 +1,12 @@
 #include "cli/progress.h"
 
+#include "base/monotonic.h"
 #include "report/printable.h"
 
 #include <sys/ioctl.h>
-#include <time.h>
 #include <unistd.h>
 
 enum { QUIET_SECONDS = 1, DEFAULT_COLUMNS = 80 };
-
-double seconds_now(void) {
-    struct timespec time;
-    clock_gettime(CLOCK_MONOTONIC, &time);
-    return (double)time.tv_sec + (double)time.tv_nsec * 1e-9;
-}
 
 void progress_clear(struct progress *progress) {
     if (progress->is_shown)
@@ -33,7 +27,7 @@ static void draw(struct progress *progress, const struct report *report) {
     ioctl(STDERR_FILENO, TIOCGWINSZ, &window);
     size_t errors = report_count(report, true);
     struct text line = {0};
-    text_printf(&line, "warpcheck: %.0f s, block %s of %s", seconds_now() - progress->since,
+    text_printf(&line, "warpcheck: %.0f s, block %s of %s", monotonic_seconds() - progress->since,
                 GROUPED(counters[COUNTER_BLOCKS_STARTED]), GROUPED(counters[COUNTER_BLOCKS]));
     if (errors)
         text_printf(&line, ", %zu error%s so far", errors, PLURAL(errors));
@@ -53,8 +47,8 @@ void progress_update(struct progress *progress, const struct collector *collecto
     uint64_t launch = busy ? busy->counters[COUNTER_LAUNCH] : 0;
     if (busy != progress->client || launch != progress->launch) {
         progress_clear(progress);
-        *progress = (struct progress){busy, launch, seconds_now(), false};
+        *progress = (struct progress){busy, launch, monotonic_seconds(), false};
     }
-    if (busy && seconds_now() - progress->since >= QUIET_SECONDS)
+    if (busy && monotonic_seconds() - progress->since >= QUIET_SECONDS)
         draw(progress, collector->report);
 }

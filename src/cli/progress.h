@@ -12,6 +12,5 @@ struct progress {
     bool is_shown;
 };
 
-double seconds_now(void);
 void progress_update(struct progress *progress, const struct collector *collector);
 void progress_clear(struct progress *progress);

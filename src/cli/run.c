@@ -3,6 +3,7 @@
 
 #include "cli/commands.h"
 #include "cli/supervisor.h"
+#include "report/printer.h"
 #include "report/suppressions.h"
 
 #include <signal.h>
@@ -21,7 +22,7 @@ void print_report(const struct report *report, const struct outputs *outputs, FI
     if (log)
         report_print(report, log, false);
     if (!log || fflush(log) || ferror(log))
-        report_print(report, otherwise, has_colour(otherwise));
+        report_print(report, otherwise, stream_has_colour(otherwise));
 }
 
 struct err *run_init(struct run *run, struct options *options) {

@@ -19,7 +19,5 @@ struct err *run_deinit(struct run *run);
 
 // Loads the suppressions that the options name.
 struct err *load_suppressions(struct report *report, const struct options *options);
-// The list ends in NULL. A file that cannot be read is a refusal, or an error if none can.
-struct err *merge_saved_reports(struct report *report, char **paths);
 // To the log, or failing that to `otherwise`.
 void print_report(const struct report *report, const struct outputs *outputs, FILE *otherwise);

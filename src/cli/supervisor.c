@@ -1,8 +1,10 @@
 #include "cli/supervisor.h"
 
+#include "base/monotonic.h"
 #include "cli/process_filter.h"
 #include "cli/progress.h"
 #include "cli/spawn.h"
+#include "report/printer.h"
 
 #include <errno.h>
 #include <poll.h>
@@ -20,14 +22,6 @@ struct supervisor {
     double next_checkpoint;
     bool is_told_to_stop;
 };
-
-static bool is_terminal(FILE *stream) {
-    return isatty(fileno(stream)) && strcmp(getenv("TERM") ?: "", "dumb") != 0;
-}
-
-bool has_colour(FILE *stream) {
-    return is_terminal(stream) && !*(getenv("NO_COLOR") ?: "");
-}
 
 static int catch_signals(struct inheritance *inheritance) {
     static const int CAUGHT[] = {SIGCHLD, SIGINT,  SIGTERM, SIGHUP,  SIGQUIT,
@@ -86,7 +80,7 @@ static bool admits(void *context, pid_t process) {
 // However large the report grows, saving it takes a small share of the time.
 static void checkpoint(struct supervisor *s) {
     enum { REST_PER_WORK = 10 };
-    double start = seconds_now();
+    double start = monotonic_seconds();
     s->has_news &= s->run->outputs.files[OUTPUT_JSON].file != NULL;
     if (!s->has_news || start < s->next_checkpoint)
         return;
@@ -94,13 +88,13 @@ static void checkpoint(struct supervisor *s) {
     report_sort(&s->run->report);
     outputs_checkpoint(&s->run->outputs, &s->run->report);
     s->has_news = false;
-    s->next_checkpoint = start + (seconds_now() - start) * REST_PER_WORK;
+    s->next_checkpoint = start + (monotonic_seconds() - start) * REST_PER_WORK;
 }
 
 static void watch(struct supervisor *s) {
     enum { RETRY_MS = 5 };
     struct progress progress = {0};
-    bool shows_progress = is_terminal(stderr);
+    bool shows_progress = stream_is_terminal(stderr);
     while (wait_for_news(s, s->has_news ? RETRY_MS : shows_progress ? PROGRESS_INTERVAL_MS : -1)) {
         handle_signals(s);
         collector_receive(&s->collector);

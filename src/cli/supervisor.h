@@ -6,6 +6,3 @@
 // Returns when the program, and every process of it that uses CUDA, has ended. Signals stay
 // blocked afterwards, so that nothing cuts the report short.
 struct err *supervise(struct run *run);
-
-// Whether it is a terminal, and the user has not turned colour off.
-bool has_colour(FILE *stream);

@@ -13,13 +13,6 @@
 #include <sys/un.h>
 
 #define ENV_SOCKET "WARPCHECK_SOCKET"
-#define ENV_CHECKS "WARPCHECK_CHECKS"
-#define ENV_JOBS "WARPCHECK_JOBS"
-#define ENV_STRICT "WARPCHECK_STRICT"
-// These are set only if the user gave the option.
-#define ENV_DEVICES "WARPCHECK_DEVICES"
-#define ENV_ARCH "WARPCHECK_ARCH"                   // 80 for sm_80
-#define ENV_DEVICE_MEMORY "WARPCHECK_DEVICE_MEMORY" // in bytes
 
 enum counter {
     COUNTER_LAUNCH, // the number of the launch that is running, or 0
@@ -31,11 +24,13 @@ enum counter {
     COUNTER_CAPACITY = 1 << 20,
 };
 
-// A kernel has a run of counters: its launches, then the launches that each check covered.
+// A kernel has a run of counters.
 enum {
-    KERNEL_DEEP_LAUNCHES = 1 + CHECK_COUNT, // that a GPU handed over to the CPU engine
-    KERNEL_DEEP_BLOCKS,                     // that ran to their end there
-    KERNEL_DEEP_BLOCKS_OF,                  // that those launches had
+    KERNEL_LAUNCHES,
+    KERNEL_CHECKED, // the first of one for each check: the launches that it covered
+    KERNEL_DEEP_LAUNCHES = KERNEL_CHECKED + CHECK_COUNT, // that a GPU handed over to the CPU engine
+    KERNEL_DEEP_BLOCKS,                                  // that ran to their end there
+    KERNEL_DEEP_BLOCKS_OF,                               // that those launches had
     KERNEL_COUNTERS,
 };
 

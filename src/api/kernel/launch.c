@@ -47,15 +47,15 @@ static uint32_t counters_of(struct function *function, bool is_admitted) {
 }
 
 static void count_launch(uint32_t counters, unsigned covering_checks) {
-    ++*link_counter(counters);
+    ++*link_counter(counters + KERNEL_LAUNCHES);
     EACH_BIT(check, covering_checks)
-        ++*link_counter(counters + 1 + check);
+        ++*link_counter(counters + KERNEL_CHECKED + check);
 }
 
 // A launch that could not be run to its end was not checked.
 static void uncount_checks(struct run *run, unsigned checks_lost) {
     EACH_BIT(check, run->covering_checks & checks_lost)
-        --*link_counter(run->counters + 1 + check);
+        --*link_counter(run->counters + KERNEL_CHECKED + check);
     run->covering_checks &= ~checks_lost;
 }
 

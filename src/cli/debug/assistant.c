@@ -2,8 +2,8 @@
 
 #include "cli/collector.h"
 #include "cli/commands.h"
+#include "cli/environment.h"
 #include "cli/run.h"
-#include "cli/spawn.h"
 #include "debug/protocol.h"
 #include "report/printer.h"
 
