@@ -87,11 +87,12 @@ static bool code_message(struct codec *c, struct message *message) {
 
 void wire_write(const struct message *message, struct text *out) {
     struct message copy = *message;
-    struct text body = {0};
-    code_message(&(struct codec){.out = &body}, &copy);
-    number(&(struct codec){.out = out}, body.length, 4);
-    text_append(out, body.bytes, body.length);
-    text_deinit(&body);
+    struct codec codec = {.out = out};
+    size_t start = out->length;
+    number(&codec, 0, sizeof(uint32_t));
+    code_message(&codec, &copy);
+    uint32_t size = (uint32_t)(out->length - start - sizeof size);
+    memcpy(out->bytes + start, &size, sizeof size);
 }
 
 enum wire_status wire_read(struct cursor *in, struct arena *arena, struct message *message) {
