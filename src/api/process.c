@@ -19,12 +19,6 @@ bool process_has_shut_down(void) {
     return phase == SHUT_DOWN;
 }
 
-static void report_exhaustion(void) {
-    alloc_on_exhaustion = NULL;
-    link_send(&(struct message){MESSAGE_REFUSAL,
-                                .text = "out of memory; try a smaller input, or fewer --checks"});
-}
-
 static void after_fork_in_child(void) {
     api_lock_reset();
     link_forget();
@@ -61,7 +55,7 @@ __attribute__((destructor)) static void finish(void) {
 
 static void start(void) {
     link_open();
-    alloc_on_exhaustion = report_exhaustion;
+
     checks_init(settings_get()->checks, settings_get()->is_strict);
     debug_start();
     builtin_find_more = device_runtime_find;

@@ -28,22 +28,27 @@ struct run {
     uint64_t rests_until;
 };
 
+// Kernels of one name share their counters, however often their code is loaded.
 static uint32_t announce(const struct function *function, const char *note) {
-    uint32_t counters = link_new_counters(KERNEL_COUNTERS);
-    link_send(&(struct message){MESSAGE_KERNEL, counters, function->name, note});
-    return counters;
+    static struct map announced;
+    struct text key = {0};
+    text_printf(&key, "%s %s", function->name, note ?: "");
+    void **place = map_place_string(&announced, key.bytes);
+    text_deinit(&key);
+    if (!*place) {
+        uint32_t counters = link_new_counters(KERNEL_COUNTERS);
+        link_send(&(struct message){MESSAGE_KERNEL, counters, function->name, note});
+        *place = (void *)(uintptr_t)counters;
+    }
+    return (uint32_t)(uintptr_t)*place;
 }
 
 // Launches that a filter leaves out are counted apart, under a note that says so.
 static uint32_t counters_of(struct function *function, bool is_admitted) {
-    static struct map left_out;
-    if (is_admitted)
-        return function->counters
-                   ?: (function->counters = announce(function, library_caveat(function->library)));
-    void **place = map_place(&left_out, &function, sizeof function);
-    if (!*place)
-        *place = (void *)(uintptr_t)announce(function, FILTER_NOTE);
-    return (uint32_t)(uintptr_t)*place;
+    if (!is_admitted)
+        return announce(function, FILTER_NOTE);
+    return function->counters
+               ?: (function->counters = announce(function, library_caveat(function->library)));
 }
 
 static void count_launch(uint32_t counters, unsigned covering_checks) {

@@ -7,14 +7,15 @@
 #include "api/kernel/output.h"
 #include "api/stream/progress.h"
 
-static VEC(struct stream *) streams; // destroyed ones stay until their work has run
+static VEC(struct stream *) streams, retired; // the retired stay in both until their work has run
 static struct stream *legacy_streams[MAX_DEVICES];
 static pthread_key_t per_thread_key; // of an array by device
 
 static struct stream *add_stream(struct timeline *timeline, int device) {
     static uint64_t last_id;
     struct stream *stream = NEW(struct stream);
-    *stream = (struct stream){timeline, .device = device, ++last_id, context_current()};
+    *stream =
+        (struct stream){timeline, .device = device, ++last_id, context_current(), streams.count};
     vec_push(&streams, stream);
     return stream;
 }
@@ -40,15 +41,17 @@ static bool is_idle(const struct stream *stream) {
     return !stream->last || stream->last->is_done;
 }
 
-static void retire(struct stream *retired) {
-    if (retired->capture)
-        capture_forget_stream(retired);
-    retired->is_destroyed = true;
-    for (size_t i = streams.count; i--;) {
-        struct stream *stream = streams.items[i];
-        if (!stream->is_destroyed || !is_idle(stream))
+static void retire(struct stream *destroyed) {
+    if (destroyed->capture)
+        capture_forget_stream(destroyed);
+    vec_push(&retired, destroyed);
+    for (size_t i = retired.count; i--;) {
+        struct stream *stream = retired.items[i];
+        if (!is_idle(stream))
             continue;
-        streams.items[i] = vec_pop(&streams);
+        retired.items[i] = vec_pop(&retired);
+        struct stream *moved = streams.items[stream->index] = vec_pop(&streams);
+        moved->index = stream->index;
         timeline_destroy(stream->timeline);
         task_hold(&stream->last, NULL);
         map_deinit(&stream->attributes);
