@@ -2,7 +2,7 @@
 #include "check/checks.h"
 #include "check/taint/taint.h"
 #include "cpu/collective.h"
-#include "cpu/scalar.h"
+#include "cpu/scalar/scalar.h"
 #include "cpu/wide.h"
 
 // One lane's view of an operation.

@@ -1,9 +1,9 @@
 // How stains pass between lanes in the tensor cores' instructions. They are followed cell by cell,
 // so that unwritten padding is silent as long as the rows and columns that it reaches are dropped.
-#include "cpu/matrix.h"
+#include "cpu/matrix/matrix.h"
 
 #include "check/taint/taint.h"
-#include "cpu/scalar.h"
+#include "cpu/scalar/scalar.h"
 
 // Finds the cause of each cell's stain, marked as computed; 0 for a clean cell.
 static void read_causes(const struct warp *warp, const struct op *op, unsigned first_source,

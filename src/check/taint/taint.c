@@ -2,7 +2,7 @@
 #include "check/taint/taint.h"
 
 #include "check/taint/definedness.h"
-#include "cpu/scalar.h"
+#include "cpu/scalar/scalar.h"
 
 struct block_taint {
     struct definedness *shared;
