@@ -10,7 +10,8 @@ struct stream {
     int priority, device;
     uint64_t id;
     CUcontext context;
-    bool is_legacy, is_destroyed;
+    size_t index; // in the list of all streams
+    bool is_legacy;
     struct map attributes; // they affect only speed
     // While it is being captured: the nodes that its next work will depend on.
     struct capture *capture;
