@@ -2,8 +2,11 @@
 
 #include "cli/paths.h"
 #include "finding/filter.h"
+#include "finding/heirs.h"
 #include "finding/settings.h"
 #include "finding/wire.h"
+
+#include <limits.h>
 
 #define TORCH_NO_CACHING "PYTORCH_NO_CUDA_MEMORY_CACHING"
 
@@ -11,9 +14,14 @@ void environment_set(struct environment *environment, const char *name, const ch
     vec_push(&environment->settings, arena_printf(&environment->arena, "%s=%s", name, value));
 }
 
+static void note_entry(struct environment *environment, const char *name, const char *entry) {
+    vec_push(&environment->entries, arena_printf(&environment->arena, "%s=%s", name, entry));
+}
+
 // Adds to a list with colons, after the user's entries, which may have to come first.
 static void append(struct environment *environment, const char *name, const char *value) {
     const char *old = getenv(name) ?: "";
+    note_entry(environment, name, value);
     if (!strstr(old, value))
         environment_set(environment, name,
                         *old ? arena_printf(&environment->arena, "%s:%s", old, value) : value);
@@ -49,6 +57,7 @@ static struct err *add_python_settings(struct environment *environment) {
     struct err *err = path_of_own_file(&environment->arena, "python", &hook);
     if (err)
         return err;
+    note_entry(environment, "PYTHONPATH", hook);
     if (!starts_with(old, hook))
         environment_set(environment, "PYTHONPATH",
                         *old ? arena_printf(&environment->arena, "%s:%s", hook, old) : hook);
@@ -86,7 +95,29 @@ struct err *environment_init(struct environment *environment, const struct optio
     return add_python_settings(environment);
 }
 
+static void add_name(struct text *names, const char *setting) {
+    char name[NAME_MAX];
+    snprintf(name, sizeof name, ":%.*s:", (int)strcspn(setting, "="), setting);
+    if (!strstr(names->bytes, name))
+        text_add(names, name + 1);
+}
+
+void environment_provide_for_heirs(struct environment *environment) {
+    struct text names = {0};
+    text_add(&names, ":");
+    EACH(entry, &environment->entries) {
+        add_name(&names, *entry);
+        vec_push(&environment->settings, arena_printf(&environment->arena, ENV_ADDS "%s", *entry));
+    }
+    EACH(setting, &environment->settings)
+        add_name(&names, *setting);
+    text_add(&names, ENV_KEEP);
+    environment_set(environment, ENV_KEEP, names.bytes + 1);
+    text_deinit(&names);
+}
+
 void environment_deinit(struct environment *environment) {
+    vec_deinit(&environment->entries);
     vec_deinit(&environment->settings);
     arena_deinit(&environment->arena);
 }

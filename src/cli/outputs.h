@@ -3,27 +3,34 @@
 #pragma once
 
 #include "cli/options.h"
+#include "cli/output_file.h"
 #include "report/report.h"
 
 struct output {
-    const char *path;
-    FILE *file;       // NULL if it was not asked for
-    bool is_stream;   // a pipe or terminal, which can only be added to
-    bool is_replaced; // `path` no longer leads to `file`
+    FILE *file; // a draft in memory; NULL if the output was not asked for
+    char *draft;
+    size_t length;
+    struct output_file target;
 };
 
+// It must not move while it is open.
 struct outputs {
     struct output files[OUTPUT_COUNT];
     struct arena arena;
 };
 
-// Call outputs_close even if it fails.
+// Changes no file's content. Call outputs_close even if it fails.
 struct err *outputs_open(struct outputs *outputs, const struct options *options,
                          const struct report *report);
-// Replaces the JSON in one step, so that a job that is killed leaves a whole file.
+// Says in each file that the run is unfinished, so that an earlier run's report cannot pass for
+// that of one which is killed.
+void outputs_begin(struct outputs *outputs, const struct report *report);
+// Brings the unfinished JSON up to date.
 void outputs_checkpoint(struct outputs *outputs, const struct report *report);
 // Writes every file but the log. A failure is added to the report, and the rest are still written.
 void outputs_save(struct outputs *outputs, struct report *report);
-bool output_make_empty(const struct output *output);
-// Fails if the log could not be written.
+// Saves what others have drafted, such as the log. A log that cannot be saved goes to stderr.
 struct err *outputs_close(struct outputs *outputs);
+static inline bool output_make_empty(const struct output *output) {
+    return output->file;
+}

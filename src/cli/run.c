@@ -2,13 +2,16 @@
 #include "cli/run.h"
 
 #include "cli/commands.h"
+#include "cli/spawn.h"
 #include "cli/supervisor.h"
 #include "report/printer.h"
 #include "report/suppressions.h"
 
+#include <errno.h>
 #include <signal.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
+#include <unistd.h>
 
 struct err *load_suppressions(struct report *report, const struct options *options) {
     struct err *err = NULL;
@@ -19,14 +22,26 @@ struct err *load_suppressions(struct report *report, const struct options *optio
 
 void print_report(const struct report *report, const struct outputs *outputs, FILE *otherwise) {
     FILE *log = outputs->files[OUTPUT_LOG].file;
-    if (log)
-        report_print(report, log, false);
-    if (!log || fflush(log) || ferror(log))
-        report_print(report, otherwise, stream_has_colour(otherwise));
+    report_print(report, log ?: otherwise, !log && stream_has_colour(otherwise));
+}
+
+// A caller that has closed stderr, or stopped reading it, does not want the text, and the status
+// still gives the verdict. Any other failure loses a report that was wanted.
+static struct err *print_on_stderr(const struct report *report) {
+    char *text = NULL;
+    size_t length = 0;
+    FILE *draft = open_memstream(&text, &length);
+    if (draft)
+        report_print(report, draft, stream_has_colour(stderr));
+    bool is_done = draft && !fclose(draft) &&
+                   (write_whole(STDERR_FILENO, text, length) || errno == EPIPE || errno == EBADF);
+    free(text);
+    return is_done ? NULL : err_create(ERR_OS, "cannot write the report: %s", strerror(errno));
 }
 
 struct err *run_init(struct run *run, struct options *options) {
     *run = (struct run){options, {.checks = options->checks}};
+    survive_signal(SIGPIPE);
     uint32_t rank = 0;
     if (ranks_detect(&rank, &run->report.rank_count))
         ranks_add(&run->report.ranks, rank);
@@ -94,9 +109,13 @@ static int check_program(struct options *options) {
         return give_up(err);
     }
     run_program(&run);
-    print_report(&run.report, &run.outputs, stderr);
+    if (run.outputs.files[OUTPUT_LOG].file)
+        print_report(&run.report, &run.outputs, stderr);
+    else
+        err = print_on_stderr(&run.report);
     bool has_errors = report_count(&run.report, true), was_refused = run.report.refusals.count;
-    if ((err = run_deinit(&run)) || was_refused)
+    err = run_deinit(&run) ?: err;
+    if (err || was_refused)
         return err ? give_up(err) : STATUS_CANNOT_CHECK;
     if (WIFSIGNALED(run.wait_status))
         return die_of(WTERMSIG(run.wait_status));

@@ -19,5 +19,5 @@ struct err *run_deinit(struct run *run);
 
 // Loads the suppressions that the options name.
 struct err *load_suppressions(struct report *report, const struct options *options);
-// To the log, or failing that to `otherwise`.
+// To the log, or if there is none to `otherwise`.
 void print_report(const struct report *report, const struct outputs *outputs, FILE *otherwise);

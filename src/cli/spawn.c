@@ -9,13 +9,26 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+static void do_nothing(int signal_number) {
+    (void)signal_number;
+}
+
+// Unlike ignoring a signal, handling it does not last through exec.
+void survive_signal(int signal_number) {
+    if (signal(signal_number, do_nothing) == SIG_IGN)
+        signal(signal_number, SIG_IGN);
+}
+
 static struct err *start(const char *path, char **command, const string_list *settings,
                          const struct inheritance *inheritance, pid_t *child) {
     int ends[2], failure = 0;
+    pid_t parent = getpid();
     if (pipe2(ends, O_CLOEXEC) || (*child = fork()) < 0)
         return err_create(ERR_OS, "cannot start %s: %s", command[0], strerror(errno));
     if (*child == 0) {
         prctl(PR_SET_PDEATHSIG, SIGKILL);
+        if (getppid() != parent)
+            raise(SIGKILL);
         sigaction(SIGCHLD, &inheritance->on_child, NULL);
         sigprocmask(SIG_SETMASK, &inheritance->blocked, NULL);
         EACH(setting, settings)
@@ -38,6 +51,7 @@ struct err *spawn_program(const struct options *options, const char *socket_name
                           const struct inheritance *inheritance, pid_t *child) {
     struct environment environment;
     struct err *err = environment_init(&environment, options, socket_name);
+    environment_provide_for_heirs(&environment);
     const char *path = path_of_program(&environment.arena, options->command[0]);
     if (!err && is_for_other_processor(path))
         err = err_create(ERR_UNSUPPORTED,

@@ -5,6 +5,9 @@
 
 #include <signal.h>
 
+// Makes the call that raises the signal fail instead, in this process but not in those it starts.
+void survive_signal(int signal_number);
+
 // What the program would have inherited had it been started directly.
 struct inheritance {
     sigset_t blocked;

@@ -4,23 +4,32 @@
 #include "cli/process_filter.h"
 #include "cli/progress.h"
 #include "cli/spawn.h"
+#include "cli/stragglers.h"
+#include "report/printable.h"
 #include "report/printer.h"
 
 #include <errno.h>
 #include <poll.h>
+#include <sys/resource.h>
 #include <sys/signalfd.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+// How long to wait for processes that show no sign of using CUDA, or that were told to stop.
+enum { GRACE_SECONDS = 2, LOOK_INTERVAL_MS = 100 };
+
 struct supervisor {
     struct run *run;
     struct collector collector;
+    struct stragglers stragglers;
     int signals;
     pid_t child; // 0 once it has ended
     pid_t first_process;
     bool has_news; // since the last checkpoint
     double next_checkpoint;
-    bool is_told_to_stop;
+    struct signalfd_siginfo last_signal;
+    bool has_late_signal; // it came after the program had ended
+    struct progress progress;
 };
 
 static int catch_signals(struct inheritance *inheritance) {
@@ -35,33 +44,52 @@ static int catch_signals(struct inheritance *inheritance) {
     return signalfd(-1, &caught, SFD_CLOEXEC | SFD_NONBLOCK);
 }
 
+// What the terminal sends, or the program sends to its group, has reached the group already. A
+// hang-up, though, goes to the session's leader alone.
+static void forward_signal(const struct supervisor *s, pid_t process) {
+    const struct signalfd_siginfo *info = &s->last_signal;
+    bool is_for_us_alone =
+        info->ssi_signo == SIGALRM || (info->ssi_signo == SIGHUP && getsid(0) == getpid());
+    bool is_for_group =
+        info->ssi_code == SI_KERNEL ? !is_for_us_alone : (pid_t)info->ssi_pid == s->first_process;
+    if (!is_for_group || (getpgid(process) != getpgrp() && (pid_t)info->ssi_pid != process))
+        kill(process, (int)info->ssi_signo);
+}
+
+static bool is_ignored(int signal_number) {
+    struct sigaction action;
+    return !sigaction(signal_number, NULL, &action) && action.sa_handler == SIG_IGN;
+}
+
 static void handle_signals(struct supervisor *s) {
     struct signalfd_siginfo info;
     while (read(s->signals, &info, sizeof info) == sizeof info) {
         if (info.ssi_signo == SIGCHLD || info.ssi_signo == SIGPIPE || info.ssi_signo == SIGXFSZ)
             continue;
-        s->is_told_to_stop = !s->child;
-        // What the terminal sends, or the program sends to its group, has reached it already.
-        if (s->child && info.ssi_code != SI_KERNEL && (pid_t)info.ssi_pid != s->child)
-            kill(s->child, (int)info.ssi_signo);
+        s->last_signal = info;
+        if (s->child)
+            forward_signal(s, s->child);
+        else
+            s->has_late_signal |= !is_ignored((int)info.ssi_signo);
     }
-    if (s->child && waitpid(s->child, &s->run->wait_status, WNOHANG) == s->child)
-        s->child = 0;
+    int status = 0;
+    for (pid_t ended; (ended = waitpid(-1, &status, WNOHANG)) > 0;) {
+        if (ended == s->child) {
+            s->run->wait_status = status;
+            s->child = 0;
+        }
+    }
 }
 
-// Returns false if there is nothing left to wait for.
-static bool wait_for_news(const struct supervisor *s, int timeout) {
+static void wait_for_news(const struct supervisor *s, int timeout) {
     VEC(struct pollfd) sources = {0};
     EACH(client, &s->collector.clients)
         if ((*client)->socket >= 0)
             vec_push(&sources, (struct pollfd){(*client)->socket, POLLIN, 0});
-    bool goes_on = s->child || (sources.count && !s->is_told_to_stop);
     vec_push(&sources, (struct pollfd){s->signals, POLLIN, 0});
     vec_push(&sources, (struct pollfd){s->collector.listener, POLLIN, 0});
-    if (goes_on)
-        poll(sources.items, sources.count, timeout);
+    poll(sources.items, sources.count, timeout);
     vec_deinit(&sources);
-    return goes_on;
 }
 
 static void note_news(void *context, const struct message *message,
@@ -91,18 +119,93 @@ static void checkpoint(struct supervisor *s) {
     s->next_checkpoint = start + (monotonic_seconds() - start) * REST_PER_WORK;
 }
 
-static void watch(struct supervisor *s) {
+// Waits for something to happen, for at most `timeout` if that is not -1, and deals with it.
+static void attend(struct supervisor *s, int timeout) {
     enum { RETRY_MS = 5 };
-    struct progress progress = {0};
     bool shows_progress = stream_is_terminal(stderr);
-    while (wait_for_news(s, s->has_news ? RETRY_MS : shows_progress ? PROGRESS_INTERVAL_MS : -1)) {
-        handle_signals(s);
-        collector_receive(&s->collector);
-        checkpoint(s);
-        if (shows_progress)
-            progress_update(&progress, &s->collector);
+    if (s->has_news)
+        timeout = RETRY_MS;
+    else if (shows_progress && timeout < 0)
+        timeout = PROGRESS_INTERVAL_MS;
+    wait_for_news(s, timeout);
+    handle_signals(s);
+    collector_receive(&s->collector);
+    checkpoint(s);
+    if (shows_progress)
+        progress_update(&s->progress, &s->collector);
+}
+
+static bool has_connection(const struct supervisor *s) {
+    EACH(client, &s->collector.clients)
+        if ((*client)->socket >= 0)
+            return true;
+    return false;
+}
+
+// Returns one that may use CUDA, if there is any.
+static const struct straggler *look_for_stragglers(struct supervisor *s) {
+    stragglers_find(&s->stragglers, &s->collector);
+    EACH(each, &s->stragglers.found)
+        if (each->may_use_cuda)
+            return each;
+    return NULL;
+}
+
+// A signal that ends a script is meant for the job that it started, too.
+static bool is_told_to_stop(const struct supervisor *s) {
+    return s->has_late_signal || (s->last_signal.ssi_signo && s->run->wait_status);
+}
+
+static void wait_for_stragglers(struct supervisor *s) {
+    double start = monotonic_seconds(), last_busy = start;
+    for (bool has_spoken = false; !is_told_to_stop(s); attend(s, LOOK_INTERVAL_MS)) {
+        const struct straggler *busy = has_connection(s) ? NULL : look_for_stragglers(s);
+        collector_receive(&s->collector); // from any that has just ended
+        if (busy || has_connection(s))
+            last_busy = monotonic_seconds();
+        else if (!s->stragglers.found.count || monotonic_seconds() > last_busy + GRACE_SECONDS)
+            return;
+        if (busy && !has_spoken && (has_spoken = last_busy > start + GRACE_SECONDS))
+            complain("waiting for process %d (%s), which the program left running", busy->pid,
+                     busy->name);
     }
-    progress_clear(&progress);
+}
+
+static void stop_stragglers(struct supervisor *s) {
+    if ((look_for_stragglers(s) || has_connection(s)) && !s->run->wait_status)
+        report_add_text(&s->run->report, MESSAGE_REFUSAL,
+                        "signal %u came before all that the program left running had ended",
+                        s->last_signal.ssi_signo);
+    EACH(each, &s->stragglers.found)
+        if (each->may_use_cuda)
+            forward_signal(s, each->pid);
+    double deadline = monotonic_seconds() + GRACE_SECONDS;
+    while ((look_for_stragglers(s) || has_connection(s)) && monotonic_seconds() < deadline)
+        attend(s, LOOK_INTERVAL_MS);
+    collector_receive(&s->collector);
+}
+
+// Each process that uses CUDA takes a descriptor. The program has kept the limit that it was given.
+static void allow_many_descriptors(void) {
+    struct rlimit limit;
+    if (!getrlimit(RLIMIT_NOFILE, &limit))
+        setrlimit(RLIMIT_NOFILE, &(struct rlimit){limit.rlim_max, limit.rlim_max});
+}
+
+static void watch(struct supervisor *s) {
+    allow_many_descriptors();
+    while (s->child)
+        attend(s, -1);
+    wait_for_stragglers(s);
+    if (is_told_to_stop(s))
+        stop_stragglers(s);
+    progress_clear(&s->progress);
+    EACH(each, &s->stragglers.found)
+        if (!each->may_use_cuda && !is_told_to_stop(s))
+            report_add_text(&s->run->report, MESSAGE_NOTE,
+                            "the program left %s running; any CUDA call that it makes from now on "
+                            "is not checked",
+                            each->name);
 }
 
 struct err *supervise(struct run *run) {
@@ -110,8 +213,8 @@ struct err *supervise(struct run *run) {
     struct supervisor s = {run, .signals = catch_signals(&inheritance)};
     if (s.signals < 0)
         return err_create(ERR_OS, "cannot watch for signals: %s", strerror(errno));
-    run->report.is_unfinished = true;
-    outputs_checkpoint(&run->outputs, &run->report);
+    outputs_begin(&run->outputs, &run->report);
+    stragglers_init(&s.stragglers);
     struct err *err = collector_init(&s.collector, &run->report)
                           ?: spawn_program(run->options, s.collector.name, &inheritance, &s.child);
     s.first_process = s.child;
@@ -124,7 +227,7 @@ struct err *supervise(struct run *run) {
     EACH(client, &s.collector.clients)
         run->saw_cuda |= !(*client)->is_ignored;
     collector_finish(&s.collector);
-    run->report.is_unfinished = false;
+    stragglers_deinit(&s.stragglers);
     close(s.signals);
     return err;
 }

@@ -121,13 +121,6 @@ void report_write_json(const struct report *report, FILE *out) {
     for (unsigned check = 0; check < CHECK_COUNT; check++)
         if (report->checks >> check & 1)
             json_array_append_new(checks, json_string(check_names[check]));
-    if (report->is_unfinished)
-        json_array_append_new(
-            refusals,
-            json_pack(
-                "{ss s[]}", "message",
-                "the run was killed or is still going, so this is only what it had found so far",
-                "sites"));
     json_t *root =
         json_pack("{si ss so so so so so}", "version", SAVED_FORMAT_VERSION, "engine",
                   report->on_gpu ? "gpu" : "cpu", "checks", checks, "findings",

@@ -1,6 +1,6 @@
 add_library(audit MODULE audit.c patch.c)
 set_target_properties(audit PROPERTIES OUTPUT_NAME warpcheck-audit)
-target_link_libraries(audit PRIVATE image ${CMAKE_DL_LIBS})
+target_link_libraries(audit PRIVATE finding image ${CMAKE_DL_LIBS})
 
 function(add_alias name soversion)
   add_library(${name} SHARED alias.c)

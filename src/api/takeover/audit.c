@@ -5,6 +5,7 @@
 // ours. This module runs in a namespace of its own, with its own C library.
 #include "api/takeover/patch.h"
 #include "base/vec.h"
+#include "finding/heirs.h"
 #include "image/compilers.h"
 #include "image/host_file.h"
 
@@ -52,6 +53,7 @@ AUDIT_ENTRY char *la_objsearch(const char *name, uintptr_t *cookie, unsigned fla
 AUDIT_ENTRY unsigned la_objopen(struct link_map *object, Lmid_t space, uintptr_t *cookie) {
     (void)cookie;
     const char *name = path_basename(object->l_name);
+    heirs_note_object(object, space);
     if (!strcmp(name, CORE_LIBRARY) && !core_functions.count)
         visit_functions(object->l_name, SHT_DYNSYM, note_core_function, object);
     else if (strcmp(name, CORE_LIBRARY) != 0 && !starts_with(name, "libcudart.so.12"))
@@ -81,11 +83,18 @@ AUDIT_ENTRY void la_activity(uintptr_t *cookie, unsigned flag) {
     }
 }
 
+AUDIT_ENTRY void la_preinit(uintptr_t *cookie) {
+    (void)cookie;
+    heirs_prepare();
+}
+
 AUDIT_ENTRY uintptr_t la_symbind64(Elf64_Sym *symbol, unsigned index, uintptr_t *from,
                                    uintptr_t *to, unsigned *flags, const char *name) {
     (void)index, (void)from, (void)to;
     *flags |= LA_SYMB_NOPLTENTER | LA_SYMB_NOPLTEXIT;
     // Another interposer that looks up the real function must get it, or the two would loop.
-    const void *hook = *flags & LA_SYMB_DLSYM ? NULL : map_get_string(&hooks, name);
-    return hook ? (uintptr_t)hook : compiler_binding(name, symbol->st_value);
+    uintptr_t address = compiler_binding(name, symbol->st_value);
+    if (*flags & LA_SYMB_DLSYM)
+        return address;
+    return (uintptr_t)map_get_string(&hooks, name) ?: heirs_binding(name, address);
 }
