@@ -1,5 +1,5 @@
 file(GLOB_RECURSE cli_sources CONFIGURE_DEPENDS *.c)
 add_executable(warpcheck ${cli_sources})
 target_compile_definitions(warpcheck PRIVATE WARPCHECK_VERSION="${PROJECT_VERSION}")
-target_link_libraries(warpcheck PRIVATE report image ptx debugger)
+target_link_libraries(warpcheck PRIVATE report image ptx twin)
 add_dependencies(warpcheck core audit cuda cudart cudart12)

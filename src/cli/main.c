@@ -1,3 +1,4 @@
+// The table of subcommands, and what they share.
 #include "cli/commands.h"
 #include "report/printable.h"
 

@@ -1,7 +1,12 @@
+# The command writes twins too, and has no engine.
+file(GLOB twin_sources CONFIGURE_DEPENDS twin/*.c)
+add_library(twin STATIC ${twin_sources})
+target_link_libraries(twin PUBLIC ptx)
+
 # "debug" is a keyword in lists of libraries.
-file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c *.S)
+file(GLOB sources CONFIGURE_DEPENDS *.c *.S)
 add_library(debugger STATIC ${sources})
-target_link_libraries(debugger PUBLIC cpu finding)
+target_link_libraries(debugger PUBLIC twin cpu finding)
 # gdb steps over code that has no lines.
 set_source_files_properties(bridge.S PROPERTIES COMPILE_OPTIONS -g0)
 

@@ -3,14 +3,10 @@
 #include "debug/protocol.h"
 #include "debug/twin/location.h"
 #include "finding/link.h"
+#include "finding/settings.h"
 
-static const char *twin_folder;
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct module_twin *_Atomic newest, *_Atomic last_found;
-
-void catalogue_init(const char *folder) {
-    twin_folder = xstrdup(folder);
-}
 
 static struct module_twin *search(const struct module *module) {
     struct module_twin *found = newest;
@@ -52,7 +48,7 @@ uint64_t catalogue_show_twin(struct twin *twin) {
     struct event answer = tell_gdb(EVENT_FIND_TWIN, twin->key, twin->size);
     twin_place(twin, answer.words[0]);
     if (answer.words[1]) {
-        struct err *err = twin_write(twin, twin_folder);
+        struct err *err = twin_write(twin, settings_get()->debug_folder);
         if (err)
             link_send(&(struct message){MESSAGE_NOTE, .text = err->text});
         else
@@ -66,19 +62,4 @@ struct module_twin *catalogue_show(const struct module *module) {
     struct module_twin *found = catalogue_find(module);
     catalogue_show_twin(&found->twin);
     return found;
-}
-
-struct twin *catalogue_host_twin(void) {
-    static const char TEXT[] = ".version 7.0 .target sm_50 .address_size 64\n"
-                               ".func warpcheck_stop() { ret; }\n";
-    static struct source_map source;
-    static struct twin twin;
-    if (!twin.ptx) {
-        struct ptx_module *ptx = NULL;
-        struct err *err = ptx_parse(TEXT, sizeof TEXT - 1, &ptx);
-        assert(!err);
-        source_map_init(&source, ptx);
-        twin_init(&twin, &source);
-    }
-    return &twin;
 }

@@ -11,17 +11,12 @@ struct module_twin {
     struct module_twin *next;
 };
 
-void catalogue_init(const char *folder);
-
 // Plans the twin, the first time. Any thread may call this.
 struct module_twin *catalogue_find(const struct module *module);
 // Also has gdb load it. Its address stays 0 if that fails, which gdb has then told the user.
 struct module_twin *catalogue_show(const struct module *module);
 
-// A twin of one empty function, in which host code is stopped after a failed call. gdb always
-// has it, so it is also where threadIdx and its like are found before any kernel is known.
-struct twin *catalogue_host_twin(void);
-// Returns its address, or 0.
+// The same for any twin. Returns its address, or 0.
 uint64_t catalogue_show_twin(struct twin *twin);
 
 static inline const struct outline *outline_of(const struct program *program) {

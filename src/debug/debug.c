@@ -4,6 +4,7 @@
 #include "debug/stops.h"
 #include "debug/wishes.h"
 #include "finding/link.h"
+#include "finding/settings.h"
 
 #include <errno.h>
 #include <signal.h>
@@ -26,7 +27,7 @@ static bool give_up(const char *what) {
 }
 
 bool debug_start(void) {
-    const char *folder = getenv(ENV_DEBUG_FOLDER);
+    const char *folder = settings_get()->debug_folder;
     uint64_t socket_number = folder ? tell_gdb(EVENT_HELLO, 0, 0).words[0] : 0;
     if (!socket_number)
         return false;
@@ -34,7 +35,6 @@ bool debug_start(void) {
         return give_up("cannot reserve addresses (lift any `ulimit -v`)");
     if (!server_start(socket_number))
         return give_up("cannot start the process that answers gdb");
-    catalogue_init(folder);
     tell_gdb(EVENT_SERVING, 0, 0);
     program_probes = &stop_probes;
     link_on_send = stop_for_message;

@@ -8,15 +8,13 @@
 
 #include "base/alloc.h"
 
-#define ENV_DEBUG_FOLDER "WARPCHECK_DEBUG_FOLDER"
-
 // clang-format off
 enum event_kind {       // words sent -> words answered
     EVENT_HELLO,        // -> the number in the name of gdb's socket
     EVENT_SERVING,      // the server has connected
     EVENT_FIND_TWIN,    // key, size -> address, whether it has yet to be written
     EVENT_TWIN_WRITTEN, // key
-    EVENT_HOST_FRAME,   // -> struct host_frame
+    EVENT_HOST_FRAME,   // -> struct host_registers
     EVENT_MESSAGE,      // whether it is an API error -> whether to stop
     EVENT_STOP_AT,      // address, enum stop_reason
 };
@@ -25,7 +23,7 @@ enum stop_reason { STOP_FINDING, STOP_HOST_FINDING, STOP_ENTRY, STOP_INTERRUPT, 
 
 enum request_kind {      // words sent -> words answered
     REQUEST_MAP,         // address, size of a twin -> whether that worked
-    REQUEST_SETTINGS,    // struct settings
+    REQUEST_SETTINGS,    // struct stop_settings
     REQUEST_BREAKPOINTS, // for each: number, address, whether it has a condition, code length, code
     REQUEST_WATCHES,     // for each: struct watch
     REQUEST_STOPPED,     // the numbers of the breakpoints that stopped in a twin

@@ -22,7 +22,7 @@ static struct {
 static const struct view_caller *host_caller(void) {
     if (!stage.knows_host) {
         struct event answer = tell_gdb(EVENT_HOST_FRAME, 0, 0);
-        memcpy(&stage.host.frame, answer.words, sizeof stage.host.frame);
+        memcpy(&stage.host.registers, answer.words, sizeof stage.host.registers);
         memory_open_to_host(true);
         stage.knows_host = true;
     }
@@ -44,7 +44,7 @@ enum launch_result stage_run(struct launch *launch, enum launch_result (*run)(st
     if (stage.knows_host)
         memory_open_to_host(false);
     // gdb is waiting for a thread that will not come back; `finish` already waits in the host.
-    uint64_t after_launch = stage.host.frame.rip;
+    uint64_t after_launch = stage.host.registers.rip;
     if (stage.last.pc && wishes.settings.is_stepping && after_launch &&
         !has_breakpoint(after_launch))
         tell_gdb(EVENT_STOP_AT, after_launch, STOP_THREAD_EXITED);
@@ -107,7 +107,7 @@ bool stage_visit(struct thread thread, uint64_t stub, enum stub_entry entry,
                  struct landing registers) {
     struct view_caller caller = *host_caller();
     if (stage.last.pc) {
-        caller.frame.rip = stage.last.pc;
+        caller.registers.rip = stage.last.pc;
         caller.record = stage.last.record;
         caller.identity = ((struct record *)view_alias(stage.last.record))->identity;
     }
@@ -151,17 +151,18 @@ void stage_stop(struct thread thread, enum stop_reason reason) {
 }
 
 void stage_stop_host(void) {
-    struct twin *twin = catalogue_host_twin();
+    struct twin *twin = twin_for_host();
     if (!catalogue_show_twin(twin))
         return;
     uint64_t stub = twin->outlines[0].address;
     struct event answer = tell_gdb(EVENT_HOST_FRAME, 0, 0);
     struct view_caller caller = {.identity = (uintptr_t)&answer};
-    memcpy(&caller.frame, answer.words, sizeof caller.frame);
+    memcpy(&caller.registers, answer.words, sizeof caller.registers);
     tell_gdb(EVENT_STOP_AT, stub + STUB_INSIDE, STOP_HOST_FINDING);
     bridge_enter(&(struct landing){stub + STUB_INSIDE, view_open_host(!stage.bank, &caller)});
-    if (wishes.settings.is_stepping && caller.frame.rip && !has_breakpoint(caller.frame.rip))
-        tell_gdb(EVENT_STOP_AT, caller.frame.rip, STOP_THREAD_EXITED);
+    if (wishes.settings.is_stepping && caller.registers.rip &&
+        !has_breakpoint(caller.registers.rip))
+        tell_gdb(EVENT_STOP_AT, caller.registers.rip, STOP_THREAD_EXITED);
 }
 
 bool stage_is_showing(void) {

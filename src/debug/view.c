@@ -105,7 +105,7 @@ static struct record *open_record(unsigned bank, uint32_t depth, const struct vi
     struct record *record = view_alias(RECORD_ADDRESS(bank, depth));
     record->identity = caller->identity - 1 - depth;
     record->caller = depth ? RECORD_ADDRESS(bank, depth - 1) : caller->record;
-    record->returns_to = caller->frame;
+    record->returns_to = caller->registers;
     return record;
 }
 

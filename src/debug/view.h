@@ -10,7 +10,7 @@
 
 // What the outermost frame of a view returns to.
 struct view_caller {
-    struct host_frame frame;
+    struct host_registers registers;
     uint64_t record, identity;
 };
 

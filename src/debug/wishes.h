@@ -4,7 +4,7 @@
 
 #include "debug/condition.h"
 
-struct settings {
+struct stop_settings {
     uint64_t breaks_on_launch, stops_every_warp;
     uint64_t is_stepping;     // a command that follows one thread is under way...
     uint64_t stepping_into;   // ...and is `step`, in the host thread with this ID
@@ -26,7 +26,7 @@ struct watch {
 enum { MAX_WISH_WORDS = 1 << 20, MAX_BREAKPOINTS = 1 << 16, MAX_WATCHES = 256 };
 
 extern struct wishes {
-    struct settings settings;
+    struct stop_settings settings;
     struct {
         struct breakpoint items[MAX_BREAKPOINTS]; // by address
         size_t count;

@@ -30,6 +30,7 @@ __attribute__((constructor)) static void read_once(void) {
         .driver = copy(ENV_DRIVER),
         .deep = copy(ENV_DEEP) ?: "",
         .has_uncached_torch = getenv(ENV_TORCH_UNCACHED) != NULL,
+        .debug_folder = copy(ENV_DEBUG_FOLDER),
     };
 }
 

@@ -15,6 +15,8 @@
 #define ENV_DRIVER "WARPCHECK_DRIVER"
 #define ENV_DEEP "WARPCHECK_DEEP"
 #define ENV_TORCH_UNCACHED "WARPCHECK_TORCH_UNCACHED"
+// Set only under warpcheck debug.
+#define ENV_DEBUG_FOLDER "WARPCHECK_DEBUG_FOLDER"
 
 enum { MAX_DEVICES = 16, DEFAULT_ARCHITECTURE = 80 };
 
@@ -29,6 +31,8 @@ struct settings {
     const char *driver;      // the real one's path; NULL if it is not set
     const char *deep;        // each --deep, ended by a tab
     bool has_uncached_torch; // it was warpcheck that turned PyTorch's caching allocator off
+
+    const char *debug_folder; // where twins are kept; NULL unless gdb started the program
 };
 
 const struct settings *settings_get(void);

@@ -4,7 +4,7 @@
 #include "cli/commands.h"
 #include "cli/environment.h"
 #include "cli/run.h"
-#include "debug/protocol.h"
+#include "finding/settings.h"
 #include "report/printer.h"
 
 #include <errno.h>

@@ -1,6 +1,6 @@
 // Writes the twins of a file's device code before it runs, so that breakpoints can be set in them.
 #include "cli/debug/assistant.h"
-#include "debug/catalogue.h"
+#include "debug/twin/twin.h"
 #include "finding/settings.h"
 #include "image/device_file.h"
 #include "image/image.h"
@@ -48,7 +48,7 @@ static void finish(struct writer *w) {
 
 void debug_write_host_twin(const char *folder, uint64_t address) {
     struct writer w = {folder, address};
-    write_twin(&w, catalogue_host_twin());
+    write_twin(&w, twin_for_host());
     finish(&w);
 }
 

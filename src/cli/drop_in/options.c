@@ -1,3 +1,4 @@
+// compute-sanitizer's options, as rows over those of a normal run.
 #include "cli/commands.h"
 #include "cli/drop_in/drop_in.h"
 #include "cli/process_filter.h"

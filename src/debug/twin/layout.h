@@ -26,7 +26,7 @@ struct builtins {
 };
 
 // The registers that survive a call, as the launching function has them.
-struct host_frame {
+struct host_registers {
     uint64_t rip, rsp, rbx, rbp, r12, r13, r14, r15;
 };
 
@@ -34,7 +34,7 @@ struct record {
     uint64_t identity; // gdb's frame address: lower for deeper calls, as on a stack
     uint64_t caller;   // its record
     uint64_t locals;   // the address of the frame's first slot in the local window
-    struct host_frame returns_to;
+    struct host_registers returns_to;
     uint64_t registers[]; // by number
 };
 

@@ -20,6 +20,10 @@ void twin_init(struct twin *twin, const struct source_map *source);
 void twin_place(struct twin *twin, uint64_t address);
 void twin_deinit(struct twin *twin);
 
+// host.c. A twin of one empty function, in which host code is stopped after a failed call. gdb
+// always has it, so it is also where threadIdx and its like are found before any kernel is known.
+struct twin *twin_for_host(void);
+
 // Writes FOLDER/KEY.s. Its opening comments list the twin's address and functions.
 struct err *twin_write(const struct twin *twin, const char *folder);
 

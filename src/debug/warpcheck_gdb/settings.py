@@ -1,4 +1,4 @@
-"""`set cuda ...`, and the engine's struct settings."""
+"""`set cuda ...`, and the engine's struct stop_settings."""
 
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
