@@ -7,6 +7,8 @@
 #include "image/host_file.h"
 #include "image/line_table.h"
 
+#define PTX_SECTION ".nv_debug_ptx_txt"
+
 enum { MAX_INLINING = 256 };
 
 struct line {
@@ -108,7 +110,7 @@ static void place_lines(struct recovery *r, const char *section_name) {
     EACH(row, &r->ptx_rows->rows) {
         // Only a cubin that is to be linked names its sections apart.
         if (!row->file || row->line - 1 >= r->lines.count ||
-            (strcmp(section_name, CUBIN_PTX_SECTION) != 0 && strcmp(row->file, section_name) != 0))
+            (strcmp(section_name, PTX_SECTION) != 0 && strcmp(row->file, section_name) != 0))
             continue;
         struct line *line = &r->lines.items[row->line - 1];
         const struct line_row *place = line_table_find(r->source_rows, row->address);
@@ -174,7 +176,7 @@ static struct text recover_unit(struct recovery r, const char *section_name, str
 }
 
 void cubin_recover_ptx(const void *cubin, size_t size, text_list *units) {
-    if (!memmem(cubin, size, CUBIN_PTX_SECTION, strlen(CUBIN_PTX_SECTION)))
+    if (!memmem(cubin, size, PTX_SECTION, strlen(PTX_SECTION)))
         return;
     // libelf wants memory that is aligned and that it may write to.
     char *bytes = memcpy(xcalloc(size, 1), cubin, size);
@@ -186,7 +188,7 @@ void cubin_recover_ptx(const void *cubin, size_t size, text_list *units) {
     struct recovery r = {&ptx_rows, &source_rows, section_bytes(section_named(elf, ".debug_str"))};
     for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
         const char *name = name_of_section(elf, section);
-        if (starts_with(name, CUBIN_PTX_SECTION))
+        if (starts_with(name, PTX_SECTION))
             vec_push(units, recover_unit(r, name, section_bytes(section)));
     }
     line_table_deinit(&ptx_rows);

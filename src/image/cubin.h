@@ -7,8 +7,6 @@
 #include "base/text.h"
 #include "base/vec.h"
 
-#define CUBIN_PTX_SECTION ".nv_debug_ptx_txt"
-
 typedef VEC(struct text) text_list;
 
 bool is_cubin(const void *image, size_t size);

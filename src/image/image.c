@@ -4,7 +4,7 @@
 #define DEVICE_RUNTIME_MARKER "_22_cuda_device_runtime_cu"
 #define UNIT_SEPARATOR "\n// warpcheck: the next unit to link\n"
 
-const void *image_unwrap(const void *image) {
+static const void *unwrap(const void *image) {
     const struct fatbin_wrapper *wrapper = as_fatbin_wrapper(image, IMAGE_SIZE_UNKNOWN);
     return wrapper ? wrapper->fatbin : image;
 }
@@ -155,7 +155,7 @@ static struct err *add_image(const void *image, size_t size, unsigned wanted,
     if (linked_parts(image, size))
         return add_linked(image, wanted, ptx);
     if (as_fatbin_wrapper(image, size))
-        image = image_unwrap(image);
+        image = unwrap(image);
     if (is_fatbin(image, size))
         return add_fatbin(image, size, wanted, ptx);
     if (is_cubin(image, size)) {
@@ -202,7 +202,7 @@ size_t image_size(const void *image) {
 unsigned image_oldest_of_kind(const void *image, enum fatbin_kind kind) {
     // The program's own code comes first; libcudadevrt, later, has PTX for the newest GPUs only.
     const void *const *parts = linked_parts(image, IMAGE_SIZE_UNKNOWN);
-    image = parts ? *parts : image_unwrap(image);
+    image = parts ? *parts : unwrap(image);
     fatbin_entries entries = {0};
     if (is_fatbin(image, IMAGE_SIZE_UNKNOWN))
         err_destroy(fatbin_read(image, IMAGE_SIZE_UNKNOWN, &entries));
@@ -214,14 +214,4 @@ unsigned image_oldest_of_kind(const void *image, enum fatbin_kind kind) {
 
 unsigned image_oldest_architecture(const void *image) {
     return image_oldest_of_kind(image, FATBIN_PTX) ?: image_oldest_of_kind(image, FATBIN_CUBIN);
-}
-
-bool image_entry_has_lines(const struct fatbin_entry *entry) {
-    struct text content = {0};
-    if (entry->kind == FATBIN_PTX || entry->kind == FATBIN_CUBIN)
-        err_destroy(fatbin_unpack(entry, &content));
-    const char *sign = entry->kind == FATBIN_PTX ? ".file" : CUBIN_PTX_SECTION;
-    bool has_lines = memmem(text_string(&content), content.length, sign, strlen(sign));
-    text_deinit(&content);
-    return has_lines;
 }

@@ -34,9 +34,3 @@ size_t image_size(const void *image);
 unsigned image_oldest_of_kind(const void *image, enum fatbin_kind kind);
 // That of the oldest PTX, or failing that of the oldest machine code.
 unsigned image_oldest_architecture(const void *image);
-
-// Whether an entry was built with -lineinfo or -G, in which case a cubin holds its PTX.
-bool image_entry_has_lines(const struct fatbin_entry *entry);
-
-// The fatbin that a wrapper refers to. Any other image is returned as it is.
-const void *image_unwrap(const void *image);

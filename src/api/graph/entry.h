@@ -38,7 +38,6 @@
         (make) ?: (use);                \
     })
 
-status graph_fill_command(const CUDA_MEMSET_NODE_PARAMS *parameters, struct command **command);
 status graph_copy_command(const struct copy *copy, struct command **command);
 // For the types of node whose parameters the two APIs lay out alike.
 status graph_common_command(CUgraphNodeParams *parameters, struct command **command);

@@ -16,6 +16,7 @@ status executable_create(CUgraphExec *handle, CUgraph graph, unsigned long long 
 status executable_destroy(CUgraphExec handle);
 status executable_launch(struct executable *executable, CUstream stream);
 
+// update.c
 // The executable's own copy of a node, which may then be changed.
 status executable_node(CUgraphExec handle, CUgraphNode source, struct node **node);
 // Takes over the reference to the command, even if it fails.

@@ -154,10 +154,6 @@ const struct ptx_module *library_ptx(const struct library *library) {
     return library->first->ptx;
 }
 
-unsigned library_architecture(const struct library *library) {
-    return library->first->ptx->architecture;
-}
-
 const char *library_caveat(const struct library *library) {
     return library->caveat;
 }

@@ -33,7 +33,6 @@ const char *library_caveat(const struct library *library); // for the coverage r
 // These need a library that has been loaded.
 bool library_has_kernel(const struct library *library, const char *name);
 const struct ptx_module *library_ptx(const struct library *library);
-unsigned library_architecture(const struct library *library);
 
 // Loads the function's library if need be, and sets its kernel.
 status function_load(struct function *function);

@@ -127,7 +127,7 @@ status virtual_memory_unreserve(CUdeviceptr address, size_t size) {
     return cudaSuccess;
 }
 
-status virtual_memory_check_properties(const CUmemAllocationProp *properties) {
+static status check_properties(const CUmemAllocationProp *properties) {
     if (!properties)
         return call_fail_null("prop");
     if (properties->type != CU_MEM_ALLOCATION_TYPE_PINNED)
@@ -155,7 +155,7 @@ static status add_physical(CUmemGenericAllocationHandle *handle, struct physical
 
 status virtual_memory_create(CUmemGenericAllocationHandle *handle, size_t size,
                              const CUmemAllocationProp *properties) {
-    TRY(virtual_memory_check_properties(properties));
+    TRY(check_properties(properties));
     TRY(check_size("size", size) ?: ANSWER(handle, 0));
     TRY(allocation_check_room(properties->location.id, OBJECT_DEVICE, size));
     int file = memfd_create("warpcheck device memory", MFD_CLOEXEC);

@@ -13,7 +13,6 @@ status virtual_memory_unreserve(CUdeviceptr address, size_t size);
 // Drops a reserved range's mappings, as it is freed.
 void virtual_memory_forget(struct object *object);
 
-status virtual_memory_check_properties(const CUmemAllocationProp *properties);
 status virtual_memory_create(CUmemGenericAllocationHandle *handle, size_t size,
                              const CUmemAllocationProp *properties);
 status virtual_memory_release(CUmemGenericAllocationHandle handle);

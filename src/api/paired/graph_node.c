@@ -19,7 +19,7 @@ status graph_copy_command(const struct copy *copy, struct command **command) {
     return copy_command(copy, command);
 }
 
-status graph_fill_command(const CUDA_MEMSET_NODE_PARAMS *p, struct command **command) {
+static status fill_command(const CUDA_MEMSET_NODE_PARAMS *p, struct command **command) {
     if (!p)
         return call_fail_null("nodeParams");
     size_t size = p->elementSize;
@@ -47,7 +47,7 @@ status graph_common_command(CUgraphNodeParams *p, struct command **command) {
         return call_fail_null("nodeParams");
     switch (p->type) {
     case CU_GRAPH_NODE_TYPE_EMPTY: return cudaSuccess;
-    case CU_GRAPH_NODE_TYPE_MEMSET: return graph_fill_command((void *)&p->memset, command);
+    case CU_GRAPH_NODE_TYPE_MEMSET: return fill_command((void *)&p->memset, command);
     case CU_GRAPH_NODE_TYPE_HOST: return host_function_command((void *)&p->host, command);
     case CU_GRAPH_NODE_TYPE_GRAPH:
         return nest_child_command(p->graph.graph, p->graph.ownership, command);
@@ -123,14 +123,14 @@ PAIRED_CALLS(GraphKernelNodeCopyAttributes, (CUgraphNode handle, CUgraphNode sou
 
 // Where the driver's call has a context as well, it comes last and is not needed.
 PAIRED_CALLS(GraphAddMemsetNode, (NODE_PLACE, const CUDA_MEMSET_NODE_PARAMS *p),
-             ADD_NODE(graph_fill_command(p, &command)))
+             ADD_NODE(fill_command(p, &command)))
 PAIRED_CALLS(GraphMemsetNodeGetParams, (CUgraphNode handle, CUDA_MEMSET_NODE_PARAMS *p),
              WITH_NODE_OF(MEMSET, handle, ANSWER(p, fill_of(node->command))))
 PAIRED_CALLS(GraphMemsetNodeSetParams, (CUgraphNode handle, const CUDA_MEMSET_NODE_PARAMS *p),
-             SET_NODE(graph_fill_command(p, &command)))
+             SET_NODE(fill_command(p, &command)))
 PAIRED_CALLS(GraphExecMemsetNodeSetParams,
              (CUgraphExec executable, CUgraphNode handle, const CUDA_MEMSET_NODE_PARAMS *p),
-             SET_EXECUTABLE_NODE(graph_fill_command(p, &command)))
+             SET_EXECUTABLE_NODE(fill_command(p, &command)))
 
 PAIRED_CALLS(GraphAddHostNode, (NODE_PLACE, const CUDA_HOST_NODE_PARAMS *p),
              ADD_NODE(host_function_command(p, &command)))

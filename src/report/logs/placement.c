@@ -1,3 +1,4 @@
+// Finds the address in a binary that a frame of a log stands for.
 #include "base/libraries.h"
 #include "report/logs/resolver.h"
 

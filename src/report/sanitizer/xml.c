@@ -1,3 +1,4 @@
+// The report as compute-sanitizer's XML, which also serves as its suppressions.
 #include "finding/pattern.h"
 #include "report/printable.h"
 #include "report/sanitizer/output.h"

@@ -1,1 +1,0 @@
-#include "cpu/matrix/matrix.h"
