@@ -204,6 +204,7 @@ STAND_IN_PACKAGES = {
     "cupy/__init__.py": "from cupy import cuda",
     "cupy/cuda/__init__.py": "from . import compiler\nset_allocator = print",
     "cupy/cuda/compiler.py": "_compile_module_with_cache = print",
+    "numba/__init__.py": "",
     "numba/cuda/__init__.py": "from .decorators import jit",
     "numba/cuda/decorators.py": "class config: CUDA_DEBUGINFO_DEFAULT = 0\n"
     "def jit(**options): print(options.get('lineinfo'))",
@@ -221,7 +222,8 @@ def test_python_libraries_are_set_up(tmp_path):
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).write_text(text)
     settings = {"PYTHONPATH": str(tmp_path), "XDG_CACHE_HOME": str(tmp_path)}
-    run = check(sys.executable, tmp_path / "script.py", env=settings)
+    # Outside the virtual environment, where the real packages may be.
+    run = check(Path(sys.executable).resolve(), tmp_path / "script.py", env=settings)
     (saved,) = tmp_path.glob("warpcheck/sources/*")
     assert saved.read_text() == "made up"
     assert run.stdout.splitlines() == [
