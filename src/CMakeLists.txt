@@ -1,4 +1,4 @@
-# One library for each folder. What it links to is all that it may use.
+# One library for each folder. docs/architecture.md says which others each may use.
 function(add_layer name)
   cmake_parse_arguments(PARSE_ARGV 1 layer "" "" "USES")
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${name}/*.c)
