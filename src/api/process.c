@@ -14,6 +14,7 @@
 #include "finding/settings.h"
 
 static enum { UNSTARTED, STARTED, RUNNING, SHUT_DOWN, FORKED } phase;
+static bool has_used_device; // asking for a version does not
 
 bool process_has_shut_down(void) {
     return phase == SHUT_DOWN;
@@ -24,7 +25,7 @@ static void after_fork_in_child(void) {
     link_forget();
     debug_forget();
     guard_lift_all();
-    phase = FORKED;
+    phase = has_used_device ? FORKED : UNSTARTED;
 }
 
 // The real runtime shuts down in an exit handler that dates from its first use, so static objects
@@ -70,6 +71,7 @@ status process_admit(enum call_needs needs) {
         link_open();
         *link_counter(COUNTER_FINISHED) = 1;
     }
+    has_used_device = has_used_device || !strstr(call_name(), "GetVersion");
     if (needs == NEEDS_NOTHING)
         return cudaSuccess;
     if (phase == FORKED)
