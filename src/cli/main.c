@@ -1,8 +1,11 @@
 // The table of subcommands, and what they share.
 #include "cli/commands.h"
+#include "cli/spawn.h"
 #include "report/printable.h"
 
 #include <errno.h>
+#include <fcntl.h>
+#include <unistd.h>
 
 static const struct command {
     const char *name, *arguments, *summary;
@@ -81,7 +84,17 @@ static int dispatch(int argc, char **argv) {
     return run_command(argc, argv);
 }
 
+// A file of ours must not take the place of a closed standard descriptor. Its stand-in is as
+// useless as a closed one, and is not passed on.
+static void reserve_standard_descriptors(void) {
+    for (int descriptor = STDIN_FILENO; descriptor <= STDERR_FILENO; descriptor++)
+        if (fcntl(descriptor, F_GETFD) < 0)
+            open("/", O_PATH | O_CLOEXEC);
+}
+
 int main(int argc, char **argv) {
+    reserve_standard_descriptors();
+    survive_signal(SIGXFSZ);
     int status = dispatch(argc, argv);
     if ((fflush(stdout) || ferror(stdout)) && status != STATUS_CANNOT_CHECK)
         return give_up(err_create(ERR_OS, "cannot write to standard output: %s", strerror(errno)));

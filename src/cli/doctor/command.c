@@ -5,7 +5,6 @@
 #include "cli/paths.h"
 #include "report/printer.h"
 
-#include <errno.h>
 #include <unistd.h>
 
 static struct err *set_json(struct options *options, const char *path) {
@@ -22,15 +21,10 @@ static struct err *write_results(const struct examination *e, const struct optio
     examination_print(e, stdout, stream_has_colour(stdout));
     struct outputs outputs;
     struct err *err = outputs_open(&outputs, options, &(struct report){0});
-    struct output *json = &outputs.files[OUTPUT_JSON];
-    if (!err && json->file) {
-        bool is_empty = output_make_empty(json);
-        examination_write_json(e, json->file);
-        if (!is_empty || fflush(json->file) || ferror(json->file))
-            err = err_create(ERR_OS, "cannot write %s: %s", path, strerror(errno));
-    }
-    err_destroy(outputs_close(&outputs));
-    return err;
+    if (!err && path)
+        examination_write_json(e, outputs.files[OUTPUT_JSON].file);
+    struct err *closing = outputs_close(&outputs);
+    return err ?: closing;
 }
 
 static int examine(struct options *options) {
