@@ -1,20 +1,10 @@
-"""Small cases, many to a file. Each is a namespace that ends in CASE(name); see case.cuh."""
+"""Each faulty case is found, and its corrected twin is silent."""
 
-import re
 from pathlib import Path
 
 import pytest
-from harness import MODES, PROGRAMS, assert_clean, assert_matches_marks, build, check
-
-
-def cases(folder):
-    for source in sorted((PROGRAMS / folder).glob("*.cu")):
-        lines = []
-        for number, line in enumerate(source.read_text().splitlines(), 1):
-            lines.append((number, line))
-            if match := re.match(r"CASE\((\w+)\)", line):
-                yield pytest.param(source, match[1], lines, id=f"{source.stem}-{match[1]}")
-                lines = []
+from case_files import cases
+from harness import MODES, assert_clean, assert_matches_marks, build, check
 
 
 @pytest.mark.parametrize("mode", MODES)

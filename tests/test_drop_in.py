@@ -5,9 +5,8 @@ from xml.etree import ElementTree
 
 import pytest
 from harness import LIBRARIES, line_of
-from workflows import FAULTS, faults, warpcheck
+from workflows import EVERYTHING, FAULTS, faults, warpcheck
 
-EVERYTHING = ["uninit", "overrun", "race", "mask", "api", "leak"]
 OVERRUN = "Invalid __global__ write of size 4 bytes"
 API_ERROR = (
     'Program hit cudaErrorInvalidDevice (error 101) due to "invalid device ordinal" '

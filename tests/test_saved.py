@@ -11,9 +11,8 @@ from xml.etree import ElementTree
 import jsonschema
 import pytest
 from harness import TIMEOUT, WARPCHECK, line_of, started
-from workflows import FAULTS, FOLDER, faults, warpcheck
+from workflows import EVERYTHING, FAULTS, FOLDER, faults, warpcheck
 
-EVERYTHING = ["uninit", "overrun", "race", "mask", "api", "leak"]
 FIRST_RELEASE = FOLDER / "first_release.json"
 
 

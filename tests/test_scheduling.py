@@ -3,8 +3,8 @@
 import re
 
 import pytest
+from case_files import cases
 from harness import LIBRARIES, MODES, PROGRAMS, assert_clean, assert_matches_marks, build, check
-from test_cases import cases
 
 LINKED = f" -rdc=true -Xlinker {LIBRARIES}/gpu/libcuda.so.1"  # for its soname and symbols
 

@@ -4,9 +4,8 @@ import json
 
 import pytest
 from harness import check, line_of
-from workflows import FAULTS, faults, warpcheck
+from workflows import EVERYTHING, FAULTS, faults, warpcheck
 
-EVERYTHING = ["uninit", "overrun", "race", "mask", "api", "leak"]
 KINDS = {"uninit", "out-of-bounds", "race", "warp-mask", "api-error", "leak"}
 
 

@@ -7,6 +7,8 @@ from harness import PROGRAMS, TIMEOUT, WARPCHECK, build
 
 FOLDER = PROGRAMS / "workflows"
 FAULTS = FOLDER / "faults.cu"
+# The faults that the program can be asked for.
+EVERYTHING = ["uninit", "overrun", "race", "mask", "api", "leak"]
 
 
 def faults():
