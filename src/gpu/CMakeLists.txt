@@ -21,4 +21,4 @@ target_link_options(gpu_driver PRIVATE -Wl,-z,defs -Wl,-z,nodelete -Wl,-Bsymboli
 
 add_library(gpu_audit MODULE audit.c)
 set_target_properties(gpu_audit PROPERTIES OUTPUT_NAME warpcheck-gpu-audit)
-target_link_libraries(gpu_audit PRIVATE image ${CMAKE_DL_LIBS})
+target_link_libraries(gpu_audit PRIVATE finding image ${CMAKE_DL_LIBS})
