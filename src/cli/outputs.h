@@ -31,6 +31,3 @@ void outputs_checkpoint(struct outputs *outputs, const struct report *report);
 void outputs_save(struct outputs *outputs, struct report *report);
 // Saves what others have drafted, such as the log. A log that cannot be saved goes to stderr.
 struct err *outputs_close(struct outputs *outputs);
-static inline bool output_make_empty(const struct output *output) {
-    return output->file;
-}

@@ -30,7 +30,6 @@ typedef VEC(struct report_entry *) report_entries;
 struct report {
     unsigned checks;
     bool on_gpu;
-    bool is_unfinished;          // the program is still running
     uint8_t exit_status, signal; // how the program ended
     rank_list ranks;             // that this report speaks for, in a job of
     uint32_t rank_count;

@@ -16,6 +16,9 @@ if TYPE_CHECKING:
     from types import FrameType, ModuleType
     from typing import Any
 
+MAX_SAVED_FILES = 2000
+MAX_SAVED_BYTES = 64 << 20
+
 
 def program_files() -> Iterator[str]:
     """Those of the calls in progress, then those of the modules that are not installed packages."""
@@ -44,19 +47,48 @@ def origin_of(source: str) -> tuple[str, int]:
 
 
 def save(source: str) -> str:
+    import contextlib
     import hashlib
 
-    cache = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
+    cache = os.environ.get("XDG_CACHE_HOME", "")
+    cache = cache if os.path.isabs(cache) else os.path.expanduser("~/.cache")
     folder = os.path.join(cache, "warpcheck", "sources")
-    path = os.path.join(folder, hashlib.sha256(source.encode()).hexdigest()[:16] + ".cu")
-    try:
-        os.makedirs(folder, exist_ok=True)
-        if not os.path.exists(path):
-            with open(path, "w", encoding="utf-8") as file:
-                file.write(source)
-    except OSError:
-        pass  # reports then give the line without quoting it
+    content = source.encode(errors="replace")
+    path = os.path.join(folder, hashlib.sha256(content).hexdigest()[:16] + ".cu")
+    # Without the file, reports give the line and do not quote it. Without a home, ~ stays as it is.
+    with contextlib.suppress(OSError):
+        if os.path.exists(path):
+            os.utime(path)
+        elif os.path.isabs(folder):
+            os.makedirs(folder, 0o700, exist_ok=True)
+            os.chmod(folder, 0o700)
+            write_whole(path, content)
+            prune(folder)
     return path
+
+
+def write_whole(path: str, content: bytes) -> None:
+    """Neither a full disk nor another run may leave a part of it under that name."""
+    import tempfile
+
+    descriptor, partial = tempfile.mkstemp(dir=os.path.dirname(path))
+    try:
+        with open(descriptor, "wb") as file:
+            file.write(content)
+        os.replace(partial, path)
+    except OSError:
+        os.remove(partial)
+        raise
+
+
+def prune(folder: str) -> None:
+    """Keeps the sources that were used last."""
+    files = sorted(os.scandir(folder), key=lambda each: each.stat().st_mtime_ns, reverse=True)
+    total = 0
+    for number, file in enumerate(files):
+        total += file.stat().st_size
+        if number >= MAX_SAVED_FILES or total > MAX_SAVED_BYTES:
+            os.remove(file)
 
 
 def name_cupy_sources(compiler: Any) -> None:
