@@ -24,6 +24,11 @@ static inline const char *text_string(const struct text *text) {
     return text->bytes ? text->bytes : "";
 }
 
+// Empties it, and keeps its room.
+static inline void text_clear(struct text *text) {
+    text_drop_front(text, text->length);
+}
+
 // A number with its thousands grouped, as in printf("%s", GROUPED(4000)).
 struct grouped {
     char digits[28];
@@ -31,6 +36,7 @@ struct grouped {
 struct grouped text_grouped(uint64_t number);
 #define GROUPED(number) (text_grouped(number).digits)
 #define PLURAL(count) ((count) == 1 ? "" : "s")
+#define PLURAL_ES(count) ((count) == 1 ? "" : "es")
 
 // "a" or "an", as the number is spoken.
 const char *text_article(uint64_t number);

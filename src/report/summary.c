@@ -70,7 +70,7 @@ static void put_gpu_gaps(struct printer *p, const struct report *report) {
     }
     if (launches) {
         put(p, PLAIN, "  %s launch%s of %s kernel%s ran unchecked", GROUPED(launches),
-            launches == 1 ? "" : "es", GROUPED(kernels), PLURAL(kernels));
+            PLURAL_ES(launches), GROUPED(kernels), PLURAL(kernels));
         end_line(p);
         put_kernel_notes(p, report, true);
     }
@@ -78,7 +78,7 @@ static void put_gpu_gaps(struct printer *p, const struct report *report) {
     if (deep_checks && all.launches) {
         put_checks(p, "  ", deep_checks);
         put(p, PLAIN, ": checked on the CPU engine in %s of %s launch%s (%s of %s blocks)",
-            GROUPED(all.deep_launches), GROUPED(all.launches), all.launches == 1 ? "" : "es",
+            GROUPED(all.deep_launches), GROUPED(all.launches), PLURAL_ES(all.launches),
             GROUPED(all.deep_blocks), GROUPED(all.deep_blocks_of));
         if (all.deep_launches < all.launches || all.deep_blocks < all.deep_blocks_of)
             put(p, PLAIN, "; --deep all checks the rest");
@@ -112,7 +112,7 @@ void put_coverage(struct printer *p, const struct report *report) {
     EACH(kernel, &report->kernels)
         launches += (*kernel)->launches;
     put(p, PLAIN, "%s launch%s of %s kernel%s on the %s engine", GROUPED(launches),
-        launches == 1 ? "" : "es", GROUPED(report->kernels.count), PLURAL(report->kernels.count),
+        PLURAL_ES(launches), GROUPED(report->kernels.count), PLURAL(report->kernels.count),
         report->on_gpu ? "GPU" : "CPU");
     if (report->ranks.count) {
         text_add(&p->out, ", in ");

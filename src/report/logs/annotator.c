@@ -5,7 +5,7 @@ enum { LONGEST_LINE = 1 << 20 };
 
 // Removes colour codes, and turns NULs and non-breaking spaces into blanks.
 static void copy_plain(struct text *plain, const char *start, const char *end) {
-    text_drop_front(plain, plain->length);
+    text_clear(plain);
     text_append(plain, start, (size_t)(end - start));
     char *kept = plain->bytes;
     for (const char *c = plain->bytes, *stop = c + plain->length; c < stop; c++) {
@@ -35,7 +35,7 @@ static void annotate(struct annotator *a, FILE *out) {
     if (is_annotated)
         return;
     EACH(frame, &a->reader.frames) {
-        text_drop_front(note, note->length);
+        text_clear(note);
         resolver_describe(&a->resolver, frame, a->reader.program, note);
         if (note->length)
             fprintf(out, ANNOTATION_MARK "%s", note->bytes);

@@ -95,7 +95,7 @@ static bool finish_frame(struct frame_reader *reader, char *line) {
     if (!half)
         return false;
     reader->uses_two_lines = true;
-    text_drop_front(&reader->finished_name, reader->finished_name.length);
+    text_clear(&reader->finished_name);
     text_add(&reader->finished_name, half->name);
     vec_push(&reader->frames,
              (struct log_frame){FORM_SANITIZER, trimmed(module), reader->finished_name.bytes,

@@ -60,7 +60,7 @@ bool frames_read_gdb(struct frame_reader *reader, char *line, const char *next_l
     const char *library = starts_with(end, " () from ")              ? end + strlen(" ()")
                           : !end[3] && strstr(next_line, "   from ") ? strstr(next_line, " from ")
                                                                      : NULL;
-    text_drop_front(&reader->library, reader->library.length);
+    text_clear(&reader->library);
     text_add(&reader->library, library ? library + strlen(" from ") : "");
     frame.module = trimmed(reader->library.bytes);
     *end = '\0';

@@ -169,7 +169,7 @@ void resolver_describe(struct resolver *resolver, const struct log_frame *frame,
     else if (out->length == start)
         add_demangled(resolver, frame->name, out);
     resolver->may_follow_signal = is_system_library(module->name);
-    text_drop_front(&resolver->last_name, resolver->last_name.length);
+    text_clear(&resolver->last_name);
     text_add(&resolver->last_name, frame->name);
     resolver->last_address = frame->address;
 }
