@@ -49,10 +49,12 @@ uint64_t catalogue_show_twin(struct twin *twin) {
     twin_place(twin, answer.words[0]);
     if (answer.words[1]) {
         struct err *err = twin_write(twin, settings_get()->debug_folder);
-        if (err)
+        if (err) {
+            twin_place(twin, 0); // nothing is mapped, so its kernels must run past gdb
             link_send(&(struct message){MESSAGE_NOTE, .text = err->text});
-        else
+        } else {
             tell_gdb(EVENT_TWIN_WRITTEN, twin->key, 0);
+        }
         err_destroy(err);
     }
     return twin->address;

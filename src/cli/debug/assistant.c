@@ -8,7 +8,9 @@
 #include "report/printer.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <ftw.h>
+#include <limits.h>
 #include <poll.h>
 #include <signal.h>
 #include <unistd.h>
@@ -72,6 +74,8 @@ static void end_run(struct assistant *a) {
         put_summary(&printer, &a->run.report);
         printer_finish(&printer, stdout);
         outputs_save(&a->run.outputs, &a->run.report);
+        if (a->options.output_paths[OUTPUT_LOG])
+            print_report(&a->run.report, &a->run.outputs, stdout);
     }
     print_error(run_deinit(&a->run));
 }
@@ -135,12 +139,28 @@ static int remove_entry(const char *path, const struct stat *status, int type, s
     return remove(path);
 }
 
+// Twins take far more at times, but a disk that is full already is best named before gdb starts.
+static bool has_room(struct arena *arena, const char *folder) {
+    enum { LEAST_BYTES = 1 << 20 };
+    char *path = arena_printf(arena, "%s/XXXXXX", folder);
+    int file = mkstemp(path);
+    int failure = file < 0 ? errno : posix_fallocate(file, 0, LEAST_BYTES);
+    close(file);
+    unlink(path);
+    errno = failure;
+    return !failure;
+}
+
 static struct err *make_folder(struct assistant *a) {
-    a->folder = arena_printf(&a->options.arena, "%s/warpcheck-XXXXXX", getenv("TMPDIR") ?: "/tmp");
-    if (!mkdtemp(a->folder))
-        return err_create(ERR_OS,
-                          "cannot create %s: %s; set TMPDIR to a folder that can be written",
-                          a->folder, strerror(errno));
+    const char *chosen = *(getenv("TMPDIR") ?: "") ? getenv("TMPDIR") : "/tmp";
+    char parent[PATH_MAX];
+    // gdb changes directory, knows a file by its real path, and reads our answers by the line.
+    if (realpath(chosen, parent))
+        a->folder = mkdtemp(arena_printf(&a->options.arena, "%s/warpcheck-XXXXXX",
+                                         strchr(parent, '\n') ? "/tmp" : parent));
+    if (!a->folder || chmod(a->folder, S_IRWXU) || !has_room(&a->options.arena, a->folder))
+        return err_create(ERR_OS, "cannot write in %s: %s; set TMPDIR to a folder with room",
+                          chosen, strerror(errno));
     return NULL;
 }
 
@@ -154,10 +174,9 @@ static struct err *prepare(struct assistant *a, int argc, char **argv) {
 struct err *debug_check_options(int argc, char **argv) {
     struct assistant a = {0};
     struct err *err = prepare(&a, argc, argv);
-    if (!err) {
+    if (a.folder)
         rmdir(a.folder);
-        err = load_suppressions(&a.run.report, &a.options);
-    }
+    err = err ?: load_suppressions(&a.run.report, &a.options);
     report_deinit(&a.run.report);
     options_deinit(&a.options);
     return err;
@@ -165,6 +184,9 @@ struct err *debug_check_options(int argc, char **argv) {
 
 int debug_assist(int argc, char **argv) {
     struct assistant a = {0};
+    // A signal to the whole job ends gdb, after which the report and the tidying are still due.
+    signal(SIGTERM, SIG_IGN);
+    signal(SIGHUP, SIG_IGN);
     signal(SIGPIPE, SIG_IGN);
     struct err *err = prepare(&a, argc, argv) ?: begin_run(&a);
     if (!err) {

@@ -181,8 +181,15 @@ def map_all() -> None:
     # gdb has given up on breakpoints in unmapped twins, and tries again when symbols change.
     # No real twin is taken out for this, since conditions may refer to its symbols.
     empty = Twin(FOLDER / "empty.twin", TWIN_WINDOW.stop - 4096, 0)
-    if not empty.path.exists():
+    try:
         empty.path.with_suffix(".s").write_text("nop\n")
-        _assemble(empty)
+        problem = _assemble(empty)
+    except OSError as error:
+        problem = str(error)
+    if problem:
+        note(
+            f"kernels will run past their breakpoints; set TMPDIR to a folder with room: {problem}"
+        )
+        return
     _add_symbols(empty)
     _remove_symbols(empty)
