@@ -60,15 +60,6 @@ void handle_destroy(const void *handle) {
         entry->target = NULL;
 }
 
-void handle_destroy_all(enum handle_kind kind, void (*destroy)(void *target)) {
-    EACH(entry, &entries) {
-        if (entry->kind == kind && entry->target) {
-            destroy(entry->target);
-            entry->target = NULL;
-        }
-    }
-}
-
 void handle_destroy_on_device(enum handle_kind kind, int device,
                               bool (*destroy)(void *target, int device)) {
     EACH(entry, &entries)

@@ -26,8 +26,6 @@ void *handle_target(enum handle_kind kind, const void *handle); // NULL if it is
 // Like handle_target, but fails the call with the reason.
 status handle_resolve(enum handle_kind kind, const void *handle, void *target_pointer);
 void handle_destroy(const void *handle);
-// Destroys every handle of a kind, passing each target to `destroy`.
-void handle_destroy_all(enum handle_kind kind, void (*destroy)(void *target));
-// Likewise, but only those that `destroy` finds to be the device's.
+// Passes each target of a kind to `destroy`, which frees it and returns true if it is the device's.
 void handle_destroy_on_device(enum handle_kind kind, int device,
                               bool (*destroy)(void *target, int device));
