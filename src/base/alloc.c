@@ -46,6 +46,14 @@ void *sparse_alloc(size_t size) {
     return checked(sparse_try_alloc(size));
 }
 
+void *dense_alloc(size_t size) {
+    enum { HUGE_PAGE_BYTES = 2 << 20 };
+    void *memory = sparse_alloc(size);
+    if (size >= 2 * HUGE_PAGE_BYTES)
+        madvise(memory, size, MADV_HUGEPAGE);
+    return memory;
+}
+
 void sparse_free(void *memory, size_t size) {
     if (size < SPARSE_THRESHOLD)
         free(memory);

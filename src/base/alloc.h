@@ -31,6 +31,8 @@ char *xstrdup(const char *text) __attribute__((returns_nonnull));
 // Zeroed memory that, when large, costs nothing until it is touched. The first may return NULL.
 void *sparse_try_alloc(size_t size);
 void *sparse_alloc(size_t size) __attribute__((returns_nonnull));
+// Likewise, but in huge pages, for memory that is likely to be touched all over.
+void *dense_alloc(size_t size) __attribute__((returns_nonnull));
 void sparse_free(void *memory, size_t size);
 
 static inline uint64_t round_up(uint64_t value, uint64_t multiple) {
