@@ -1,5 +1,6 @@
 #include "cli/collector.h"
 
+#include "finding/counters.h"
 #include "image/host_file.h"
 
 #include <errno.h>
@@ -7,8 +8,6 @@
 #include <sys/mman.h>
 #include <sys/random.h>
 #include <unistd.h>
-
-static const size_t TABLE_BYTES = COUNTER_CAPACITY * sizeof(uint64_t);
 
 struct err *collector_init(struct collector *collector, struct report *report) {
     *collector = (struct collector){
@@ -103,10 +102,9 @@ static void read_client(struct collector *collector, struct client *client, unsi
 }
 
 // A process that had to reconnect sends no new table.
-static struct client *client_for(struct collector *collector, pid_t pid, int table) {
-    void *counters =
-        table < 0 ? MAP_FAILED : mmap(NULL, TABLE_BYTES, PROT_READ, MAP_SHARED, table, 0);
-    for (size_t i = collector->clients.count; counters == MAP_FAILED && i--;) {
+static struct client *client_for(struct collector *collector, pid_t pid,
+                                 const _Atomic uint64_t *counters) {
+    for (size_t i = collector->clients.count; !counters && i--;) {
         struct client *known = collector->clients.items[i];
         if (known->pid == pid && known->socket >= 0)
             read_client(collector, known, (unsigned)i);
@@ -114,7 +112,7 @@ static struct client *client_for(struct collector *collector, pid_t pid, int tab
             return known;
     }
     struct client *client = NEW(struct client);
-    *client = (struct client){pid, .counters = counters == MAP_FAILED ? NULL : counters};
+    *client = (struct client){pid, .counters = counters};
     client->is_ignored = collector->admits && !collector->admits(collector->context, pid);
     if (client->is_ignored)
         report_add_text(collector->report, MESSAGE_NOTE,
@@ -133,10 +131,7 @@ static void accept_client(struct collector *collector, int socket) {
         close(socket);
         return;
     }
-    int table = wire_receive_descriptor(socket);
-    client_for(collector, peer.pid, table)->socket = socket;
-    if (table >= 0)
-        close(table);
+    client_for(collector, peer.pid, counters_accept(socket))->socket = socket;
 }
 
 void collector_receive(struct collector *collector) {
@@ -180,8 +175,8 @@ void collector_count(struct collector *collector) {
 static void note_gaps(struct report *report, const struct client *client) {
     if (!client->counters) {
         report_add_text(report, MESSAGE_REFUSAL,
-                        "process %d could not share its counts; raise its limits on memory, file "
-                        "size and open files",
+                        "process %d could not share its counts; raise its limits on memory and "
+                        "open files",
                         client->pid);
         return;
     }
@@ -195,7 +190,7 @@ static void note_gaps(struct report *report, const struct client *client) {
     if (!client->counters[COUNTER_FINISHED] && (report->checks & CHECK_BIT(LEAK)))
         report_add_text(report, MESSAGE_NOTE,
                         "leaks were not checked in a process that did not exit normally");
-    munmap((void *)client->counters, TABLE_BYTES);
+    munmap((void *)client->counters, COUNTERS_BYTES);
 }
 
 void collector_finish(struct collector *collector) {

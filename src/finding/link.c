@@ -1,10 +1,11 @@
 #include "finding/link.h"
 
+#include "finding/counters.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <pthread.h>
 #include <stdio.h>
-#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -28,20 +29,27 @@ __attribute__((constructor)) static void remember_name(void) {
         state.name = xstrdup(getenv(ENV_SOCKET));
 }
 
-static void connect_socket(int table) {
+// Never a standard descriptor that happens to be closed, or the program would print into it.
+static int new_socket(void) {
+    int low = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
+    int high = fcntl(low, F_DUPFD_CLOEXEC, HIGH_DESCRIPTOR);
+    if (high < 0 && low > STDERR_FILENO)
+        return low;
+    if (high < 0)
+        high = fcntl(low, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+    close(low);
+    return high;
+}
+
+static void connect_socket(void) {
     struct sockaddr_un address;
     struct stat status;
-    int low = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
-    state.socket = fcntl(low, F_DUPFD_CLOEXEC, HIGH_DESCRIPTOR);
-    if (state.socket < 0)
-        state.socket = low;
-    else
-        close(low);
-    // A process that reconnects has no table to send, and so sends the socket itself.
+    state.socket = new_socket();
     if (state.name && !fstat(state.socket, &status) &&
         !TEMP_FAILURE_RETRY(connect(state.socket, (struct sockaddr *)&address,
                                     wire_address(state.name, &address))) &&
-        wire_send_descriptor(state.socket, table < 0 ? state.socket : table)) {
+        (state.counters ? counters_offer_none(state.socket)
+                        : counters_offer_new(state.socket, &state.counters))) {
         state.inode = status.st_ino;
         return;
     }
@@ -53,17 +61,11 @@ static void connect_socket(int table) {
 }
 
 void link_open(void) {
-    size_t size = COUNTER_CAPACITY * sizeof *state.counters;
     pthread_mutex_lock(&state.lock);
     if (!state.counters) {
         remember_name();
-        int table = memfd_create("warpcheck", MFD_CLOEXEC);
-        void *mapped = ftruncate(table, (off_t)size)
-                           ? MAP_FAILED
-                           : mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, table, 0);
-        state.counters = mapped == MAP_FAILED ? sparse_alloc(size) : mapped;
-        connect_socket(mapped == MAP_FAILED ? -1 : table);
-        close(table);
+        connect_socket();
+        state.counters = state.counters ?: sparse_alloc(COUNTERS_BYTES);
     }
     pthread_mutex_unlock(&state.lock);
 }
@@ -89,7 +91,7 @@ void link_send(const struct message *message) {
     link_open();
     pthread_mutex_lock(&state.lock);
     if (state.socket >= 0 && !is_still_ours())
-        connect_socket(-1);
+        connect_socket();
     for (size_t done = 0; state.socket >= 0 && done < bytes.length;) {
         ssize_t sent = TEMP_FAILURE_RETRY(
             send(state.socket, bytes.bytes + done, bytes.length - done, MSG_NOSIGNAL));

@@ -114,36 +114,3 @@ socklen_t wire_address(const char *name, struct sockaddr_un *address) {
     memcpy(address->sun_path + 1, name, length);
     return (socklen_t)(offsetof(struct sockaddr_un, sun_path) + 1 + length);
 }
-
-struct parcel {
-    char byte;
-    struct iovec vector;
-    _Alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof(int))];
-    struct msghdr header;
-};
-
-static struct cmsghdr *parcel_init(struct parcel *p) {
-    *p = (struct parcel){.vector = {&p->byte, 1}};
-    p->header = (struct msghdr){.msg_iov = &p->vector,
-                                .msg_iovlen = 1,
-                                .msg_control = p->control,
-                                .msg_controllen = sizeof p->control};
-    return (struct cmsghdr *)p->control;
-}
-
-bool wire_send_descriptor(int socket, int descriptor) {
-    struct parcel parcel;
-    struct cmsghdr *control = parcel_init(&parcel);
-    *control = (struct cmsghdr){CMSG_LEN(sizeof descriptor), SOL_SOCKET, SCM_RIGHTS};
-    memcpy(CMSG_DATA(control), &descriptor, sizeof descriptor);
-    return sendmsg(socket, &parcel.header, MSG_NOSIGNAL) == 1;
-}
-
-int wire_receive_descriptor(int socket) {
-    struct parcel parcel;
-    struct cmsghdr *control = parcel_init(&parcel);
-    int descriptor = -1;
-    if (recvmsg(socket, &parcel.header, MSG_CMSG_CLOEXEC) == 1 && control->cmsg_type == SCM_RIGHTS)
-        memcpy(&descriptor, CMSG_DATA(control), sizeof descriptor);
-    return descriptor;
-}

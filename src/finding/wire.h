@@ -1,8 +1,8 @@
 // wire.h: what a checked process tells the supervisor.
 //
 // Each process connects to a socket and sends a message for each new fact. Counts live in a table
-// of shared memory, whose descriptor comes with the first byte, so they cost no system call and
-// are exact even if the process is killed.
+// of shared memory (counters.h), so they cost no system call and are exact even if the process is
+// killed.
 #pragma once
 
 #include "base/cursor.h"
@@ -58,5 +58,3 @@ enum wire_status wire_read(struct cursor *in, struct arena *arena, struct messag
 
 // The socket has an abstract name, which leaves nothing to clean up.
 socklen_t wire_address(const char *name, struct sockaddr_un *address);
-bool wire_send_descriptor(int socket, int descriptor);
-int wire_receive_descriptor(int socket); // -1 on failure
