@@ -1,37 +1,53 @@
 #include "base/alloc.h"
 
+#include "base/shortage.h"
+
 #include <stdio.h>
 #include <sys/mman.h>
 
 enum { CACHE_LINE = 64, SPARSE_THRESHOLD = 128 << 10 };
 
-void (*alloc_on_exhaustion)(void);
+void (*alloc_on_exhaustion)(const char *message);
 
-static void *checked(void *memory) {
-    if (memory)
-        return memory;
+void alloc_give_up(const char *trouble, const char *explanation) {
+    char message[2 * sizeof(struct shortage)];
+    snprintf(message, sizeof message, "%s: %s", trouble, explanation);
     if (alloc_on_exhaustion)
-        alloc_on_exhaustion();
+        alloc_on_exhaustion(message);
     else
-        fputs("warpcheck: out of memory\n", stderr);
+        fprintf(stderr, "warpcheck: %s\n", message);
     abort();
 }
 
+void alloc_fail(size_t wanted) {
+    alloc_give_up("out of memory", shortage_of_memory(wanted).text);
+}
+
+static void *checked(void *memory, size_t size) {
+    if (!memory)
+        alloc_fail(size);
+    return memory;
+}
+
+void *xmalloc(size_t size) {
+    return xrealloc(NULL, size);
+}
+
 void *xcalloc(size_t count, size_t size) {
-    return checked(calloc(count ? count : 1, size ? size : 1));
+    return checked(calloc(count ? count : 1, size ? size : 1), count * size);
 }
 
 void *xrealloc(void *memory, size_t size) {
-    return checked(realloc(memory, size ? size : 1));
+    return checked(realloc(memory, size ? size : 1), size);
 }
 
 void *xaligned(size_t size) {
     size = round_up(size + 1, CACHE_LINE);
-    return memset(checked(aligned_alloc(CACHE_LINE, size)), 0, size);
+    return memset(checked(aligned_alloc(CACHE_LINE, size), size), 0, size);
 }
 
 char *xstrdup(const char *text) {
-    return checked(strdup(text));
+    return checked(strdup(text), strlen(text));
 }
 
 void *sparse_try_alloc(size_t size) {
@@ -43,7 +59,7 @@ void *sparse_try_alloc(size_t size) {
 }
 
 void *sparse_alloc(size_t size) {
-    return checked(sparse_try_alloc(size));
+    return checked(sparse_try_alloc(size), size);
 }
 
 void *dense_alloc(size_t size) {

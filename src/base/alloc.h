@@ -18,9 +18,13 @@
 
 enum { PAGE_BYTES = 4096 };
 
-// Called before the process aborts for lack of memory, so that the cause can be reported.
-extern void (*alloc_on_exhaustion)(void);
+// Reports that the process cannot go on for lack of something, and aborts it.
+_Noreturn void alloc_give_up(const char *trouble, const char *explanation);
+_Noreturn void alloc_fail(size_t wanted); // for lack of memory
+// Makes that report in place of stderr, if it is set. It must not allocate.
+extern void (*alloc_on_exhaustion)(const char *message);
 
+void *xmalloc(size_t size) __attribute__((returns_nonnull));
 void *xcalloc(size_t count, size_t size) __attribute__((returns_nonnull));
 void *xrealloc(void *memory, size_t size) __attribute__((returns_nonnull));
 void *xaligned(size_t size) __attribute__((returns_nonnull)); // zeroed, on a cache line

@@ -34,6 +34,8 @@ void text_printf(struct text *text, const char *format, ...) {
 void text_vprintf(struct text *text, const char *format, va_list arguments) {
     char *piece = NULL;
     int length = vasprintf(&piece, format, arguments);
+    if (length < 0 && errno == ENOMEM)
+        alloc_fail(strlen(format));
     if (length < 0)
         return;
     text_append(text, piece, (size_t)length);

@@ -19,6 +19,7 @@ static struct {
     ino_t inode;
     _Atomic uint64_t *counters;
     uint32_t next_counter;
+    bool has_run_out;
 } state = {PTHREAD_MUTEX_INITIALIZER, .socket = -1, .next_counter = COUNTER_FIRST_FREE};
 
 void (*link_on_send)(const struct message *message);
@@ -60,12 +61,15 @@ static void connect_socket(void) {
     state.socket = -1;
 }
 
+static void report_exhaustion(const char *message);
+
 void link_open(void) {
     pthread_mutex_lock(&state.lock);
     if (!state.counters) {
         remember_name();
         connect_socket();
         state.counters = state.counters ?: sparse_alloc(COUNTERS_BYTES);
+        alloc_on_exhaustion = report_exhaustion;
     }
     pthread_mutex_unlock(&state.lock);
 }
@@ -83,23 +87,35 @@ void link_forget(void) {
     pthread_mutex_init(&state.lock, NULL);
     state.socket = -1;
     state.counters = NULL;
+    alloc_on_exhaustion = NULL;
+}
+
+static void send_bytes(const struct text *bytes) {
+    pthread_mutex_lock(&state.lock);
+    if (state.socket >= 0 && !is_still_ours())
+        connect_socket();
+    for (size_t done = 0; state.socket >= 0 && done < bytes->length;) {
+        ssize_t sent = TEMP_FAILURE_RETRY(
+            send(state.socket, bytes->bytes + done, bytes->length - done, MSG_NOSIGNAL));
+        if (sent < 0)
+            break;
+        done += (size_t)sent;
+    }
+    pthread_mutex_unlock(&state.lock);
+}
+
+static void report_exhaustion(const char *message) {
+    char room[PAGE_BYTES]; // so much that the text never has to grow
+    struct text bytes = {room, 0, sizeof room};
+    wire_write(&(struct message){MESSAGE_REFUSAL, .text = message}, &bytes);
+    send_bytes(&bytes);
 }
 
 void link_send(const struct message *message) {
     struct text bytes = {0};
     wire_write(message, &bytes);
     link_open();
-    pthread_mutex_lock(&state.lock);
-    if (state.socket >= 0 && !is_still_ours())
-        connect_socket();
-    for (size_t done = 0; state.socket >= 0 && done < bytes.length;) {
-        ssize_t sent = TEMP_FAILURE_RETRY(
-            send(state.socket, bytes.bytes + done, bytes.length - done, MSG_NOSIGNAL));
-        if (sent < 0)
-            break;
-        done += (size_t)sent;
-    }
-    pthread_mutex_unlock(&state.lock);
+    send_bytes(&bytes);
     text_deinit(&bytes);
     if (link_on_send)
         link_on_send(message);
@@ -108,9 +124,14 @@ void link_send(const struct message *message) {
 uint32_t link_new_counters(uint32_t count) {
     pthread_mutex_lock(&state.lock);
     uint32_t first = state.next_counter;
-    if (first + count <= COUNTER_CAPACITY - KERNEL_COUNTERS)
-        state.next_counter += count;
+    bool fits = first + count <= COUNTER_CAPACITY - KERNEL_COUNTERS,
+         is_news = !fits && !state.has_run_out;
+    state.next_counter += fits ? count : 0;
+    state.has_run_out |= !fits;
     pthread_mutex_unlock(&state.lock);
+    if (is_news)
+        report_exhaustion("a process has launched more distinct kernels than can be counted, so "
+                          "its counts are wrong; try a shorter run");
     return first;
 }
 

@@ -5,6 +5,7 @@
 #include "api/kernel/output.h"
 #include "api/stream/progress.h"
 #include "base/monotonic.h"
+#include "base/shortage.h"
 #include "cpu/workers.h"
 
 static const uint64_t PATIENCE_NANOSECONDS = 100000000;
@@ -60,8 +61,8 @@ static void *run_errands(void *unused) {
 
 static struct errand *add_errand(struct errand contents) {
     if (!has_thread && !(has_thread = workers_start_thread(&thread, run_errands, NULL))) {
-        notice(MESSAGE_REFUSAL, "cannot start a thread for host functions; raise the limit on "
-                                "processes (ulimit -u)");
+        notice(MESSAGE_REFUSAL, "cannot start a thread for host functions: %s",
+               shortage_of_threads().text);
         return NULL;
     }
     struct errand *errand = NEW(struct errand);

@@ -1,6 +1,7 @@
 #include "api/stream/progress.h"
 
 #include "base/monotonic.h"
+#include "base/shortage.h"
 #include "cpu/workers.h"
 
 #include <sys/stat.h>
@@ -75,8 +76,10 @@ static void *run_in_background(void *unused) {
 static void leave_to_background(void) {
     if (!tasks_parked())
         return;
-    if (!state.has_thread && !state.has_finished)
-        state.has_thread = workers_start_thread(&state.thread, run_in_background, NULL);
+    // Without it, a host that polls for a kernel's result would wait for ever.
+    if (!state.has_thread && !state.has_finished &&
+        !(state.has_thread = workers_start_thread(&state.thread, run_in_background, NULL)))
+        alloc_give_up("cannot start a thread for work that waits", shortage_of_threads().text);
     api_wake();
 }
 

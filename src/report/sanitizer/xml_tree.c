@@ -6,6 +6,8 @@
 #include <expat.h>
 #include <limits.h>
 
+static const XML_Memory_Handling_Suite ALLOCATOR = {xmalloc, xrealloc, free};
+
 struct builder {
     struct arena *arena;
     XML_Parser parser;
@@ -43,7 +45,7 @@ static void on_end(void *context, const char *name) {
 struct err *xml_parse(struct arena *arena, const char *path, const char *text,
                       struct xml_node **root) {
     struct xml_node *document = ARENA_NEW(arena, struct xml_node);
-    struct builder b = {arena, XML_ParserCreate(NULL), document};
+    struct builder b = {arena, XML_ParserCreate_MM(NULL, &ALLOCATOR, NULL), document};
     XML_SetUserData(b.parser, &b);
     XML_SetElementHandler(b.parser, on_start, on_end);
     XML_SetCharacterDataHandler(b.parser, on_text);
