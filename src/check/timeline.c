@@ -3,15 +3,15 @@
 #include "base/spinlock.h"
 #include "check/checks.h"
 
-// Every clock has a place for each timeline, so past this many, branches share.
-enum { MAX_BRANCHES = 1000 };
+// Every clock has a place for each timeline, so past these numbers, streams and branches share.
+enum { MAX_STREAMS = 2048, MAX_BRANCHES = 1000 };
 
 struct timeline {
     uint32_t index;
     int device;              // -1 for a branch
     struct timeline *legacy; // that it waits for and is waited for by, if any
-    bool is_destroyed;
-    struct moment reached; // by the time its latest work is complete
+    unsigned users;          // 0 once it is destroyed
+    struct moment reached;   // by the time its latest work is complete
 };
 
 static VEC(struct timeline *) timelines;
@@ -30,8 +30,19 @@ static void advance(struct moment *moment, size_t stream, uint64_t serial) {
 }
 
 void moment_join(struct moment *moment, const struct moment *other) {
-    for (size_t stream = other->serials.count; stream--;)
-        advance(moment, stream, other->serials.items[stream]);
+    size_t count = other->serials.count;
+    if (count)
+        advance(moment, count - 1, 0);
+    for (size_t stream = 0; stream < count; stream++)
+        moment->serials.items[stream] =
+            MAX(moment->serials.items[stream], other->serials.items[stream]);
+}
+
+bool moment_equals(const struct moment *moment, const struct moment *other) {
+    size_t count = moment->serials.count;
+    return count == other->serials.count &&
+           (!count ||
+            !memcmp(moment->serials.items, other->serials.items, count * sizeof(uint64_t)));
 }
 
 static uint64_t latest_serial(const struct timeline *timeline) {
@@ -54,13 +65,13 @@ static struct timeline *find_place(int device, const struct moment *start) {
     struct timeline *timeline = NULL;
     for (size_t i = 0; !timeline && i < timelines.count; i++) {
         struct timeline *old = timelines.items[i];
-        if (old->is_destroyed && (start == &host || old->device < 0) && is_within(old, start))
+        if (!old->users && (start == &host || old->device < 0) && is_within(old, start))
             timeline = old;
     }
     timeline = timeline ? timeline : add_timeline();
     timeline->device = device;
     timeline->legacy = NULL;
-    timeline->is_destroyed = false;
+    timeline->users = 1;
     timeline->reached.serials.count = 0;
     moment_join(&timeline->reached, start);
     return timeline;
@@ -71,7 +82,37 @@ struct timeline *timeline_create_legacy(int device) {
     return timeline->legacy = timeline;
 }
 
+// The least used of the streams like this one, if there are too many to add another.
+static struct timeline *stream_to_share(const struct timeline *legacy, bool is_blocking) {
+    struct timeline *best = NULL;
+    size_t streams = 0;
+    EACH(each, &timelines) {
+        struct timeline *other = *each;
+        if (!other->users && is_within(other, &host))
+            return NULL;
+        if (other == legacy || other->device != legacy->device ||
+            (other->legacy != NULL) != is_blocking)
+            continue;
+        streams++;
+        if (!best || (COMPARE(other->users, best->users)
+                          ?: COMPARE(latest_serial(other), latest_serial(best))) < 0)
+            best = other;
+    }
+    return streams >= MAX_STREAMS ? best : NULL;
+}
+
 struct timeline *timeline_create(struct timeline *legacy, bool is_blocking) {
+    struct timeline *shared =
+        timelines.count > MAX_STREAMS ? stream_to_share(legacy, is_blocking) : NULL;
+    if (shared && (checks.enabled & CHECK_BIT(RACE)))
+        notice(MESSAGE_NOTE,
+               "more than %s streams were live or had pending work at once, and not every pair of "
+               "them was checked for races",
+               GROUPED(MAX_STREAMS));
+    if (shared) {
+        shared->users++;
+        return shared;
+    }
     struct timeline *timeline = find_place(legacy->device, &host);
     timeline->legacy = is_blocking ? legacy : NULL;
     return timeline;
@@ -82,7 +123,7 @@ static struct timeline *branch_to_share(const struct moment *moment) {
     struct timeline *idle = NULL;
     size_t branches = 0;
     EACH(each, &timelines) {
-        if ((*each)->device >= 0 || !(*each)->is_destroyed)
+        if ((*each)->device >= 0 || (*each)->users)
             continue;
         if (is_within(*each, moment))
             return NULL;
@@ -102,13 +143,13 @@ struct timeline *timeline_branch(const struct moment *moment) {
                "more than %s graph nodes or child grids were unordered at once, and not every pair "
                "of them was checked for races",
                GROUPED(MAX_BRANCHES));
-    shared->is_destroyed = false;
+    shared->users = 1;
     moment_join(&shared->reached, moment);
     return shared;
 }
 
 void timeline_destroy(struct timeline *timeline) {
-    timeline->is_destroyed = true;
+    timeline->users--;
 }
 
 static void apply_implicit_waits(struct timeline *timeline) {

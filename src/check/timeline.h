@@ -28,6 +28,7 @@ struct work {
 };
 
 void moment_join(struct moment *moment, const struct moment *other);
+bool moment_equals(const struct moment *moment, const struct moment *other);
 
 // A device's legacy default stream and its blocking streams wait for each other.
 struct timeline *timeline_create_legacy(int device);

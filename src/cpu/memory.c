@@ -1,6 +1,6 @@
 #include "cpu/memory.h"
 
-#include "base/vec.h"
+#include "cpu/host_ranges.h"
 
 #include <pthread.h>
 #include <stdatomic.h>
@@ -30,7 +30,7 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct region allocations = {
     ALLOCATION_WINDOW, SLOT_COUNT(ALLOCATION), 0, 0, ALLOCATION_SLOT_BITS, memory_slots};
 static struct region heap = {HEAP_WINDOW, SLOT_COUNT(HEAP), 0, 0, HEAP_SLOT_BITS, NULL};
-static VEC(struct object *) registered; // changes only between launches
+
 static size_t shown_count;
 static bool is_open_to_host;
 static struct queue just_freed, quarantine;
@@ -43,16 +43,16 @@ void memory_use_mirror(struct object *(*find)(uint64_t address)) {
 }
 
 struct object *memory_find_registered(uint64_t address, uint64_t size) {
-    EACH(object, &registered)
-        if (address < (*object)->base + (*object)->size && (*object)->base < address + size)
-            return *object;
-    return NULL;
+    return host_ranges_find(address, size);
 }
 
 struct object *memory_find_elsewhere(uint64_t address) {
     if (IN_WINDOW(address, HEAP))
         return heap.slots ? heap.slots[SLOT_OF(address, HEAP)] : NULL;
-    return memory_find_registered(address, 1);
+    struct object *object = host_ranges_find(address, 1);
+    if (object)
+        host_ranges_verify(object);
+    return object;
 }
 
 static struct region *region_for(enum object_kind kind) {
@@ -164,7 +164,7 @@ struct object *memory_register(void *host, uint64_t size) {
     struct object *object = NEW(struct object);
     *object = (struct object){(uint64_t)host, size, host, .size = size, .kind = OBJECT_REGISTERED};
     pthread_mutex_lock(&lock);
-    vec_push(&registered, object);
+    host_ranges_add(object);
     in_use[OBJECT_REGISTERED] += size;
     pthread_mutex_unlock(&lock);
     return object;
@@ -185,17 +185,17 @@ static struct object *dequeue(struct queue *queue) {
 
 bool memory_free(struct object *object, struct provenance where) {
     pthread_mutex_lock(&lock);
-    bool was_live = !object->is_freed;
+    bool was_live = !object->is_freed || object->was_unmapped;
     if (was_live) {
         object->freed = where;
         object->is_freed = true;
+        object->was_unmapped = false;
         object->accessible = 0;
         in_use[object->kind] -= object->size;
         reclaimable += object->size + OVERHEAD_BYTES;
         enqueue(&just_freed, object);
-        for (size_t i = registered.count; object->kind == OBJECT_REGISTERED && i--;)
-            if (registered.items[i] == object)
-                registered.items[i] = vec_pop(&registered);
+        if (object->kind == OBJECT_REGISTERED)
+            host_ranges_remove(object);
     }
     pthread_mutex_unlock(&lock);
     return was_live;
@@ -255,6 +255,9 @@ void memory_visit_live(void (*visit)(struct object *object, void *context), void
                 visit(object, context);
         }
     }
-    for (size_t i = registered.count; i--;)
-        visit(registered.items[i], context);
+    object_list registered = {0};
+    host_ranges_list(&registered);
+    EACH(object, &registered)
+        visit(*object, context);
+    vec_deinit(&registered);
 }

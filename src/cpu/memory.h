@@ -39,9 +39,12 @@ struct object {
     uint64_t size;
     enum object_kind kind;
     bool is_freed;
+    bool is_read_only;             // as it was registered
+    bool was_unmapped;             // while it was registered
     bool is_shown;                 // see memory_shows_device
     uint8_t host_flags;            // that pinned memory was allocated with
     uint8_t device;                // that it was allocated on
+    uint32_t verified;             // see host_ranges.h
     struct allocation *allocation; // kept by the API
     const char *name;              // mangled; NULL if it has none
     struct provenance allocated, freed;
@@ -88,7 +91,11 @@ static inline struct object *memory_find(uint64_t address) {
 
 // Return NULL when memory or addresses run out. New memory is zero.
 struct object *memory_allocate(enum object_kind kind, uint64_t size);
+// Whether the program's own memory is there, and allows the access.
+bool memory_can_register(const void *host, uint64_t size, bool is_read_only);
 struct object *memory_register(void *host, uint64_t size);
+// The program has had a chance to unmap registered memory. No kernel may be executing.
+void memory_doubt_host_ranges(void);
 struct object *memory_find_registered(uint64_t address, uint64_t size); // any that overlaps
 
 // Returns false if it was already freed. The record stays for a long while, to explain later uses.

@@ -7,7 +7,7 @@
 enum { STREAM_LEGACY = 1, STREAM_PER_THREAD, STREAM_TAIL, STREAM_FIRE_AND_FORGET };
 // Hardware runs children while their parent goes on, and here they all wait, so this is far more
 // than cudaLimitDevRuntimePendingLaunchCount would allow.
-enum { MAX_PENDING = 1 << 18 };
+enum { MAX_PENDING = 1 << 18, MAX_DEPTH = 4096 };
 static const uint64_t FIRST_HANDLE = UINT64_C(0x5744000000000000);
 
 // A stream, or an event: the latest work in it, and what the threads that gave it work had done.
@@ -72,6 +72,17 @@ status brood_destroy_handle(struct caller caller, uint64_t handle, bool is_event
     return cudaSuccess;
 }
 
+// A moment can be large and children many, so they share it for as long as it stays the same.
+static struct task *start_of_parent(struct brood *brood) {
+    struct task *now = NULL;
+    task_hold(&now, task_milestone());
+    timeline_record_start(brood->task->timeline, &now->moment);
+    if (!brood->start || !moment_equals(&brood->start->moment, &now->moment))
+        task_hold(&brood->start, now);
+    task_hold(&now, NULL);
+    return brood->start;
+}
+
 static void append(struct brood *brood, struct line *line, struct command *command,
                    struct task *also_after) {
     struct task *task = task_spawn(brood->task, command, WORK_FROM_DEVICE);
@@ -79,7 +90,8 @@ static void append(struct brood *brood, struct line *line, struct command *comma
     if (command && command->type->node_type != CU_GRAPH_NODE_TYPE_KERNEL)
         timeline_record(brood->task->timeline, &task->moment);
     else
-        timeline_record_start(brood->task->timeline, &task->moment);
+        task_hold(&task->origin, start_of_parent(brood));
+    task->depth = brood->task->depth + 1;
     task_follow(task, line->last);
     task_follow(task, also_after);
     task_hold(&line->last, task);
@@ -99,6 +111,13 @@ static status find_stream_with_room(struct caller caller, uint64_t stream, struc
             "more than %s launches from device code are unfinished, counting those that wait for "
             "their children; look for runaway recursion, or try a smaller input",
             GROUPED(MAX_PENDING));
+    }
+    if (stream != STREAM_TAIL && brood_of(caller)->task->depth == MAX_DEPTH) {
+        launch_fail(caller.warp->launch, LAUNCH_UNSUPPORTED);
+        return call_refuse(cudaErrorLaunchMaxDepthExceeded,
+                           "launches from device code nest more than %s deep; look for runaway "
+                           "recursion, or use cudaStreamTailLaunch",
+                           GROUPED(MAX_DEPTH));
     }
     return stream == STREAM_TAIL || stream == STREAM_FIRE_AND_FORGET
                ? cudaSuccess
@@ -155,6 +174,7 @@ void brood_start_tail(struct brood *brood) {
     EACH(command, &brood->tail_launches) {
         struct task *task = task_spawn(brood->task, *command, WORK_FROM_DEVICE);
         timeline_record(brood->task->timeline, &task->moment);
+        task->depth = brood->task->depth;
         task_follow(task, last);
         task_start(last = task);
     }
@@ -169,6 +189,7 @@ void brood_deinit(struct brood *brood) {
         if (brood->buffers.entries[i].value)
             memory_free(memory_find(*(const uint64_t *)brood->buffers.entries[i].key),
                         (struct provenance){0});
+    task_hold(&brood->start, NULL);
     map_deinit(&brood->lines);
     map_deinit(&brood->last_errors);
     map_deinit(&brood->buffers);

@@ -17,6 +17,7 @@ struct caller {
 struct brood {
     struct task *task;
     struct function *function; // the parent's
+    struct task *start;        // all that the parent follows
     struct map lines;          // by key, each stream and event
     struct map last_errors;    // by thread
     struct map buffers;        // of parameters, by address, until their launch

@@ -6,6 +6,7 @@
 #include "api/memory/pool.h"
 #include "api/memory/virtual_memory.h"
 #include "api/process.h"
+#include "base/shortage.h"
 #include "check/faults.h"
 
 static const uint64_t MAX_HOST_VISIBLE = UINT64_C(1) << 38;
@@ -60,10 +61,8 @@ static status create(int device, enum object_kind kind, size_t size, struct obje
         adopt(*object, device);
         return cudaSuccess;
     }
-    call_refuse(
-        cudaErrorMemoryAllocation,
-        "this machine has no memory left for an allocation of %s bytes; try a smaller input",
-        GROUPED(size));
+    call_refuse(cudaErrorMemoryAllocation, "out of memory for an allocation of %s bytes: %s",
+                GROUPED(size), shortage_of_memory(2 * size).text);
     return cudaErrorMemoryAllocation;
 }
 
@@ -120,8 +119,8 @@ status allocation_create_pitched(size_t width, size_t height, size_t *pitch,
 
 bool allocation_can_free(uint64_t address, unsigned kinds) {
     const struct object *object = memory_find(address);
-    return object && !object->is_freed && object->base == address && (kinds >> object->kind & 1) &&
-           !allocation_is_reserved(object);
+    return object && (!object->is_freed || object->was_unmapped) && object->base == address &&
+           (kinds >> object->kind & 1) && !allocation_is_reserved(object);
 }
 
 void allocation_report_bad_free(uint64_t address, const char *function,
@@ -254,7 +253,13 @@ status allocation_register(void *host, size_t size, unsigned flags) {
     if (other)
         return call_fail(cudaErrorHostMemoryAlreadyRegistered,
                          "the range overlaps one that is already registered");
+    if (!(flags & cudaHostRegisterIoMemory) &&
+        !memory_can_register(host, size, flags & cudaHostRegisterReadOnly))
+        return call_fail(
+            cudaErrorInvalidValue,
+            "part of the range is not mapped, or is read-only and needs cudaHostRegisterReadOnly");
     struct object *object = memory_register(host, size);
+    object->is_read_only = flags & cudaHostRegisterReadOnly;
     adopt(object, context_device());
     checks_allocated(object, NULL);
     return cudaSuccess;

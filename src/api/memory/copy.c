@@ -133,7 +133,7 @@ static bool is_still_there(const struct resolved *r, struct copy_shape shape,
     uint64_t extent = extent_of(r->side, shape);
     if (object ? extent <= object->accessible &&
                      r->side.address - object->base <= object->accessible - extent
-               : !is_device_address(r->side.address))
+               : !is_device_address(r->side.address) && !r->side.must_be_device)
         return true;
     struct draft draft;
     if (draft_begin(&draft,
@@ -208,6 +208,8 @@ static status check(const struct copy *copy) {
                          copy->value_size);
     to.must_be_device |= copy->value_size != 0;
     TRY(check_side(to, copy->shape, "destination", copy->is_from_device));
+    if (copy->is_from_device && memory_find(to.address)->is_read_only)
+        return call_fail(cudaErrorInvalidValue, "the destination was registered as read-only");
     return copy->value_size ? cudaSuccess
                             : check_side(copy->from, copy->shape, "source", copy->is_from_device);
 }

@@ -4,6 +4,7 @@
 #include "api/kernel/output.h"
 #include "check/faults.h"
 #include "check/race/guard.h"
+#include "finding/link.h"
 
 #include <errno.h>
 #include <signal.h>
@@ -63,6 +64,10 @@ static void on_segv(int number, siginfo_t *info, void *context) {
         api_unlock();
         errno = program_errno;
     }
+    if (info->si_code > 0 && *link_counter(COUNTER_LAUNCH) && memory_find_registered(address, 1))
+        notice(MESSAGE_REFUSAL,
+               "registered host memory was protected, or unmapped while a kernel ran, and the CPU "
+               "engine cannot reach it then as a GPU can; call cudaHostUnregister first");
     if (verdict == GUARD_NOT_OURS)
         pass_on(number, info, context);
     if (verdict == GUARD_STEP && !sigismember(&((ucontext_t *)context)->uc_sigmask, SIGTRAP)) {

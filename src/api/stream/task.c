@@ -7,6 +7,9 @@ struct queue {
     size_t count;
 };
 
+// Past so many unfinished tasks, child grids run depth first, which keeps recursion narrow.
+enum { CROWDED = 1 << 13 };
+
 static struct queue ready, parked;
 static size_t outstanding, running;
 static uint64_t progress;
@@ -72,8 +75,21 @@ void task_follow(struct task *task, struct task *earlier) {
 }
 
 void task_start(struct task *task) {
-    if (!--task->blockers)
+    if (--task->blockers)
+        return;
+    if (task->depth && ready.count && outstanding > CROWDED) {
+        task->next = ready.first;
+        ready.first = task;
+        ready.count++;
+    } else {
         enqueue(&ready, task);
+    }
+}
+
+struct task *task_milestone(void) {
+    struct task *task = NEW(struct task);
+    task->is_done = true;
+    return task;
 }
 
 void task_hold(struct task **place, struct task *task) {
@@ -132,6 +148,7 @@ static enum outcome run_command(struct task *task) {
         task->timeline = timeline_branch(&task->moment);
     else if (task->outcome <= OUTCOME_AGAIN) // a parked task does not follow its own subtasks
         timeline_wait(task->timeline, &task->moment);
+    memory_doubt_host_ranges();
     running++;
     enum outcome outcome = context_error(command->device) && !command->type->runs_after_failure
                                ? OUTCOME_DONE
@@ -149,6 +166,8 @@ static enum outcome run_command(struct task *task) {
 }
 
 static enum outcome run(struct task *task) {
+    task_follow(task, task->origin);
+    task_hold(&task->origin, NULL);
     enum outcome outcome = task->outcome = task->command ? run_command(task) : OUTCOME_DONE;
     progress += outcome <= OUTCOME_BUSY;
     if (outcome > OUTCOME_AGAIN) {

@@ -46,6 +46,9 @@ struct task {
     struct timeline *timeline; // its stream's, or for a subtask a branch while it runs
     struct moment moment;      // what it follows; at the end, for a subtask, that and itself
     enum work_source source;
+    struct task *origin; // a milestone that it follows too, which many may share
+    unsigned depth;      // of a child grid
+
     // For the command's own use.
     void *state;
     uint64_t runs;      // before this one
@@ -67,6 +70,8 @@ struct task *task_create(struct command *command, struct timeline *timeline);
 struct task *task_spawn(struct task *parent, struct command *command, enum work_source source);
 void task_follow(struct task *task, struct task *earlier); // which may be NULL, or done
 void task_start(struct task *task);
+// A task that is done already and only holds a moment. It must be held.
+struct task *task_milestone(void);
 // Makes *place hold the task, which may be NULL, and lets go of what it held.
 void task_hold(struct task **place, struct task *task);
 
