@@ -20,25 +20,45 @@ static const char *const NOUNS[] = {
     [HANDLE_USER_OBJECT] = "user object",
 };
 
+// A place in the table is used again for the same kind, under the next generation's number.
 struct entry {
     enum handle_kind kind;
+    uint16_t generation;
     void *target;
 };
 
 static VEC(struct entry) entries;
+static VEC(uint32_t) vacancies[COUNT_OF(NOUNS)];
 
+static uint64_t generation_of(const void *handle) {
+    return ((uintptr_t)handle - FIRST_HANDLE) >> 32;
+}
+
+// The handle may be of an earlier generation.
 static struct entry *entry_of(const void *handle) {
-    uintptr_t index = (uintptr_t)handle - FIRST_HANDLE;
-    return index < entries.count ? &entries.items[index] : NULL;
+    uint32_t index = (uint32_t)(uintptr_t)handle;
+    return index < entries.count && generation_of(handle) <= entries.items[index].generation
+               ? &entries.items[index]
+               : NULL;
+}
+
+static struct entry *live_entry_of(const void *handle) {
+    struct entry *entry = entry_of(handle);
+    return entry && entry->generation == generation_of(handle) && entry->target ? entry : NULL;
 }
 
 void *handle_create(enum handle_kind kind, void *target) {
-    vec_push(&entries, (struct entry){kind, target});
-    return (void *)(FIRST_HANDLE + entries.count - 1);
+    size_t index = vacancies[kind].count ? vec_pop(&vacancies[kind]) : entries.count;
+    if (index == entries.count)
+        vec_push(&entries, (struct entry){kind});
+    else
+        entries.items[index].generation++;
+    entries.items[index].target = target;
+    return (void *)(FIRST_HANDLE + ((uint64_t)entries.items[index].generation << 32) + index);
 }
 
 void *handle_target(enum handle_kind kind, const void *handle) {
-    const struct entry *entry = entry_of(handle);
+    const struct entry *entry = live_entry_of(handle);
     return entry && entry->kind == kind ? entry->target : NULL;
 }
 
@@ -54,15 +74,21 @@ status handle_resolve(enum handle_kind kind, const void *handle, void *target_po
     return code;
 }
 
+static void vacate(struct entry *entry) {
+    if (entry->target && entry->generation < UINT16_MAX)
+        vec_push(&vacancies[entry->kind], (uint32_t)(entry - entries.items));
+    entry->target = NULL;
+}
+
 void handle_destroy(const void *handle) {
-    struct entry *entry = entry_of(handle);
+    struct entry *entry = live_entry_of(handle);
     if (entry)
-        entry->target = NULL;
+        vacate(entry);
 }
 
 void handle_destroy_on_device(enum handle_kind kind, int device,
                               bool (*destroy)(void *target, int device)) {
     EACH(entry, &entries)
         if (entry->kind == kind && entry->target && destroy(entry->target, device))
-            entry->target = NULL;
+            vacate(entry);
 }

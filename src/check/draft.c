@@ -3,7 +3,7 @@
 #include "check/checks.h"
 #include "finding/link.h"
 
-enum { MAX_DEVICE_FRAMES = 64 };
+enum { MAX_DEVICE_FRAMES = 64, MAX_DISTINCT_FINDINGS = 100000 };
 
 struct known {
     uint32_t counter;
@@ -19,6 +19,15 @@ void draft_mute_blocks(bool is_on) {
     are_blocks_muted = is_on;
 }
 
+static void refuse_more_findings(void) {
+    static atomic_bool has_refused;
+    if (!atomic_exchange(&has_refused, true))
+        notice(MESSAGE_REFUSAL,
+               "a process has findings at more than %s distinct places, and the rest are not "
+               "reported; mend these first, or narrow the run with --checks or --kernel-name",
+               GROUPED(MAX_DISTINCT_FINDINGS));
+}
+
 bool draft_begin(struct draft *draft, struct occurrence occurrence) {
     static uint64_t host_events;
     unsigned check = finding_kinds[occurrence.kind].check;
@@ -28,6 +37,12 @@ bool draft_begin(struct draft *draft, struct occurrence occurrence) {
                       occurrence.variant};
     struct block *block = occurrence.block;
     pthread_mutex_lock(&lock);
+    if (known_findings.count == MAX_DISTINCT_FINDINGS &&
+        !map_get(&known_findings, key, sizeof key)) {
+        pthread_mutex_unlock(&lock);
+        refuse_more_findings();
+        return false;
+    }
     uint64_t order[] = {checks.launch_count, block ? block->number : UINT64_MAX,
                         block ? block->events++ : host_events++};
     struct known **place = (struct known **)map_place(&known_findings, key, sizeof key),

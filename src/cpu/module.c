@@ -1,5 +1,8 @@
 #include "cpu/module.h"
 
+#include "base/shortage.h"
+#include "base/text.h"
+
 #include <stdatomic.h>
 
 enum { MAX_FUNCTIONS = 1 << 22 };
@@ -9,26 +12,42 @@ static struct module_function **functions_by_slot;
 static _Atomic uint64_t function_count;
 static struct map aliases;
 
+// A kernel's own variables come last, where every kernel can use the same slots.
+static void place_shared_in(struct module *module, bool in_kernels) {
+    uint32_t first = module->shared_slots, next = first;
+    const struct ptx_function *owner = NULL;
+    EACH(each, &module->ptx->variables) {
+        const struct ptx_variable *variable = *each;
+        if (variable->space != SPACE_SHARED || variable->is_superseded ||
+            (variable->owner && variable->owner->is_superseded) ||
+            (variable->owner && variable->owner->is_kernel) != in_kernels)
+            continue;
+        if (in_kernels && variable->owner != owner)
+            next = first;
+        owner = variable->owner;
+        module->variables[variable->index].address =
+            SLOT_ADDRESS(variable->is_extern ? SHARED_SLOT_DYNAMIC : next++, SHARED);
+        module->shared_slots = MAX(module->shared_slots, next);
+    }
+}
+
 static struct err *place_shared_variables(struct module *module) {
     module->shared_slots = SHARED_SLOT_FIRST_STATIC;
-    EACH(each, &module->ptx->variables) {
-        if ((*each)->space != SPACE_SHARED || (*each)->is_superseded ||
-            ((*each)->owner && (*each)->owner->is_superseded))
-            continue;
-        uint32_t slot = (*each)->is_extern ? SHARED_SLOT_DYNAMIC : module->shared_slots++;
-        module->variables[(*each)->index].address = SLOT_ADDRESS(slot, SHARED);
-    }
+    place_shared_in(module, false);
+    place_shared_in(module, true);
     if (module->shared_slots > SLOT_COUNT(SHARED))
         return err_create(ERR_UNSUPPORTED,
-                          "it has more than %d __shared__ variables; split the source file",
-                          (int)SLOT_COUNT(SHARED) - SHARED_SLOT_FIRST_STATIC);
+                          "it has more than %s __shared__ variables in one kernel or outside "
+                          "kernels; split the source file",
+                          GROUPED(SLOT_COUNT(SHARED) - SHARED_SLOT_FIRST_STATIC));
     return NULL;
 }
 
 static struct err *place_functions(struct module *module) {
     if (function_count + module->ptx->functions.count > MAX_FUNCTIONS)
-        return err_create(ERR_UNSUPPORTED, "the program has loaded more than %d device functions",
-                          MAX_FUNCTIONS);
+        return err_create(ERR_UNSUPPORTED,
+                          "the program has loaded more than %s device functions; try a shorter run",
+                          GROUPED(MAX_FUNCTIONS));
     if (!functions_by_slot)
         functions_by_slot = sparse_alloc(MAX_FUNCTIONS * sizeof(void *));
     EACH(function, &module->ptx->functions) {
@@ -81,7 +100,9 @@ static struct err *create_variables(struct module *module, const struct module *
                                                                : OBJECT_VARIABLE;
         struct object *object = memory_allocate(kind, variable->size);
         if (!object)
-            return err_create(ERR_OS, "out of memory for the variable %s", variable->name);
+            return err_create(ERR_OS, "out of memory for the %s bytes of the variable %s: %s",
+                              GROUPED(variable->size), variable->name,
+                              shortage_of_memory(variable->size).text);
         object->name = variable->name;
         module->variables[variable->index] = (struct module_variable){object->base, object};
     }

@@ -146,8 +146,8 @@ status texture_create(const struct texture_description *description, unsigned lo
     if (!(*handle = texture_add(&object->texture))) {
         free(object);
         return call_refuse(cudaErrorMemoryAllocation,
-                           "the program has made more textures than warpcheck can keep records of; "
-                           "try a shorter run");
+                           "the program has more textures than warpcheck can keep records of; "
+                           "destroy those it has finished with");
     }
     object->description = memcpy(NEW(struct texture_description), description, sizeof *description);
     return cudaSuccess;
@@ -165,7 +165,7 @@ status texture_destroy(unsigned long long handle, bool is_surface) {
     struct texture_object *object = live_object(handle, is_surface);
     if (object) {
         object->texture.destroyed = call_stack(NULL);
-        object->texture.is_destroyed = true;
+        texture_retire(handle);
         free(object->description);
         object->description = NULL;
     }

@@ -144,8 +144,8 @@ static status resolve_in(const struct graph *graph, CUgraphNode handle, struct n
                : call_fail(cudaErrorInvalidValue, "a node belongs to another graph");
 }
 
-static status add_edge(struct node *from, struct node *to) {
-    if (from == to || find_edge(from, to))
+static status add_edge(struct node *from, struct node *to, bool is_repeat) {
+    if (from == to || is_repeat)
         return call_fail(cudaErrorInvalidValue, from == to ? "a node cannot depend on itself"
                                                            : "a dependency is there already");
     vec_push(&to->dependencies, from);
@@ -155,13 +155,19 @@ static status add_edge(struct node *from, struct node *to) {
 static status link_in(struct node *node, struct node_place place) {
     if (!place.handle || (place.count && !place.dependencies))
         return call_fail_null(place.handle ? "dependencies" : "node");
-    for (size_t i = 0; i < place.count; i++) {
+    struct map seen = {0};
+    status result = cudaSuccess;
+    for (size_t i = 0; i < place.count && !result; i++) {
         struct node *dependency = NULL;
-        TRY(resolve_in(node->graph, place.dependencies[i], &dependency));
-        TRY(add_edge(dependency, node));
+        void **was_seen = map_place(&seen, &place.dependencies[i], sizeof(CUgraphNode));
+        result = resolve_in(node->graph, place.dependencies[i], &dependency)
+                     ?: add_edge(dependency, node, *was_seen);
+        *was_seen = node;
     }
-    *place.handle = node->handle;
-    return cudaSuccess;
+    map_deinit(&seen);
+    if (!result)
+        *place.handle = node->handle;
+    return result;
 }
 
 status graph_add_node(struct node_place place, struct command *command) {
@@ -217,7 +223,7 @@ status graph_change_edges(struct graph *graph, const CUgraphNode *from, const CU
         TRY(resolve_in(graph, from[i], &first));
         TRY(resolve_in(graph, to[i], &second));
         if (adds)
-            TRY(add_edge(first, second));
+            TRY(add_edge(first, second, find_edge(first, second)));
         else if (find_edge(first, second))
             remove_edge(first, second);
         else

@@ -45,11 +45,15 @@ void output_flush(void) {
 
 static void on_output(struct block *block, const char *text, size_t length, bool is_error) {
     pthread_mutex_lock(&held.lock);
-    vec_push(&held.pieces, (struct piece){block->number, held.text.length, length, is_error});
+    struct piece *last = held.pieces.count ? vec_last(&held.pieces) : NULL;
+    if (last && last->block == block->number && last->is_error == is_error)
+        last->length += length;
+    else
+        vec_push(&held.pieces, (struct piece){block->number, held.text.length, length, is_error});
     text_append(&held.text, text, length);
     if (!held.held_since)
         held.held_since = time(NULL);
-    bool is_full = held.text.length > MAX_HELD_BYTES;
+    bool is_full = held.text.length + held.pieces.count * sizeof *last > MAX_HELD_BYTES;
     pthread_mutex_unlock(&held.lock);
     if (is_full)
         output_flush();

@@ -10,30 +10,38 @@ enum { MAX_STEPS = 2048 };
 struct guard {
     uint64_t applied; // a hash of the protection in force; 0 if there is none
     uint32_t steps;
-    bool is_stale, is_stepping;
+    uint32_t index; // in the list of guarded objects
 };
 
 static VEC(struct object *) guarded;
+static VEC(uint64_t) stale, stepping; // addresses, since an object may go in the meantime
 static uint64_t seen_progress;
+
+static struct object *guarded_at(uint64_t address) {
+    struct object *object = memory_find(address);
+    return object && object->history && object->history->guard ? object : NULL;
+}
 
 void guard_request(struct object *object) {
     if (!can_be_guarded(object))
         return;
     if (!object->history->guard) {
         object->history->guard = NEW(struct guard);
+        object->history->guard->index = (uint32_t)guarded.count;
         vec_push(&guarded, object);
     }
-    object->history->guard->is_stale = true;
+    if (!stale.count || *vec_last(&stale) != object->base)
+        vec_push(&stale, object->base);
 }
 
 void guard_forget(struct object *object) {
-    if (!object->history->guard)
+    struct guard *guard = object->history->guard;
+    if (!guard)
         return;
-    free(object->history->guard);
+    struct object *moved = guarded.items[guard->index] = vec_pop(&guarded);
+    moved->history->guard->index = guard->index;
     object->history->guard = NULL;
-    for (size_t i = guarded.count; i--;)
-        if (guarded.items[i] == object)
-            guarded.items[i] = vec_pop(&guarded);
+    free(guard);
 }
 
 static void protect(const struct object *object, uint64_t offset, uint64_t size, int protection) {
@@ -45,39 +53,67 @@ static uint64_t reach_of(const struct use *use) {
     return (use->count - 1) * use->stride + use->size;
 }
 
-static void apply(struct object *object, bool even_if_same) {
+static bool share_a_page(const struct use *a, const struct use *b) {
+    return a->offset / PAGE_BYTES <= (b->offset + reach_of(b) - 1) / PAGE_BYTES &&
+           b->offset / PAGE_BYTES <= (a->offset + reach_of(a) - 1) / PAGE_BYTES;
+}
+
+// Protects the pages of the uses that are new. Reads go first, since writes need the more.
+static void protect_new_uses(struct object *object) {
+    struct history *history = object->history;
+    EACH(read, &history->uses) {
+        if (read->kind != USE_READ || read->is_guarded)
+            continue;
+        protect(object, read->offset, reach_of(read), PROT_READ);
+        EACH(use, &history->uses)
+            use->is_guarded &= use->kind == USE_READ || !share_a_page(use, read);
+    }
+    EACH(use, &history->uses)
+        if (use->kind != USE_READ && !use->is_guarded)
+            protect(object, use->offset, reach_of(use), PROT_NONE);
+}
+
+enum change { USES_ADDED, USES_RETIRED, PAGES_OPENED };
+
+static void apply(struct object *object, enum change change) {
     struct history *history = object->history;
     uint64_t wanted = 0;
     EACH(use, &history->uses)
         wanted +=
             hash_bytes(use->kind, (uint64_t[]){use->offset, reach_of(use)}, 2 * sizeof(uint64_t));
-    if (wanted == history->guard->applied && !even_if_same)
-        return;
-    if (history->guard->applied)
-        protect(object, 0, object->size, PROT_READ | PROT_WRITE);
-    for (int writes = 0; writes < 2; writes++)
-        EACH(use, &history->uses)
-            if ((use->kind != USE_READ) == writes)
-                protect(object, use->offset, reach_of(use), writes ? PROT_NONE : PROT_READ);
+    if (wanted != history->guard->applied || change == PAGES_OPENED) {
+        if (change != USES_ADDED && history->guard->applied) {
+            protect(object, 0, object->size, PROT_READ | PROT_WRITE);
+            EACH(use, &history->uses)
+                use->is_guarded = false;
+        }
+        protect_new_uses(object);
+    }
+    EACH(use, &history->uses)
+        use->is_guarded = true;
     history->guard->applied = wanted;
 }
 
+static void refresh(struct object *object, enum change change) {
+    struct guard *guard = object->history->guard;
+    history_forget_retired(object->history);
+    apply(object, guard->steps && guard->applied ? PAGES_OPENED : change);
+    guard->steps = 0;
+    if (!object->history->uses.count)
+        guard_forget(object);
+}
+
 void guard_update(void) {
-    if (!guarded.count)
-        return;
-    bool has_waited = seen_progress != timeline_host_progress();
-    seen_progress = timeline_host_progress();
-    for (size_t i = guarded.count; i--;) {
-        struct object *object = guarded.items[i];
-        struct guard *guard = object->history->guard;
-        if (!has_waited && !guard->is_stale)
-            continue;
-        history_forget_retired(object->history);
-        apply(object, guard->steps && guard->applied);
-        *guard = (struct guard){guard->applied};
-        if (!object->history->uses.count)
-            guard_forget(object);
+    if (guarded.count && seen_progress != timeline_host_progress()) {
+        seen_progress = timeline_host_progress();
+        for (size_t i = guarded.count; i--;)
+            refresh(guarded.items[i], USES_RETIRED);
+    } else {
+        EACH(address, &stale)
+            if (guarded_at(*address))
+                refresh(guarded_at(*address), USES_ADDED);
     }
+    stale.count = 0;
 }
 
 void guard_lift_all(void) {
@@ -149,16 +185,15 @@ enum guard_verdict guard_fault(uint64_t address, bool is_write) {
                              "of its accesses to them were checked for races");
     if (guard->steps > MAX_STEPS || clashes)
         return GUARD_OPENED;
-    guard->is_stepping = true;
+    vec_push(&stepping, object->base);
     return GUARD_STEP;
 }
 
 void guard_stepped(void) {
-    EACH(object, &guarded) {
-        if ((*object)->history->guard->is_stepping)
-            apply(*object, true);
-        (*object)->history->guard->is_stepping = false;
-    }
+    EACH(address, &stepping)
+        if (guarded_at(*address))
+            apply(guarded_at(*address), PAGES_OPENED);
+    stepping.count = 0;
 }
 
 static const struct host_stack *capture_caller(void) {

@@ -2,7 +2,7 @@
 
 #include "check/race/guard.h"
 
-enum { MAX_USES = 256 };
+enum { MAX_USES = 256, MAX_PENDING_LAUNCHES = 1000000 };
 
 static struct {
     VEC(struct past_launch) list;
@@ -51,11 +51,23 @@ uint64_t blocks_generation(void) {
     return launches.generation;
 }
 
+static void retire_oldest_launches(void) {
+    notice(MESSAGE_NOTE,
+           "the host did not wait for over %s launches, and later work was not checked for races "
+           "with the oldest",
+           GROUPED(MAX_PENDING_LAUNCHES));
+    while (launches.list.count - launches.retired > MAX_PENDING_LAUNCHES / 2 &&
+           !launches.list.items[launches.retired].is_live)
+        launches.retired++;
+}
+
 const struct past_launch *launches_add(const struct launch *launch, const struct work *work) {
     uint64_t blocks = (uint64_t)launch->grid[0] * launch->grid[1] * launch->grid[2];
     if (blocks >= LAST_BLOCK)
         return NULL;
     blocks_retired_below();
+    if (launches.list.count - launches.retired == MAX_PENDING_LAUNCHES)
+        retire_oldest_launches();
     if (launches.next_block + blocks > LAST_BLOCK) {
         EACH(past, &launches.list)
             if (past->is_live)
@@ -141,6 +153,7 @@ static bool extends(struct use *use, const struct use *row) {
         return false;
     if (use->count == 1)
         use->stride = row->offset - use->offset;
+    use->is_guarded = false;
     return row->offset == use->offset + use->count * use->stride && ++use->count;
 }
 

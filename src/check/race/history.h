@@ -35,6 +35,7 @@ struct use {
     enum use_kind kind;
     bool is_launch;
     uint64_t offset, size, stride, count;
+    bool is_guarded; // its pages have been protected
 };
 
 // A copy or fill this small is how the host sets or reads a flag that a kernel polls.

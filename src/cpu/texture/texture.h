@@ -1,5 +1,5 @@
 // texture.h: texture and surface objects, as kernels see them.
-// A texture is immutable once added. Finding one is safe while others are added or destroyed.
+// A texture is immutable once added.
 #pragma once
 
 #include "cpu/memory.h"
@@ -41,10 +41,12 @@ struct texture {
     atomic_bool is_destroyed;
 };
 
-// Returns the handle for a texture that lives as long as the process; 0 when handles run out.
-// Only one thread may add at a time.
+// Takes over a texture from malloc, and returns its handle; 0 when handles run out. Only one thread
+// may add or retire at a time, and no kernel may be executing.
 uint64_t texture_add(struct texture *texture);
-// Handles are not reused, so a destroyed texture is still found. NULL if there never was one.
+// Marks it as destroyed. The record stays for a long while, to explain later uses.
+void texture_retire(uint64_t handle);
+// NULL if there is none, live or lately destroyed.
 struct texture *texture_find(uint64_t handle);
 
 static inline unsigned texel_bytes(struct texel_format format) {
