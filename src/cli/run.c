@@ -2,6 +2,7 @@
 #include "cli/run.h"
 
 #include "cli/commands.h"
+#include "cli/memory_shortage.h"
 #include "cli/spawn.h"
 #include "cli/supervisor.h"
 #include "report/printer.h"
@@ -72,10 +73,12 @@ static void judge(struct run *run) {
 void run_program(struct run *run) {
     struct err *err = engine_choose(&run->options->engine);
     run->report.on_gpu = run->options->engine.kind == ENGINE_GPU;
+    uint64_t memory_kills = count_memory_kills();
     if ((err = err ?: supervise(run)))
         report_add_text(&run->report, MESSAGE_REFUSAL, "%s", err->text);
     err_destroy(err);
     judge(run);
+    explain_kill(&run->report, memory_kills);
     report_sort(&run->report);
     outputs_save(&run->outputs, &run->report);
 }
