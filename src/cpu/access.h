@@ -47,7 +47,8 @@ static inline bool space_holds(enum ptx_space space, const struct object *object
 }
 
 static inline bool is_read_only(const struct object *object) {
-    return object->kind == OBJECT_CONSTANT || object->kind == OBJECT_PARAMETER;
+    return object->kind == OBJECT_CONSTANT || object->kind == OBJECT_PARAMETER ||
+           object->is_read_only;
 }
 
 static inline uint64_t generic_address(const struct op *op, const struct warp *warp,

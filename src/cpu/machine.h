@@ -130,7 +130,7 @@ struct launch {
     unsigned jobs, multiprocessors;
     unsigned lockstep_blocks; // if not 0, so many are live at once, and their warps take turns
     uint64_t resident_limit;  // blocks that may be live at once
-    uint64_t heap_limit;
+    uint64_t heap_limit, stack_limit;
     const struct host_stack *host_stack;
     const struct site *parent_site;                      // where device code launched it, if it did
     struct brood *brood;                                 // what its own threads have launched
