@@ -1,5 +1,6 @@
 // The table of subcommands, and what they share.
 #include "cli/commands.h"
+#include "cli/memory_shortage.h"
 #include "cli/spawn.h"
 #include "report/printable.h"
 
@@ -95,6 +96,7 @@ static void reserve_standard_descriptors(void) {
 int main(int argc, char **argv) {
     reserve_standard_descriptors();
     survive_signal(SIGXFSZ);
+    exit_when_out_of_memory();
     int status = dispatch(argc, argv);
     if ((fflush(stdout) || ferror(stdout)) && status != STATUS_CANNOT_CHECK)
         return give_up(err_create(ERR_OS, "cannot write to standard output: %s", strerror(errno)));
