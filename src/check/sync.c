@@ -40,7 +40,9 @@ static void count_path(struct census *census, const struct warp *warp, const str
     bool is_polling = path->state <= PATH_YIELDED && warp->poll_site;
     const struct site *site = is_polling ? warp->poll_site : warp_site(warp, path->frame, path->op);
     EACH(group, census) {
-        if (is_same_call(group->site, site)) {
+        // Sites leave out the cycles of a recursion.
+        if (is_same_call(group->site, site) &&
+            (is_polling || group->first->frame->depth == path->frame->depth)) {
             group->threads += count_lanes(path->lanes);
             return;
         }
