@@ -20,9 +20,11 @@ add_custom_command(OUTPUT "${man_page}" DEPENDS warpcheck warpcheck.1.in ManPage
                            -P "${CMAKE_CURRENT_SOURCE_DIR}/ManPage.cmake")
 add_custom_target(man_page ALL DEPENDS "${man_page}")
 
-install(DIRECTORY "${tree}/bin/" DESTINATION bin USE_SOURCE_PERMISSIONS
+# Every user can run what is installed, whatever the umask of the build.
+set(runnable OWNER_READ OWNER_WRITE OWNER_EXECUTE GROUP_READ GROUP_EXECUTE WORLD_READ WORLD_EXECUTE)
+install(DIRECTORY "${tree}/bin/" DESTINATION bin FILE_PERMISSIONS ${runnable}
         FILES_MATCHING PATTERN "warpcheck*")
-install(DIRECTORY "${tree}/lib/warpcheck" "${tree}/lib/cmake" DESTINATION lib USE_SOURCE_PERMISSIONS
+install(DIRECTORY "${tree}/lib/warpcheck" "${tree}/lib/cmake" DESTINATION lib
         PATTERN __pycache__ EXCLUDE)
 install(FILES "${man_page}" DESTINATION share/man/man1)
 install(FILES warpcheck.bash DESTINATION share/bash-completion/completions RENAME warpcheck)
@@ -38,6 +40,9 @@ unwritten memory and barrier faults, each with its source line.")
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS_PRIVATE_DIRS "${tree}/lib/warpcheck")
-set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "gdb, gcc")
+set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "gdb (>= 13), binutils")
+set(CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA "${CMAKE_CURRENT_SOURCE_DIR}/debian/prerm")
+set(CPACK_DEBIAN_PACKAGE_CONTROL_STRICT_PERMISSION ON)
+set(CPACK_PRE_BUILD_SCRIPTS "${CMAKE_CURRENT_SOURCE_DIR}/FinishPackage.cmake")
 set(CPACK_SOURCE_GENERATOR "")
 include(CPack)

@@ -2,11 +2,12 @@
 
 import json
 import re
+import shutil
 import subprocess
 
 import pytest
-from harness import NVCC, ROOT, TIMEOUT, WARPCHECK
-from workflows import FOLDER, faults, warpcheck
+from harness import NVCC, ROOT, TIMEOUT, WARPCHECK, build
+from workflows import FOLDER, warpcheck
 
 BUILD = WARPCHECK.parent.parent
 
@@ -17,7 +18,7 @@ def run(*command, **options):
 
 
 def test_moved_installation_serves_cmake_and_ctest(tmp_path):
-    prefix, build = tmp_path / "moved here", tmp_path / "build"
+    prefix, project = tmp_path / "moved here", tmp_path / "build"
     run("cmake", "--install", BUILD, "--prefix", tmp_path / "prefix", check=True)
     (tmp_path / "prefix").rename(prefix)
     for library in prefix.glob("lib/warpcheck/**/*.so*"):
@@ -27,18 +28,18 @@ def test_moved_installation_serves_cmake_and_ctest(tmp_path):
         f"-DCMAKE_CUDA_COMPILER={NVCC}",
         "-DCMAKE_CUDA_ARCHITECTURES=80",
     ]
-    run("cmake", "-GNinja", "-S", FOLDER / "project", "-B", build, *settings, check=True)
-    run("cmake", "--build", build, check=True)
+    run("cmake", "-GNinja", "-S", FOLDER / "project", "-B", project, *settings, check=True)
+    run("cmake", "--build", project, check=True)
 
-    output = run("ctest", "-L", "warpcheck", cwd=build)
+    output = run("ctest", "-L", "warpcheck", cwd=project)
     assert re.findall(r"#\d: (\S+) \.+\W+(\w+)", output) == [
         ("faults.warpcheck", "Passed"),
         ("overrun", "Failed"),
     ]
-    sites = json.loads((build / "overrun.json").read_text())["findings"][0]["sites"]
+    sites = json.loads((project / "overrun.json").read_text())["findings"][0]["sites"]
     assert all(site["stack"][0]["line"] for site in sites)
 
-    output = run("ctest", "-T", "memcheck", "-R", "plain", cwd=build)
+    output = run("ctest", "-T", "memcheck", "-R", "plain", cwd=project)
     assert output.split("Memory checking results:\n")[1].splitlines() == [
         "Invalid __global__ write - 1",
         "cudaErrorInvalidDevice - 1",
@@ -46,11 +47,22 @@ def test_moved_installation_serves_cmake_and_ctest(tmp_path):
     ]
 
 
-def test_tarball_runs_outside_the_checkout(tmp_path):
-    run("cpack", "--config", BUILD / "CPackConfig.cmake", "-G", "TGZ", "-B", tmp_path, check=True)
-    run("tar", "-xf", *tmp_path.glob("*.tar.gz"), cwd=tmp_path, check=True)
-    (program,) = tmp_path.glob("warpcheck-*/bin/warpcheck")
-    assert "[out-of-bounds]" in warpcheck(faults(), "overrun", program=program).stderr
+def test_packages_run_outside_the_checkout(tmp_path):
+    (tmp_path / "build").mkdir()
+    shutil.copy(BUILD / "CPackConfig.cmake", tmp_path / "build")
+    run("sh", "-c", "cd build && cpack", cwd=tmp_path, umask=0o77, check=True)
+    (tarball,), (deb,) = tmp_path.glob("build/*.tar.gz"), tmp_path.glob("build/*.deb")
+    run("tar", "-xf", tarball, cwd=tmp_path, check=True)
+    run("dpkg-deb", "--extract", deb, tmp_path / "deb root", check=True)
+    assert "libdw1" in run("dpkg-deb", "--field", deb, "Depends")
+    for listing in [run("tar", "-tvf", tarball), run("dpkg-deb", "--contents", deb)]:
+        assert [line for line in listing.splitlines() if line[7] != "r"] == []
+    example = build(ROOT / "examples/saxpy.cu", "-g -G")
+    for prefix in [*tmp_path.glob("warpcheck-*"), tmp_path / "deb root/usr"]:
+        program = prefix / "bin/warpcheck"
+        assert "[out-of-bounds]" in warpcheck(example, program=program, cwd="/").stderr
+        session = ["-batch", "-nx", "-ex", "run", "-ex", "print i", example]
+        assert "$1 = 1000" in run(prefix / "bin/warpcheck-gdb", *session, cwd="/")
 
 
 @pytest.mark.parametrize("topic", ["run", "symbolize", "doctor", "report", "--tool=memcheck"])
