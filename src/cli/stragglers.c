@@ -25,7 +25,7 @@ static void add_process(process_list *list, pid_t pid) {
     struct text status = {0};
     text_read_file(&status, proc_path(pid, "stat").text);
     const char *name = strchr(text_string(&status), '('), *end = strrchr(text_string(&status), ')');
-    if (name && end && !starts_with(end, ") Z")) {
+    if (name && end) {
         struct straggler process = {pid, (pid_t)strtol(end + strlen(") S"), NULL, 10)};
         snprintf(process.name, sizeof process.name, "%.*s", (int)(end - name - 1), name + 1);
         vec_push(list, process);
@@ -33,7 +33,8 @@ static void add_process(process_list *list, pid_t pid) {
     text_deinit(&status);
 }
 
-// As a rule we have no child, and so need look at none.
+// As a rule we have no child, and so need look at none. One that has just ended is listed too, for
+// it may have forked while we looked.
 static process_list candidates(void) {
     process_list list = {0};
     bool has_children = !waitid(P_ALL, 0, &(siginfo_t){0}, WEXITED | WNOHANG | WNOWAIT);

@@ -16,6 +16,6 @@ struct stragglers {
 
 // Makes orphans our children from now on. Call it before the program starts.
 void stragglers_init(struct stragglers *stragglers);
-// Renews `found`. Children that have ended must have been reaped.
+// Renews `found`, in which a child stays until it is reaped.
 void stragglers_find(struct stragglers *stragglers, const struct collector *collector);
 void stragglers_deinit(struct stragglers *stragglers);

@@ -201,7 +201,7 @@ static void watch(struct supervisor *s) {
         stop_stragglers(s);
     progress_clear(&s->progress);
     EACH(each, &s->stragglers.found)
-        if (!each->may_use_cuda && !is_told_to_stop(s))
+        if (each->parent == getpid() && !is_told_to_stop(s))
             report_add_text(&s->run->report, MESSAGE_NOTE,
                             "the program left %s running; any CUDA call that it makes from now on "
                             "is not checked",
