@@ -1,6 +1,6 @@
 """Tests that need an H100, PyTorch, Triton and cuBLAS.
 
-Run them by name, and not in parallel, since one takes all of the device's memory."""
+Run them by name, and not in parallel, since some take all of the device's memory."""
 
 import subprocess
 import sys

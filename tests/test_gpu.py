@@ -33,7 +33,7 @@ SOURCE = PROGRAMS / "gpu/checks.cu"
 DRIVER_USER = PROGRAMS / "gpu/driver_user.py"
 STACKED = (
     'export OUTER_SOCKET="$WARPCHECK_SOCKET" OUTER_CHECKS="$WARPCHECK_CHECKS";'
-    'exec env -u LD_AUDIT -u LD_PRELOAD "$@"'
+    'WARPCHECK_KEEP= exec env -u LD_AUDIT -u LD_PRELOAD "$@"'
 )
 
 
@@ -123,6 +123,23 @@ def test_every_faulty_access_is_counted():
     assert [each["count"] for each in on_gpu(program(), "index_limits").findings] == [192] * 3
 
 
+def test_a_large_kernel_skips_its_faulty_accesses_and_no_others():
+    assert "copied 1 0 0 0" in on_gpu(program(), "very_many_accesses").stdout
+
+
+def test_every_freed_buffer_is_told_from_every_live_one():
+    run = on_gpu(program(), "many_buffers")
+    assert (run.kinds, run.stdout) == (["use-after-free"], "ok\n")
+
+
+@pytest.mark.parametrize(("choice", "whole"), [("first", 1), ("all", 3), ("reverse:2", 1)])
+def test_deep_in_a_graph(choice, whole):
+    run = on_gpu("--deep", choice, program(is_fixed=True), "race_in_a_graph")
+    assert_clean(run)
+    kernel = coverage(run, "reverse")
+    assert (kernel["launches"], kernel["checked"]["race"]) == (3, whole)
+
+
 def test_the_assembler_takes_what_the_instrumenter_writes(tmp_path):
     for name in ["every_space", "device_heap", "calls", "asynchronous_copy", "graph", "assertion"]:
         on_gpu("--deep", "none", program(), name, env={"WARPCHECK_DUMP_PTX": str(tmp_path)})
@@ -181,6 +198,20 @@ def test_driver_api_from_python(way, tmp_path):
     assert lines_named(finding, script) == sites
 
 
+@pytest.mark.parametrize(
+    ("ending", "kinds", "launches", "status"),
+    [
+        ("fork", ["api-error", "out-of-bounds"], 1, 1),
+        ("exec", ["out-of-bounds"], 2, 1),
+        ("kill", ["out-of-bounds"], 1, -9),
+    ],
+)
+def test_the_report_outlasts_the_process(ending, kinds, launches, status):
+    run = on_gpu(sys.executable, DRIVER_USER, "text", ending)
+    assert (run.kinds, coverage(run, "fill")["launches"], run.status) == (kinds, launches, status)
+    assert ("child 0" in run.stdout) == (ending == "fork")
+
+
 def debug(*commands, case="debugged"):
     script = [part for each in commands for part in ("-ex", each)]
     _, output, errors = stacked(
@@ -197,9 +228,10 @@ def test_a_value_changed_in_gdb_reaches_the_gpu():
     assert "values 3 101 41" in output and "on the GPU engine" in output, output
 
 
-def test_a_graph_says_that_it_passes_breakpoints():
-    output = debug("set cuda break_on_launch all", "run", case="graph")
-    assert "past any breakpoint" in output, output
+def test_a_breakpoint_stops_in_a_graph():
+    stop = f"break checks.cu:{line_of(SOURCE, '*total += *step')}"
+    output = debug(stop, "run", *["continue"] * 3, "print *total", "continue", case="graph")
+    assert "$1 = 3" in output and "ok" in output.splitlines(), output
 
 
 def test_a_watchpoint_hands_later_launches_over():

@@ -7,7 +7,7 @@ set_source_files_properties(instrument/support.S PROPERTIES OBJECT_DEPENDS "${su
 target_link_libraries(instrument PUBLIC ptx)
 
 # The library that stands in for the driver inside the checked program.
-file(GLOB driver_sources CONFIGURE_DEPENDS *.c forward/*.c forward/*.S handover/*.c)
+file(GLOB driver_sources CONFIGURE_DEPENDS *.c forward/*.c forward/*.S handover/*.c table/*.c graph/*.c)
 list(FILTER driver_sources EXCLUDE REGEX "/audit\\.c$")
 add_library(gpu_driver MODULE ${driver_sources})
 set_target_properties(gpu_driver PROPERTIES OUTPUT_NAME cuda SUFFIX .so.1

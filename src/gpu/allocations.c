@@ -1,66 +1,98 @@
 #include "gpu/allocations.h"
 
+#include "gpu/table/latecomers.h"
+
+#include <search.h>
+
 enum { MAX_FREED_RECORDS = 1 << 14, MAX_WRITTEN_RANGES = 64, MAX_SHIFT = 1 << 16 };
 
-uint64_t allocations_generation = 1;
+uint64_t allocations_generation;
 
-static VEC(struct allocation *) records; // by address
-static size_t freed_count;
+static void *records; // a tree, by address
 static _Atomic uint64_t epoch = 1;
+// Two rings.
+static struct range changes[REMEMBERED_CHANGES];
+static struct allocation *freed[MAX_FREED_RECORDS];
 
-// The number of records that start at or below the address.
-static size_t rank_of(uint64_t address) {
-    size_t low = 0;
-    for (size_t high = records.count; low < high;) {
-        size_t middle = (low + high) / 2;
-        if (records.items[middle]->object.base <= address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+static int compare_records(const void *a, const void *b) {
+    return COMPARE(((const struct allocation *)a)->object.base,
+                   ((const struct allocation *)b)->object.base);
+}
+
+// The last record that starts at or below the address, and the next.
+struct neighbours {
+    uint64_t address;
+    struct allocation *below, *above;
+};
+
+static int note_neighbour(const void *key, const void *record) {
+    struct neighbours *found = (struct neighbours *)key;
+    struct allocation *allocation = (struct allocation *)record;
+    bool is_below = allocation->object.base <= found->address;
+    *(is_below ? &found->below : &found->above) = allocation;
+    return is_below ? 1 : -1;
+}
+
+// A search that never matches passes both on its way down.
+static struct neighbours neighbours_of(uint64_t address) {
+    struct neighbours found = {address};
+    tfind(&found, &records, note_neighbour);
+    return found;
 }
 
 struct allocation *allocation_at(uint64_t address) {
-    size_t rank = rank_of(address);
-    struct allocation *below = rank ? records.items[rank - 1] : NULL;
+    struct allocation *below = neighbours_of(address).below;
     return below && address < allocation_end(below) + below->padding ? below : NULL;
 }
 
 struct allocation *allocation_after(uint64_t address) {
-    size_t rank = rank_of(address);
-    return rank < records.count ? records.items[rank] : NULL;
+    return neighbours_of(address).above;
+}
+
+static void note_change(const struct allocation *allocation) {
+    changes[allocations_generation++ % REMEMBERED_CHANGES] =
+        (struct range){allocation->object.base, allocation_end(allocation)};
+}
+
+struct range allocations_change(uint64_t generation) {
+    return changes[generation % REMEMBERED_CHANGES];
 }
 
 // The quarantine, a module or the checkers may still refer to some.
-static void discard(struct allocation *allocation) {
-    freed_count -= allocation->object.is_freed;
-    vec_deinit(&allocation->written);
+static void free_if_unused(struct allocation *allocation) {
     if (!allocation->is_held && !allocation->mirror && allocation->source != SOURCE_MODULE)
         free(allocation);
 }
 
+static void discard(struct allocation *allocation) {
+    if (!allocation->object.is_freed)
+        note_change(allocation);
+    if (allocation->place_among_freed)
+        *allocation->place_among_freed = NULL;
+    tdelete(allocation, &records, compare_records);
+    vec_deinit(&allocation->written);
+    allocation->is_replaced = true;
+    free_if_unused(allocation);
+}
+
 struct allocation *allocations_add(enum allocation_source source, enum object_kind kind,
-                                   uint64_t base, uint64_t size) {
-    size_t first = rank_of(base), end = rank_of(base + MAX(size, 1) - 1);
-    struct allocation *below = first ? records.items[first - 1] : NULL;
-    if (below && (allocation_end(below) > base || below->object.base == base))
-        first--;
-    for (size_t i = first; i < end; i++)
-        discard(records.items[i]);
-    size_t tail = records.count - end;
-    vec_push(&records, NULL);
-    memmove(&records.items[first + 1], &records.items[end], tail * sizeof *records.items);
-    records.count = first + 1 + tail;
-    struct allocation *allocation = records.items[first] = NEW(struct allocation);
-    *allocation = (struct allocation){{base, size, .size = size, .kind = kind}, source};
-    allocations_generation++;
+                                   uint64_t base, uint64_t size, uint32_t padding) {
+    for (struct allocation *old; (old = neighbours_of(base + MAX(size + padding, 1) - 1).below) &&
+                                 (old->object.base >= base || allocation_end(old) > base);)
+        discard(old);
+    struct allocation *allocation = NEW(struct allocation);
+    *allocation =
+        (struct allocation){{base, size, .size = size, .kind = kind}, source, .padding = padding};
+    if (!tsearch(allocation, &records, compare_records))
+        alloc_fail(sizeof *allocation);
+    note_change(allocation);
+    latecomers_add(base, base + size);
     return allocation;
 }
 
 static void add_mapping(struct range range, const struct host_stack *stack) {
     if (range.start < range.end)
-        allocations_add(SOURCE_MAPPING, OBJECT_DEVICE, range.start, range.end - range.start)
+        allocations_add(SOURCE_MAPPING, OBJECT_DEVICE, range.start, range.end - range.start, 0)
             ->object.allocated.host = stack;
 }
 
@@ -81,49 +113,58 @@ void allocations_unmap(uint64_t base, uint64_t size, const struct host_stack *st
     if (!mapping)
         return;
     struct object whole = mapping->object;
-    struct allocation *gap = allocations_add(SOURCE_MAPPING, OBJECT_DEVICE, base, size);
+    struct allocation *gap = allocations_add(SOURCE_MAPPING, OBJECT_DEVICE, base, size, 0);
     gap->object.allocated = whole.allocated;
     allocation_mark_freed(gap, stack);
     add_mapping((struct range){whole.base, base}, whole.allocated.host);
     add_mapping((struct range){base + size, whole.base + whole.size}, whole.allocated.host);
 }
 
-static void drop_freed_records(const struct allocation *spared) {
-    size_t kept = 0;
-    EACH(each, &records) {
-        if ((*each)->object.is_freed && !(*each)->is_held && *each != spared)
-            discard(*each);
-        else
-            records.items[kept++] = *each;
-    }
-    records.count = kept;
-}
-
-static void mark_freed(struct allocation *allocation, const struct host_stack *stack) {
-    allocation->object.is_freed = true;
-    allocation->object.accessible = 0;
-    allocation->object.freed.host = stack;
-    allocations_generation++;
-    freed_count++;
+// It takes the place of the oldest, which is forgotten.
+static void keep_among_freed(struct allocation *allocation) {
+    static size_t count;
+    struct allocation **place = &freed[count++ % MAX_FREED_RECORDS];
+    if (*place)
+        discard(*place);
+    *place = allocation;
+    allocation->place_among_freed = place;
 }
 
 void allocation_mark_freed(struct allocation *allocation, const struct host_stack *stack) {
-    mark_freed(allocation, stack);
-    if (freed_count > MAX_FREED_RECORDS)
-        drop_freed_records(allocation);
+    allocation->object.is_freed = true;
+    allocation->object.accessible = 0;
+    allocation->object.freed.host = stack;
+    note_change(allocation);
+    if (!allocation->is_held)
+        keep_among_freed(allocation);
 }
 
-// What the runtime takes down as the process exits was leaked all the same.
+void allocation_end_hold(struct allocation *allocation) {
+    allocation->is_held = false;
+    if (allocation->is_replaced)
+        free_if_unused(allocation);
+    else
+        keep_among_freed(allocation);
+}
+
+// What the runtime takes down as the process exits was leaked all the same. A pool's memory belongs
+// to the device, and stays.
 void allocations_forget_context(const struct context *context, const struct host_stack *stack) {
-    EACH(each, &records)
-        if ((*each)->context == context && !(*each)->object.is_freed && !engine.is_exiting)
-            mark_freed(*each, stack);
+    EACH_ALLOCATION(each) {
+        if (each->context != context || each->object.is_freed || engine.is_exiting)
+            continue;
+        if (each->source == SOURCE_POOL)
+            each->is_excused = true;
+        else
+            allocation_mark_freed(each, stack);
+    }
 }
 
-bool allocation_is_exact(const struct allocation *allocation) {
-    const struct allocation *below = allocation_at(allocation->object.base - 1);
-    return allocation->source != SOURCE_MAPPING &&
-           (!below || below->object.is_freed || allocation_end(below) < allocation->object.base);
+struct allocation *allocation_touched_by(const struct allocation *allocation) {
+    struct allocation *below = allocation_at(allocation->object.base - 1);
+    return below && !below->object.is_freed && allocation_end(below) == allocation->object.base
+               ? below
+               : NULL;
 }
 
 struct bounds bounds_of_pointer(uint64_t pointer) {
@@ -138,8 +179,11 @@ struct bounds bounds_of_pointer(uint64_t pointer) {
     }
     if (!found || found->object.is_freed)
         return (struct bounds){0};
-    return (struct bounds){found->object.base, allocation_end(found),
-                           pointer == found->object.base && allocation_is_exact(found)};
+    if (pointer != found->object.base || found->source == SOURCE_MAPPING)
+        return (struct bounds){found->object.base, allocation_end(found)};
+    // It may as well be the end of the object before.
+    return (struct bounds){(allocation_touched_by(found) ?: found)->object.base,
+                           allocation_end(found), true};
 }
 
 void allocation_begin_unwritten(struct allocation *allocation) {

@@ -24,34 +24,43 @@ struct allocation {
     uint32_t padding; // bytes after it that the driver would let a copy reach
     bool is_held;     // freed, but still ours, in the quarantine
     bool is_exported; // to another process
-    CUevent freed_event;
+    bool is_excused;  // from being a leak
+    bool is_replaced; // by another record, but still referred to
+    struct allocation **place_among_freed;
     // While this is the current epoch, only these offsets have been written.
     uint64_t unwritten_epoch;
     VEC(struct range) written;
     struct mirror *mirror;
 };
 
-// Changes whenever the set of live allocations does.
+// Counts the changes to the set of live allocations. The addresses of the latest are remembered.
 extern uint64_t allocations_generation;
+enum { REMEMBERED_CHANGES = 1 << 18 };
+struct range allocations_change(uint64_t generation); // the one that ended it
 
 // Replaces any records in its way.
 struct allocation *allocations_add(enum allocation_source source, enum object_kind kind,
-                                   uint64_t base, uint64_t size);
+                                   uint64_t base, uint64_t size, uint32_t padding);
 void allocations_map(uint64_t base, uint64_t size, const struct host_stack *stack);
 void allocations_unmap(uint64_t base, uint64_t size, const struct host_stack *stack);
 void allocation_mark_freed(struct allocation *allocation, const struct host_stack *stack);
+void allocation_end_hold(struct allocation *allocation); // which may destroy the record
 void allocations_forget_context(const struct context *context, const struct host_stack *stack);
 
 // The record, live or freed, that holds the address in its bytes or its padding.
 struct allocation *allocation_at(uint64_t address);
 // The first record that starts above the address; with 0, the first of all.
 struct allocation *allocation_after(uint64_t address);
+#define EACH_ALLOCATION(each)                                 \
+    for (struct allocation *each = allocation_after(0); each; \
+         each = allocation_after(each->object.base))
 
 static inline uint64_t allocation_end(const struct allocation *allocation) {
     return allocation->object.base + allocation->object.size;
 }
 
-bool allocation_is_exact(const struct allocation *allocation); // see struct bounds
+// The live allocation that ends where this one starts, if any.
+struct allocation *allocation_touched_by(const struct allocation *allocation);
 struct bounds bounds_of_pointer(uint64_t pointer);
 
 // What is known to be unwritten. Whatever the GPU may have written counts as written.
@@ -59,6 +68,3 @@ void allocation_begin_unwritten(struct allocation *allocation);
 bool allocation_has_unwritten(const struct allocation *allocation);
 void allocation_note_write(struct allocation *allocation, uint64_t address, uint64_t size);
 void allocations_assume_written(void); // needs no lock
-
-// table.c: the address of a table of the live allocations, or 0 if the device has no room for one.
-uint64_t bounds_table(struct context *context);

@@ -11,32 +11,43 @@ struct pool {
     size_t left;
 };
 
+// A limit as the program knows it, and as the driver does. Both are zero while it is left alone.
+struct widened_limit {
+    size_t asked, given;
+};
+
 struct context {
     CUcontext handle;
     CUdevice device;
     bool is_gone, is_primary;
     unsigned architecture; // 90 for sm_90
-    int multiprocessors, reserved_shared_bytes;
+    int multiprocessors, resident_threads, reserved_shared_bytes;
+    size_t memory_bytes;
     CUstream stream; // the engine's own, which waits for none of the program's
-    struct pool device_pool, host_pool;
-    uint64_t heap_state;
-    bool has_widened_heap;
-    // The ring of bounds tables, and the latest in it.
-    uint64_t ring, ring_size, ring_used, table, table_generation;
+    // Each of these belongs to the module that it is named for.
+    struct pool device_pool, host_pool; // own_memory
+    struct headroom {
+        struct widened_limit heap, stack;
+        unsigned stack_factor;
+        uint64_t heap_state;
+    } headroom;
+    uint64_t padding_bytes;
+    struct quarantine *quarantine;
+    struct tables *tables;
 };
 
 struct context *context_current(void); // NULL if there is none
+struct context *context_of_handle(CUcontext handle);
+void context_note_primary(CUcontext handle);
+void context_retire(struct context *context); // once the driver has destroyed it
 
-// Makes another context current until context_leave. The lock need not be held for these three.
+// The lock need not be held for the rest.
+struct context *context_at(size_t index); // of those that are not gone; NULL past the last
+// Makes another context current until context_leave.
 bool context_enter(const struct context *context);
 void context_leave(void);
-// Waits until the context is idle, and reports all that its kernels have found.
-CUresult context_settle(struct context *context);
-void contexts_settle_all(void);
-
-// Zeroed memory that lasts as long as the context. Host memory lasts for ever. Zero on failure.
-uint64_t context_device_memory(struct context *context, size_t size);
-void *context_host_memory(struct context *context, size_t size, uint64_t *device_address);
-
 // Copies in any direction and waits, without regard to the program's streams.
 bool context_copy(const struct context *context, uint64_t to, uint64_t from, size_t size);
+size_t context_free_bytes(void);
+// Tells streams apart, whose handles may be reused, or mean another stream in each thread.
+uint64_t stream_identity(CUstream stream);

@@ -11,8 +11,9 @@
     X(cuCtxGetCurrent) X(cuCtxGetDevice) X(cuCtxPushCurrent) X(cuCtxPopCurrent) \
     X(cuCtxSynchronize) X(cuCtxGetLimit) X(cuCtxSetLimit) \
     X(cuStreamCreate) X(cuStreamSynchronize) X(cuStreamIsCapturing) \
+    X(cuStreamGetId) X(cuStreamQuery) X(cuStreamWaitEvent) X(cuMemGetInfo) X(cuDeviceTotalMem) \
     X(cuThreadExchangeStreamCaptureMode) \
-    X(cuEventCreate) X(cuEventRecord) X(cuEventQuery) X(cuEventSynchronize) X(cuEventDestroy) \
+    X(cuEventCreate) X(cuEventRecord) X(cuEventQuery) X(cuEventDestroy) \
     X(cuMemAlloc) X(cuMemFree) X(cuMemFreeHost) X(cuMemFreeAsync) X(cuMemGetAddressRange) \
     X(cuMemHostRegister) X(cuMemHostGetDevicePointer) X(cuMemcpyAsync) X(cuMemsetD32Async) \
     X(cuModuleLoadDataEx) X(cuModuleUnload) X(cuModuleGetFunction) X(cuModuleGetGlobal) \
@@ -22,7 +23,14 @@
     X(cuOccupancyMaxActiveBlocksPerMultiprocessor) \
     X(cuGraphGetNodes) X(cuGraphNodeGetType) X(cuGraphChildGraphNodeGetGraph) \
     X(cuGraphKernelNodeGetParams) X(cuGraphKernelNodeSetParams) \
-    X(cuGraphMemAllocNodeGetParams)
+    X(cuGraphMemAllocNodeGetParams) X(cuGraphKernelNodeGetAttribute) X(cuGraphGetEdges) \
+    X(cuGraphCreate) X(cuGraphClone) X(cuGraphNodeFindInClone) X(cuGraphDestroy) \
+    X(cuGraphMemcpyNodeGetParams) X(cuGraphAddMemcpyNode) \
+    X(cuGraphMemsetNodeGetParams) X(cuGraphAddMemsetNode) \
+    X(cuGraphHostNodeGetParams) X(cuGraphAddHostNode) \
+    X(cuGraphEventWaitNodeGetEvent) X(cuGraphAddEventWaitNode) \
+    X(cuGraphEventRecordNodeGetEvent) X(cuGraphAddEventRecordNode) \
+    X(cuGraphInstantiateWithFlags) X(cuGraphLaunch) X(cuGraphExecDestroy) X(cuLaunchKernelEx)
 // clang-format on
 
 #define AS_DRIVER_FIELD(name) __typeof__(name) *name;

@@ -4,17 +4,20 @@
 #include "debug/debug.h"
 #include "finding/link.h"
 #include "finding/settings.h"
-#include "gpu/context.h"
+#include "gpu/call.h"
 #include "gpu/faults.h"
 #include "gpu/handover/mirror.h"
 #include "gpu/host_faults.h"
+#include "gpu/leaks.h"
 
+#include <link.h>
 #include <unistd.h>
 
 struct engine_state engine;
 
 static pthread_mutex_t lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
 static pid_t owner; // the process that started the engine, as opposed to its forks
+static bool has_used_device;
 
 void engine_lock(void) {
     pthread_mutex_lock(&lock);
@@ -31,9 +34,21 @@ __attribute__((constructor)) static void choose_checks(void) {
 static void after_fork_in_child(void) {
     static const pthread_mutex_t fresh = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
     lock = fresh;
+    engine.is_forked = true;
     link_forget();
     faults_forget();
     debug_forget();
+}
+
+bool engine_resume_after_fork(void) {
+    link_open();
+    if (has_used_device) {
+        *link_counter(COUNTER_FINISHED) = 1;
+        return false;
+    }
+    owner = getpid();
+    engine.is_forked = false;
+    return true;
 }
 
 void engine_start(void) {
@@ -50,17 +65,29 @@ void engine_start(void) {
 static void wait_for_devices(void) {
     if (owner != getpid() || engine.is_exiting)
         return;
-    contexts_settle_all();
+    struct context *context = NULL;
+    for (size_t i = 0; !engine.captures && (context = context_at(i)); i++) {
+        struct call_in_flight call = {"waiting for the device at exit", .is_quiet = true};
+        CUresult result = faults_settle(context);
+        if (result)
+            report_call_failure(&call, result);
+    }
     engine.is_exiting = true;
 }
 
+static int has_name(struct dl_phdr_info *object, size_t size, void *file_name) {
+    (void)size;
+    return !strcmp(path_basename(object->dlpi_name), file_name);
+}
+
+static bool is_library_loaded(const char *file_name) {
+    return dl_iterate_phdr(has_name, (void *)file_name);
+}
+
 void engine_begin_device_work(void) {
-    static bool has_begun;
-    if (has_begun)
+    if (has_used_device)
         return;
-    has_begun = true;
-    owner = getpid();
-    link_open();
+    has_used_device = true;
     atexit(wait_for_devices);
     host_faults_install();
     if (settings_get()->has_uncached_torch && is_library_loaded("libc10_cuda.so"))

@@ -9,6 +9,7 @@
 
 extern struct engine_state {
     bool is_debugged;
+    atomic_bool is_forked; // and has yet to use a device of its own
     atomic_bool is_exiting, has_lost_context;
     atomic_bool has_runtime; // NVIDIA's, which alone asks for the driver's private tables
     atomic_int captures;     // streams that are being captured into graphs
@@ -20,6 +21,10 @@ void engine_unlock(void);
 void engine_start(void); // at the first call, with the lock held
 // At the first use of a context, which is after the runtime has registered its own exit handler.
 void engine_begin_device_work(void);
+
+// At a call in a forked child. False if the records are of the parent's devices, which the driver
+// will refuse it.
+bool engine_resume_after_fork(void);
 
 static inline bool is_checking(unsigned any_of) {
     return checks.enabled & any_of;

@@ -1,5 +1,7 @@
 #include "gpu/faults.h"
 
+#include "gpu/own_memory.h"
+
 #include <signal.h>
 #include <unistd.h>
 
@@ -44,7 +46,7 @@ static const struct signal_word *signal_for(struct context *context) {
         spare = signals[i].context->is_gone ? i : spare;
     }
     struct signal_word added = {context};
-    added.word = context_host_memory(context, sizeof *added.word, &added.device_address);
+    added.word = own_host_memory(context, sizeof *added.word, &added.device_address);
     if (!added.word || spare == MAX_SIGNALS)
         return NULL;
     signals[spare] = added;
@@ -67,7 +69,7 @@ static void collect_standin(struct standin *standin) {
             (standin->tallies && standin->tallies[site].reported))
             continue;
         standin->tallies = standin->tallies ?: NEW_ARRAY(struct tally, standin->code.sites.count);
-        standin->tallies[site] = (struct tally){report_record(standin, &standin->records[site]), 1};
+        standin->tallies[site] = (struct tally){report_record(standin, site), 1};
         awaits_counting = true;
         if (standin->code.sites.items[site].kind >= SITE_ASSERT)
             has_fatal_fault = true;
@@ -95,7 +97,16 @@ bool faults_await_counting(void) {
     return awaits_counting;
 }
 
-// Once nothing is running, the sites start afresh, so that a different fault is recorded there too.
+// The record goes first, since no kernel writes it while the count is above zero.
+static void reset_site(struct standin *standin, size_t site) {
+    memset(&standin->records[site], 0, sizeof *standin->records);
+    standin->tallies[site].reported = 0;
+    driver.cuMemsetD32Async(standin->counts + site * sizeof(uint64_t), 0, 2,
+                            standin->kernel->context->stream);
+}
+
+// After a wait, the sites that were reported start afresh, so that a different fault is recorded
+// there too. The others are left alone, since another thread may have launched in the meantime.
 static void count_standin(struct standin *standin, bool is_idle) {
     const struct context *context = standin->kernel->context;
     size_t sites = standin->code.sites.count;
@@ -108,11 +119,11 @@ static void count_standin(struct standin *standin, bool is_idle) {
             draft_count_again(tally->occurrence);
             tally->reported = counts[site];
         }
+        if (tally->reported && is_idle)
+            reset_site(standin, site);
     }
-    memset(counts, 0, sites * sizeof *counts);
-    if (is_read && is_idle &&
-        context_copy(context, standin->counts, (uint64_t)counts, sites * sizeof *counts)) {
-        memset(standin->records, 0, sites * sizeof *standin->records);
+    if (is_read && is_idle) {
+        driver.cuStreamSynchronize(context->stream);
         free(standin->tallies);
         standin->tallies = NULL;
     }
@@ -133,6 +144,15 @@ void faults_count(const struct context *context, bool is_idle) {
     awaits_counting = remains;
     capture_restore(mode);
     engine_unlock();
+}
+
+CUresult faults_settle(const struct context *context) {
+    if (!context_enter(context))
+        return CUDA_SUCCESS;
+    CUresult result = driver.cuCtxSynchronize();
+    faults_count(context, true);
+    context_leave();
+    return result;
 }
 
 bool faults_explain_loss(void) {

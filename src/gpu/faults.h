@@ -15,6 +15,8 @@ void faults_poll(void);    // cheap if nothing has been signalled
 void faults_collect(void); // whether or not it has
 bool faults_await_counting(void);
 void faults_count(const struct context *context, bool is_idle); // the context must be current
+// Waits until the context is idle, and reports all that its kernels have found. Call unlocked.
+CUresult faults_settle(const struct context *context);
 
 // Whether an assertion or trap that was reported accounts for a context's death.
 bool faults_explain_loss(void);
@@ -22,4 +24,4 @@ void faults_note_fresh_context(void);
 void faults_forget(void); // in a forked child
 
 // records.c
-struct occurrence report_record(const struct standin *standin, const struct fault_record *record);
+struct occurrence report_record(const struct standin *standin, size_t site);

@@ -2,6 +2,9 @@
 
 #include "gpu/coverage.h"
 #include "gpu/faults.h"
+#include "gpu/headroom.h"
+#include "gpu/own_memory.h"
+#include "gpu/table/latecomers.h"
 
 #include <stdio.h>
 
@@ -88,6 +91,10 @@ static void dump(const struct text *code, const char *folder) {
     text_deinit(&path);
 }
 
+static struct err *no_room(void) {
+    return err_create(ERR_OS, "the device had no memory left for its checked form");
+}
+
 // The driver keeps what it compiles in its own cache on disk.
 static struct err *compile(struct standin *standin, unsigned registers) {
     char log[ERROR_LOG_BYTES] = "";
@@ -98,22 +105,18 @@ static struct err *compile(struct standin *standin, unsigned registers) {
         dump(&standin->code.text, getenv(ENV_DUMP));
     CUresult result = driver.cuModuleLoadDataEx(&standin->module, standin->code.text.bytes,
                                                 COUNT_OF(options), options, values);
+    if (result == CUDA_ERROR_OUT_OF_MEMORY && own_memory_give_back())
+        return compile(standin, registers);
     text_deinit(&standin->code.text);
     if (!result)
         return NULL;
     standin->module = NULL;
+    if (result == CUDA_ERROR_OUT_OF_MEMORY)
+        return no_room();
     if (result == CUDA_ERROR_UNSUPPORTED_PTX_VERSION)
         return err_create(ERR_UNSUPPORTED, "its PTX is newer than the driver; update the driver");
     return err_create(ERR_UNSUPPORTED, "the driver did not take its checked form: %s %.*s",
                       driver_error_name(result), (int)strcspn(log, "\n"), log);
-}
-
-// Headers and the quarantine must not take room that the program counted on.
-static void widen_heap(struct context *context) {
-    size_t size = 0;
-    if (!context->has_widened_heap && !driver.cuCtxGetLimit(&size, CU_LIMIT_MALLOC_HEAP_SIZE))
-        driver.cuCtxSetLimit(CU_LIMIT_MALLOC_HEAP_SIZE, 2 * size);
-    context->has_widened_heap = true;
 }
 
 static bool upload_settings(struct standin *standin) {
@@ -121,20 +124,19 @@ static bool upload_settings(struct standin *standin) {
     const struct module *module = standin->kernel->instance->module;
     size_t count = SETTING_COUNT + standin->code.symbols.count, sites = standin->code.sites.count;
     uint64_t *settings = NEW_ARRAY(uint64_t, count), *symbol_setting = settings + SETTING_COUNT;
-    context->heap_state =
-        context->heap_state ?: context_device_memory(context, sizeof(struct heap_state));
-    standin->counts = context_device_memory(context, sites * sizeof(uint64_t));
+    standin->counts = own_device_memory(context, sites * sizeof(uint64_t));
     standin->records =
-        context_host_memory(context, sites * sizeof *standin->records, &settings[SETTING_RECORDS]);
+        own_host_memory(context, sites * sizeof *standin->records, &settings[SETTING_RECORDS]);
     settings[SETTING_COUNTS] = standin->counts;
-    settings[SETTING_HEAP] = context->heap_state;
+    settings[SETTING_HEAP] = context->headroom.heap_state;
+    settings[SETTING_LATECOMERS] = latecomers_address(context);
     settings[SETTING_SHARED_SLACK] =
         driver.is_virtual ? VIRTUAL_SHARED_BYTES : (uint64_t)context->reserved_shared_bytes;
     EACH(symbol, &standin->code.symbols)
         *symbol_setting++ = symbol->variable ? module->variables[symbol->variable->index].address
                                              : module->functions[symbol->function->index].address;
     CUdeviceptr array = 0;
-    bool is_uploaded = standin->counts && standin->records && context->heap_state &&
+    bool is_uploaded = standin->counts && standin->records && settings[SETTING_LATECOMERS] &&
                        (settings[SETTING_SIGNAL] = faults_watch(standin)) &&
                        !driver.cuModuleGetGlobal(&array, NULL, standin->module, SETTINGS_NAME) &&
                        context_copy(context, array, (uint64_t)settings, count * sizeof *settings);
@@ -151,11 +153,11 @@ static struct err *instrument(struct standin *standin) {
 
 static struct err *load(struct standin *standin) {
     const struct gpu_kernel *kernel = standin->kernel;
-    if (standin->code.uses_heap)
-        widen_heap(kernel->context);
+    if (!headroom_provide(kernel->context, &standin->code))
+        return no_room();
     unsigned registers = standin->options.registers ?: register_limit(kernel);
     struct err *err = compile(standin, registers);
-    if (err && !standin->options.uses_full_calls) {
+    if (err && err->code != ERR_OS && !standin->code.uses_full_calls) {
         err_destroy(err);
         standin->options.uses_full_calls = true;
         err = instrument(standin) ?: compile(standin, registers);
@@ -164,7 +166,7 @@ static struct err *load(struct standin *standin) {
         return err;
     if (!upload_settings(standin) || driver.cuModuleGetFunction(&standin->function, standin->module,
                                                                 kernel->on_cpu->function->name))
-        return err_create(ERR_OS, "the device had no memory left for its checked form");
+        return no_room();
     return NULL;
 }
 

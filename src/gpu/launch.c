@@ -1,6 +1,8 @@
 #include "gpu/launch.h"
 
 #include "gpu/coverage.h"
+#include "gpu/headroom.h"
+#include "gpu/own_memory.h"
 
 // Launches are remembered in two rings, so that plain ones do not push out a graph's nodes.
 enum { REMEMBERED = 1 << 16, GRAPH_NUMBER = 1 << 23 };
@@ -99,7 +101,8 @@ static void fill_extra(const struct checked_code *code, struct arguments *argume
         uint64_t pointer = pointer_at(root, arguments);
         struct bounds bounds = *bounds_for(root, arguments) = bounds_of_pointer(pointer);
         if (root->is_written && bounds.is_strict)
-            allocation_at(pointer)->unwritten_epoch = 0;
+            allocation_at(pointer)->unwritten_epoch = allocation_at(bounds.base)->unwritten_epoch =
+                0;
         else if (root->is_written && pointer)
             allocations_assume_written();
     }
@@ -129,11 +132,11 @@ static void adopt_unknown_roots(const struct standin *standin, const struct argu
         uint64_t pointer = pointer_at(root, arguments);
         CUdeviceptr base = 0;
         size_t size = 0;
-        if (pointer >> 32 && !allocation_at(pointer) &&
+        if (pointer >> 32 && !allocation_at(pointer) && !own_memory_holds(pointer) &&
             !driver.cuMemGetAddressRange(&base, &size, pointer) && !allocation_at(base) &&
             !allocation_at(base + size - 1) &&
             allocation_after(base) == allocation_after(base + size - 1))
-            allocations_add(SOURCE_IMPORT, OBJECT_DEVICE, base, size)->context =
+            allocations_add(SOURCE_IMPORT, OBJECT_DEVICE, base, size, 0)->context =
                 standin->kernel->context;
     }
 }
@@ -158,9 +161,11 @@ struct standin *launch_prepare(struct gpu_kernel *kernel, const struct request *
                                struct arguments *arguments) {
     struct standin *standin = choose_standin(kernel, request, arguments, graph_cell);
     struct launch_extra *extra = &arguments->extra;
-    bool needs_table = standin->function && standin->code.uses_table;
-    extra->table = graph_cell ?: needs_table ? bounds_table(kernel->context) : 0;
-    if (!standin->function || (needs_table && !extra->table)) {
+    bool can_run = standin->function && headroom_provide(kernel->context, &standin->code),
+         needs_table = can_run && standin->code.uses_table && !graph_cell;
+    arguments->table = needs_table ? table_borrow(kernel->context) : (struct table_lease){0};
+    extra->table = graph_cell ?: arguments->table.address;
+    if (!can_run || (needs_table && !extra->table)) {
         coverage_note(kernel, "%s",
                       standin->problem ?: "the device had no memory left for checking");
         return NULL;

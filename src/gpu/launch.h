@@ -2,6 +2,7 @@
 #pragma once
 
 #include "gpu/kernels.h"
+#include "gpu/table/table.h"
 
 // A launch as the program asked for it.
 struct request {
@@ -10,6 +11,7 @@ struct request {
     CUstream stream;
     bool is_cooperative, has_clusters;
     void **arguments, **extra;
+    const bool *is_admitted; // by the filter, if it has been asked already
 };
 
 enum { ARGUMENTS_IN_PLACE = 32 };
@@ -19,6 +21,7 @@ struct arguments {
     void **items;
     size_t count;
     void *in_place[ARGUMENTS_IN_PLACE];
+    struct table_lease table; // for the caller to return, if it is a plain launch of a stand-in
     struct launch_extra extra;
 };
 

@@ -1,6 +1,7 @@
 #include "gpu/libraries.h"
 
 #include "gpu/instrument/instrument.h"
+#include "gpu/own_memory.h"
 #include "ptx/link.h"
 
 enum { GAP_BYTES = 32 };
@@ -11,7 +12,7 @@ struct allocation *track_variable(enum object_kind kind, const char *name, uint6
     if (known && known->source == SOURCE_MODULE && !known->object.is_freed &&
         known->object.base == address && known->object.size == size)
         return known;
-    struct allocation *variable = allocations_add(SOURCE_MODULE, kind, address, size);
+    struct allocation *variable = allocations_add(SOURCE_MODULE, kind, address, size, 0);
     variable->object.name = xstrdup(name);
     variable->context = context_current();
     return variable;
@@ -120,8 +121,8 @@ static bool place_variables(struct instance *instance) {
         if ((*address = original_address(instance, variable))) {
             learn_function_addresses(instance, variable, is_learnt);
         } else {
-            uint64_t room = context_device_memory(instance->context,
-                                                  variable->size + variable->align + GAP_BYTES);
+            uint64_t room =
+                own_device_memory(instance->context, variable->size + variable->align + GAP_BYTES);
             *address = round_up(room, variable->align);
             vec_push(&copies, variable);
         }

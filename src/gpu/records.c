@@ -28,7 +28,7 @@ static enum object_kind kind_of_variable(const struct ptx_variable *variable) {
 
 static bool is_heap_block(const struct standin *standin, const struct fault_record *record) {
     return record->flags & RECORD_HEAP ||
-           (record->flags & RECORD_STRICT && standin->kernel->context->has_widened_heap &&
+           (record->flags & RECORD_STRICT && standin->kernel->context->headroom.heap.given &&
             !allocation_at(record->base));
 }
 
@@ -59,6 +59,14 @@ static const struct object *object_at(uint64_t address) {
     return allocation ? &allocation->object : NULL;
 }
 
+// Bounds span two objects if the pointer was to where they touch.
+static const struct object *object_between(const struct fault_record *record) {
+    const struct object *last = (int64_t)record->end > 0 ? object_at(record->end - 1) : NULL;
+    return last && last->base > record->base && record->address >= last->base
+               ? last
+               : object_at(record->base);
+}
+
 static bool holds(const struct object *object, uint64_t address) {
     return object && address - object->base < object->size;
 }
@@ -70,14 +78,15 @@ static void judge_access(const struct standin *standin, const struct code_site *
                         *object = describe_bounds(standin, site, record, &verdict->object);
     if (!object && record->base &&
         (record->flags & RECORD_STRICT || !holds(landed_in, record->address)))
-        object = object_at(record->base);
+        object = object_between(record);
     object = object ?: landed_in;
     *fault = (struct fault){
         FAULT_OUTSIDE, .address = record->address,
         record->size,  (site->reads ? EFFECT_READ : 0) | (site->writes ? EFFECT_WRITE : 0),
         object,        object ? object->base : 0};
     // The host may have freed it since the launch, and then the bounds were those of a live object.
-    bool was_live = object && record->base == object->base && (int64_t)record->end > 0;
+    bool was_live = object && (int64_t)record->end > 0 &&
+                    (record->base == object->base || record->end == object->base + object->size);
     if (!object)
         fault->kind = FAULT_WILD;
     else if (object->is_freed && !was_live)
@@ -132,10 +141,9 @@ static void judge(const struct standin *standin, const struct code_site *site,
 
 // A tag names a site and the call that led to it. Any calls between that and the kernel are lost.
 static void add_thread(struct draft *draft, const char *role, const struct standin *standin,
-                       const struct fault_record *record) {
+                       const struct code_site *site, const struct fault_record *record) {
     const struct source_map *source = &standin->kernel->instance->module->source;
-    const struct code_site *site = site_in(standin, record->tag),
-                           *call = site_in(standin, record->tag >> TAG_SITE_BITS);
+    const struct code_site *call = site_in(standin, record->tag >> TAG_SITE_BITS);
     source_stack stack = {0};
     source_frames(source, site->function, site->insn, &stack);
     if (call)
@@ -151,8 +159,9 @@ static void add_thread(struct draft *draft, const char *role, const struct stand
     }
 }
 
-struct occurrence report_record(const struct standin *standin, const struct fault_record *record) {
-    const struct code_site *site = site_in(standin, record->tag);
+struct occurrence report_record(const struct standin *standin, size_t index) {
+    const struct fault_record *record = &standin->records[index];
+    const struct code_site *site = &standin->code.sites.items[index];
     struct verdict verdict = {0};
     struct draft draft;
     judge(standin, site, record, &verdict);
@@ -161,7 +170,8 @@ struct occurrence report_record(const struct standin *standin, const struct faul
         return occurrence;
     if (site->kind == SITE_ASSERT)
         verdict.fault.text = condition_at(standin, record->address, &draft.arena);
-    add_thread(&draft, describe_fault(&draft, &verdict.fault, site->alignment), standin, record);
+    add_thread(&draft, describe_fault(&draft, &verdict.fault, site->alignment), standin, site,
+               record);
     struct launch_summary launch = launch_of_tag(record->tag);
     if (launch.host_stack)
         draft_add_launch(&draft, "launched", &launch);

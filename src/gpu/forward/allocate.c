@@ -1,50 +1,73 @@
 // Allocating and freeing. An allocation gets padding after it, which keeps its address the one that
 // the driver gave, as IPC and the pointer queries need.
 #include "check/faults.h"
+#include "gpu/faults.h"
 #include "gpu/forward/forward.h"
+#include "gpu/own_memory.h"
+#include "gpu/padding.h"
 #include "gpu/quarantine.h"
 
-enum { PADDING = 256 };
+enum { PITCH_ALIGNMENT = 512 };
 
-// Calls the driver with one argument grown, or if that leaves no room, as it was.
-static CUresult forward_padded(struct call_in_flight *call, size_t argument, uint64_t growth,
-                               bool *is_padded) {
-    uint64_t asked = call->arguments[argument];
-    *is_padded = is_checking(CHECK_BIT(MEMORY)) && asked && asked < UINT64_MAX - growth;
-    call->arguments[argument] += *is_padded ? growth : 0;
-    CUresult result = forward(call);
-    if (result != CUDA_ERROR_OUT_OF_MEMORY || !*is_padded)
-        return result;
-    *is_padded = false;
-    call->arguments[argument] = asked;
-    return forward(call);
+struct order {
+    enum allocation_source source;
+    enum object_kind kind;
+    uint64_t size;
+    bool is_padded;
+};
+
+static CUresult fail_to_allocate(struct call_in_flight *call, uint64_t size) {
+    fail_call(call, CUDA_ERROR_OUT_OF_MEMORY, "it asks for %s bytes", GROUPED(size));
+    engine_lock();
+    const struct context *context = context_current();
+    uint64_t ours = context ? context->padding_bytes + own_device_bytes(context) : 0;
+    engine_unlock();
+    if (ours && size <= context_free_bytes() + ours)
+        fail_call(call, CUDA_ERROR_OUT_OF_MEMORY,
+                  ", which might have fitted but for the %s that the memory check holds",
+                  GROUPED(ours));
+    return CUDA_ERROR_OUT_OF_MEMORY;
 }
 
-static void track(struct call_in_flight *call, enum allocation_source source, enum object_kind kind,
-                  struct range range, bool is_padded) {
+// Calls the driver with one argument grown, or if that leaves no room, as it was.
+static CUresult forward_padded(struct call_in_flight *call, struct order *order, size_t argument,
+                               uint64_t growth) {
+    uint64_t asked = call->arguments[argument];
+    engine_lock();
+    order->is_padded =
+        is_checking(CHECK_BIT(MEMORY)) && order->size &&
+        padding_is_affordable(context_current(), order->source, order->kind, order->size);
+    engine_unlock();
+    call->arguments[argument] += order->is_padded ? growth : 0;
+    CUresult result = forward(call);
+    if (result == CUDA_ERROR_OUT_OF_MEMORY && order->is_padded) {
+        order->is_padded = false;
+        call->arguments[argument] = asked;
+        result = forward(call);
+    }
+    return result == CUDA_ERROR_OUT_OF_MEMORY ? fail_to_allocate(call, order->size) : result;
+}
+
+static void track(struct call_in_flight *call, struct order order, uint64_t address) {
     const struct host_stack *stack = stack_of(call);
     engine_lock();
-    uint32_t padding = is_padded ? PADDING : 0;
-    struct allocation *allocation =
-        allocations_add(source, kind, range.start, range.end - range.start + padding);
-    allocation->object.size = allocation->object.accessible = range.end - range.start;
+    struct allocation *allocation = allocations_add(order.source, order.kind, address, order.size,
+                                                    order.is_padded ? PADDING_BYTES : 0);
     allocation->object.allocated.host = stack;
     allocation->context = context_current();
-    allocation->padding = padding;
-    if (kind == OBJECT_DEVICE)
+    padding_begin(allocation);
+    if (order.kind == OBJECT_DEVICE)
         allocation_begin_unwritten(allocation);
     engine_unlock();
 }
 
 static CUresult allocate(struct call_in_flight *call, enum allocation_source source,
                          enum object_kind kind) {
-    const uint64_t *address = (const uint64_t *)call->arguments[0], size = call->arguments[1];
-    bool is_padded = false;
-    CUresult result = forward_padded(call, 1, PADDING, &is_padded);
-    if (result == CUDA_ERROR_OUT_OF_MEMORY)
-        return fail_call(call, result, "it asks for %s bytes", GROUPED(size));
-    if (!result && size && *address)
-        track(call, source, kind, (struct range){*address, *address + size}, is_padded);
+    const uint64_t *address = (const uint64_t *)call->arguments[0];
+    struct order order = {source, kind, call->arguments[1]};
+    CUresult result = forward_padded(call, &order, 1, PADDING_BYTES);
+    if (!result && order.size && *address)
+        track(call, order, *address);
     return result;
 }
 
@@ -62,11 +85,14 @@ static CUresult allocate_pinned(struct call_in_flight *call) {
 
 static CUresult allocate_pitched(struct call_in_flight *call, const CUdeviceptr *address,
                                  const size_t *pitch, size_t width, size_t height) {
-    bool is_padded = false;
-    CUresult result = forward_padded(call, 3, 1, &is_padded);
-    if (!result && width && height)
-        track(call, SOURCE_ALLOCATOR, OBJECT_DEVICE,
-              (struct range){*address, *address + *pitch * height}, is_padded && *pitch >= PADDING);
+    struct order order = {SOURCE_ALLOCATOR, OBJECT_DEVICE,
+                          round_up(width, PITCH_ALIGNMENT) * height};
+    CUresult result = forward_padded(call, &order, 3, 1);
+    if (!result && order.size) {
+        order.size = *pitch * height;
+        order.is_padded &= *pitch >= PADDING_BYTES;
+        track(call, order, *address);
+    }
     return result;
 }
 
@@ -108,18 +134,6 @@ static bool can_free(const struct allocation *allocation, uint64_t address, bool
            (allocation->object.kind == OBJECT_PINNED) == is_host;
 }
 
-// Stands in for the wait that the driver's own free implies, or for the free's place in the stream.
-static CUresult await_last_use(struct allocation *allocation, const CUstream *stream) {
-    if (!stream)
-        return context_settle(allocation->context);
-    CUevent event = NULL;
-    CUresult result = driver.cuEventCreate(&event, CU_EVENT_DISABLE_TIMING);
-    if (!result && (result = driver.cuEventRecord(event, *stream)))
-        driver.cuEventDestroy(event);
-    allocation->freed_event = result ? NULL : event;
-    return result;
-}
-
 // The record is marked first, so that another thread that gets the address finds it free.
 static CUresult release(struct call_in_flight *call, uint64_t address, bool is_host,
                         const CUstream *stream) {
@@ -127,14 +141,15 @@ static CUresult release(struct call_in_flight *call, uint64_t address, bool is_h
     engine_lock();
     struct allocation *allocation = allocation_at(address);
     bool is_valid = can_free(allocation, address, is_host),
-         is_ours = allocation && allocation->is_held,
+         is_ours = (allocation && allocation->is_held) || own_memory_holds(address),
          will_hold =
              is_valid && quarantine_has_room_for(allocation) &&
              (stream ? allocation->source == SOURCE_POOL && allocation->context == context_current()
                      : allocation->source == SOURCE_ALLOCATOR);
     if (is_valid) {
         allocation->is_held = will_hold;
-        allocation->padding = will_hold ? allocation->padding : 0;
+        if (!will_hold)
+            padding_end(allocation);
         allocation_mark_freed(allocation, stack);
     }
     engine_unlock();
@@ -142,10 +157,10 @@ static CUresult release(struct call_in_flight *call, uint64_t address, bool is_h
         return fail_to_free(call, address, CUDA_ERROR_INVALID_VALUE);
     if (!will_hold)
         return fail_to_free(call, address, forward(call));
-    CUresult result = await_last_use(allocation, stream);
-    engine_lock();
+    if (stream)
+        return quarantine_add_in_stream(allocation, *stream);
+    CUresult result = faults_settle(allocation->context); // as the driver's own free would wait
     quarantine_add(allocation);
-    engine_unlock();
     return result;
 }
 
@@ -165,37 +180,8 @@ static CUresult free_async(struct call_in_flight *call, CUdeviceptr address, CUs
     engine_lock();
     struct allocation *allocation = allocation_at(address);
     if (allocation)
-        allocation->object.allocated.host = NULL;
+        allocation->is_excused = true;
     engine_unlock();
-    return forward(call);
-}
-
-static CUresult get_address_range(struct call_in_flight *call, const CUdeviceptr *base,
-                                  size_t *size, CUdeviceptr address) {
-    (void)base;
-    CUresult result = forward(call);
-    engine_lock();
-    const struct allocation *allocation = allocation_at(address);
-    if (allocation && allocation->is_held)
-        result = CUDA_ERROR_NOT_FOUND;
-    else if (!result && size && allocation && allocation->padding)
-        *size = allocation->object.size;
-    engine_unlock();
-    return result;
-}
-
-static CUresult get_info(struct call_in_flight *call, size_t *free_bytes) {
-    CUresult result = forward(call);
-    engine_lock();
-    if (!result && free_bytes)
-        *free_bytes += quarantine_device_bytes(context_current());
-    engine_unlock();
-    return result;
-}
-
-// These show how much of a pool is in use.
-static CUresult empty_quarantine_first(struct call_in_flight *call) {
-    quarantine_empty();
     return forward(call);
 }
 
@@ -210,10 +196,5 @@ const struct hook allocation_hooks[] = {
     HOOK_V2(cuMemFree, free_device),
     HOOK(cuMemFreeHost, free_pinned),
     HOOK(cuMemFreeAsync, free_async),
-    HOOK_V2(cuMemGetAddressRange, get_address_range),
-    HOOK_V2(cuMemGetInfo, get_info),
-    HOOK(cuMemPoolTrimTo, empty_quarantine_first),
-    HOOK(cuMemPoolGetAttribute, empty_quarantine_first),
-    HOOK(cuMemPoolDestroy, empty_quarantine_first),
     {0},
 };

@@ -1,41 +1,23 @@
-// Copies and fills. The driver would let one run into our padding, or use what is in quarantine, so
-// those are failed here, as it would have failed them.
+// Copies and fills.
 #include "gpu/allocations.h"
+#include "gpu/copies.h"
 #include "gpu/forward/forward.h"
 
-// The bytes from the first that one side of a copy touches to the last. An array has none.
-struct side {
-    uint64_t address, size;
-};
-
-static CUresult check_side(struct call_in_flight *call, const char *role, struct side side) {
-    const struct allocation *allocation = side.size ? allocation_at(side.address) : NULL;
-    if (!allocation || !allocation->padding ||
-        (!allocation->object.is_freed && side.address < allocation_end(allocation) &&
-         side.size <= allocation_end(allocation) - side.address))
-        return CUDA_SUCCESS;
-    struct draft draft = {0};
-    call->object = allocation->object;
-    fail_call(call, CUDA_ERROR_INVALID_VALUE, "the %s is %s %s-byte range %s%s", role,
-              text_article(side.size), GROUPED(side.size),
-              draft_position(&draft, &allocation->object,
-                             (int64_t)(side.address - allocation->object.base), side.size),
-              allocation->object.is_freed ? " that has been freed" : "");
-    arena_deinit(&draft.arena);
-    return CUDA_ERROR_INVALID_VALUE;
+static CUresult admit(struct call_in_flight *call, struct transfer transfer) {
+    engine_lock();
+    CUresult result = transfer_check(call, transfer);
+    if (!result)
+        transfer_note_write(transfer);
+    engine_unlock();
+    return result;
 }
 
-static CUresult transfer(struct call_in_flight *call, struct side to, struct side from) {
-    engine_lock();
-    CUresult result = check_side(call, "destination", to) ?: check_side(call, "source", from);
-    if (!result && to.size)
-        allocation_note_write(allocation_at(to.address), to.address, to.size);
-    engine_unlock();
-    return result ?: forward(call);
+static CUresult transfer(struct call_in_flight *call, struct transfer transfer) {
+    return admit(call, transfer) ?: forward(call);
 }
 
 static CUresult copy(struct call_in_flight *call, uint64_t to, uint64_t from, size_t size) {
-    return transfer(call, (struct side){to, size}, (struct side){from, size});
+    return transfer(call, (struct transfer){{to, size}, {from, size}});
 }
 
 static CUresult copy_peer(struct call_in_flight *call, uint64_t to, CUcontext to_context,
@@ -44,39 +26,29 @@ static CUresult copy_peer(struct call_in_flight *call, uint64_t to, CUcontext to
     return copy(call, to, from, size);
 }
 
-struct box {
-    size_t width, height, depth;
-};
-
-static struct side pitched_side(uint64_t base, size_t pitch, size_t rows, struct box start,
-                                struct box size) {
-    if (!base || !size.width || !size.height || !size.depth)
-        return (struct side){0};
-    return (struct side){base + start.width + pitch * (start.height + rows * start.depth),
-                         size.width + pitch * (size.height - 1 + rows * (size.depth - 1))};
+static CUresult copy_batch(struct call_in_flight *call, const uint64_t *to, const uint64_t *from,
+                           const size_t *sizes, size_t count) {
+    CUresult result = CUDA_SUCCESS;
+    for (size_t i = 0; !result && to && from && sizes && i < count; i++)
+        result = admit(call, (struct transfer){{to[i], sizes[i]}, {from[i], sizes[i]}});
+    return result ?: forward(call);
 }
 
-// Every kind of description names its fields alike.
-#define BASE_OF(copy, side)                                                          \
-    ((copy)->side##MemoryType == CU_MEMORYTYPE_ARRAY  ? 0                            \
-     : (copy)->side##MemoryType == CU_MEMORYTYPE_HOST ? (uint64_t)(copy)->side##Host \
-                                                      : (copy)->side##Device)
-#define SIDE_2D(copy, side)                                             \
-    pitched_side(BASE_OF(copy, side), (copy)->side##Pitch, 0,           \
-                 (struct box){(copy)->side##XInBytes, (copy)->side##Y}, \
-                 (struct box){(copy)->WidthInBytes, (copy)->Height, 1})
-#define SIDE_3D(copy, side)                                                              \
-    pitched_side(BASE_OF(copy, side), (copy)->side##Pitch, (copy)->side##Height,         \
-                 (struct box){(copy)->side##XInBytes, (copy)->side##Y, (copy)->side##Z}, \
-                 (struct box){(copy)->WidthInBytes, (copy)->Height, (copy)->Depth})
+static CUresult copy_to_array(struct call_in_flight *call) {
+    return transfer(call, (struct transfer){.from = {call->arguments[2], call->arguments[3]}});
+}
+
+static CUresult copy_from_array(struct call_in_flight *call) {
+    return transfer(call, (struct transfer){{call->arguments[0], call->arguments[3]}});
+}
 
 static CUresult copy_2d(struct call_in_flight *call, const CUDA_MEMCPY2D *copy) {
-    return copy ? transfer(call, SIDE_2D(copy, dst), SIDE_2D(copy, src)) : forward(call);
+    return transfer(call, transfer_of_2d(copy));
 }
 
 // The description of a copy between peers differs only in fields that this one reserves.
 static CUresult copy_3d(struct call_in_flight *call, const CUDA_MEMCPY3D *copy) {
-    return copy ? transfer(call, SIDE_3D(copy, dst), SIDE_3D(copy, src)) : forward(call);
+    return transfer(call, transfer_of_3d(copy));
 }
 
 static size_t element_size(const struct call_in_flight *call) {
@@ -85,14 +57,14 @@ static size_t element_size(const struct call_in_flight *call) {
 
 static CUresult fill(struct call_in_flight *call, uint64_t to, unsigned value, size_t count) {
     (void)value;
-    return transfer(call, (struct side){to, count * element_size(call)}, (struct side){0});
+    return transfer(call, (struct transfer){{to, count * element_size(call)}});
 }
 
 static CUresult fill_2d(struct call_in_flight *call, uint64_t to, size_t pitch, unsigned value,
                         size_t width, size_t height) {
     (void)value;
     struct box size = {width * element_size(call), height, 1};
-    return transfer(call, pitched_side(to, pitch, 0, (struct box){0}, size), (struct side){0});
+    return transfer(call, (struct transfer){pitched_side(to, pitch, 0, (struct box){0}, size)});
 }
 
 const struct hook copy_hooks[] = {
@@ -106,6 +78,13 @@ const struct hook copy_hooks[] = {
     HOOK_V2(cuMemcpyDtoDAsync, copy),
     HOOK(cuMemcpyPeer, copy_peer),
     HOOK(cuMemcpyPeerAsync, copy_peer),
+    HOOK(cuMemcpyBatchAsync, copy_batch),
+    HOOK_V2(cuMemcpyDtoA, copy_to_array),
+    HOOK_V2(cuMemcpyHtoA, copy_to_array),
+    HOOK_V2(cuMemcpyHtoAAsync, copy_to_array),
+    HOOK_V2(cuMemcpyAtoD, copy_from_array),
+    HOOK_V2(cuMemcpyAtoH, copy_from_array),
+    HOOK_V2(cuMemcpyAtoHAsync, copy_from_array),
     HOOK_V2(cuMemcpy2D, copy_2d),
     HOOK_V2(cuMemcpy2DAsync, copy_2d),
     HOOK_V2(cuMemcpy2DUnaligned, copy_2d),

@@ -1,9 +1,9 @@
 #include "gpu/forward/forward.h"
 
-#include "gpu/engine.h"
+#include "gpu/allocations.h"
 #include "gpu/faults.h"
 #include "gpu/forward/thunks.h"
-#include "gpu/quarantine.h"
+#include "gpu/own_memory.h"
 
 #include <errno.h>
 
@@ -37,7 +37,7 @@ static CUresult apply(void *function, const double *f, uint64_t first, const uin
 
 CUresult forward(struct call_in_flight *call) {
     CUresult result = apply(call->real, call->floats, call->arguments[0], call->arguments + 1);
-    if (result == CUDA_ERROR_OUT_OF_MEMORY && quarantine_empty())
+    if (result == CUDA_ERROR_OUT_OF_MEMORY && own_memory_give_back())
         result = apply(call->real, call->floats, call->arguments[0], call->arguments + 1);
     return result;
 }
@@ -55,9 +55,9 @@ static CUresult get_proc_address(struct call_in_flight *call, const char *name, 
 
 static void *find_hook(const char *name, bool is_64_bit) {
     static const struct hook own[] = {HOOK(cuGetProcAddress, get_proc_address), {0}};
-    static const struct hook *const TABLES[] = {own,          context_hooks, module_hooks,
-                                                import_hooks, copy_hooks,    allocation_hooks,
-                                                launch_hooks, graph_hooks};
+    static const struct hook *const TABLES[] = {
+        own,          context_hooks, module_hooks, import_hooks,      copy_hooks, allocation_hooks,
+        launch_hooks, graph_hooks,   query_hooks,  graph_launch_hooks};
     for (size_t i = 0; i < COUNT_OF(TABLES); i++)
         for (const struct hook *hook = TABLES[i]; hook->name; hook++)
             if (!strcmp(hook->name, name))
@@ -69,7 +69,7 @@ static void *find_hook(const char *name, bool is_64_bit) {
 static bool writes_unseen(const char *name) {
     static const char *const PREFIXES[] = {"cuMemcpy",      "cuMemset",      "cuLaunch",
                                            "cuStreamWrite", "cuStreamBatch", "cuMemBatch",
-                                           "cuGraphLaunch"};
+                                           "cuGraphLaunch", "cuPointerSet",  "cuMemGetHandle"};
     for (size_t i = 0; i < COUNT_OF(PREFIXES); i++)
         if (starts_with(name, PREFIXES[i]))
             return true;
@@ -127,8 +127,9 @@ CUresult forward_call(struct entry *entry, const uint64_t *registers, const uint
     is_inside = true;
     if (entry->writes_unseen)
         allocations_assume_written();
-    CUresult result = entry->hook ? apply(entry->hook, call.floats, (uint64_t)&call, call.arguments)
-                                  : forward(&call);
+    void *hook = !engine.is_forked || engine_resume_after_fork() ? entry->hook : NULL;
+    CUresult result =
+        hook ? apply(hook, call.floats, (uint64_t)&call, call.arguments) : forward(&call);
     faults_poll();
     if (UNLIKELY(result)) {
         report_call_failure(&call, result);

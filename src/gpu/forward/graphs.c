@@ -1,27 +1,46 @@
 // Graphs. The program's own graph always holds its own kernels. Stand-ins take their place only for
 // the moment in which the driver makes or updates an executable graph from it.
-#include "debug/debug.h"
-#include "gpu/coverage.h"
 #include "gpu/forward/forward.h"
-#include "gpu/swap.h"
+#include "gpu/graph/swap.h"
+#include "gpu/handover/handover.h"
+#include "gpu/own_memory.h"
 
 static struct map executables; // by handle
 
-static struct executable *executable_of(CUgraphExec handle) {
+struct executable *executable_of(CUgraphExec handle) {
     return map_get(&executables, &handle, sizeof handle);
 }
 
-// Makes the call while the graph holds stand-ins. On success, `nodes` is replaced by the graph's.
+static void clear(struct executable *executable) {
+    vec_deinit(&executable->nodes);
+    vec_deinit(&executable->copies);
+    steps_drop(&executable->steps, NULL);
+}
+
+static void plan_steps(struct executable *executable, CUgraph graph) {
+    bool may_be_due = false, may_wait = false;
+    EACH(node, &executable->nodes) {
+        may_be_due |= hand_over_may_be_due(node->kernel, node->is_admitted);
+        may_wait |= !node->never_waits;
+    }
+    if (may_be_due && executable->cell)
+        steps_init(&executable->steps, graph, executable->context, may_wait);
+    else if (may_be_due)
+        steps_drop(&executable->steps, "its graph could not be changed to check it");
+}
+
+// Makes the call while the graph holds stand-ins. On success, the records are now of this graph.
 static CUresult forward_swapped(struct call_in_flight *call, struct executable *executable,
-                                CUgraph graph, bool may_check) {
-    struct executable changed = {executable->context, executable->cell, executable->table};
-    struct swap swap = {&changed, call->stack, may_check};
+                                CUgraph graph) {
+    struct executable changed = {executable->context, executable->cell, executable->table,
+                                 .latest = executable->latest};
+    struct swap swap = {&changed, call->stack};
     CUstreamCaptureMode mode = capture_relax();
     swap_graph(&swap, graph);
     capture_restore(mode);
     CUresult result = forward(call);
     swap_end(&swap);
-    vec_deinit(&(result ? &changed : executable)->nodes);
+    clear(result ? &changed : executable);
     if (!result)
         *executable = changed;
     return result;
@@ -41,18 +60,21 @@ static CUresult instantiate(struct call_in_flight *call, CUgraphExec *handle, CU
     struct executable *executable = NEW(struct executable);
     executable->context = context_current();
     CUstreamCaptureMode mode = capture_relax();
-    if (executable->context)
-        executable->cell = context_device_memory(executable->context, sizeof(uint64_t));
+    if (executable->context && !launches_from_device(call))
+        executable->cell = own_device_memory(executable->context, sizeof(uint64_t));
     capture_restore(mode);
-    bool may_check = executable->cell && !launches_from_device(call);
     CUresult result =
-        executable->context ? forward_swapped(call, executable, graph, may_check) : forward(call);
-    if (result && may_check)
-        result = forward_swapped(call, executable, graph, false);
-    if (result || !executable->context)
+        executable->context ? forward_swapped(call, executable, graph) : forward(call);
+    if (result && executable->cell) {
+        executable->cell = 0;
+        result = forward_swapped(call, executable, graph);
+    }
+    if (result || !executable->context) {
         free(executable);
-    else
+    } else {
+        plan_steps(executable, graph);
         *map_place(&executables, handle, sizeof *handle) = executable;
+    }
     engine_unlock();
     return result;
 }
@@ -61,10 +83,50 @@ static CUresult update(struct call_in_flight *call, CUgraphExec handle, CUgraph 
     stack_of(call);
     engine_lock();
     struct executable *executable = executable_of(handle);
-    CUresult result =
-        executable ? forward_swapped(call, executable, graph, executable->cell) : forward(call);
+    CUresult result = executable ? forward_swapped(call, executable, graph) : forward(call);
+    if (executable && !result)
+        plan_steps(executable, graph);
     engine_unlock();
     return result;
+}
+
+// For a change that the steps would not show. The copies of the node, or of all if it is NULL, are
+// no longer known.
+static void note_change(struct executable *executable, CUgraphNode node) {
+    if (executable->steps.clone)
+        steps_drop(&executable->steps, "its graph was changed after it was instantiated");
+    EACH(copy, &executable->copies)
+        if (!node || copy->handle == node)
+            copy->transfer = (struct transfer){0};
+}
+
+static CUresult set_transfer(struct call_in_flight *call, CUgraphExec handle, CUgraphNode node,
+                             struct transfer transfer) {
+    engine_lock();
+    struct executable *executable = executable_of(handle);
+    CUresult result = transfer_check(call, transfer) ?: forward(call);
+    if (executable && !result) {
+        note_change(executable, node);
+        EACH(copy, &executable->copies)
+            if (copy->handle == node)
+                copy->transfer = transfer;
+    }
+    engine_unlock();
+    return result;
+}
+
+static CUresult update_copy(struct call_in_flight *call, CUgraphExec handle, CUgraphNode node,
+                            const CUDA_MEMCPY3D *copy) {
+    return set_transfer(call, handle, node, transfer_of_3d(copy));
+}
+
+static CUresult update_fill(struct call_in_flight *call, CUgraphExec handle, CUgraphNode node,
+                            const CUDA_MEMSET_NODE_PARAMS *fill) {
+    return set_transfer(call, handle, node, transfer_of_fill(fill));
+}
+
+static CUresult update_other(struct call_in_flight *call, CUgraphExec handle, CUgraphNode node) {
+    return set_transfer(call, handle, node, (struct transfer){0});
 }
 
 // The nodes of the new child are not the executable graph's own, whose records stay as they are.
@@ -73,15 +135,25 @@ static CUresult update_child(struct call_in_flight *call, CUgraphExec handle, CU
     (void)node;
     stack_of(call);
     engine_lock();
-    const struct executable *executable = executable_of(handle);
+    struct executable *executable = executable_of(handle);
     struct executable scratch = {0};
     if (executable)
         scratch = (struct executable){executable->context, executable->cell};
-    CUresult result =
-        executable ? forward_swapped(call, &scratch, child, scratch.cell) : forward(call);
-    vec_deinit(&scratch.nodes);
+    CUresult result = executable ? forward_swapped(call, &scratch, child) : forward(call);
+    if (executable && !result)
+        note_change(executable, NULL);
+    clear(&scratch);
     engine_unlock();
     return result;
+}
+
+static void set_step(struct executable *executable, CUgraphNode node,
+                     const CUDA_KERNEL_NODE_PARAMS *parameters) {
+    CUgraphNode cloned = NULL;
+    if (executable->steps.clone &&
+        (driver.cuGraphNodeFindInClone(&cloned, node, executable->steps.clone) ||
+         driver.cuGraphKernelNodeSetParams(cloned, parameters)))
+        note_change(executable, node);
 }
 
 // `parameters` is a copy that the call's third argument leads to.
@@ -90,11 +162,14 @@ static CUresult set_kernel(struct call_in_flight *call, CUgraphExec handle, CUgr
     stack_of(call);
     engine_lock();
     struct executable *executable = executable_of(handle);
-    struct swap swap = {executable, call->stack, executable && executable->cell};
+    struct swap swap = {executable, call->stack};
+    CUDA_KERNEL_NODE_PARAMS given = *parameters;
     CUstreamCaptureMode mode = capture_relax();
     struct node changed = executable ? check_node(&swap, node, parameters) : (struct node){0};
     capture_restore(mode);
     CUresult result = forward(call);
+    if (!result && executable)
+        set_step(executable, node, &given);
     if (!result && changed.kernel)
         EACH(known, &executable->nodes)
             if (known->handle == node)
@@ -119,55 +194,24 @@ static CUresult update_node(struct call_in_flight *call, CUgraphExec handle, CUg
                             const CUgraphNodeParams *given) {
     if (given && given->type == CU_GRAPH_NODE_TYPE_GRAPH)
         return update_child(call, handle, node, given->graph.graph);
+    if (given && given->type == CU_GRAPH_NODE_TYPE_MEMCPY)
+        return update_copy(call, handle, node, &given->memcpy.copyParams);
+    if (given && given->type == CU_GRAPH_NODE_TYPE_MEMSET)
+        return update_fill(call, handle, node, (const CUDA_MEMSET_NODE_PARAMS *)&given->memset);
     if (!given || given->type != CU_GRAPH_NODE_TYPE_KERNEL)
-        return forward(call);
+        return update_other(call, handle, node);
     CUgraphNodeParams copy = *given;
     call->arguments[2] = (uint64_t)&copy;
     return set_kernel(call, handle, node, (CUDA_KERNEL_NODE_PARAMS *)&copy.kernel);
-}
-
-// In stream order, so that a replay that is still running keeps the table that it started with.
-static CUresult publish_table(struct executable *executable, CUstream stream) {
-    if (!executable->cell || !is_checking(CHECK_BIT(MEMORY)) || !context_enter(executable->context))
-        return CUDA_SUCCESS;
-    CUstreamCaptureMode mode = capture_relax();
-    uint64_t table = bounds_table(executable->context) ?: executable->table;
-    capture_restore(mode);
-    context_leave();
-    if (table == executable->table)
-        return table ? CUDA_SUCCESS : CUDA_ERROR_OUT_OF_MEMORY;
-    executable->table = table;
-    return driver.cuMemsetD32Async(executable->cell, (uint32_t)table, 1, stream)
-               ?: driver.cuMemsetD32Async(executable->cell + 4, (uint32_t)(table >> 32), 1, stream);
-}
-
-static void count_replay(const struct node *node) {
-    coverage_count_launch(node->kernel, node->is_checked);
-    if (node->kernel && node->kernel->on_cpu && debug_wants_launch(node->kernel->on_cpu))
-        notice(MESSAGE_NOTE,
-               "a graph runs " FUNCTION_NAME " on the GPU, past any breakpoint or watchpoint; to "
-               "stop in it, use --engine cpu",
-               node->kernel->name);
-}
-
-static CUresult launch(struct call_in_flight *call, CUgraphExec handle, CUstream stream) {
-    allocations_assume_written();
-    engine_lock();
-    struct executable *executable = executable_of(handle);
-    CUresult result =
-        executable ? publish_table(executable, stream_of(call, stream)) : CUDA_SUCCESS;
-    if (executable && !result)
-        EACH(node, &executable->nodes)
-            count_replay(node);
-    engine_unlock();
-    return result ?: forward(call);
 }
 
 static CUresult destroy(struct call_in_flight *call, CUgraphExec handle) {
     engine_lock();
     struct executable *executable = executable_of(handle);
     if (executable) {
-        vec_deinit(&executable->nodes);
+        clear(executable);
+        if (executable->latest)
+            driver.cuEventDestroy(executable->latest);
         free(executable);
         *map_place(&executables, &handle, sizeof handle) = NULL;
     }
@@ -183,7 +227,12 @@ const struct hook graph_hooks[] = {
     HOOK(cuGraphExecChildGraphNodeSetParams, update_child),
     HOOK(cuGraphExecKernelNodeSetParams, update_kernel),
     HOOK(cuGraphExecNodeSetParams, update_node),
-    HOOK(cuGraphLaunch, launch),
+    HOOK(cuGraphExecMemcpyNodeSetParams, update_copy),
+    HOOK(cuGraphExecMemsetNodeSetParams, update_fill),
+    HOOK(cuGraphExecHostNodeSetParams, update_other),
+    HOOK(cuGraphExecEventRecordNodeSetEvent, update_other),
+    HOOK(cuGraphExecEventWaitNodeSetEvent, update_other),
+    HOOK(cuGraphNodeSetEnabled, update_other),
     HOOK(cuGraphExecDestroy, destroy),
     {0},
 };

@@ -7,7 +7,7 @@ static void track(struct call_in_flight *call, enum allocation_source source, en
                   uint64_t base, uint64_t size) {
     const struct host_stack *stack = stack_of(call);
     engine_lock();
-    struct allocation *allocation = allocations_add(source, kind, base, size);
+    struct allocation *allocation = allocations_add(source, kind, base, size, 0);
     allocation->object.allocated.host = stack;
     allocation->context = context_current();
     engine_unlock();

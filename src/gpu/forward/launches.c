@@ -51,7 +51,7 @@ static bool begin_plan(struct plan *plan, const struct request *request) {
     struct gpu_kernel *kernel = plan->kernel = kernel_of(request->handle, context_current());
     if (!kernel)
         return false;
-    plan->is_admitted = filter_admits(kernel->name);
+    plan->is_admitted = request->is_admitted ? *request->is_admitted : filter_admits(kernel->name);
     if (kernel->problem || !plan->is_admitted)
         coverage_note(kernel, "%s", plan->is_admitted ? kernel->problem : FILTER_NOTE);
     return !kernel->problem && threads_in_block(request) <= (uint64_t)kernel->max_threads &&
@@ -98,6 +98,8 @@ static CUresult launch(struct call_in_flight *call, struct request request, stru
     }
     arguments_deinit(&plan.arguments);
     engine_lock();
+    if (plan.standin)
+        table_return(plan.arguments.table, request.stream);
     if (plan.kernel && standin_result && !result)
         coverage_note(plan.kernel, "the driver would not launch its checked form: %s",
                       driver_error_name(standin_result));
@@ -129,17 +131,17 @@ static CUresult launch_cooperative(struct call_in_flight *call) {
     return launch(call, request, (struct places){0, 9});
 }
 
-static CUresult launch_extended(struct call_in_flight *call, const CUlaunchConfig *c,
-                                CUfunction handle, void **arguments, void **extra) {
-    if (!c)
-        return forward(call);
+static CUresult launch_configured(struct call_in_flight *call, const CUlaunchConfig *c,
+                                  CUfunction handle, void **arguments, void **extra,
+                                  const bool *is_admitted) {
     struct request request = {handle,
                               {c->gridDimX, c->gridDimY, c->gridDimZ},
                               {c->blockDimX, c->blockDimY, c->blockDimZ},
                               c->sharedMemBytes,
                               c->hStream,
                               .arguments = arguments,
-                              extra};
+                              extra,
+                              is_admitted};
     for (unsigned i = 0; c->attrs && i < c->numAttrs; i++) {
         const CUlaunchAttribute *attribute = &c->attrs[i];
         request.is_cooperative |=
@@ -150,6 +152,22 @@ static CUresult launch_extended(struct call_in_flight *call, const CUlaunchConfi
                                     1;
     }
     return launch(call, request, (struct places){1, 2, 3});
+}
+
+static CUresult launch_extended(struct call_in_flight *call, const CUlaunchConfig *config,
+                                CUfunction handle, void **arguments, void **extra) {
+    return config ? launch_configured(call, config, handle, arguments, extra, NULL) : forward(call);
+}
+
+CUresult launch_for(struct call_in_flight *call, const CUlaunchConfig *config, CUfunction handle,
+                    void **arguments, void **extra, bool is_admitted) {
+    struct call_in_flight own = {
+        call->name, (void *)driver.cuLaunchKernelEx,
+        .arguments = {(uint64_t)config, (uint64_t)handle, (uint64_t)arguments, (uint64_t)extra},
+        .cause = call->cause, .stack = stack_of(call)};
+    CUresult result = launch_configured(&own, config, handle, arguments, extra, &is_admitted);
+    call->cause = own.cause;
+    return result;
 }
 
 static CUresult launch_unchecked(struct call_in_flight *call) {

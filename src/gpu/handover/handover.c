@@ -6,10 +6,9 @@
 #include "gpu/coverage.h"
 #include "gpu/handover/mirror.h"
 #include "gpu/handover/overseer.h"
+#include "gpu/headroom.h"
 
 #include <unistd.h>
-
-#define DEEP_CHECKS (CHECK_BIT(UNINIT) | CHECK_BIT(RACE) | CHECK_BIT(SYNC))
 
 // Work that is ahead in the stream may be waiting for something that this thread has yet to do.
 enum { SAMPLE_PATIENCE_SECONDS = 5, WHOLE_PATIENCE_SECONDS = 60, POLL_MICROSECONDS = 50 };
@@ -53,6 +52,11 @@ static void note_failure(struct gpu_kernel *kernel, enum depth depth, const char
                kernel->name, problem);
 }
 
+void hand_over_note_failure(struct gpu_kernel *kernel, const char *problem) {
+    note_failure(kernel, debug_wants_launch(kernel->on_cpu) ? DEPTH_DEBUGGED : DEPTH_WHOLE,
+                 problem);
+}
+
 // Returns whether the results were written back.
 static bool run_on_mirror(struct gpu_kernel *kernel, const struct request *request,
                           const struct arguments *arguments, const struct host_stack *stack,
@@ -73,6 +77,7 @@ static bool run_on_mirror(struct gpu_kernel *kernel, const struct request *reque
     memcpy(launch.grid, request->grid, sizeof launch.grid);
     memcpy(launch.shape, request->shape, sizeof launch.shape);
     driver.cuCtxGetLimit(&launch.heap_limit, CU_LIMIT_MALLOC_HEAP_SIZE);
+    launch.heap_limit = headroom_as_asked(context, CU_LIMIT_MALLOC_HEAP_SIZE, launch.heap_limit);
     timeline = timeline ?: timeline_create_legacy(0);
     struct work work = timeline_submit(timeline, "launch", stack);
     overseer_attach(&launch, depth);
@@ -111,13 +116,10 @@ static bool is_launchable(const struct gpu_kernel *kernel, const struct request 
 bool hand_over(struct gpu_kernel *kernel, const struct request *request,
                const struct arguments *arguments, const struct host_stack *stack,
                bool is_admitted) {
-    bool may_check = is_admitted && is_checking(DEEP_CHECKS);
-    if (!may_check && !engine.is_debugged)
+    if (!is_checking(DEEP_CHECKS) && !engine.is_debugged)
         return false;
     engine_lock();
-    enum depth depth = may_check ? depth_of_next_launch(kernel) : DEPTH_NONE;
-    if (debug_wants_launch(kernel->on_cpu))
-        depth = DEPTH_DEBUGGED;
+    enum depth depth = hand_over_take_depth(kernel, is_admitted);
     engine_unlock();
     if (depth == DEPTH_NONE || !is_launchable(kernel, request))
         return false;

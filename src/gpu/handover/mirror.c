@@ -128,15 +128,14 @@ static bool is_worth_showing(const struct allocation *allocation) {
 // gdb may look at anything, and we would not know. Past the limit, it is told that it cannot.
 static void show_everything(void) {
     uint64_t room = MAX_SHOWN_BYTES;
-    const struct allocation *each = NULL;
-    for (each = allocation_after(0); each; each = allocation_after(each->object.base)) {
+    EACH_ALLOCATION(each) {
         if (is_worth_showing(each) && each->object.size <= room) {
             shown_request(each->object.base, each->object.size);
             room -= each->object.size;
         }
     }
     shown_map();
-    for (each = allocation_after(0); each; each = allocation_after(each->object.base)) {
+    EACH_ALLOCATION(each) {
         struct mirror *mirror = is_worth_showing(each) ? (void *)find(each->object.base) : NULL;
         for (uint64_t piece = 0; mirror && mirror->object.data && !mirror->owns_data &&
                                  piece * PIECE_BYTES < each->object.size;

@@ -194,6 +194,7 @@ static void put_bounds_of(struct rewriter *r, struct origin origin, struct site_
 static void put_lookup(struct rewriter *r, const char *pointer) {
     uint32_t done = r->job->label_count++;
     line(r, "mov.u64 %%wc_b, 0;\nmov.u64 %%wc_e, 0;\nmov.u32 %%wc_s, 0;");
+    put_parting(r);
     line(r, "setp.lt.s64 %%wc_p, %s, 0x400000;\n@%%wc_p bra $wc_found%u;", pointer, done);
     put_context(r);
     line(r, "shr.u64 %%wc_t, %s, %d;\ncvt.u32.u64 %%wc_w, %%wc_t;", pointer, HINT_SHIFT);
@@ -210,6 +211,7 @@ static void put_lookup(struct rewriter *r, const char *pointer) {
     put_support_call(r, "find", (const char *[]){pointer, "%wc_table", NULL},
                      (const char *[]){"%wc_b", "%wc_e", "%wc_t", NULL});
     line(r, "cvt.u32.u64 %%wc_s, %%wc_t;\n$wc_found%u:", done);
+    put_meeting(r);
 }
 
 static void put_own_bounds(struct rewriter *r, const struct ptx_insn *insn, int32_t reg) {

@@ -4,10 +4,6 @@
 
 enum { MAX_GROUP_SPAN = 1 << 24 };
 
-static int64_t offset_of(const struct use *use) {
-    return use->address->kind == OPERAND_INTEGER ? 0 : use->address->value;
-}
-
 static bool has_same_pointer(const struct use *a, const struct use *b) {
     return a->address->kind == OPERAND_REGISTER && b->address->kind == OPERAND_REGISTER &&
            a->address->reg == b->address->reg && a->space == b->space && !a->limit && !b->limit &&
@@ -17,7 +13,7 @@ static bool has_same_pointer(const struct use *a, const struct use *b) {
 bool group_join(struct group *group, const struct use *use) {
     int64_t low = offset_of(use), high = low + use->size;
     if (!group->alignment) {
-        *group = (struct group){*use, *use, *use, low, high, low, use->size};
+        *group = (struct group){*use, *use, *use, *use, low, high, low, use->size};
         return true;
     }
     if (!has_same_pointer(&group->first, use) ||
@@ -29,6 +25,7 @@ bool group_join(struct group *group, const struct use *use) {
     group->low = MIN(group->low, low);
     group->high = MAX(group->high, high);
     if (use->size > group->alignment) {
+        group->widest = *use;
         group->alignment = use->size;
         group->aligned_at = low;
     }
@@ -102,9 +99,7 @@ static void put_window_bounds(struct rewriter *r, const struct use *use, struct 
          origin.reg, origin.reg);
 }
 
-// Sets %wc_a, %wc_b and %wc_e. Returns whether they are final, rather than generic addresses that
-// are to be judged by the origin's companions.
-static bool put_pointer_and_bounds(struct rewriter *r, const struct use *use) {
+bool put_pointer_and_bounds(struct rewriter *r, const struct use *use) {
     struct origin origin = origin_of(&r->origins, use->address);
     struct site_object object = object_for(r, use);
     put_pointer(r, use);
@@ -220,8 +215,7 @@ static void put_verdict(struct rewriter *r, const struct use *use, uint32_t site
     }
 }
 
-// Clears %wc_ok if the use is faulty.
-static void put_full_check(struct rewriter *r, const struct use *use) {
+void put_full_check(struct rewriter *r, const struct use *use) {
     uint32_t past = r->job->label_count++;
     line(r, "mov.pred %%wc_p, %%wc_ok;");
     put_limit_condition(r, use, "%wc_p");
@@ -258,7 +252,7 @@ static void put_full_check(struct rewriter *r, const struct use *use) {
     line(r, "$wc_past%u:", past);
 }
 
-static void put_condition(struct rewriter *r, const struct ptx_insn *insn) {
+void put_condition(struct rewriter *r, const struct ptx_insn *insn) {
     if (insn->guard == PTX_NO_REGISTER)
         line(r, "mov.pred %%wc_ok, 1;");
     else
@@ -266,14 +260,33 @@ static void put_condition(struct rewriter *r, const struct ptx_insn *insn) {
              register_name(r, insn->guard));
 }
 
-void put_group_ends(struct rewriter *r, const struct group *group) {
-    put_condition(r, group->first.insn);
-    put_full_check(r, &group->lowest);
-    if (group->highest.insn != group->lowest.insn)
-        put_full_check(r, &group->highest);
+static bool reads_register(const struct ptx_insn *insn, int32_t reg) {
+    for (unsigned i = 1; i < insn->operand_count; i++) {
+        struct ptx_operand_list items = ptx_items(&insn->operands[i]);
+        EACH(item, &items)
+            if (item->kind == OPERAND_REGISTER && item->reg == reg)
+                return true;
+    }
+    return false;
 }
 
-// A faulty access is skipped, and a load gives zero.
+// A register that is only ever set under a predicate seems to the assembler to be live from the
+// kernel's start. So the zeros come first, and with no more than the instruction's own guard.
+void put_skippable_insn(struct rewriter *r, const struct ptx_insn *insn) {
+    struct ptx_operand_list results = results_of(insn);
+    EACH(result, &results) {
+        unsigned bits = result->kind == OPERAND_REGISTER ? register_bits(r, result->reg) : 0;
+        if (bits < 16 || bits > 64)
+            continue;
+        if (reads_register(insn, result->reg))
+            text_add(r->out, "xor.pred %wc_p, %wc_bad, %wc_ok;\n@%wc_p ");
+        else
+            put_guard(r, insn);
+        line(r, "mov.b%u %s, 0;", bits, register_name(r, result->reg));
+    }
+    put_insn(r, insn, "%wc_ok");
+}
+
 void put_checked_insn(struct rewriter *r, const struct ptx_insn *insn) {
     struct use uses[MAX_USES];
     size_t count = find_checked_uses(r, insn, uses);
@@ -288,12 +301,5 @@ void put_checked_insn(struct rewriter *r, const struct ptx_insn *insn) {
     if (uses->is_collective) // all of the warp or none of it
         line(r, "xor.pred %%wc_p, %%wc_bad, %%wc_ok;\nvote.sync.any.pred %%wc_p, %%wc_p, -1;\n"
                 "not.pred %%wc_p, %%wc_p;\nand.pred %%wc_ok, %%wc_bad, %%wc_p;");
-    put_insn(r, insn, "%wc_ok");
-    line(r, "xor.pred %%wc_bad, %%wc_bad, %%wc_ok;");
-    struct ptx_operand_list results = results_of(insn);
-    EACH(result, &results) {
-        unsigned bits = result->kind == OPERAND_REGISTER ? register_bits(r, result->reg) : 0;
-        if (bits >= 16 && bits <= 64)
-            line(r, "@%%wc_bad mov.b%u %s, 0;", bits, register_name(r, result->reg));
-    }
+    put_skippable_insn(r, insn);
 }

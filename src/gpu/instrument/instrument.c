@@ -5,60 +5,10 @@
 
 enum { MAX_PARAMETER_BYTES = 4096 };
 enum { MAX_FRUGAL_ACCESSES = 128, MAX_COMPACT_ACCESSES = 768, MAX_MATRIX_CHECKS = 128 };
+enum { MAX_LIGHT_CALL_ACCESSES = 512 }; // past which a first try would most likely be wasted
 enum { OLDEST_VERSION = 78, OLDEST_ARCHITECTURE = 70 }; // that support.ptx can be written in
 
 extern const char support_ptx[], heap_ptx[];
-
-static void reach(struct job *job, const struct ptx_function *function) {
-    EACH(known, &job->functions)
-        if (*known == function)
-            return;
-    if (function->has_body)
-        vec_push(&job->functions, function);
-}
-
-static void add_target(struct job *job, const struct ptx_symbol *symbol) {
-    if (symbol->kind != SYMBOL_FUNCTION || symbol->function->is_kernel ||
-        !symbol->function->has_body)
-        return;
-    EACH(known, &job->targets)
-        if (*known == symbol->function)
-            return;
-    vec_push(&job->targets, symbol->function);
-    reach(job, symbol->function);
-}
-
-static const struct ptx_symbol *function_taken(const struct ptx_insn *insn) {
-    bool names_symbol = insn->opcode == OP_MOV && insn->operands[1].kind == OPERAND_SYMBOL;
-    return names_symbol && insn->operands[1].symbol->kind == SYMBOL_FUNCTION
-               ? insn->operands[1].symbol
-               : NULL;
-}
-
-static void find_targets(struct job *job) {
-    const struct ptx_module *module = job->source->module;
-    EACH(variable, &module->variables)
-        EACH(relocation, &(*variable)->initial.relocations)
-            add_target(job, relocation->symbol);
-    EACH(function, &module->functions)
-        EACH(insn, &(*function)->insns)
-            if (function_taken(insn))
-                add_target(job, function_taken(insn));
-}
-
-static void find_functions(struct job *job) {
-    reach(job, job->kernel);
-    for (size_t i = 0; i < job->functions.count; i++) {
-        const struct ptx_function *function = job->functions.items[i];
-        EACH(insn, &function->insns) {
-            const struct ptx_operand *callee = insn->opcode == OP_CALL ? &insn->operands[1] : NULL;
-            if (callee && callee->kind == OPERAND_REGISTER && !job->targets.count)
-                find_targets(job);
-            else if (callee && callee->kind == OPERAND_SYMBOL && callee->symbol->function)
-                reach(job, callee->symbol->function);
-        }
-    }
-}
 
 static void put_matrix_access(struct rewriter *r, const struct ptx_insn *insn) {
     if (r->job->form != FORM_ENDS && r->job->matrix_checks++ < MAX_MATRIX_CHECKS) {
@@ -87,6 +37,7 @@ static void put_statements(struct rewriter *r, const char *at) {
         } else {
             put_insn(r, insn, NULL);
             put_bounds_update(r, insn);
+            put_meeting_after(r, insn);
             r->job->code->passed_through += is_passed_through(insn);
         }
         at = insn_end(insn);
@@ -98,9 +49,10 @@ static void put_statements(struct rewriter *r, const char *at) {
 static void put_registers(struct rewriter *r) {
     size_t count = r->function->registers.count + 1;
     line(r, ".reg .pred %%wc_p, %%wc_q, %%wc_ok, %%wc_bad;");
-    line(r, ".reg .b32 %%wc_s, %%wc_v, %%wc_w, %%wc_strict<%zu>;", count);
+    line(r, ".reg .b32 %%wc_s, %%wc_v, %%wc_w, %%wc_lanes, %%wc_strict<%zu>;", count);
     line(r,
          ".reg .b64 %%wc_a, %%wc_b, %%wc_e, %%wc_t, %%wc_symbol, %%wc_zero, %%wc_table, %%wc_tag;");
+    line(r, ".reg .b32 %%wc_from<%d>, %%wc_to<%d>;", MAX_GROUPS + MAX_USES, MAX_GROUPS + MAX_USES);
     line(r, ".reg .b64 %%wc_base<%zu>, %%wc_end<%zu>;", count, count);
     for (size_t reg = 0; reg < r->function->registers.count; reg++)
         if (r->needs_bounds[reg])
@@ -108,10 +60,22 @@ static void put_registers(struct rewriter *r) {
                  reg, reg, reg);
 }
 
+// Whether the list after .target has the word.
+static bool has_target(const struct ptx_module *unit, const char *word) {
+    struct token token = lexer_next(unit->text);
+    while (token.kind != TOKEN_END && !token_is(&token, ".target"))
+        token = lexer_next(token.text + token.length);
+    do
+        token = lexer_next(token.text + token.length);
+    while (token.kind != TOKEN_END && token.kind != TOKEN_DIRECTIVE && !token_is(&token, word));
+    return token_is(&token, word);
+}
+
 static void put_function(struct job *job, const struct ptx_function *function, struct text *out) {
     size_t count = function->registers.count;
     struct rewriter r = {job, function, .definition = NEW_ARRAY(const struct ptx_insn *, count),
                          .needs_bounds = NEW_ARRAY(bool, count)};
+    r.is_unoptimised = has_target(function->unit, "debug");
     cfg_init(&r.cfg, function);
     depot_init(&r.depot, job->source, function);
     origins_init(&r.origins, function, &r.cfg, &r.depot);
@@ -204,6 +168,8 @@ struct err *instrument_kernel(const struct source_map *source, const struct ptx_
     vec_push(&code->sites, (struct code_site){0});
     find_functions(&job);
     size_t accesses = count_accesses(&job);
+    code->uses_full_calls = options.uses_full_calls || (accesses > MAX_LIGHT_CALL_ACCESSES &&
+                                                        accesses <= MAX_COMPACT_ACCESSES);
     job.form = accesses > MAX_COMPACT_ACCESSES                             ? FORM_ENDS
                : accesses > MAX_FRUGAL_ACCESSES || options.uses_full_calls ? FORM_COMPACT
                                                                            : FORM_FRUGAL;
@@ -222,7 +188,7 @@ struct err *instrument_kernel(const struct source_map *source, const struct ptx_
     put_shared_variables(&job, out);
     text_printf(out, "%s%s%s", support_ptx, code->uses_heap ? heap_ptx : "",
                 text_string(&functions));
-    if (options.uses_full_calls)
+    if (code->uses_full_calls)
         text_add(out, ".global .u64 __wc_taken[2] = {__wc_report, __wc_check};\n");
     text_deinit(&functions);
     vec_deinit(&job.functions);
@@ -238,15 +204,4 @@ void checked_code_deinit(struct checked_code *code) {
     vec_deinit(&code->roots);
     vec_deinit(&code->limits);
     vec_deinit(&code->symbols);
-}
-
-bool instrument_needs_every_kernel(const struct ptx_module *module) {
-    EACH(function, &module->functions) {
-        if (!(*function)->has_body && is_heap_function((*function)->name))
-            return true;
-        EACH(insn, &(*function)->insns)
-            if (function_taken(insn))
-                return true;
-    }
-    return false;
 }

@@ -64,7 +64,8 @@ struct checked_code {
     bool assumes_block;
     VEC(struct code_symbol) symbols;
     bool writes_anywhere; // and not only through its roots and variables
-    bool uses_table, uses_heap;
+    bool uses_table, uses_heap, uses_full_calls;
+    unsigned stack_factor;   // if the assembler cannot bound its stack, how much more it may need
     bool may_wait;           // for other blocks, which must then be resident
     uint32_t passed_through; // instructions that access memory unchecked
 };

@@ -28,14 +28,27 @@ enum { TABLE_HINTS = 8192, HINT_SHIFT = 9, HINT_PAGE_SHIFT = 21, HINT_PAGE_FACTO
 
 // The live objects, as they were when some launch was made. Never changed once uploaded.
 struct bounds_table {
-    uint64_t count, unused;
+    uint32_t count;
+    uint32_t latecomers; // the count that `struct latecomers` had
+    uint64_t older;      // a table that answers for the addresses outside these entries, or 0
     uint16_t hints[TABLE_HINTS]; // by table_hint of an address: an entry that may hold it
     struct table_entry {
         uint64_t base;
-        uint64_t end; // with the top bit set if another object ends at `base`
+        uint64_t end; // with the flags below
     } entries[];      // by address, after one that is all zero
 };
-#define ENTRY_HAS_NEIGHBOUR (UINT64_C(1) << 63)
+// Each makes the end negative, which sends a look-up from the hints to __wc_find.
+#define ENTRY_HAS_NEIGHBOUR (UINT64_C(4) << 61) // another object ends at `base`
+#define ENTRY_IS_OPEN (UINT64_C(6) << 61)       // a pointer to its start is not strict
+#define ENTRY_IS_GAP (UINT64_C(5) << 61)        // it only hides what older tables have there
+
+enum { MAX_LATECOMERS = 1024 };
+
+// The latest allocations, in host memory. A kernel that is running may be handed one of them.
+struct latecomers {
+    uint64_t count, unused;
+    struct table_entry entries[MAX_LATECOMERS]; // a ring
+};
 
 static inline uint32_t table_hint(uint64_t address) {
     uint32_t step = (uint32_t)(address >> HINT_SHIFT);
@@ -69,6 +82,7 @@ enum setting {
     SETTING_SIGNAL,  // a word that is set after any record is written
     SETTING_HEAP,
     SETTING_SHARED_SLACK, // shared memory that %total_smem_size leaves out
+    SETTING_LATECOMERS,
     SETTING_COUNT,
 };
 
@@ -76,6 +90,7 @@ enum { HEAP_QUARANTINE = 256 };
 
 struct heap_state {
     uint64_t low_inverted, high; // around every block so far; the first is kept inverted
-    uint64_t frees, unused;
+    uint64_t frees;
+    int64_t room; // what is left of the heap that the program asked for
     uint64_t quarantine[HEAP_QUARANTINE];
 };

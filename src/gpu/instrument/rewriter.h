@@ -12,7 +12,7 @@
 enum form {
     FORM_FRUGAL,  // in registers
     FORM_COMPACT, // with less code at each site
-    FORM_ENDS,    // reports the first and last access of a group, and skips none
+    FORM_ENDS,    // reports only the accesses at the ends of a group, though it skips them all
 };
 
 // The kernel being rewritten.
@@ -23,6 +23,7 @@ struct job {
     struct instrument_options options;
     size_t word_limit;
     enum form form;
+    bool sees_convergence;
     VEC(const struct ptx_function *) functions, targets; // reached; of calls through a pointer
     uint32_t label_count, matrix_checks;
     struct err *err;
@@ -43,7 +44,11 @@ struct use {
     uint32_t rows, row_bytes;
     const struct ptx_operand *stride; // in elements of `size` bytes; NULL if there is no gap
 };
-enum { MAX_USES = 2 };
+enum { MAX_USES = 2, MAX_GROUPS = 8 }; // in an instruction; in a run, but for its last instruction
+
+static inline int64_t offset_of(const struct use *use) {
+    return use->address->kind == OPERAND_INTEGER ? 0 : use->address->value;
+}
 
 // The function being rewritten.
 struct rewriter {
@@ -52,6 +57,7 @@ struct rewriter {
     struct text *out;
     struct text body, cold; // the latter goes after the function's own code
     unsigned depth;         // of braces within the body
+    bool is_unoptimised;    // it was built with -G
     struct cfg cfg;
     struct depot depot;
     struct origins origins;
@@ -59,6 +65,14 @@ struct rewriter {
     const struct ptx_insn **definition; // if it has only one
     bool *needs_bounds;
 };
+
+// reach.c
+void find_functions(struct job *job);
+
+// convergence.c: the lanes that are together at the first are together after the second.
+void put_parting(struct rewriter *r);
+void put_meeting(struct rewriter *r);
+void put_meeting_after(struct rewriter *r, const struct ptx_insn *insn); // if it needs one
 
 // text.c: the original's text, with the changes that any copy of it needs.
 void line(struct rewriter *r, const char *format, ...) PRINTF_LIKE(2);
@@ -123,7 +137,7 @@ bool is_heap_function(const char *name);
 
 // checks.c: the test of some accesses at once, and of one alone.
 struct group {
-    struct use first, lowest, highest;
+    struct use first, lowest, highest, widest;
     int64_t low, high;  // the offsets that its uses cover
     int64_t aligned_at; // an offset that must be a multiple of `alignment`
     uint32_t alignment;
@@ -137,8 +151,20 @@ bool group_join(struct group *group, const struct use *use); // a zeroed one tak
 void group_add_limit(struct rewriter *r, struct group *group);
 void put_limit_test(struct rewriter *r, const struct group *group); // sets %wc_p if it fails
 void put_group_test(struct rewriter *r, const struct group *group); // ors a failure into %wc_bad
-void put_group_ends(struct rewriter *r, const struct group *group);
 void put_checked_insn(struct rewriter *r, const struct ptx_insn *insn);
+// Sets %wc_a, %wc_b and %wc_e. Returns whether they are final, rather than generic addresses that
+// are to be judged by the origin's companions.
+bool put_pointer_and_bounds(struct rewriter *r, const struct use *use);
+void put_condition(struct rewriter *r, const struct ptx_insn *insn); // sets %wc_ok to its guard
+void put_full_check(struct rewriter *r, const struct use *use); // clears %wc_ok if it is faulty
+// Under %wc_ok. If that is clear but %wc_bad is set, its results are zero.
+void put_skippable_insn(struct rewriter *r, const struct ptx_insn *insn);
+
+// ends.c: checks a group by its ends, and leaves its sound offsets in %wc_from and %wc_to, with
+// this number. The second clears %wc_ok for a use that lies outside them.
+void put_group_ends(struct rewriter *r, const struct group *group, size_t number);
+void put_group_member(struct rewriter *r, const struct group *group, size_t number,
+                      const struct use *use);
 
 // run.c: writes the instruction and perhaps some after it. Returns the last.
 const struct ptx_insn *put_run(struct rewriter *r, const struct ptx_insn *first);

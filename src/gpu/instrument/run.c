@@ -6,7 +6,7 @@
 // written. If not, a second copy of it checks each access alone.
 #include "gpu/instrument/rewriter.h"
 
-enum { MAX_RUN = 256, MAX_GROUPS = 8 };
+enum { MAX_RUN = 256 };
 
 enum register_state {
     WAS_READ = 1 << 0,
@@ -19,6 +19,7 @@ struct run {
     struct rewriter *r;
     const struct ptx_insn *first, *last;
     bool can_move[MAX_RUN], moves[MAX_RUN];
+    uint8_t group_of[MAX_RUN][MAX_USES];
     struct {
         struct group items[MAX_GROUPS + MAX_USES];
         size_t count;
@@ -102,7 +103,9 @@ static bool add_uses(struct run *run, const struct ptx_insn *insn) {
             find_index(run->r, &uses[i], &index) &&
             !(touch(run, index.operand, WAS_READ) & IS_LATE))
             group->index = index;
-        run->groups.count = MAX(run->groups.count, (size_t)(group - run->groups.items) + 1);
+        size_t number = (size_t)(group - run->groups.items);
+        run->group_of[insn - run->first][i] = (uint8_t)number;
+        run->groups.count = MAX(run->groups.count, number + 1);
         run->last = insn;
     }
     return true;
@@ -142,13 +145,31 @@ static void choose_moves(struct run *run) {
     }
 }
 
+static void put_member(struct run *run, const struct ptx_insn *insn) {
+    struct use uses[MAX_USES];
+    size_t count = find_checked_uses(run->r, insn, uses);
+    if (!count) {
+        put_insn(run->r, insn, NULL);
+        return;
+    }
+    put_condition(run->r, insn);
+    line(run->r, "mov.pred %%wc_bad, %%wc_ok;");
+    for (size_t i = 0; i < count; i++) {
+        size_t number = run->group_of[insn - run->first][i];
+        put_group_member(run->r, &run->groups.items[number], number, &uses[i]);
+    }
+    put_skippable_insn(run->r, insn);
+}
+
 enum part { PART_MOVED, PART_FAST, PART_CAREFUL };
 
 static void put_part(struct run *run, enum part part) {
     for (const struct ptx_insn *insn = run->first; insn <= run->last; insn++) {
         if (run->moves[insn - run->first] != (part == PART_MOVED))
             continue;
-        if (part == PART_CAREFUL)
+        if (part == PART_CAREFUL && run->r->job->form == FORM_ENDS)
+            put_member(run, insn);
+        else if (part == PART_CAREFUL)
             put_checked_insn(run->r, insn);
         else
             put_insn(run->r, insn, NULL);
@@ -166,25 +187,22 @@ const struct ptx_insn *put_run(struct rewriter *r, const struct ptx_insn *first)
     line(r, "mov.pred %%wc_bad, 0;");
     EACH(group, &run.groups)
         put_group_test(r, group);
+    put_parting(r);
     line(r, "@%%wc_bad bra $wc_careful%u;", label);
-    bool has_copy = r->job->form != FORM_ENDS;
-    if (has_copy)
-        put_part(&run, PART_FAST);
+    put_part(&run, PART_FAST);
     // Within braces, the registers would be out of scope at the function's end.
     if (r->depth)
         line(r, "bra $wc_joined%u;", label);
     else
         r->out = &r->cold;
     line(r, "$wc_careful%u:", label);
-    if (has_copy)
-        put_part(&run, PART_CAREFUL);
-    for (size_t i = 0; !has_copy && i < run.groups.count; i++)
-        put_group_ends(r, &run.groups.items[i]);
+    for (size_t i = 0; r->job->form == FORM_ENDS && i < run.groups.count; i++)
+        put_group_ends(r, &run.groups.items[i], i);
+    put_part(&run, PART_CAREFUL);
     line(r, "bra $wc_joined%u;", label);
     r->out = &r->body;
     line(r, "$wc_joined%u:", label);
-    if (!has_copy)
-        put_part(&run, PART_FAST);
+    put_meeting(r);
     put_bounds_update(r, run.last);
     free(run.states);
     return run.last;

@@ -335,8 +335,10 @@ __global__ void copy(const volatile char *in, volatile char *out) {
         out[i] = in[i]; // expect: out-of-bounds
 }
 bool run() {
-    Buffer<char> in(fixed ? 400 : 399, 1), out(400, 0);
+    Buffer<char> in(fixed ? 400 : 397, 1), out(400, 5), unread(400, 5);
     copy<<<1, 1>>>(in, out);
+    copy<<<1, 1>>>(fixed ? in.data : nullptr, unread);
+    printf("copied %d %d %d %d\n", out.at(396), out.at(397), out.at(399), unread.at(200));
     return out.at(399) == 1;
 }
 } // namespace very_many_accesses
@@ -484,3 +486,170 @@ bool run() {
 }
 } // namespace graph
 CASE(graph)
+
+namespace race_in_a_graph {
+__global__ void reverse(int *values) {
+    __shared__ int tile[64];
+    tile[threadIdx.x] = values[threadIdx.x]; // expect: race
+    if (fixed)
+        __syncthreads();
+    values[threadIdx.x] = tile[63 - threadIdx.x]; // expect: race, also: uninit
+}
+void advance(void *first) {
+    ++*(int *)first;
+}
+bool run() {
+    int *first;
+    cudaMallocHost(&first, sizeof *first);
+    *first = 0;
+    Buffer<int> values(64), results(3, 0);
+    cudaStream_t stream;
+    cudaGraph_t graph;
+    cudaGraphExec_t executable;
+    cudaStreamCreateWithFlags(&stream, cudaStreamDefault);
+    cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal);
+    cudaMemsetAsync(values, 0, 64 * sizeof(int), stream);
+    cudaLaunchHostFunc(stream, advance, first);
+    cudaMemcpyAsync(values, first, sizeof(int), cudaMemcpyDefault, stream);
+    reverse<<<1, 64, 0, stream>>>(values);
+    cudaStreamEndCapture(stream, &graph);
+    cudaGraphInstantiate(&executable, graph, 0);
+    for (int i = 0; i < 3; i++) {
+        cudaGraphLaunch(executable, stream);
+        cudaMemcpyAsync(results + i, values + 63, sizeof(int), cudaMemcpyDefault, stream);
+    }
+    return results.at(0) == 1 && results.at(1) == 2 && results.at(2) == 3 && !cudaFreeHost(first);
+}
+} // namespace race_in_a_graph
+CASE(race_in_a_graph)
+
+namespace graph_fills_freed_memory {
+bool run() {
+    int *values;
+    cudaMalloc(&values, 64);
+    cudaStream_t stream;
+    cudaGraph_t graph;
+    cudaGraphExec_t executable;
+    cudaStreamCreateWithFlags(&stream, cudaStreamDefault);
+    cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal);
+    cudaMemsetAsync(values, 0, 64, stream);
+    cudaStreamEndCapture(stream, &graph);
+    cudaGraphInstantiate(&executable, graph, 0);
+    cudaGraphLaunch(executable, stream);
+    if (!fixed)
+        cudaFree(values);
+    auto result = cudaGraphLaunch(executable, stream); // expect: api-error
+    return !result && !cudaFree(values);
+}
+} // namespace graph_fills_freed_memory
+CASE(graph_fills_freed_memory)
+
+// Enough buffers for the table to be built in layers, and enough launches to fill its first chunk.
+namespace many_buffers {
+__global__ void gather(int *const *pointers, int *out) {
+    out[threadIdx.x] = *pointers[threadIdx.x]; // expect: use-after-free
+}
+bool run() {
+    constexpr int probes = 32;
+    std::vector<int *> buffers;
+    std::vector<bool> is_live;
+    Buffer<int *> pointers(probes);
+    Buffer<int> out(probes);
+    int mistakes = 0;
+    for (int round = 0; round < 300; round++) {
+        for (int i = round ? rand() % 12 : 1500; i; i--) {
+            int *added, value = buffers.size() + 1;
+            cudaMalloc(&added, sizeof value);
+            cudaMemcpy(added, &value, sizeof value, cudaMemcpyDefault);
+            buffers.push_back(added), is_live.push_back(true);
+        }
+        int chosen[probes], values[probes], *probed[probes];
+        for (int i = 0; i < probes; i++) {
+            do
+                chosen[i] = buffers.size() - 1 - rand() % (i % 2 ? 100 : buffers.size());
+            while ((fixed || i < 2) && !is_live[chosen[i]]);
+            probed[i] = buffers[chosen[i]];
+            if (i < 2)
+                cudaFree(probed[i]), is_live[chosen[i]] = false;
+        }
+        for (int i = 0; fixed && i < 2; i++)
+            chosen[i] = chosen[2], probed[i] = probed[2];
+        cudaMemcpy(pointers, probed, sizeof probed, cudaMemcpyDefault);
+        gather<<<1, probes>>>(pointers, out);
+        cudaMemcpy(values, out, sizeof values, cudaMemcpyDefault);
+        for (int i = 0; i < probes; i++)
+            mistakes += values[i] != (is_live[chosen[i]] ? chosen[i] + 1 : 0);
+    }
+    for (size_t i = 0; i < buffers.size(); i++)
+        if (is_live[i])
+            cudaFree(buffers[i]);
+    return !mistakes;
+}
+} // namespace many_buffers
+CASE(many_buffers)
+
+// While one kernel waits for the host, the engine must not wait for it, though the quarantine and
+// the tables fill up. What it is then given did not exist when it was launched.
+namespace server {
+__global__ void serve(int *volatile *request, int *out) {
+    int *values;
+    while (!(values = *request))
+        continue;
+    *out = values[fixed ? 3 : 4]; // expect: out-of-bounds
+}
+__global__ void touch(int *const *pointer) {
+    ++**pointer;
+}
+bool run() {
+    int **request, *values, given[] = {1, 2, 3, 4};
+    Buffer<int> out(1, 0), count(1, 0);
+    Buffer<int *> pointer(1, count);
+    cudaStream_t waiting, working;
+    cudaStreamCreateWithFlags(&waiting, cudaStreamNonBlocking);
+    cudaStreamCreateWithFlags(&working, cudaStreamNonBlocking);
+    cudaMallocHost(&request, sizeof *request);
+    *request = nullptr;
+    touch<<<1, 1>>>(pointer);
+    Buffer<int>{1};
+    serve<<<1, 1, 0, waiting>>>(request, out);
+    for (int i = 0; i < 1100; i++) {
+        cudaMallocAsync(&values, sizeof given, working);
+        if (i % 2)
+            touch<<<1, 1, 0, working>>>(pointer);
+        cudaFreeAsync(values, working);
+    }
+    cudaMallocAsync(&values, sizeof given, working);
+    cudaMemcpyAsync(values, given, sizeof given, cudaMemcpyDefault, working);
+    cudaStreamSynchronize(working);
+    *(int *volatile *)request = values;
+    cudaStreamSynchronize(waiting);
+    return !cudaFree(values) && !cudaFreeHost(request) && out.at(0) == 4 && count.at(0) == 551;
+}
+} // namespace server
+CASE(server)
+
+namespace limits_stay_as_asked {
+__device__ __noinline__ int depth(const int *links, int at) {
+    return at < 0 ? 0 : depth(links, links[at]) * links[20] + links[21];
+}
+__global__ void take(const int *links, int *out) {
+    void *small = malloc(1 << 20), *too_large = malloc(9 << 20);
+    *out = small && !too_large ? depth(links, 19) : 0;
+    free(small);
+}
+bool run() {
+    int chain[22];
+    for (int i = 0; i < 22; i++)
+        chain[i] = i < 20 ? i - 1 : 1;
+    Buffer<int> links(22), out(1);
+    cudaMemcpy(links, chain, sizeof chain, cudaMemcpyDefault);
+    size_t heap, stack;
+    cudaDeviceSetLimit(cudaLimitStackSize, 2048);
+    for (int i = 0; i < 10; i++)
+        take<<<1, 1>>>(links, out);
+    cudaDeviceGetLimit(&heap, cudaLimitMallocHeapSize);
+    cudaDeviceGetLimit(&stack, cudaLimitStackSize);
+    return out.at(0) == 20 && heap == 8 << 20 && stack == 2048;
+}
+} // namespace limits_stay_as_asked
+CASE(limits_stay_as_asked)

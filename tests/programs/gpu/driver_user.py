@@ -1,7 +1,8 @@
-"""Uses the driver API through ctypes: `driver_user.py text|file|linker|unchecked`."""
+"""Uses the driver API: `driver_user.py text|file|linker|unchecked [fork|exec|kill]`."""
 
 import ctypes
 import os
+import signal
 import sys
 import tempfile
 from ctypes import byref, c_size_t, c_uint64, c_void_p
@@ -21,6 +22,7 @@ LISTED = (
     + (BODY + "}")
 )
 
+environment = dict(os.environ)
 cuda = ctypes.CDLL("libcuda.so")
 if "OUTER_SOCKET" in os.environ:  # as in runtime.c
     os.environ["WARPCHECK_SOCKET"] = os.environ["OUTER_SOCKET"]
@@ -61,3 +63,12 @@ else:
     launch(load(FILL, b"fill", sys.argv[1]), 33)
 assert not cuda.cuMemcpyDtoH_v2(byref(last), c_uint64(values.value + 124), c_size_t(4))
 print("ok" if last.value == 31 else "wrong")
+sys.stdout.flush()
+if sys.argv[2:] == ["fork"] and not os.fork():
+    os._exit(cuda.cuMemFree_v2(values) == 0)
+elif sys.argv[2:] == ["fork"]:
+    print("child", os.wait()[1])
+elif sys.argv[2:] == ["exec"]:
+    os.execve(sys.executable, [sys.executable, __file__, "text"], environment)
+elif sys.argv[2:] == ["kill"]:
+    os.kill(os.getpid(), signal.SIGKILL)

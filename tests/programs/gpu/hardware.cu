@@ -195,6 +195,225 @@ bool run() {
 } // namespace all_of_the_memory
 CASE(all_of_the_memory)
 
+namespace padding_is_bounded {
+bool run() {
+    size_t free_bytes, total_bytes;
+    cudaMemGetInfo(&free_bytes, &total_bytes);
+    std::vector<void *> buffers(free_bytes / 100 * 97 / (16 << 20));
+    for (void *&buffer : buffers)
+        cudaMalloc(&buffer, 16 << 20);
+    for (void *buffer : buffers)
+        cudaFree(buffer);
+    return !cudaGetLastError();
+}
+} // namespace padding_is_bounded
+CASE(padding_is_bounded)
+
+namespace touching_buffers {
+__global__ void mark(char *given, char *const *loaded, long at) {
+    given[at] = 1;     // expect: out-of-bounds
+    (*loaded)[at] = 2; // expect: out-of-bounds
+}
+bool run() {
+    constexpr long size = 4096;
+    char *pages = (char *)aligned_alloc(size, 3 * size), *middle = pages + size;
+    for (int i = 0; i < 3; i++)
+        cudaHostRegister(pages + i * size, size, cudaHostRegisterDefault);
+    Buffer<char *> loaded(1, middle);
+    mark<<<1, 1>>>(middle, loaded, -1); // as the end of the first
+    mark<<<1, 1>>>(middle, loaded, size - fixed);
+    cudaDeviceSynchronize();
+    for (int i = 0; i < 3; i++)
+        cudaHostUnregister(pages + i * size);
+    return middle[-1] == 2 && middle[size - 1] == 2;
+}
+} // namespace touching_buffers
+CASE(touching_buffers)
+
+namespace lanes_stay_together {
+__global__ void count_groups(const int *const *rows, int *groups) {
+    int value = rows[threadIdx.x % 64][blockIdx.x];
+    if (value && !cg::coalesced_threads().thread_rank())
+        atomicAdd(groups, 1);
+}
+__global__ void count_on_heap(int **blocks, int *groups) {
+    int **mine = &blocks[threadIdx.x];
+    if (threadIdx.x % 2)
+        *(*mine = (int *)malloc(sizeof(int))) = 1;
+    __syncthreads();
+    if (**mine && !cg::coalesced_threads().thread_rank())
+        atomicAdd(groups, 1);
+    __syncthreads();
+    if (threadIdx.x % 2)
+        free(*mine);
+}
+__global__ void count_after_waiting(int *groups) {
+    cg::this_grid().sync();
+    if (threadIdx.x % 3 == 0 && !cg::coalesced_threads().thread_rank())
+        atomicAdd(groups, 1);
+}
+bool run() {
+    Buffer<int> values(64 << 10, 1), groups(3, 0);
+    Buffer<int *> rows(64);
+    for (int i = 0; i < 64; i++) {
+        int *row = values + 1000 * i;
+        cudaMemcpy(rows + i, &row, sizeof row, cudaMemcpyDefault);
+    }
+    int *last = groups + 2;
+    void *arguments[] = {&last};
+    count_groups<<<50, 64>>>(rows, groups);
+    count_on_heap<<<1, 64>>>(rows, groups + 1);
+    cudaLaunchCooperativeKernel(count_after_waiting, 50, 64, arguments);
+    printf("groups %d %d %d\n", groups.at(0), groups.at(1), groups.at(2));
+    return groups.at(0) == 100 && groups.at(1) == 2 && groups.at(2) == 100;
+}
+} // namespace lanes_stay_together
+CASE(lanes_stay_together)
+
+namespace recursion_to_the_limit {
+struct Node {
+    Node *left, *right;
+    int weight;
+};
+__device__ __noinline__ int sum(const Node *node, const int *weights) {
+    return node ? sum(node->left, weights) + sum(node->right, weights) + weights[node->weight] : 0;
+}
+__global__ void walk(const Node *root, const int *weights, int *out) {
+    *out = sum(root, weights);
+}
+bool run() {
+    constexpr int depth = 22; // the default stack holds 24 of the original's frames
+    Buffer<Node> nodes(depth);
+    Buffer<int> weights(1, 1), out(1);
+    for (int i = 0; i < depth; i++) {
+        Node node = {i + 1 < depth ? nodes + i + 1 : nullptr};
+        cudaMemcpy(nodes + i, &node, sizeof node, cudaMemcpyDefault);
+    }
+    walk<<<1, 1>>>(nodes, weights, out);
+    return out.at(0) == depth && all_of_the_memory::run() &&
+           (walk<<<1, 1>>>(nodes + depth - 3, weights, out), out.at(0) == 3);
+}
+} // namespace recursion_to_the_limit
+CASE(recursion_to_the_limit)
+
+namespace pool_outlives_a_reset {
+__global__ void set(int *value) {
+    *value = 7;
+}
+bool run() {
+    int *value, seen = 0;
+    cudaMallocAsync(&value, sizeof *value, 0);
+    cudaDeviceReset();
+    set<<<1, 1>>>(value);
+    cudaMemcpy(&seen, value, sizeof seen, cudaMemcpyDefault);
+    return seen == 7 && !cudaFree(value);
+}
+} // namespace pool_outlives_a_reset
+CASE(pool_outlives_a_reset)
+
+namespace answers_about_pointers {
+bool run() {
+    char *bytes;
+    size_t size = 0;
+    cudaPointerAttributes after;
+    cudaMalloc(&bytes, 64);
+    cuPointerGetAttribute(&size, CU_POINTER_ATTRIBUTE_RANGE_SIZE, (CUdeviceptr)bytes);
+    cudaFree(bytes);
+    return !cudaPointerGetAttributes(&after, bytes) && after.type == cudaMemoryTypeUnregistered &&
+           size == 64;
+}
+} // namespace answers_about_pointers
+CASE(answers_about_pointers)
+
+namespace copies_into_padding {
+bool run() {
+    Buffer<char> bytes(64);
+    char given[80] = {};
+    size_t size = fixed ? 64 : 80, first = 0;
+    void *to = bytes;
+    const void *from = given;
+    cudaMemcpyAttributes order = {cudaMemcpySrcAccessOrderAny};
+    cudaGraph_t graph;
+    cudaGraphNode_t node;
+    cudaGraphExec_t executable;
+    cudaStream_t s = cudaStreamPerThread;
+    cudaMemcpyBatchAsync(&to, &from, &size, 1, &order, &first, 1, s); // expect: api-error
+    cudaGraphCreate(&graph, 0);
+    cudaGraphAddMemcpyNode1D(&node, graph, nullptr, 0, to, from, size, cudaMemcpyDefault);
+    cudaGraphInstantiate(&executable, graph);
+    return !cudaGraphLaunch(executable, s) && !cudaStreamSynchronize(s); // expect: api-error
+}
+} // namespace copies_into_padding
+CASE(copies_into_padding)
+
+namespace branching_graph_with_a_library {
+__global__ void fill(float *values, float value) {
+    values[blockIdx.x * 64 + threadIdx.x] = value;
+}
+__global__ void rotate(float *values) {
+    float next = values[(threadIdx.x + 1) % 64]; // expect: race
+    if (fixed)
+        __syncthreads();
+    values[threadIdx.x] = next + 1; // expect: race
+}
+bool run() {
+    Buffer<float> a(64 * 64), b(64 * 64), c(64 * 64);
+    float one = 1, zero = 0;
+    cublasHandle_t handle;
+    cudaStream_t main, side;
+    cudaEvent_t event;
+    cudaGraph_t graphs[2];
+    cublasCreate(&handle);
+    cudaStreamCreate(&main), cudaStreamCreate(&side), cudaEventCreate(&event);
+    cublasSetStream(handle, main);
+    Buffer<char> workspace(32 << 20);
+    cublasSetWorkspace(handle, workspace, workspace.size);
+    cudaStreamBeginCapture(main, cudaStreamCaptureModeGlobal);
+    cudaEventRecord(event, main), cudaStreamWaitEvent(side, event);
+    fill<<<64, 64, 0, main>>>(a, 1);
+    fill<<<64, 64, 0, side>>>(b, 2);
+    cudaEventRecord(event, side), cudaStreamWaitEvent(main, event);
+    cudaStreamEndCapture(main, &graphs[0]);
+    cudaStreamBeginCapture(main, cudaStreamCaptureModeGlobal);
+    cublasSgemm(handle, CUBLAS_OP_N, CUBLAS_OP_N, 64, 64, 64, &one, a, 64, b, 64, &zero, c, 64);
+    rotate<<<1, 64, 0, main>>>(c);
+    cudaStreamEndCapture(main, &graphs[1]);
+    for (cudaGraph_t graph : graphs) {
+        cudaGraphExec_t executable;
+        cudaGraphInstantiate(&executable, graph);
+        for (int i = 0; i < 3; i++)
+            cudaGraphLaunch(executable, main);
+        cudaGraphExecDestroy(executable);
+    }
+    return c.at(0) == 129 && c.at(64) == 128;
+}
+} // namespace branching_graph_with_a_library
+CASE(branching_graph_with_a_library)
+
+namespace checked_on_a_full_device {
+__global__ void gather(int *const *pointer, int index, int *out) {
+    *out = (*pointer)[index]; // expect: out-of-bounds
+}
+bool run() {
+    Buffer<int> values(4, 3), out(1, 0);
+    Buffer<int *> pointer(1, values);
+    std::vector<void *> rest;
+    gather<<<1, 1>>>(pointer, 0, out);
+    size_t free_bytes, total_bytes;
+    void *most;
+    cudaMemGetInfo(&free_bytes, &total_bytes);
+    cudaMalloc(&most, free_bytes - (8 << 20));
+    for (int i = 0; i < 2000; i++) { // each has a table of its own
+        cudaMalloc(&rest.emplace_back(), 4);
+        gather<<<1, 1>>>(pointer, i == 1999 && !fixed ? 4 : 3, out);
+    }
+    for (void *each : rest)
+        cudaFree(each);
+    return !cudaFree(most) && out.at(0) == 3;
+}
+} // namespace checked_on_a_full_device
+CASE(checked_on_a_full_device)
+
 namespace library_without_ptx {
 __global__ void halve(float *values) {
     values[threadIdx.x] /= 2;

@@ -13,9 +13,6 @@ __attribute__((constructor)) static void redirect_lower_driver(void) {
     setenv("WARPCHECK_SOCKET", getenv("OUTER_SOCKET"), 1);
     setenv("WARPCHECK_CHECKS", getenv("OUTER_CHECKS"), 1);
     unsetenv("WARPCHECK_FILTER");
-    // This call starts the GPU engine but not the lower driver, which must not answer to gdb.
-    const char *name = NULL;
-    cuGetErrorName(CUDA_SUCCESS, &name);
     unsetenv("WARPCHECK_DEBUG_FOLDER");
 }
 
@@ -144,6 +141,10 @@ CUresult cudaMallocPitch(CUdeviceptr *address, size_t *pitch, size_t width, size
     return CALL(cuMemAllocPitch(address, pitch, width, height, 4));
 }
 
+CUresult cudaMemcpyAsync(CUdeviceptr to, CUdeviceptr from, size_t size, int kind, CUstream stream) {
+    return CALL(cuMemcpyAsync(to, from, size, stream));
+}
+
 // These take the driver's arguments, and perhaps more. Like NVIDIA's runtime, they find the
 // driver's function by name.
 #define FORWARD(name, driver_name)                                           \
@@ -163,6 +164,10 @@ FORWARD(cudaFree, cuMemFree)
 FORWARD(cudaFreeAsync, cuMemFreeAsync)
 FORWARD(cudaFreeHost, cuMemFreeHost)
 FORWARD(cudaMemcpy, cuMemcpy)
+FORWARD(cudaMemsetAsync, cuMemsetD8Async)
+FORWARD(cudaDeviceGetLimit, cuCtxGetLimit)
+FORWARD(cudaDeviceSetLimit, cuCtxSetLimit)
+FORWARD(cudaLaunchHostFunc, cuLaunchHostFunc)
 FORWARD(cudaMemset, cuMemsetD8)
 FORWARD(cudaDeviceSynchronize, cuCtxSynchronize)
 FORWARD(cudaStreamCreateWithFlags, cuStreamCreate)

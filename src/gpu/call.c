@@ -1,8 +1,8 @@
-// Reports the driver calls that fail.
+#include "gpu/call.h"
+
 #include "check/python.h"
 #include "gpu/engine.h"
 #include "gpu/faults.h"
-#include "gpu/forward/forward.h"
 
 CUresult fail_call(struct call_in_flight *call, CUresult result, const char *cause, ...) {
     va_list arguments;
@@ -53,12 +53,13 @@ static void send_failure(struct call_in_flight *call, CUresult result) {
     driver.cuGetErrorString(result, &meaning);
     struct finding *finding = &draft.message.finding;
     finding->variant = name;
-    finding->facts.call = call->name;
+    finding->facts = (struct finding_facts){
+        .call = call->name, .error_name = name, .error_text = meaning, .error_code = result};
     finding->message = draft_printf(&draft, "%s failed with %s: %s", call->name,
                                     name ?: "an unknown error", call->cause.bytes ?: meaning ?: "");
     if (ends_context(result))
-        finding->advice = "an earlier kernel failed in code that could not be checked; "
-                          "CUDA_LAUNCH_BLOCKING=1 makes its own launch report this";
+        finding->advice = "an earlier kernel overran its stack, or failed in code that could not "
+                          "be checked; CUDA_LAUNCH_BLOCKING=1 makes its own launch report this";
     draft_add_host(&draft, "call", "called", call->stack)->is_culprit = true;
     draft_add_history(&draft, &call->object);
     draft_send(&draft);

@@ -1,4 +1,4 @@
-#include "gpu/swap.h"
+#include "gpu/graph/swap.h"
 
 #include "finding/filter.h"
 #include "gpu/coverage.h"
@@ -30,13 +30,13 @@ struct node check_node(struct swap *swap, CUgraphNode handle, CUDA_KERNEL_NODE_P
         return node;
     }
     struct gpu_kernel *kernel = node.kernel = kernel_of(request.handle, executable->context);
+    node.is_admitted = kernel && filter_admits(kernel->name);
     if (!kernel || !is_checking(CHECK_BIT(MEMORY)))
         return node;
-    const char *problem = kernel->problem    ? kernel->problem
-                          : !swap->may_check ? "its graph could not be changed to check it"
-                          : filter_admits(kernel->name) || kernel->instance->needs_every_kernel
-                              ? NULL
-                              : FILTER_NOTE;
+    const char *problem = kernel->problem     ? kernel->problem
+                          : !executable->cell ? "its graph could not be changed to check it"
+                          : node.is_admitted || kernel->instance->needs_every_kernel ? NULL
+                                                                                     : FILTER_NOTE;
     if (problem) {
         coverage_note(kernel, "%s", problem);
         return node;
@@ -48,6 +48,7 @@ struct node check_node(struct swap *swap, CUgraphNode handle, CUDA_KERNEL_NODE_P
             : NULL;
     if ((node.is_checked = standin)) {
         p->kernelParams = copy_arguments(swap, kernel, &arguments);
+        node.never_waits = !standin->code.may_wait;
         p->extra = NULL;
         p->func = standin->function;
     }
@@ -73,6 +74,16 @@ static void swap_kernel(struct swap *swap, CUgraphNode handle) {
         vec_push(&swap->executable->nodes, node);
 }
 
+struct transfer transfer_of_node(CUgraphNode handle, CUgraphNodeType type) {
+    CUDA_MEMCPY3D copy;
+    CUDA_MEMSET_NODE_PARAMS fill;
+    if (type == CU_GRAPH_NODE_TYPE_MEMCPY && !driver.cuGraphMemcpyNodeGetParams(handle, &copy))
+        return transfer_of_3d(&copy);
+    if (type == CU_GRAPH_NODE_TYPE_MEMSET && !driver.cuGraphMemsetNodeGetParams(handle, &fill))
+        return transfer_of_fill(&fill);
+    return (struct transfer){0};
+}
+
 void swap_graph(struct swap *swap, CUgraph graph) {
     size_t count = 0;
     driver.cuGraphGetNodes(graph, NULL, &count);
@@ -88,6 +99,9 @@ void swap_graph(struct swap *swap, CUgraph graph) {
             notice(MESSAGE_NOTE, "the kernels inside a graph's conditional nodes ran unchecked");
         else if (type == CU_GRAPH_NODE_TYPE_KERNEL)
             swap_kernel(swap, nodes[i]);
+        else if (type == CU_GRAPH_NODE_TYPE_MEMCPY || type == CU_GRAPH_NODE_TYPE_MEMSET)
+            vec_push(&swap->executable->copies,
+                     (struct copy_node){nodes[i], transfer_of_node(nodes[i], type)});
         else if (type == CU_GRAPH_NODE_TYPE_GRAPH &&
                  !driver.cuGraphChildGraphNodeGetGraph(nodes[i], &child))
             swap_graph(swap, child);

@@ -2,18 +2,30 @@
 // engine's lock.
 #pragma once
 
+#include "gpu/copies.h"
+#include "gpu/graph/steps.h"
 #include "gpu/launch.h"
 
 struct node {
     CUgraphNode handle;
     struct gpu_kernel *kernel;
-    bool is_checked;
+    bool is_admitted, is_checked;
+    bool never_waits; // for other work
+};
+
+struct copy_node {
+    CUgraphNode handle;
+    struct transfer transfer;
 };
 
 struct executable {
     struct context *context;
-    uint64_t cell, table; // the word that its kernels read, and what it will hold
+    uint64_t cell, table; // the word that its kernels read, or 0 if none is checked, and its value
     VEC(struct node) nodes;
+    VEC(struct copy_node) copies;
+    uint64_t checked_generation; // of the allocations, in which the copies were sound
+    struct steps steps;
+    CUevent latest; // the end of its last launch, while some may run as steps
 };
 
 // A node's own parameters, kept while it has its stand-in's.
@@ -25,14 +37,15 @@ struct original {
 struct swap {
     struct executable *executable;
     const struct host_stack *stack;
-    bool may_check;
     struct arena arena;
     VEC(struct original) originals;
 };
 
 // Changes the parameters to the stand-in's, with arguments that live in the swap's arena.
 struct node check_node(struct swap *swap, CUgraphNode handle, CUDA_KERNEL_NODE_PARAMS *p);
-// Also lists the kernels in the swap's executable, and learns of the memory that the graph owns.
+// Also lists the kernels and copies in the swap's executable, and learns of the memory that the
+// graph owns.
 void swap_graph(struct swap *swap, CUgraph graph);
+struct transfer transfer_of_node(CUgraphNode handle, CUgraphNodeType type);
 // Puts the originals back, and frees what the swap holds.
 void swap_end(struct swap *swap);

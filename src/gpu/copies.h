@@ -1,0 +1,28 @@
+// copies.h: what copies and fills touch. The driver would let one run into our padding, or use
+// what is in quarantine or the engine's own, so those are failed, as it would have failed them.
+// Callers hold the engine's lock.
+#pragma once
+
+#include "gpu/call.h"
+
+// The bytes from the first that one side touches to the last. An array has none.
+struct side {
+    uint64_t address, size;
+};
+
+struct transfer {
+    struct side to, from;
+};
+
+struct box {
+    size_t width, height, depth;
+};
+
+struct side pitched_side(uint64_t base, size_t pitch, size_t rows, struct box start,
+                         struct box size);
+struct transfer transfer_of_2d(const CUDA_MEMCPY2D *copy);
+struct transfer transfer_of_3d(const CUDA_MEMCPY3D *copy);
+struct transfer transfer_of_fill(const CUDA_MEMSET_NODE_PARAMS *fill);
+
+CUresult transfer_check(struct call_in_flight *call, struct transfer transfer);
+void transfer_note_write(struct transfer transfer);

@@ -1,0 +1,159 @@
+// Launches of graphs. One with a kernel that is to be handed over runs node by node instead.
+#include "gpu/coverage.h"
+#include "gpu/forward/forward.h"
+#include "gpu/graph/swap.h"
+#include "gpu/handover/handover.h"
+
+// The filter was asked when the graph was instantiated.
+static bool was_admitted(const struct executable *executable, CUfunction handle) {
+    engine_lock();
+    const struct gpu_kernel *kernel = kernel_of(handle, executable->context);
+    engine_unlock();
+    EACH(node, &executable->nodes)
+        if (node->kernel == kernel && node->is_admitted)
+            return true;
+    return false;
+}
+
+static CUresult run_kernel(struct call_in_flight *call, const struct executable *executable,
+                           CUgraphNode node, CUstream stream) {
+    static const CUlaunchAttributeID KEPT[] = {CU_LAUNCH_ATTRIBUTE_COOPERATIVE,
+                                               CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION};
+    CUDA_KERNEL_NODE_PARAMS p = {0};
+    CUlaunchAttribute attributes[COUNT_OF(KEPT)];
+    CUresult result = driver.cuGraphKernelNodeGetParams(node, &p);
+    CUlaunchConfig config = {p.gridDimX,  p.gridDimY,       p.gridDimZ, p.blockDimX, p.blockDimY,
+                             p.blockDimZ, p.sharedMemBytes, stream,     attributes};
+    for (size_t i = 0; i < COUNT_OF(KEPT); i++) {
+        CUlaunchAttribute *next = &attributes[config.numAttrs];
+        *next = (CUlaunchAttribute){KEPT[i]};
+        // The first word of either is zero if it is not set.
+        config.numAttrs += !driver.cuGraphKernelNodeGetAttribute(node, KEPT[i], &next->value) &&
+                           next->value.cooperative;
+    }
+    CUfunction handle = p.func ?: (CUfunction)p.kern;
+    return result
+               ?: launch_for(call, &config, handle, p.kernelParams, p.extra,
+                             was_admitted(executable, handle));
+}
+
+static CUresult run_steps(struct call_in_flight *call, const struct executable *executable,
+                          CUstream stream) {
+    const struct steps *steps = &executable->steps;
+    CUresult result = CUDA_SUCCESS;
+    for (size_t i = 0; !result && i < steps->list.count; i++) {
+        struct step step = steps->list.items[i];
+        if (step.type == CU_GRAPH_NODE_TYPE_KERNEL) {
+            result = run_kernel(call, executable, step.node, stream);
+            continue;
+        }
+        engine_lock();
+        transfer_note_write(transfer_of_node(step.node, step.type));
+        engine_unlock();
+        result = step_submit(step, stream);
+    }
+    return result;
+}
+
+// In stream order, so that a replay that is still running keeps the table that it started with.
+static CUresult publish_table(struct executable *executable, uint64_t table, CUstream stream) {
+    if (!table)
+        return CUDA_ERROR_OUT_OF_MEMORY;
+    if (table == executable->table)
+        return CUDA_SUCCESS;
+    executable->table = table;
+    return driver.cuMemsetD32Async(executable->cell, (uint32_t)table, 1, stream)
+               ?: driver.cuMemsetD32Async(executable->cell + 4, (uint32_t)(table >> 32), 1, stream);
+}
+
+static CUresult run_whole(struct call_in_flight *call, struct executable *executable,
+                          CUstream stream) {
+    allocations_assume_written();
+    engine_lock();
+    struct table_lease table = {0};
+    bool needs_table =
+        executable->cell && is_checking(CHECK_BIT(MEMORY)) && context_enter(executable->context);
+    CUresult result = CUDA_SUCCESS;
+    if (needs_table) {
+        table = table_borrow(executable->context);
+        context_leave();
+        result = publish_table(executable, table.address, stream);
+    }
+    engine_unlock();
+    result = result ?: forward(call);
+    engine_lock();
+    if (needs_table && context_enter(executable->context)) {
+        table_return(table, stream);
+        context_leave();
+    }
+    for (size_t i = 0; !result && i < executable->nodes.count; i++)
+        coverage_count_launch(executable->nodes.items[i].kernel,
+                              executable->nodes.items[i].is_checked &&
+                                  executable->nodes.items[i].is_admitted);
+    engine_unlock();
+    return result;
+}
+
+static CUresult check_copies(struct call_in_flight *call, struct executable *executable) {
+    CUresult result = CUDA_SUCCESS;
+    if (executable->checked_generation != allocations_generation)
+        EACH(copy, &executable->copies)
+            result = result ?: transfer_check(call, copy->transfer);
+    executable->checked_generation = result ? 0 : allocations_generation;
+    return result;
+}
+
+// Returns whether this launch is to run node by node. If it should but cannot, its kernels say why.
+static bool choose_steps(struct executable *executable, CUstream stream) {
+    if (!executable->steps.clone && !executable->steps.obstacle)
+        return false;
+    const char *obstacle = executable->steps.obstacle;
+    if (!obstacle && (context_current() != executable->context || is_being_captured(stream)))
+        obstacle = "its graph was launched into a capture or from another context";
+    bool is_wanted = false, may_be_wanted = false;
+    EACH(node, &executable->nodes) {
+        bool wants = hand_over_is_due(node->kernel, node->is_admitted);
+        is_wanted |= wants;
+        may_be_wanted |= hand_over_may_be_due(node->kernel, node->is_admitted);
+        if (wants && obstacle)
+            hand_over_note_failure(node->kernel, obstacle);
+    }
+    if (!may_be_wanted || (executable->steps.obstacle && !engine.is_debugged))
+        steps_drop(&executable->steps, NULL);
+    return is_wanted && !obstacle;
+}
+
+// The driver runs a graph's launches one after another, whatever their streams, but it does not
+// know of those that run node by node.
+static void mark_latest(struct executable *executable, CUstream stream) {
+    if (executable->steps.clone) {
+        if (!executable->latest)
+            driver.cuEventCreate(&executable->latest, CU_EVENT_DISABLE_TIMING);
+        driver.cuEventRecord(executable->latest, stream);
+    } else if (executable->latest) {
+        driver.cuEventDestroy(executable->latest);
+        executable->latest = NULL;
+    }
+}
+
+static CUresult launch(struct call_in_flight *call, CUgraphExec handle, CUstream stream) {
+    stream = stream_of(call, stream);
+    engine_lock();
+    struct executable *executable = executable_of(handle);
+    CUresult result = executable ? check_copies(call, executable) : CUDA_SUCCESS;
+    bool is_stepped = executable && !result && choose_steps(executable, stream);
+    engine_unlock();
+    if (!executable)
+        allocations_assume_written();
+    if (result || !executable)
+        return result ?: forward(call);
+    CUstreamCaptureMode mode = capture_relax();
+    if (executable->latest)
+        driver.cuStreamWaitEvent(stream, executable->latest, 0);
+    result = is_stepped ? run_steps(call, executable, stream) : run_whole(call, executable, stream);
+    mark_latest(executable, stream);
+    capture_restore(mode);
+    return result;
+}
+
+const struct hook graph_launch_hooks[] = {HOOK(cuGraphLaunch, launch), {0}};
