@@ -46,7 +46,7 @@ static const char *access_position(struct draft *draft, const struct fault *faul
     case FAULT_FREED: return draft_printf(draft, "%s that has been freed", position);
     case FAULT_RETURNED:
         if (!object)
-            return "of a local variable whose function has returned";
+            return "of a local variable that is another thread's, or whose function has returned";
         return draft_printf(draft, "%s of " FUNCTION_NAME ", which has returned", position,
                             fault->function->name);
     default: break;
@@ -199,35 +199,6 @@ static void on_fault(const struct fault *fault) {
 }
 
 const struct observer fault_observer = {.on_fault = on_fault};
-
-void report_host_access(uint64_t address, bool is_write) {
-    report_host_access_to(memory_find(address), address, is_write);
-}
-
-void report_host_access_to(const struct object *object, uint64_t address, bool is_write) {
-    const struct host_stack *stack = host_stack_capture_fault();
-    bool was_visible = object && object_is_host_visible(object);
-    enum finding_kind kind = !was_visible       ? FINDING_HOST_ACCESS
-                             : object->is_freed ? FINDING_USE_AFTER_FREE
-                                                : FINDING_OUT_OF_BOUNDS;
-    struct draft draft;
-    if (!draft_begin(&draft, (struct occurrence){kind, stack, .count = 1}))
-        return;
-    const char *verb = is_write ? "write" : "read";
-    const char *position =
-        object ? draft_position(&draft, object, (int64_t)(address - object->base), 1)
-               : "through a pointer to memory";
-    const char *ending = !was_visible       ? " that only the device can use"
-                         : object->is_freed ? " that has been freed"
-                                            : "";
-    draft.message.finding.message = draft_printf(&draft, "host %s %s%s", verb, position, ending);
-    if (!was_visible)
-        draft.message.finding.advice =
-            "copy the data with cudaMemcpy, or allocate it with cudaMallocManaged";
-    draft_add_host(&draft, verb, verb, stack)->is_culprit = true;
-    draft_add_history(&draft, object);
-    draft_send(&draft);
-}
 
 void report_leak(const struct object *object) {
     struct provenance where = object->allocated;

@@ -16,6 +16,9 @@ void describe_bad_free(struct draft *draft, const char *function, uint64_t addre
 // Host code touched a device address. Call from the signal handler.
 void report_host_access(uint64_t address, bool is_write);
 void report_host_access_to(const struct object *object, uint64_t address, bool is_write);
+// Reports a buffer in the device's addresses that Linux was given, unless the host may use all of
+// it.
+void report_system_call(uint64_t address, uint64_t size, bool is_write);
 
 void report_leak(const struct object *object);
 void report_leaks(void); // of every live allocation

@@ -1,9 +1,11 @@
 // Stand-ins for the C library's I/O functions; the takeover module sends the program's calls here.
 // A system call on a guarded page would fail with EFAULT where other code would fault, so the
-// buffer is checked and opened first.
+// buffer is checked and opened first. It fails in the same way on device memory, which is reported.
 #include "api/call.h"
+#include "check/faults.h"
 #include "check/race/guard.h"
 
+#include <errno.h>
 #include <stdio.h>
 #include <unistd.h>
 
@@ -15,6 +17,16 @@ static void before_io(const void *buffer, size_t size, bool is_write) {
     api_unlock();
 }
 
+// Afterwards, because a call that copies the bytes itself has been reported for its fault.
+static void after_io(const void *buffer, size_t size, bool is_write) {
+    if (!is_device_address((uint64_t)buffer) || errno != EFAULT || !size)
+        return;
+    api_lock();
+    report_system_call((uint64_t)buffer, size, is_write);
+    api_unlock();
+    errno = EFAULT;
+}
+
 ssize_t read_checked(int file, void *buffer, size_t size, size_t room) __asm__("__read_chk");
 size_t fread_checked(void *buffer, size_t room, size_t size, size_t count,
                      FILE *file) __asm__("__fread_chk");
@@ -22,7 +34,9 @@ size_t fread_checked(void *buffer, size_t room, size_t size, size_t count,
 #define HOOK(type, name, parameters, bytes, is_write, call) \
     EXPORT type warpcheck_hook_##name parameters {          \
         before_io(buffer, bytes, is_write);                 \
-        return call;                                        \
+        type result = call;                                 \
+        after_io(buffer, bytes, is_write);                  \
+        return result;                                      \
     }
 
 // clang-format off

@@ -277,3 +277,28 @@ bool run() {
 }
 } // namespace trap
 CASE(trap)
+
+namespace delete_of_device_memory {
+bool run() {
+    int *cells;
+    cudaMalloc(&cells, 64);
+    if (fixed)
+        cudaFree(cells);
+    else
+        delete[] cells; // expect: invalid-free
+    return true;
+}
+} // namespace delete_of_device_memory
+CASE(delete_of_device_memory)
+
+namespace file_read_into_device_memory {
+bool run() {
+    static char host[1 << 16];
+    Buffer<char> device(sizeof host);
+    FILE *file = fopen("/dev/zero", "r");
+    size_t got = fread(fixed ? host : device.data, 1, sizeof host, file); // expect: host-access
+    fclose(file);
+    return got == sizeof host;
+}
+} // namespace file_read_into_device_memory
+CASE(file_read_into_device_memory)
