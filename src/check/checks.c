@@ -42,8 +42,6 @@ static void count_as_written(const struct access *access) {
     struct definedness *record = access->object->definedness;
     if (!record || !(access->effects & EFFECT_WRITE))
         return;
-    if (access->object->kind == OBJECT_MANAGED)
-        definedness_enter_managed(access->object);
     EACH_BIT(lane, access->lanes)
         for (uint64_t at = access->start + access->offsets[lane], end = at + access->size; at < end;
              at += 4)
@@ -56,15 +54,9 @@ static void report_if_fatal(const struct fault *fault) {
         fault_observer.on_fault(fault);
 }
 
-static void end_unchecked_launch(struct launch *launch) {
-    (void)launch;
-    definedness_end_launch();
-}
-
 void checks_attach_none(struct launch *launch) {
     static const struct observer fatal_faults = {.on_fault = report_if_fatal};
-    static const struct observer writes = {.on_launch_end = end_unchecked_launch,
-                                           .before_access = count_as_written};
+    static const struct observer writes = {.before_access = count_as_written};
     launch_attach(launch, &fatal_faults);
     launch_attach(launch, &deadlock_observer);
     if (is_on(CHECK_BIT(UNINIT)))

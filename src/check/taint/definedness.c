@@ -1,11 +1,5 @@
 #include "check/taint/definedness.h"
 
-#include <sys/mman.h>
-#include <sys/sysinfo.h>
-
-static struct spinlock entered_lock;
-static VEC(struct object *) entered;
-
 struct definedness *definedness_create(uint64_t bytes, bool is_written) {
     struct definedness *d = NEW(struct definedness);
     d->word_count = round_up(bytes, 4) / 4;
@@ -96,37 +90,6 @@ static void mark_span_written(struct span span) {
         else
             memset(d->states + at / 4, ALL_BYTES ^ d->initial, step / 4);
     }
-}
-
-// A page that is not in memory has never been touched, unless it may have been swapped out.
-static void mark_touched_pages(struct object *object) {
-    size_t pages = round_up(object->size, PAGE_BYTES) / PAGE_BYTES, words = PAGE_BYTES / 4;
-    struct definedness *d = object->definedness;
-    unsigned char *in_memory = xcalloc(pages, 1);
-    struct sysinfo system;
-    bool is_known = !sysinfo(&system) && system.freeswap == system.totalswap &&
-                    !mincore(object->data, object->size, in_memory);
-    for (size_t page = 0; page < pages; page++)
-        if (!is_known || (in_memory[page] & 1))
-            memset(d->states + page * words, ALL_BYTES, MIN(words, d->word_count - page * words));
-    free(in_memory);
-}
-
-void definedness_enter_managed(struct object *object) {
-    if (!object->definedness || object->definedness->is_entered)
-        return;
-    spinlock_take(&entered_lock);
-    if (!object->definedness->is_entered) {
-        mark_touched_pages(object);
-        vec_push(&entered, object);
-        object->definedness->is_entered = true;
-    }
-    spinlock_release(&entered_lock);
-}
-
-void definedness_end_launch(void) {
-    while (entered.count)
-        definedness_drop(vec_pop(&entered));
 }
 
 void definedness_transfer(struct span to, const struct span *from) {

@@ -20,7 +20,6 @@ struct definedness {
     uint8_t *states; // each xored with `initial`, so that untouched pages need no memory
     uint8_t initial; // a state: the bytes that are written, and HAS_DETAIL
     struct spinlock lock;
-    atomic_bool is_entered; // of managed memory
     struct word_detail *details;
 };
 
@@ -42,13 +41,9 @@ void definedness_set(struct definedness *definedness, uint64_t word, uint32_t bi
 
 // A global object without a record is wholly written.
 void definedness_begin_unwritten(struct object *object);
-// Gives an object a record, so that it can take unwritten bytes. NULL for memory that the host can
-// write unseen, which always counts as written.
+// Gives an object a record, so that it can take unwritten bytes. Memory that the host can write
+// unseen gets none; only managed memory starts with one, for which see managed.h.
 struct definedness *definedness_require(struct object *object);
-// Managed memory keeps its record only for the first launch that uses it, in which the pages that
-// nobody has touched yet are unwritten. Call before each access.
-void definedness_enter_managed(struct object *object);
-void definedness_end_launch(void);
 void definedness_drop(struct object *object);
 void definedness_transfer(struct span to, const struct span *from);
 

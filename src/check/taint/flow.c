@@ -21,6 +21,17 @@ static struct stain with_bits(struct stain from, uint64_t bits) {
     return (struct stain){bits, from.cause};
 }
 
+static struct stain rearranged(struct stain from, uint64_t bits) {
+    return (struct stain){bits, from.cause & ~CAUSE_SCALED};
+}
+
+// Flipping one bit-field only copies its neighbours. Any other xor mixes its sources.
+static bool mixes_stains(const struct inputs *in) {
+    const struct ptx_operand *flipped = &in->op->insn->operands[2];
+    return in->op->insn->opcode == OP_XOR &&
+           (flipped->kind != OPERAND_INTEGER || ((uint64_t)flipped->value & in->any.bits));
+}
+
 // The bits of the result that change as the meaningless bits of the sources do.
 static struct stain through_bitwise(const struct inputs *in) {
     unsigned count = MIN(in->op->source_count, 3);
@@ -34,7 +45,7 @@ static struct stain through_bitwise(const struct inputs *in) {
         first = choice ? first : result;
         changes |= result ^ first;
     }
-    return with_bits(in->any, changes);
+    return mixes_stains(in) ? computed(in->any, changes) : rearranged(in->any, changes);
 }
 
 // Applies the instruction to the stains themselves, which moves them as it moves the bits.
@@ -46,7 +57,30 @@ static struct stain through_moves(const struct inputs *in, unsigned moved_source
         if (i < moved_sources)
             trial.in[i] = in->stains[i].bits;
     }
-    return with_bits(in->any, in->op->scalar(&trial));
+    uint64_t bits = in->op->scalar(&trial);
+    if (in->op->insn->opcode == OP_SHL && (uint32_t)in->values.in[1] % 8)
+        return (struct stain){bits, in->any.cause | CAUSE_SCALED};
+    return in->op->insn->opcode == OP_CVT ? with_bits(in->any, bits) : rearranged(in->any, bits);
+}
+
+// Each half of a pair of floats depends only on the same half of the sources, or on one of two.
+static struct stain through_pair(const struct inputs *in, unsigned result) {
+    const struct ptx_insn *insn = in->op->insn;
+    unsigned width = ptx_bits(insn->types[0]) / 2, source_width = ptx_bits(insn->types[1]) / 2;
+    uint64_t bits = 0;
+    for (unsigned half = 0; half < 2; half++) {
+        uint64_t from = insn->opcode != OP_CVT ? in->any.bits >> half * width & low_bits(width)
+                        : insn->types[1] == PTX_F32
+                            ? in->stains[1 - half].bits
+                            : in->any.bits >> half * source_width & low_bits(source_width);
+        bits |= from ? low_bits(width) << half * width : 0;
+    }
+    return computed(in->any, insn->opcode == OP_SETP ? bits >> result * width & 1 : bits);
+}
+
+static bool works_on_pairs(const struct op *op) {
+    bool has_predicate = op->source_count > 2 && op->source_widths[2] == WIDTH_PREDICATE;
+    return ptx_element_type(op->insn->types[0]) != op->insn->types[0] && !has_predicate;
 }
 
 // Compilers test a bit-field by comparing its whole word, so a comparison is stained only if the
@@ -60,7 +94,9 @@ static struct stain through_comparison(const struct inputs *in) {
         return computed(in->any, UINT64_MAX);
     if (ptx_has(insn, MOD(EQ) | MOD(NE))) {
         bool surely_differ = (in->values.in[0] ^ in->values.in[1]) & ~(a | b) & used;
-        return computed(in->any, surely_differ || !((a | b) & used) ? 0 : UINT64_MAX);
+        bool is_settled = surely_differ || !((a | b) & used) ||
+                          have_same_gaps(in->stains[0], in->stains[1], used);
+        return computed(in->any, is_settled ? 0 : UINT64_MAX);
     }
     uint64_t sign = ptx_is_signed(type) ? used ^ used >> 1 : 0;
     struct scalar apart = in->values, together = in->values;
@@ -117,6 +153,8 @@ static struct stain result_stain(const struct inputs *in, unsigned result) {
         return op->role == ROLE_COPY ? in->any : computed(in->any, UINT64_MAX);
     if (op->element_size)
         return through_packing(in, result);
+    if (works_on_pairs(op))
+        return through_pair(in, result);
     switch (insn->opcode == OP_NOT ? FLOW_BITWISE : ptx_ops[insn->opcode].flow) {
     case FLOW_COPY: return in->any;
     case FLOW_BITWISE: return result ? computed(in->any, 1) : through_bitwise(in);

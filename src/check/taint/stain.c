@@ -1,5 +1,7 @@
 #include "check/taint/stain.h"
 
+#include "check/taint/padding.h"
+
 enum { CACHED_CAUSES = 64 };
 
 // Has no padding, since it is its own key.
@@ -10,6 +12,7 @@ struct cause {
     uint64_t is_shuffle, kind, size;
     const char *name;
     struct provenance allocated;
+    uint64_t birthplace;
 };
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
@@ -18,7 +21,7 @@ static VEC(struct cause) causes;
 
 static struct cause cause_at(cause_id id) {
     pthread_mutex_lock(&lock);
-    struct cause cause = causes.items[(id & ~CAUSE_COMPUTED) - 1];
+    struct cause cause = causes.items[(id & ~CAUSE_FLAGS) - 1];
     pthread_mutex_unlock(&lock);
     return cause;
 }
@@ -41,19 +44,20 @@ cause_id cause_of_read(const struct access *access, cause_id earlier) {
         cause_id earlier, id;
     } cache[CACHED_CAUSES];
     const struct object *object = access->object;
-    cause_id first = earlier & ~CAUSE_COMPUTED;
+    cause_id first = earlier & ~CAUSE_FLAGS;
     // A thread's own memory holds values on their way, as a register does. And once a value has
     // been computed, the read that it was computed from is the one to show.
-    if (first && (object_is_in_frame(object) || (earlier & CAUSE_COMPUTED)))
+    if (first && (object_is_in_frame(object) || (earlier & CAUSE_FLAGS)))
         return earlier;
     const struct site *site = warp_site(access->warp, access->warp->frame, access->op);
-    struct cause cause = {
-        site, NULL, false, object->kind, object->size, object->name, object->allocated};
+    struct cause cause = {site, .kind = object->kind, object->size, object->name,
+                          object->allocated};
     __typeof__(*cache) *cached = &cache[site->id % CACHED_CAUSES];
     if (cached->earlier != first || memcmp(&cached->cause, &cause, sizeof cause) != 0) {
         *cached = (__typeof__(*cache)){cause, first, 0};
         struct cause before = first ? cause_at(first) : (struct cause){0};
         cause.first_read = before.first_read ?: before.site;
+        cause.birthplace = first ? before.birthplace : birthplace_of(access);
         cached->id = intern(&cause);
     }
     return cached->id;
@@ -65,18 +69,9 @@ cause_id cause_of_shuffle(const struct site *site) {
         cause_id id;
     } last;
     if (last.site != site)
-        last = (__typeof__(last)){site, intern(&(struct cause){site, .is_shuffle = true})};
+        last = (__typeof__(last)){
+            site, intern(&(struct cause){site, .is_shuffle = true, .birthplace = BORN_IN_BLOCK})};
     return last.id | CAUSE_COMPUTED;
-}
-
-// CUB runs its operators over the unwritten padding of a partial tile, and drops the results.
-// Any result that is kept is still reported when it reaches global memory.
-static bool is_inside_cub(const struct program *program, const struct op *op) {
-    const struct ptx_location *location = op->insn->location;
-    if (!location)
-        return starts_with(program->function->name, "_ZN3cub") ||
-               starts_with(program->function->name, "_ZN6thrust");
-    return strstr(ptx_file_path(program->function->unit, location->file) ?: "", "/cub/");
 }
 
 void report_use(struct warp *warp, const struct op *op, unsigned lane, cause_id id,
@@ -90,8 +85,7 @@ void report_use(struct warp *warp, const struct op *op, unsigned lane, cause_id 
     };
     struct cause cause = cause_at(id);
     struct draft draft;
-    if (use == USED_IN_BRANCH && (cause.is_shuffle || cause.kind >= OBJECT_SHARED) &&
-        is_inside_cub(warp->frame->program, op))
+    if (is_use_of_padding((enum birthplace)cause.birthplace, warp, op, use))
         return;
     if (!draft_begin(&draft,
                      (struct occurrence){cause.is_shuffle ? FINDING_WARP_MASK : FINDING_UNINIT,

@@ -2,6 +2,7 @@
 #include "check/taint/taint.h"
 
 #include "check/taint/definedness.h"
+#include "check/taint/managed.h"
 #include "cpu/scalar/scalar.h"
 
 struct block_taint {
@@ -97,6 +98,21 @@ static uint32_t doubtful_lanes(const struct access *access) {
     return lanes;
 }
 
+// Likewise for a read, which must first allow for what the host may have written.
+static uint32_t doubtful_readers(const struct access *access) {
+    uint32_t lanes = doubtful_lanes(access);
+    if (LIKELY(!lanes) || access->object->kind != OBJECT_MANAGED)
+        return lanes;
+    uint64_t last_page = UINT64_MAX;
+    EACH_BIT(lane, lanes) {
+        uint64_t offset = access->start + access->offsets[lane];
+        if (offset / PAGE_BYTES != last_page)
+            managed_catch_up(access->object, offset);
+        last_page = offset / PAGE_BYTES;
+    }
+    return doubtful_lanes(access);
+}
+
 static void mark_words_written(const struct access *access, uint32_t lanes) {
     struct definedness *record = access->frame ? NULL : record_of(access);
     if (record && access->is_contiguous && lanes == ALL_LANES) {
@@ -119,7 +135,7 @@ static void mark_words_written(const struct access *access, uint32_t lanes) {
 static void store_stain(const struct access *access, unsigned lane, unsigned at,
                         struct stain stain) {
     stain.bits &= low_bits(8 * (uint64_t)access->op->element_size);
-    if (stain.bits && (stain.cause & CAUSE_COMPUTED) && object_is_global(access->object)) {
+    if (stain.bits && (stain.cause & CAUSE_FLAGS) && object_is_global(access->object)) {
         report_use(access->warp, access->op, lane, stain.cause, USED_IN_STORE);
         stain.bits = 0;
     }
@@ -168,9 +184,10 @@ static struct stain atomic_outcome(const struct access *access, unsigned lane, s
     case MODIFIER_EXCH: return operand;
     case MODIFIER_AND: return (struct stain){operand.bits | (old.bits & value), both.cause};
     case MODIFIER_OR: return (struct stain){operand.bits | (old.bits & ~value), both.cause};
-    case MODIFIER_XOR: return both;
+    case MODIFIER_XOR:
+        return (struct stain){both.bits, both.cause | (old.bits & value ? CAUSE_COMPUTED : 0)};
     case MODIFIER_CAS:
-        if (!both.bits)
+        if (!both.bits || have_same_gaps(old, operand, low_bits(8 * (uint64_t)access->size)))
             return memcmp(access->data + access->offsets[lane], &value, access->size)
                        ? old
                        : row_stain(frame, op->sources[SOURCE_VALUES + 1], lane);
@@ -181,7 +198,7 @@ static struct stain atomic_outcome(const struct access *access, unsigned lane, s
 }
 
 static void observe_atomic(const struct access *access) {
-    uint32_t careful = access->frame ? 0 : lanes_storing_stains(access) | doubtful_lanes(access);
+    uint32_t careful = access->frame ? 0 : lanes_storing_stains(access) | doubtful_readers(access);
     EACH_BIT(lane, careful) {
         struct stain old = read_stain(access, lane, 0, access->size);
         store_stain(access, lane, 0, atomic_outcome(access, lane, old));
@@ -195,7 +212,7 @@ static void observe_load(const struct access *access) {
     const struct op *op = access->op;
     unsigned bits = 8U * op->element_size;
     clean_results(access->warp, op, access->effects & EFFECT_CONSUMED ? 0 : access->lanes);
-    EACH_BIT(lane, doubtful_lanes(access)) {
+    EACH_BIT(lane, doubtful_readers(access)) {
         struct stain consumed = access->effects & EFFECT_CONSUMED
                                     ? read_stain(access, lane, 0, access->size)
                                     : (struct stain){0};
@@ -214,7 +231,7 @@ static void observe_load(const struct access *access) {
 static void observe_texel(const struct access *access) {
     const struct op *op = access->op;
     struct warp *warp = access->warp;
-    EACH_BIT(lane, doubtful_lanes(access)) {
+    EACH_BIT(lane, doubtful_readers(access)) {
         for (unsigned i = 0; i < access->size / access->channel_size; i++) {
             struct stain stain =
                 read_stain(access, lane, i * access->channel_size, access->channel_size);
@@ -230,8 +247,6 @@ static void observe_texel(const struct access *access) {
 // A record changes before its memory and is read after it, so that a thread on another worker
 // that sees a new value also sees it as written.
 static void before_access(const struct access *access) {
-    if (access->object->kind == OBJECT_MANAGED)
-        definedness_enter_managed(access->object);
     if (access->effects & EFFECT_WRITE)
         access->effects &EFFECT_READ ? observe_atomic(access) : observe_store(access);
 }
@@ -265,13 +280,7 @@ static void on_heap_allocate(struct object *object) {
         definedness_begin_unwritten(object);
 }
 
-static void on_launch_end(struct launch *launch) {
-    (void)launch;
-    definedness_end_launch();
-}
-
 const struct observer taint_observer = {
-    .on_launch_end = on_launch_end,
     .on_block_begin = on_block_begin,
     .on_frame_begin = taint_on_frame_begin,
     .on_row_copy = taint_on_row_copy,

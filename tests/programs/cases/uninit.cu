@@ -163,3 +163,75 @@ bool run() {
 }
 } // namespace computed_but_discarded
 CASE(computed_but_discarded)
+
+namespace managed_tail_in_a_later_launch {
+__global__ void fill(int *cells) {
+    cells[threadIdx.x] = 1;
+}
+__global__ void add(const int *cells, int *total) {
+    atomicAdd(total, cells[threadIdx.x]); // expect: uninit
+}
+bool run() {
+    int *cells;
+    Buffer<int> total(1, 0);
+    cudaMallocManaged(&cells, 256);
+    cudaMemset(cells + 32, 0, 64);
+    fill<<<1, 32>>>(cells);
+    cudaDeviceSynchronize();
+    if (fixed)
+        memset(cells + 48, 0, 64);
+    add<<<1, 64>>>(cells, total);
+    cudaFree(cells);
+    return total.at(0) == 32;
+}
+} // namespace managed_tail_in_a_later_launch
+CASE(managed_tail_in_a_later_launch)
+
+namespace doubled_or_mixed {
+__global__ void use(const int *in, int *out) {
+    out[0] = in[0] * 2;     // expect: uninit
+    out[1] = in[1] ^ in[2]; // expect: uninit
+}
+bool run() {
+    Buffer<int> in(3), out(2);
+    if (fixed)
+        cudaMemset(in, 0, 12);
+    use<<<1, 1>>>(in, out);
+    return true;
+}
+} // namespace doubled_or_mixed
+CASE(doubled_or_mixed)
+
+namespace half_of_a_pair {
+__global__ void twice(const unsigned *in, short *out) {
+    unsigned pair = *in; // expect: uninit
+    asm("add.f16x2 %0, %0, %0;" : "+r"(pair));
+    *out = fixed ? pair : pair >> 16;
+}
+bool run() {
+    Buffer<unsigned> in(1);
+    Buffer<short> out(1);
+    cudaMemset(in, 0, 2);
+    twice<<<1, 1>>>(in, out);
+    return true;
+}
+} // namespace half_of_a_pair
+CASE(half_of_a_pair)
+
+namespace atomic_on_one_byte {
+__global__ void count(unsigned *word) {
+    unsigned guess, seen = *word; // expect: uninit
+    do {
+        guess = seen;
+        unsigned counted = (guess & ~255U) | ((guess + 1) & 255);
+        seen = atomicCAS(word, guess, counted); // expect: uninit
+    } while (seen != guess);
+}
+bool run() {
+    Buffer<unsigned> word(1);
+    cudaMemset(word, 0, fixed);
+    count<<<1, 32>>>(word);
+    return (word.at(0) & 255) == 32;
+}
+} // namespace atomic_on_one_byte
+CASE(atomic_on_one_byte)

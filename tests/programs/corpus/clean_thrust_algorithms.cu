@@ -3,6 +3,7 @@
 #include <thrust/device_vector.h>
 #include <thrust/reduce.h>
 #include <thrust/remove.h>
+#include <thrust/set_operations.h>
 #include <thrust/unique.h>
 #include <vector>
 
@@ -24,6 +25,8 @@ int main() {
     auto end = thrust::remove_if(keys.begin(), keys.end(), IsOdd());
     end = thrust::unique(keys.begin(), end);
     ok = ok && end - keys.begin() == (distinct + 1) / 2 && keys[7] == 14;
+    end = thrust::set_intersection(keys.begin(), end, labels.begin(), ends.first, counts.begin());
+    ok = ok && end - counts.begin() == (distinct + 1) / 2;
     puts(ok ? "ok" : "wrong");
     return !ok;
 }

@@ -1,0 +1,45 @@
+#include "check/taint/managed.h"
+
+#include "check/taint/definedness.h"
+
+#include <fcntl.h>
+#include <sys/sysinfo.h>
+#include <unistd.h>
+
+// See the kernel's Documentation/admin-guide/mm/pagemap.rst.
+static const uint64_t PRESENT_OR_MOVING = UINT64_C(3) << 62;
+
+static int page_map = -1;
+
+static bool is_known_untouched(uint64_t address) {
+    uint64_t entry = 0;
+    off_t place = (off_t)(address / PAGE_BYTES * sizeof entry);
+    return pread(page_map, &entry, sizeof entry, place) == sizeof entry &&
+           !(entry & PRESENT_OR_MOVING);
+}
+
+static void open_page_map(void) {
+    page_map = open("/proc/self/pagemap", O_RDONLY | O_CLOEXEC);
+    // Some sandboxes answer with zeros.
+    if (is_known_untouched((uint64_t)&page_map)) {
+        close(page_map);
+        page_map = -1;
+    }
+}
+
+// A shared page that has been swapped out looks untouched.
+static bool is_swap_in_use(void) {
+    struct sysinfo system;
+    return sysinfo(&system) || system.freeswap != system.totalswap;
+}
+
+void managed_catch_up(const struct object *object, uint64_t offset) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, open_page_map);
+    if (is_known_untouched(object->base + offset) && !is_swap_in_use())
+        return;
+    struct definedness *record = object->definedness;
+    uint64_t words = PAGE_BYTES / 4, first = offset / PAGE_BYTES * words;
+    memset(record->states + first, ALL_BYTES ^ record->initial,
+           MIN(words, record->word_count - first));
+}
