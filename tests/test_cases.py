@@ -10,7 +10,7 @@ from harness import MODES, assert_clean, assert_matches_marks, build, check
 @pytest.mark.parametrize("mode", MODES)
 @pytest.mark.parametrize(("source", "name", "lines"), list(cases("cases")))
 def test_case(source, name, lines, mode):
-    if name == "managed_accumulator" and len(Path("/proc/swaps").read_text().splitlines()) > 1:
+    if name.startswith("managed_") and len(Path("/proc/swaps").read_text().splitlines()) > 1:
         pytest.skip("managed memory may count as written on a machine with swap")
     for jobs in ["1", "3"]:
         assert_clean(check("--jobs", jobs, build(source, MODES[mode] + " -DFIXED"), name))
