@@ -1,4 +1,5 @@
 // Functions: their signatures, and the statements of their bodies.
+#include "ptx/inlining.h"
 #include "ptx/parser.h"
 
 // registers: .reg [.vN] TYPE NAME[<N>], ...
@@ -183,6 +184,7 @@ void parse_function(struct parser *p, bool is_kernel) {
         parser_expect(p, "{");
         function->has_body = true;
         parse_statements(p);
+        untangle_inlined_calls(function);
     }
     scope_close(p);
     map_deinit(&p->locations);
