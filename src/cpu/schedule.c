@@ -10,6 +10,7 @@ enum {
     DEFAULT_MXCSR = 0x1f80,    // round to nearest, keep subnormals, mask exceptions
     WORTH_SHARING = 1 << 13,   // threads; less is over before a helper has woken
     PASSES_PER_ADMISSION = 64, // for blocks that wait but keep writing
+    LARGEST_BATCH = 64,
     RECLAIM_BYTES = 32 << 20,
     // Processor time for which blocks that also do other work may poll a word in vain.
     HOST_VIGIL_MILLISECONDS = 250,
@@ -21,6 +22,7 @@ struct shift {
     struct schedule *schedule;
     struct worker *worker;
     VEC(struct block *) blocks;
+    uint64_t next_in_batch, batch_end, batch_size; // of the blocks that it has claimed
     struct stall_watch watch;
     struct vigil host_vigil, device_vigil;
     uint64_t passes_without_finish;
@@ -31,6 +33,27 @@ bool schedule_has_blocks_to_resume(const struct schedule *schedule) {
     return parking && schedule->next_resumed < parking->blocks.count;
 }
 
+// Neighbouring blocks share cache lines, of data and of what the checkers keep, so a worker claims
+// them in growing batches. Not if blocks wait for each other: the one awaited may be last in a
+// batch.
+static void claim_batch(struct shift *shift) {
+    struct schedule *schedule = shift->schedule;
+    const struct launch *launch = schedule->launch;
+    uint64_t size = 1;
+    if (launch->is_parallel && !schedule->has_pollers && !shift->blocks.count &&
+        !launch->lockstep_blocks && !launch->parking) {
+        uint64_t share = (launch->block_count - shift->batch_end) / launch->jobs / 4;
+        size = MAX(MIN(MIN(2 * shift->batch_size, LARGEST_BATCH), share), 1);
+    }
+    shift->batch_size = size;
+    shift->next_in_batch = atomic_fetch_add(&schedule->next_block, size);
+    shift->batch_end = MIN(shift->next_in_batch + size, launch->block_count);
+}
+
+static bool has_batch(const struct shift *shift) {
+    return shift->next_in_batch < shift->batch_end;
+}
+
 static struct block *next_block(struct shift *shift) {
     struct schedule *schedule = shift->schedule;
     struct launch *launch = schedule->launch;
@@ -39,10 +62,10 @@ static struct block *next_block(struct shift *shift) {
         launch->parking->blocks.items[resumed]->worker = shift->worker;
         return launch->parking->blocks.items[resumed];
     }
-    if (shift->blocks.count && schedule->extra_blocks + 1 >= launch->resident_limit)
-        return NULL;
-    uint64_t number = schedule->next_block++;
-    return number < launch->block_count ? block_create(shift->worker, launch, number) : NULL;
+    if (!has_batch(shift) &&
+        (!shift->blocks.count || schedule->extra_blocks + 1 < launch->resident_limit))
+        claim_batch(shift);
+    return has_batch(shift) ? block_create(shift->worker, launch, shift->next_in_batch++) : NULL;
 }
 
 static bool admit(struct shift *shift) {
@@ -66,7 +89,8 @@ static void raise_flag(atomic_bool *flag, bool condition) {
 }
 
 static void note_progress(struct shift *shift) {
-    stall_note_progress(&shift->schedule->board);
+    if (shift->schedule->has_waiters)
+        stall_note_progress(&shift->schedule->board);
     shift->watch.has_stalled = false;
 }
 
@@ -142,6 +166,8 @@ static void handle_stall(struct shift *shift) {
 static void handle_waiting(struct shift *shift, bool wrote) {
     struct schedule *schedule = shift->schedule;
     struct polls polls = stall_polls(shift->blocks.items, shift->blocks.count);
+    raise_flag(&schedule->has_waiters, true);
+    raise_flag(&schedule->has_pollers, polls.host || polls.device);
     raise_flag(&schedule->polls_host, polls.host);
     raise_flag(&schedule->polls_global, polls.host || polls.device);
     raise_flag(&schedule->polls_shared, polls.any && !polls.host && !polls.device);
@@ -170,8 +196,6 @@ static void work(struct worker *worker, void *context);
 
 static void share_if_worthwhile(struct schedule *schedule, bool is_slow) {
     struct launch *launch = schedule->launch;
-    if (launch->is_parallel || launch->jobs < 2)
-        return;
     uint64_t unclaimed = launch->block_count - MIN(schedule->next_block, launch->block_count);
     if (schedule_has_blocks_to_resume(schedule))
         unclaimed += launch->parking->blocks.count - schedule->next_resumed;
@@ -203,13 +227,15 @@ static void work(struct worker *worker, void *context) {
     struct launch *launch = schedule->launch;
     struct shift shift = {schedule, worker};
     uint64_t started = __builtin_ia32_rdtsc();
+    bool is_first = worker == workers_first();
     unsigned program_mxcsr = _mm_getcsr();
     _mm_setcsr(DEFAULT_MXCSR);
     stall_join(&schedule->board);
     pthread_rwlock_rdlock(&schedule->running);
     while (!schedule->is_parking && (shift.blocks.count || admit_wave(&shift))) {
-        if (worker == workers_first()) {
-            share_if_worthwhile(schedule, took_long(started));
+        if (is_first) {
+            if (!launch->is_parallel && launch->jobs > 1)
+                share_if_worthwhile(schedule, took_long(started));
             NOTIFY(launch, on_progress, launch, MIN(schedule->next_block, launch->block_count));
         }
         bool wrote = false;
@@ -221,6 +247,8 @@ static void work(struct worker *worker, void *context) {
         }
         reclaim_if_needed(schedule);
     }
+    while (has_batch(&shift) && launch->result == LAUNCH_OK)
+        vec_push(&shift.blocks, block_create(worker, launch, shift.next_in_batch++));
     pthread_rwlock_unlock(&schedule->running);
     stall_leave(&schedule->board);
     if (shift.blocks.count) {
