@@ -51,8 +51,17 @@ static inline bool is_read_only(const struct object *object) {
            object->is_read_only;
 }
 
+static inline uint64_t indexed_address(const struct op *op, uint64_t origin, uint32_t index) {
+    return origin + (op->index_is_signed ? (uint64_t)(int32_t)index : index) * op->index_scale +
+           (uint64_t)op->offset;
+}
+
 static inline uint64_t generic_address(const struct op *op, const struct warp *warp,
                                        unsigned lane) {
+    if (op->index_scale)
+        return indexed_address(
+            op, ((const uint64_t *)(warp->rows + op->sources[SOURCE_ORIGIN]))[lane],
+            ((const uint32_t *)(warp->rows + op->sources[SOURCE_ADDRESS]))[lane]);
     uint64_t address = op_source(op, warp->rows, SOURCE_ADDRESS, lane) + (uint64_t)op->offset;
     return op->space == SPACE_SHARED ? SHARED_WINDOW + (uint32_t)address : address;
 }
@@ -69,9 +78,9 @@ static inline void access_perform(const struct access *access, access_transfer *
         transfer(access);
         return;
     }
-    NOTIFY(warp->launch, before_access, access);
+    notify_access(warp->launch->before_access, access);
     transfer(access);
-    NOTIFY(warp->launch, after_access, access);
+    notify_access(warp->launch->after_access, access);
 }
 
 // Checks the op's address for each lane alone. Lanes that fault are skipped, and load zero.

@@ -25,7 +25,8 @@ struct access {
     uint64_t start;      // offset 0's place in the object, or in the block's or frame's storage
     uint32_t lanes;
     uint8_t size, effects;
-    bool is_contiguous;                 // all 32 lanes take part, each just after the one before
+    bool is_contiguous; // all 32 lanes take part, each just after the one before
+    bool is_uniform;    // they all take part, at one address; either may be false though it holds
     uint8_t channel_size, first_result; // of a texel, whose channels go to successive results
     _Alignas(32) uint32_t offsets[WARP_SIZE];
 };
@@ -104,6 +105,12 @@ struct observer {
     void (*on_fault)(const struct fault *fault);
     void (*on_deadlock)(struct block *block);
 };
+
+// Accesses are so frequent that a launch lists their hooks apart.
+static inline void notify_access(access_hook *const *hooks, const struct access *access) {
+    while (*hooks)
+        (*hooks++)(access);
+}
 
 #define NOTIFY(launch, hook, ...)                                                        \
     do {                                                                                 \

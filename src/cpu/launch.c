@@ -20,6 +20,18 @@ void launch_fail(struct launch *launch, enum launch_result result) {
         atomic_compare_exchange_strong(&launch->result, &none, result);
 }
 
+static void list_access_hooks(struct launch *launch) {
+    access_hook **before = launch->before_access, **after = launch->after_access;
+    for (const struct observer *const *observer = launch->observers; *observer; observer++) {
+        if ((*observer)->before_access)
+            *before++ = (*observer)->before_access;
+        if ((*observer)->after_access)
+            *after++ = (*observer)->after_access;
+    }
+    *before = *after = NULL;
+    launch->watches_memory = launch->before_access[0] || launch->after_access[0];
+}
+
 static void prepare(struct launch *launch, uint32_t thread_index[3][MAX_BLOCK_THREADS]) {
     struct kernel *kernel = launch->kernel;
     launch->block_count = (uint64_t)launch->grid[0] * launch->grid[1] * launch->grid[2];
@@ -32,8 +44,7 @@ static void prepare(struct launch *launch, uint32_t thread_index[3][MAX_BLOCK_TH
         round_up(launch->dynamic_shared.offset + launch->dynamic_shared_bytes, ROW_BYTES);
     if (launch->is_cooperative)
         launch->workspace = memory_allocate(OBJECT_WORKSPACE, WORKSPACE_BYTES);
-    for (const struct observer *const *observer = launch->observers; *observer; observer++)
-        launch->watches_memory |= (*observer)->before_access || (*observer)->after_access;
+    list_access_hooks(launch);
     launch->thread_index = thread_index;
     for (uint32_t z = 0, thread = 0; z < launch->shape[2]; z++) {
         for (uint32_t y = 0; y < launch->shape[1]; y++) {

@@ -116,6 +116,9 @@ enum launch_result {
     LAUNCH_PARKED,    // not over: it waits for something outside itself
 };
 
+struct access;
+typedef void access_hook(const struct access *access);
+
 struct launch {
     // Set by the caller.
     struct kernel *kernel;
@@ -143,6 +146,7 @@ struct launch {
     struct object dynamic_shared, *workspace;
     size_t shared_bytes;
     bool watches_memory;
+    access_hook *before_access[MAX_OBSERVERS + 1], *after_access[MAX_OBSERVERS + 1]; // end in NULL
     bool is_parallel; // more than one worker may be running blocks
     _Atomic enum launch_result result;
     uint32_t (*thread_index)[MAX_BLOCK_THREADS]; // by axis, then thread
@@ -169,8 +173,18 @@ void launch_fail(struct launch *launch, enum launch_result result);
 const struct site *site_of(struct worker *worker, struct kernel *kernel, struct frame *frame,
                            const struct op *op);
 
+static inline const struct site **site_cache_slot(struct worker *worker, const struct op *op,
+                                                  const struct site *caller) {
+    uintptr_t hash = (uintptr_t)op / 32 + (uintptr_t)caller / 32 * 37;
+    return &worker->site_cache[hash % SITE_CACHE_SIZE];
+}
+
 static inline const struct site *warp_site(const struct warp *warp, struct frame *frame,
                                            const struct op *op) {
+    const struct site *site = *site_cache_slot(warp->block->worker, op, frame->call_site);
+    if (LIKELY(site && site->op == op && site->caller == frame->call_site &&
+               (site->caller || !frame->caller)))
+        return site;
     return site_of(warp->block->worker, warp->launch->kernel, frame, op);
 }
 

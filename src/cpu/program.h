@@ -68,6 +68,8 @@ struct op {
     uint8_t result_count, source_count;
     uint8_t role, flags;
     uint8_t space, ordering, element_size, size; // of an access
+    // If not 0, the address source is an index of elements of this size, from the origin.
+    uint8_t index_scale : 7, index_is_signed : 1;
     union {
         int64_t offset;
         const struct op *otherwise; // of a branch

@@ -18,9 +18,7 @@ static const struct site *intern(struct kernel *kernel, struct site site) {
 }
 
 static const struct site *lookup(struct worker *worker, struct kernel *kernel, struct site site) {
-    uintptr_t hash =
-        (uintptr_t)site.op / sizeof *site.op + (uintptr_t)site.caller / sizeof site * 37;
-    const struct site **cached = &worker->site_cache[hash % SITE_CACHE_SIZE];
+    const struct site **cached = site_cache_slot(worker, site.op, site.caller);
     if (!*cached || (*cached)->op != site.op || (*cached)->caller != site.caller)
         *cached = intern(kernel, site);
     return *cached;

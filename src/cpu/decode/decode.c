@@ -86,7 +86,7 @@ static void decode_block(struct decoder *d, struct layout *layout, int32_t index
         d->insn = &d->function->insns.items[i];
         if (d->insn->guard == PTX_NO_REGISTER)
             emit_probes(d, i);
-        if (!d->is_hoisted[i])
+        if (!d->is_decoded[i])
             decode_instruction(d);
     }
     if (exits_by_instruction(d, block))
@@ -131,6 +131,20 @@ static void link_jumps(struct decoder *d, const struct layout *layout) {
     }
 }
 
+static void find_definitions(struct decoder *d) {
+    bool *is_set = NEW_ARRAY(bool, d->function->registers.count);
+    EACH(insn, &d->function->insns) {
+        struct ptx_operand_list results = results_of(insn);
+        EACH(result, &results) {
+            if (result->kind == OPERAND_REGISTER) {
+                d->definitions[result->reg] = is_set[result->reg] ? NULL : insn;
+                is_set[result->reg] = true;
+            }
+        }
+    }
+    free(is_set);
+}
+
 static void decode_body(struct decoder *d) {
     size_t block_count = d->cfg.blocks.count;
     struct layout layout = {NEW_ARRAY(size_t, block_count), NEW_ARRAY(size_t, block_count), {0}};
@@ -138,7 +152,11 @@ static void decode_body(struct decoder *d) {
         value_temporary(d, width_of_type(reg->type));
     d->carry = value_temporary(d, WIDTH_PREDICATE);
     begin_speculations(d);
-    hoist_uniform_values(d);
+    if (d->function->is_kernel && !program_probes) {
+        find_definitions(d);
+        hoist_uniform_values(d);
+        find_indexed_accesses(d);
+    }
     for (size_t i = 0; i < block_count; i++)
         decode_block(d, &layout, (int32_t)i);
     link_jumps(d, &layout);
@@ -156,8 +174,15 @@ struct program *program_decode(struct module *module, const struct ptx_function 
     struct program *program = NEW(struct program);
     program->module = module;
     program->function = function;
-    struct decoder d = {module, function, vector_set(), program,
-                        .companions = NEW_ARRAY(value_id, function->registers.count)};
+    struct decoder d = {module,
+                        function,
+                        vector_set(),
+                        program,
+                        .companions = NEW_ARRAY(value_id, function->registers.count),
+                        .definitions =
+                            NEW_ARRAY(const struct ptx_insn *, function->registers.count),
+                        .is_decoded = NEW_ARRAY(bool, function->insns.count),
+                        .indexings = NEW_ARRAY(const struct ptx_insn *, function->insns.count)};
     cfg_init(&d.cfg, function);
     depot_init(&d.depot, &module->source, function);
     origins_init(&d.origins, function, &d.cfg, &d.depot);
@@ -180,5 +205,8 @@ struct program *program_decode(struct module *module, const struct ptx_function 
     map_deinit(&d.constants);
     map_deinit(&d.whole_variables);
     free(d.companions);
+    free((void *)d.definitions);
+    free(d.is_decoded);
+    free((void *)d.indexings);
     return program;
 }

@@ -42,7 +42,9 @@ struct decoder {
     value_id *companions;   // by register; 0 until made
     value_id *upper_halves; // likewise, of 128-bit registers
     value_id carry;
-    bool *is_hoisted; // by instruction
+    const struct ptx_insn **definitions; // by register; NULL unless it has just one
+    bool *is_decoded;                  // by instruction: ahead of its place, or as part of another
+    const struct ptx_insn **indexings; // by access, the multiplication that it takes over
     bool takes_local_address;
     struct map whole_variables;       // a frame's variable, to its object for direct access
     struct speculation *speculations; // by selection
@@ -97,8 +99,9 @@ void add_data(struct decoder *d, struct op *op, bool is_load);
 struct op memory_op(struct decoder *d, const struct ptx_operand *address, enum ptx_space space,
                     unsigned element_size, unsigned count);
 
-// uniform.c. Call before any instruction is decoded, and then leave out those that it has hoisted.
+// uniform.c, indexing.c. Call in this order, for a kernel, before any instruction is decoded.
 void hoist_uniform_values(struct decoder *d);
+void find_indexed_accesses(struct decoder *d);
 
 // speculation.c
 void begin_speculations(struct decoder *d);
@@ -121,6 +124,12 @@ static inline enum width width_of_type(enum ptx_type type) {
 
 static inline uint32_t insn_index(const struct decoder *d) {
     return (uint32_t)(d->insn - d->function->insns.items);
+}
+
+static inline struct ptx_operand_list results_of(const struct ptx_insn *insn) {
+    return insn->operand_count && (insn->opcode == OP_CALL || ptx_operand_role(insn, 0) == 'd')
+               ? ptx_items(insn->operands)
+               : (struct ptx_operand_list){0};
 }
 
 static inline unsigned vector_length(const struct ptx_insn *insn) {

@@ -36,13 +36,20 @@ struct op memory_op(struct decoder *d, const struct ptx_operand *address, enum p
     struct op op = shaped_op(d, variable && !space ? variable->space : space, element_size, count);
     struct origin origin = origin_of(&d->origins, address);
     bool is_literal = address->kind == OPERAND_INTEGER;
-    add_source(d, &op, value_of_source(d, address, op.space == SPACE_SHARED ? PTX_U32 : PTX_U64));
+    const struct ptx_insn *product = d->indexings[insn_index(d)];
+    if (product) {
+        op.index_scale = (uint8_t)product->operands[2].value;
+        op.index_is_signed = ptx_is_signed(product->types[0]);
+    }
+    add_source(d, &op,
+               product ? (value_id)product->operands[1].reg
+                       : value_of_source(d, address, op.space == SPACE_SHARED ? PTX_U32 : PTX_U64));
     add_source(d, &op, value_of_origin(d, origin));
     op.offset = is_literal ? 0 : address->value;
     if (origin.kind >= ORIGIN_VARIABLE && origin.kind <= ORIGIN_TRACKED)
         op.flags |= OP_HAS_ORIGIN | (origin.is_uniform ? OP_UNIFORM_ORIGIN : 0);
     enum width width = op.source_widths[SOURCE_ADDRESS];
-    if (width == WIDTH_PREDICATE || (width == WIDTH_32 && op.space != SPACE_SHARED))
+    if (width == WIDTH_PREDICATE || (width == WIDTH_32 && op.space != SPACE_SHARED && !product))
         refuse(d, "32-bit pointers are supported for shared memory only");
     return op;
 }

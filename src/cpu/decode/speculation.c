@@ -27,8 +27,14 @@ void begin_speculations(struct decoder *d) {
 }
 
 void note_speculation(struct decoder *d, struct op *load) {
-    struct op confirm = {exec_confirm_load,  .role = ROLE_BOOKKEEPING, .space = load->space,
-                         .size = load->size, .offset = load->offset,   .insn = d->insn};
+    struct op confirm = {exec_confirm_load,
+                         .role = ROLE_BOOKKEEPING,
+                         .space = load->space,
+                         .size = load->size,
+                         .offset = load->offset,
+                         .insn = d->insn,
+                         .index_scale = load->index_scale,
+                         .index_is_signed = load->index_is_signed};
     for (size_t i = 0; i < d->uses.selections.count; i++) {
         if (d->uses.selections.items[i].load != insn_index(d))
             continue;
@@ -36,7 +42,9 @@ void note_speculation(struct decoder *d, struct op *load) {
             value_id address = load->sources[SOURCE_ADDRESS];
             add_source(d, &confirm,
                        emit_move(d, value_temporary(d, d->values.items[address].width), address));
-            add_source(d, &confirm, value_constant(d, WIDTH_64, 0));
+            add_source(d, &confirm,
+                       load->index_scale ? load->sources[SOURCE_ORIGIN]
+                                         : value_constant(d, WIDTH_64, 0));
             emit_move(d, d->speculations[i].has_loaded, value_constant(d, WIDTH_PREDICATE, true));
         }
         d->speculations[i].confirm = confirm;

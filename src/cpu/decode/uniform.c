@@ -20,15 +20,10 @@ static const struct op *exec_mark_prepared(const struct op *op, struct warp *war
     return op + 1;
 }
 
-struct hoisting {
-    uint32_t *definitions; // by register
-    bool *is_uniform;
-};
-
-static bool is_uniform_operand(const struct hoisting *h, const struct ptx_operand *operand) {
+static bool is_uniform_operand(const bool *is_uniform, const struct ptx_operand *operand) {
     const struct ptx_variable *variable = ptx_operand_variable(operand);
     switch (operand->kind) {
-    case OPERAND_REGISTER: return h->is_uniform[operand->reg];
+    case OPERAND_REGISTER: return is_uniform[operand->reg];
     case OPERAND_SPECIAL:
         return operand->special == SPECIAL_NTID || operand->special == SPECIAL_NCTAID;
     case OPERAND_SYMBOL: return variable && !depot_is_in_frame(variable);
@@ -36,7 +31,7 @@ static bool is_uniform_operand(const struct hoisting *h, const struct ptx_operan
     }
 }
 
-static bool is_candidate(const struct decoder *d, const struct hoisting *h) {
+static bool is_candidate(const struct decoder *d, const bool *is_uniform) {
     const struct ptx_insn *insn = d->insn;
     const struct ptx_operand *result = insn->operands;
     bool is_pure = ptx_ops[insn->opcode].unit == UNIT_ALU && !ptx_has(insn, MOD(CC)) &&
@@ -44,10 +39,10 @@ static bool is_candidate(const struct decoder *d, const struct hoisting *h) {
     if (!is_pure && !(insn->opcode == OP_LD && insn->space == SPACE_PARAM))
         return false;
     if (insn->guard != PTX_NO_REGISTER || result->kind != OPERAND_REGISTER ||
-        h->definitions[result->reg] != 1)
+        !d->definitions[result->reg])
         return false;
     for (unsigned i = 1; i < insn->operand_count; i++)
-        if (!is_uniform_operand(h, &insn->operands[i]))
+        if (!is_uniform_operand(is_uniform, &insn->operands[i]))
             return false;
     return true;
 }
@@ -67,20 +62,7 @@ static bool try_to_hoist(struct decoder *d) {
 
 void hoist_uniform_values(struct decoder *d) {
     const struct ptx_function *function = d->function;
-    d->is_hoisted = ARENA_ARRAY(&d->program->arena, bool, function->insns.count);
-    if (!function->is_kernel || program_probes)
-        return;
-    struct hoisting h = {NEW_ARRAY(uint32_t, function->registers.count),
-                         NEW_ARRAY(bool, function->registers.count)};
-    EACH(insn, &function->insns) {
-        struct ptx_operand_list results =
-            insn->operand_count && (insn->opcode == OP_CALL || ptx_operand_role(insn, 0) == 'd')
-                ? ptx_items(insn->operands)
-                : (struct ptx_operand_list){0};
-        EACH(result, &results)
-            if (result->kind == OPERAND_REGISTER)
-                h.definitions[result->reg]++;
-    }
+    bool *is_uniform = NEW_ARRAY(bool, function->registers.count);
     size_t start = d->program->ops.count, hoisted = 0;
     struct op skip = {exec_skip_if_prepared, .role = ROLE_BOOKKEEPING},
               mark = {exec_mark_prepared, .role = ROLE_BOOKKEEPING, .flags = OP_ENDS_RUN};
@@ -89,14 +71,13 @@ void hoist_uniform_values(struct decoder *d) {
     emit(d, skip);
     for (size_t i = 0; i < function->insns.count && hoisted < MAX_HOISTED; i++) {
         d->insn = &function->insns.items[i];
-        if (is_candidate(d, &h) && try_to_hoist(d)) {
-            d->is_hoisted[i] = h.is_uniform[d->insn->operands->reg] = true;
+        if (is_candidate(d, is_uniform) && try_to_hoist(d)) {
+            d->is_decoded[i] = is_uniform[d->insn->operands->reg] = true;
             hoisted++;
         }
     }
     d->insn = NULL;
     emit(d, mark);
     d->program->ops.items[start].offset = (int64_t)(d->program->ops.count - start);
-    free(h.definitions);
-    free(h.is_uniform);
+    free(is_uniform);
 }

@@ -10,7 +10,7 @@ INLINE uint32_t measure(const struct op *op, const struct warp *warp, struct pla
     int32_t sound[WARP_SIZE];
     uint64_t bias =
         (uint64_t)op->offset - place.base + (op->space == SPACE_SHARED ? SHARED_WINDOW : 0);
-    if (op->source_widths[SOURCE_ADDRESS] == WIDTH_32) {
+    if (op->source_widths[SOURCE_ADDRESS] == WIDTH_32 && !op->index_scale) {
         const uint32_t *addresses = SOURCE(uint32_t, SOURCE_ADDRESS);
         ALL_LANES_AT_ONCE(lane) {
             offsets[lane] = addresses[lane] + (uint32_t)bias;
@@ -18,6 +18,16 @@ INLINE uint32_t measure(const struct op *op, const struct warp *warp, struct pla
         }
     } else {
         const uint64_t *addresses = SOURCE(uint64_t, SOURCE_ADDRESS);
+        uint64_t products[WARP_SIZE];
+        if (op->index_scale) {
+            const uint32_t *indices = SOURCE(uint32_t, SOURCE_ADDRESS);
+            uint32_t flip = (uint32_t)op->index_is_signed << 31, scale = op->index_scale;
+            ALL_LANES_AT_ONCE(lane)
+                products[lane] = (uint64_t)(indices[lane] ^ flip) * scale;
+            bias +=
+                SOURCE(uint64_t, SOURCE_ORIGIN)[first_lane(warp->mask)] - (uint64_t)flip * scale;
+            addresses = products;
+        }
         ALL_LANES_AT_ONCE(lane) {
             uint64_t offset = addresses[lane] + bias;
             offsets[lane] = (uint32_t)offset;
@@ -65,6 +75,8 @@ INLINE void run_access(const struct op *op, struct warp *warp, uint8_t effects,
     access.effects = effects;
     access.channel_size = 0;
     access.is_contiguous = warp->mask == ALL_LANES && follows_stride(&access, op->size);
+    access.is_uniform =
+        warp->mask == ALL_LANES && !access.is_contiguous && follows_stride(&access, 0);
     access_perform(&access, fast);
 }
 
@@ -164,7 +176,7 @@ INLINE void store_local(const struct access *access, bool is_uniform) {
 INLINE void load(const struct access *access) {
     const struct op *op = access->op;
     struct warp *warp = access->warp;
-    bool is_uniform = !access->is_contiguous && follows_stride(access, 0);
+    bool is_uniform = access->lanes == ALL_LANES ? access->is_uniform : follows_stride(access, 0);
     if (access->frame) {
         load_local(access, is_uniform);
         return;
