@@ -9,11 +9,16 @@ struct spinlock {
     atomic_bool held;
 };
 
-static inline void spinlock_take(struct spinlock *lock) {
+// One turn of a loop that waits for another thread, which may not be running.
+static inline void spin_wait(unsigned spins) {
     enum { SPINS_BEFORE_YIELD = 256 };
+    spins < SPINS_BEFORE_YIELD ? __builtin_ia32_pause() : (void)sched_yield();
+}
+
+static inline void spinlock_take(struct spinlock *lock) {
     while (atomic_exchange_explicit(&lock->held, true, memory_order_acquire))
         for (unsigned spins = 0; atomic_load_explicit(&lock->held, memory_order_relaxed); spins++)
-            spins < SPINS_BEFORE_YIELD ? __builtin_ia32_pause() : (void)sched_yield();
+            spin_wait(spins);
 }
 
 static inline void spinlock_release(struct spinlock *lock) {

@@ -1,94 +1,38 @@
 #include "check/race/entry.h"
 
-#include "check/race/order.h"
-
-static size_t scattered_size(uint32_t lanes) {
-    return sizeof(struct entry) + (count_lanes(lanes) + 1) / 2 * sizeof(uint64_t);
-}
-
-static const struct warp_order *warp_order_of(const struct visit *visit) {
-    const struct warp *warp = visit->access->warp;
-    return &warp->block->order->warps[warp->index];
-}
-
-static uint32_t last_meeting(const struct visit *visit) {
-    return warp_order_of(visit)
-        ->all_met[kind_writes(record_kind(visit->own)) ? ORDERS_ALL : ORDERS_READS];
-}
-
-bool entry_can_hold(const struct visit *visit) {
-    const struct access *access = visit->access;
-    const struct warp_order *w = warp_order_of(visit);
-    if (access->object->size >> START_BITS)
-        return false;
-    // A plain write is only noted if it replaces every record.
-    if (record_kind(visit->own) == KIND_WRITE)
-        return true;
-    // What a whole block knows of its shared memory is older than its last barrier.
-    bool has_clocks =
-        w->has_knowledge || w->has_published ||
-        (access->warp->block->order->common.known && object_is_global(access->object));
-    uint32_t met = last_meeting(visit);
-    return !has_clocks && !w->has_pairs &&
-           (met == w->time || met <= record_time(visit->last_barrier));
-}
-
-size_t entry_write(struct entry *entry, const struct visit *visit) {
-    const struct access *access = visit->access;
-    const uint32_t *offsets = access->offsets;
-    *entry = (struct entry){
-        .own = visit->own,
-        .start = access->start,
-        .barrier_time = record_time(visit->last_barrier),
-        .has_just_met = last_meeting(visit) == record_time(visit->own),
-        .lanes = access->lanes,
-        .site = visit->site,
-        .size = access->size,
-        .form = ENTRY_SCATTERED,
-    };
-    if (access->lanes != ALL_LANES) {
-        uint32_t *next = entry->offsets;
-        EACH_BIT(lane, access->lanes)
-            *next++ = offsets[lane];
-        return sizeof *entry + round_up((size_t)(next - entry->offsets), 2) * sizeof *next;
-    }
-    if (access->is_contiguous || access_is_uniform(access)) {
-        entry->form = access->is_contiguous ? ENTRY_CONTIGUOUS : ENTRY_UNIFORM;
-        entry->start += offsets[0];
-        return sizeof *entry;
-    }
-    memcpy(entry->offsets, offsets, sizeof access->offsets);
-    return LARGEST_ENTRY;
-}
-
 size_t entry_read(const struct entry *entry, struct access *access) {
-    access->start = entry->start;
+    access->start = entry->place >> START_SHIFT;
     access->lanes = entry->lanes;
     access->size = entry->size;
     access->is_contiguous = entry->form == ENTRY_CONTIGUOUS;
-    if (entry->form != ENTRY_SCATTERED) {
-        EACH_LANE(lane)
-            access->offsets[lane] = lane * (access->is_contiguous ? entry->size : 0U);
-        return sizeof *entry;
+    access->is_uniform = entry->form == ENTRY_UNIFORM;
+    if (entry->form == ENTRY_BY_LANE) {
+        memcpy(access->offsets, entry->offsets, sizeof access->offsets);
+        return LARGEST_ENTRY;
     }
-    const uint32_t *next = entry->offsets;
-    EACH_BIT(lane, entry->lanes)
-        access->offsets[lane] = *next++;
-    return scattered_size(entry->lanes);
+    if (entry->form == ENTRY_PACKED) {
+        const uint32_t *next = entry->offsets;
+        EACH_BIT(lane, entry->lanes)
+            access->offsets[lane] = *next++;
+        return packed_entry_size(entry->lanes);
+    }
+    uint32_t step = access->is_contiguous ? entry->size : 0;
+    EACH_LANE(lane)
+        access->offsets[lane] = lane * step;
+    return sizeof *entry;
 }
 
-uint64_t entries_hash(const uint8_t *bytes, size_t size) {
-    uint64_t sum = 0;
-    for (size_t at = 0, length; at < size; at += length) {
-        const struct entry *entry = (const struct entry *)(bytes + at);
-        bool is_scattered = entry->form == ENTRY_SCATTERED;
-        uint64_t facts[] = {entry->start, (uint64_t)entry->lanes << 32 | entry->size << 16 |
-                                              entry->form << 8 | record_kind(entry->own)};
-        length = is_scattered ? scattered_size(entry->lanes) : sizeof *entry;
-        sum += hash_bytes(hash_bytes(0, facts, sizeof facts), entry->offsets,
-                          is_scattered ? count_lanes(entry->lanes) * sizeof *entry->offsets : 0);
+void entries_claim_reads(const uint8_t *bytes, size_t size, struct claims *claims,
+                         uint32_t first_block, uint32_t block_threads) {
+    struct access access = {0};
+    for (size_t at = 0; at < size;) {
+        record own = ((const struct entry *)(bytes + at))->own;
+        at += entry_read((const struct entry *)(bytes + at), &access);
+        if (record_kind(own) == KIND_READ)
+            claims_take(claims, &access,
+                        (record_block(own) - first_block) * block_threads + record_thread(own),
+                        false, false);
     }
-    return sum;
 }
 
 void entries_replay(const uint8_t *bytes, size_t size, struct visit like) {
@@ -102,8 +46,9 @@ void entries_replay(const uint8_t *bytes, size_t size, struct visit like) {
         like.own = entry->own;
         like.site = entry->site;
         like.block_start = record_create(record_block(entry->own), 0, 0, 0);
-        like.last_barrier = record_create(record_block(entry->own), entry->barrier_time, 0, 0);
-        like.has_just_met = entry->has_just_met;
+        like.last_barrier =
+            record_create(record_block(entry->own), entry->place >> 1 & LAST_TIME, 0, 0);
+        like.has_just_met = entry->place & 1;
         visit_unchecked(&like);
     }
 }

@@ -1,32 +1,94 @@
 // entry.h: a warp's access, written down so that it can go into the cells later, or never.
 #pragma once
 
+#include "check/race/order.h"
 #include "check/race/visit.h"
 
-enum entry_form { ENTRY_CONTIGUOUS, ENTRY_UNIFORM, ENTRY_SCATTERED };
-
-enum { START_BITS = 64 - TIME_BITS - 1 };
+enum entry_form { ENTRY_CONTIGUOUS, ENTRY_UNIFORM, ENTRY_BY_LANE, ENTRY_PACKED };
 
 // Which records a full cell gives up depends on which of them precede the access. An entry must
 // tell that too, or a read that races could make way for one that a barrier has since settled.
 struct entry {
-    record own; // for lane 0
-    uint64_t start : START_BITS, barrier_time : TIME_BITS, has_just_met : 1;
+    record own;     // for lane 0
+    uint64_t place; // the start, the time of the last barrier, and whether the warp has just met
     uint32_t lanes;
     uint16_t site;
     uint8_t size, form;
-    uint32_t offsets[]; // of the lanes that take part, if they are scattered
+    uint32_t offsets[]; // of every lane, or packed, of those that take part
 };
 
+enum { START_SHIFT = TIME_BITS + 1, MOST_LANES_PACKED = 20 };
 enum { LARGEST_ENTRY = sizeof(struct entry) + WARP_SIZE * sizeof(uint32_t) };
 
-// Not if fences, named barriers or meetings of part of a warp have a say in what precedes it.
-bool entry_can_hold(const struct visit *visit);
-// Both return the entry's size in bytes.
-size_t entry_write(struct entry *entry, const struct visit *visit);
+// Who makes an access, and when.
+struct stamp {
+    record own;    // for lane 0; 0 if no entry can hold the access
+    uint32_t past; // the low bits of an entry's `place`
+    uint16_t site;
+};
+
+// Entries hold plain accesses and tallies, unless fences, named barriers or meetings of part of a
+// warp have a say in what precedes them.
+static inline struct stamp stamp_for(const struct access *access, const struct site *site) {
+    const struct warp *warp = access->warp;
+    struct block_order *order = warp->block->order;
+    struct warp_order *w = &order->warps[warp->index];
+    enum access_kind kind = access_kind_of(access);
+    uint32_t met = w->all_met[kind_writes(kind) ? ORDERS_ALL : ORDERS_READS];
+    // What a whole block knows of its shared memory is older than its last barrier.
+    bool has_clocks = w->has_knowledge | w->has_published |
+                      (order->common.known && object_is_global(access->object));
+    bool has_plain_past =
+        !has_clocks && !w->has_pairs && (met == w->time || met <= order->barrier_time);
+    // A plain write is only noted if it replaces every record.
+    bool fits = kind == KIND_WRITE ||
+                (has_plain_past && (kind == KIND_READ || access_is_tally(access, kind)));
+    w->has_accessed = true;
+    return (struct stamp){fits && !(access->object->size >> (64 - START_SHIFT))
+                              ? record_create(order->serial, w->time, warp->index * WARP_SIZE, kind)
+                              : 0,
+                          order->barrier_time << 1 | (met == w->time),
+                          (uint16_t)MIN(site->id, UNKNOWN_SITE)};
+}
+
+static inline size_t packed_entry_size(uint32_t lanes) {
+    return sizeof(struct entry) + (count_lanes(lanes) + 1) / 2 * sizeof(uint64_t);
+}
+
+// Writes down some lanes of an access, or all if it is contiguous or uniform. Returns the entry's
+// size in bytes.
+static inline size_t entry_write(struct entry *entry, const struct access *access, uint32_t lanes,
+                                 struct stamp stamp) {
+    const uint32_t *offsets = access->offsets;
+    bool is_brief = access->is_contiguous | access->is_uniform;
+    entry->own = stamp.own;
+    entry->place = (access->start + (is_brief ? offsets[0] : 0)) << START_SHIFT | stamp.past;
+    entry->lanes = lanes;
+    entry->site = stamp.site;
+    entry->size = access->size;
+    if (is_brief) {
+        entry->form = access->is_contiguous ? ENTRY_CONTIGUOUS : ENTRY_UNIFORM;
+        return sizeof *entry;
+    }
+    if (lanes == ALL_LANES || count_lanes(lanes) > MOST_LANES_PACKED) {
+        entry->form = ENTRY_BY_LANE;
+        memcpy(entry->offsets, offsets, sizeof access->offsets);
+        return LARGEST_ENTRY;
+    }
+    entry->form = ENTRY_PACKED;
+    uint32_t *next = entry->offsets;
+    EACH_BIT(lane, lanes)
+        *next++ = offsets[lane];
+    return packed_entry_size(lanes);
+}
+
+// Fills in where the access was. Returns the entry's size in bytes.
 size_t entry_read(const struct entry *entry, struct access *access);
-// The same for any order of the entries, and any threads.
-uint64_t entries_hash(const uint8_t *bytes, size_t size);
+
+// Gives the reads among a run of entries their claims, which writes must not have taken yet.
+// Threads are counted from `first_block`, with `block_threads` to each.
+void entries_claim_reads(const uint8_t *bytes, size_t size, struct claims *claims,
+                         uint32_t first_block, uint32_t block_threads);
 
 // Adds a run of entries to the cells, without checking them. `like` has the cells, and says which
 // records are forgotten or ordered.

@@ -1,29 +1,32 @@
 // journal.h: keeps accesses to a global object out of its cells for as long as they cannot race.
 //
-// Most launches only read a buffer, or write each of its bytes once, or add to it atomically. Such
-// accesses are just written down, a warp at a time, and dropped when the host has waited for them.
-// They go into the cells only if some access comes that could conflict with them.
+// Most launches only read a buffer, or add to it atomically, or give each thread words of its own.
+// Such accesses are just written down, a warp at a time, and dropped when the host has waited for
+// them. They go into the cells only if some access comes that could conflict with them.
 #pragma once
 
+#include "check/race/claims.h"
 #include "check/race/pages.h"
-
-struct visit;
 
 enum journal_mode {
     JOURNAL_UNDECIDED,
     JOURNAL_READS,
-    JOURNAL_WRITES,
+    JOURNAL_CLAIMS, // reads and writes
     JOURNAL_TALLIES,
-    JOURNAL_CLOSING,
+    JOURNAL_CHANGING,
     JOURNAL_CLOSED, // accesses go to the cells
 };
 
 struct journal {
-    _Atomic enum journal_mode mode; // for the latest launch to touch the object
+    // For the latest launch to touch the object.
+    _Atomic enum journal_mode mode;
+    bool is_digested; // earlier runs are pending, so this one may prove to repeat one
+    struct claims claims;
+    struct witnesses *_Atomic witnesses; // once it has been read over and over
+    uint64_t bytes_before_run;
+
     unsigned runs_to_skip;
     struct pages pages;
-    uint64_t bytes_before_run;
-    _Atomic uint64_t *_Atomic written; // a bit for each byte that this launch has written
 };
 
 // Call at the start of each run of a launch, and then for each object before its first access.
@@ -33,10 +36,9 @@ void journal_open(struct object *object, bool follows_all);
 // Returns whether the run may have written the object.
 bool journal_end_run(struct object *object);
 
-// Takes the access, or else returns false with the cells up to date. In the first case, call
-// journal_after_access once the data has moved.
-bool journal_take(const struct visit *visit);
-void journal_after_access(const struct access *access);
+// Takes the access, or else returns false with the cells up to date. In the first case, the
+// worker's scribe must leave once the data has moved.
+bool journal_take(const struct access *access, const struct site *site);
 
 // Brings the cells up to date. Not while a launch is running.
 void journal_settle(struct object *object);

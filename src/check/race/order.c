@@ -68,8 +68,7 @@ void order_block_begin(struct block *block, uint32_t serial) {
     order->serial = serial;
     order->barrier_time = 0;
     order->is_out_of_time = false;
-    order->phase.copied_into = 0;
-    phase_begin(&order->phase);
+    phase_begin_block(&order->phase, block->launch);
     clock_join(&order->common.known, block->launch->inherited);
     for (struct warp_order *w = order->warps; w < order->warps + block->launch->warp_count; w++) {
         w->time = w->all_met[ORDERS_READS] = w->all_met[ORDERS_ALL] = 0;

@@ -2,15 +2,49 @@
 
 #include "check/race/entry.h"
 
+enum { SMALLEST_PAGE = 512, LARGEST_PAGE = 64 << 10, SLAB_BYTES = 4 << 20 };
+
 static _Atomic uint64_t all_bytes;
+
+// The largest pages are kept for reuse, since faulting fresh ones in costs more than filling them,
+// and the workers would queue for it.
+static struct {
+    struct spinlock lock;
+    struct page *first;
+} spare;
 
 uint64_t pages_bytes_in_all(void) {
     return all_bytes;
 }
 
-struct page *pages_add(struct pages *pages, struct run_facts run, uint32_t capacity) {
-    struct page *page = xrealloc(NULL, sizeof *page + capacity);
-    *page = (struct page){pages->newest, run, 0, capacity};
+static void add_spare(struct page *page) {
+    spinlock_take(&spare.lock);
+    page->older = spare.first;
+    spare.first = page;
+    spinlock_release(&spare.lock);
+}
+
+static struct page *take_spare(void) {
+    spinlock_take(&spare.lock);
+    struct page *page = spare.first;
+    spare.first = page ? page->older : NULL;
+    spinlock_release(&spare.lock);
+    if (page)
+        return page;
+    uint8_t *slab = dense_alloc(SLAB_BYTES);
+    // Touched first, so that no fault is taken under the lock.
+    for (size_t at = 0; at < SLAB_BYTES; at += LARGEST_PAGE)
+        slab[at] = 1;
+    for (size_t at = LARGEST_PAGE; at < SLAB_BYTES; at += LARGEST_PAGE)
+        add_spare((struct page *)(slab + at));
+    return (struct page *)slab;
+}
+
+struct page *pages_add(struct pages *pages, struct run_facts run, const struct page *full) {
+    size_t size = full ? MIN(4 * (sizeof *full + full->capacity), LARGEST_PAGE) : SMALLEST_PAGE;
+    struct page *page = size == LARGEST_PAGE ? take_spare() : xrealloc(NULL, size);
+    uint32_t capacity = (uint32_t)(size - sizeof *page);
+    *page = (struct page){pages->newest, run, .capacity = capacity};
     while (!atomic_compare_exchange_weak(&pages->newest, &page->older, page))
         continue;
     pages->bytes += capacity;
@@ -23,7 +57,10 @@ static struct page *free_page(struct pages *pages, struct page *page) {
     struct page *older = page->older;
     pages->bytes -= page->capacity;
     all_bytes -= page->capacity;
-    free(page);
+    if (sizeof *page + page->capacity == LARGEST_PAGE)
+        add_spare(page);
+    else
+        free(page);
     return older;
 }
 
@@ -48,17 +85,16 @@ static void forget_below(struct pages *pages, uint32_t block) {
     pages->newest = kept;
 }
 
-// Of the bytes that the newest run touched and how, whichever threads did and in whatever order.
 static uint64_t hash_newest_run(const struct page *newest) {
     uint64_t sum = 0;
     for (const struct page *page = newest; page && page->run.number == newest->run.number;
          page = page->older)
-        sum += entries_hash(page->entries, page->used);
+        sum += page->digest;
     return sum;
 }
 
 // Whatever races with a run also races with a later one that makes the same accesses.
-static void forget_repeated(struct pages *pages) {
+void pages_forget_repeated(struct pages *pages) {
     struct page *newest = pages->newest;
     if (!newest || newest->run.number <= pages->recent[0].run.number)
         return;
@@ -80,7 +116,6 @@ static void forget_repeated(struct pages *pages) {
 
 void pages_prune(struct pages *pages, uint32_t retired_below, uint32_t first_block) {
     forget_below(pages, retired_below);
-    forget_repeated(pages);
     pages->oldest_block = pages->newest ? MIN(pages->oldest_block, first_block) : first_block;
 }
 

@@ -14,6 +14,7 @@ struct run_facts {
 struct page {
     struct page *older;
     struct run_facts run;
+    uint64_t digest; // summed over a run's pages, tells which accesses it made
     uint32_t used, capacity;
     _Alignas(8) uint8_t entries[];
 };
@@ -30,9 +31,12 @@ struct pages {
     } recent[RUNS_COMPARED]; // newest first
 };
 
-struct page *pages_add(struct pages *pages, struct run_facts run, uint32_t capacity);
-// Before a run: drops what the host has waited for, and what a later run has only repeated.
+// The new page is larger than the one that the worker has filled, if there is one.
+struct page *pages_add(struct pages *pages, struct run_facts run, const struct page *full);
+// Before a run: drops what the host has waited for.
 void pages_prune(struct pages *pages, uint32_t retired_below, uint32_t first_block);
+// After a run whose pages have digests: drops an earlier one that it has only repeated.
+void pages_forget_repeated(struct pages *pages);
 // Moves the entries into the cells. Returns how many bytes of them there were.
 uint64_t pages_replay(struct pages *pages, struct cells *cells, uint32_t retired_below);
 void pages_clear(struct pages *pages);

@@ -4,43 +4,81 @@
 
 enum { SMALLEST_CAPACITY = 2 << 10, LARGEST_CAPACITY = 512 << 10 };
 
-static void move_to_cells(struct phase *phase, const struct visit *visit) {
-    entries_replay(phase->entries, phase->used, *visit);
-    phase->written |= phase->read | phase->tallied;
-    phase->read = phase->tallied = phase->used = 0;
+static __attribute__((noinline)) void move_to_cells(struct phase *phase, uint64_t variables,
+                                                    const struct access *access,
+                                                    const struct site *site) {
+    uint64_t noted = phase->read | phase->tallied | phase->claimed;
+    phase->in_cells |= variables;
+    if (!(noted & variables))
+        return;
+    entries_replay(phase->entries, phase->used, visit_for(access, site));
+    phase->in_cells |= noted;
+    phase->read = phase->tallied = phase->claimed = phase->used = phase->unclaimed = 0;
 }
 
-static __attribute__((noinline)) bool make_room(struct phase *phase, const struct visit *visit) {
-    if (phase->capacity == LARGEST_CAPACITY) {
-        move_to_cells(phase, visit);
-        phase->written = UINT64_MAX;
+static __attribute__((noinline)) bool make_room(struct phase *phase) {
+    if (phase->capacity == LARGEST_CAPACITY)
         return false;
-    }
     phase->capacity = MAX(2 * phase->capacity, SMALLEST_CAPACITY);
     phase->entries = xrealloc(phase->entries, phase->capacity);
     return true;
 }
 
-bool phase_take(struct phase *phase, const struct visit *visit) {
-    uint64_t variable = UINT64_C(1) << SLOT_OF(visit->access->object->base, SHARED) % 64;
-    enum access_kind kind = record_kind(visit->own);
-    uint64_t *own = !entry_can_hold(visit)  ? NULL
-                    : kind == KIND_READ     ? &phase->read
-                    : visit_is_tally(visit) ? &phase->tallied
-                                            : NULL;
-    uint64_t others =
-        (own == &phase->read ? 0 : phase->read) | (own == &phase->tallied ? 0 : phase->tallied);
-    if (others & variable)
-        move_to_cells(phase, visit);
-    if (!own || (others & variable)) {
-        phase->written |= variable;
-        phase->copied_into |= kind == KIND_IN_FLIGHT ? variable : 0;
+static bool claim(struct phase *phase, uint64_t variable, const struct access *access, record own) {
+    if (!phase->has_claims)
+        phase->has_claims = claims_begin(&phase->claims, access->warp->launch->shared_bytes,
+                                         access->size, MAX_BLOCK_THREADS);
+    // Entries do not say which variable they are of, so all that have been read are claimed.
+    if (phase->read & ~phase->claimed & variable) {
+        entries_claim_reads(phase->entries + phase->unclaimed, phase->used - phase->unclaimed,
+                            &phase->claims, record_block(own), 0);
+        phase->unclaimed = phase->used;
+        phase->claimed |= phase->read;
+    }
+    phase->claimed |= variable;
+    if (claims_take(&phase->claims, access, record_thread(own), record_kind(own) == KIND_WRITE,
+                    false))
+        return true;
+    phase->contested |= variable;
+    return false;
+}
+
+static inline bool cannot_race(struct phase *phase, uint64_t variable, const struct access *access,
+                               record own) {
+    switch (record_kind(own)) {
+    case KIND_READ:
+        if ((phase->tallied & variable) ||
+            ((phase->claimed & variable) && !claim(phase, variable, access, own)))
+            return false;
+        phase->read |= variable;
+        return true;
+    case KIND_WRITE:
+        return !((phase->tallied | phase->contested) & variable) &&
+               claim(phase, variable, access, own);
+    default:
+        if ((phase->read | phase->claimed) & variable)
+            return false;
+        phase->tallied |= variable;
+        return true;
+    }
+}
+
+bool phase_take(struct phase *phase, const struct access *access, const struct site *site) {
+    uint64_t variable = UINT64_C(1) << SLOT_OF(access->object->base, SHARED) % 64;
+    if (access->effects & EFFECT_ASYNC)
+        phase->copied_into |= variable;
+    if (phase->in_cells & variable)
+        return false;
+    struct stamp stamp = stamp_for(access, site);
+    if (UNLIKELY(!stamp.own || !cannot_race(phase, variable, access, stamp.own))) {
+        move_to_cells(phase, variable, access, site);
         return false;
     }
-    if ((phase->written & variable) ||
-        (phase->capacity - phase->used < LARGEST_ENTRY && !make_room(phase, visit)))
+    if (UNLIKELY(phase->capacity - phase->used < LARGEST_ENTRY && !make_room(phase))) {
+        move_to_cells(phase, UINT64_MAX, access, site);
         return false;
-    phase->used += entry_write((struct entry *)(phase->entries + phase->used), visit);
-    *own |= variable;
+    }
+    phase->used +=
+        entry_write((struct entry *)(phase->entries + phase->used), access, access->lanes, stamp);
     return true;
 }

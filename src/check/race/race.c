@@ -4,6 +4,7 @@
 #include "check/race/guard.h"
 #include "check/race/order.h"
 #include "check/race/party.h"
+#include "check/race/scribe.h"
 #include "check/race/signals.h"
 
 static struct {
@@ -54,7 +55,8 @@ static void widen_extent(const struct access *access) {
 }
 
 // In ascending order, so that workers cannot deadlock.
-static void for_stripes(const struct access *access, void (*action)(struct spinlock *)) {
+static __attribute__((noinline)) void for_stripes(const struct access *access,
+                                                  void (*action)(struct spinlock *)) {
     uint32_t set[STRIPE_COUNT / 32] = {0};
     EACH_BIT(lane, access->is_contiguous ? 0x80008001 : access->lanes) {
         unsigned stripe = stripe_of(access->object, access->start + access->offsets[lane]);
@@ -70,51 +72,55 @@ static bool is_watched(const struct access *access) {
            !(access->op->flags & OP_SPECULATIVE);
 }
 
-static void check_global(const struct access *access, const struct site *site) {
-    struct object *object = access->object;
-    struct block_order *order = access->warp->block->order;
-    if (UNLIKELY(!object->history || object->history->run != current.run))
-        first_touch(object);
+static __attribute__((noinline)) void check_in_cells(const struct access *access,
+                                                     const struct site *site) {
     struct visit visit = visit_for(access, site);
-    if (UNLIKELY(object->history->has_concurrent_uses))
-        signals_check_uses(&visit);
-    if (can_be_guarded(object))
-        widen_extent(access);
-    if (journal_take(&visit)) {
-        order->holds = HOLDS_JOURNAL;
-        return;
-    }
-    if (access->warp->launch->is_parallel) {
+    if (object_is_global(access->object) && access->warp->launch->is_parallel) {
         for_stripes(access, spinlock_take);
-        order->holds = HOLDS_STRIPES;
+        access->warp->block->order->holds = HOLDS_STRIPES;
     }
-    if (UNLIKELY(current.has_concurrent_work))
+    if (UNLIKELY(current.has_concurrent_work) && object_is_global(access->object))
         signals_observe_launches(&visit);
     visit_cells(&visit);
 }
 
+static __attribute__((noinline)) void check_against_host(const struct access *access,
+                                                         const struct site *site) {
+    struct visit visit = visit_for(access, site);
+    signals_check_uses(&visit);
+}
+
 static void before_access(const struct access *access) {
     struct warp *warp = access->warp;
+    struct object *object = access->object;
     struct block_order *order = warp->block->order;
     if (!is_watched(access) || order->is_out_of_time)
         return;
     const struct site *site = warp_site(warp, warp->frame, access->op);
-    if (object_is_global(access->object)) {
-        check_global(access, site);
+    if (!object_is_global(object)) {
+        if (!phase_take(&order->phase, access, site))
+            check_in_cells(access, site);
         return;
     }
-    struct visit visit = visit_for(access, site);
-    if (!phase_take(&order->phase, &visit))
-        visit_cells(&visit);
+    if (UNLIKELY(!object->history || object->history->run != current.run))
+        first_touch(object);
+    if (UNLIKELY(object->history->has_concurrent_uses))
+        check_against_host(access, site);
+    if (can_be_guarded(object))
+        widen_extent(access);
+    if (journal_take(access, site))
+        order->holds = HOLDS_JOURNAL;
+    else
+        check_in_cells(access, site);
 }
 
 static void after_access(const struct access *access) {
-    struct block_order *order = access->warp->block->order;
-    if (order->holds == HOLDS_JOURNAL)
-        journal_after_access(access);
-    else if (order->holds == HOLDS_STRIPES)
+    struct block *block = access->warp->block;
+    if (block->order->holds == HOLDS_JOURNAL)
+        scribe_leave(block->worker->scribe);
+    else if (block->order->holds == HOLDS_STRIPES)
         for_stripes(access, spinlock_release);
-    order->holds = HOLDS_NOTHING;
+    block->order->holds = HOLDS_NOTHING;
 }
 
 static void land(struct cell *cell, record in_flight, record landed, bool keeps_time) {

@@ -30,23 +30,6 @@ static void build_tables(void) {
                 << b;
 }
 
-static enum access_kind kind_of(const struct access *access) {
-    const struct op *op = access->op;
-    bool writes = access->effects & EFFECT_WRITE, is_strong = op->ordering & ORDER_STRONG;
-    if (access->effects & EFFECT_ASYNC)
-        return KIND_IN_FLIGHT;
-    if ((op->ordering & ORDER_VOLATILE) && object_is_shared(access->object)) {
-        if (writes)
-            return KIND_VOLATILE_WRITE;
-        is_strong = false;
-    }
-    if (!is_strong && !(op->flags & OP_POLLS))
-        return writes ? KIND_WRITE : KIND_READ;
-    if (op->ordering & ORDER_BLOCK_SCOPE)
-        return writes ? KIND_BLOCK_ATOMIC_WRITE : KIND_BLOCK_ATOMIC_READ;
-    return writes ? KIND_ATOMIC_WRITE : KIND_ATOMIC_READ;
-}
-
 static inline bool precedes(const struct visit *v, unsigned lane, record r) {
     const record SAME_WARP = ~(record)0 << BLOCK_SHIFT | (record)(MAX_WARPS - 1) * WARP_SIZE
                                                              << THREAD_SHIFT;
@@ -209,13 +192,12 @@ static void visit_scattered(const struct visit *shared) {
     struct cell *words = v.cells->words + access->start / 4;
     unsigned word_count =
         access->start % 4 || (access->effects & EFFECT_CONSUMED) ? 0 : access->size / 4;
-    bool is_uniform = access_is_uniform(access);
     uint32_t quiet_offset = 0, repeats = 0;
     EACH_BIT(lane, access->lanes) {
         uint32_t offset = access->offsets[lane];
         repeats = offset == quiet_offset ? repeats : 0;
         quiet_offset = offset;
-        if (repeats == 2 && is_uniform)
+        if (repeats == 2 && access->is_uniform)
             return;
         if (repeats == 2)
             continue;
@@ -266,7 +248,7 @@ struct visit visit_for(const struct access *access, const struct site *site) {
     const struct warp *warp = access->warp;
     struct block_order *order = warp->block->order;
     struct warp_order *w = &order->warps[warp->index];
-    enum access_kind kind = kind_of(access);
+    enum access_kind kind = access_kind_of(access);
     bool is_shared = object_is_shared(access->object);
     record block_start = record_create(order->serial, 0, 0, 0);
     w->has_accessed = true;
@@ -296,11 +278,10 @@ void visit_cells(struct visit *visit) {
         visit_lanes(visit);
 }
 
-bool visit_is_tally(const struct visit *visit) {
-    const struct access *access = visit->access;
-    return record_kind(visit->own) == KIND_ATOMIC_WRITE && (access->effects & EFFECT_READ) &&
-           visit->absorbs == STRONG_READS && ptx_ops[access->op->insn->opcode].unit != UNIT_ASYNC &&
-           !order_has_publications(access);
+bool access_is_tally(const struct access *access, enum access_kind kind) {
+    return kind == KIND_ATOMIC_WRITE && (access->effects & EFFECT_READ) &&
+           (access->op->flags & OP_RESULT_UNUSED) &&
+           ptx_ops[access->op->insn->opcode].unit != UNIT_ASYNC && !order_has_publications(access);
 }
 
 void visit_unchecked(struct visit *visit) {

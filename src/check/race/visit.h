@@ -18,18 +18,29 @@ struct visit {
     bool has_just_met;   // for an entry: all that its warp did at earlier times precedes it
 };
 
-// Whether all 32 lanes take part, at one address.
-static inline bool access_is_uniform(const struct access *access) {
-    const uint32_t *offsets = access->offsets;
-    return access->lanes == ALL_LANES && offsets[0] == offsets[WARP_SIZE - 1] &&
-           !memcmp(offsets, offsets + 1, (WARP_SIZE - 1) * sizeof *offsets);
+static inline enum access_kind access_kind_of(const struct access *access) {
+    const struct op *op = access->op;
+    bool writes = access->effects & EFFECT_WRITE, is_strong = op->ordering & ORDER_STRONG;
+    if (access->effects & EFFECT_ASYNC)
+        return KIND_IN_FLIGHT;
+    if ((op->ordering & ORDER_VOLATILE) && object_is_shared(access->object)) {
+        if (writes)
+            return KIND_VOLATILE_WRITE;
+        is_strong = false;
+    }
+    if (LIKELY(!is_strong && !(op->flags & OP_POLLS)))
+        return writes ? KIND_WRITE : KIND_READ;
+    if (op->ordering & ORDER_BLOCK_SCOPE)
+        return writes ? KIND_BLOCK_ATOMIC_WRITE : KIND_BLOCK_ATOMIC_READ;
+    return writes ? KIND_ATOMIC_WRITE : KIND_ATOMIC_READ;
 }
+
+// Whether it is an atomic that neither tells another thread anything nor learns anything. Those
+// never conflict with each other.
+bool access_is_tally(const struct access *access, enum access_kind kind);
 
 void visit_begin_launch(uint32_t first_block, uint32_t block_count, uint32_t ordered_below);
 struct visit visit_for(const struct access *access, const struct site *site);
 void visit_cells(struct visit *visit);
-// Whether it is an atomic that neither tells another thread anything nor learns anything. Those
-// never conflict with each other.
-bool visit_is_tally(const struct visit *visit);
 // Only adds a plain access or a tally, whose warp may be gone. The visit needs no kinds.
 void visit_unchecked(struct visit *visit);
