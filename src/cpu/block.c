@@ -20,8 +20,9 @@ static void warp_reset(struct block *block, uint32_t index) {
     warp->poll_site = NULL;
     warp->clock_last_read = 0;
     warp->returned_count = 0;
-    // A pointer to a local of an earlier launch should not look live in this one.
-    warp->next_slot = (uint32_t)(launch->serial * 65537 % (SLOT_COUNT(LOCAL) / 2));
+    // A pointer to a local of another warp, or of an earlier launch, should not look live here.
+    uint64_t owner = launch->serial * 65537 + (block->number * MAX_WARPS + index) * 4099;
+    warp->next_slot = (uint32_t)(owner % (SLOT_COUNT(LOCAL) / 2));
     memset(warp->polled, 0, sizeof warp->polled);
 }
 

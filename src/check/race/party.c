@@ -1,5 +1,7 @@
 #include "check/race/party.h"
 
+#include "check/idle_reads.h"
+
 struct party party_of_record(record r, uint16_t site_id) {
     const struct past_launch *launch = launch_of_block(record_block(r));
     const struct site *site =
@@ -117,6 +119,9 @@ static bool leads(const struct party *a, const struct party *b) {
 
 void report_race(struct party earlier, struct party later, const struct object *object,
                  uint64_t offset, struct block *block, const char *advice) {
+    if (is_idle_read(earlier.site, object->base + offset) ||
+        is_idle_read(later.site, object->base + offset))
+        return;
     bool is_one_launch = earlier.launch && earlier.launch == later.launch,
          swaps = is_one_launch && leads(&earlier, &later);
     const struct party *first = swaps ? &earlier : &later, *second = swaps ? &later : &earlier;
