@@ -18,6 +18,8 @@ WARPCHECK = Path(os.environ.get("WARPCHECK", ROOT / "build/bin/warpcheck"))
 NVCC = os.environ.get("NVCC", "nvcc")
 LIBRARIES = WARPCHECK.parent.parent / "lib/warpcheck"
 MODES = {"optimised": "-arch=sm_80 -lineinfo -g", "debug": "-arch=sm_80 -g -G"}
+# nvcc includes <cmath> in every file, and a sixth of its time goes to the special functions there.
+QUICK_AND_QUIET = ["-D_GLIBCXX_BITS_SPECFUN_H", "-w"]
 TIMEOUT = 120
 HAS_GPU = any(Path("/dev").glob("nvidia[0-9]*"))
 if HAS_GPU:
@@ -38,7 +40,8 @@ def build(source, flags=MODES["optimised"], name=None):
         if not output.exists():
             partial = output.with_name("partial")
             subprocess.run(
-                [NVCC, str(source), *flags.split(), "-w", "-o", str(partial)], check=True
+                [NVCC, str(source), *flags.split(), *QUICK_AND_QUIET, "-o", str(partial)],
+                check=True,
             )
             partial.rename(output)
     return output
