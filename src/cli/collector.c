@@ -187,6 +187,10 @@ static void note_gaps(struct report *report, const struct client *client) {
                             "a launch of %s was cut short, so the rest of it was not checked",
                             tally->kernel->kernel);
     }
+    if (!client->counters[COUNTER_FINISHED] && report->on_gpu)
+        report_add_text(report, MESSAGE_NOTE,
+                        "a process did not exit normally, so any launches that it had not waited "
+                        "for were not checked to their end");
     if (!client->counters[COUNTER_FINISHED] && (report->checks & CHECK_BIT(LEAK)))
         report_add_text(report, MESSAGE_NOTE,
                         "leaks were not checked in a process that did not exit normally");
