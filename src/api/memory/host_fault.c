@@ -2,6 +2,7 @@
 
 #include "api/call.h"
 #include "api/kernel/output.h"
+#include "base/signals.h"
 #include "check/faults.h"
 #include "check/race/guard.h"
 #include "finding/link.h"
@@ -21,29 +22,6 @@ static bool is_ours(int number) {
 
 static struct sigaction *programs_action(int number) {
     return &programs_actions[number == SIGTRAP];
-}
-
-static void pass_on(int number, siginfo_t *info, void *context) {
-    struct sigaction action = *programs_action(number);
-    bool was_sent = info->si_code <= 0;
-    if (action.sa_handler == SIG_IGN && was_sent)
-        return;
-    if (action.sa_handler == SIG_DFL || action.sa_handler == SIG_IGN) {
-        // On return the instruction faults again, and the program ends as it would have.
-        sigaction(number, &(struct sigaction){.sa_handler = SIG_DFL}, NULL);
-        if (was_sent || number == SIGTRAP)
-            raise(number);
-        return;
-    }
-    if (action.sa_flags & SA_RESETHAND)
-        *programs_action(number) = (struct sigaction){.sa_handler = SIG_DFL};
-    if (!(action.sa_flags & SA_NODEFER))
-        sigaddset(&action.sa_mask, number);
-    pthread_sigmask(SIG_BLOCK, &action.sa_mask, NULL);
-    if (action.sa_flags & SA_SIGINFO)
-        action.sa_sigaction(number, info, context);
-    else
-        action.sa_handler(number);
 }
 
 // The fault is synchronous and in the program's own code or a copy routine, so it is safe to
@@ -69,7 +47,7 @@ static void on_segv(int number, siginfo_t *info, void *context) {
                "registered host memory was protected, or unmapped while a kernel ran, and the CPU "
                "engine cannot reach it then as a GPU can; call cudaHostUnregister first");
     if (verdict == GUARD_NOT_OURS)
-        pass_on(number, info, context);
+        signal_pass_on(programs_action(number), number, info, context);
     if (verdict == GUARD_STEP && !sigismember(&((ucontext_t *)context)->uc_sigmask, SIGTRAP)) {
         registers[REG_EFL] |= TRAP_FLAG;
         is_stepping = true;
@@ -78,7 +56,7 @@ static void on_segv(int number, siginfo_t *info, void *context) {
 
 static void on_trap(int number, siginfo_t *info, void *context) {
     if (!is_stepping) {
-        pass_on(number, info, context);
+        signal_pass_on(programs_action(number), number, info, context);
         return;
     }
     is_stepping = false;
