@@ -2,7 +2,12 @@
 #include "cpu/warp.h"
 
 // Far more than a GPU's default stack of 1 KiB holds, and little enough to stop runaway recursion.
-enum { MAX_CALL_DEPTH = 4096, MAX_STACK_BYTES = 1 << 20 };
+enum { USUAL_CALL_DEPTH = 4096, MAX_STACK_BYTES = 1 << 20 };
+
+// A GPU's stack has 512 KiB at most, and a call takes at least its return address.
+static uint64_t deepest_call(const struct launch *launch) {
+    return MAX(USUAL_CALL_DEPTH, MIN(launch->stack_limit, 512 << 10) / sizeof(uint64_t));
+}
 
 // Counting each object also keeps a stack from using up the local window's slots.
 static uint32_t stack_cost(const struct program *program) {
@@ -96,7 +101,7 @@ static void copy_spans(struct row_copy copy, const struct row_span *from, const 
 static bool enter(const struct op *op, struct warp *warp, struct module_function *callee,
                   uint32_t lanes) {
     const struct program *program = module_program(callee);
-    if (warp->frame->depth == MAX_CALL_DEPTH ||
+    if (warp->frame->depth == deepest_call(warp->launch) ||
         warp->frame->stack_bytes + stack_cost(program) > MAX_STACK_BYTES) {
         warp_fault(
             warp, op,

@@ -80,6 +80,7 @@ static struct run *begin(struct task *task) {
         .multiprocessors = DEVICE_MULTIPROCESSORS,
         .resident_limit = command->resident_limit,
         .heap_limit = context_limit(command->base.device, cudaLimitMallocHeapSize),
+        .stack_limit = context_limit(command->base.device, cudaLimitStackSize),
         .host_stack = command->base.host_stack,
         .parent_site = command->parent_site,
         .brood = &run->brood,
