@@ -7,7 +7,7 @@ struct reach {
     struct kernel *kernel;
     bool *seen; // by function index
     VEC(const struct ptx_function *) work;
-    bool calls_through_pointer;
+    bool calls_through_pointer, launches_children;
     uint64_t storage_end;
 };
 
@@ -16,14 +16,16 @@ static void reach_function(struct reach *reach, const struct ptx_symbol *symbol)
         reach->seen[symbol->function->index])
         return;
     reach->seen[symbol->function->index] = true;
+    reach->launches_children |= strstr(symbol->name, "LaunchDevice") != NULL;
     vec_push(&reach->work, symbol->function);
 }
 
 static void reach_variable(struct reach *reach, const struct ptx_variable *variable) {
     struct kernel *kernel = reach->kernel;
+    if (variable->space != SPACE_SHARED || variable->is_extern)
+        return;
     uint64_t address = kernel->module->variables[variable->index].address;
-    if (variable->space != SPACE_SHARED || variable->is_extern ||
-        kernel->shared[SLOT_OF(address, SHARED)])
+    if (kernel->shared[SLOT_OF(address, SHARED)])
         return;
     struct object object = {
         address,       variable->size,        NULL, reach->storage_end, variable->size,
@@ -73,6 +75,10 @@ static void lay_out_shared(struct kernel *kernel) {
     kernel->shared = ARENA_ARRAY(&ptx->arena, struct object *, kernel->module->shared_slots);
     vec_push(&reach.work, kernel->function);
     follow_calls(&reach);
+    // A pointer may come from a kernel that has yet to run, and workers lay out children.
+    if (reach.calls_through_pointer || reach.launches_children)
+        EACH(function, &ptx->functions)
+            ptx_require_function(ptx, *function);
     if (reach.calls_through_pointer) {
         reach_address_taken_functions(&reach);
         follow_calls(&reach);
@@ -112,7 +118,7 @@ static void lay_out_parameters(struct kernel *kernel) {
 struct kernel *module_kernel(struct module *module, const char *name) {
     const struct ptx_symbol *symbol = ptx_find_symbol(module->ptx, name);
     if (!symbol || symbol->kind != SYMBOL_FUNCTION || !symbol->function->is_kernel ||
-        !symbol->function->has_body)
+        !symbol->function->has_body || !ptx_require_function(module->ptx, symbol->function))
         return NULL;
     struct kernel **kernel = &module->functions[symbol->function->index].kernel;
     if (!*kernel) {
@@ -121,5 +127,5 @@ struct kernel *module_kernel(struct module *module, const char *name) {
         lay_out_parameters(*kernel);
         lay_out_shared(*kernel);
     }
-    return *kernel;
+    return module->ptx->late_error ? NULL : *kernel;
 }

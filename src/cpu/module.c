@@ -117,6 +117,7 @@ struct err *module_load(struct ptx_module *ptx, const struct module *sibling, st
     module->ptx = ptx;
     module->functions = ARENA_ARRAY(&ptx->arena, struct module_function, ptx->functions.count);
     module->variables = ARENA_ARRAY(&ptx->arena, struct module_variable, ptx->variables.count);
+    ptx_require_initial_values(ptx);
     struct err *err = place_shared_variables(module);
     pthread_mutex_lock(&lock);
     uint64_t functions_before = function_count;
@@ -160,9 +161,10 @@ struct module_function *module_function_at(uint64_t address) {
     if (aliases.count && map_get(&aliases, &address, sizeof address))
         return map_get(&aliases, &address, sizeof address);
     uint64_t slot = SLOT_OF(address, FUNCTION);
-    return slot < function_count && address == SLOT_ADDRESS(slot, FUNCTION)
-               ? functions_by_slot[slot]
-               : NULL;
+    if (slot >= function_count || address != SLOT_ADDRESS(slot, FUNCTION))
+        return NULL;
+    // No code has taken the address of a function that is still deferred.
+    return functions_by_slot[slot]->function->is_deferred ? NULL : functions_by_slot[slot];
 }
 
 void module_alias_function(struct module_function *function, uint64_t address) {

@@ -76,14 +76,15 @@ static void add_unit(struct ptx_module *linked, struct ptx_module *unit) {
     }
 }
 
-struct err *ptx_parse_and_link(const struct text *texts, size_t count, struct ptx_module **ret) {
+static struct err *link_texts(__typeof__(ptx_parse) *parse, const struct text *texts, size_t count,
+                              struct ptx_module **ret) {
     if (count == 1)
-        return ptx_parse(text_string(texts), texts->length, ret);
+        return parse(text_string(texts), texts->length, ret);
     struct ptx_module *linked = NEW(struct ptx_module);
     linked->text = "";
     for (size_t i = 0; i < count; i++) {
         struct ptx_module *unit = NULL;
-        struct err *err = ptx_parse(text_string(&texts[i]), texts[i].length, &unit);
+        struct err *err = parse(text_string(&texts[i]), texts[i].length, &unit);
         if (!err) {
             add_unit(linked, unit);
             err = export_symbols(linked, unit);
@@ -99,4 +100,12 @@ struct err *ptx_parse_and_link(const struct text *texts, size_t count, struct pt
         add_private_symbols(linked, *unit);
     *ret = linked;
     return NULL;
+}
+
+struct err *ptx_parse_and_link(const struct text *texts, size_t count, struct ptx_module **ret) {
+    return link_texts(ptx_parse, texts, count, ret);
+}
+
+struct err *ptx_link_lazily(const struct text *texts, size_t count, struct ptx_module **ret) {
+    return link_texts(ptx_parse_lazily, texts, count, ret);
 }

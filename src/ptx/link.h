@@ -11,3 +11,5 @@
 
 // One text gives what ptx_parse gives. Destroying the result destroys its units.
 struct err *ptx_parse_and_link(const struct text *texts, size_t count, struct ptx_module **ret);
+// The same with ptx_parse_lazily.
+struct err *ptx_link_lazily(const struct text *texts, size_t count, struct ptx_module **ret);

@@ -9,6 +9,8 @@ static void unit_deinit(struct ptx_module *module) {
     EACH(function, &module->functions) {
         vec_deinit(&(*function)->results);
         vec_deinit(&(*function)->parameters);
+        EACH(variable, &(*function)->variables)
+            data_deinit(&(*variable)->initial);
         vec_deinit(&(*function)->variables);
         vec_deinit(&(*function)->registers);
         vec_deinit(&(*function)->insns);
@@ -31,6 +33,7 @@ void ptx_module_destroy(struct ptx_module *module) {
         else
             ptx_module_destroy(*unit);
     }
+    err_destroy(module->late_error);
     vec_deinit(&module->units);
     vec_deinit(&module->functions);
     vec_deinit(&module->variables);

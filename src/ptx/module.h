@@ -1,4 +1,5 @@
-// module.h: a parsed PTX module. Everything in it is immutable and lives until it is destroyed.
+// module.h: a parsed PTX module. Everything in it lives until it is destroyed, and is immutable
+// but for the parsing of deferred functions.
 #pragma once
 
 #include "base/err.h"
@@ -118,6 +119,8 @@ struct ptx_function {
     uint32_t max_threads;       // from .maxntid; 0 if there is none
     uint32_t required_block[3]; // from .reqntid
     bool needs_cluster;
+    bool is_deferred; // it, or what it calls, may be unparsed
+    const char *unparsed_body;
     VEC(struct ptx_variable *) results, parameters, variables;
     VEC(struct ptx_register) registers; // only those that are used
     VEC(struct ptx_insn) insns;
@@ -139,13 +142,23 @@ struct ptx_module {
     VEC(struct ptx_variable *) variables;
     VEC(struct ptx_file) files;
     VEC(struct ptx_symbol *) all_symbols;
-    struct map symbols;  // module-level names and labels, to struct ptx_symbol
-    struct map sections; // ".debug_info" and its like, to struct ptx_data
+    struct map symbols;     // module-level names and labels, to struct ptx_symbol
+    struct map sections;    // ".debug_info" and its like, to struct ptx_data
+    struct err *late_error; // from a deferred function
 };
 
 // Copies the text. An instruction that is not in the tables is no error here: it becomes
 // OP_UNKNOWN, so that the rest of the module stays usable.
 struct err *ptx_parse(const char *text, size_t length, struct ptx_module **ret);
+// Likewise, but leaves out what only a debugger reads, and defers functions until they are
+// required. The .local and .param variables of a deferred body are in its function's list but not
+// in the module's.
+struct err *ptx_parse_lazily(const char *text, size_t length, struct ptx_module **ret);
+// Parses a function and all that it can lead to. Returns false if the module has a `late_error`.
+// If the function is deferred, nothing else may be using the module.
+bool ptx_require_function(struct ptx_module *module, struct ptx_function *function);
+// The same for the functions whose addresses variables start with.
+void ptx_require_initial_values(struct ptx_module *module);
 void ptx_module_destroy(struct ptx_module *module);
 
 const struct ptx_symbol *ptx_find_symbol(const struct ptx_module *module, const char *name);

@@ -3,7 +3,7 @@
 #include "ptx/parser.h"
 
 static const uint64_t MAX_VARIABLE_BYTES = (uint64_t)1 << 40;
-enum { MAX_ALIGNMENT = 1 << 16 };
+enum { MAX_ALIGNMENT = 1 << 16, FIRST_LATE_INDEX = 1 << 30 };
 
 static struct ptx_word directive_word(const struct parser *p) {
     if (p->token.kind != TOKEN_DIRECTIVE)
@@ -118,8 +118,10 @@ static struct ptx_variable *parse_declarator(struct parser *p, const struct decl
     struct token name = parser_take(p, TOKEN_NAME, "a variable's name");
     struct ptx_symbol *symbol = scope_define(p, &name);
     variable->name = symbol->name;
-    variable->index = (uint32_t)p->module->variables.count;
-    vec_push(&p->module->variables, variable);
+    variable->index = (uint32_t)(p->is_late ? FIRST_LATE_INDEX + p->function->variables.count
+                                            : p->module->variables.count);
+    if (!p->is_late)
+        vec_push(&p->module->variables, variable);
     if (p->function)
         vec_push(&p->function->variables, variable);
     if (!symbol->variable || !variable->is_extern)
@@ -154,15 +156,40 @@ void parse_variables(struct parser *p, bool is_extern) {
     parser_expect(p, ";");
 }
 
+// Nearly all of a -G module's DWARF is lines like `.b8 7` or `.b8 1,2`, in millions. This takes
+// any run of them far faster than tokens would.
+static void parse_plain_bytes(struct parser *p, struct ptx_data *section) {
+    const char *line = p->token.text;
+    while (starts_with(line, ".b8 ")) {
+        size_t before = section->bytes.count;
+        const char *at = line + strlen(".b8"), *digits = NULL;
+        do {
+            unsigned value = 0;
+            for (digits = ++at; *at >= '0' && *at <= '9' && (at == digits || value); at++)
+                value = 10 * value + (unsigned)(*at - '0');
+            vec_push(&section->bytes, (uint8_t)value);
+        } while (at > digits && *at == ',');
+        if (at == digits || at[0] != '\n' || at[1] != '.') {
+            section->bytes.count = before;
+            break;
+        }
+        line = at + 1;
+    }
+    if (line != p->token.text)
+        p->token = lexer_next(line);
+}
+
 // section: .section NAME { (LABEL: | TYPE value, ...)... }
 void parse_section(struct parser *p) {
     struct token name = parser_take(p, TOKEN_DIRECTIVE, "a section's name");
+    if (p->is_lazy && token_is(&name, ".debug_loc") && parser_skip_braces(p))
+        return;
     void **place = map_place(&p->module->sections, name.text, name.length);
     if (!*place)
         *place = ARENA_NEW(&p->module->arena, struct ptx_data);
     struct ptx_data *section = *place;
     parser_expect(p, "{");
-    while (parser_more(p, "}")) {
+    for (parse_plain_bytes(p, section); parser_more(p, "}"); parse_plain_bytes(p, section)) {
         enum ptx_type type = directive_word(p).type;
         if (type) {
             parser_advance(p);

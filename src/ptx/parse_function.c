@@ -1,6 +1,10 @@
 // Functions: their signatures, and the statements of their bodies.
+#include "base/text.h"
 #include "ptx/inlining.h"
 #include "ptx/parser.h"
+
+// So that offsets in a frame fit in 32 bits.
+enum { MAX_INSTRUCTIONS = 2000000 };
 
 // registers: .reg [.vN] TYPE NAME[<N>], ...
 static void parse_registers(struct parser *p, bool in_signature) {
@@ -101,7 +105,8 @@ static void parse_statements(struct parser *p) {
         } else if (parser_accept(p, ".reg")) {
             parse_registers(p, false);
             parser_expect(p, ";");
-        } else if (parser_accept(p, ".pragma") || token_is(&p->token, ";")) {
+        } else if (parser_accept(p, ".pragma") || token_is(&p->token, ";") ||
+                   (p->is_late && parser_is_storage_directive(p->token.text))) {
             parser_skip_statement(p);
         } else if (parser_at_state_space(p)) {
             parse_variables(p, false);
@@ -109,8 +114,19 @@ static void parse_statements(struct parser *p) {
             parse_label(p);
         } else {
             parse_instruction(p);
+            if (p->function->insns.count > MAX_INSTRUCTIONS ||
+                p->function->registers.count > MAX_INSTRUCTIONS)
+                parser_fail(p, "a function has more than %s instructions or registers; split it",
+                            GROUPED(MAX_INSTRUCTIONS));
         }
     }
+}
+
+static void parse_body(struct parser *p) {
+    parser_expect(p, "{");
+    parse_statements(p);
+    untangle_inlined_calls(p->function);
+    map_deinit(&p->locations);
 }
 
 // parameters: ( (variable | registers), ... )
@@ -180,13 +196,25 @@ void parse_function(struct parser *p, bool is_kernel) {
         parse_parameters(p, false);
     while (p->token.kind == TOKEN_DIRECTIVE)
         parse_tuning(p);
-    if (!parser_accept(p, ";")) {
-        parser_expect(p, "{");
-        function->has_body = true;
-        parse_statements(p);
-        untangle_inlined_calls(function);
-    }
+    function->has_body = !parser_accept(p, ";");
+    function->is_deferred = p->is_lazy;
+    const char *body = p->token.text;
+    if (function->has_body && p->is_lazy && !p->scope->families.count && parser_skip_braces(p))
+        function->unparsed_body = body;
+    else if (function->has_body)
+        parse_body(p);
     scope_close(p);
-    map_deinit(&p->locations);
     p->function = NULL;
+}
+
+void parse_late_body(struct parser *p) {
+    scope_open(p);
+    EACH(variable, &p->function->variables) {
+        const char *name = (*variable)->name;
+        struct ptx_symbol *symbol =
+            scope_define(p, &(struct token){.text = name, .length = strlen(name)});
+        *symbol = (struct ptx_symbol){symbol->name, SYMBOL_VARIABLE, .variable = *variable};
+    }
+    parse_body(p);
+    scope_close(p);
 }

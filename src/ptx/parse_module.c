@@ -103,11 +103,12 @@ static void parse_top_level(struct parser *p) {
     }
 }
 
-struct err *ptx_parse(const char *text, size_t length, struct ptx_module **ret) {
+static struct err *parse(const char *text, size_t length, bool is_lazy, struct ptx_module **ret) {
     struct ptx_module *module = NEW(struct ptx_module);
     module->text = arena_strndup(&module->arena, text, length);
     vec_push(&module->units, module);
-    struct parser parser = {.module = module, .token = lexer_next(module->text)};
+    struct parser parser = {
+        .module = module, .token = lexer_next(module->text), .is_lazy = is_lazy};
     parse_version(&parser);
     while (!parser.err && parser.token.kind != TOKEN_END)
         parse_top_level(&parser);
@@ -116,4 +117,12 @@ struct err *ptx_parse(const char *text, size_t length, struct ptx_module **ret) 
     else
         *ret = module;
     return parser.err;
+}
+
+struct err *ptx_parse(const char *text, size_t length, struct ptx_module **ret) {
+    return parse(text, length, false, ret);
+}
+
+struct err *ptx_parse_lazily(const char *text, size_t length, struct ptx_module **ret) {
+    return parse(text, length, true, ret);
 }

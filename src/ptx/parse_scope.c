@@ -31,8 +31,12 @@ static void settle(struct parser *p, struct ptx_symbol *placeholder) {
 // Debug sections refer to a function's labels and variables from outside it.
 static void publish(struct parser *p, struct ptx_symbol *symbol) {
     void **place = map_place_string(&p->module->symbols, symbol->name);
-    if (!*place)
+    struct ptx_symbol *earlier = *place;
+    if (!earlier)
         *place = symbol;
+    else if (p->is_late && earlier->kind == SYMBOL_UNDEFINED)
+        *earlier = (struct ptx_symbol){earlier->name, symbol->kind, symbol->variable,
+                                       symbol->function, .position = symbol->position};
 }
 
 void scope_close(struct parser *p) {
@@ -74,7 +78,8 @@ struct ptx_symbol *scope_reference(struct parser *p, const struct token *name) {
     symbol = map_get(&p->module->symbols, name->text, name->length);
     if (!p->scope)
         return symbol ? symbol : scope_define(p, name);
-    if (symbol && !is_local(symbol))
+    // Debug sections come after a deferred body, and have mentioned its labels by now.
+    if (symbol && !is_local(symbol) && !(p->is_late && symbol->kind == SYMBOL_UNDEFINED))
         return symbol;
     symbol = symbol_create(p, name);
     vec_push(&p->scope->labels, symbol);

@@ -26,6 +26,7 @@ struct parser {
     struct token token;
     struct err *err;
     unsigned nesting;
+    bool is_lazy, is_late;    // it defers bodies; it is in one that was deferred
     enum ptx_linkage linkage; // of the top-level statement being parsed
     struct ptx_function *function;
     struct scope *scope;
@@ -63,6 +64,12 @@ bool parser_at_state_space(const struct parser *p);
 
 // parse_function.c
 void parse_function(struct parser *p, bool is_kernel);
+void parse_late_body(struct parser *p);
+
+// parse_deferred.c
+// Parses only the storage directives in them. Returns false if the rest cannot be left for later.
+bool parser_skip_braces(struct parser *p);
+bool parser_is_storage_directive(const char *text);
 
 // parse_insn.c
 void parse_instruction(struct parser *p);

@@ -2,20 +2,29 @@
 
 #include <dwarf.h>
 
-static const struct ptx_symbol *code_label(const struct dwarf_entry *entry, uint32_t name) {
+static const struct ptx_symbol *symbol_in(const struct dwarf_entry *entry, uint32_t name) {
     EACH(attribute, &entry->attributes)
-        if (attribute->name == name && attribute->symbol && attribute->symbol->function)
+        if (attribute->name == name && attribute->symbol)
             return attribute->symbol;
     return NULL;
+}
+
+static const struct ptx_symbol *code_label(const struct dwarf_entry *entry, uint32_t name) {
+    const struct ptx_symbol *symbol = symbol_in(entry, name);
+    return symbol && symbol->function ? symbol : NULL;
 }
 
 static void add_unit(struct source_map *map, const struct ptx_module *unit) {
     const struct dwarf_entry *dwarf = dwarf_read(unit, &map->arena);
     map->dwarf = map->dwarf ?: dwarf;
     for (const struct dwarf_entry *entry = dwarf; entry; entry = dwarf_next(entry, NULL)) {
-        const struct ptx_symbol *start = code_label(entry, DW_AT_low_pc);
-        if (entry->tag == DW_TAG_subprogram && start)
+        if (entry->tag != DW_TAG_subprogram)
+            continue;
+        const struct ptx_symbol *start = symbol_in(entry, DW_AT_low_pc);
+        if (start && start->function)
             map->subprograms[start->function->index] = entry;
+        else if (start)
+            vec_push(&map->late_subprograms, (struct late_subprogram){start, entry});
     }
 }
 
@@ -28,7 +37,16 @@ void source_map_init(struct source_map *map, const struct ptx_module *module) {
 }
 
 void source_map_deinit(struct source_map *map) {
+    vec_deinit(&map->late_subprograms);
     arena_deinit(&map->arena);
+}
+
+static const struct dwarf_entry *subprogram_of(const struct source_map *map,
+                                               const struct ptx_function *function) {
+    EACH(late, &map->late_subprograms)
+        if (late->start->function == function)
+            return late->entry;
+    return map->subprograms[function->index];
 }
 
 static struct source_frame frame_at(const struct ptx_module *unit, const char *function,
@@ -86,7 +104,7 @@ void source_frames(const struct source_map *map, const struct ptx_function *func
                  frame_at(function->unit, source_inlined_name(function->unit, location), location));
 
     // With -G the inlined calls are in the DWARF instead.
-    const struct dwarf_entry *subprogram = map->subprograms[function->index], *call = NULL;
+    const struct dwarf_entry *subprogram = subprogram_of(map, function), *call = NULL;
     if (location && location == insn->location)
         call = innermost_call(subprogram, (size_t)(insn - function->insns.items));
     struct ptx_location caller = {0};
@@ -106,7 +124,7 @@ void source_frames(const struct source_map *map, const struct ptx_function *func
 
 void source_locals(const struct source_map *map, const struct ptx_function *function,
                    source_local_list *locals) {
-    const struct dwarf_entry *subprogram = map->subprograms[function->index];
+    const struct dwarf_entry *subprogram = subprogram_of(map, function);
     for (const struct dwarf_entry *entry = subprogram; entry;
          entry = dwarf_next(entry, subprogram)) {
         const struct dwarf_attribute *where = dwarf_find(entry, DW_AT_location);

@@ -6,8 +6,13 @@
 struct source_map {
     const struct ptx_module *module;
     struct arena arena;
-    const struct dwarf_entry *dwarf;        // of the first unit that was built with -G, if any
-    const struct dwarf_entry **subprograms; // by function index
+    const struct dwarf_entry *dwarf; // of the first unit that was built with -G, if any
+    const struct dwarf_entry *
+        *subprograms; // by function index, but not those of deferred functions
+    VEC(struct late_subprogram {
+        const struct ptx_symbol *start;
+        const struct dwarf_entry *entry;
+    }) late_subprograms;
 };
 
 void source_map_init(struct source_map *map, const struct ptx_module *module);

@@ -106,8 +106,10 @@ status limits_check(const struct function *function, const struct launch_request
 static uint64_t bytes_in_space(const struct kernel *kernel, enum ptx_space space) {
     uint64_t bytes = 0;
     EACH(variable, &kernel->module->ptx->variables)
-        if ((*variable)->space == space &&
-            (!(*variable)->owner || (*variable)->owner == kernel->function))
+        if ((*variable)->space == space && !(*variable)->owner)
+            bytes += (*variable)->size;
+    EACH(variable, &kernel->function->variables)
+        if ((*variable)->space == space)
             bytes += (*variable)->size;
     return bytes;
 }

@@ -156,7 +156,9 @@ static value_id value_of_special(struct decoder *d, const struct ptx_operand *op
 // A generic address, unless `in_own_space`.
 static value_id value_of_variable(struct decoder *d, const struct ptx_variable *variable,
                                   int64_t offset, enum width width, bool in_own_space) {
-    uint64_t address = d->module->variables[variable->index].address;
+    uint64_t address = variable->space == SPACE_LOCAL || variable->space == SPACE_PARAM
+                           ? 0
+                           : d->module->variables[variable->index].address;
     if (depot_is_in_frame(variable) && variable->owner == d->function && width == WIDTH_64)
         return value_of_piece(d, depot_piece_at(&d->depot, variable, 0), offset);
     if (variable->space == SPACE_PARAM && variable->owner == d->function &&
