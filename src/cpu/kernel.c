@@ -1,7 +1,8 @@
 // What a launch needs to know of a kernel: its parameters, and the shared variables it can reach.
 #include "cpu/module.h"
 
-enum { SHARED_STORAGE_ALIGNMENT = 16 };
+// Checkers are quickest on whole, aligned rows.
+enum { SHARED_STORAGE_ALIGNMENT = ROW_BYTES };
 
 struct reach {
     struct kernel *kernel;

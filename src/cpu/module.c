@@ -5,7 +5,7 @@
 
 #include <stdatomic.h>
 
-enum { MAX_FUNCTIONS = 1 << 22 };
+enum { MAX_FUNCTIONS = 1 << 22, MAX_SUSPENDED_BYTES = 1 << 20 };
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct module_function **functions_by_slot;
@@ -150,6 +150,30 @@ void module_free_variables(struct module *module, struct provenance where) {
             memory_free(module->variables[i].object, where);
         module->variables[i].object = NULL;
     }
+}
+
+bool module_suspend(struct module *module) {
+    uint64_t bytes = 0;
+    for (size_t i = 0; i < module->ptx->variables.count; i++) {
+        const struct object *object = own_object(module, i);
+        if (object &&
+            (object_is_host_visible(object) || (bytes += object->size) > MAX_SUSPENDED_BYTES))
+            return false;
+    }
+    for (size_t i = 0; i < module->ptx->variables.count; i++) {
+        if (own_object(module, i))
+            memory_set_dormant(own_object(module, i), true, (struct provenance){0});
+        if (own_object(module, i) && memory_on_reclaim)
+            memory_on_reclaim(own_object(module, i));
+    }
+    return true;
+}
+
+void module_resume(struct module *module) {
+    for (size_t i = 0; i < module->ptx->variables.count; i++)
+        if (own_object(module, i))
+            memory_set_dormant(own_object(module, i), false, (struct provenance){0});
+    module_reset_variables(module);
 }
 
 struct object *module_global(const struct module *module, const char *name) {

@@ -56,6 +56,12 @@ struct err *module_load(struct ptx_module *ptx, const struct module *sibling, st
 void module_reset_variables(struct module *module);
 void module_free_variables(struct module *module, struct provenance where);
 
+// Makes small variables count as freed while they keep their addresses, so that the module can
+// stand for a later load of the same PTX. Returns false, and does nothing, if any is large or
+// managed.
+bool module_suspend(struct module *module);
+void module_resume(struct module *module);
+
 // These return NULL if there is no such thing.
 struct kernel *module_kernel(struct module *module, const char *name);
 struct object *module_global(const struct module *module, const char *name);

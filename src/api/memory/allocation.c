@@ -61,8 +61,8 @@ static status create(int device, enum object_kind kind, size_t size, struct obje
         adopt(*object, device);
         return cudaSuccess;
     }
-    call_refuse(cudaErrorMemoryAllocation, "out of memory for an allocation of %s bytes: %s",
-                GROUPED(size), shortage_of_memory(2 * size).text);
+    call_refuse(cudaErrorMemoryAllocation, "out of memory for an allocation of %s byte%s: %s",
+                GROUPED(size), PLURAL(size), shortage_of_memory(2 * size).text);
     return cudaErrorMemoryAllocation;
 }
 
