@@ -69,6 +69,10 @@ static void discard(struct allocation *allocation) {
         note_change(allocation);
     if (allocation->place_among_freed)
         *allocation->place_among_freed = NULL;
+    if (allocation->previous)
+        allocation->previous->next = allocation->next;
+    if (allocation->next)
+        allocation->next->previous = allocation->previous;
     tdelete(allocation, &records, compare_records);
     vec_deinit(&allocation->written);
     allocation->is_replaced = true;
@@ -77,12 +81,22 @@ static void discard(struct allocation *allocation) {
 
 struct allocation *allocations_add(enum allocation_source source, enum object_kind kind,
                                    uint64_t base, uint64_t size, uint32_t padding) {
-    for (struct allocation *old; (old = neighbours_of(base + MAX(size + padding, 1) - 1).below) &&
-                                 (old->object.base >= base || allocation_end(old) > base);)
+    struct neighbours around = neighbours_of(base + MAX(size + padding, 1) - 1);
+    for (struct allocation *old;
+         (old = around.below) && (old->object.base >= base || allocation_end(old) > base);) {
+        around.below = old->previous;
         discard(old);
+    }
     struct allocation *allocation = NEW(struct allocation);
-    *allocation =
-        (struct allocation){{base, size, .size = size, .kind = kind}, source, .padding = padding};
+    *allocation = (struct allocation){{base, size, .size = size, .kind = kind},
+                                      source,
+                                      around.below,
+                                      around.above,
+                                      .padding = padding};
+    if (around.below)
+        around.below->next = allocation;
+    if (around.above)
+        around.above->previous = allocation;
     if (!tsearch(allocation, &records, compare_records))
         alloc_fail(sizeof *allocation);
     note_change(allocation);
@@ -161,7 +175,7 @@ void allocations_forget_context(const struct context *context, const struct host
 }
 
 struct allocation *allocation_touched_by(const struct allocation *allocation) {
-    struct allocation *below = allocation_at(allocation->object.base - 1);
+    struct allocation *below = allocation->previous;
     return below && !below->object.is_freed && allocation_end(below) == allocation->object.base
                ? below
                : NULL;

@@ -20,6 +20,7 @@ struct range {
 struct allocation {
     struct object object; // as reports describe it; it has no data
     enum allocation_source source;
+    struct allocation *previous, *next; // by address
     struct context *context;
     uint32_t padding; // bytes after it that the driver would let a copy reach
     bool is_held;     // freed, but still ours, in the quarantine
@@ -51,9 +52,8 @@ void allocations_forget_context(const struct context *context, const struct host
 struct allocation *allocation_at(uint64_t address);
 // The first record that starts above the address; with 0, the first of all.
 struct allocation *allocation_after(uint64_t address);
-#define EACH_ALLOCATION(each)                                 \
-    for (struct allocation *each = allocation_after(0); each; \
-         each = allocation_after(each->object.base))
+#define EACH_ALLOCATION(each) \
+    for (struct allocation *each = allocation_after(0); each; each = each->next)
 
 static inline uint64_t allocation_end(const struct allocation *allocation) {
     return allocation->object.base + allocation->object.size;

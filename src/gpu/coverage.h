@@ -3,6 +3,9 @@
 
 #include "gpu/kernels.h"
 
+#define UNKNOWN_KERNEL_NOTE \
+    "kernels that could not be identified in the current context ran unchecked and uncounted"
+
 // One for each kernel's name, in whatever module or context.
 struct coverage_record {
     uint32_t counters;

@@ -3,7 +3,7 @@
 #include "check/draft.h"
 #include "gpu/own_memory.h"
 
-enum { MAX_STACK_BYTES = 500 << 10, STACK_ALIGNMENT = 16 };
+enum { MAX_STACK_BYTES = 500 << 10, STACK_ALIGNMENT = 16, HEAP_QUARANTINE_BYTES = 4 << 20 };
 // The parts of the device's free memory that each may take.
 enum { STACK_SHARE = 4, HEAP_SHARE = 16 };
 
@@ -14,13 +14,13 @@ static void widen(struct widened_limit *widened, CUlimit limit, size_t asked, si
     driver.cuCtxGetLimit(&widened->given, limit);
 }
 
-// For the blocks' headers and the quarantine. The program is still held to what it asked for.
+// A header doubles what the smallest blocks take. The program is still held to what it asked for.
 static bool widen_heap(struct context *context) {
     struct headroom *headroom = &context->headroom;
     size_t asked = 0;
     driver.cuCtxGetLimit(&asked, CU_LIMIT_MALLOC_HEAP_SIZE);
     widen(&headroom->heap, CU_LIMIT_MALLOC_HEAP_SIZE, asked,
-          asked + MIN(asked, context_free_bytes() / HEAP_SHARE));
+          asked + MIN(asked + HEAP_QUARANTINE_BYTES, context_free_bytes() / HEAP_SHARE));
     return context_copy(context, headroom->heap_state + offsetof(struct heap_state, room),
                         (uint64_t)&asked, sizeof asked);
 }

@@ -2,6 +2,7 @@
 
 #include "gpu/coverage.h"
 #include "gpu/faults.h"
+#include "gpu/handles.h"
 #include "gpu/headroom.h"
 #include "gpu/own_memory.h"
 #include "gpu/table/latecomers.h"
@@ -14,6 +15,8 @@ enum { REGISTERS_IN_BLOCK = 65536, MOST_REGISTERS = 255, REGISTER_STEP = 8, WARP
 enum { FEWEST_REGISTERS = 32, ERROR_LOG_BYTES = 512 };
 // The CPU engine's shared variables lie far apart, so there an unknown pointer can be anywhere.
 enum { VIRTUAL_SHARED_BYTES = 1 << 24 };
+
+_Atomic uint64_t attributes_generation;
 
 static struct map by_handle; // and context
 

@@ -42,6 +42,9 @@ struct gpu_kernel {
     struct coverage_record *coverage;
 };
 
+// Grows whenever the program sets an attribute of any kernel.
+extern _Atomic uint64_t attributes_generation;
+
 struct gpu_kernel *kernel_of(CUfunction handle, struct context *context); // NULL if it is none
 // Instruments the kernel, the first time. `block` matters only then.
 struct standin *kernel_standin(struct gpu_kernel *kernel, unsigned variant,

@@ -31,13 +31,3 @@ struct instance *library_instance(struct library *library, struct context *conte
 // Learns where a variable is, unless that is known.
 struct allocation *track_variable(enum object_kind kind, const char *name, uint64_t address,
                                   uint64_t size);
-
-// forward/modules.c
-struct kernel_name {
-    struct library *library; // NULL if it was loaded unseen
-    const char *name;
-    bool is_function; // the handle is a CUfunction, and not a CUkernel
-};
-const struct kernel_name *name_of_kernel(CUfunction handle); // NULL if it is none
-// Grows whenever the program sets an attribute of any kernel.
-extern _Atomic uint64_t attributes_generation;

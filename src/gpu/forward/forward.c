@@ -56,8 +56,9 @@ static CUresult get_proc_address(struct call_in_flight *call, const char *name, 
 static void *find_hook(const char *name, bool is_64_bit) {
     static const struct hook own[] = {HOOK(cuGetProcAddress, get_proc_address), {0}};
     static const struct hook *const TABLES[] = {
-        own,          context_hooks, module_hooks, import_hooks,      copy_hooks, allocation_hooks,
-        launch_hooks, graph_hooks,   query_hooks,  graph_launch_hooks};
+        own,          context_hooks, module_hooks,      linker_hooks,
+        import_hooks, copy_hooks,    allocation_hooks,  launch_hooks,
+        graph_hooks,  query_hooks,   graph_launch_hooks};
     for (size_t i = 0; i < COUNT_OF(TABLES); i++)
         for (const struct hook *hook = TABLES[i]; hook->name; hook++)
             if (!strcmp(hook->name, name))

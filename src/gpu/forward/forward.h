@@ -18,8 +18,9 @@ struct hook {
     { #name, (void *)(function), true }
 
 // Each ends in a zeroed row.
-extern const struct hook context_hooks[], module_hooks[], allocation_hooks[], import_hooks[],
-    query_hooks[], copy_hooks[], launch_hooks[], graph_hooks[], graph_launch_hooks[];
+extern const struct hook context_hooks[], module_hooks[], linker_hooks[], allocation_hooks[],
+    import_hooks[], query_hooks[], copy_hooks[], launch_hooks[], graph_hooks[],
+    graph_launch_hooks[];
 
 // Calls the real function with `call->arguments`, which a hook may have changed.
 CUresult forward(struct call_in_flight *call);
@@ -27,6 +28,9 @@ CUresult forward(struct call_in_flight *call);
 // launches.c: does what cuLaunchKernelEx would, on behalf of another call.
 CUresult launch_for(struct call_in_flight *call, const CUlaunchConfig *config, CUfunction handle,
                     void **arguments, void **extra, bool is_admitted);
+
+// linker.c, under the engine's lock. NULL unless the image came out of the driver's linker.
+const struct image_ptx *linker_inputs_of(const struct text *image);
 
 // graphs.c, under the engine's lock. NULL if it was not seen to be made.
 struct executable *executable_of(CUgraphExec handle);

@@ -103,6 +103,8 @@ static CUresult launch(struct call_in_flight *call, struct request request, stru
     if (plan.kernel && standin_result && !result)
         coverage_note(plan.kernel, "the driver would not launch its checked form: %s",
                       driver_error_name(standin_result));
+    if (!plan.kernel && !result)
+        notice(MESSAGE_NOTE, UNKNOWN_KERNEL_NOTE);
     if (plan.kernel && !result)
         coverage_count_launch(plan.kernel, was_checked && plan.is_admitted);
     engine_unlock();

@@ -1,19 +1,7 @@
 // Notes where each module's image is and what each kernel handle stands for.
 #include "gpu/forward/forward.h"
+#include "gpu/handles.h"
 #include "gpu/kernels.h"
-
-_Atomic uint64_t attributes_generation;
-
-static struct map libraries, names, link_inputs; // by handle
-static struct map link_outputs;                  // by the hash of a cubin
-
-static void **place_of(struct map *map, const void *handle) {
-    return map_place(map, &handle, sizeof handle);
-}
-
-static void *value_of(const struct map *map, const void *handle) {
-    return map_get(map, &handle, sizeof handle);
-}
 
 // Takes the copy, which is empty if the program keeps the image.
 static void add_library(struct call_in_flight *call, void *handle, const void *image,
@@ -22,11 +10,10 @@ static void add_library(struct call_in_flight *call, void *handle, const void *i
     *library = (struct library){handle, starts_with(call->name, "cuModule"),
                                 .image = copy.bytes ?: image, copy};
     engine_lock();
-    uint64_t hash = link_outputs.count ? hash_bytes(0, copy.bytes, copy.length) : 0;
-    const struct image_ptx *linked = map_get(&link_outputs, &hash, sizeof hash);
+    const struct image_ptx *linked = linker_inputs_of(&copy);
     if (linked)
         library->linked = *linked;
-    *place_of(&libraries, handle) = library;
+    handles_add_library(handle, library);
     engine_unlock();
 }
 
@@ -62,21 +49,12 @@ static CUresult load_file(struct call_in_flight *call, void **handle, const char
     return result;
 }
 
-static void forget_handles(struct map *map, const struct library *library, bool holds_names) {
-    for (size_t i = 0; i < map->capacity; i++) {
-        void **value = &map->entries[i].value;
-        if (*value && (holds_names ? ((struct kernel_name *)*value)->library : *value) == library)
-            *value = NULL;
-    }
-}
-
 static CUresult unload(struct call_in_flight *call, void *handle) {
     engine_lock();
-    struct library *library = engine.is_exiting ? NULL : value_of(&libraries, handle);
+    struct library *library = engine.is_exiting ? NULL : library_of_handle(handle);
     if (library) {
         kernels_unload(library);
-        forget_handles(&libraries, library, false);
-        forget_handles(&names, library, true);
+        handles_forget_library(library);
         text_deinit(&library->copy);
     }
     engine_unlock();
@@ -86,21 +64,10 @@ static CUresult unload(struct call_in_flight *call, void *handle) {
 static CUresult get_module(struct call_in_flight *call, void **module, void *library) {
     CUresult result = forward(call);
     engine_lock();
-    void *known = value_of(&libraries, library);
     if (!result)
-        *place_of(&libraries, *module) = known;
+        handles_add_library(*module, library_of_handle(library));
     engine_unlock();
     return result;
-}
-
-static const struct kernel_name *add_name(const void *handle, struct library *library,
-                                          const char *name, bool is_function) {
-    struct kernel_name **place = (struct kernel_name **)place_of(&names, handle);
-    if (*place && (*place)->library == library && !strcmp((*place)->name, name))
-        return *place;
-    *place = ARENA_NEW(&names.keys, struct kernel_name);
-    **place = (struct kernel_name){library, arena_strdup(&names.keys, name), is_function};
-    return *place;
 }
 
 static CUresult get_kernel(struct call_in_flight *call, void **handle, void *library,
@@ -108,7 +75,8 @@ static CUresult get_kernel(struct call_in_flight *call, void **handle, void *lib
     CUresult result = forward(call);
     engine_lock();
     if (!result)
-        add_name(*handle, value_of(&libraries, library), name, starts_with(call->name, "cuModule"));
+        handles_add_kernel(*handle, library_of_handle(library), name,
+                           starts_with(call->name, "cuModule"));
     engine_unlock();
     return result;
 }
@@ -118,40 +86,9 @@ static CUresult get_function(struct call_in_flight *call, void **handle, void *k
     engine_lock();
     const struct kernel_name *known = result ? NULL : name_of_kernel(kernel);
     if (known)
-        add_name(*handle, known->library, known->name, true);
+        handles_add_kernel(*handle, known->library, known->name, true);
     engine_unlock();
     return result;
-}
-
-// A function that the driver made from a kernel, as it does for a graph's node, belongs to a module
-// that we may never have been shown.
-static struct library *library_of_function(CUfunction handle, const char *name) {
-    for (size_t i = 0; i < names.capacity; i++) {
-        const struct kernel_name *known = names.entries[i].value;
-        CUfunction function = NULL;
-        if (known && !known->is_function && !strcmp(known->name, name) &&
-            !driver.cuKernelGetFunction(&function, *(const CUkernel *)names.entries[i].key) &&
-            function == handle)
-            return known->library;
-    }
-    return NULL;
-}
-
-// A handle that came from an enumeration or a graph has to be asked about.
-const struct kernel_name *name_of_kernel(CUfunction handle) {
-    const struct kernel_name *known = value_of(&names, handle);
-    const char *name = NULL;
-    CUmodule module = NULL;
-    CUlibrary library = NULL;
-    if (known || !handle)
-        return known;
-    if (!driver.cuFuncGetModule(&module, handle) && !driver.cuFuncGetName(&name, handle))
-        return add_name(handle, value_of(&libraries, module) ?: library_of_function(handle, name),
-                        name, true);
-    if (!driver.cuKernelGetLibrary(&library, (CUkernel)handle) &&
-        !driver.cuKernelGetName(&name, (CUkernel)handle))
-        return add_name(handle, value_of(&libraries, library), name, false);
-    return NULL;
 }
 
 static CUresult get_variable(struct call_in_flight *call, const CUdeviceptr *address,
@@ -175,53 +112,6 @@ static CUresult set_attribute(struct call_in_flight *call) {
     return result;
 }
 
-static void add_link_input(CUlinkState state, const void *image, size_t size) {
-    engine_lock();
-    const struct context *context = context_current();
-    void **inputs = place_of(&link_inputs, state);
-    *inputs = *inputs ?: NEW(struct image_ptx);
-    if (context)
-        err_destroy(image_add_part(image, size, context->architecture, *inputs));
-    engine_unlock();
-}
-
-static CUresult link_data(struct call_in_flight *call, CUlinkState state, CUjitInputType type,
-                          const void *image, size_t size) {
-    CUresult result = forward(call);
-    if (!result && type <= CU_JIT_INPUT_FATBINARY)
-        add_link_input(state, image, size);
-    return result;
-}
-
-static CUresult link_file(struct call_in_flight *call, CUlinkState state, CUjitInputType type,
-                          const char *path) {
-    CUresult result = forward(call);
-    struct text image = {0};
-    if (!result && type <= CU_JIT_INPUT_FATBINARY && text_read_file(&image, path))
-        add_link_input(state, image.bytes, image.length);
-    text_deinit(&image);
-    return result;
-}
-
-static CUresult link_complete(struct call_in_flight *call, CUlinkState state, void **cubin) {
-    CUresult result = forward(call);
-    engine_lock();
-    void *inputs = value_of(&link_inputs, state);
-    if (!result && cubin) {
-        uint64_t hash = hash_bytes(0, *cubin, image_size(*cubin));
-        *map_place(&link_outputs, &hash, sizeof hash) = inputs;
-    }
-    engine_unlock();
-    return result;
-}
-
-static CUresult link_destroy(struct call_in_flight *call, CUlinkState state) {
-    engine_lock();
-    *place_of(&link_inputs, state) = NULL;
-    engine_unlock();
-    return forward(call);
-}
-
 const struct hook module_hooks[] = {
     HOOK(cuModuleLoad, load_file),
     HOOK(cuModuleLoadData, load_module),
@@ -240,9 +130,5 @@ const struct hook module_hooks[] = {
     HOOK(cuLibraryGetManaged, get_variable),
     HOOK(cuFuncSetAttribute, set_attribute),
     HOOK(cuKernelSetAttribute, set_attribute),
-    HOOK(cuLinkAddData, link_data),
-    HOOK(cuLinkAddFile, link_file),
-    HOOK(cuLinkComplete, link_complete),
-    HOOK(cuLinkDestroy, link_destroy),
     {0},
 };

@@ -30,6 +30,8 @@ struct node check_node(struct swap *swap, CUgraphNode handle, CUDA_KERNEL_NODE_P
         return node;
     }
     struct gpu_kernel *kernel = node.kernel = kernel_of(request.handle, executable->context);
+    if (!kernel)
+        notice(MESSAGE_NOTE, UNKNOWN_KERNEL_NOTE);
     node.is_admitted = kernel && filter_admits(kernel->name);
     if (!kernel || !is_checking(CHECK_BIT(MEMORY)))
         return node;

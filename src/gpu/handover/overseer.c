@@ -54,9 +54,11 @@ static bool may_be_our_ignorance(const struct fault *fault) {
 }
 
 // The GPU cannot tell one local or shared variable from the next through a pointer that was passed
-// around, nor whether a local's function has returned. It will report any other fault itself.
+// around, nor whether a local's function has returned. Nor does it check a barrier in memory, whose
+// accesses cannot be skipped. It will report any other fault itself.
 static bool is_beyond_gpu(const struct fault *fault) {
-    return fault->kind == FAULT_RETURNED ||
+    const struct ptx_insn *insn = fault->op ? fault->op->insn : NULL;
+    return fault->kind == FAULT_RETURNED || (insn && starts_with(insn->text, "mbarrier.")) ||
            (fault->kind == FAULT_OUTSIDE && !object_is_global(fault->object) &&
             !(fault->op->flags & OP_UNIFORM_ORIGIN));
 }

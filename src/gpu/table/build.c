@@ -12,8 +12,8 @@ static struct bounds_table *add_entry(struct text *bytes, uint64_t base, uint64_
     return table;
 }
 
-static void begin(struct text *bytes, uint64_t older) {
-    const struct bounds_table empty = {.latecomers = latecomers_count(), older};
+static void begin(struct text *bytes) {
+    const struct bounds_table empty = {.latecomers = latecomers_count()};
     text_append(bytes, &empty, sizeof empty);
     add_entry(bytes, 0, 0);
 }
@@ -35,7 +35,7 @@ static void add_allocation(struct text *bytes, const struct allocation *allocati
 
 size_t table_build_whole(struct text *bytes) {
     size_t count = 0;
-    begin(bytes, 0);
+    begin(bytes);
     EACH_ALLOCATION(each) {
         if (!each->object.is_freed)
             add_allocation(bytes, each);
@@ -53,7 +53,7 @@ static void add_gap(struct text *bytes, uint64_t start, uint64_t end) {
 static uint64_t cover(struct text *bytes, struct range range) {
     uint64_t at = range.start;
     for (const struct allocation *each = allocation_at(at) ?: allocation_after(at);
-         each && each->object.base < range.end; each = allocation_after(each->object.base)) {
+         each && each->object.base < range.end; each = each->next) {
         if (each->object.is_freed || allocation_end(each) <= at)
             continue;
         add_gap(bytes, at, each->object.base);
@@ -68,12 +68,12 @@ static int compare_starts(const void *a, const void *b) {
     return COMPARE(((const struct range *)a)->start, ((const struct range *)b)->start);
 }
 
-void table_build_changes(struct text *bytes, uint64_t older, uint64_t generation) {
+void table_build_changes(struct text *bytes, uint64_t generation) {
     VEC(struct range) changes = {0};
     for (; generation < allocations_generation; generation++)
         vec_push(&changes, allocations_change(generation));
     vec_sort(&changes, compare_starts);
-    begin(bytes, older);
+    begin(bytes);
     uint64_t covered = 0;
     // The byte after a change is that of any object which has gained or lost a neighbour.
     EACH(change, &changes)

@@ -5,5 +5,5 @@
 
 // Returns how many records it had to go through.
 size_t table_build_whole(struct text *bytes);
-// Only for the addresses that have changed since `older` was built, in that generation.
-void table_build_changes(struct text *bytes, uint64_t older, uint64_t generation);
+// Only for the addresses that have changed since that generation.
+void table_build_changes(struct text *bytes, uint64_t generation);

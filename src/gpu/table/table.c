@@ -7,7 +7,7 @@
 #include "gpu/own_memory.h"
 #include "gpu/table/build.h"
 
-enum { MIN_CHUNK_BYTES = 2 << 20, WHOLE_TABLES_IN_CHUNK = 4, TABLE_ALIGNMENT = 256 };
+enum { MIN_CHUNK_BYTES = 2 << 20, STACKS_IN_CHUNK = 2, TABLE_ALIGNMENT = 256 };
 enum { LAYER_RATIO = 4, MIN_LAYER = 32, CHEAP_RECORDS = 256 };
 
 struct reader {
@@ -22,6 +22,7 @@ struct table_chunk {
 };
 
 struct layer {
+    struct text bytes;
     uint64_t address, generation;
     size_t weight; // the records or changes that went into it
 };
@@ -63,49 +64,68 @@ static struct table_chunk *empty_chunk(struct context *context, size_t least) {
     return chunk;
 }
 
-static bool fits(const struct table_chunk *chunk, const struct text *bytes) {
-    return chunk && chunk->used + bytes->length <= chunk->size;
+static size_t room_for(const struct layer *layer) {
+    return round_up(layer->bytes.length, TABLE_ALIGNMENT);
 }
 
-// Takes the bytes.
-static bool push_layer(struct context *context, struct text *bytes, size_t weight) {
-    struct table_chunk *chunk = context->tables->current;
-    bool is_uploaded = fits(chunk, bytes) && context_copy(context, chunk->address + chunk->used,
-                                                          (uint64_t)bytes->bytes, bytes->length);
-    if (is_uploaded) {
-        vec_push(&context->tables->layers,
-                 (struct layer){chunk->address + chunk->used, allocations_generation, weight});
-        chunk->used += round_up(bytes->length, TABLE_ALIGNMENT);
-    }
-    text_deinit(bytes);
+static bool upload(struct context *context, struct layer *layer) {
+    struct tables *tables = context->tables;
+    ((struct bounds_table *)layer->bytes.bytes)->older =
+        layer > tables->layers.items ? layer[-1].address : 0;
+    layer->address = tables->current->address + tables->current->used;
+    tables->current->used += room_for(layer);
+    return context_copy(context, layer->address, (uint64_t)layer->bytes.bytes, layer->bytes.length);
+}
+
+// If the chunk has no room for the top layer, they all move to another.
+static bool upload_top(struct context *context) {
+    struct tables *tables = context->tables;
+    const struct table_chunk *chunk = tables->current;
+    if (chunk && chunk->used + room_for(vec_last(&tables->layers)) <= chunk->size)
+        return upload(context, vec_last(&tables->layers));
+    size_t size = 0;
+    EACH(layer, &tables->layers)
+        size += room_for(layer);
+    bool is_uploaded = (tables->current = empty_chunk(context, STACKS_IN_CHUNK * size));
+    EACH(layer, &tables->layers)
+        is_uploaded = is_uploaded && upload(context, layer);
     return is_uploaded;
 }
 
-static bool push_whole(struct context *context) {
-    struct tables *tables = context->tables;
-    struct text bytes = {0};
-    size_t weight = table_build_whole(&bytes);
-    tables->layers.count = 0;
-    if (!fits(tables->current, &bytes))
-        tables->current = empty_chunk(context, WHOLE_TABLES_IN_CHUNK * bytes.length);
-    return push_layer(context, &bytes, weight);
+static void pop_layer(struct tables *tables) {
+    text_deinit(&tables->layers.items[--tables->layers.count].bytes);
 }
 
-static bool push_changes(struct context *context) {
+static void pop_all(struct tables *tables) {
+    while (tables->layers.count)
+        pop_layer(tables);
+}
+
+// Whether it is so much larger than what has changed since that it should not be built again.
+static bool is_top_worth_keeping(const struct tables *tables) {
+    const struct layer *top = vec_last(&tables->layers);
+    uint64_t changes = allocations_generation - top->generation;
+    size_t least = tables->layers.count > 1 ? MIN_LAYER : CHEAP_RECORDS;
+    return changes <= REMEMBERED_CHANGES && top->weight > MAX(LAYER_RATIO * changes, least);
+}
+
+static bool push_layer(struct context *context) {
     struct tables *tables = context->tables;
-    for (; tables->layers.count; tables->layers.count--) {
-        struct layer top = *vec_last(&tables->layers);
-        uint64_t changes = allocations_generation - top.generation;
-        if (changes > REMEMBERED_CHANGES)
-            break;
-        if (top.weight >
-            MAX(LAYER_RATIO * changes, tables->layers.count > 1 ? MIN_LAYER : CHEAP_RECORDS)) {
-            struct text bytes = {0};
-            table_build_changes(&bytes, top.address, top.generation);
-            return push_layer(context, &bytes, changes);
-        }
+    struct layer layer = {.generation = allocations_generation};
+    while (tables->layers.count && !is_top_worth_keeping(tables))
+        pop_layer(tables);
+    if (tables->layers.count) {
+        uint64_t since = vec_last(&tables->layers)->generation;
+        table_build_changes(&layer.bytes, since);
+        layer.weight = allocations_generation - since;
+    } else {
+        layer.weight = table_build_whole(&layer.bytes);
     }
-    return false;
+    vec_push(&tables->layers, layer);
+    tables->reuses = 0;
+    if (!upload_top(context))
+        pop_all(tables);
+    return tables->layers.count;
 }
 
 // Only the top layer's hints are used, so the layers are joined once the allocations hold still.
@@ -116,14 +136,11 @@ static bool is_worth_joining(struct tables *tables) {
 
 struct table_lease table_borrow(struct context *context) {
     struct tables *tables = context->tables = context->tables ?: NEW(struct tables);
-    bool is_ready = false;
-    if (tables->layers.count && vec_last(&tables->layers)->generation == allocations_generation) {
-        is_ready = !is_worth_joining(tables);
-    } else {
-        tables->reuses = 0;
-        is_ready = push_changes(context);
-    }
-    if (!is_ready && !push_whole(context))
+    bool is_current =
+        tables->layers.count && vec_last(&tables->layers)->generation == allocations_generation;
+    if (is_current && is_worth_joining(tables))
+        pop_all(tables);
+    if ((!is_current || !tables->layers.count) && !push_layer(context))
         return (struct table_lease){0};
     tables->current->leases++;
     return (struct table_lease){vec_last(&tables->layers)->address, tables->current};

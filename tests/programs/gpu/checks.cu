@@ -518,7 +518,7 @@ bool run() {
         cudaGraphLaunch(executable, stream);
         cudaMemcpyAsync(results + i, values + 63, sizeof(int), cudaMemcpyDefault, stream);
     }
-    return results.at(0) == 1 && results.at(1) == 2 && results.at(2) == 3 && !cudaFreeHost(first);
+    return !cudaFreeHost(first) && results.at(0) == 1 && results.at(1) == 2 && results.at(2) == 3;
 }
 } // namespace race_in_a_graph
 CASE(race_in_a_graph)

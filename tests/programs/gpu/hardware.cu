@@ -195,6 +195,22 @@ bool run() {
 } // namespace all_of_the_memory
 CASE(all_of_the_memory)
 
+namespace barrier_in_memory {
+#define INITIALISE "mbarrier.init.shared.b64 [%0], 1;"
+__global__ void prepare(int stages) {
+    __shared__ long barriers[2];
+    for (int i = 0; i < stages; i++) {
+        unsigned at = __cvta_generic_to_shared(barriers + i);
+        asm volatile(INITIALISE::"r"(at) : "memory"); // expect: out-of-bounds
+    }
+}
+bool run() {
+    prepare<<<1, 1>>>(fixed ? 2 : 3);
+    return true;
+}
+} // namespace barrier_in_memory
+CASE(barrier_in_memory)
+
 namespace padding_is_bounded {
 bool run() {
     size_t free_bytes, total_bytes;
@@ -236,16 +252,9 @@ __global__ void count_groups(const int *const *rows, int *groups) {
     if (value && !cg::coalesced_threads().thread_rank())
         atomicAdd(groups, 1);
 }
-__global__ void count_on_heap(int **blocks, int *groups) {
-    int **mine = &blocks[threadIdx.x];
+__global__ void move_some_to_heap(int **blocks) {
     if (threadIdx.x % 2)
-        *(*mine = (int *)malloc(sizeof(int))) = 1;
-    __syncthreads();
-    if (**mine && !cg::coalesced_threads().thread_rank())
-        atomicAdd(groups, 1);
-    __syncthreads();
-    if (threadIdx.x % 2)
-        free(*mine);
+        *(blocks[threadIdx.x] = (int *)malloc(sizeof(int))) = 1;
 }
 __global__ void count_after_waiting(int *groups) {
     cg::this_grid().sync();
@@ -262,7 +271,8 @@ bool run() {
     int *last = groups + 2;
     void *arguments[] = {&last};
     count_groups<<<50, 64>>>(rows, groups);
-    count_on_heap<<<1, 64>>>(rows, groups + 1);
+    move_some_to_heap<<<1, 64>>>(rows);
+    count_groups<<<1, 64>>>(rows, groups + 1);
     cudaLaunchCooperativeKernel(count_after_waiting, 50, 64, arguments);
     printf("groups %d %d %d\n", groups.at(0), groups.at(1), groups.at(2));
     return groups.at(0) == 100 && groups.at(1) == 2 && groups.at(2) == 100;
