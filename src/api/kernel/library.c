@@ -16,11 +16,14 @@ struct library {
     struct module *first, *modules[MAX_DEVICES];
     struct err *err;
     struct map functions;
+    uint64_t fingerprint; // of its PTX, unless that is linked or not the program's to unload
     const char *caveat;
     const char *left_out; // why a linked part is missing, if one is
 };
 
 static VEC(struct library *) libraries;
+// Code is never freed, so what was unloaded is kept here, by fingerprint, to be loaded again.
+static struct map unloaded;
 
 struct library *library_create(const void *image, size_t size, const void *owner) {
     struct library *library = NEW(struct library);
@@ -29,13 +32,44 @@ struct library *library_create(const void *image, size_t size, const void *owner
     return library;
 }
 
+static uint64_t fingerprint_of(const struct image_ptx *ptx) {
+    if (ptx->units.count != 1 || ptx->left_out)
+        return 0;
+    return hash_bytes(ptx->machine_architecture, text_string(ptx->units.items),
+                      ptx->units.items->length);
+}
+
+struct library *library_open(const void *image, size_t size) {
+    struct image_ptx ptx = {0};
+    if (unloaded.count)
+        err_destroy(image_extract_ptx(image, size, device_architecture(), &ptx));
+    uint64_t fingerprint = fingerprint_of(&ptx);
+    struct library *known = map_get(&unloaded, &fingerprint, sizeof fingerprint);
+    bool is_same = known && known->modules[context_device()] &&
+                   !strcmp(known->first->ptx->text, text_string(ptx.units.items));
+    image_ptx_deinit(&ptx);
+    if (!is_same)
+        return library_create(image, size, NULL);
+    *map_place(&unloaded, &fingerprint, sizeof fingerprint) = NULL;
+    module_resume(known->first);
+    return known;
+}
+
+// Code that the program loads itself may be wrong, and must fail as it is loaded.
+static struct err *parse(const struct library *library, const text_list *texts,
+                         struct ptx_module **parsed) {
+    bool can_wait = library->owner && !program_probes;
+    return (can_wait ? ptx_link_lazily : ptx_parse_and_link)(texts->items, texts->count, parsed);
+}
+
 static struct err *parse_image(struct library *library, struct ptx_module **parsed) {
     struct arena *arena = &library->functions.keys;
     struct image_ptx ptx;
     struct err *err = image_extract_ptx(library->image, library->size, device_architecture(), &ptx);
     if (err)
         return err;
-    err = ptx_parse_and_link(ptx.units.items, ptx.units.count, parsed);
+    err = parse(library, &ptx.units, parsed);
+    library->fingerprint = library->owner ? 0 : fingerprint_of(&ptx);
     if (ptx.left_out) {
         library->left_out = arena_strdup(arena, ptx.left_out->text);
         library->caveat =
@@ -51,11 +85,11 @@ static struct err *parse_image(struct library *library, struct ptx_module **pars
 }
 
 // The image may be gone by the time that a second device wants it.
-static struct err *parse_again(const struct ptx_module *first, struct ptx_module **parsed) {
+static struct err *parse_again(const struct library *library, struct ptx_module **parsed) {
     text_list texts = {0};
-    EACH(unit, &first->units)
+    EACH(unit, &library->first->ptx->units)
         vec_push(&texts, (struct text){(char *)(*unit)->text, strlen((*unit)->text), 0});
-    struct err *err = ptx_parse_and_link(texts.items, texts.count, parsed);
+    struct err *err = parse(library, &texts, parsed);
     vec_deinit(&texts);
     return err;
 }
@@ -63,7 +97,7 @@ static struct err *parse_again(const struct ptx_module *first, struct ptx_module
 static struct err *instantiate(struct library *library, struct module **module) {
     struct ptx_module *parsed = NULL;
     struct err *err =
-        library->first ? parse_again(library->first->ptx, &parsed) : parse_image(library, &parsed);
+        library->first ? parse_again(library, &parsed) : parse_image(library, &parsed);
     err = err ? err : module_load(parsed, library->first, module);
     library->first = library->first ?: *module;
     return err;
@@ -99,15 +133,33 @@ status library_load(struct library *library) {
     return load(library, NULL);
 }
 
-void library_destroy(struct library *library) {
+static bool keep_for_reloading(struct library *library) {
     for (size_t i = 0; i < MAX_DEVICES; i++)
+        if (library->modules[i] && library->modules[i] != library->first)
+            return false;
+    if (!library->first || !library->fingerprint)
+        return false;
+    void **place = map_place(&unloaded, &library->fingerprint, sizeof library->fingerprint);
+    if (!*place && module_suspend(library->first))
+        *place = library;
+    return *place == library;
+}
+
+void library_destroy(struct library *library) {
+    bool is_kept = keep_for_reloading(library);
+    for (size_t i = 0; i < MAX_DEVICES && !is_kept; i++)
         if (library->modules[i])
             module_free_variables(library->modules[i], (struct provenance){0});
-    for (size_t i = 0; i < library->functions.capacity; i++)
-        if (library->functions.entries[i].value)
-            handle_destroy(((struct function *)library->functions.entries[i].value)->handle);
-    if (library->handle)
-        handle_destroy(library->handle);
+    for (size_t i = 0; i < library->functions.capacity; i++) {
+        struct function *function = library->functions.entries[i].value;
+        if (function) {
+            handle_destroy(function->handle);
+            function->handle = NULL;
+            function->dynamic_shared_limit = -1;
+        }
+    }
+    handle_destroy(library->handle);
+    library->handle = NULL;
 }
 
 void library_reset_all(void) {
@@ -124,13 +176,13 @@ void *library_handle(struct library *library) {
 
 struct function *library_function(struct library *library, const char *name) {
     struct function *function = map_get_string(&library->functions, name);
-    if (function)
-        return function;
-    function = ARENA_NEW(&library->functions.keys, struct function);
-    *function = (struct function){library, arena_strdup(&library->functions.keys, name),
-                                  .dynamic_shared_limit = -1};
-    function->handle = handle_create(HANDLE_FUNCTION, function);
-    *map_place_string(&library->functions, name) = function;
+    if (!function) {
+        function = ARENA_NEW(&library->functions.keys, struct function);
+        *function = (struct function){library, arena_strdup(&library->functions.keys, name),
+                                      .dynamic_shared_limit = -1};
+        *map_place_string(&library->functions, name) = function;
+    }
+    function->handle = function->handle ?: handle_create(HANDLE_FUNCTION, function);
     return function;
 }
 
@@ -166,6 +218,8 @@ status function_load(struct function *function) {
         function->kernel = module_kernel(module, function->name);
     if (function->kernel)
         return cudaSuccess;
+    if (module->ptx->late_error)
+        return refuse(library, function->name, cudaErrorInvalidPtx, module->ptx->late_error->text);
     if (library->left_out)
         return refuse(library, function->name, cudaErrorNoKernelImageForDevice, library->left_out);
     return call_fail(cudaErrorInvalidDeviceFunction, "the device code has no kernel " FUNCTION_NAME,

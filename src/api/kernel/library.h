@@ -18,6 +18,8 @@ struct function {
 
 // The image must stay valid until the library is loaded or destroyed. Makes no CUDA call.
 struct library *library_create(const void *image, size_t size, const void *owner);
+// Likewise, for an image that the program loads, and may have loaded and unloaded before.
+struct library *library_open(const void *image, size_t size);
 // Parses the library's PTX and creates its variables on the current device, unless that is done.
 status library_load(struct library *library);
 void library_destroy(struct library *library);
