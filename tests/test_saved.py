@@ -52,11 +52,12 @@ def test_report_of_the_first_release_opens_whole():
 
 
 def test_two_ranks_of_open_mpi_merge():
-    launcher = "mpirun --allow-run-as-root --oversubscribe --mca orte_abort_on_non_zero_status 0"
-    rank = ["-n", "1", WARPCHECK, "--json", "run.json", faults(), "overrun"]
-    subprocess.run(
-        [*launcher.split(), *rank, ":", *rank, "race"], timeout=TIMEOUT, capture_output=True
-    )
+    # The first is for Open MPI 4 and the second for 5.
+    lenient = "OMPI_MCA_orte_abort_on_non_zero_status=0 PRTE_MCA_state_base_error_non_zero_exit=0"
+    launcher = f"env {lenient} mpirun --allow-run-as-root --oversubscribe -n 2"
+    script = '[ $OMPI_COMM_WORLD_RANK = 0 ] || more=race; exec "$0" overrun $more'
+    rank = [WARPCHECK, "--json", "run.json", "sh", "-c", script, faults()]
+    subprocess.run([*launcher.split(), *rank], timeout=TIMEOUT, capture_output=True)
     first, second = os.listdir()
     done = warpcheck("report", first, second, "--json", "all.json")
     findings = [(f["kind"], f["ranks"]) for f in load("all.json")["findings"]]
