@@ -34,7 +34,7 @@ status jit_options_answer(struct jit_options options) {
 
 static status load(void **handle, const void *image, size_t size, struct jit_options options) {
     TRY(jit_options_answer(options));
-    struct library *library = library_create(image, size, NULL);
+    struct library *library = library_open(image, size);
     TRY(library_load(library));
     return ANSWER(handle, library_handle(library));
 }
