@@ -108,7 +108,7 @@ static void lay_out_parameters(struct kernel *kernel) {
     kernel->parameters =
         ARENA_ARRAY(&kernel->module->ptx->arena, struct object, function->parameters.count);
     for (size_t i = 0; i < function->parameters.count; i++) {
-        uint64_t offset = kernel_parameter_offset(function, i),
+        uint64_t offset = round_up(kernel->parameter_bytes, function->parameters.items[i]->align),
                  size = function->parameters.items[i]->size;
         kernel->parameters[i] =
             (struct object){SLOT_ADDRESS(i, PARAMETER), size, NULL, offset, size, OBJECT_PARAMETER};
