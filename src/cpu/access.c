@@ -109,6 +109,10 @@ static void add_fault(const struct access *access, struct fault *pending,
     }
 }
 
+static inline uint64_t origin_of_lane(const struct op *op, const struct warp *warp, unsigned lane) {
+    return op->flags & OP_HAS_ORIGIN ? op_source(op, warp->rows, SOURCE_ORIGIN, lane) : 0;
+}
+
 // A shortcut past `judge`, for an access inside the live buffer that its pointer came from.
 static inline bool is_plainly_sound(const struct access *access, struct place place,
                                     uint64_t address, uint64_t origin) {
@@ -119,14 +123,40 @@ static inline bool is_plainly_sound(const struct access *access, struct place pl
            !(address & (access->op->size - 1U)) && (!origin || origin - place.base < object->size);
 }
 
+// Lanes in different objects miss the cache one after another, unless all are asked for first.
+// Returns whether all are plainly sound, with where they are.
+static bool look_ahead(const struct access *request, uint32_t lanes, const uint8_t **bytes) {
+    const struct op *op = request->op;
+    EACH_BIT(lane, lanes) {
+        uint64_t address = generic_address(op, request->warp, lane);
+        struct place place = place_of(request->warp, address);
+        if (!is_plainly_sound(request, place, address, origin_of_lane(op, request->warp, lane)))
+            return false;
+        bytes[lane] = place.data + (address - place.base);
+        __builtin_prefetch(bytes[lane]);
+    }
+    return true;
+}
+
+static bool loads_one_word(const struct access *access) {
+    return access->size == 4 && access->op->result_widths[0] == WIDTH_32 &&
+           access->op->size == access->op->element_size;
+}
+
 void access_each_lane(struct warp *warp, const struct op *op, uint32_t lanes, uint8_t size,
                       uint8_t effects, access_transfer *transfer) {
     struct access request = {warp, op, .size = size, .effects = effects};
+    const uint8_t *bytes[WARP_SIZE];
+    if (look_ahead(&request, lanes, bytes) && transfer == transfer_load &&
+        loads_one_word(&request) && !warp->launch->watches_memory) {
+        EACH_BIT(lane, lanes)
+            memcpy(warp->rows + op->results[0] + 4 * (size_t)lane, bytes[lane], 4);
+        return;
+    }
     struct fault pending = {0};
     EACH_BIT(lane, lanes) {
         uint64_t address = generic_address(op, warp, lane);
-        uint64_t origin =
-            op->flags & OP_HAS_ORIGIN ? op_source(op, warp->rows, SOURCE_ORIGIN, lane) : 0;
+        uint64_t origin = origin_of_lane(op, warp, lane);
         struct place place = place_of(warp, address);
         if (!is_plainly_sound(&request, place, address, origin)) {
             struct fault fault = {
@@ -160,8 +190,7 @@ static void copy_out(const struct access *access, unsigned lane, uint8_t *bytes)
 
 void transfer_load(const struct access *access) {
     const struct op *op = access->op;
-    if (!access->frame && access->size == 4 && op->result_widths[0] == WIDTH_32 &&
-        op->size == op->element_size) {
+    if (!access->frame && loads_one_word(access)) {
         EACH_BIT(lane, access->lanes)
             memcpy(access->warp->rows + op->results[0] + 4 * (size_t)lane,
                    access->data + access->offsets[lane], 4);

@@ -16,21 +16,27 @@ static void release(struct path *path, const struct barrier *barrier) {
         EACH_BIT(lane, path->lanes)
             op_set_result(path->op, path->frame->rows, 0, lane, result);
     }
-    *path = (struct path){path->op + 1, path->frame, path->lanes, PATH_READY, 0};
+    path->op++;
+    path->state = PATH_READY;
+    path->barrier = 0;
 }
 
-static void complete_if_full(struct block *block, unsigned number) {
+static __attribute__((noinline)) void complete(struct block *block, unsigned number) {
     struct barrier *barrier = &block->barriers[number];
-    uint32_t needed =
-        barrier->expected ? (barrier->expected + WARP_SIZE - 1) / WARP_SIZE : block->live_warps;
-    if (!barrier->warps_arrived || barrier->warps_arrived < needed)
-        return;
     NOTIFY(block->launch, on_barrier_complete, block, number);
     for (struct warp *warp = block->warps; warp < block->warps + block->launch->warp_count; warp++)
         for (struct path *path = warp->paths; path < warp->paths + warp->path_count; path++)
             if (path->state == PATH_AT_BARRIER && path->barrier == number)
                 release(path, barrier);
     *barrier = (struct barrier){0};
+}
+
+static inline void complete_if_full(struct block *block, unsigned number) {
+    const struct barrier *barrier = &block->barriers[number];
+    uint32_t needed =
+        barrier->expected ? (barrier->expected + WARP_SIZE - 1) / WARP_SIZE : block->live_warps;
+    if (barrier->warps_arrived && barrier->warps_arrived >= needed)
+        complete(block, number);
 }
 
 static bool is_arriving(const struct path *path, unsigned number) {
@@ -44,6 +50,7 @@ static void arrive_if_gathered(struct warp *warp, unsigned number) {
         gathered |= is_arriving(path, number) ? path->lanes : 0;
     if (gathered != warp->live)
         return;
+    warp->block->used_barriers |= 1U << number;
     NOTIFY(warp->launch, on_barrier_arrive, warp, number);
     for (struct path *path = warp->paths; path < warp->paths + warp->path_count; path++) {
         const struct op *op = path->op;
@@ -77,8 +84,6 @@ void barrier_note_exit(struct warp *warp) {
         return;
     }
     warp->block->live_warps--;
-#pragma GCC unroll BARRIER_COUNT
-    for (unsigned number = 0; number < BARRIER_COUNT; number++)
-        if (warp->block->barriers[number].warps_arrived)
-            complete_if_full(warp->block, number);
+    EACH_BIT(number, warp->block->used_barriers)
+        complete_if_full(warp->block, number);
 }

@@ -38,7 +38,9 @@ struct block *block_create(struct worker *worker, struct launch *launch, uint64_
     block->live_warps = launch->warp_count;
     block->clock = block->clock_at_last_write = launch->serial << 32;
     block->events = 0;
-    memset(block->barriers, 0, sizeof block->barriers);
+    EACH_BIT(barrier, block->used_barriers)
+        block->barriers[barrier] = (struct barrier){0};
+    block->used_barriers = 0;
     if (block->shared_capacity < launch->shared_bytes) {
         free(block->shared);
         block->shared = xaligned(block->shared_capacity = launch->shared_bytes);

@@ -13,7 +13,7 @@ static uint32_t lanes_equal_to(const uint64_t *values, uint32_t group, uint64_t 
     return equal;
 }
 
-static uint32_t vote(const struct ptx_insn *insn, uint32_t ayes, uint32_t group) {
+uint32_t vote_outcome(const struct ptx_insn *insn, uint32_t ayes, uint32_t group) {
     switch (ptx_which(insn, MOD_RANGE(ALL, BALLOT))) {
     case MODIFIER_ALL: return ayes == group;
     case MODIFIER_ANY: return ayes != 0;
@@ -58,7 +58,7 @@ static void combine(const struct ptx_insn *insn, const struct exchange *exchange
                 shared_result = 0;
         } else if (group != last_group) {
             shared_result = insn->opcode == OP_VOTE
-                                ? vote(insn, lanes_equal_to(o->values, group, 1), group)
+                                ? vote_outcome(insn, lanes_equal_to(o->values, group, 1), group)
                                 : reduce(insn, o->values, group);
         }
         last_group = group;

@@ -19,6 +19,8 @@ static inline bool shuffle_source(enum ptx_modifier mode, int lane, uint32_t b, 
     return in_range;
 }
 
+uint32_t vote_outcome(const struct ptx_insn *insn, uint32_t ayes, uint32_t group);
+
 // Whether the lanes only meet, and exchange no values. A matrix instruction begins in this way.
 static inline bool only_meets(const struct ptx_insn *insn) {
     return insn->opcode == OP_BAR_WARP || ptx_ops[insn->opcode].unit == UNIT_MATRIX;

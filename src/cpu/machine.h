@@ -92,6 +92,7 @@ struct block {
     uint64_t clock, clock_at_last_write;
     uint64_t events; // counts findings and output, to order them
     bool wrote_global;
+    uint32_t used_barriers; // a bit for each; the others are zero
     struct barrier barriers[BARRIER_COUNT];
     // Kept by the checkers, and reused with the block.
     struct block_taint *taint;
@@ -197,7 +198,13 @@ static inline unsigned first_lane(uint32_t lanes) {
 }
 
 static inline unsigned count_lanes(uint32_t lanes) {
+#ifdef __POPCNT__
     return (unsigned)__builtin_popcount(lanes);
+#else // the built-in would be a call
+    lanes -= lanes >> 1 & 0x55555555;
+    lanes = (lanes & 0x33333333) + (lanes >> 2 & 0x33333333);
+    return ((lanes + (lanes >> 4)) & 0x0f0f0f0f) * 0x01010101 >> 24;
+#endif
 }
 
 static inline uint64_t row_read(const uint8_t *row, enum width width, unsigned lane) {

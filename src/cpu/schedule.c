@@ -10,6 +10,7 @@ enum {
     DEFAULT_MXCSR = 0x1f80,    // round to nearest, keep subnormals, mask exceptions
     WORTH_SHARING = 1 << 13,   // threads; less is over before a helper has woken
     PASSES_PER_ADMISSION = 64, // for blocks that wait but keep writing
+    PATIENT_PASSES = 256,
     LARGEST_BATCH = 64,
     RECLAIM_BYTES = 32 << 20,
     // Processor time for which blocks that also do other work may poll a word in vain.
@@ -26,6 +27,7 @@ struct shift {
     struct stall_watch watch;
     struct vigil host_vigil, device_vigil;
     uint64_t passes_without_finish;
+    unsigned patience; // passes for which to wait before starting more blocks
 };
 
 bool schedule_has_blocks_to_resume(const struct schedule *schedule) {
@@ -172,9 +174,10 @@ static void handle_waiting(struct shift *shift, bool wrote) {
     raise_flag(&schedule->polls_global, polls.host || polls.device);
     raise_flag(&schedule->polls_shared, polls.any && !polls.host && !polls.device);
     bool admitted = false, is_resuming = schedule_has_blocks_to_resume(schedule);
+    bool is_patient = shift->patience && shift->patience--;
     // A long computation looks the same from here, unless it proves to be going nowhere.
     if ((!wrote || is_resuming || ++shift->passes_without_finish % PASSES_PER_ADMISSION == 0) &&
-        (polls.any || shift->watch.has_stalled))
+        ((polls.any && !is_patient) || shift->watch.has_stalled))
         for (size_t more = shift->blocks.count / 2 + 1; more && admit(shift); more--)
             admitted = true;
     if (schedule->launch->may_park && !is_resuming && has_waited_long(shift, polls))
@@ -241,6 +244,9 @@ static void work(struct worker *worker, void *context) {
         bool wrote = false;
         if (run_pass(&shift, &wrote)) {
             note_progress(&shift);
+            // Since blocks can end, they probably wait for earlier ones, on other workers.
+            shift.patience =
+                launch->is_parallel && !launch->parking && !shift.blocks.count ? PATIENT_PASSES : 0;
             shift.host_vigil = shift.device_vigil = (struct vigil){0};
         } else {
             handle_waiting(&shift, wrote);

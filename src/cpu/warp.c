@@ -5,23 +5,11 @@
 enum { POLL_COST = WARP_BUDGET / 4 };
 #define NO_HORIZON ((const struct op *)UINTPTR_MAX)
 
-struct path *warp_park(struct warp *warp, struct path path) {
-    for (struct path *other = warp->paths; other < warp->paths + warp->path_count; other++) {
-        if (other->op == path.op && other->frame == path.frame && other->state == path.state &&
-            other->barrier == path.barrier) {
-            other->lanes |= path.lanes;
-            return other;
-        }
-    }
-    warp->paths[warp->path_count] = path;
-    return &warp->paths[warp->path_count++];
-}
-
 static bool goes_before(const struct path *a, const struct path *b) {
     return a->frame->depth != b->frame->depth ? a->frame->depth > b->frame->depth : a->op < b->op;
 }
 
-const struct op *warp_resume(struct warp *warp) {
+static __attribute__((noinline)) const struct op *resume_best(struct warp *warp) {
     const struct path *best = NULL;
     for (const struct path *path = warp->paths; path < warp->paths + warp->path_count; path++)
         if (path->state == PATH_READY && (!best || goes_before(path, best)))
@@ -46,6 +34,21 @@ const struct op *warp_resume(struct warp *warp) {
     }
     warp->converged = warp->mask == warp->frame->lanes;
     return op;
+}
+
+const struct op *warp_resume(struct warp *warp) {
+    const struct path *only = warp->paths;
+    if (warp->path_count > 1)
+        return resume_best(warp);
+    if (!warp->path_count || only->state != PATH_READY)
+        return NULL;
+    warp->path_count = 0;
+    warp->frame = only->frame;
+    warp->rows = only->frame->rows;
+    warp->mask = only->lanes;
+    warp->horizon = NO_HORIZON;
+    warp->converged = only->lanes == only->frame->lanes;
+    return only->op;
 }
 
 const struct op *warp_wait(struct warp *warp, const struct op *op, enum path_state state) {

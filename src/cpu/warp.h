@@ -15,7 +15,24 @@ void warp_run(struct warp *warp);
 // Gives up the warp's frames, whatever its lanes were doing.
 void warp_abandon(struct warp *warp);
 
-struct path *warp_park(struct warp *warp, struct path path);
+// Field by field, since copying a structure that has only just been built stalls the processor.
+static inline void warp_park(struct warp *warp, struct path path) {
+    struct path *place = warp->paths, *end = place + warp->path_count;
+    for (; place < end; place++) {
+        if (place->op == path.op && place->frame == path.frame && place->state == path.state &&
+            place->barrier == path.barrier) {
+            place->lanes |= path.lanes;
+            return;
+        }
+    }
+    place->op = path.op;
+    place->frame = path.frame;
+    place->lanes = path.lanes;
+    place->state = path.state;
+    place->barrier = path.barrier;
+    warp->path_count++;
+}
+
 // Makes the best ready path the running one, and returns its operation; NULL if none is ready.
 const struct op *warp_resume(struct warp *warp);
 // Parks the running lanes at `op` and resumes.

@@ -5,7 +5,7 @@
 // A claim is a thread's number and then one of these.
 enum { READ, WRITTEN, READ_BY_SEVERAL, STATE_BITS = 2, STATE_MASK = 3 };
 enum { CONFLICT = 0, LAST_THREAD = (1 << (32 - STATE_BITS)) - 1 - WARP_SIZE };
-enum { LINE_GRAINS = 32, LARGEST_GRAIN = 4 };
+enum { LINE_GRAINS = 32, LARGEST_GRAIN = 4, HALF_WARP = WARP_SIZE / 2 };
 
 // A line is the claim on its first grain, and then its spread: each 2^spread grains belong to the
 // next thread. An expanded line has a claim for each grain instead.
@@ -61,6 +61,19 @@ static inline bool take_grain(uint32_t *grain, uint32_t claim, uint32_t oldest) 
     return value != CONFLICT;
 }
 
+// The usual cases for four threads at once: the grains are free, or theirs already.
+static inline bool take_four(uint32_t *grains, uint32_t claim, uint32_t oldest) {
+    typedef uint32_t four __attribute__((vector_size(16), aligned(4)));
+    four old = *(four *)grains, claims = claim + ((four){0, 1, 2, 3} << STATE_BITS);
+    four is_live = old >= oldest, strays = is_live & (old ^ claims) & ~(uint32_t)WRITTEN;
+    uint64_t halves[2];
+    memcpy(halves, &strays, sizeof halves);
+    if (halves[0] | halves[1])
+        return false;
+    *(four *)grains = claims | (old & is_live);
+    return true;
+}
+
 static inline bool replace_line(const struct claimant *c, uint64_t line, uint64_t old,
                                 uint64_t value) {
     if (c->is_contended)
@@ -110,7 +123,10 @@ static inline bool take_grains(struct claimant *c, uint64_t first, uint32_t coun
     for (uint32_t i = 0; i < count;) {
         hold_line(c, (first + i) / LINE_GRAINS);
         uint32_t *grains = c->claims->grains + first, oldest = c->oldest;
-        for (uint32_t end = MIN(count, i + LINE_GRAINS - (first + i) % LINE_GRAINS); i < end; i++)
+        uint32_t end = MIN(count, i + LINE_GRAINS - (first + i) % LINE_GRAINS);
+        for (; !spread && i + 4 <= end && take_four(&grains[i], claim + (i << STATE_BITS), oldest);)
+            i += 4;
+        for (; i < end; i++)
             is_clear &= take_grain(&grains[i], claim + (i >> spread << STATE_BITS), oldest);
     }
     return is_clear;
@@ -142,12 +158,30 @@ static inline bool take_run(struct claimant *c, uint64_t first, uint32_t claim, 
     return true;
 }
 
+// As in blocks that are 16 threads wide.
+static bool are_halves_runs(const struct access *access, uint32_t misalignment) {
+    const uint32_t *low = access->offsets, *high = low + HALF_WARP;
+    uint32_t strays = ((uint32_t)access->start | low[0] | high[0]) & misalignment;
+    for (uint32_t lane = 0; lane < HALF_WARP; lane++)
+        strays |= (low[lane] - low[0] - lane * access->size) |
+                  (high[lane] - high[0] - lane * access->size);
+    return !strays;
+}
+
 static __attribute__((noinline)) bool take_lanes(struct claimant c, const struct access *access,
                                                  uint32_t claim) {
     unsigned shift = c.claims->grain_shift;
     uint32_t *grains = c.claims->grains, span = access->size - 1U;
     uint64_t start = access->start;
     bool is_clear = true;
+    if (access->lanes == ALL_LANES && access->size == 1U << shift &&
+        are_halves_runs(access, span)) {
+        for (uint32_t lane = 0; lane < WARP_SIZE; lane += HALF_WARP)
+            is_clear &= take_grains(&c, (start + access->offsets[lane]) >> shift, HALF_WARP,
+                                    claim + (lane << STATE_BITS), 0);
+        release_line(&c);
+        return is_clear;
+    }
     // Two lanes say all that there is to say of one address.
     EACH_BIT(lane, access->is_uniform ? 3 : access->lanes) {
         uint64_t at = start + access->offsets[lane];

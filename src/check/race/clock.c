@@ -1,5 +1,7 @@
 #include "check/race/clock.h"
 
+#include "base/map.h"
+
 #include <stdatomic.h>
 
 enum { WHOLE_BLOCK = 32, KEYS_PER_BLOCK = 64 };
@@ -9,6 +11,8 @@ struct clock {
     _Atomic uint64_t references;
     uint64_t key;
     uint64_t bit; // 0 in a leaf
+    // Threads that learn the same by different ways build equal parts, which a join must not walk.
+    uint64_t hash;
     struct clock *children[2];
     uint32_t times[]; // of a leaf: one for a whole block, or one for each lane of a warp
 };
@@ -20,7 +24,7 @@ static size_t time_count(uint64_t key) {
 static struct clock *leaf_create(uint64_t key, const uint32_t *times) {
     size_t size = time_count(key) * sizeof *times;
     struct clock *leaf = xrealloc(NULL, sizeof *leaf + size);
-    *leaf = (struct clock){1, key};
+    *leaf = (struct clock){1, key, 0, hash_bytes(key, times, size)};
     memcpy(leaf->times, times, size);
     return leaf;
 }
@@ -60,7 +64,9 @@ static bool could_hold(const struct clock *branch, uint64_t key) {
 static struct clock *branch_create(uint64_t key, uint64_t bit, struct clock *low,
                                    struct clock *high) {
     struct clock *branch = xrealloc(NULL, sizeof *branch);
-    *branch = (struct clock){1, above(key, bit), bit, {low, high}};
+    uint64_t parts[] = {low->hash, high->hash};
+    *branch =
+        (struct clock){1, above(key, bit), bit, hash_bytes(0, parts, sizeof parts), {low, high}};
     return branch;
 }
 
@@ -75,10 +81,15 @@ static struct clock *join_leaves(struct clock *a, struct clock *b) {
     return !b_is_ahead ? retain(a) : !a_is_ahead ? retain(b) : leaf_create(a->key, times);
 }
 
+static bool has_parts(const struct clock *clock, struct clock *const parts[2]) {
+    return clock->bit && clock->children[0]->hash == parts[0]->hash &&
+           clock->children[1]->hash == parts[1]->hash;
+}
+
 // Returns one of the two whenever it already covers the other, which is what keeps later joins
 // short.
 static struct clock *joined(struct clock *a, struct clock *b) {
-    if (!a || !b || a == b)
+    if (!a || !b || a->hash == b->hash)
         return retain(a ?: b);
     if (a->bit < b->bit)
         return joined(b, a);
@@ -94,9 +105,7 @@ static struct clock *joined(struct clock *a, struct clock *b) {
         children[side] = joined(a->children[side], a->bit == b->bit              ? b->children[side]
                                                    : !!(b->key & a->bit) == side ? b
                                                                                  : NULL);
-    struct clock *same = !memcmp(children, a->children, sizeof children)   ? a
-                         : !memcmp(children, b->children, sizeof children) ? b
-                                                                           : NULL;
+    struct clock *same = has_parts(a, children) ? a : has_parts(b, children) ? b : NULL;
     if (!same)
         return branch_create(a->key, a->bit, children[0], children[1]);
     release(children[0]);
@@ -105,7 +114,7 @@ static struct clock *joined(struct clock *a, struct clock *b) {
 }
 
 void clock_join(struct clock **into, struct clock *other) {
-    if (!other || other == *into)
+    if (!other || other == *into || (*into && other->hash == (*into)->hash))
         return;
     struct clock *old = *into;
     *into = joined(old, other);

@@ -40,6 +40,7 @@ void entries_replay(const uint8_t *bytes, size_t size, struct visit like) {
     like.access = &access;
     like.others_unknown = true;
     like.has_published = false;
+    like.met[0] = like.met[1] = 0;
     for (size_t at = 0; at < size;) {
         const struct entry *entry = (const struct entry *)(bytes + at);
         at += entry_read(entry, &access);

@@ -47,13 +47,17 @@ static void knowledge_clear(struct knowledge *k) {
 
 // The model wants a fence and its atomic in one thread. Hardware also honours a barrier between
 // them, and much code relies on that, so only --strict keeps fences from being passed on.
-static void knowledge_join(struct knowledge *into, struct knowledge *from) {
-    clock_join(&into->known, settled(from)->known);
+static void join_relaxed(struct knowledge *into, const struct knowledge *from) {
     for (size_t scope = 0; scope < SCOPE_COUNT; scope++) {
         clock_join(&into->observed[scope], from->observed[scope]);
         if (!checks.is_strict)
             clock_join(&into->fenced[scope], from->fenced[scope]);
     }
+}
+
+static void knowledge_join(struct knowledge *into, struct knowledge *from) {
+    clock_join(&into->known, settled(from)->known);
+    join_relaxed(into, from);
 }
 
 static void clear_locations(struct map *locations) {
@@ -190,12 +194,32 @@ static void meet_in_pairs(struct warp_order *w, enum meeting meeting, uint32_t g
         memcpy(w->pair_met[meeting][member], latest, sizeof latest);
 }
 
+// Each lane's clock is mostly the same as the last pool's, so only what is new costs anything.
 static void pool_knowledge(struct warp_order *w, uint32_t group) {
     struct knowledge pool = {0};
-    EACH_BIT(lane, group)
-        knowledge_join(&pool, &w->lanes[lane]);
-    EACH_BIT(lane, group)
-        knowledge_join(&w->lanes[lane], &pool);
+    EACH_BIT(lane, group) {
+        struct publication *unsettled = w->lanes[lane].unsettled;
+        for (size_t i = 0; i < UNSETTLED_KEPT && unsettled[i].clock; i++) {
+            clock_absorb(&pool.known, unsettled[i].clock);
+            unsettled[i].clock = NULL;
+        }
+    }
+    const struct clock *last_joined = NULL;
+    EACH_BIT(lane, group) {
+        struct knowledge *k = &w->lanes[lane];
+        if (k->known != last_joined)
+            clock_join(&pool.known, k->known);
+        last_joined = k->known;
+        join_relaxed(&pool, k);
+    }
+    EACH_BIT(lane, group) {
+        struct knowledge *k = &w->lanes[lane];
+        if (k->known != pool.known) {
+            clock_clear(&k->known);
+            clock_join(&k->known, pool.known);
+        }
+        join_relaxed(k, &pool);
+    }
     knowledge_clear(&pool);
 }
 

@@ -31,6 +31,8 @@ enum {
 // Block, time, thread and kind, from the top down, so that records compare by block and then time.
 typedef uint64_t record;
 
+static const record RECORD_WARP = ~(record)0 << BLOCK_SHIFT | (record)(MAX_WARPS - 1) * WARP_SIZE
+                                                                  << THREAD_SHIFT;
 static const record RECORD_TIME = (record)LAST_TIME << TIME_SHIFT;
 
 static inline record record_create(uint32_t block, uint32_t time, uint32_t thread,

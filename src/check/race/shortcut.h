@@ -4,7 +4,9 @@
 #include "check/race/visit.h"
 
 static inline bool surely_precedes(const struct visit *v, record r) {
-    return (r < v->ordered) | ((r - v->block_start < v->last_barrier - v->block_start) &
+    bool has_met =
+        !((r ^ v->own) & RECORD_WARP) & (record_time(r) < v->met[kind_writes(record_kind(r))]);
+    return (r < v->ordered) | (((r - v->block_start < v->last_barrier - v->block_start) | has_met) &
                                (record_kind(r) != KIND_IN_FLIGHT));
 }
 

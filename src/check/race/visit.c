@@ -31,16 +31,14 @@ static void build_tables(void) {
 }
 
 static inline bool precedes(const struct visit *v, unsigned lane, record r) {
-    const record SAME_WARP = ~(record)0 << BLOCK_SHIFT | (record)(MAX_WARPS - 1) * WARP_SIZE
-                                                             << THREAD_SHIFT;
     if (!v->access->warp)
-        return !((r ^ v->own) & SAME_WARP) && record_kind(r) != KIND_IN_FLIGHT &&
+        return !((r ^ v->own) & RECORD_WARP) && record_kind(r) != KIND_IN_FLIGHT &&
                (record_thread(r) % WARP_SIZE == lane ||
                 (v->has_just_met && record_time(r) < record_time(v->own)));
     if (record_block(r) - current.first_block >= current.block_count &&
         work_precedes_current(&launch_of_block(record_block(r))->work))
         return true;
-    if (record_kind(r) == KIND_IN_FLIGHT || (v->others_unknown && ((r ^ v->own) & SAME_WARP)))
+    if (record_kind(r) == KIND_IN_FLIGHT || (v->others_unknown && ((r ^ v->own) & RECORD_WARP)))
         return false;
     return order_precedes(v->access->warp, lane, r);
 }
@@ -261,6 +259,7 @@ struct visit visit_for(const struct access *access, const struct site *site) {
         .launch_start = record_create(current.first_block, 0, 0, 0),
         .block_start = block_start,
         .last_barrier = record_create(order->serial, order->barrier_time, 0, 0),
+        .met = {w->all_met[ORDERS_READS], w->all_met[ORDERS_ALL]},
         .site = (uint16_t)MIN(site->id, UNKNOWN_SITE),
         .rivals = rivals[kind],
         .stands_for = stands_for[kind],

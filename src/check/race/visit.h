@@ -10,6 +10,7 @@ struct visit {
     struct cells *cells;
     record own; // for lane 0
     record forgotten, ordered, launch_start, block_start, last_barrier;
+    uint32_t met[2]; // the warp's reads, and its writes, before these times precede all its lanes
     uint16_t site;
     uint8_t rivals, stands_for;
     uint8_t absorbs;     // kinds that it replaces even if they are unordered

@@ -63,6 +63,9 @@ static void decode_collective(struct decoder *d) {
     if (insn->opcode == OP_SHFL && op.source_widths[0] == WIDTH_32 &&
         op.result_widths[0] == WIDTH_32)
         op.run = d->vector->shuffle;
+    if (insn->opcode == OP_VOTE && op.source_count == 2 && op.source_widths[0] == WIDTH_PREDICATE &&
+        op.result_count == 1 && op.result_widths[0] != WIDTH_64)
+        op.run = d->vector->vote;
     emit(d, op);
 }
 

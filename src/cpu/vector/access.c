@@ -2,6 +2,8 @@
 // Anything else goes to access_each_lane.
 #include "cpu/vector/origins.h"
 
+enum { FEW_LANES = 6 };
+
 // Fills in the offsets from the object's base. Returns the lanes that are in bounds and aligned.
 INLINE uint32_t measure(const struct op *op, const struct warp *warp, struct place place,
                         struct access *access) {
@@ -63,6 +65,12 @@ INLINE void run_access(const struct op *op, struct warp *warp, uint8_t effects,
                  !origins_agree(op, warp, place, lead))) {
         access_each_lane(warp, op, warp->mask, op->size, effects, general);
         return;
+    }
+    // So that a load need not branch on each lane.
+    if (warp->mask != ALL_LANES) {
+        uint32_t mask = warp->mask, safe = access.offsets[lead];
+        ALL_LANES_AT_ONCE(lane)
+            access.offsets[lane] = mask & LANE_BITS[lane] ? access.offsets[lane] : safe;
     }
     access.warp = warp;
     access.op = op;
@@ -154,8 +162,8 @@ INLINE void store_local(const struct access *access, bool is_uniform) {
             ALL_LANES_AT_ONCE(lane) result[lane] = first[lane]; \
         else if (is_uniform) \
             SET_RESULT(kept, i, value); \
-        else if (access->lanes == ALL_LANES) \
-            ALL_LANES_AT_ONCE(lane) result[lane] = *(cell)(data + access->offsets[lane]); \
+        else if (count_lanes(access->lanes) > FEW_LANES) \
+            SET_RESULT(kept, i, *(cell)(data + access->offsets[lane])); \
         else \
             EACH_BIT(lane, access->lanes) result[lane] = *(cell)(data + access->offsets[lane]); \
     } while (0)

@@ -20,7 +20,7 @@ op_handler *VECTOR(refine_handler)(const struct op *op);
 op_handler VECTOR(exec_load_frame), VECTOR(exec_store_frame);
 op_handler VECTOR(exec_multiply_matrices), VECTOR(exec_fragment_address),
     VECTOR(exec_spread_matrix);
-op_handler VECTOR(exec_fetch_texture), VECTOR(exec_shuffle);
+op_handler VECTOR(exec_fetch_texture), VECTOR(exec_shuffle), VECTOR(exec_vote);
 
 // A result may be in the same register as a source, but each lane touches only its own part.
 #ifdef __clang__

@@ -86,6 +86,7 @@ const struct vector_set VECTOR(vector_set) = {
     .fragment_address = VECTOR(exec_fragment_address),
     .spread_matrix = VECTOR(exec_spread_matrix),
     .fetch_texture = VECTOR(exec_fetch_texture),
+    .vote = VECTOR(exec_vote),
     .shuffle = VECTOR(exec_shuffle),
     .multiply_matrices = VECTOR(exec_multiply_matrices),
 };

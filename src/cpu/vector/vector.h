@@ -26,7 +26,8 @@ struct vector_set {
     op_handler *load_parameter, *thread_index, *uniform_special;
     op_handler *either_origin; // whichever of two sources is a device address, if only one is
     op_handler *pack_words, *unpack_words, *pack_halves, *unpack_halves;
-    op_handler *multiply_matrices, *fragment_address, *spread_matrix, *fetch_texture, *shuffle;
+    op_handler *multiply_matrices, *fragment_address, *spread_matrix, *fetch_texture, *shuffle,
+        *vote;
 };
 
 // Honours WARPCHECK_PORTABLE, which lets tests run the portable set on any processor.
