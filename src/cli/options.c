@@ -1,5 +1,6 @@
 #include "cli/options.h"
 
+#include "cli/memory_shortage.h"
 #include "finding/finding.h"
 
 #include <ctype.h>
@@ -13,7 +14,7 @@ enum { FIRST_ROW = 256 }; // above the letters that getopt_long returns
 void options_init(struct options *options) {
     cpu_set_t cores;
     unsigned jobs = sched_getaffinity(0, sizeof cores, &cores) ? 1 : (unsigned)CPU_COUNT(&cores);
-    *options = (struct options){.checks = ALL_CHECKS, .jobs = jobs};
+    *options = (struct options){.checks = ALL_CHECKS, .jobs = workers_that_fit(jobs)};
 }
 
 void options_deinit(struct options *options) {
