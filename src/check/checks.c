@@ -96,6 +96,7 @@ void checks_assume_written(struct span span, bool is_written) {
     if (is_written || !is_on(CHECK_BIT(UNINIT))) {
         definedness_transfer(span, NULL);
     } else if (record || (record = definedness_require(span.object))) {
+        record->first_gap = NEVER_WHOLE;
         memset(record->states + span.offset / 4, record->initial, span.size / 4);
     }
 }

@@ -33,6 +33,15 @@ struct stain definedness_get(struct definedness *d, uint64_t word) {
     return stain;
 }
 
+uint64_t definedness_next_gap(const struct definedness *d, uint64_t word, uint64_t end) {
+    uint64_t written = (ALL_BYTES ^ d->initial) * UINT64_C(0x0101010101010101);
+    while (word + sizeof written <= end && !memcmp(d->states + word, &written, sizeof written))
+        word += sizeof written;
+    while (word < end && definedness_is_written(d, word))
+        word++;
+    return word;
+}
+
 static unsigned written_bytes(uint64_t bits) {
     return (bits & 0xff ? 0 : 1) | (bits & 0xff00 ? 0 : 2) | (bits & 0xff0000 ? 0 : 4) |
            (bits & 0xff000000 ? 0 : 8);
@@ -46,6 +55,8 @@ void definedness_set(struct definedness *d, uint64_t word, uint32_t bits, struct
         return;
     }
     spinlock_take(&d->lock);
+    if (stain.bits && d->first_gap != NEVER_WHOLE)
+        d->first_gap = NEVER_WHOLE;
     struct stain rest = stain_of(d, word, d->states[word] ^ d->initial);
     rest.bits &= ~bits;
     stain = stain_merged(stain, rest);

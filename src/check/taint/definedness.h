@@ -10,6 +10,8 @@
 
 enum { ALL_BYTES = 0xf, HAS_DETAIL = 0x10 };
 
+#define NEVER_WHOLE UINT64_MAX
+
 struct word_detail {
     uint32_t bits;
     cause_id cause;
@@ -21,6 +23,8 @@ struct definedness {
     uint8_t initial; // a state: the bytes that are written, and HAS_DETAIL
     struct spinlock lock;
     struct word_detail *details;
+    // Words below this are written. NEVER_WHOLE once any has been given unwritten bits.
+    _Atomic uint64_t first_gap;
 };
 
 struct definedness *definedness_create(uint64_t bytes, bool is_written);
@@ -33,6 +37,9 @@ static inline bool definedness_is_written(const struct definedness *d, uint64_t 
 static inline void definedness_mark_written(struct definedness *d, uint64_t word) {
     d->states[word] = ALL_BYTES ^ d->initial;
 }
+
+// The first word from `word` on that is not wholly written, or else `end`.
+uint64_t definedness_next_gap(const struct definedness *definedness, uint64_t word, uint64_t end);
 
 struct stain definedness_get(struct definedness *definedness, uint64_t word);
 // Replaces the bytes of a word that `bits` covers.

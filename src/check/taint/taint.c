@@ -1,57 +1,34 @@
 // How stains pass between registers and memory.
 #include "check/taint/taint.h"
 
-#include "check/taint/definedness.h"
 #include "check/taint/managed.h"
 #include "cpu/scalar/scalar.h"
 
-struct block_taint {
-    struct definedness *shared;
-};
-
-static struct definedness *record_of(const struct access *access) {
-    return object_is_shared(access->object) ? access->warp->block->taint->shared
-                                            : access->object->definedness;
+static uint64_t gap_from(const struct definedness *record, uint64_t word, uint64_t end) {
+    return word < end && definedness_is_written(record, word)
+               ? definedness_next_gap(record, word, end)
+               : word;
 }
 
-static struct stain word_stain(const struct access *access, unsigned lane, uint64_t word) {
-    if (access->frame)
-        return row_stain(access->frame, (uint32_t)word * ROW_BYTES, lane);
-    return record_of(access) ? definedness_get(record_of(access), word) : (struct stain){0};
-}
-
-// The stain of up to 8 bytes, `at` bytes into a lane's access.
-static struct stain memory_stain(const struct access *access, unsigned lane, unsigned at,
-                                 unsigned size) {
-    struct stain whole = {0};
-    for (unsigned done = 0, part; done < size && at + done < access->size; done += part) {
-        uint64_t offset = access->start + access->offsets[lane] + at + done;
-        part = MIN(MIN(size - done, access->size - at - done), 4 - offset % 4);
-        struct stain stain = word_stain(access, lane, offset / 4);
-        stain.bits = (stain.bits & bits_in_word(offset, part)) >> 8 * (offset % 4) << 8 * done;
-        whole = stain_merged(whole, stain);
+// Most objects are written in full before they are used. Each is scanned once, as that happens.
+static inline bool is_wholly_written(const struct access *access, struct definedness *record) {
+    const struct object *object = access->object;
+    uint64_t gap = atomic_load_explicit(&record->first_gap, memory_order_relaxed);
+    if (gap == NEVER_WHOLE)
+        return false;
+    if (!object_is_shared(object)) {
+        uint64_t next = gap_from(record, gap, record->word_count);
+        if (next != gap)
+            atomic_compare_exchange_strong(&record->first_gap, &gap, next);
+        return next == record->word_count;
     }
-    return whole;
-}
-
-static void set_memory_stain(const struct access *access, unsigned lane, unsigned at, unsigned size,
-                             struct stain whole) {
-    struct definedness *record = access->frame ? NULL : record_of(access);
-    if (!access->frame && !record && whole.bits)
-        record = definedness_require(access->object);
-    for (unsigned done = 0; done < MIN(size, sizeof whole.bits); done += 4) {
-        uint64_t offset = access->start + access->offsets[lane] + at + done;
-        uint32_t bits = bits_in_word(offset, MIN(size, 4));
-        struct stain stain = {whole.bits >> 8 * done << 8 * (offset % 4) & bits, whole.cause};
-        if (access->frame) {
-            struct stain rest = word_stain(access, lane, offset / 4);
-            rest.bits &= ~bits;
-            set_row_stain(access->warp, access->frame, (uint32_t)(offset / 4) * ROW_BYTES, lane,
-                          stain_merged(stain, rest));
-        } else if (record) {
-            definedness_set(record, offset / 4, bits, stain);
-        }
-    }
+    uint64_t end = (object->offset + object->size + 3) / 4;
+    struct progress *progress =
+        &access->warp->block->taint->progress[SLOT_OF(object->base, SHARED) % FOLLOWED_VARIABLES];
+    if (!progress->variable)
+        *progress = (struct progress){object, object->offset / 4};
+    return progress->variable == object &&
+           (progress->first_gap = gap_from(record, progress->first_gap, end)) == end;
 }
 
 // A whole warp's run has at least eight words, so it is read eight states at a time.
@@ -81,11 +58,16 @@ static bool are_words_written(const struct definedness *record, const struct acc
 
 // The lanes whose access touches a word that is not wholly written.
 static uint32_t doubtful_lanes(const struct access *access) {
-    const struct definedness *record = access->frame ? NULL : record_of(access);
+    struct definedness *record = access->frame ? NULL : record_of(access);
     unsigned words = (access->size + 3U) / 4;
     uint32_t lanes = 0;
+    if (!access->frame && (!record || is_wholly_written(access, record)))
+        return 0;
     if (record && access->is_contiguous)
         return is_run_written(record, access) ? 0 : ALL_LANES;
+    if (record && access->is_uniform && words == 1)
+        return definedness_is_written(record, (access->start + access->offsets[0]) / 4) ? 0
+                                                                                        : ALL_LANES;
     if (record && access->lanes == ALL_LANES && are_words_written(record, access, words))
         return 0;
     for (unsigned i = 0; i < words && (record || access->frame); i++) {
@@ -120,6 +102,8 @@ static void mark_words_written(const struct access *access, uint32_t lanes) {
                ALL_BYTES ^ record->initial, (size_t)access->size * WARP_SIZE / 4);
         return;
     }
+    if (record && is_wholly_written(access, record))
+        return;
     for (unsigned i = 0; i < access->size / 4U && (record || access->frame); i++) {
         EACH_BIT(lane, lanes) {
             uint64_t word = (access->start + access->offsets[lane]) / 4 + i;
@@ -129,17 +113,6 @@ static void mark_words_written(const struct access *access, uint32_t lanes) {
                 access->frame->taint->lanes[word] &= ~lane_bit(lane);
         }
     }
-}
-
-// A computed value is reported as it reaches global memory, and counts as written from then on.
-static void store_stain(const struct access *access, unsigned lane, unsigned at,
-                        struct stain stain) {
-    stain.bits &= low_bits(8 * (uint64_t)access->op->element_size);
-    if (stain.bits && (stain.cause & CAUSE_FLAGS) && object_is_global(access->object)) {
-        report_use(access->warp, access->op, lane, stain.cause, USED_IN_STORE);
-        stain.bits = 0;
-    }
-    set_memory_stain(access, lane, at, access->op->element_size, stain);
 }
 
 static uint32_t lanes_storing_stains(const struct access *access) {
@@ -161,40 +134,9 @@ static void observe_store(const struct access *access) {
                         row_stain(access->warp->frame, op->sources[SOURCE_VALUES + i], lane));
 }
 
-static struct stain read_stain(const struct access *access, unsigned lane, unsigned at,
-                               unsigned size) {
-    struct stain stain = memory_stain(access, lane, at, size);
-    if (stain.bits)
-        stain.cause = cause_of_read(access, stain.cause);
-    return stain;
-}
-
 static void clean_results(struct warp *warp, const struct op *op, uint32_t lanes) {
     for (unsigned i = 0; warp->is_traced && i < op->result_count; i++)
         clean_lanes(warp->frame, op->results[i], lanes);
-}
-
-static struct stain atomic_outcome(const struct access *access, unsigned lane, struct stain old) {
-    const struct op *op = access->op;
-    const struct frame *frame = access->warp->frame;
-    struct stain operand = row_stain(frame, op->sources[SOURCE_VALUES], lane),
-                 both = stain_merged(old, operand);
-    uint64_t value = op_source(op, frame->rows, SOURCE_VALUES, lane);
-    switch (ptx_which(op->insn, MOD_RANGE(AND, CAS))) {
-    case MODIFIER_EXCH: return operand;
-    case MODIFIER_AND: return (struct stain){operand.bits | (old.bits & value), both.cause};
-    case MODIFIER_OR: return (struct stain){operand.bits | (old.bits & ~value), both.cause};
-    case MODIFIER_XOR:
-        return (struct stain){both.bits, both.cause | (old.bits & value ? CAUSE_COMPUTED : 0)};
-    case MODIFIER_CAS:
-        if (!both.bits || have_same_gaps(old, operand, low_bits(8 * (uint64_t)access->size)))
-            return memcmp(access->data + access->offsets[lane], &value, access->size)
-                       ? old
-                       : row_stain(frame, op->sources[SOURCE_VALUES + 1], lane);
-        break;
-    default: break;
-    }
-    return (struct stain){both.bits ? UINT64_MAX : 0, both.cause | CAUSE_COMPUTED};
 }
 
 static void observe_atomic(const struct access *access) {
@@ -271,6 +213,8 @@ static void on_block_begin(struct block *block) {
         block->taint->shared = definedness_create(block->launch->shared_bytes, false);
     }
     size_t written = checks.enabled & CHECK_BIT(UNINIT) ? RESERVED_SHARED_BYTES / 4 : words;
+    block->taint->shared->first_gap = 0;
+    memset(block->taint->progress, 0, sizeof block->taint->progress);
     memset(block->taint->shared->states, ALL_BYTES, written);
     memset(block->taint->shared->states + written, 0, words - written);
 }

@@ -4,11 +4,26 @@
 // operation's effect on the stains of its registers is worked out before it runs.
 #pragma once
 
-#include "check/taint/stain.h"
+#include "check/taint/definedness.h"
 
 extern const struct observer taint_observer;
 
 // The rest is private to this folder.
+
+enum { FOLLOWED_VARIABLES = 16 };
+
+struct block_taint {
+    struct definedness *shared;
+    struct progress {
+        const struct object *variable;
+        uint64_t first_gap; // its words below this are written
+    } progress[FOLLOWED_VARIABLES];
+};
+
+static inline struct definedness *record_of(const struct access *access) {
+    return object_is_shared(access->object) ? access->warp->block->taint->shared
+                                            : access->object->definedness;
+}
 
 // Mirrors a frame, row for row. A word's stain is valid only if its lane's bit is set.
 struct frame_taint {
@@ -32,6 +47,10 @@ struct stain row_stain(const struct frame *frame, uint32_t offset, unsigned lane
 void set_row_stain(struct warp *warp, const struct frame *frame, uint32_t offset, unsigned lane,
                    struct stain stain);
 
+// lane.c. `at` counts bytes into the lane's access, and `size` is at most 8.
+struct stain read_stain(const struct access *access, unsigned lane, unsigned at, unsigned size);
+void store_stain(const struct access *access, unsigned lane, unsigned at, struct stain stain);
+struct stain atomic_outcome(const struct access *access, unsigned lane, struct stain old);
 // frames.c
 void taint_on_frame_begin(struct warp *warp, struct frame *frame);
 void taint_on_row_copy(const struct row_copy *copy);
