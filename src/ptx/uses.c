@@ -1,19 +1,8 @@
-#include "ptx/uses.h"
+#include "ptx/use_analysis.h"
 
 enum { MAX_FOLLOWED = 32, MAX_DISTANCE = 256 };
 
-typedef VEC(int32_t) register_list;
-
-struct analysis {
-    const struct ptx_function *function;
-    const struct cfg *cfg;
-    struct uses *uses;
-    register_list *read, *written; // by instruction
-    uint32_t *nearby_reads;        // by instruction: reads of its results later in its block
-    uint32_t *distant_reads;       // by register: the rest
-};
-
-static void list_registers(struct analysis *a, size_t index) {
+static void list_registers(struct use_analysis *a, size_t index) {
     const struct ptx_insn *insn = &a->function->insns.items[index];
     if (insn->guard != PTX_NO_REGISTER)
         vec_push(&a->read[index], insn->guard);
@@ -26,7 +15,7 @@ static void list_registers(struct analysis *a, size_t index) {
     }
 }
 
-static void count_reads(struct analysis *a) {
+static void count_reads(struct use_analysis *a) {
     uint32_t *definitions = NEW_ARRAY(uint32_t, a->function->registers.count); // index + 1
     EACH(block, &a->cfg->blocks) {
         uint32_t end = block->end + (block->exit == CFG_BRANCH || block->exit == CFG_SWITCH);
@@ -42,24 +31,7 @@ static void count_reads(struct analysis *a) {
     free(definitions);
 }
 
-static bool any_marked(const register_list *registers, const bool *marks) {
-    EACH(reg, registers)
-        if (marks[*reg])
-            return true;
-    return false;
-}
-
-static bool mark_all(const register_list *registers, bool *marks) {
-    bool changed = false;
-    EACH(reg, registers) {
-        changed |= !marks[*reg];
-        marks[*reg] = true;
-    }
-    return changed;
-}
-
-// Extends the marks to every register that a marked one is computed from in these blocks.
-static void mark_backward(const struct analysis *a, int32_t first, int32_t last, bool *marks) {
+void mark_backward(const struct use_analysis *a, int32_t first, int32_t last, bool *marks) {
     for (bool changed = true; changed;) {
         changed = false;
         for (const struct cfg_block *block = &a->cfg->blocks.items[last];
@@ -70,7 +42,7 @@ static void mark_backward(const struct analysis *a, int32_t first, int32_t last,
     }
 }
 
-static void find_steering(struct analysis *a) {
+static void find_steering(struct use_analysis *a) {
     EACH(block, &a->cfg->blocks) {
         if (!cfg_in_loop(block))
             continue;
@@ -81,67 +53,6 @@ static void find_steering(struct analysis *a) {
             mark_all(&a->read[block->end], a->uses->steers);
     }
     mark_backward(a, 0, (int32_t)a->cfg->blocks.count - 1, a->uses->steers);
-}
-
-static void find_polls(struct analysis *a, int32_t header) {
-    const struct cfg_block *first = &a->cfg->blocks.items[header],
-                           *last = &a->cfg->blocks.items[first->loop_end];
-    bool *decides = NEW_ARRAY(bool, a->function->registers.count);
-    for (const struct cfg_block *block = first; block <= last; block++)
-        EACH(successor, &block->successors)
-            if (block->exit != CFG_JUMP && (*successor < header || *successor > first->loop_end))
-                mark_all(&a->read[block->end], decides);
-    mark_backward(a, header, first->loop_end, decides);
-    for (const struct cfg_block *block = first; block <= last; block++)
-        for (uint32_t i = block->first; i < block->end; i++)
-            a->uses->polls[i] |= ptx_has(&a->function->insns.items[i], MOD(VOLATILE)) &&
-                                 any_marked(&a->written[i], decides);
-    free(decides);
-}
-
-// With -G, atomicCAS is a call, and the value to compare is stored into its second argument.
-static const struct ptx_operand *compared_value(const struct ptx_insn *first,
-                                                const struct ptx_insn *insn) {
-    if (insn->opcode == OP_ATOM && ptx_has(insn, MOD(CAS)))
-        return &insn->operands[2];
-    const struct ptx_operand *callee = &insn->operands[1], *arguments = &insn->operands[2];
-    if (insn->opcode != OP_CALL || callee->kind != OPERAND_SYMBOL ||
-        !strcasestr(callee->symbol->name, "atomicCAS") || arguments->count != 3)
-        return NULL;
-    while (insn-- > first)
-        if (insn->opcode == OP_ST &&
-            ptx_operand_variable(&insn->operands[0]) == ptx_operand_variable(&arguments->items[1]))
-            return &insn->operands[1];
-    return NULL;
-}
-
-static bool is_reinterpretation(const struct ptx_insn *insn) {
-    return insn->opcode == OP_MOV || (insn->opcode == OP_CVT && !ptx_is_float(insn->types[0]) &&
-                                      !ptx_is_float(insn->types[1]));
-}
-
-// A stale guess only costs the retry loop another turn, so reading it needs no synchronisation.
-static void find_guesses(struct analysis *a) {
-    const struct ptx_insn *insns = a->function->insns.items;
-    bool *is_guess = NEW_ARRAY(bool, a->function->registers.count), changed = false;
-    EACH(block, &a->cfg->blocks) {
-        for (uint32_t i = block->first; i < block->end && cfg_in_loop(block); i++) {
-            const struct ptx_operand *compared = compared_value(&insns[block->first], &insns[i]);
-            if (compared && compared->kind == OPERAND_REGISTER)
-                changed = is_guess[compared->reg] = true;
-        }
-    }
-    while (changed) {
-        changed = false;
-        for (size_t i = a->function->insns.count; i--;) {
-            if (!any_marked(&a->written[i], is_guess))
-                continue;
-            a->uses->polls[i] |= insns[i].opcode == OP_LD;
-            if (is_reinterpretation(&insns[i]))
-                changed |= mark_all(&a->read[i], is_guess);
-        }
-    }
-    free(is_guess);
 }
 
 static bool contains(const register_list *registers, int32_t wanted) {
@@ -167,7 +78,7 @@ struct trail {
     size_t uses_left;
 };
 
-static void follow(const struct analysis *a, struct trail *trail, uint32_t definition) {
+static void follow(const struct use_analysis *a, struct trail *trail, uint32_t definition) {
     trail->uses_left += a->nearby_reads[definition];
     trail->replaced.count = 0;
     EACH(reg, &a->written[definition]) {
@@ -178,7 +89,7 @@ static void follow(const struct analysis *a, struct trail *trail, uint32_t defin
 }
 
 // Returns false if the instruction uses the value outright, or may synchronise.
-static bool follow_through(struct analysis *a, struct trail *trail, uint32_t index) {
+static bool follow_through(struct use_analysis *a, struct trail *trail, uint32_t index) {
     const struct ptx_insn *insn = &a->function->insns.items[index];
     size_t uses_here = 0;
     EACH(reg, &a->read[index])
@@ -192,7 +103,7 @@ static bool follow_through(struct analysis *a, struct trail *trail, uint32_t ind
         !is_followed(&trail->followed, &insn->operands[3]))
         vec_push(&a->uses->selections,
                  (struct selection){trail->load, index,
-                                    is_followed(&trail->followed, &insn->operands[1])});
+                                    is_followed(&trail->followed, &insn->operands[1]), 3});
     else if (uses_here)
         follow(a, trail, index);
     EACH(reg, &a->written[index])
@@ -203,7 +114,8 @@ static bool follow_through(struct analysis *a, struct trail *trail, uint32_t ind
 
 // Follows a load's value through arithmetic, as far as the end of its loop or the start of another.
 // Returns whether selections account for all its uses.
-static bool follow_load(struct analysis *a, struct trail *trail, const struct cfg_block *start) {
+static bool follow_load(struct use_analysis *a, struct trail *trail,
+                        const struct cfg_block *start) {
     const struct cfg_block *blocks = a->cfg->blocks.items;
     int32_t loop = start->loop_end != CFG_NONE ? (int32_t)(start - blocks) : start->loop;
     unsigned distance = 0;
@@ -222,7 +134,7 @@ static bool follow_load(struct analysis *a, struct trail *trail, const struct cf
     return !trail->uses_left;
 }
 
-static void find_selections(struct analysis *a, const struct cfg_block *block) {
+static void find_selections(struct use_analysis *a, const struct cfg_block *block) {
     for (uint32_t i = block->first; i < block->end; i++) {
         const struct ptx_insn *insn = &a->function->insns.items[i];
         bool is_shareable = insn->space == SPACE_GENERIC || insn->space == SPACE_GLOBAL ||
@@ -241,26 +153,20 @@ static void find_selections(struct analysis *a, const struct cfg_block *block) {
 void uses_init(struct uses *uses, const struct ptx_function *function, const struct cfg *cfg) {
     size_t insns = function->insns.count, registers = function->registers.count;
     *uses = (struct uses){NEW_ARRAY(bool, registers), NEW_ARRAY(bool, insns), {0}};
-    struct analysis a = {function,
-                         cfg,
-                         uses,
-                         NEW_ARRAY(register_list, insns),
-                         NEW_ARRAY(register_list, insns),
-                         NEW_ARRAY(uint32_t, insns),
-                         NEW_ARRAY(uint32_t, registers)};
-    bool has_volatile = false;
-    for (size_t i = 0; i < insns; i++) {
+    struct use_analysis a = {function,
+                             cfg,
+                             uses,
+                             NEW_ARRAY(register_list, insns),
+                             NEW_ARRAY(register_list, insns),
+                             NEW_ARRAY(uint32_t, insns),
+                             NEW_ARRAY(uint32_t, registers)};
+    for (size_t i = 0; i < insns; i++)
         list_registers(&a, i);
-        has_volatile |= ptx_has(&function->insns.items[i], MOD(VOLATILE));
-    }
     count_reads(&a);
     find_steering(&a);
-    find_guesses(&a);
-    EACH(block, &cfg->blocks) {
+    find_polls(&a);
+    EACH(block, &cfg->blocks)
         find_selections(&a, block);
-        if (has_volatile && block->loop_end != CFG_NONE)
-            find_polls(&a, (int32_t)(block - cfg->blocks.items));
-    }
     for (size_t i = 0; i < insns; i++) {
         vec_deinit(&a.read[i]);
         vec_deinit(&a.written[i]);
