@@ -181,6 +181,13 @@ static void send_notice(const struct fault *fault, const struct site *site) {
     draft_send(&draft);
 }
 
+static bool is_in_cooperative_groups(const struct site *site) {
+    const struct ptx_function *function = site->program->function;
+    const struct ptx_location *location = site->op->insn ? site->op->insn->location : NULL;
+    return strstr(location ? ptx_file_path(function->unit, location->file) ?: "" : function->name,
+                  "cooperative_groups");
+}
+
 static void on_fault(const struct fault *fault) {
     struct warp *warp = fault->warp;
     const struct site *site = warp_site(warp, warp->frame, fault->op);
@@ -191,6 +198,10 @@ static void on_fault(const struct fault *fault) {
                            (struct occurrence){kind_of_fault(fault->kind), site,
                                                .count = count_lanes(fault->lanes), warp->block})) {
         const char *role = describe_fault(&draft, fault, fault->op->size);
+        if (fault->kind == FAULT_TRAP && !warp->launch->is_cooperative &&
+            is_in_cooperative_groups(site))
+            draft.message.finding.advice =
+                "a grid can synchronise only if it was launched with cudaLaunchCooperativeKernel";
         draft_add_lane(&draft, role, role, site, warp, first_lane(fault->lanes));
         draft_add_current_launch(&draft, warp->launch);
         draft_add_history(&draft, fault->object);

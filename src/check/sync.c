@@ -183,8 +183,8 @@ static void on_deadlock(struct block *block) {
                                        "blocks must not wait for later ones";
     else if (polled && object_is_host_visible(polled))
         draft.message.finding.advice =
-            "the host waits for the kernel, or for work behind it, before changing this memory; "
-            "its other threads are given ten seconds";
+            "the host waits for the kernel, or for work behind it, before changing this memory, "
+            "and none of its other threads did so in time";
     else if (polled && timeline_has_other_streams())
         draft.message.finding.advice = "work that would change this memory must be in a stream "
                                        "that does not wait for this one, before the host waits";

@@ -161,3 +161,40 @@ static bool describe() {
     return cudaMalloc(&too_much, p.totalGlobalMem + 1) == cudaErrorMemoryAllocation;
 }
 static const bool describe_is_listed = (cases["describe"] = describe);
+
+namespace box_is_copied_to_a_peer {
+bool run() {
+    Buffer<int> far(4 * 3 * 2, 0);
+    set<<<1, 1>>>(far + (1 * 3 + 2) * 4 + 3, 7);
+    cudaSetDevice(1);
+    Buffer<int> near(2 * 2 * 2, 1);
+    cudaMemcpy3DPeerParms copy = {};
+    copy.srcPtr = make_cudaPitchedPtr(far, 16, 16, 3);
+    copy.srcPos = make_cudaPos(8, 1, 0);
+    copy.dstPtr = make_cudaPitchedPtr(near, 8, 8, 2);
+    copy.dstDevice = 1;
+    copy.extent = make_cudaExtent(8, 2, fixed ? 2 : 3);
+    cudaMemcpy3DPeer(&copy); // expect: api-error
+    return near.at(6) == 0 && near.at(7) == 7;
+}
+} // namespace box_is_copied_to_a_peer
+CASE(box_is_copied_to_a_peer)
+
+namespace batch_of_copies_is_work_in_its_stream {
+__global__ void add(const int *from, int *to) {
+    *to += *from; // expect: race
+}
+bool run() {
+    Buffer<int> two(1, 2), three(1, 3), first(1, 0), second(1, 0);
+    Stream stream, other;
+    void *targets[] = {first.data, second.data};
+    const void *sources[] = {two.data, three.data};
+    size_t sizes[] = {4, 4}, start = 0;
+    cudaMemcpyAttributes how = {cudaMemcpySrcAccessOrderStream};
+    cudaMemcpyBatchAsync(targets, sources, sizes, 2, &how, &start, 1, stream); // expect: race
+    add<<<1, 1, 0, fixed ? stream.handle : other.handle>>>(first, second);
+    cudaDeviceSynchronize();
+    return second.at(0) == 5;
+}
+} // namespace batch_of_copies_is_work_in_its_stream
+CASE(batch_of_copies_is_work_in_its_stream)

@@ -293,3 +293,24 @@ bool run() {
 }
 } // namespace built_with_the_driver
 CASE(built_with_the_driver)
+
+namespace node_attributes_are_kept_and_copied {
+__global__ void idle() {}
+bool run() {
+    cudaGraph_t graph;
+    cudaGraphNode_t first, second;
+    cudaKernelNodeParams kernel = {(void *)idle, 1, 1};
+    cudaKernelNodeAttrValue value = {}, before = {}, after = {};
+    value.cooperative = 1;
+    cudaGraphCreate(&graph, 0);
+    cudaGraphAddKernelNode(&first, graph, nullptr, 0, &kernel);
+    cudaGraphAddKernelNode(&second, graph, nullptr, 0, &kernel);
+    cudaGraphKernelNodeSetAttribute(first, cudaKernelNodeAttributeCooperative, &value);
+    cudaGraphKernelNodeGetAttribute(second, cudaKernelNodeAttributeCooperative, &before);
+    cudaGraphKernelNodeCopyAttributes(second, first);
+    cudaGraphKernelNodeGetAttribute(second, cudaKernelNodeAttributeCooperative, &after);
+    cudaGraphDestroy(graph);
+    return !before.cooperative && after.cooperative;
+}
+} // namespace node_attributes_are_kept_and_copied
+CASE(node_attributes_are_kept_and_copied)

@@ -211,3 +211,15 @@ bool run() {
 }
 } // namespace host_function_waits_for_its_caller
 CASE(host_function_waits_for_its_caller)
+
+namespace slow_thread_opens_the_gate {
+bool run() {
+    Pinned flag(1);
+    host_opens_the_gate::gate<<<1, 1>>>(flag);
+    std::thread opener([&] { sleep(11), flag[0] = 1; });
+    bool has_ended = cudaDeviceSynchronize() == cudaSuccess;
+    opener.join();
+    return has_ended;
+}
+} // namespace slow_thread_opens_the_gate
+static const bool slow_is_listed = (cases["slow"] = slow_thread_opens_the_gate::run); // run once
