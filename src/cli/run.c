@@ -71,7 +71,7 @@ static void judge(struct run *run) {
 }
 
 void run_program(struct run *run) {
-    struct err *err = engine_choose(&run->options->engine);
+    struct err *err = require_room_for_engine() ?: engine_choose(&run->options->engine);
     run->report.on_gpu = run->options->engine.kind == ENGINE_GPU;
     uint64_t memory_kills = count_memory_kills();
     if ((err = err ?: supervise(run)))
