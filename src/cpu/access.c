@@ -1,5 +1,7 @@
 #include "cpu/access.h"
 
+#include "cpu/widened.h"
+
 enum { LARGEST_ACCESS = 32 };
 // Offsets are 32 bits wide, so a huge object is seen through a window that starts on such a step.
 static const uint64_t WINDOW_STEP = UINT64_C(1) << 31;
@@ -162,7 +164,12 @@ void access_each_lane(struct warp *warp, const struct op *op, uint32_t lanes, ui
             struct fault fault = {
                 .lanes = lane_bit(lane), .address = address, .size = size, .effects = effects};
             if (!judge(warp, place, origin, op->space, op->size, &fault)) {
-                add_fault(&request, &pending, &fault);
+                struct access three = {warp, op, .size = (uint8_t)(size / 4 * 3),
+                                       .effects = effects};
+                if (is_only_widened(warp, op, &fault) && join(&three, place, address, lane))
+                    access_perform(&three, transfer);
+                else
+                    add_fault(&request, &pending, &fault);
                 continue;
             }
         }

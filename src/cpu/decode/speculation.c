@@ -1,5 +1,5 @@
-// The compiler hoists loads out of conditions and discards their values with selp. Such a load
-// only notes its address; it counts as a read where a selp keeps its value.
+// The compiler hoists loads out of conditions and discards their values with selp, and or or. Such
+// a load only notes its address; it counts as a read where one of those keeps its value.
 #include "cpu/access.h"
 #include "cpu/decode/decoder.h"
 
@@ -53,12 +53,13 @@ void note_speculation(struct decoder *d, struct op *load) {
 }
 
 void emit_confirmations(struct decoder *d) {
-    for (size_t i = 0; d->insn->opcode == OP_SELP && i < d->uses.selections.count; i++) {
+    bool may_select = d->insn->opcode == OP_SELP || d->insn->types[0] == PTX_PRED;
+    for (size_t i = 0; may_select && i < d->uses.selections.count; i++) {
         const struct selection *selection = &d->uses.selections.items[i];
         struct speculation speculation = d->speculations[i];
         if (selection->selp != insn_index(d) || !speculation.confirm.run)
             continue;
-        value_id predicate = value_of_source(d, &d->insn->operands[3], PTX_PRED);
+        value_id predicate = value_of_source(d, &d->insn->operands[selection->condition], PTX_PRED);
         value_id sources[3] = {speculation.has_loaded,
                                selection->keeps_if_true ? predicate : value_negated(d, predicate)};
         add_source(d, &speculation.confirm,
