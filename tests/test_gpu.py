@@ -117,6 +117,23 @@ def test_both_engines_give_the_same_report():
     assert summary(on_gpu("--checks", "memory", program(), "every_space")) == summary(on_cpu)
 
 
+@pytest.mark.parametrize("mode", MODES)
+def test_both_engines_give_the_same_stacks(mode):
+    def stacks(run):
+        return sorted(str(each["sites"][0]["stack"]) for each in run.findings)
+
+    arguments = ["--checks", "memory", program(mode), "chains_of_calls"]
+    on_cpu = check("--engine", "cpu", *arguments)
+    assert len(on_cpu.findings[0]["sites"][0]["stack"]) == 3
+    assert stacks(on_gpu(*arguments)) == stacks(on_cpu)
+
+
+def test_products_are_not_fused_in_a_debug_build(tmp_path):
+    on_gpu(program("debug", is_fixed=True), "rounding", env={"WARPCHECK_DUMP_PTX": str(tmp_path)})
+    (dump,) = tmp_path.glob("*.ptx")
+    assert re.findall(r"mul[.\w]*\.f32", dump.read_text()) == ["mul.rn.f32"]
+
+
 def test_every_faulty_access_is_counted():
     assert [each["count"] for each in on_gpu(program(), "past_the_end").findings] == [3 * 5]
     # Of the indices from -100 to 155, 64 are sound for each of three kinds of address.

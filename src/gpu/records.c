@@ -11,11 +11,6 @@ struct verdict {
     struct object object; // if the host has no record of it
 };
 
-static const struct code_site *site_in(const struct standin *standin, uint64_t tag) {
-    size_t index = tag % MAX_SITES;
-    return index && index < standin->code.sites.count ? &standin->code.sites.items[index] : NULL;
-}
-
 static enum object_kind kind_of_variable(const struct ptx_variable *variable) {
     switch (variable->space) {
     case SPACE_SHARED: return variable->is_extern ? OBJECT_DYNAMIC_SHARED : OBJECT_SHARED;
@@ -139,16 +134,23 @@ static void judge(const struct standin *standin, const struct code_site *site,
     }
 }
 
-// A tag names a site and the call that led to it. Any calls between that and the kernel are lost.
+static uint32_t path_of(const struct fault_record *record) {
+    return (record->tag >> TAG_SITE_BITS) % MAX_PATHS;
+}
+
 static void add_thread(struct draft *draft, const char *role, const struct standin *standin,
                        const struct code_site *site, const struct fault_record *record) {
     const struct source_map *source = &standin->kernel->instance->module->source;
-    const struct code_site *call = site_in(standin, record->tag >> TAG_SITE_BITS);
+    const struct ptx_function *function = site->function;
+    const struct code_call *call = NULL;
     source_stack stack = {0};
-    source_frames(source, site->function, site->insn, &stack);
-    if (call)
-        source_frames(source, call->function, call->insn, &stack);
-    if (call && !call->function->is_kernel)
+    source_frames(source, function, site->insn, &stack);
+    for (uint32_t path = path_of(record); (call = call_on_path(&standin->code, function, path));
+         path -= call->first_path) {
+        function = call->caller;
+        source_frames(source, function, call->insn, &stack);
+    }
+    if (!function->is_kernel)
         vec_push(&stack, (struct source_frame){standin->kernel->name});
     struct finding_site *added = draft_add_frames(draft, role, role, &stack);
     vec_deinit(&stack);
@@ -165,7 +167,9 @@ struct occurrence report_record(const struct standin *standin, size_t index) {
     struct verdict verdict = {0};
     struct draft draft;
     judge(standin, site, record, &verdict);
-    struct occurrence occurrence = {kind_of_fault(verdict.fault.kind), site->insn, .count = 1};
+    struct occurrence occurrence = {kind_of_fault(verdict.fault.kind), site->insn,
+                                    site->function->is_kernel ? NULL : standin->kernel,
+                                    path_of(record), 1};
     if (!draft_begin(&draft, occurrence))
         return occurrence;
     if (site->kind == SITE_ASSERT)

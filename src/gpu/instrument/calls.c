@@ -119,11 +119,12 @@ static enum site_kind name_callee(struct rewriter *r, const struct ptx_operand *
 void put_call(struct rewriter *r, const struct ptx_insn *insn) {
     struct text name = {0};
     enum site_kind kind = name_callee(r, &insn->operands[1], &name);
-    uint64_t site = add_site(r, (struct code_site){kind, .insn = insn});
     put_context(r);
     if (kind == SITE_CALL)
-        line(r, "and.b64 %%wc_tag, %%wc_tag, %#lx;", UINT64_MAX << TAG_LAUNCH_SHIFT);
-    line(r, "or.b64 %%wc_tag, %%wc_tag, %#lx;", kind == SITE_CALL ? site << TAG_SITE_BITS : site);
+        put_path_step(r, insn);
+    else
+        line(r, "or.b64 %%wc_tag, %%wc_tag, %u;",
+             add_site(r, (struct code_site){kind, .insn = insn}));
     line(r, "{\n.param .b64 __wc_in0;\nst.param.b64 [__wc_in0], %%wc_table;\n"
             ".param .b64 __wc_in1;\nst.param.b64 [__wc_in1], %%wc_tag;");
     put_call_text(r, insn, text_string(&name));

@@ -167,6 +167,7 @@ struct err *instrument_kernel(const struct source_map *source, const struct ptx_
     *code = (struct checked_code){0};
     vec_push(&code->sites, (struct code_site){0});
     find_functions(&job);
+    number_paths(&job);
     size_t accesses = count_accesses(&job);
     code->uses_full_calls = options.uses_full_calls || (accesses > MAX_LIGHT_CALL_ACCESSES &&
                                                         accesses <= MAX_COMPACT_ACCESSES);
@@ -193,6 +194,7 @@ struct err *instrument_kernel(const struct source_map *source, const struct ptx_
     text_deinit(&functions);
     vec_deinit(&job.functions);
     vec_deinit(&job.targets);
+    map_deinit(&job.path_steps);
     if (job.err)
         checked_code_deinit(code);
     return job.err;
@@ -201,6 +203,7 @@ struct err *instrument_kernel(const struct source_map *source, const struct ptx_
 void checked_code_deinit(struct checked_code *code) {
     text_deinit(&code->text);
     vec_deinit(&code->sites);
+    vec_deinit(&code->calls);
     vec_deinit(&code->roots);
     vec_deinit(&code->limits);
     vec_deinit(&code->symbols);

@@ -30,6 +30,13 @@ struct code_site {
     struct site_object object;
 };
 
+// The callee's paths from `first_path` on are the caller's, followed by this call.
+struct code_call {
+    const struct ptx_function *caller, *callee;
+    const struct ptx_insn *insn;
+    uint32_t first_path, path_count;
+};
+
 // Eight bytes of the kernel's parameters that it uses as a pointer.
 struct root {
     uint32_t parameter, offset;
@@ -58,6 +65,7 @@ struct code_symbol {
 struct checked_code {
     struct text text;
     VEC(struct code_site) sites; // the first is unused
+    VEC(struct code_call) calls;
     VEC(struct root) roots;
     VEC(struct limit) limits;
     uint32_t word_count;
@@ -83,6 +91,9 @@ struct instrument_options {
 
 struct err *instrument_kernel(const struct source_map *source, const struct ptx_function *kernel,
                               struct instrument_options options, struct checked_code *code);
+// The last call on one of a function's paths. NULL for the kernel, or if the rest is lost.
+const struct code_call *call_on_path(const struct checked_code *code,
+                                     const struct ptx_function *function, uint32_t path);
 // Sets a limit's words for one launch.
 void limit_fill(const struct limit *limit, uint64_t pointer, struct bounds bounds, uint64_t *words);
 void checked_code_deinit(struct checked_code *code);

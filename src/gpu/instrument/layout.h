@@ -21,8 +21,12 @@ struct launch_extra {
     uint64_t words[MAX_EXTRA_WORDS]; // as many as its roots and limits need
 };
 
-// A tag holds the launch's number, the site that called the current function, and a site in it.
-enum { TAG_SITE_BITS = 20, TAG_LAUNCH_SHIFT = 2 * TAG_SITE_BITS, MAX_SITES = 1 << TAG_SITE_BITS };
+// A tag holds the launch's number, the path of calls to the current function, and a site in it.
+enum {
+    TAG_SITE_BITS = 20,
+    TAG_LAUNCH_SHIFT = 2 * TAG_SITE_BITS,
+};
+enum { MAX_SITES = 1 << TAG_SITE_BITS, MAX_PATHS = MAX_SITES };
 
 enum { TABLE_HINTS = 8192, HINT_SHIFT = 9, HINT_PAGE_SHIFT = 21, HINT_PAGE_FACTOR = 37 };
 

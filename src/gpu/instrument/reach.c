@@ -9,6 +9,7 @@ enum visit { UNSEEN, ON_THE_WAY, DONE };
 struct walk {
     struct job *job;
     uint8_t *visits; // by function
+    VEC(const struct ptx_function *) finished;
 };
 
 static void add_target(struct job *job, const struct ptx_symbol *symbol) {
@@ -57,7 +58,6 @@ static void visit(struct walk *walk, const struct ptx_function *function) {
     if (walk->visits[function->index] != UNSEEN || !function->has_body)
         return;
     walk->visits[function->index] = ON_THE_WAY;
-    vec_push(&job->functions, function);
     EACH(insn, &function->insns) {
         const struct ptx_operand *callee = insn->opcode == OP_CALL ? &insn->operands[1] : NULL;
         job->sees_convergence |= insn->opcode == OP_ACTIVEMASK;
@@ -67,11 +67,15 @@ static void visit(struct walk *walk, const struct ptx_function *function) {
             visit(walk, callee->symbol->function);
     }
     walk->visits[function->index] = DONE;
+    vec_push(&walk->finished, function);
 }
 
 void find_functions(struct job *job) {
     struct walk walk = {job, NEW_ARRAY(uint8_t, job->source->module->functions.count)};
     visit(&walk, job->kernel);
+    while (walk.finished.count)
+        vec_push(&job->functions, vec_pop(&walk.finished));
+    vec_deinit(&walk.finished);
     free(walk.visits);
 }
 

@@ -24,7 +24,9 @@ struct job {
     size_t word_limit;
     enum form form;
     bool sees_convergence;
-    VEC(const struct ptx_function *) functions, targets; // reached; of calls through a pointer
+    VEC(const struct ptx_function *) functions; // that it reaches, callers first
+    VEC(const struct ptx_function *) targets;   // of calls through a pointer
+    struct map path_steps;                      // by call
     uint32_t label_count, matrix_checks;
     struct err *err;
 };
@@ -68,6 +70,10 @@ struct rewriter {
 
 // reach.c
 void find_functions(struct job *job);
+
+// paths.c
+void number_paths(struct job *job);
+void put_path_step(struct rewriter *r, const struct ptx_insn *call); // updates %wc_tag
 
 // convergence.c: the lanes that are together at the first are together after the second.
 void put_parting(struct rewriter *r);

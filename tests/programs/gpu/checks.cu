@@ -287,6 +287,28 @@ bool run() {
 } // namespace calls
 CASE(calls)
 
+namespace chains_of_calls {
+__device__ __noinline__ void store(int *cell) {
+    *cell = 1; // expect: out-of-bounds
+}
+__device__ __noinline__ void store_two(int *cells, int first, int second) {
+    store(cells + first);
+    store(cells + second);
+}
+__global__ void fill(int *cells, int a, int b, int c, int d) {
+    store_two(cells, a, b);
+    store_two(cells, c, d);
+}
+bool run() {
+    Buffer<int> cells(4, 0);
+    fill<<<1, 1>>>(cells, 0, fixed ? 1 : 4, 2, 3);
+    cudaDeviceSynchronize();
+    fill<<<1, 1>>>(cells, 0, 1, fixed ? 2 : 5, 3);
+    return cells.at(1) == 1;
+}
+} // namespace chains_of_calls
+CASE(chains_of_calls)
+
 namespace asynchronous_copy {
 #define COPY "cp.async.ca.shared.global [%0], [%1], 4, %2;"
 __global__ void stage(const int *in, int count, int *out) {
@@ -343,6 +365,22 @@ bool run() {
 }
 } // namespace very_many_accesses
 CASE(very_many_accesses)
+
+namespace rounding {
+__global__ void residue(float x, float square, float *out) {
+    *out = x * x - square;
+}
+bool run() {
+    Buffer<float> out(1);
+    residue<<<1, 1>>>(1 + 0x1p-13f, 1 + 0x1p-12f, out);
+#ifdef __CUDACC_DEBUG__
+    return out.at(0) == 0;
+#else
+    return out.at(0) == 0 || out.at(0) == 0x1p-26f;
+#endif
+}
+} // namespace rounding
+CASE(rounding)
 
 namespace large_launch {
 __global__ void __launch_bounds__(1024) reverse(int *out) {
