@@ -53,12 +53,17 @@ static bool may_be_our_ignorance(const struct fault *fault) {
            fault->kind == FAULT_BAD_FREE || (fault->text && fault->kind < FAULT_ASSERT);
 }
 
-// The GPU cannot tell one local or shared variable from the next through a pointer that was passed
-// around, nor whether a local's function has returned. Nor does it check a barrier in memory, whose
-// accesses cannot be skipped. It will report any other fault itself.
+// The GPU does not see what printf reads, and could not skip an access to a barrier in memory.
+static bool is_never_instrumented(const struct fault *fault) {
+    const struct ptx_insn *insn = fault->op->insn;
+    return insn && (fault->kind == FAULT_OUTSIDE || fault->kind == FAULT_FREED) &&
+           (insn->opcode == OP_CALL || starts_with(insn->text, "mbarrier."));
+}
+
+// Nor can it tell one local or shared variable from the next through a pointer that was passed
+// around, or whether a local's function has returned. It will report any other fault itself.
 static bool is_beyond_gpu(const struct fault *fault) {
-    const struct ptx_insn *insn = fault->op ? fault->op->insn : NULL;
-    return fault->kind == FAULT_RETURNED || (insn && starts_with(insn->text, "mbarrier.")) ||
+    return is_never_instrumented(fault) || fault->kind == FAULT_RETURNED ||
            (fault->kind == FAULT_OUTSIDE && !object_is_global(fault->object) &&
             !(fault->op->flags & OP_UNIFORM_ORIGIN));
 }

@@ -8,7 +8,7 @@ enum { MAX_FRUGAL_ACCESSES = 128, MAX_COMPACT_ACCESSES = 768, MAX_MATRIX_CHECKS 
 enum { MAX_LIGHT_CALL_ACCESSES = 512 }; // past which a first try would most likely be wasted
 enum { OLDEST_VERSION = 78, OLDEST_ARCHITECTURE = 70 }; // that support.ptx can be written in
 
-extern const char support_ptx[], heap_ptx[];
+extern const char support_ptx[], lookup_ptx[], heap_ptx[];
 
 static void put_matrix_access(struct rewriter *r, const struct ptx_insn *insn) {
     if (r->job->form != FORM_ENDS && r->job->matrix_checks++ < MAX_MATRIX_CHECKS) {
@@ -187,7 +187,7 @@ struct err *instrument_kernel(const struct source_map *source, const struct ptx_
     text_printf(out, ".visible .const .align 8 .b64 " SETTINGS_NAME "[%zu];\n",
                 SETTING_COUNT + code->symbols.count);
     put_shared_variables(&job, out);
-    text_printf(out, "%s%s%s", support_ptx, code->uses_heap ? heap_ptx : "",
+    text_printf(out, "%s%s%s%s", support_ptx, lookup_ptx, code->uses_heap ? heap_ptx : "",
                 text_string(&functions));
     if (code->uses_full_calls)
         text_add(out, ".global .u64 __wc_taken[2] = {__wc_report, __wc_check};\n");

@@ -1,4 +1,4 @@
-// layout.h: the data that instrumented code shares with the host. support.ptx and heap.ptx use
+// layout.h: the data that instrumented code shares with the host. The .ptx files use
 // these offsets too.
 #pragma once
 

@@ -134,7 +134,8 @@ bool is_provably_sound(struct rewriter *r, const struct use *use);
 // calls.c
 uint32_t add_site(struct rewriter *r, struct code_site site);
 void put_context(struct rewriter *r); // sets %wc_table and %wc_tag
-// Calls a function of support.ptx with 64-bit arguments, which end in NULL. The same for results.
+// Calls a function of the .ptx files with 64-bit arguments, which end in NULL. The same for
+// results.
 void put_support_call(struct rewriter *r, const char *name, const char *const *arguments,
                       const char *const *results);
 void put_call(struct rewriter *r, const struct ptx_insn *insn);

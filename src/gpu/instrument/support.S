@@ -9,6 +9,7 @@
 
     .section .rodata
     embed support_ptx, "support.ptx"
+    embed lookup_ptx, "lookup.ptx"
     embed heap_ptx, "heap.ptx"
 
     .section .note.GNU-stack, "", @progbits
