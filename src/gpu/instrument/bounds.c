@@ -59,7 +59,7 @@ static int root_of(struct rewriter *r, const struct ptx_insn *insn, int32_t reg)
     struct root root = {0, (uint32_t)insn->operands[1].value};
     while (r->function->parameters.items[root.parameter] != parameter)
         root.parameter++;
-    for (const struct ptx_operand *result = results_of(insn).items;
+    for (const struct ptx_operand *result = ptx_results(insn).items;
          result->kind != OPERAND_REGISTER || result->reg != reg; result++)
         root.offset += sizeof(uint64_t);
     struct checked_code *code = r->job->code;
@@ -97,20 +97,6 @@ static bool may_poll(const struct use *use) {
            (use->writes || ptx_has(use->insn, MOD_RANGE(VOLATILE, MMIO)));
 }
 
-static void find_definitions(struct rewriter *r) {
-    bool *is_set = NEW_ARRAY(bool, r->function->registers.count);
-    EACH(insn, &r->function->insns) {
-        struct ptx_operand_list results = results_of(insn);
-        EACH(result, &results) {
-            if (result->kind != OPERAND_REGISTER)
-                continue;
-            r->definition[result->reg] = is_set[result->reg] ? NULL : insn;
-            is_set[result->reg] = true;
-        }
-    }
-    free(is_set);
-}
-
 static struct origin_step step_of(const struct rewriter *r, const struct ptx_insn *insn,
                                   int32_t reg) {
     if (insn->opcode != OP_UNKNOWN)
@@ -123,7 +109,7 @@ static bool needs_update(const struct rewriter *r, const struct ptx_operand *res
 }
 
 void bounds_analyse(struct rewriter *r) {
-    find_definitions(r);
+    ptx_find_definitions(r->function, r->definition);
     EACH(insn, &r->function->insns) {
         struct use uses[MAX_USES];
         for (size_t i = 0, count = find_checked_uses(r, insn, uses); i < count; i++) {
@@ -138,7 +124,7 @@ void bounds_analyse(struct rewriter *r) {
         changed = false;
         for (size_t i = r->function->insns.count; i--;) {
             const struct ptx_insn *insn = &r->function->insns.items[i];
-            struct ptx_operand_list results = results_of(insn);
+            struct ptx_operand_list results = ptx_results(insn);
             EACH(result, &results) {
                 if (!needs_update(r, result))
                     continue;
@@ -151,7 +137,7 @@ void bounds_analyse(struct rewriter *r) {
 }
 
 bool needs_lookup(struct rewriter *r, const struct ptx_insn *insn) {
-    struct ptx_operand_list results = results_of(insn);
+    struct ptx_operand_list results = ptx_results(insn);
     EACH(result, &results)
         if (needs_update(r, result) && step_of(r, insn, result->reg).rule == RULE_SELF &&
             !depot_piece_taken(&r->depot, insn) && root_of(r, insn, result->reg) == NO_ROOT)
@@ -249,7 +235,7 @@ static void put_choice(struct rewriter *r, const struct ptx_insn *insn, struct o
 }
 
 void put_bounds_update(struct rewriter *r, const struct ptx_insn *insn) {
-    struct ptx_operand_list results = results_of(insn);
+    struct ptx_operand_list results = ptx_results(insn);
     EACH(result, &results) {
         if (!needs_update(r, result))
             continue;

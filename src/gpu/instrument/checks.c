@@ -273,7 +273,7 @@ static bool reads_register(const struct ptx_insn *insn, int32_t reg) {
 // A register that is only ever set under a predicate seems to the assembler to be live from the
 // kernel's start. So the zeros come first, and with no more than the instruction's own guard.
 void put_skippable_insn(struct rewriter *r, const struct ptx_insn *insn) {
-    struct ptx_operand_list results = results_of(insn);
+    struct ptx_operand_list results = ptx_results(insn);
     EACH(result, &results) {
         unsigned bits = result->kind == OPERAND_REGISTER ? register_bits(r, result->reg) : 0;
         if (bits < 16 || bits > 64)

@@ -8,20 +8,12 @@
 
 enum { MAX_DISTANCE = 128, MAX_SCALE = 1 << 20, MAX_STEPS = 64 };
 
-static bool sets(const struct ptx_insn *insn, int32_t reg) {
-    struct ptx_operand_list results = results_of(insn);
-    EACH(result, &results)
-        if (result->kind == OPERAND_REGISTER && result->reg == reg)
-            return true;
-    return false;
-}
-
 // The latest instruction before `user` that sets the register, if no label comes between them.
 static const struct ptx_insn *set_nearby(const struct rewriter *r, const struct ptx_insn *user,
                                          int32_t reg) {
     for (const struct ptx_insn *insn = user;
          insn > r->function->insns.items && user - insn < MAX_DISTANCE && follows_directly(insn);)
-        if (sets(--insn, reg))
+        if (ptx_sets(--insn, reg))
             return insn;
     return NULL;
 }
@@ -82,7 +74,8 @@ static bool is_unchanged(const struct rewriter *r, int32_t reg, const struct ptx
                          const struct ptx_insn *to) {
     if (r->definition[reg])
         return r->definition[reg] < from;
-    for (; from < to && to - from < MAX_DISTANCE && !sets(from, reg) && follows_directly(from + 1);)
+    for (; from < to && to - from < MAX_DISTANCE && !ptx_sets(from, reg) &&
+           follows_directly(from + 1);)
         from++;
     return from == to;
 }

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "gpu/instrument/instrument.h"
+#include "ptx/definitions.h"
 #include "ptx/origin.h"
 
 // The assembler takes some ten milliseconds for each access that has a check of its own, and far
@@ -106,7 +107,6 @@ size_t find_uses(const struct ptx_insn *insn, struct use uses[MAX_USES]);
 size_t find_checked_uses(struct rewriter *r, const struct ptx_insn *insn,
                          struct use uses[MAX_USES]);
 bool is_passed_through(const struct ptx_insn *insn);
-struct ptx_operand_list results_of(const struct ptx_insn *insn);
 
 // bounds.c: keeps each pointer's bounds beside it.
 void bounds_analyse(struct rewriter *r);

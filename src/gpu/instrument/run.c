@@ -53,14 +53,14 @@ static unsigned touch_guard(struct run *run, const struct ptx_insn *insn, unsign
 
 static unsigned touch_sources(struct run *run, const struct ptx_insn *insn, unsigned mark) {
     unsigned found = touch_guard(run, insn, mark);
-    for (unsigned i = results_of(insn).count != 0; i < insn->operand_count; i++)
+    for (unsigned i = ptx_results(insn).count != 0; i < insn->operand_count; i++)
         found |= touch(run, &insn->operands[i], mark);
     return found;
 }
 
 static unsigned touch_results(struct run *run, const struct ptx_insn *insn, unsigned mark) {
     unsigned found = 0;
-    struct ptx_operand_list results = results_of(insn);
+    struct ptx_operand_list results = ptx_results(insn);
     EACH(result, &results) {
         if (result->kind != OPERAND_REGISTER)
             continue;

@@ -148,10 +148,3 @@ bool is_passed_through(const struct ptx_insn *insn) {
             return !find_uses(insn, uses);
     return false;
 }
-
-struct ptx_operand_list results_of(const struct ptx_insn *insn) {
-    bool has_results = insn->opcode == OP_UNKNOWN
-                           ? insn->operand_count && !insn->operands[0].is_address
-                           : ptx_operand_role(insn, 0) == 'd';
-    return has_results ? ptx_items(&insn->operands[0]) : (struct ptx_operand_list){0};
-}
