@@ -23,7 +23,7 @@ static struct {
     bool is_for_debugger;
     VEC(struct mirror *) open;
     const char *_Atomic problem;
-} current = {PTHREAD_MUTEX_INITIALIZER};
+} current = {PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP};
 
 static void mark_unwritten(struct object *object, const struct allocation *allocation) {
     if (!is_checking(CHECK_BIT(UNINIT)) || !allocation_has_unwritten(allocation))
@@ -55,45 +55,6 @@ static void give_storage(struct mirror *mirror) {
     }
 }
 
-// Host-visible memory becomes plain, so that the checkers leave its pages alone.
-static void open_mirror(struct mirror *mirror, const struct allocation *allocation) {
-    struct object *object = &mirror->object;
-    *object = allocation->object;
-    mirror->owns_data = false;
-    mirror->is_in_place = current.is_for_debugger && object_is_host_visible(object);
-    mirror->is_shared = allocation->source == SOURCE_IMPORT || allocation->is_exported ||
-                        is_on_another_device(allocation);
-    mirror->pieces = sparse_alloc(piece_count(object) * sizeof *mirror->pieces);
-    if (object_is_host_visible(object))
-        object->kind = object->name ? OBJECT_VARIABLE : OBJECT_DEVICE;
-    if (!object->is_freed)
-        give_storage(mirror);
-    if (object->data)
-        mark_unwritten(object, allocation);
-    vec_push(&current.open, mirror);
-    mirror->is_open = true;
-}
-
-static struct object *find(uint64_t address) {
-    struct allocation *allocation = current.context ? allocation_at(address) : NULL;
-    if (!allocation)
-        return NULL;
-    struct mirror *mirror = __atomic_load_n(&allocation->mirror, __ATOMIC_ACQUIRE);
-    if (mirror && mirror->is_open)
-        return &mirror->object;
-    pthread_mutex_lock(&current.lock);
-    mirror = allocation->mirror ?: NEW(struct mirror);
-    if (!mirror->is_open)
-        open_mirror(mirror, allocation);
-    __atomic_store_n(&allocation->mirror, mirror, __ATOMIC_RELEASE);
-    pthread_mutex_unlock(&current.lock);
-    return &mirror->object;
-}
-
-void mirror_install(void) {
-    memory_use_mirror(find);
-}
-
 static size_t piece_size(const struct object *object, uint64_t piece) {
     return MIN(PIECE_BYTES, object->size - piece * PIECE_BYTES);
 }
@@ -118,6 +79,48 @@ static void fetch_piece(struct mirror *mirror, uint64_t index) {
     }
     piece->is_fetched = true;
     pthread_mutex_unlock(&current.lock);
+}
+
+// Host-visible memory becomes plain, so that the checkers leave its pages alone.
+static void open_mirror(struct mirror *mirror, const struct allocation *allocation) {
+    struct object *object = &mirror->object;
+    *object = allocation->object;
+    mirror->owns_data = false;
+    mirror->is_in_place = current.is_for_debugger && object_is_host_visible(object);
+    mirror->is_shared = allocation->source == SOURCE_IMPORT || allocation->is_exported ||
+                        is_on_another_device(allocation);
+    mirror->pieces = sparse_alloc(piece_count(object) * sizeof *mirror->pieces);
+    if (object_is_host_visible(object))
+        object->kind = object->name ? OBJECT_VARIABLE : OBJECT_DEVICE;
+    if (!object->is_freed)
+        give_storage(mirror);
+    if (object->data)
+        mark_unwritten(object, allocation);
+    // The engine reads a string literal without making an access.
+    if (object->data && object->name && object->size)
+        fetch_piece(mirror, 0);
+    vec_push(&current.open, mirror);
+    mirror->is_open = true;
+}
+
+static struct object *find(uint64_t address) {
+    struct allocation *allocation = current.context ? allocation_at(address) : NULL;
+    if (!allocation)
+        return NULL;
+    struct mirror *mirror = __atomic_load_n(&allocation->mirror, __ATOMIC_ACQUIRE);
+    if (mirror && mirror->is_open)
+        return &mirror->object;
+    pthread_mutex_lock(&current.lock);
+    mirror = allocation->mirror ?: NEW(struct mirror);
+    if (!mirror->is_open)
+        open_mirror(mirror, allocation);
+    __atomic_store_n(&allocation->mirror, mirror, __ATOMIC_RELEASE);
+    pthread_mutex_unlock(&current.lock);
+    return &mirror->object;
+}
+
+void mirror_install(void) {
+    memory_use_mirror(find);
 }
 
 static bool is_worth_showing(const struct allocation *allocation) {

@@ -476,6 +476,21 @@ bool run() {
 } // namespace unwritten
 CASE(unwritten)
 
+namespace printed_string {
+__global__ void show(const char *text, const int *count) {
+    printf("%s\n", text);   // expect: out-of-bounds
+    printf("%d\n", *count); // expect: uninit
+}
+bool run() {
+    Buffer<char> text(4, fixed ? 0 : 'a');
+    Buffer<int> count(1);
+    cudaMemset(count, 0, fixed * sizeof(int));
+    show<<<1, 1>>>(text, count);
+    return true;
+}
+} // namespace printed_string
+CASE(printed_string)
+
 namespace debugged {
 __global__ void add_one(int *values) {
     values[threadIdx.x] += 1;

@@ -211,18 +211,6 @@ bool run() {
 } // namespace barrier_in_memory
 CASE(barrier_in_memory)
 
-namespace printed_string {
-__global__ void show(const char *text) {
-    printf("%s\n", text); // expect: out-of-bounds
-}
-bool run() {
-    Buffer<char> text(4, fixed ? 0 : 'a');
-    show<<<1, 1>>>(text);
-    return true;
-}
-} // namespace printed_string
-CASE(printed_string)
-
 namespace padding_is_bounded {
 bool run() {
     size_t free_bytes, total_bytes;
