@@ -24,15 +24,15 @@ static uint64_t updated(const struct access *access, uint64_t old, uint64_t b, u
     }
 }
 
-static uint64_t read_cell(const uint8_t *cell, unsigned size) {
+static inline uint64_t read_cell(const uint8_t *cell, unsigned size) {
     if (size == 4)
         return __atomic_load_n((const uint32_t *)cell, __ATOMIC_ACQUIRE);
     return size == 8 ? __atomic_load_n((const uint64_t *)cell, __ATOMIC_ACQUIRE)
                      : __atomic_load_n((const uint16_t *)cell, __ATOMIC_ACQUIRE);
 }
 
-static bool replace_cell(uint8_t *cell, unsigned size, uint64_t old, uint64_t value,
-                         bool is_contended) {
+static inline bool replace_cell(uint8_t *cell, unsigned size, uint64_t old, uint64_t value,
+                                bool is_contended) {
     if (!is_contended) {
         memcpy(cell, &value, size);
         return true;
@@ -44,13 +44,17 @@ static bool replace_cell(uint8_t *cell, unsigned size, uint64_t old, uint64_t va
                : __sync_bool_compare_and_swap((uint16_t *)cell, (uint16_t)old, (uint16_t)value);
 }
 
-// The usual case, a counter, without the cost of the general one.
+static uint32_t *row_for_old_words(const struct access *access) {
+    const struct op *op = access->op;
+    return (uint32_t *)(op->result_count ? access->warp->rows + op->results[0]
+                                         : access->warp->scratch);
+}
+
+// The usual cases, counters and sums, without the cost of the general one.
 static bool add_words(const struct access *access, bool is_contended) {
     const struct op *op = access->op;
     const uint32_t *addends = (const uint32_t *)(access->warp->rows + op->sources[SOURCE_VALUES]);
-    uint32_t *olds = (uint32_t *)(op->result_count ? access->warp->rows + op->results[0]
-                                                   : access->warp->scratch),
-             any = 0;
+    uint32_t *olds = row_for_old_words(access), any = 0;
     EACH_BIT(lane, access->lanes) {
         uint32_t *cell = (uint32_t *)(access->data + access->offsets[lane]), addend = addends[lane];
         any |= addend;
@@ -58,6 +62,24 @@ static bool add_words(const struct access *access, bool is_contended) {
                                   : (*cell += addend) - addend;
     }
     return any;
+}
+
+static bool add_floats(const struct access *access, bool is_contended) {
+    const struct op *op = access->op;
+    const uint32_t *addends = (const uint32_t *)(access->warp->rows + op->sources[SOURCE_VALUES]);
+    uint32_t *olds = row_for_old_words(access), changes = 0;
+    bool is_global = object_is_global(access->object);
+    EACH_BIT(lane, access->lanes) {
+        uint8_t *cell = access->data + access->offsets[lane];
+        uint32_t old = 0, sum = 0;
+        do {
+            old = (uint32_t)read_cell(cell, sizeof old);
+            sum = (uint32_t)float_atomic_add(PTX_F32, old, addends[lane], is_global);
+        } while (sum != old && !replace_cell(cell, sizeof old, old, sum, is_contended));
+        changes |= sum ^ old;
+        olds[lane] = old;
+    }
+    return changes;
 }
 
 static bool update_cells(const struct access *access, bool is_contended) {
@@ -98,7 +120,8 @@ void transfer_atomic(const struct access *access) {
         is_global && (warp->launch->is_parallel || object_is_host_visible(access->object));
     bool is_counter =
         ptx_has(insn, MOD(ADD)) && (insn->types[0] == PTX_U32 || insn->types[0] == PTX_S32);
-    if (is_counter ? add_words(access, is_contended) : update_cells(access, is_contended))
+    bool is_sum = ptx_has(insn, MOD(ADD)) && insn->types[0] == PTX_F32;
+    if ((is_counter ? add_words : is_sum ? add_floats : update_cells)(access, is_contended))
         warp->block->wrote_global |= is_global;
     else
         warp_note_poll(warp, access->op, address);

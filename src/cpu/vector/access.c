@@ -149,6 +149,9 @@ INLINE void store_local(const struct access *access, bool is_uniform) {
     }
 }
 
+#define FORM(element_size, width, extends_sign) \
+    ((element_size) << 8 | (width) << 1 | (extends_sign))
+
 // Loads element `i` of each lane, held in memory as `stored` and in its register as `kept`.
 // clang-format off
 #define GATHER(stored, kept) \
@@ -195,20 +198,20 @@ INLINE void load(const struct access *access) {
         return;
     }
     for (unsigned i = 0; i < op->result_count; i++) {
-        bool is_plain_narrow = op->result_widths[i] == WIDTH_32 && !(op->flags & OP_SIGN_EXTENDS);
-        if (op->element_size == 4 && op->result_widths[i] == WIDTH_32) {
-            GATHER(uint32_t, uint32_t);
-        } else if (op->element_size == 8) {
-            GATHER(uint64_t, uint64_t);
-        } else if (op->element_size == 2 && is_plain_narrow) {
-            GATHER(uint16_t, uint32_t);
-        } else if (op->element_size == 1 && is_plain_narrow) {
-            GATHER(uint8_t, uint32_t);
-        } else if (op->element_size == 4 && (op->flags & OP_SIGN_EXTENDS)) {
-            GATHER(int32_t, int64_t);
-        } else {
-            transfer_load(access);
-            return;
+        bool extends = (op->flags & OP_SIGN_EXTENDS) && op->element_size < op->result_widths[i];
+        switch (FORM(op->element_size, op->result_widths[i], extends)) {
+        case FORM(1, WIDTH_32, false): GATHER(uint8_t, uint32_t); break;
+        case FORM(1, WIDTH_32, true):
+            GATHER(int8_t, int32_t);
+            break; // NOLINT(*-signed-char-misuse)
+        case FORM(2, WIDTH_32, false): GATHER(uint16_t, uint32_t); break;
+        case FORM(2, WIDTH_32, true): GATHER(int16_t, int32_t); break;
+        case FORM(4, WIDTH_32, false): GATHER(uint32_t, uint32_t); break;
+        case FORM(1, WIDTH_64, false): GATHER(uint8_t, uint64_t); break;
+        case FORM(4, WIDTH_64, false): GATHER(uint32_t, uint64_t); break;
+        case FORM(4, WIDTH_64, true): GATHER(int32_t, int64_t); break;
+        case FORM(8, WIDTH_64, false): GATHER(uint64_t, uint64_t); break;
+        default: transfer_load(access); return;
         }
     }
 }
@@ -225,18 +228,14 @@ INLINE void store(const struct access *access) {
         return;
     }
     for (unsigned i = 0; i < op->source_count - (unsigned)SOURCE_VALUES; i++) {
-        bool is_narrow = op->source_widths[SOURCE_VALUES + i] == WIDTH_32;
-        if (op->element_size == 4 && is_narrow) {
-            SCATTER(uint32_t, uint32_t);
-        } else if (op->element_size == 8) {
-            SCATTER(uint64_t, uint64_t);
-        } else if (op->element_size == 2 && is_narrow) {
-            SCATTER(uint16_t, uint32_t);
-        } else if (op->element_size == 1 && is_narrow) {
-            SCATTER(uint8_t, uint32_t);
-        } else {
-            transfer_store(access);
-            return;
+        switch (FORM(op->element_size, op->source_widths[SOURCE_VALUES + i], false)) {
+        case FORM(1, WIDTH_32, false): SCATTER(uint8_t, uint32_t); break;
+        case FORM(2, WIDTH_32, false): SCATTER(uint16_t, uint32_t); break;
+        case FORM(4, WIDTH_32, false): SCATTER(uint32_t, uint32_t); break;
+        case FORM(1, WIDTH_64, false): SCATTER(uint8_t, uint64_t); break;
+        case FORM(4, WIDTH_64, false): SCATTER(uint32_t, uint64_t); break;
+        case FORM(8, WIDTH_64, false): SCATTER(uint64_t, uint64_t); break;
+        default: transfer_store(access); return;
         }
     }
 }
