@@ -5,7 +5,7 @@
 // A claim is a thread's number and then one of these.
 enum { READ, WRITTEN, READ_BY_SEVERAL, STATE_BITS = 2, STATE_MASK = 3 };
 enum { CONFLICT = 0, LAST_THREAD = (1 << (32 - STATE_BITS)) - 1 - WARP_SIZE };
-enum { LINE_GRAINS = 32, LARGEST_GRAIN = 4, HALF_WARP = WARP_SIZE / 2 };
+enum { LINE_GRAINS = 32, LARGEST_GRAIN = 4, HALF_WARP = WARP_SIZE / 2, FAR_APART = 8 << 10 };
 
 // A line is the claim on its first grain, and then its spread: each 2^spread grains belong to the
 // next thread. An expanded line has a claim for each grain instead.
@@ -182,9 +182,16 @@ static __attribute__((noinline)) bool take_lanes(struct claimant c, const struct
         release_line(&c);
         return is_clear;
     }
+    const uint32_t *offsets = access->offsets;
+    if (access->lanes == ALL_LANES && offsets[WARP_SIZE - 1] - offsets[0] > FAR_APART)
+        EACH_LANE(lane) {
+            __builtin_prefetch(&grains[(start + offsets[lane]) >> shift], 1);
+            __builtin_prefetch(
+                (void *)&c.claims->lines[((start + offsets[lane]) >> shift) / LINE_GRAINS], 1);
+        }
     // Two lanes say all that there is to say of one address.
     EACH_BIT(lane, access->is_uniform ? 3 : access->lanes) {
-        uint64_t at = start + access->offsets[lane];
+        uint64_t at = start + offsets[lane];
         for (uint64_t grain = at >> shift; grain <= (at + span) >> shift; grain++) {
             hold_line(&c, grain / LINE_GRAINS);
             is_clear &= take_grain(&grains[grain], claim + (lane << STATE_BITS), c.oldest);

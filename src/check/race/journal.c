@@ -16,6 +16,7 @@ enum { COSTLY_BYTES = 256 << 10, RUNS_SKIPPED = 64 };
 static struct {
     struct run_facts run;
     uint32_t retired_below;
+    uint64_t threads;
 } current;
 
 void journal_drop(struct object *object) {
@@ -25,10 +26,16 @@ void journal_drop(struct object *object) {
     witnesses_destroy(atomic_exchange(&journal->witnesses, NULL));
 }
 
+// Huge pages spare the workers many faults, but waste memory if few cells are used.
+static bool is_likely_covered(const struct object *object) {
+    enum { BYTES_PER_THREAD = 64, LARGEST = 256 << 20 };
+    return object->size <= MIN(current.threads * BYTES_PER_THREAD, LARGEST);
+}
+
 static void move_to_cells(struct object *object, uint32_t retired_below) {
     struct history *history = object->history;
     if (!history->cells.words)
-        cells_init(&history->cells, object->size);
+        cells_init(&history->cells, object->size, is_likely_covered(object));
     if (pages_replay(&history->journal.pages, &history->cells, retired_below) > COSTLY_BYTES)
         history->journal.runs_to_skip = RUNS_SKIPPED;
     journal_drop(object);
@@ -39,17 +46,19 @@ void journal_settle(struct object *object) {
         move_to_cells(object, blocks_retired_below());
 }
 
-void journal_begin_run(uint32_t first_block, uint32_t ordered_below) {
-    current.run = (struct run_facts){current.run.number + 1, first_block, ordered_below};
+void journal_begin_run(const struct launch *launch, uint32_t ordered_below) {
+    current.run = (struct run_facts){current.run.number + 1, launch->first_block, ordered_below};
     current.retired_below = blocks_retired_below();
+    current.threads = launch->block_count * launch->thread_count;
 }
 
-void journal_open(struct object *object, bool follows_all) {
+void journal_open(struct object *object, bool follows_writers, bool follows_all) {
     struct journal *journal = &object->history->journal;
     pages_prune(&journal->pages, current.retired_below, current.run.first_block);
     journal->bytes_before_run = journal->pages.bytes;
     journal->is_digested = journal->pages.newest;
-    bool opens = follows_all && !journal->runs_to_skip;
+    journal->takes_only_reads = !follows_all;
+    bool opens = follows_writers && !journal->runs_to_skip;
     journal->runs_to_skip -= journal->runs_to_skip > 0;
     journal->mode = opens ? JOURNAL_UNDECIDED : JOURNAL_CLOSED;
     if (!opens)
@@ -72,8 +81,7 @@ static inline bool admits(enum journal_mode mode, enum journal_mode wanted) {
 static bool begin_claims(const struct access *access) {
     struct journal *journal = &access->object->history->journal;
     const struct launch *launch = access->warp->launch;
-    if (!claims_begin(&journal->claims, access->object->size, access->size,
-                      launch->block_count * launch->thread_count))
+    if (!claims_begin(&journal->claims, access->object->size, access->size, current.threads))
         return false;
     for (const struct page *page = journal->pages.newest;
          page && page->run.number == current.run.number; page = page->older)
@@ -93,6 +101,7 @@ static __attribute__((noinline)) void change_mode(const struct access *access,
         if (old != JOURNAL_UNDECIDED && access->warp->launch->is_parallel)
             scribes_await();
         if ((old != JOURNAL_UNDECIDED && !admits(wanted, old)) ||
+            (wanted != JOURNAL_READS && history->journal.takes_only_reads) ||
             (wanted == JOURNAL_CLAIMS && !begin_claims(access)))
             wanted = JOURNAL_CLOSED;
         if (wanted == JOURNAL_CLOSED)

@@ -25,7 +25,8 @@ static __attribute__((noinline)) void first_touch(struct object *object) {
     bool stays = object->kind != OBJECT_HEAP && object->kind != OBJECT_WORKSPACE;
     spinlock_take(&history->lock);
     if (history->run != current.run) {
-        journal_open(object, stays && history->last_block < current.ordered_below);
+        journal_open(object, stays && history->last_writer < current.ordered_below,
+                     history->last_block < current.ordered_below);
         history->last_block = MAX(history->last_block, current.launch->first_block);
         history->has_concurrent_uses = false;
         EACH(use, &history->uses)
@@ -154,7 +155,7 @@ static void on_block_begin(struct block *block) {
     if (order->shared.word_count * 4 < block->launch->shared_bytes || order->serial > serial ||
         order->generation != blocks_generation()) {
         cells_deinit(&order->shared);
-        cells_init(&order->shared, block->launch->shared_bytes);
+        cells_init(&order->shared, block->launch->shared_bytes, false);
         order->generation = blocks_generation();
     }
     order_block_begin(block, serial);
@@ -173,7 +174,7 @@ static void on_launch_begin(struct launch *launch) {
     current.has_concurrent_work = timeline_has_concurrent_work();
     current.ordered_below = MIN(blocks_ordered_below(), launch->first_block);
     visit_begin_launch(launch->first_block, (uint32_t)launch->block_count, current.ordered_below);
-    journal_begin_run(launch->first_block, current.ordered_below);
+    journal_begin_run(launch, current.ordered_below);
 }
 
 static void end_touch(struct object *object) {

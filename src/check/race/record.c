@@ -1,9 +1,10 @@
 #include "check/race/record.h"
 
-void cells_init(struct cells *cells, uint64_t bytes) {
+void cells_init(struct cells *cells, uint64_t bytes, bool in_huge_pages) {
     cells->word_count = round_up(bytes, 4) / 4;
     cells->bytes = NULL;
-    cells->words = sparse_alloc(cells->word_count * sizeof(struct cell));
+    cells->words =
+        (in_huge_pages ? dense_alloc : sparse_alloc)(cells->word_count * sizeof(struct cell));
 }
 
 void cells_deinit(struct cells *cells) {

@@ -94,7 +94,7 @@ struct cells {
     struct cell *_Atomic bytes; // made when first needed
 };
 
-void cells_init(struct cells *cells, uint64_t bytes);
+void cells_init(struct cells *cells, uint64_t bytes, bool in_huge_pages);
 void cells_deinit(struct cells *cells);
 // Returns the cells of a word's four bytes, splitting it if need be.
 struct cell *cells_split(struct cells *cells, uint64_t word);

@@ -9,6 +9,8 @@ static struct {
     record retired, ordered; // records below these are forgotten, and precede this launch
 } current;
 
+enum { CACHED_CELLS = 1 << 16 };
+
 enum {
     STRONG_READS = 1 << KIND_ATOMIC_READ | 1 << KIND_BLOCK_ATOMIC_READ,
     STRONG_WRITES =
@@ -191,6 +193,14 @@ static void visit_scattered(const struct visit *shared) {
     unsigned word_count =
         access->start % 4 || (access->effects & EFFECT_CONSUMED) ? 0 : access->size / 4;
     uint32_t quiet_offset = 0, repeats = 0;
+    // Far more cells than a cache holds: each lane would wait for its own in turn.
+    EACH_BIT(lane,
+             v.cells->word_count > CACHED_CELLS && !access->is_contiguous ? access->lanes : 0) {
+        __builtin_prefetch(&words[access->offsets[lane] / 4]);
+        __builtin_prefetch(words[access->offsets[lane] / 4].sites + CELL_SLOTS - 1);
+        if (access->data)
+            __builtin_prefetch(access->data + access->offsets[lane]);
+    }
     EACH_BIT(lane, access->lanes) {
         uint32_t offset = access->offsets[lane];
         repeats = offset == quiet_offset ? repeats : 0;
