@@ -131,20 +131,6 @@ static void link_jumps(struct decoder *d, const struct layout *layout) {
     }
 }
 
-static void find_definitions(struct decoder *d) {
-    bool *is_set = NEW_ARRAY(bool, d->function->registers.count);
-    EACH(insn, &d->function->insns) {
-        struct ptx_operand_list results = results_of(insn);
-        EACH(result, &results) {
-            if (result->kind == OPERAND_REGISTER) {
-                d->definitions[result->reg] = is_set[result->reg] ? NULL : insn;
-                is_set[result->reg] = true;
-            }
-        }
-    }
-    free(is_set);
-}
-
 static void decode_body(struct decoder *d) {
     size_t block_count = d->cfg.blocks.count;
     struct layout layout = {NEW_ARRAY(size_t, block_count), NEW_ARRAY(size_t, block_count), {0}};
@@ -153,7 +139,7 @@ static void decode_body(struct decoder *d) {
     d->carry = value_temporary(d, WIDTH_PREDICATE);
     begin_speculations(d);
     if (d->function->is_kernel && !program_probes) {
-        find_definitions(d);
+        ptx_find_definitions(d->function, d->definitions);
         hoist_uniform_values(d);
         find_indexed_accesses(d);
     }

@@ -5,6 +5,7 @@
 
 #include "cpu/module.h"
 #include "cpu/vector/vector.h"
+#include "ptx/definitions.h"
 #include "ptx/origin.h"
 #include "ptx/uses.h"
 
@@ -124,12 +125,6 @@ static inline enum width width_of_type(enum ptx_type type) {
 
 static inline uint32_t insn_index(const struct decoder *d) {
     return (uint32_t)(d->insn - d->function->insns.items);
-}
-
-static inline struct ptx_operand_list results_of(const struct ptx_insn *insn) {
-    return insn->operand_count && (insn->opcode == OP_CALL || ptx_operand_role(insn, 0) == 'd')
-               ? ptx_items(insn->operands)
-               : (struct ptx_operand_list){0};
 }
 
 static inline unsigned vector_length(const struct ptx_insn *insn) {

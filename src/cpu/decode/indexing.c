@@ -11,16 +11,8 @@ struct facts {
     int32_t *blocks; // by instruction
 };
 
-static bool is_written_by(const struct ptx_insn *insn, int32_t reg) {
-    struct ptx_operand_list results = results_of(insn);
-    EACH(result, &results)
-        if (result->kind == OPERAND_REGISTER && result->reg == reg)
-            return true;
-    return false;
-}
-
 static void count_reads(struct facts *f, const struct ptx_insn *insn) {
-    for (unsigned i = results_of(insn).count ? 1 : 0; i < insn->operand_count; i++) {
+    for (unsigned i = ptx_results(insn).count ? 1 : 0; i < insn->operand_count; i++) {
         struct ptx_operand_list sources = ptx_items(&insn->operands[i]);
         EACH(source, &sources) {
             struct ptx_operand_list parts = ptx_items(source);
@@ -63,7 +55,7 @@ static bool keeps_value(const struct facts *f, int32_t reg, const struct ptx_ins
         return made < product || made > use;
     enum { FARTHEST = 256 };
     const struct ptx_insn *insn = product;
-    while (insn < use && insn < product + FARTHEST && !is_written_by(insn, reg))
+    while (insn < use && insn < product + FARTHEST && !ptx_sets(insn, reg))
         insn++;
     return insn == use;
 }
