@@ -1,5 +1,6 @@
 #include "api/stream/progress.h"
 
+#include "api/stream/threads.h"
 #include "base/monotonic.h"
 #include "base/shortage.h"
 #include "cpu/workers.h"
@@ -14,6 +15,7 @@ static const uint64_t SHORTEST_PAUSE = MILLISECOND / 20, LONGEST_PAUSE = 2 * MIL
 // How long stuck work is given for help from a thread that is not waiting for it, and for help from
 // a signal handler or another process.
 static const uint64_t THREAD_GRACE = 10 * SECOND, SIGNAL_GRACE = SECOND;
+static const uint64_t ACTIVE_THREAD_GRACE = 120 * SECOND;
 
 static struct {
     unsigned waiters;
@@ -102,6 +104,14 @@ static bool has_free_thread(void) {
            threads.st_nlink - 2 > workers_thread_count() + state.waiters;
 }
 
+static bool is_help_likely(uint64_t waited) {
+    if (waited < THREAD_GRACE || waited >= ACTIVE_THREAD_GRACE || !another_thread_is_active())
+        return false;
+    notice(MESSAGE_NOTE, "a kernel or stream waited for over ten seconds for memory to change; "
+                         "while another host thread is active, it is given two minutes");
+    return true;
+}
+
 void progress_await(const struct task *task) {
     if (task->is_done)
         return;
@@ -113,7 +123,7 @@ void progress_await(const struct task *task) {
             uint64_t grace = has_free_thread()                  ? THREAD_GRACE
                              : outcome == OUTCOME_STUCK_ON_HOST ? SIGNAL_GRACE
                                                                 : 0;
-            if (MIN(still, waited) >= grace)
+            if (MIN(still, waited) >= grace && !is_help_likely(MIN(still, waited)))
                 tasks_give_up(OUTCOME_STUCK_ON_HOST);
         }
         if (!task->is_done)
@@ -131,7 +141,8 @@ status progress_not_ready(void) {
     if (outcome < OUTCOME_STUCK || now - state.last_vain_query > SECOND)
         state.first_vain_query = now;
     state.last_vain_query = now;
-    if (time_standing_still() > THREAD_GRACE && now - state.first_vain_query > THREAD_GRACE)
+    if (time_standing_still() > THREAD_GRACE && now - state.first_vain_query > THREAD_GRACE &&
+        !is_help_likely(now - state.first_vain_query))
         tasks_give_up(OUTCOME_STUCK_ON_HOST);
     return call_fail_quietly(cudaErrorNotReady);
 }
