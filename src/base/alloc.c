@@ -2,6 +2,7 @@
 
 #include "base/shortage.h"
 
+#include <errno.h>
 #include <stdio.h>
 #include <sys/mman.h>
 
@@ -21,6 +22,11 @@ void alloc_give_up(const char *trouble, const char *explanation) {
 
 void alloc_fail(size_t wanted) {
     alloc_give_up("out of memory", shortage_of_memory(wanted).text);
+}
+
+void alloc_check_errno(void) {
+    if (errno == ENOMEM)
+        alloc_fail(SIZE_MAX);
 }
 
 static void *checked(void *memory, size_t size) {

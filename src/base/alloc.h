@@ -21,6 +21,8 @@ enum { PAGE_BYTES = 4096 };
 // Reports that the process cannot go on for lack of something, and aborts it.
 _Noreturn void alloc_give_up(const char *trouble, const char *explanation);
 _Noreturn void alloc_fail(size_t wanted); // for lack of memory
+// For libraries that go on without saying so: fails if errno, cleared before the call, is ENOMEM.
+void alloc_check_errno(void);
 // Makes that report in place of stderr, if it is set. It must not allocate.
 extern void (*alloc_on_exhaustion)(const char *message);
 

@@ -29,7 +29,23 @@ bool pattern_matches_path(const char *pattern, const char *path) {
     return true;
 }
 
+static bool is_name_part(char c) {
+    return isalnum((unsigned char)c) || c == '_';
+}
+
+// Every spelling is made of the function's own words, so this rules out most patterns cheaply.
+static bool has_first_word_of(const char *pattern, const char *function) {
+    size_t length = 0;
+    while (*pattern && !is_name_part(*pattern))
+        pattern++;
+    while (is_name_part(pattern[length]))
+        length++;
+    return memmem(function, strlen(function), pattern, length);
+}
+
 bool pattern_matches_function(const char *pattern, const char *function) {
+    if (!has_first_word_of(pattern, function))
+        return false;
     struct arena arena = {0};
     bool matches = false;
     for (enum spelling spelling = 0; !matches && spelling < SPELLING_COUNT; spelling++)
@@ -44,7 +60,7 @@ static size_t word_length(const char *text) {
     size_t length = 0;
     if (starts_with(text, ANONYMOUS))
         return strlen(ANONYMOUS);
-    while (isalnum((unsigned char)text[length]) || text[length] == '_')
+    while (is_name_part(text[length]))
         length++;
     if (length != strlen("operator") || !starts_with(text, "operator"))
         return MAX(length, 1);

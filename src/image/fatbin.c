@@ -2,6 +2,7 @@
 
 #include "base/cursor.h"
 
+#include <errno.h>
 #include <lz4.h>
 #include <zstd.h>
 
@@ -81,7 +82,9 @@ struct err *fatbin_unpack(const struct fatbin_entry *entry, struct text *content
     } else {
         *content =
             (struct text){xcalloc(entry->full_size + 1, 1), entry->full_size, entry->full_size + 1};
+        errno = 0;
         if (!decompress(entry, content->bytes)) {
+            alloc_check_errno();
             text_deinit(content);
             return err_create(ERR_MALFORMED, "its compressed code is damaged; build it again");
         }

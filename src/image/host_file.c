@@ -1,5 +1,6 @@
 #include "image/host_file.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <unistd.h>
 
@@ -8,7 +9,9 @@ Elf *open_elf(const char *path) {
     if (descriptor < 0)
         return NULL;
     elf_version(EV_CURRENT);
+    errno = 0;
     Elf *elf = elf_begin(descriptor, ELF_C_READ_MMAP, NULL);
+    alloc_check_errno();
     if (elf)
         elf_cntl(elf, ELF_C_FDDONE);
     close(descriptor);

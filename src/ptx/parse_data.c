@@ -131,7 +131,7 @@ static struct ptx_variable *parse_declarator(struct parser *p, const struct decl
         uint64_t count = token_is(&p->token, "]") ? 0 : (uint64_t)parse_integer(p);
         if (__builtin_mul_overflow(variable->size, count, &variable->size) ||
             variable->size > MAX_VARIABLE_BYTES)
-            parser_fail(p, "array too large");
+            parser_fail(p, "an array is larger than 1 TiB");
         parser_expect(p, "]");
     }
     if (parser_accept(p, "=")) {

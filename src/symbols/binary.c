@@ -1,5 +1,6 @@
 #include "symbols/binary.h"
 
+#include <errno.h>
 #include <sys/stat.h>
 
 static Elf *elf_of(const struct binary *binary) {
@@ -27,9 +28,11 @@ struct binary *binary_open(const char *path, const char *debug_folders) {
         arena_printf(&binary->arena, ":.debug:/usr/lib/debug:%s", debug_folders ?: "");
     binary->callbacks = (Dwfl_Callbacks){dwfl_build_id_find_elf, dwfl_standard_find_debuginfo,
                                          dwfl_offline_section_address, &binary->debug_path};
+    errno = 0;
     binary->dwfl = dwfl_begin(&binary->callbacks);
     binary->module = dwfl_report_elf(binary->dwfl, path, path, -1, 0, true);
     dwfl_report_end(binary->dwfl, NULL, NULL);
+    alloc_check_errno();
     if (!binary->module) {
         binary_close(binary);
         return NULL;

@@ -3,6 +3,7 @@
 #include "symbols/binary.h"
 
 #include <dwarf.h>
+#include <errno.h>
 
 enum { MAX_NESTING = 1000 };
 
@@ -30,13 +31,24 @@ static void add_ranges(intervals *all, Dwarf_Die *entry, Dwarf_Addr bias, void *
             intervals_add(all, low + bias, high + bias, value);
 }
 
+// Its own handler exits with 1, which would pass for findings.
+__attribute__((noreturn)) static void fail_in_libdw(void) {
+    alloc_fail(PAGE_BYTES);
+}
+
 // Not every compiler writes the address index, so the units' own ranges are used.
 static void index_units(struct binary *binary) {
     Dwarf_Addr bias = 0;
+    errno = 0;
+    Dwarf *dwarf = dwfl_module_getdwarf(binary->module, &bias);
+    alloc_check_errno();
+    if (dwarf)
+        dwarf_new_oom_handler(dwarf, fail_in_libdw);
     for (Dwarf_Die *entry = NULL; (entry = dwfl_module_nextcu(binary->module, entry, &bias));) {
         struct unit unit = {*entry, bias};
         add_ranges(&binary->units, entry, bias, arena_copy(&binary->arena, &unit, sizeof unit));
     }
+    alloc_check_errno();
     intervals_seal(&binary->units);
     binary->has_units = true;
 }
