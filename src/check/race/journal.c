@@ -52,13 +52,12 @@ void journal_begin_run(const struct launch *launch, uint32_t ordered_below) {
     current.threads = launch->block_count * launch->thread_count;
 }
 
-void journal_open(struct object *object, bool follows_writers, bool follows_all) {
+void journal_open(struct object *object, bool follows_all) {
     struct journal *journal = &object->history->journal;
     pages_prune(&journal->pages, current.retired_below, current.run.first_block);
     journal->bytes_before_run = journal->pages.bytes;
     journal->is_digested = journal->pages.newest;
-    journal->takes_only_reads = !follows_all;
-    bool opens = follows_writers && !journal->runs_to_skip;
+    bool opens = follows_all && !journal->runs_to_skip;
     journal->runs_to_skip -= journal->runs_to_skip > 0;
     journal->mode = opens ? JOURNAL_UNDECIDED : JOURNAL_CLOSED;
     if (!opens)
@@ -101,7 +100,6 @@ static __attribute__((noinline)) void change_mode(const struct access *access,
         if (old != JOURNAL_UNDECIDED && access->warp->launch->is_parallel)
             scribes_await();
         if ((old != JOURNAL_UNDECIDED && !admits(wanted, old)) ||
-            (wanted != JOURNAL_READS && history->journal.takes_only_reads) ||
             (wanted == JOURNAL_CLAIMS && !begin_claims(access)))
             wanted = JOURNAL_CLOSED;
         if (wanted == JOURNAL_CLOSED)

@@ -20,7 +20,6 @@ enum journal_mode {
 struct journal {
     // For the latest launch to touch the object.
     _Atomic enum journal_mode mode;
-    bool takes_only_reads;
     bool is_digested; // earlier runs are pending, so this one may prove to repeat one
     struct claims claims;
     struct witnesses *_Atomic witnesses; // once it has been read over and over
@@ -31,10 +30,10 @@ struct journal {
 };
 
 // Call at the start of each run of a launch, and then for each object before its first access.
-// The journal takes reads only if the run follows every launch that has written the object, and
-// other accesses only if it follows every one that has touched it.
+// The journal stays closed unless the run follows every launch that has touched the object, even to
+// read it: an entry cannot tell which other streams' records to keep in a full cell.
 void journal_begin_run(const struct launch *launch, uint32_t ordered_below);
-void journal_open(struct object *object, bool follows_writers, bool follows_all);
+void journal_open(struct object *object, bool follows_all);
 // Returns whether the run may have written the object.
 bool journal_end_run(struct object *object);
 

@@ -25,8 +25,7 @@ static __attribute__((noinline)) void first_touch(struct object *object) {
     bool stays = object->kind != OBJECT_HEAP && object->kind != OBJECT_WORKSPACE;
     spinlock_take(&history->lock);
     if (history->run != current.run) {
-        journal_open(object, stays && history->last_writer < current.ordered_below,
-                     history->last_block < current.ordered_below);
+        journal_open(object, stays && history->last_block < current.ordered_below);
         history->last_block = MAX(history->last_block, current.launch->first_block);
         history->has_concurrent_uses = false;
         EACH(use, &history->uses)
