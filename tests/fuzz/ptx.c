@@ -17,17 +17,24 @@ static void analyse(const struct source_map *source, const struct ptx_function *
     cfg_deinit(&cfg);
 }
 
-int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
+static void try_parser(__typeof__(ptx_parse) *parse, const char *text, size_t length) {
     struct ptx_module *module = NULL;
-    struct err *err = ptx_parse((const char *)data, size, &module);
+    struct err *err = parse(text, length, &module);
     if (!err) {
         struct source_map source;
         source_map_init(&source, module);
+        ptx_require_initial_values(module);
         EACH(function, &module->functions)
-            analyse(&source, *function);
+            if (ptx_require_function(module, *function))
+                analyse(&source, *function);
         source_map_deinit(&source);
         ptx_module_destroy(module);
     }
     err_destroy(err);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
+    try_parser(ptx_parse, (const char *)data, size);
+    try_parser(ptx_parse_lazily, (const char *)data, size);
     return 0;
 }
