@@ -32,6 +32,12 @@ def test_runaway_launches_are_refused():
     assert "launches from device code are unfinished" in run.stderr
 
 
+def test_a_slow_thread_is_no_deadlock():
+    run = check(build(PROGRAMS / "scheduling/waiting.cu", MODES["optimised"] + LINKED), "slow")
+    assert_clean(run)
+    assert "another host thread is active" in run.stderr
+
+
 def test_options_shape_the_devices():
     program = build(PROGRAMS / "scheduling/devices.cu", MODES["optimised"] + LINKED)
     run = check("--devices", "3", "--arch", "sm_86", "--device-memory", "2G", program, "describe")
