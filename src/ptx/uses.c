@@ -88,6 +88,13 @@ static void follow(const struct use_analysis *a, struct trail *trail, uint32_t d
     }
 }
 
+// && and || lose their branches if their right side reads only what cannot fault: a variable.
+static bool is_short_circuit(const struct use_analysis *a, const struct trail *trail,
+                             const struct ptx_insn *insn) {
+    return (insn->opcode == OP_AND || insn->opcode == OP_OR) && insn->types[0] == PTX_PRED &&
+           ptx_operand_variable(&a->function->insns.items[trail->load].operands[1]);
+}
+
 // Returns false if the instruction uses the value outright, or may synchronise.
 static bool follow_through(struct use_analysis *a, struct trail *trail, uint32_t index) {
     const struct ptx_insn *insn = &a->function->insns.items[index];
@@ -104,6 +111,10 @@ static bool follow_through(struct use_analysis *a, struct trail *trail, uint32_t
         vec_push(&a->uses->selections,
                  (struct selection){trail->load, index,
                                     is_followed(&trail->followed, &insn->operands[1]), 3});
+    else if (uses_here == 1 && is_short_circuit(a, trail, insn))
+        vec_push(&a->uses->selections,
+                 (struct selection){trail->load, index, insn->opcode == OP_AND,
+                                    is_followed(&trail->followed, &insn->operands[1]) ? 2 : 1});
     else if (uses_here)
         follow(a, trail, index);
     EACH(reg, &a->written[index])
