@@ -1,6 +1,7 @@
 #include "check/race/claims.h"
 
 #include "base/spinlock.h"
+#include "check/race/record.h"
 
 // A claim is a thread's number and then one of these.
 enum { READ, WRITTEN, READ_BY_SEVERAL, STATE_BITS = 2, STATE_MASK = 3 };
@@ -25,8 +26,9 @@ bool claims_begin(struct claims *claims, uint64_t bytes, unsigned access_size, u
         return false;
     if (claims->line_count < line_count || claims->next_thread + threads > LAST_THREAD) {
         claims_deinit(claims);
-        claims->lines = dense_alloc(line_count * sizeof *claims->lines);
-        claims->grains = dense_alloc(line_count * LINE_GRAINS * sizeof *claims->grains);
+        void *(*allocate)(size_t) = is_likely_covered(bytes, threads) ? dense_alloc : sparse_alloc;
+        claims->lines = allocate(line_count * sizeof *claims->lines);
+        claims->grains = allocate(line_count * LINE_GRAINS * sizeof *claims->grains);
         claims->line_count = line_count;
         claims->next_thread = 1;
     }

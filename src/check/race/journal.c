@@ -4,10 +4,10 @@
 #include "check/race/scribe.h"
 #include "check/race/witnesses.h"
 
-// A journal may grow to so many times its object's size, which is about what its cells would take,
+// A journal may grow to so many times the memory in use, which is about what cells would take,
 // and further while all journals together are small.
 enum { SIZE_FACTOR = 8, SHARED_ALLOWANCE = 64 << 20 };
-enum { WORTH_THINNING = 64 << 10 };
+enum { WORTH_THINNING = 64 << 10, LARGEST_IN_HUGE_CELLS = 256 << 20 };
 
 // One thread moves a journal into the cells while the other workers wait. After that has taken
 // long, the object does without one for a while.
@@ -22,20 +22,17 @@ static struct {
 void journal_drop(struct object *object) {
     struct journal *journal = &object->history->journal;
     pages_clear(&journal->pages);
+    footprint_clear(&journal->footprint);
     claims_deinit(&journal->claims);
     witnesses_destroy(atomic_exchange(&journal->witnesses, NULL));
-}
-
-// Huge pages spare the workers many faults, but waste memory if few cells are used.
-static bool is_likely_covered(const struct object *object) {
-    enum { BYTES_PER_THREAD = 64, LARGEST = 256 << 20 };
-    return object->size <= MIN(current.threads * BYTES_PER_THREAD, LARGEST);
 }
 
 static void move_to_cells(struct object *object, uint32_t retired_below) {
     struct history *history = object->history;
     if (!history->cells.words)
-        cells_init(&history->cells, object->size, is_likely_covered(object));
+        cells_init(&history->cells, object->size,
+                   is_likely_covered(object->size, current.threads) &&
+                       object->size <= LARGEST_IN_HUGE_CELLS);
     if (pages_replay(&history->journal.pages, &history->cells, retired_below) > COSTLY_BYTES)
         history->journal.runs_to_skip = RUNS_SKIPPED;
     journal_drop(object);
@@ -55,6 +52,8 @@ void journal_begin_run(const struct launch *launch, uint32_t ordered_below) {
 void journal_open(struct object *object, bool follows_all) {
     struct journal *journal = &object->history->journal;
     pages_prune(&journal->pages, current.retired_below, current.run.first_block);
+    if (!journal->pages.newest)
+        footprint_clear(&journal->footprint);
     journal->bytes_before_run = journal->pages.bytes;
     journal->is_digested = journal->pages.newest;
     bool opens = follows_all && !journal->runs_to_skip;
@@ -120,7 +119,9 @@ static void begin_thinning(const struct access *access) {
 static __attribute__((noinline)) struct page *page_after(const struct page *full,
                                                          const struct access *access) {
     struct journal *journal = &access->object->history->journal;
-    uint64_t size = access->object->size, bytes = journal->pages.bytes;
+    uint64_t bytes = journal->pages.bytes;
+    uint64_t size = footprint_add(&journal->footprint, access->object->size,
+                                  access->start + access->offsets[first_lane(access->lanes)]);
     if (bytes > SIZE_FACTOR * size && pages_bytes_in_all() > SHARED_ALLOWANCE)
         return NULL;
     // Reading everything once, lane by lane, takes a little less.

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "check/race/claims.h"
+#include "check/race/footprint.h"
 #include "check/race/pages.h"
 
 enum journal_mode {
@@ -27,6 +28,7 @@ struct journal {
 
     unsigned runs_to_skip;
     struct pages pages;
+    struct footprint footprint; // of the entries
 };
 
 // Call at the start of each run of a launch, and then for each object before its first access.

@@ -94,6 +94,12 @@ struct cells {
     struct cell *_Atomic bytes; // made when first needed
 };
 
+// Huge pages spare the workers many faults, but waste memory unless most of a table is used.
+static inline bool is_likely_covered(uint64_t bytes, uint64_t threads) {
+    enum { BYTES_PER_THREAD = 64 };
+    return bytes <= threads * BYTES_PER_THREAD;
+}
+
 void cells_init(struct cells *cells, uint64_t bytes, bool in_huge_pages);
 void cells_deinit(struct cells *cells);
 // Returns the cells of a word's four bytes, splitting it if need be.
