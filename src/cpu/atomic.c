@@ -82,24 +82,62 @@ static bool add_floats(const struct access *access, bool is_contended) {
     return changes;
 }
 
+static uint64_t updated_by_lane(const struct access *access, unsigned lane, uint64_t old) {
+    const struct op *op = access->op;
+    const uint8_t *rows = access->warp->rows;
+    uint64_t mask = low_bits(8U * access->size);
+    uint64_t c =
+        op->source_count > SOURCE_VALUES + 1 ? op_source(op, rows, SOURCE_VALUES + 1, lane) : 0;
+    return updated(access, old, op_source(op, rows, SOURCE_VALUES, lane) & mask, c) & mask;
+}
+
 static bool update_cells(const struct access *access, bool is_contended) {
     const struct op *op = access->op;
     uint8_t *rows = access->warp->rows;
-    uint64_t mask = low_bits(8U * access->size);
     bool changed = false;
     EACH_BIT(lane, access->lanes) {
         uint8_t *cell = access->data + access->offsets[lane];
-        uint64_t b = op_source(op, rows, SOURCE_VALUES, lane) & mask, old = 0, value = 0;
-        uint64_t c =
-            op->source_count > SOURCE_VALUES + 1 ? op_source(op, rows, SOURCE_VALUES + 1, lane) : 0;
+        uint64_t old = 0, value = 0;
         do {
             old = read_cell(cell, access->size);
-            value = updated(access, old, b, c) & mask;
+            value = updated_by_lane(access, lane, old);
         } while (value != old && !replace_cell(cell, access->size, old, value, is_contended));
         changed |= value != old;
         if (op->result_count)
             op_set_result(op, rows, 0, lane, old);
     }
+    return changed;
+}
+
+static bool has_one_address(const struct access *access) {
+    uint32_t first = access->offsets[first_lane(access->lanes)];
+    EACH_BIT(lane, access->lanes)
+        if (access->offsets[lane] != first)
+            return false;
+    return true;
+}
+
+// Workers would otherwise fight for the cell's cache line once for each lane.
+static bool update_one_cell(const struct access *access, bool is_counter) {
+    const struct op *op = access->op;
+    uint8_t *rows = access->warp->rows;
+    uint8_t *cell = access->data + access->offsets[first_lane(access->lanes)];
+    uint64_t mask = low_bits(8U * access->size), olds[WARP_SIZE], old = 0, value = 0;
+    bool changed = false;
+    do {
+        value = old = is_counter ? 0 : read_cell(cell, access->size);
+        changed = false;
+        EACH_BIT(lane, access->lanes) {
+            olds[lane] = value;
+            value = is_counter ? (value + op_source(op, rows, SOURCE_VALUES, lane)) & mask
+                               : updated_by_lane(access, lane, value);
+            changed |= value != olds[lane];
+        }
+    } while (!is_counter && value != old && !replace_cell(cell, access->size, old, value, true));
+    uint32_t base =
+        is_counter ? __atomic_fetch_add((uint32_t *)cell, (uint32_t)value, __ATOMIC_SEQ_CST) : 0;
+    EACH_BIT(lane, op->result_count ? access->lanes : 0)
+        op_set_result(op, rows, 0, lane, (base + olds[lane]) & mask);
     return changed;
 }
 
@@ -121,7 +159,11 @@ void transfer_atomic(const struct access *access) {
     bool is_counter =
         ptx_has(insn, MOD(ADD)) && (insn->types[0] == PTX_U32 || insn->types[0] == PTX_S32);
     bool is_sum = ptx_has(insn, MOD(ADD)) && insn->types[0] == PTX_F32;
-    if ((is_counter ? add_words : is_sum ? add_floats : update_cells)(access, is_contended))
+    bool changed = is_contended && has_one_address(access) ? update_one_cell(access, is_counter)
+                   : is_counter                            ? add_words(access, is_contended)
+                   : is_sum                                ? add_floats(access, is_contended)
+                                                           : update_cells(access, is_contended);
+    if (changed)
         warp->block->wrote_global |= is_global;
     else
         warp_note_poll(warp, access->op, address);

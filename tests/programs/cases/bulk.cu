@@ -108,6 +108,30 @@ bool run() {
 } // namespace table_overwritten_from_another_stream
 CASE(table_overwritten_from_another_stream)
 
+namespace warps_update_one_word_together {
+enum { COUNT = 1 << 15 };
+__global__ void enrol(int *next, int *seats, float *sum, unsigned long long *highest) {
+    int i = blockIdx.x * blockDim.x + threadIdx.x;
+    if (i % 4) {
+        atomicAdd(&seats[atomicAdd(next, 1)], 1);
+        atomicAdd(sum, 2);
+        atomicMax(highest, i);
+    }
+}
+bool run() {
+    const int enrolled = COUNT / 4 * 3;
+    Buffer<int> next(1, 0), seats(enrolled, 0);
+    Buffer<float> sum(1, 0);
+    Buffer<unsigned long long> highest(1, 0);
+    enrol<<<COUNT / 128, 128>>>(next, seats, sum, highest);
+    std::vector<int> taken(enrolled);
+    cudaMemcpy(taken.data(), seats, sizeof(int) * enrolled, cudaMemcpyDeviceToHost);
+    return taken == std::vector<int>(enrolled, 1) && sum.at(0) == 2 * enrolled &&
+           highest.at(0) == COUNT - 1;
+}
+} // namespace warps_update_one_word_together
+CASE(warps_update_one_word_together)
+
 // Workers have taken blocks in batches by the time that some start to wait, for earlier and later.
 namespace late_blocks_wait_for_each_other {
 enum { BLOCKS = 2000, FIRST = 1000, WAITERS = 100 };
