@@ -82,6 +82,10 @@ def test_image_loaded_by_hand(flags, driver_user):
     assert innermost(check(driver_user, "5", image)) == [place(KERNELS, "// the write")]
 
 
+def test_free_after_shutdown_is_not_also_a_leak(tmp_path):
+    assert check(compile_c(HERE / "late_free.c", tmp_path / "late", DRIVER)).kinds == ["api-error"]
+
+
 def test_cubin_without_lines_is_refused(driver_user):
     run = check(driver_user, "4", build(KERNELS, "-cubin -arch=sm_80"))
     assert run.status == 125

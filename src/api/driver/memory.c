@@ -33,14 +33,17 @@ CUresult cuMemAllocAsync(CUdeviceptr *address, size_t size, CUstream stream) {
 }
 
 CUresult cuMemFree(CUdeviceptr address) {
+    allocation_excuse(address);
     return DRIVER_CALL(allocation_free(address, KIND_BIT(DEVICE) | KIND_BIT(MANAGED)));
 }
 
 CUresult cuMemFreeHost(void *pointer) {
+    allocation_excuse((uint64_t)pointer);
     return DRIVER_CALL(allocation_free((uint64_t)pointer, KIND_BIT(PINNED)));
 }
 
 CUresult cuMemFreeAsync(CUdeviceptr address, CUstream stream) {
+    allocation_excuse(address);
     return DRIVER_CALL(stream_memory_free(address, stream));
 }
 
