@@ -2,7 +2,6 @@
 
 #include "cpu/widened.h"
 
-enum { LARGEST_ACCESS = 32 };
 // Offsets are 32 bits wide, so a huge object is seen through a window that starts on such a step.
 static const uint64_t WINDOW_STEP = UINT64_C(1) << 31;
 
@@ -140,17 +139,12 @@ static bool look_ahead(const struct access *request, uint32_t lanes, const uint8
     return true;
 }
 
-static bool loads_one_word(const struct access *access) {
-    return access->size == 4 && access->op->result_widths[0] == WIDTH_32 &&
-           access->op->size == access->op->element_size;
-}
-
 void access_each_lane(struct warp *warp, const struct op *op, uint32_t lanes, uint8_t size,
                       uint8_t effects, access_transfer *transfer) {
     struct access request = {warp, op, .size = size, .effects = effects};
     const uint8_t *bytes[WARP_SIZE];
     if (look_ahead(&request, lanes, bytes) && transfer == transfer_load &&
-        loads_one_word(&request) && !warp->launch->watches_memory) {
+        access_loads_one_word(&request) && !warp->launch->watches_memory) {
         EACH_BIT(lane, lanes)
             memcpy(warp->rows + op->results[0] + 4 * (size_t)lane, bytes[lane], 4);
         return;
@@ -184,69 +178,6 @@ void access_each_lane(struct warp *warp, const struct op *op, uint32_t lanes, ui
     report(&request, &pending);
 }
 
-static void copy_out(const struct access *access, unsigned lane, uint8_t *bytes) {
-    if (!access->frame && access->size == sizeof(uint32_t))
-        memcpy(bytes, access->data + access->offsets[lane], sizeof(uint32_t));
-    else if (!access->frame)
-        memcpy(bytes, access->data + access->offsets[lane], access->size);
-    else
-        for (unsigned i = 0; i < access->size; i++)
-            bytes[i] =
-                access->frame->rows[local_byte(access->start + access->offsets[lane] + i, lane)];
-}
-
-void transfer_load(const struct access *access) {
-    const struct op *op = access->op;
-    if (!access->frame && loads_one_word(access)) {
-        EACH_BIT(lane, access->lanes)
-            memcpy(access->warp->rows + op->results[0] + 4 * (size_t)lane,
-                   access->data + access->offsets[lane], 4);
-        return;
-    }
-    unsigned unused_bits = 64 - 8U * op->element_size;
-    EACH_BIT(lane, access->lanes) {
-        uint8_t bytes[LARGEST_ACCESS + sizeof(uint64_t)] = {0};
-        copy_out(access, lane, bytes);
-        for (size_t i = 0; i < op->result_count; i++) {
-            uint64_t value = 0;
-            memcpy(&value, bytes + i * op->element_size, sizeof value);
-            value <<= unused_bits;
-            value = op->flags & OP_SIGN_EXTENDS ? (uint64_t)((int64_t)value >> unused_bits)
-                                                : value >> unused_bits;
-            op_set_result(op, access->warp->rows, (unsigned)i, lane, value);
-        }
-    }
-}
-
-void access_stored_bytes(const struct access *access, unsigned lane, uint8_t *bytes) {
-    const struct op *op = access->op;
-    if (op->role == ROLE_BUILTIN) {
-        memcpy(bytes, access->warp->scratch, access->size);
-        return;
-    }
-    for (unsigned i = 0, at = 0; at < access->size; i++, at += op->element_size) {
-        uint64_t value = op_source(op, access->warp->rows, SOURCE_VALUES + i, lane);
-        memcpy(bytes + at, &value, op->element_size);
-    }
-}
-
-void transfer_store(const struct access *access) {
-    EACH_BIT(lane, access->lanes) {
-        uint8_t bytes[LARGEST_ACCESS];
-        access_stored_bytes(access, lane, bytes);
-        if (!access->frame)
-            memcpy(access->data + access->offsets[lane], bytes, access->size);
-        else
-            for (unsigned i = 0; i < access->size; i++)
-                access->frame->rows[local_byte(access->start + access->offsets[lane] + i, lane)] =
-                    bytes[i];
-    }
-}
-
-void transfer_nothing(const struct access *access) {
-    (void)access;
-}
-
 static bool admit_lane(struct access *access, unsigned lane, uint64_t address, unsigned alignment) {
     struct fault fault = {.lanes = lane_bit(lane),
                           .address = address,
@@ -267,7 +198,7 @@ bool access_read(struct warp *warp, const struct op *op, unsigned lane, uint64_t
         return false;
     }
     access_perform(&access, transfer_nothing);
-    copy_out(&access, lane, bytes);
+    access_loaded_bytes(&access, lane, bytes);
     return true;
 }
 
@@ -300,7 +231,7 @@ void access_gather(struct access *request, const uint64_t addresses[WARP_SIZE],
         }
         access_perform(request, transfer_nothing);
         EACH_BIT(lane, request->lanes)
-            copy_out(request, lane, texels[lane]);
+            access_loaded_bytes(request, lane, texels[lane]);
         left &= ~request->lanes;
     }
 }

@@ -96,6 +96,13 @@ void access_gather(struct access *request, const uint64_t addresses[WARP_SIZE],
 // Plain transfers for any size, object and lanes. The vector handlers cover the common cases.
 access_transfer transfer_load, transfer_store, transfer_atomic, transfer_nothing;
 
+void access_loaded_bytes(const struct access *access, unsigned lane, uint8_t *bytes);
+
+static inline bool access_loads_one_word(const struct access *access) {
+    return access->size == 4 && access->op->result_widths[0] == WIDTH_32 &&
+           access->op->size == access->op->element_size;
+}
+
 // Reads for the engine's own use, on behalf of a lane. A fault is reported and gives false.
 bool access_read(struct warp *warp, const struct op *op, unsigned lane, uint64_t address,
                  void *bytes, uint8_t size);

@@ -13,53 +13,6 @@ static struct warp_order *order_of(const struct warp *warp) {
     return &warp->block->order->warps[warp->index];
 }
 
-static struct knowledge *settled(struct knowledge *k) {
-    for (size_t i = 0; i < UNSETTLED_KEPT && k->unsettled[i].clock; i++) {
-        clock_absorb(&k->known, k->unsettled[i].clock);
-        k->unsettled[i].clock = NULL;
-    }
-    return k;
-}
-
-static void learn(struct knowledge *k, const struct publication *publication) {
-    struct publication *place = k->unsettled;
-    while (place < k->unsettled + UNSETTLED_KEPT && place->clock &&
-           place->lineage != publication->lineage)
-        place++;
-    if (place == k->unsettled + UNSETTLED_KEPT)
-        place = settled(k)->unsettled;
-    if (place->clock != publication->clock) {
-        clock_clear(&place->clock);
-        clock_join(&place->clock, publication->clock);
-    }
-    place->lineage = publication->lineage;
-}
-
-static void knowledge_clear(struct knowledge *k) {
-    for (size_t i = 0; i < UNSETTLED_KEPT; i++)
-        clock_clear(&k->unsettled[i].clock);
-    clock_clear(&k->known);
-    for (size_t scope = 0; scope < SCOPE_COUNT; scope++) {
-        clock_clear(&k->observed[scope]);
-        clock_clear(&k->fenced[scope]);
-    }
-}
-
-// The model wants a fence and its atomic in one thread. Hardware also honours a barrier between
-// them, and much code relies on that, so only --strict keeps fences from being passed on.
-static void join_relaxed(struct knowledge *into, const struct knowledge *from) {
-    for (size_t scope = 0; scope < SCOPE_COUNT; scope++) {
-        clock_join(&into->observed[scope], from->observed[scope]);
-        if (!checks.is_strict)
-            clock_join(&into->fenced[scope], from->fenced[scope]);
-    }
-}
-
-static void knowledge_join(struct knowledge *into, struct knowledge *from) {
-    clock_join(&into->known, settled(from)->known);
-    join_relaxed(into, from);
-}
-
 static void clear_locations(struct map *locations) {
     for (size_t i = 0; i < locations->capacity; i++)
         if (locations->entries[i].value)
@@ -144,14 +97,15 @@ static bool tells_of_reads(const struct access *access) {
 
 static struct clock *past_reads(const struct warp *warp, unsigned lane) {
     struct clock *past = local_past(warp, lane, lane_bit(lane), ORDERS_READS);
-    clock_join(&past, clock_upper_part(settled(&order_of(warp)->lanes[lane])->known, READS_ONLY));
+    clock_join(&past, clock_upper_part(knowledge_settled(&order_of(warp)->lanes[lane])->known,
+                                       READS_ONLY));
     clock_join(&past, clock_upper_part(warp->block->order->common.known, READS_ONLY));
     return past;
 }
 
 struct clock *order_past(const struct warp *warp, unsigned lane) {
     struct clock *past = local_past(warp, lane, lane_bit(lane), ORDERS_ALL);
-    clock_join(&past, settled(&order_of(warp)->lanes[lane])->known);
+    clock_join(&past, knowledge_settled(&order_of(warp)->lanes[lane])->known);
     clock_join(&past, warp->block->order->common.known);
     return past;
 }
@@ -194,35 +148,6 @@ static void meet_in_pairs(struct warp_order *w, enum meeting meeting, uint32_t g
         memcpy(w->pair_met[meeting][member], latest, sizeof latest);
 }
 
-// Each lane's clock is mostly the same as the last pool's, so only what is new costs anything.
-static void pool_knowledge(struct warp_order *w, uint32_t group) {
-    struct knowledge pool = {0};
-    EACH_BIT(lane, group) {
-        struct publication *unsettled = w->lanes[lane].unsettled;
-        for (size_t i = 0; i < UNSETTLED_KEPT && unsettled[i].clock; i++) {
-            clock_absorb(&pool.known, unsettled[i].clock);
-            unsettled[i].clock = NULL;
-        }
-    }
-    const struct clock *last_joined = NULL;
-    EACH_BIT(lane, group) {
-        struct knowledge *k = &w->lanes[lane];
-        if (k->known != last_joined)
-            clock_join(&pool.known, k->known);
-        last_joined = k->known;
-        join_relaxed(&pool, k);
-    }
-    EACH_BIT(lane, group) {
-        struct knowledge *k = &w->lanes[lane];
-        if (k->known != pool.known) {
-            clock_clear(&k->known);
-            clock_join(&k->known, pool.known);
-        }
-        join_relaxed(k, &pool);
-    }
-    knowledge_clear(&pool);
-}
-
 void order_on_exchange(const struct exchange *exchange) {
     const struct warp *warp = exchange->warp;
     struct warp_order *w = order_of(warp);
@@ -238,7 +163,7 @@ void order_on_exchange(const struct exchange *exchange) {
                 meet_in_pairs(w, meeting, group, now);
         }
         if (w->has_knowledge)
-            pool_knowledge(w, group);
+            knowledge_pool(w->lanes, group);
     }
 }
 
@@ -318,7 +243,7 @@ void order_acquire(const struct access *access, unsigned lane) {
             continue;
         struct knowledge *k = lane_knowledge(access->warp, lane);
         if (is_acquire || !checks.is_strict)
-            learn(k, published);
+            knowledge_learn(k, published);
         else
             clock_join(&k->observed[scope], published->clock);
     }

@@ -4,28 +4,9 @@
 // Clocks come into play when a program uses fences, acquire and release, or named barriers.
 #pragma once
 
-#include "check/race/clock.h"
+#include "check/race/knowledge.h"
 #include "check/race/phase.h"
 #include "check/race/record.h"
-
-enum scope { SCOPE_BLOCK, SCOPE_DEVICE, SCOPE_COUNT };
-
-// What has been published at an address. It only grows while its lineage stays the same.
-struct publication {
-    struct clock *clock;
-    uint64_t lineage;
-};
-
-enum { UNSETTLED_KEPT = 4 };
-
-struct knowledge {
-    struct clock *known;
-    // Known too, but not yet joined in. A join costs as much as the two clocks differ, which a
-    // thread that spins on a lock, or uses a few busy counters, would otherwise pay each time.
-    struct publication unsettled[UNSETTLED_KEPT];
-    struct clock *observed[SCOPE_COUNT]; // read by relaxed operations; a fence makes it known
-    struct clock *fenced[SCOPE_COUNT];   // as of the last fence; a relaxed write publishes it
-};
 
 // Lanes that meet at __syncwarp order all their accesses. Those that meet at a shuffle or vote
 // order only their earlier reads, which have then delivered their values. Both pass on what a lane
