@@ -148,16 +148,22 @@ static void meet_in_pairs(struct warp_order *w, enum meeting meeting, uint32_t g
         memcpy(w->pair_met[meeting][member], latest, sizeof latest);
 }
 
+// A lane that has exited takes no part in a meeting whose mask leaves it out.
+static bool names_whole_warp(const struct warp *warp, uint32_t members) {
+    uint32_t threads = warp->launch->thread_count - warp->index * WARP_SIZE;
+    return members == ALL_LANES || (threads < WARP_SIZE && !(~members & (lane_bit(threads) - 1)));
+}
+
 void order_on_exchange(const struct exchange *exchange) {
     const struct warp *warp = exchange->warp;
     struct warp_order *w = order_of(warp);
     enum meeting strongest = exchange->orders_memory ? ORDERS_ALL : ORDERS_READS;
     uint32_t now = tick(warp);
     for (uint32_t left = exchange->lanes, group; left; left &= ~group) {
-        group =
-            (exchange->members[first_lane(left)] | lane_bit(first_lane(left))) & exchange->lanes;
+        uint32_t members = exchange->members[first_lane(left)] | lane_bit(first_lane(left));
+        group = members & exchange->lanes;
         for (enum meeting meeting = 0; meeting <= strongest; meeting++) {
-            if (group == warp->live)
+            if (group == warp->live && names_whole_warp(warp, members))
                 w->all_met[meeting] = now;
             else if (w->all_met[meeting] != now)
                 meet_in_pairs(w, meeting, group, now);

@@ -416,6 +416,25 @@ bool run() {
 } // namespace shared_read_after_lanes_have_met
 CASE(shared_read_after_lanes_have_met)
 
+namespace meeting_leaves_out_a_lane_that_has_exited {
+__global__ void pass(int *word, int *out) {
+    if (threadIdx.x == 0)
+        *word = 7; // expect: race
+    if (fixed)
+        __syncwarp();
+    if (threadIdx.x == 0 || threadIdx.x > 2)
+        asm volatile("exit;");
+    __syncwarp(6);
+    out[threadIdx.x] = *word; // expect: race
+}
+bool run() {
+    Buffer<int> word(1, 1), out(32, 0);
+    pass<<<1, 32>>>(word, out);
+    return out.at(1) == 7;
+}
+} // namespace meeting_leaves_out_a_lane_that_has_exited
+CASE(meeting_leaves_out_a_lane_that_has_exited)
+
 namespace read_after_some_lanes_have_met {
 __global__ void update(int *word, int *out) {
     int total = 0;
