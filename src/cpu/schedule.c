@@ -174,7 +174,8 @@ static void handle_waiting(struct shift *shift, bool wrote) {
     raise_flag(&schedule->polls_global, polls.host || polls.device);
     raise_flag(&schedule->polls_shared, polls.any && !polls.host && !polls.device);
     bool admitted = false, is_resuming = schedule_has_blocks_to_resume(schedule);
-    bool is_patient = shift->patience && shift->patience--;
+    // Only this worker can start the rest of its batch, so it must not seem stalled before it has.
+    bool is_patient = !has_batch(shift) && shift->patience && shift->patience--;
     // A long computation looks the same from here, unless it proves to be going nowhere.
     if ((!wrote || is_resuming || ++shift->passes_without_finish % PASSES_PER_ADMISSION == 0) &&
         ((polls.any && !is_patient) || shift->watch.has_stalled))
