@@ -91,8 +91,15 @@ static void follow(const struct use_analysis *a, struct trail *trail, uint32_t d
 // && and || lose their branches if their right side reads only what cannot fault: a variable.
 static bool is_short_circuit(const struct use_analysis *a, const struct trail *trail,
                              const struct ptx_insn *insn) {
-    return (insn->opcode == OP_AND || insn->opcode == OP_OR) && insn->types[0] == PTX_PRED &&
-           ptx_operand_variable(&a->function->insns.items[trail->load].operands[1]);
+    const struct ptx_insn *insns = a->function->insns.items;
+    if ((insn->opcode != OP_AND && insn->opcode != OP_OR) || insn->types[0] != PTX_PRED ||
+        !ptx_operand_variable(&insns[trail->load].operands[1]))
+        return false;
+    // Only one side is the right side. Loads are followed last first, so the later one has it.
+    EACH(other, &a->uses->selections)
+        if (&insns[other->selp] == insn && other->load != trail->load)
+            return false;
+    return true;
 }
 
 // Returns false if the instruction uses the value outright, or may synchronise.
@@ -146,7 +153,7 @@ static bool follow_load(struct use_analysis *a, struct trail *trail,
 }
 
 static void find_selections(struct use_analysis *a, const struct cfg_block *block) {
-    for (uint32_t i = block->first; i < block->end; i++) {
+    for (uint32_t i = block->end; i-- > block->first;) {
         const struct ptx_insn *insn = &a->function->insns.items[i];
         bool is_shareable = insn->space == SPACE_GENERIC || insn->space == SPACE_GLOBAL ||
                             insn->space == SPACE_SHARED;
@@ -176,8 +183,8 @@ void uses_init(struct uses *uses, const struct ptx_function *function, const str
     count_reads(&a);
     find_steering(&a);
     find_polls(&a);
-    EACH(block, &cfg->blocks)
-        find_selections(&a, block);
+    for (size_t i = cfg->blocks.count; i--;)
+        find_selections(&a, &cfg->blocks.items[i]);
     for (size_t i = 0; i < insns; i++) {
         vec_deinit(&a.read[i]);
         vec_deinit(&a.written[i]);

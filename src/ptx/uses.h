@@ -16,7 +16,7 @@ struct uses {
     // or any load whose value is a compare-and-swap's first guess.
     bool *polls;
     // Loads that the compiler may have hoisted out of a condition: their values go nowhere but to
-    // these selections, with no loop or synchronisation on the way. Grouped by load, in order.
+    // these selections, with no loop or synchronisation on the way. Grouped by load, last first.
     VEC(struct selection) selections;
 };
 

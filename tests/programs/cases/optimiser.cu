@@ -49,6 +49,24 @@ bool run() {
 } // namespace right_side_of_and_is_hoisted
 CASE(right_side_of_and_is_hoisted)
 
+namespace left_side_of_and_is_always_read {
+__global__ void check(int *out) {
+    __shared__ int width, height;
+    if (threadIdx.x == 0)
+        width = out[0], height = out[1]; // expect: race, also: uninit
+    if (fixed)
+        __syncthreads();
+    if (width > 0 && height > 0) // expect: race
+        out[2 + threadIdx.x] = 1;
+}
+bool run() {
+    Buffer<int> out(66, 0);
+    check<<<1, 64>>>(out);
+    return out.at(2) == 0;
+}
+} // namespace left_side_of_and_is_always_read
+CASE(left_side_of_and_is_always_read)
+
 namespace retries_behind_helpers {
 union Word {
     int bits;
