@@ -20,11 +20,11 @@ static bool is_known_untouched(uint64_t address) {
 
 static void open_page_map(void) {
     page_map = open("/proc/self/pagemap", O_RDONLY | O_CLOEXEC);
-    // Some sandboxes answer with zeros.
-    if (is_known_untouched((uint64_t)&page_map)) {
-        close(page_map);
-        page_map = -1;
-    }
+}
+
+// Some sandboxes answer with zeros, and a program may put another file in the descriptor's place.
+static bool is_page_map_truthful(void) {
+    return !is_known_untouched((uint64_t)&page_map);
 }
 
 // A shared page that has been swapped out looks untouched.
@@ -36,7 +36,7 @@ static bool is_swap_in_use(void) {
 void managed_catch_up(const struct object *object, uint64_t offset) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, open_page_map);
-    if (is_known_untouched(object->base + offset) && !is_swap_in_use())
+    if (is_known_untouched(object->base + offset) && is_page_map_truthful() && !is_swap_in_use())
         return;
     struct definedness *record = object->definedness;
     uint64_t words = PAGE_BYTES / 4, first = offset / PAGE_BYTES * words;
