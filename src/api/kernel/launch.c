@@ -4,6 +4,7 @@
 #include "api/device.h"
 #include "api/device_runtime/brood.h"
 #include "api/kernel/limits.h"
+#include "api/kernel/meter.h"
 #include "api/kernel/output.h"
 #include "api/memory/reach.h"
 #include "api/stream/progress.h"
@@ -84,7 +85,7 @@ static struct run *begin(struct task *task) {
         .host_stack = command->base.host_stack,
         .parent_site = command->parent_site,
         .brood = &run->brood,
-        .observers = {&output_observer},
+        .observers = {&output_observer, &meter_observer},
         .inherited = command->inherited,
     };
     run->brood = (struct brood){task, command->function};

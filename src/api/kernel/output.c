@@ -1,7 +1,5 @@
 #include "api/kernel/output.h"
 
-#include "finding/link.h"
-
 #include <stdio.h>
 #include <time.h>
 
@@ -60,17 +58,14 @@ static void on_output(struct block *block, const char *text, size_t length, bool
 }
 
 static void on_launch_begin(struct launch *launch) {
+    (void)launch;
     output_flush();
     held.saw_fault = false;
-    *link_counter(COUNTER_BLOCKS) = launch->block_count;
-    *link_counter(COUNTER_BLOCKS_STARTED) = 0;
-    *link_counter(COUNTER_LAUNCH) = launch->serial;
 }
 
 static void on_progress(struct launch *launch, uint64_t blocks_started) {
     (void)launch;
-    atomic_store_explicit(link_counter(COUNTER_BLOCKS_STARTED), blocks_started,
-                          memory_order_relaxed);
+    (void)blocks_started;
     if (held.held_since && time(NULL) - held.held_since >= MAX_HELD_SECONDS)
         output_flush();
 }
@@ -81,7 +76,6 @@ static void on_fault(const struct fault *fault) {
 }
 
 static void on_launch_end(struct launch *launch) {
-    *link_counter(COUNTER_LAUNCH) = 0;
     if (held.saw_fault || launch->result != LAUNCH_OK)
         output_flush();
 }
