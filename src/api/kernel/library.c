@@ -45,7 +45,7 @@ struct library *library_open(const void *image, size_t size) {
         err_destroy(image_extract_ptx(image, size, device_architecture(), &ptx));
     uint64_t fingerprint = fingerprint_of(&ptx);
     struct library *known = map_get(&unloaded, &fingerprint, sizeof fingerprint);
-    bool is_same = known && known->modules[context_device()] &&
+    bool is_same = fingerprint && known && known->modules[context_device()] &&
                    !strcmp(known->first->ptx->text, text_string(ptx.units.items));
     image_ptx_deinit(&ptx);
     if (!is_same)

@@ -201,9 +201,8 @@ INLINE void load(const struct access *access) {
         bool extends = (op->flags & OP_SIGN_EXTENDS) && op->element_size < op->result_widths[i];
         switch (FORM(op->element_size, op->result_widths[i], extends)) {
         case FORM(1, WIDTH_32, false): GATHER(uint8_t, uint32_t); break;
-        case FORM(1, WIDTH_32, true):
-            GATHER(int8_t, int32_t);
-            break; // NOLINT(*-signed-char-misuse)
+        // NOLINTNEXTLINE(*-signed-char-misuse)
+        case FORM(1, WIDTH_32, true): GATHER(int8_t, int32_t); break;
         case FORM(2, WIDTH_32, false): GATHER(uint16_t, uint32_t); break;
         case FORM(2, WIDTH_32, true): GATHER(int16_t, int32_t); break;
         case FORM(4, WIDTH_32, false): GATHER(uint32_t, uint32_t); break;

@@ -66,8 +66,7 @@ enum record_flag {
     RECORD_STRICT = 1 << 0,
     RECORD_SHARED = 1 << 1, // the bounds are in this space
     RECORD_LOCAL = 1 << 2,
-    RECORD_HEAP = 1 << 3,
-    RECORD_FREED = 1 << 4, // a block of the device heap
+    RECORD_HEAP = 1 << 3, // a block of the device heap
 };
 
 // The first fault at a site. It is in host memory, which outlives a context that dies.
