@@ -18,6 +18,8 @@ WARPCHECK = Path(os.environ.get("WARPCHECK", ROOT / "build/bin/warpcheck"))
 NVCC = os.environ.get("NVCC", "nvcc")
 LIBRARIES = WARPCHECK.parent.parent / "lib/warpcheck"
 MODES = {"optimised": "-arch=sm_80 -lineinfo -g", "debug": "-arch=sm_80 -g -G"}
+# The CPU engine reads only PTX, and assembling it takes up to half of a -G build's time.
+QUICK_MODES = MODES | {"debug": "-arch=compute_80 -g -G"}
 # nvcc includes <cmath> in every file, and a sixth of its time goes to the special functions there.
 QUICK_AND_QUIET = ["-D_GLIBCXX_BITS_SPECFUN_H", "-w"]
 TIMEOUT = 120

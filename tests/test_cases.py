@@ -4,16 +4,16 @@ from pathlib import Path
 
 import pytest
 from case_files import cases
-from harness import MODES, assert_clean, assert_matches_marks, build, check
+from harness import QUICK_MODES, assert_clean, assert_matches_marks, build, check
 
 
-@pytest.mark.parametrize("mode", MODES)
+@pytest.mark.parametrize("mode", QUICK_MODES)
 @pytest.mark.parametrize(("source", "name", "lines"), list(cases("cases")))
 def test_case(source, name, lines, mode):
     if name.startswith("managed_") and len(Path("/proc/swaps").read_text().splitlines()) > 1:
         pytest.skip("managed memory may count as written on a machine with swap")
     for jobs in ["1", "3"]:
-        assert_clean(check("--jobs", jobs, build(source, MODES[mode] + " -DFIXED"), name))
+        assert_clean(check("--jobs", jobs, build(source, QUICK_MODES[mode] + " -DFIXED"), name))
         if any("expect:" in line for _, line in lines):
-            run = check("--jobs", jobs, build(source, MODES[mode]), name)
+            run = check("--jobs", jobs, build(source, QUICK_MODES[mode]), name)
             assert_matches_marks(run, source, lines)
