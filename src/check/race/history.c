@@ -97,6 +97,9 @@ const struct past_launch *launches_add(const struct launch *launch, const struct
 
 struct past_launch *launch_of_block(uint32_t block) {
     size_t low = launches.retired, high = launches.list.count;
+    // It is usually one of the latest, so the search spreads from there.
+    for (size_t step = 1; high - low > step; step *= 2)
+        *(launches.list.items[high - step].first_block <= block ? &low : &high) = high - step;
     while (high - low > 1) {
         size_t middle = (low + high) / 2;
         *(launches.list.items[middle].first_block <= block ? &low : &high) = middle;
