@@ -100,9 +100,11 @@ static inline void release_line(struct claimant *c) {
     c->held = NO_LINE;
 }
 
-// Locks a line, expanded.
+// Expands a line, and locks it if other workers could want it.
 static inline void hold_line(struct claimant *c, uint64_t line) {
-    if (c->held == line)
+    if ((!c->is_contended && atomic_load_explicit(&c->claims->lines[line], memory_order_relaxed) ==
+                                 (EXPANDED | c->oldest)) ||
+        c->held == line)
         return;
     release_line(c);
     uint64_t old = 0;

@@ -10,6 +10,12 @@ size_t entry_read(const struct entry *entry, struct access *access) {
         memcpy(access->offsets, entry->offsets, sizeof access->offsets);
         return LARGEST_ENTRY;
     }
+    if (entry->form == ENTRY_IN_ROWS) {
+        EACH_LANE(lane)
+            access->offsets[lane] =
+                entry->offsets[lane / ROW_LANES] + lane % ROW_LANES * entry->offsets[ROWS];
+        return ENTRY_IN_ROWS_SIZE;
+    }
     if (entry->form == ENTRY_PACKED) {
         const uint32_t *next = entry->offsets;
         EACH_BIT(lane, entry->lanes)

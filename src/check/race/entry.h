@@ -4,7 +4,7 @@
 #include "check/race/order.h"
 #include "check/race/visit.h"
 
-enum entry_form { ENTRY_CONTIGUOUS, ENTRY_UNIFORM, ENTRY_BY_LANE, ENTRY_PACKED };
+enum entry_form { ENTRY_CONTIGUOUS, ENTRY_UNIFORM, ENTRY_IN_ROWS, ENTRY_BY_LANE, ENTRY_PACKED };
 
 // Which records a full cell gives up depends on which of them precede the access. An entry must
 // tell that too, or a read that races could make way for one that a barrier has since settled.
@@ -14,11 +14,16 @@ struct entry {
     uint32_t lanes;
     uint16_t site;
     uint8_t size, form;
-    uint32_t offsets[]; // of every lane, or packed, of those that take part
+    // Of every lane; or packed, of those that take part; or of each row's first, and then the step.
+    uint32_t offsets[];
 };
 
 enum { START_SHIFT = TIME_BITS + 1, MOST_LANES_PACKED = 20 };
 enum { LARGEST_ENTRY = sizeof(struct entry) + WARP_SIZE * sizeof(uint32_t) };
+
+// Rows of evenly spaced lanes cover strides, and blocks that are 8 or 16 threads wide.
+enum { ROW_LANES = 8, ROWS = WARP_SIZE / ROW_LANES };
+enum { ENTRY_IN_ROWS_SIZE = sizeof(struct entry) + (ROWS + 2) * sizeof(uint32_t) };
 
 // Who makes an access, and when.
 struct stamp {
@@ -55,6 +60,16 @@ static inline size_t packed_entry_size(uint32_t lanes) {
     return sizeof(struct entry) + (count_lanes(lanes) + 1) / 2 * sizeof(uint64_t);
 }
 
+static inline bool are_in_rows(const uint32_t offsets[WARP_SIZE]) {
+    uint32_t step = offsets[1] - offsets[0], strays = 0;
+    if (offsets[ROW_LANES - 1] != offsets[0] + (ROW_LANES - 1) * step)
+        return false;
+    for (const uint32_t *row = offsets; row < offsets + WARP_SIZE; row += ROW_LANES)
+        for (uint32_t i = 0; i < ROW_LANES; i++)
+            strays |= row[i] - row[0] - i * step;
+    return !strays;
+}
+
 // Writes down some lanes of an access, or all if it is contiguous or uniform. Returns the entry's
 // size in bytes.
 static inline size_t entry_write(struct entry *entry, const struct access *access, uint32_t lanes,
@@ -69,6 +84,13 @@ static inline size_t entry_write(struct entry *entry, const struct access *acces
     if (is_brief) {
         entry->form = access->is_contiguous ? ENTRY_CONTIGUOUS : ENTRY_UNIFORM;
         return sizeof *entry;
+    }
+    if (access->lanes == ALL_LANES && are_in_rows(offsets)) {
+        entry->form = ENTRY_IN_ROWS;
+        for (unsigned row = 0; row < ROWS; row++)
+            entry->offsets[row] = offsets[row * ROW_LANES];
+        entry->offsets[ROWS] = offsets[1] - offsets[0];
+        return ENTRY_IN_ROWS_SIZE;
     }
     if (lanes == ALL_LANES || count_lanes(lanes) > MOST_LANES_PACKED) {
         entry->form = ENTRY_BY_LANE;
