@@ -23,9 +23,14 @@ class Kernel:
     def __init__(self, rng, first_line):
         self.rng, self.line, self.code = rng, first_line, []
         self.space = rng.choice(["global", "shared"])
+        # In shared memory it races like a plain store.
+        self.store = rng.choice(["st", "st.volatile"]) if self.space == "shared" else "st"
         self.users = defaultdict(set)  # by byte
         self.barriers = self.meetings = 0
         home = self.pattern()
+        if rng.random() < 0.3:
+            for shift in rng.sample([0, 1, 2, 64], 2):
+                self.access(home | {"shift": shift}, writes=False)
         if self.space == "global" and rng.random() < 0.3:
             self.access(rng.choice([home, self.pattern()]), writes=False, repeats=REPEATS)
         for _ in range(rng.randint(2, 6)):
@@ -39,8 +44,15 @@ class Kernel:
         size = self.rng.choice([1, 2, 4, 4, 4, 8, 16])
         stride = self.rng.choice([1, 1, 1, 2])
         end = min(BYTES // size // stride, self.rng.choice([EVERYONE, EVERYONE, 45]))
-        shift = self.rng.choice([0, 0, 3])
-        return {"size": size, "stride": stride, "shift": shift, "twist": 0, "share": 1, "end": end}
+        shift, twist = self.rng.choice([0, 0, 3]), self.rng.choice([0, 0, 0, 5, 8])
+        return {
+            "size": size,
+            "stride": stride,
+            "shift": shift,
+            "twist": twist,
+            "share": 1,
+            "end": end,
+        }
 
     def varied(self, home):
         choices = {
@@ -70,7 +82,7 @@ class Kernel:
         value = "%w" if size == 8 else value
         start = "%data" if self.space == "global" else "%tile"
         step = (
-            f"st.{self.space}.{kind} {at}, {value}"
+            f"{self.store}.{self.space}.{kind} {at}, {value}"
             if writes
             else f"ld.{self.space}.{kind} {value}, {at}; {USE}"
         )

@@ -4,21 +4,32 @@
 #include "check/race/order.h"
 #include "check/race/visit.h"
 
-enum entry_form { ENTRY_CONTIGUOUS, ENTRY_UNIFORM, ENTRY_IN_ROWS, ENTRY_BY_LANE, ENTRY_PACKED };
+enum entry_form {
+    ENTRY_CONTIGUOUS,
+    ENTRY_UNIFORM,
+    ENTRY_IN_ROWS,
+    ENTRY_BY_LANE,
+    ENTRY_PACKED,
+    ENTRY_SHIFTED, // like the last whole entry, but further on, as in a loop or a stencil
+};
 
 // Which records a full cell gives up depends on which of them precede the access. An entry must
 // tell that too, or a read that races could make way for one that a barrier has since settled.
 struct entry {
-    record own;     // for lane 0
-    uint64_t place; // the start, the time of the last barrier, and whether the warp has just met
-    uint32_t lanes;
+    union {
+        uint32_t lanes;
+        int32_t shift;
+    };
     uint16_t site;
-    uint8_t size, form;
+    uint8_t size, form; // a shifted entry ends here
+    record own;         // for lane 0
+    uint64_t place; // the start, the time of the last barrier, and whether the warp has just met
     // Of every lane; or packed, of those that take part; or of each row's first, and then the step.
     uint32_t offsets[];
 };
 
 enum { START_SHIFT = TIME_BITS + 1, MOST_LANES_PACKED = 20 };
+enum { SHIFTED_ENTRY_SIZE = offsetof(struct entry, own) };
 enum { LARGEST_ENTRY = sizeof(struct entry) + WARP_SIZE * sizeof(uint32_t) };
 
 // Rows of evenly spaced lanes cover strides, and blocks that are 8 or 16 threads wide.
@@ -32,8 +43,8 @@ struct stamp {
     uint16_t site;
 };
 
-// Entries hold plain accesses and tallies, unless fences, named barriers or meetings of part of a
-// warp have a say in what precedes them.
+// Entries hold plain accesses, volatile shared ones and tallies, unless fences, named barriers or
+// meetings of part of a warp have a say in what precedes them.
 static inline struct stamp stamp_for(const struct access *access, const struct site *site) {
     const struct warp *warp = access->warp;
     struct block_order *order = warp->block->order;
@@ -46,8 +57,10 @@ static inline struct stamp stamp_for(const struct access *access, const struct s
     bool has_plain_past =
         !has_clocks && !w->has_pairs && (met == w->time || met <= order->barrier_time);
     // A plain write is only noted if it replaces every record.
-    bool fits = kind == KIND_WRITE ||
-                (has_plain_past && (kind == KIND_READ || access_is_tally(access, kind)));
+    bool fits =
+        kind == KIND_WRITE ||
+        (has_plain_past && (kind == KIND_READ || access_is_tally(access, kind) ||
+                            (kind == KIND_VOLATILE_WRITE && !order_has_publications(access))));
     w->has_accessed = true;
     return (struct stamp){fits && !(access->object->size >> (64 - START_SHIFT))
                               ? record_create(order->serial, w->time, warp->index * WARP_SIZE, kind)
@@ -104,8 +117,37 @@ static inline size_t entry_write(struct entry *entry, const struct access *acces
     return packed_entry_size(lanes);
 }
 
-// Fills in where the access was. Returns the entry's size in bytes.
-size_t entry_read(const struct entry *entry, struct access *access);
+static inline bool are_shifted(const uint32_t *offsets, const uint32_t *model, unsigned count) {
+    uint32_t shift = offsets[0] - model[0], strays = 0;
+    if (offsets[count - 1] - model[count - 1] != shift)
+        return false;
+    for (unsigned i = 0; i < count; i++)
+        strays |= offsets[i] - model[i] - shift;
+    return !strays;
+}
+
+// Makes a whole entry a shifted one, if that says as much after `model`.
+static inline bool entry_shorten(struct entry *entry, const struct entry *model) {
+    if (entry->own != model->own || entry->lanes != model->lanes || entry->size != model->size ||
+        entry->form != model->form || (entry->place ^ model->place) << (64 - START_SHIFT))
+        return false;
+    int64_t shift = (int64_t)((entry->place >> START_SHIFT) - (model->place >> START_SHIFT));
+    if (entry->form != ENTRY_CONTIGUOUS && entry->form != ENTRY_UNIFORM) {
+        const uint32_t *new = entry->offsets, *old = model->offsets;
+        if (shift || !(entry->form == ENTRY_IN_ROWS
+                           ? new[ROWS] == old[ROWS] && are_shifted(new, old, ROWS)
+                           : are_shifted(new, old,
+                                         entry->form == ENTRY_PACKED ? count_lanes(entry->lanes)
+                                                                     : WARP_SIZE)))
+            return false;
+        shift = (int32_t)(new[0] - old[0]);
+    }
+    if (shift != (int32_t)shift)
+        return false;
+    entry->shift = (int32_t)shift;
+    entry->form = ENTRY_SHIFTED;
+    return true;
+}
 
 // Gives the reads among a run of entries their claims, which writes must not have taken yet.
 // Threads are counted from `first_block`, with `block_threads` to each.

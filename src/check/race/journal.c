@@ -6,7 +6,7 @@
 
 // A journal may grow to so many times the memory in use, which is about what cells would take,
 // and further while all journals together are small.
-enum { SIZE_FACTOR = 8, SHARED_ALLOWANCE = 64 << 20 };
+enum { SIZE_FACTOR = 8, NARROW_SIZE_FACTOR = 40, SHARED_ALLOWANCE = 64 << 20 };
 enum { WORTH_THINNING = 64 << 10, LARGEST_IN_HUGE_CELLS = 256 << 20 };
 
 // One thread moves a journal into the cells while the other workers wait. After that has taken
@@ -122,7 +122,8 @@ static __attribute__((noinline)) struct page *page_after(const struct page *full
     uint64_t bytes = journal->pages.bytes;
     uint64_t size = footprint_add(&journal->footprint, access->object->size,
                                   access->start + access->offsets[first_lane(access->lanes)]);
-    if (bytes > SIZE_FACTOR * size && pages_bytes_in_all() > SHARED_ALLOWANCE)
+    if (bytes > (access->size < 4 ? NARROW_SIZE_FACTOR : SIZE_FACTOR) * size &&
+        pages_bytes_in_all() > SHARED_ALLOWANCE)
         return NULL;
     // Reading everything once, lane by lane, takes a little less.
     if (!journal->witnesses &&
@@ -149,6 +150,17 @@ static uint64_t digest(const struct access *access, enum access_kind kind) {
     return sum;
 }
 
+static inline void append(struct page *page, const struct access *access, uint32_t lanes,
+                          struct stamp stamp) {
+    struct entry *entry = (struct entry *)(page->entries + page->used);
+    uint32_t size = (uint32_t)entry_write(entry, access, lanes, stamp);
+    if (page->used && entry_shorten(entry, (struct entry *)(page->entries + page->last_whole)))
+        size = SHIFTED_ENTRY_SIZE;
+    else
+        page->last_whole = page->used;
+    page->used += size;
+}
+
 static inline bool note(struct scribe *scribe, enum journal_mode mode, const struct access *access,
                         struct stamp stamp) {
     struct journal *journal = &access->object->history->journal;
@@ -172,8 +184,7 @@ static inline bool note(struct scribe *scribe, enum journal_mode mode, const str
                          record_thread(stamp.own),
                      writes, launch->is_parallel))
         return false;
-    page->used +=
-        (uint32_t)entry_write((struct entry *)(page->entries + page->used), access, lanes, stamp);
+    append(page, access, lanes, stamp);
     return true;
 }
 

@@ -16,6 +16,7 @@ struct page {
     struct run_facts run;
     uint64_t digest; // summed over a run's pages, tells which accesses it made
     uint32_t used, capacity;
+    uint32_t last_whole; // where that entry starts
     _Alignas(8) uint8_t entries[];
 };
 

@@ -36,7 +36,7 @@ static bool claim(struct phase *phase, uint64_t variable, const struct access *a
         phase->claimed |= phase->read;
     }
     phase->claimed |= variable;
-    if (claims_take(&phase->claims, access, record_thread(own), record_kind(own) == KIND_WRITE,
+    if (claims_take(&phase->claims, access, record_thread(own), kind_writes(record_kind(own)),
                     false))
         return true;
     phase->contested |= variable;
@@ -53,6 +53,7 @@ static inline bool cannot_race(struct phase *phase, uint64_t variable, const str
         phase->read |= variable;
         return true;
     case KIND_WRITE:
+    case KIND_VOLATILE_WRITE:
         return !((phase->tallied | phase->contested) & variable) &&
                claim(phase, variable, access, own);
     default:

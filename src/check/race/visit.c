@@ -184,6 +184,17 @@ static void visit_run(const struct visit *shared) {
             visit_lane(shared, lane, 0);
 }
 
+// As when threads raise a flag. Two lanes cannot race then, and whatever races with one does with
+// the other.
+static bool store_same_value(const struct visit *v, unsigned lane, unsigned other) {
+    const struct access *access = v->access;
+    const struct op *op = access->op;
+    return record_kind(v->own) == KIND_WRITE && access->warp && !checks.is_strict &&
+           op->role != ROLE_BUILTIN && op->element_size == access->size &&
+           op_source(op, access->warp->rows, SOURCE_VALUES, lane) ==
+               op_source(op, access->warp->rows, SOURCE_VALUES, other);
+}
+
 // When many lanes use one word, two of them say all that a cell can remember.
 static void visit_scattered(const struct visit *shared) {
     struct shortcut shortcut = {NO_SHORTCUT, {SPLIT_CELL}};
@@ -192,7 +203,7 @@ static void visit_scattered(const struct visit *shared) {
     struct cell *words = v.cells->words + access->start / 4;
     unsigned word_count =
         access->start % 4 || (access->effects & EFFECT_CONSUMED) ? 0 : access->size / 4;
-    uint32_t quiet_offset = 0, repeats = 0;
+    uint32_t quiet_offset = 0, repeats = 0, visited = 0;
     // Far more cells than a cache holds: each lane would wait for its own in turn.
     EACH_BIT(lane,
              v.cells->word_count > CACHED_CELLS && !access->is_contiguous ? access->lanes : 0) {
@@ -203,12 +214,15 @@ static void visit_scattered(const struct visit *shared) {
     }
     EACH_BIT(lane, access->lanes) {
         uint32_t offset = access->offsets[lane];
-        repeats = offset == quiet_offset ? repeats : 0;
+        if (offset != quiet_offset)
+            repeats = visited = 0;
         quiet_offset = offset;
         if (repeats == 2 && access->is_uniform)
             return;
-        if (repeats == 2)
+        if (repeats == 2 ||
+            (count_lanes(visited) == 2 && store_same_value(&v, lane, first_lane(visited))))
             continue;
+        visited |= lane_bit(lane);
         unsigned done = 0;
         while (
             done < word_count && offset % 4 == 0 &&

@@ -175,3 +175,18 @@ bool run() {
 }
 } // namespace late_block_waits_for_the_host
 CASE(late_block_waits_for_the_host)
+
+namespace one_lane_raises_the_flag_differently {
+__global__ void raise(int *flag, const int *values) {
+    if (threadIdx.x % 3)
+        *flag = values[threadIdx.x == 20]; // expect: race
+}
+bool run() {
+    Buffer<int> flag(1, 0), values(2, 1);
+    if (!fixed)
+        cudaMemset(values + 1, 0, sizeof(int));
+    raise<<<1, 32>>>(flag, values);
+    return flag.at(0) == 1;
+}
+} // namespace one_lane_raises_the_flag_differently
+CASE(one_lane_raises_the_flag_differently)
