@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import pytest
 from harness import PROGRAMS, build, check
 
+SOURCE = PROGRAMS / "generated/stream_script.cu"
 STREAMS, BUFFERS, WORDS, STEPS, SCRIPTS = 4, 2, 1024, 24, 60
 LEGACY, BLOCKING = 0, [1, 2]
 READS = ["read", "read", "read_backwards", "reread", "copy"]
@@ -84,9 +85,24 @@ class Script:
         self.works.append(work)
 
 
+@pytest.mark.parametrize(
+    "script",
+    [
+        "reread 2, read 1, reread 2, write 2",
+        "tally 2, reread 2, record 2, wait 3, tally 3, tally 0, read 0",
+        "write 1, record 1, wait 2, read 2, record 2, wait 3, tally 3, tally 0, read 1",
+        "tally 3, record 3, wait 1, tally 1, record 0, read 2, update 1",
+        "tally 3, tally 1, record 1, wait 3, reread 3, read 1",
+    ],
+)
+def test_a_full_cell_keeps_the_launch_that_races(script):
+    arguments = " ".join(f"{step} 0 0 512" for step in script.split(", ")).split()
+    assert check("--checks", "race", "--strict", build(SOURCE), *arguments).kinds == ["race"]
+
+
 @pytest.mark.parametrize("seed", range(2))
 def test_streams_agree_with_vector_clocks(seed):
-    program, rng = build(PROGRAMS / "generated/stream_script.cu"), random.Random(seed)
+    program, rng = build(SOURCE), random.Random(seed)
     scripts = [Script(rng) for _ in range(SCRIPTS)]
     for script in scripts:
         options = ["--checks", "race,api", "--strict", "--jobs", str(1 + 2 * (seed % 2))]

@@ -129,11 +129,11 @@ uint64_t pages_replay(struct pages *pages, struct cells *cells, uint32_t retired
         oldest = page;
     }
     for (struct page *page = oldest; page; page = free_page(pages, page))
-        entries_replay(
-            page->entries, page->used,
-            (struct visit){.cells = cells,
-                           .forgotten = record_create(retired_below, 0, 0, 0),
-                           .ordered = record_create(page->run.ordered_below, 0, 0, 0),
-                           .launch_start = record_create(page->run.first_block, 0, 0, 0)});
+        entries_replay(page->entries, page->used,
+                       (struct visit){.cells = cells,
+                                      .forgotten = record_create(retired_below, 0, 0, 0),
+                                      .ordered = record_create(page->run.ordered_below, 0, 0, 0),
+                                      .launch_start = record_create(page->run.first_block, 0, 0, 0),
+                                      .launch_end = UINT64_MAX});
     return bytes;
 }

@@ -57,6 +57,11 @@ static inline enum access_kind record_kind(record r) {
     return r & ((1 << KIND_BITS) - 1);
 }
 
+// 0 for accesses of one warp, 1 for those of one block, and 2 for the rest.
+static inline unsigned distance(record a, record b) {
+    return (a ^ b) >> BLOCK_SHIFT ? 2 : record_thread(a ^ b) >= WARP_SIZE;
+}
+
 static inline bool kind_writes(enum access_kind kind) {
     return kind >= KIND_ATOMIC_WRITE;
 }

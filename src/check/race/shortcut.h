@@ -14,11 +14,6 @@ static inline bool is_harmless(const struct visit *v, record r) {
     return (r < v->forgotten) | !(v->rivals >> record_kind(r) & 1) | surely_precedes(v, r);
 }
 
-// 0 for accesses of one warp, 1 for those of one block, and 2 for the rest.
-static inline unsigned distance(record a, record b) {
-    return (a ^ b) >> BLOCK_SHIFT ? 2 : record_thread(a ^ b) >= WARP_SIZE;
-}
-
 static const record RECORD_LANE = (record)(WARP_SIZE - 1) << THREAD_SHIFT;
 
 // What to do with a cell in the common cases, in which nothing can race and the choice of slot is

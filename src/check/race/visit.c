@@ -1,5 +1,6 @@
 #include "check/race/visit.h"
 
+#include "check/race/eviction.h"
 #include "check/race/order.h"
 #include "check/race/party.h"
 #include "check/race/shortcut.h"
@@ -37,8 +38,7 @@ static inline bool precedes(const struct visit *v, unsigned lane, record r) {
         return !((r ^ v->own) & RECORD_WARP) && record_kind(r) != KIND_IN_FLIGHT &&
                (record_thread(r) % WARP_SIZE == lane ||
                 (v->has_just_met && record_time(r) < record_time(v->own)));
-    if (record_block(r) - current.first_block >= current.block_count &&
-        work_precedes_current(&launch_of_block(record_block(r))->work))
+    if (is_of_other_launch(v, r) && work_precedes_current(&launch_of_block(record_block(r))->work))
         return true;
     if (record_kind(r) == KIND_IN_FLIGHT || (v->others_unknown && ((r ^ v->own) & RECORD_WARP)))
         return false;
@@ -100,24 +100,8 @@ static __attribute__((noinline)) void found_race(const struct visit *v, unsigned
                 offset - access->object->offset, access->warp->block, advice);
 }
 
-// A shortcut fills an empty slot without looking for the thread's earlier record.
-static inline bool is_repeated(const struct cell *cell, unsigned slot) {
-    record r = cell->records[slot], next = cell->records[(slot + 1) % CELL_SLOTS],
-           last = cell->records[(slot + 2) % CELL_SLOTS];
-    return (!((r ^ next) & ~RECORD_TIME) && r <= next) ||
-           (!((r ^ last) & ~RECORD_TIME) && r <= last);
-}
-
-// How little is lost by forgetting a record for one's own. Whatever races with a nearby access of
-// the same kind is likely to race with this one too.
-static inline unsigned expendability(record r, record own) {
-    unsigned likeness = record_kind(r) == record_kind(own) ? 2 : !kind_writes(record_kind(r));
-    return 4 * likeness + 2 - distance(r, own);
-}
-
 // Returns whether any other lane of the warp would surely find no race here either.
 static bool visit_cell(const struct visit *v, unsigned lane, struct cell *cell, uint64_t offset) {
-    enum { REPEATED = UINT8_MAX - CELL_SLOTS }; // worth losing next after an empty slot
     record own = v->own + (lane << THREAD_SHIFT);
     unsigned victim = 0, best = 0, obsolete = 0;
     bool is_quiet = true;
@@ -133,7 +117,7 @@ static bool visit_cell(const struct visit *v, unsigned lane, struct cell *cell, 
                 ((v->absorbs & kind) && !records_conflict(r, own)))
                 obsolete |= 1U << slot;
             else
-                worth_losing = is_repeated(cell, slot) ? REPEATED : expendability(r, own);
+                worth_losing = expendability(v, own, cell, slot, is_ordered);
         }
         if (worth_losing >= best) {
             best = worth_losing;
@@ -281,6 +265,7 @@ struct visit visit_for(const struct access *access, const struct site *site) {
         .forgotten = is_shared ? block_start : current.retired,
         .ordered = current.ordered,
         .launch_start = record_create(current.first_block, 0, 0, 0),
+        .launch_end = record_create(current.first_block + current.block_count, 0, 0, 0),
         .block_start = block_start,
         .last_barrier = record_create(order->serial, order->barrier_time, 0, 0),
         .met = {w->all_met[ORDERS_READS], w->all_met[ORDERS_ALL]},

@@ -9,7 +9,7 @@ struct visit {
     const struct access *access;
     struct cells *cells;
     record own; // for lane 0
-    record forgotten, ordered, launch_start, block_start, last_barrier;
+    record forgotten, ordered, launch_start, launch_end, block_start, last_barrier;
     uint32_t met[2]; // the warp's reads, and its writes, before these times precede all its lanes
     uint16_t site;
     uint8_t rivals, stands_for;
@@ -18,6 +18,10 @@ struct visit {
     bool has_published;  // so others may follow the warp's earlier accesses, and not this one
     bool has_just_met;   // for an entry: all that its warp did at earlier times precedes it
 };
+
+static inline bool is_of_other_launch(const struct visit *v, record r) {
+    return r - v->launch_start >= v->launch_end - v->launch_start;
+}
 
 static inline enum access_kind access_kind_of(const struct access *access) {
     const struct op *op = access->op;
