@@ -15,7 +15,7 @@ add_layer(image USES base PkgConfig::COMPRESSION PkgConfig::ELF)
 add_layer(cpu USES ptx m)
 add_layer(check USES cpu finding ${CMAKE_DL_LIBS})
 add_layer(symbols USES base PkgConfig::DW)
-add_layer(report USES finding symbols PkgConfig::JANSSON PkgConfig::EXPAT)
+add_layer(report USES finding symbols PkgConfig::JANSSON PkgConfig::EXPAT PkgConfig::PCRE2)
 
 # The engine rounds exactly where the PTX says, and nowhere else.
 set(exact_floats -ffp-contract=off -fno-math-errno)

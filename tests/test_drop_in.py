@@ -181,6 +181,10 @@ def race_record(function):
         (api_record(caller="elsewhere"), 0),
         (race_record("(?:rev|inv)erse\\d*"), 1),
         (race_record("rev"), 0),
+        (race_record("[\\w]+?erse|other"), 1),
+        (race_record("r" + "+" * 60), 0),
+        (race_record("(||){60}*x"), 0),
+        (race_record("((.*)*){40}x"), 0),
         (
             "<kind>Initcheck</kind><what><size>4</size></what><where><func>increment</func></where>",
             1,

@@ -5,7 +5,10 @@
 #include "report/suppressions.h"
 
 #include <ctype.h>
-#include <regex.h>
+#define PCRE2_CODE_UNIT_WIDTH 8
+#include <pcre2.h>
+
+enum { MAX_MATCH_STEPS = 1000000, MAX_MATCH_KIBIBYTES = 64 << 10 };
 
 struct err *sanitizer_parse_rules(struct report *report, const char *path, const char *text) {
     struct xml_node *root = NULL;
@@ -27,29 +30,32 @@ struct err *sanitizer_parse_rules(struct report *report, const char *path, const
     return NULL;
 }
 
-// A field that the rule leaves out fits anything. Its expressions are ECMAScript's, of which POSIX
-// lacks only two forms that people use here.
-static bool fits(const char *expression, const char *value) {
-    if (!expression || !value || !strcmp(expression, value))
-        return !expression || value;
-    struct text posix = {0};
-    text_add(&posix, "^(");
-    for (const char *c = expression; *c;) {
-        size_t length = starts_with(c, "(?:") ? 3 : *c == '\\' && c[1] ? 2 : 1;
-        if (starts_with(c, "\\d"))
-            text_add(&posix, "[0-9]");
-        else
-            text_append(&posix, c, length == 3 ? 1 : length);
-        c += length;
-    }
-    text_add(&posix, ")$");
-    regex_t regex;
-    bool compiles = !regcomp(&regex, posix.bytes, REG_EXTENDED | REG_NOSUB);
-    bool matches = compiles && !regexec(&regex, value, 0, NULL, 0);
-    if (compiles)
-        regfree(&regex);
-    text_deinit(&posix);
+// The expressions are ECMAScript's, which Perl's include. The C library's regcomp would not do: it
+// takes exponential time and memory on some short ones.
+static bool matches_whole(const char *expression, const char *value) {
+    int error = 0;
+    PCRE2_SIZE place = 0;
+    pcre2_code *code =
+        pcre2_compile((PCRE2_SPTR)expression, PCRE2_ZERO_TERMINATED,
+                      PCRE2_ANCHORED | PCRE2_ENDANCHORED | PCRE2_DOTALL, &error, &place, NULL);
+    if (!code)
+        return false;
+    pcre2_match_context *limits = pcre2_match_context_create(NULL);
+    pcre2_match_data *data = pcre2_match_data_create(1, NULL);
+    bool matches =
+        limits && data && !pcre2_set_match_limit(limits, MAX_MATCH_STEPS) &&
+        !pcre2_set_heap_limit(limits, MAX_MATCH_KIBIBYTES) &&
+        pcre2_match(code, (PCRE2_SPTR)value, PCRE2_ZERO_TERMINATED, 0, 0, data, limits) >= 0;
+    pcre2_match_data_free(data);
+    pcre2_match_context_free(limits);
+    pcre2_code_free(code);
     return matches;
+}
+
+// A field that the rule leaves out fits anything.
+static bool fits(const char *expression, const char *value) {
+    return !expression ||
+           (value && (!strcmp(expression, value) || matches_whole(expression, value)));
 }
 
 static bool fits_number(const char *text, uint64_t number) {
