@@ -1,5 +1,6 @@
 #include "cpu/memory.h"
 
+#include "base/arena.h"
 #include "cpu/host_ranges.h"
 
 #include <pthread.h>
@@ -33,7 +34,9 @@ static struct region heap = {HEAP_WINDOW, SLOT_COUNT(HEAP), 0, 0, HEAP_SLOT_BITS
 
 static size_t shown_count;
 static bool is_open_to_host;
-static struct queue just_freed, quarantine;
+static struct queue just_freed, quarantine, unused;
+// Records outlive their memory, and scattered through the heap they would slow every malloc.
+static struct arena records;
 static _Atomic uint64_t reclaimable, in_use[OBJECT_SHARED];
 
 void memory_use_mirror(struct object *(*find)(uint64_t address)) {
@@ -140,36 +143,6 @@ static void destroy_storage(struct object *object) {
     object->data = NULL;
 }
 
-struct object *memory_allocate(enum object_kind kind, uint64_t size) {
-    if (size >> (HEAP_BITS - 2))
-        return NULL;
-    struct object *object = NEW(struct object);
-    *object = (struct object){.kind = kind, .size = size, .accessible = size};
-    pthread_mutex_lock(&lock);
-    if (kind == OBJECT_HEAP && !heap.slots)
-        heap.slots = sparse_alloc(heap.slot_count * sizeof(void *));
-    object->base = find_room(region_for(kind), size);
-    if (object->base && (object->data = create_storage(object))) {
-        fill_slots(object, object);
-        in_use[kind] += size;
-    } else {
-        free(object);
-        object = NULL;
-    }
-    pthread_mutex_unlock(&lock);
-    return object;
-}
-
-struct object *memory_register(void *host, uint64_t size) {
-    struct object *object = NEW(struct object);
-    *object = (struct object){(uint64_t)host, size, host, .size = size, .kind = OBJECT_REGISTERED};
-    pthread_mutex_lock(&lock);
-    host_ranges_add(object);
-    in_use[OBJECT_REGISTERED] += size;
-    pthread_mutex_unlock(&lock);
-    return object;
-}
-
 static void enqueue(struct queue *queue, struct object *object) {
     object->next_freed = NULL;
     *(queue->count++ ? &queue->last->next_freed : &queue->first) = object;
@@ -180,6 +153,40 @@ static struct object *dequeue(struct queue *queue) {
     struct object *object = queue->first;
     queue->first = object->next_freed;
     queue->count--;
+    return object;
+}
+
+static struct object *take_record(void) {
+    return unused.count ? dequeue(&unused) : ARENA_NEW(&records, struct object);
+}
+
+struct object *memory_allocate(enum object_kind kind, uint64_t size) {
+    if (size >> (HEAP_BITS - 2))
+        return NULL;
+    pthread_mutex_lock(&lock);
+    struct object *object = take_record();
+    *object = (struct object){.kind = kind, .size = size, .accessible = size};
+    if (kind == OBJECT_HEAP && !heap.slots)
+        heap.slots = sparse_alloc(heap.slot_count * sizeof(void *));
+    object->base = find_room(region_for(kind), size);
+    if (object->base && (object->data = create_storage(object))) {
+        fill_slots(object, object);
+        in_use[kind] += size;
+    } else {
+        enqueue(&unused, object);
+        object = NULL;
+    }
+    pthread_mutex_unlock(&lock);
+    return object;
+}
+
+struct object *memory_register(void *host, uint64_t size) {
+    pthread_mutex_lock(&lock);
+    struct object *object = take_record();
+    *object = (struct object){(uint64_t)host, size, host, .size = size, .kind = OBJECT_REGISTERED};
+    host_ranges_add(object);
+    in_use[OBJECT_REGISTERED] += size;
+    pthread_mutex_unlock(&lock);
     return object;
 }
 
@@ -231,7 +238,7 @@ void memory_reclaim(void) {
         if (crowded && oldest->kind != OBJECT_REGISTERED)
             fill_slots(oldest, NULL);
         if (crowded)
-            free(dequeue(&quarantine));
+            enqueue(&unused, dequeue(&quarantine));
     }
     reclaimable = 0;
     pthread_mutex_unlock(&lock);
