@@ -15,7 +15,7 @@ static const uint64_t SHORTEST_PAUSE = MILLISECOND / 20, LONGEST_PAUSE = 2 * MIL
 // How long stuck work is given for help from a thread that is not waiting for it, and for help from
 // a signal handler or another process.
 static const uint64_t THREAD_GRACE = 10 * SECOND, SIGNAL_GRACE = SECOND;
-static const uint64_t ACTIVE_THREAD_GRACE = 120 * SECOND;
+static const uint64_t ACTIVE_THREAD_GRACE = 120 * SECOND, ACTIVITY_REMEMBERED = 3 * SECOND;
 
 static struct {
     unsigned waiters;
@@ -23,6 +23,7 @@ static struct {
     pthread_t thread;
     uint64_t seen_progress, still_since;
     uint64_t first_vain_query, last_vain_query;
+    uint64_t activity, last_look; // of the other threads
 } state;
 
 // A clock that leaves out long gaps, as when the process was stopped in a debugger.
@@ -104,8 +105,21 @@ static bool has_free_thread(void) {
            threads.st_nlink - 2 > workers_thread_count() + state.waiters;
 }
 
+// One look would mislead: a thread may be blocked for a moment on our own lock, and ours wake
+// often. So time seen active is credited, up to a bound, and time seen idle uses the credit up.
+static bool has_thread_been_active(void) {
+    uint64_t now = time_awake(), since = MIN(now - state.last_look, SECOND / 10);
+    state.last_look = now;
+    if (!another_thread_is_active())
+        return state.activity -= MIN(state.activity, since);
+    state.activity = MIN(state.activity + since, ACTIVITY_REMEMBERED);
+    return true;
+}
+
+// Call at each turn, so that it has watched the threads by the time that their grace ends.
 static bool is_help_likely(uint64_t waited) {
-    if (waited < THREAD_GRACE || waited >= ACTIVE_THREAD_GRACE || !another_thread_is_active())
+    if (waited < THREAD_GRACE - ACTIVITY_REMEMBERED || waited >= ACTIVE_THREAD_GRACE ||
+        !has_thread_been_active() || waited < THREAD_GRACE)
         return false;
     notice(MESSAGE_NOTE, "a kernel or stream waited for over ten seconds for memory to change; "
                          "while another host thread is active, it is given two minutes");
@@ -123,7 +137,7 @@ void progress_await(const struct task *task) {
             uint64_t grace = has_free_thread()                  ? THREAD_GRACE
                              : outcome == OUTCOME_STUCK_ON_HOST ? SIGNAL_GRACE
                                                                 : 0;
-            if (MIN(still, waited) >= grace && !is_help_likely(MIN(still, waited)))
+            if (!is_help_likely(MIN(still, waited)) && MIN(still, waited) >= grace)
                 tasks_give_up(OUTCOME_STUCK_ON_HOST);
         }
         if (!task->is_done)
@@ -141,8 +155,8 @@ status progress_not_ready(void) {
     if (outcome < OUTCOME_STUCK || now - state.last_vain_query > SECOND)
         state.first_vain_query = now;
     state.last_vain_query = now;
-    if (time_standing_still() > THREAD_GRACE && now - state.first_vain_query > THREAD_GRACE &&
-        !is_help_likely(now - state.first_vain_query))
+    uint64_t still = time_standing_still(), waited = MIN(still, now - state.first_vain_query);
+    if (!is_help_likely(waited) && waited > THREAD_GRACE)
         tasks_give_up(OUTCOME_STUCK_ON_HOST);
     return call_fail_quietly(cudaErrorNotReady);
 }

@@ -3,6 +3,7 @@
 
 #include <atomic>
 #include <cuda.h>
+#include <poll.h>
 #include <thread>
 #include <unistd.h>
 
@@ -216,7 +217,8 @@ namespace slow_thread_opens_the_gate {
 bool run() {
     Pinned flag(1);
     host_opens_the_gate::gate<<<1, 1>>>(flag);
-    std::thread opener([&] { sleep(11), flag[0] = 1; });
+    // In poll it looks idle, as it does while it waits for one of the engine's locks.
+    std::thread opener([&] { sleep(11), poll(nullptr, 0, 200), flag[0] = 1; });
     bool has_ended = cudaDeviceSynchronize() == cudaSuccess;
     opener.join();
     return has_ended;
