@@ -3,6 +3,8 @@
 #include "api/context.h"
 #include "api/process.h"
 #include "check/python.h"
+#include "check/watch/thread.h"
+#include "check/watch/watch.h"
 #include "cpu/workers.h"
 
 #include <errno.h>
@@ -64,9 +66,11 @@ void api_lock_reset(void) {
 
 status call_enter(const char *function, enum api_layer layer, enum call_needs needs) {
     call = (struct call_state){function, layer, .program_errno = errno};
+    thread_watch_end();
     // This may take the interpreter's lock, whose holder may be waiting for ours.
     call.stack = python_stack();
     api_lock();
+    watch_catch_up();
     TRY(process_admit(needs));
     return context_admit(layer, needs);
 }
@@ -132,6 +136,7 @@ status call_leave(status result) {
     if (result && result != cudaErrorNotReady && call.layer == LAYER_RUNTIME)
         call_last_error = result;
     checks_return_to_host();
+    watch_calling_thread();
     api_unlock();
     text_deinit(&call.cause);
     call_uses_per_thread_stream = false;

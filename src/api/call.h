@@ -49,12 +49,12 @@ status call_from_device(const char *function, struct warp *warp, const struct op
     PAIRED_CALL(cuda##name, LAYER_RUNTIME, parameters, expression) \
     PAIRED_CALL(cu##name, LAYER_DRIVER, parameters, expression)
 #define PAIRED_CALL(symbol, layer, parameters, expression) \
-    PAIRED_CALL_EXPANDED(symbol, layer, parameters, expression)
-#define PAIRED_CALL_EXPANDED(symbol, layer, parameters, expression) \
-    EXPORT status paired_##symbol parameters __asm__(#symbol);      \
-    status paired_##symbol parameters {                             \
-        status entry_ = call_enter(#symbol, layer, NEEDS_CONTEXT);  \
-        return call_leave(entry_ ? entry_ : (expression));          \
+    CALL_NEEDING(symbol, layer, NEEDS_CONTEXT, parameters, expression)
+#define CALL_NEEDING(symbol, layer, needs, parameters, expression) \
+    EXPORT status paired_##symbol parameters __asm__(#symbol);     \
+    status paired_##symbol parameters {                            \
+        status entry_ = call_enter(#symbol, layer, needs);         \
+        return call_leave(entry_ ? entry_ : (expression));         \
     }
 #define SAME_LAYOUT(a, b) _Static_assert(sizeof(a) == sizeof(b), "the two APIs share this layout")
 

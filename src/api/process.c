@@ -7,11 +7,13 @@
 #include "api/stream/host_function.h"
 #include "api/stream/progress.h"
 #include "check/faults.h"
-#include "check/race/guard.h"
+#include "check/watch/thread.h"
+#include "check/watch/watch.h"
 #include "cpu/builtin.h"
 #include "debug/debug.h"
 #include "finding/link.h"
 #include "finding/settings.h"
+#include "loader/libc_calls.h"
 
 static enum { UNSTARTED, STARTED, RUNNING, SHUT_DOWN, FORKED } phase;
 static bool has_used_device; // asking for a version does not
@@ -24,7 +26,7 @@ static void after_fork_in_child(void) {
     api_lock_reset();
     link_forget();
     debug_forget();
-    guard_lift_all();
+    watch_end();
     phase = has_used_device ? FORKED : UNSTARTED;
 }
 
@@ -71,7 +73,8 @@ status process_admit(enum call_needs needs) {
         link_open();
         *link_counter(COUNTER_FINISHED) = 1;
     }
-    has_used_device = has_used_device || !strstr(call_name(), "GetVersion");
+    has_used_device =
+        has_used_device || !(strstr(call_name(), "GetVersion") || strstr(call_name(), "Logs"));
     if (needs == NEEDS_NOTHING)
         return cudaSuccess;
     if (phase == FORKED)
@@ -102,14 +105,18 @@ static void run_exit_handler(void *record) {
     host_stack_exit_handler = outer;
 }
 
-int register_exit_handler(void (*function)(void *), void *argument,
-                          void *owner) __asm__("__cxa_atexit");
+static int (*real___cxa_atexit)(void (*function)(void *), void *argument, void *owner);
 
-// The takeover module sends the program's __cxa_atexit calls here.
-EXPORT int warpcheck_hook___cxa_atexit(void (*function)(void *), void *argument, void *owner) {
+static int hook___cxa_atexit(void (*function)(void *), void *argument, void *owner) {
     struct exit_handler *handler = malloc(sizeof *handler);
     if (!handler)
         return -1;
     *handler = (struct exit_handler){function, argument};
-    return register_exit_handler(run_exit_handler, handler, owner);
+    return real___cxa_atexit(run_exit_handler, handler, owner);
+}
+
+__attribute__((constructor)) static void prepare(void) {
+    REDIRECT(__cxa_atexit);
+    if (settings_get()->checks & CHECK_BIT(RACE))
+        thread_watch_init();
 }

@@ -1,12 +1,12 @@
 #include "check/checks.h"
 
 #include "check/faults.h"
-#include "check/race/guard.h"
 #include "check/race/order.h"
 #include "check/race/race.h"
 #include "check/sync.h"
 #include "check/taint/definedness.h"
 #include "check/taint/taint.h"
+#include "check/watch/watch.h"
 
 struct checks checks;
 
@@ -32,6 +32,8 @@ unsigned checks_attach(struct launch *launch, const struct work *work) {
         launch_attach(launch, &race_observer);
     else
         covering &= ~CHECK_BIT(RACE);
+    if (is_on(CHECK_BIT(RACE) & ~covering))
+        launch_attach(launch, &watch_observer);
     // A value from a lane outside a shuffle's mask is followed in the same way as an unwritten one.
     if (is_on(CHECK_BIT(UNINIT) | CHECK_BIT(SYNC)))
         launch_attach(launch, &taint_observer);
@@ -61,6 +63,8 @@ void checks_attach_none(struct launch *launch) {
     launch_attach(launch, &deadlock_observer);
     if (is_on(CHECK_BIT(UNINIT)))
         launch_attach(launch, &writes);
+    if (is_on(CHECK_BIT(RACE)))
+        launch_attach(launch, &watch_observer);
 }
 
 unsigned checks_cut_short(void) {
@@ -117,5 +121,5 @@ void checks_freeing(struct object *object, const struct work *work) {
 }
 
 void checks_return_to_host(void) {
-    guard_update();
+    watch_update();
 }

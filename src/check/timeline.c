@@ -2,6 +2,7 @@
 
 #include "base/spinlock.h"
 #include "check/checks.h"
+#include "check/watch/watch.h"
 
 // Every clock has a place for each timeline, so past these numbers, streams and branches share.
 enum { MAX_STREAMS = 2048, MAX_BRANCHES = 1000 };
@@ -11,7 +12,8 @@ struct timeline {
     int device;              // -1 for a branch
     struct timeline *legacy; // that it waits for and is waited for by, if any
     unsigned users;          // 0 once it is destroyed
-    struct moment reached;   // by the time its latest work is complete
+    struct work latest;
+    struct moment reached; // by the time its latest work is complete
 };
 
 static VEC(struct timeline *) timelines;
@@ -43,6 +45,10 @@ bool moment_equals(const struct moment *moment, const struct moment *other) {
     return count == other->serials.count &&
            (!count ||
             !memcmp(moment->serials.items, other->serials.items, count * sizeof(uint64_t)));
+}
+
+bool moment_includes(const struct moment *moment, const struct work *work) {
+    return work->serial <= serial_at(moment, work->stream);
 }
 
 static uint64_t latest_serial(const struct timeline *timeline) {
@@ -176,7 +182,7 @@ struct work timeline_submit(struct timeline *timeline, const char *function,
     apply_implicit_waits(timeline);
     advance(&timeline->reached, timeline->index, ++last_serial);
     make_current(timeline);
-    return (struct work){last_serial, timeline->index, function, host_stack};
+    return timeline->latest = (struct work){last_serial, timeline->index, function, host_stack};
 }
 
 // Whatever woke the work may have been the host, after it had waited for anything.
@@ -202,28 +208,30 @@ void timeline_wait(struct timeline *timeline, const struct moment *moment) {
 }
 
 void timeline_host_waits_for(const struct moment *moment) {
+    watch_before_wait(moment);
     moment_join(&host, moment);
 }
 
 void timeline_host_waits_for_stream(struct timeline *timeline) {
     if (timeline == timeline->legacy)
         apply_implicit_waits(timeline);
-    moment_join(&host, &timeline->reached);
+    timeline_host_waits_for(&timeline->reached);
 }
 
 void timeline_host_waits_for_device(int device) {
     EACH(timeline, &timelines)
         if ((*timeline)->device == device && !is_within(*timeline, &host))
-            moment_join(&host, &(*timeline)->reached);
+            timeline_host_waits_for(&(*timeline)->reached);
 }
 
 void timeline_host_waits_for_all(void) {
     EACH(timeline, &timelines)
-        advance(&host, (*timeline)->index, latest_serial(*timeline));
+        if (!is_within(*timeline, &host))
+            timeline_host_waits_for(&(*timeline)->reached);
 }
 
 void timeline_host_learns_of(const struct work *work) {
-    moment_join(&host, &timelines.items[work->stream]->reached);
+    timeline_host_waits_for(&timelines.items[work->stream]->reached);
 }
 
 void timeline_current_learns_of(const struct work *work, bool includes_itself) {
@@ -239,11 +247,11 @@ void timeline_current_learns_of(const struct work *work, bool includes_itself) {
 }
 
 bool work_is_pending(const struct work *work) {
-    return work->serial > serial_at(&host, work->stream);
+    return !moment_includes(&host, work);
 }
 
 bool work_precedes_current(const struct work *work) {
-    return work->serial <= serial_at(&current->reached, work->stream);
+    return moment_includes(&current->reached, work);
 }
 
 bool timeline_has_concurrent_work(void) {
@@ -261,9 +269,6 @@ bool timeline_has_other_streams(void) {
     return timelines.count > 1;
 }
 
-uint64_t timeline_host_progress(void) {
-    uint64_t sum = 0;
-    EACH(serial, &host.serials)
-        sum += *serial;
-    return sum;
+const struct work *timeline_current_work(void) {
+    return &current->latest;
 }

@@ -28,6 +28,7 @@ struct work {
 };
 
 void moment_join(struct moment *moment, const struct moment *other);
+bool moment_includes(const struct moment *moment, const struct work *work);
 bool moment_equals(const struct moment *moment, const struct moment *other);
 
 // A device's legacy default stream and its blocking streams wait for each other.
@@ -63,5 +64,4 @@ bool work_precedes_current(const struct work *work);
 bool timeline_has_concurrent_work(void);
 uint32_t timeline_current_stream(void);
 bool timeline_has_other_streams(void);
-// Grows whenever the host learns that more work is complete.
-uint64_t timeline_host_progress(void);
+const struct work *timeline_current_work(void);

@@ -2,9 +2,9 @@
 
 #include "cli/paths.h"
 #include "finding/filter.h"
-#include "finding/heirs.h"
 #include "finding/settings.h"
 #include "finding/wire.h"
+#include "loader/static_tls.h"
 
 #include <limits.h>
 
@@ -82,9 +82,9 @@ struct err *environment_init(struct environment *environment, const struct optio
     if (!on_gpu)
         append(environment, "LD_PRELOAD", "libwarpcheck.so");
     append(environment, "ASAN_OPTIONS", "verify_asan_link_order=0");
-    // With an audit module, glibc sizes thread-local storage before it has seen any library.
-    if (!strstr(getenv("GLIBC_TUNABLES") ?: "", "optional_static_tls"))
-        append(environment, "GLIBC_TUNABLES", "glibc.rtld.optional_static_tls=8192");
+    if (!strstr(getenv(ENV_TUNABLES) ?: "", STATIC_TLS_TUNABLE))
+        append(environment, ENV_TUNABLES,
+               arena_printf(arena, STATIC_TLS_TUNABLE "%d", STATIC_TLS_SPARE));
     environment_set(environment, ENV_SOCKET, socket_name);
     environment_set(environment, ENV_CHECKS, arena_printf(arena, "%u", options->checks));
     environment_set(environment, ENV_JOBS, arena_printf(arena, "%u", options->jobs));
@@ -102,7 +102,7 @@ static void add_name(struct text *names, const char *setting) {
         text_add(names, name + 1);
 }
 
-void environment_provide_for_heirs(struct environment *environment) {
+void environment_provide_for_children(struct environment *environment) {
     struct text names = {0};
     text_add(&names, ":");
     EACH(entry, &environment->entries) {

@@ -15,5 +15,5 @@ struct err *environment_init(struct environment *environment, const struct optio
                              const char *socket_name);
 void environment_set(struct environment *environment, const char *name, const char *value);
 // Makes the settings reach children that are given another environment; see finding/heirs.h.
-void environment_provide_for_heirs(struct environment *environment);
+void environment_provide_for_children(struct environment *environment);
 void environment_deinit(struct environment *environment);

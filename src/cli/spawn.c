@@ -51,7 +51,7 @@ struct err *spawn_program(const struct options *options, const char *socket_name
                           const struct inheritance *inheritance, pid_t *child) {
     struct environment environment;
     struct err *err = environment_init(&environment, options, socket_name);
-    environment_provide_for_heirs(&environment);
+    environment_provide_for_children(&environment);
     const char *path = path_of_program(&environment.arena, options->command[0]);
     if (!err && is_for_other_processor(path))
         err = err_create(ERR_UNSUPPORTED,

@@ -15,6 +15,12 @@
 #define ENV_DRIVER "WARPCHECK_DRIVER"
 #define ENV_DEEP "WARPCHECK_DEEP"
 #define ENV_TORCH_UNCACHED "WARPCHECK_TORCH_UNCACHED"
+// The names of the variables that children get back, with colons. A child in which it is empty is
+// left alone.
+#define ENV_KEEP "WARPCHECK_KEEP"
+// In front of the name of a list such as LD_AUDIT: the entry that is ours.
+#define ENV_ADDS "WARPCHECK_ADDS_"
+
 // Set only under warpcheck debug.
 #define ENV_DEBUG_FOLDER "WARPCHECK_DEBUG_FOLDER"
 

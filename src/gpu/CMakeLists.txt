@@ -6,6 +6,10 @@ set_source_files_properties(instrument/support.S PROPERTIES OBJECT_DEPENDS "${su
                             COMPILE_OPTIONS "-Wa,-I${CMAKE_CURRENT_SOURCE_DIR}/instrument")
 target_link_libraries(instrument PUBLIC ptx)
 
+# The audit module puts the real driver in this empty library's place.
+add_library(real_driver SHARED ../api/takeover/alias.c)
+set_target_properties(real_driver PROPERTIES OUTPUT_NAME warpcheck-real-driver)
+
 # The library that stands in for the driver inside the checked program.
 file(GLOB driver_sources CONFIGURE_DEPENDS *.c forward/*.c forward/*.S handover/*.c table/*.c graph/*.c)
 list(FILTER driver_sources EXCLUDE REGEX "/audit\\.c$")
@@ -14,11 +18,12 @@ set_target_properties(gpu_driver PROPERTIES OUTPUT_NAME cuda SUFFIX .so.1
                       LIBRARY_OUTPUT_DIRECTORY "${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/gpu")
 target_include_directories(gpu_driver SYSTEM PRIVATE "${CUDA_INCLUDE_DIR}"
                            "${PROJECT_BINARY_DIR}/generated")
-target_link_libraries(gpu_driver PRIVATE instrument check debugger image)
+target_link_libraries(gpu_driver PRIVATE instrument cuda debugger image
+                      -Wl,--push-state,--no-as-needed real_driver -Wl,--pop-state)
 target_link_options(gpu_driver PRIVATE -Wl,-z,defs -Wl,-z,nodelete -Wl,-Bsymbolic
                     -Wl,-soname,libcuda.so.1
                     "-Wl,--version-script=${CMAKE_CURRENT_SOURCE_DIR}/forward/exports.map")
 
 add_library(gpu_audit MODULE audit.c)
 set_target_properties(gpu_audit PROPERTIES OUTPUT_NAME warpcheck-gpu-audit)
-target_link_libraries(gpu_audit PRIVATE finding image ${CMAKE_DL_LIBS})
+target_link_libraries(gpu_audit PRIVATE loader)

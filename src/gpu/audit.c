@@ -1,51 +1,75 @@
 // The dynamic linker's audit module for the GPU engine. However a program names NVIDIA's driver, it
 // gets ours, and only ours gets the real one.
-#include "finding/heirs.h"
-#include "image/compilers.h"
+#include "base/map.h"
+#include "finding/settings.h"
+#include "gpu/forward/thunks.h"
+#include "loader/loader.h"
+#include "loader/stubs.h"
 
-#include <dlfcn.h>
-#include <link.h>
 #include <stdio.h>
+#include <unistd.h>
 
-#define AUDIT_ENTRY __attribute__((visibility("default")))
+// Our driver depends on the real one under this name, so that a function which only the real one
+// has is found all the same.
+#define REAL_DRIVER "libwarpcheck-real-driver.so"
 
-AUDIT_ENTRY unsigned la_version(unsigned version) {
-    return MIN(version, LAV_CURRENT);
+static char *own_driver, *real_driver;
+static struct map own_functions; // by name
+
+static void note_own_function(const struct symbol *symbol, void *unused) {
+    (void)unused;
+    if (symbol_is_defined(symbol))
+        *map_place_string(&own_functions, symbol->name) = symbol_address(symbol);
+}
+
+static void forward_if_unknown(const struct symbol *symbol, void *unused) {
+    (void)unused;
+    if (!symbol_is_defined(symbol) || ELF64_ST_TYPE(symbol->entry->st_info) != STT_FUNC ||
+        !is_cuda_name(symbol->name) || strstr(symbol->name, "cuda") ||
+        map_get_string(&own_functions, symbol->name))
+        return;
+    struct entry *entry = NEW(struct entry);
+    *entry = (struct entry){symbol->name, symbol_address(symbol)};
+    symbol_redirect(symbol, stub_create(REGISTER_R11, entry,
+                                        map_get_string(&own_functions, "warpcheck_forward")));
+}
+
+// Before the program can change its environment. See driver_load for the form of the path. The CPU
+// engine has nothing newer, and must not start before it is needed.
+static void find_drivers(void) {
+    const char *driver = getenv(ENV_DRIVER) ?: "";
+    own_driver = loader_own_file("gpu/" ENGINE_LIBRARY_GPU);
+    if (access(driver, R_OK) || !strcmp(path_basename(driver), ENGINE_LIBRARY_CPU) ||
+        asprintf(&real_driver, "/.%s", driver) < 0)
+        real_driver = NULL;
 }
 
 AUDIT_ENTRY unsigned la_objopen(struct link_map *object, Lmid_t space, uintptr_t *cookie) {
     (void)cookie;
-    heirs_note_object(object, space);
+    if (!own_driver)
+        find_drivers();
     if (space != LM_ID_BASE)
         return 0;
-    const char *name = path_basename(object->l_name);
-    return !strcmp(name, "libc.so.6") || is_run_time_compiler(name) ? LA_FLG_BINDTO
-                                                                    : LA_FLG_BINDFROM;
+    if (real_driver && !strcmp(object->l_name, real_driver)) {
+        symbols_visit(object, forward_if_unknown, NULL);
+        return 0;
+    }
+    if (own_driver && !strcmp(object->l_name, own_driver))
+        symbols_visit(object, note_own_function, NULL);
+    loader_note_object(object);
+    return 0;
 }
 
-AUDIT_ENTRY void la_preinit(uintptr_t *cookie) {
+AUDIT_ENTRY void la_activity(uintptr_t *cookie, unsigned flag) {
     (void)cookie;
-    heirs_prepare();
-}
-
-AUDIT_ENTRY uintptr_t la_symbind64(Elf64_Sym *symbol, unsigned index, uintptr_t *from,
-                                   uintptr_t *to, unsigned *flags, const char *name) {
-    (void)index, (void)from, (void)to;
-    *flags |= LA_SYMB_NOPLTENTER | LA_SYMB_NOPLTEXIT;
-    uintptr_t address = compiler_binding(name, symbol->st_value);
-    return *flags & LA_SYMB_DLSYM ? address : heirs_binding(name, address);
+    loader_note_activity(flag);
 }
 
 AUDIT_ENTRY char *la_objsearch(const char *name, uintptr_t *cookie, unsigned flag) {
-    static char *own_driver;
-    Dl_info self;
-    if (flag != LA_SER_ORIG || !starts_with(path_basename(name), "libcuda.so"))
-        return (char *)name;
-    if (!own_driver &&
-        (!dladdr((const void *)la_objsearch, &self) ||
-         asprintf(&own_driver, "%.*sgpu/libcuda.so.1",
-                  (int)(path_basename(self.dli_fname) - self.dli_fname), self.dli_fname) < 0))
-        return (char *)name;
     const struct link_map *requester = (const struct link_map *)*cookie;
-    return strcmp(requester->l_name, own_driver) != 0 ? own_driver : (char *)name;
+    if (flag != LA_SER_ORIG || !own_driver)
+        return (char *)name;
+    if (!strcmp(requester->l_name, own_driver))
+        return real_driver && !strcmp(name, REAL_DRIVER) ? real_driver : (char *)name;
+    return starts_with(path_basename(name), "libcuda.so") ? own_driver : (char *)name;
 }

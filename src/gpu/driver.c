@@ -30,7 +30,7 @@ void driver_load(const char *path) {
                path ? dlerror() : "the program cleared its environment");
     text_deinit(&disguised);
     DRIVER_FUNCTIONS(LOAD)
-    driver.is_virtual = driver_symbol("warpcheck_hook_sigaction") != (void *)absent;
+    driver.is_virtual = driver_symbol("warpcheck_refuse_call") != (void *)absent;
 }
 
 const char *driver_error_name(CUresult result) {

@@ -56,7 +56,7 @@ cudaError_t cudaGetExportTable(const void **table, const cudaUUID_t *id) {
                 foreign_refuse_call(library_call_in_progress() ?: "a call into a CUDA library"));
 }
 
-// The takeover leads here the functions of a runtime that is newer than our headers.
-EXPORT status warpcheck_refuse_runtime(const char *function) {
+// The takeover leads here the functions that are newer than our headers.
+EXPORT status warpcheck_refuse_call(const char *function) {
     return call_unimplemented(function);
 }

@@ -8,7 +8,7 @@
 struct copy_command {
     struct command base;
     struct copy copy;
-    uint8_t *staged; // the source as it was at the call, if that is ordinary memory
+    uint8_t *staged; // the source as it was at the call, if the host may change it
 };
 
 struct resolved {
@@ -101,6 +101,10 @@ static bool is_on_device(const struct resolved *r) {
     return r->object && !object_is_host_visible(r->object);
 }
 
+static bool is_pinned(const struct resolved *r) {
+    return r->object && (r->object->kind == OBJECT_PINNED || r->object->kind == OBJECT_REGISTERED);
+}
+
 static bool is_empty(struct copy_shape shape) {
     return !shape.width || !shape.height || !shape.depth;
 }
@@ -109,7 +113,8 @@ static bool is_empty(struct copy_shape shape) {
 // ordinary memory counts as complete on return, as nearly every program assumes.
 static bool host_waits(const struct resolved *to, const struct resolved *from, bool is_async) {
     if (is_async)
-        return !to->object || (!from->object && !is_on_device(to));
+        return !to->object || (!from->object && !is_on_device(to)) ||
+               (is_pinned(to) && is_pinned(from));
     return !is_on_device(to) || !is_on_device(from);
 }
 
@@ -153,8 +158,10 @@ static enum outcome run_copy(struct task *task) {
     struct copy_shape shape = command->copy.shape;
     struct resolved target = resolve(command->copy.to, shape),
                     source = resolve(command->copy.from, shape);
+    if (command->staged)
+        source.object = NULL;
     if (is_empty(shape) || !is_still_there(&target, shape, task->command) ||
-        !is_still_there(&source, shape, task->command))
+        !(command->staged || is_still_there(&source, shape, task->command)))
         return OUTCOME_DONE;
     struct work work = task_begin_work(task);
     for (size_t row = 0; row < shape.height * shape.depth; row++) {
@@ -250,7 +257,9 @@ status copy_submit(const struct copy *copy, struct copy_timing timing) {
         return stream_submit(stream, command);
     if (allocation_is_dormant(target.object) || allocation_is_dormant(source.object))
         command->host_stack = call_stack(NULL);
-    if (!waits && !copy->value_size && !source.object && stream_is_held_up(stream))
+    if (!waits && !copy->value_size &&
+        (source.object ? timing.reads_at_once && !is_on_device(&source) && !source.object->is_freed
+                       : stream_is_held_up(stream)))
         stage((struct copy_command *)command, &source);
     if (!waits && !timing.is_async && !copy->value_size && target.object && source.object &&
         (target.object->device != stream->device || source.object->device != stream->device))

@@ -17,6 +17,7 @@ struct copy_shape {
 struct copy_timing {
     CUstream stream;
     bool is_async;
+    bool reads_at_once; // a source in host memory, even if that is pinned
 };
 #define BLOCKING ((struct copy_timing){NULL, false})
 #define ASYNC(stream) ((struct copy_timing){stream, true})

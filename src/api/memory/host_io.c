@@ -1,66 +1,117 @@
-// Stand-ins for the C library's I/O functions; the takeover module sends the program's calls here.
-// A system call on a guarded page would fail with EFAULT where other code would fault, so the
-// buffer is checked and opened first. It fails in the same way on device memory, which is reported.
+// Names the faulty buffers that a program gives to the C library's I/O functions. Linux fails such
+// a call with EFAULT where other code would fault, so no handler hears of it. A correct program
+// does not depend on these hooks.
 #include "api/call.h"
 #include "check/faults.h"
-#include "check/race/guard.h"
+#include "check/watch/watch.h"
+#include "loader/libc_calls.h"
 
 #include <errno.h>
-#include <stdio.h>
+#include <limits.h>
+#include <sys/socket.h>
+#include <sys/uio.h>
 #include <unistd.h>
 
-static void before_io(const void *buffer, size_t size, bool is_write) {
-    if (!is_device_address((uint64_t)buffer))
-        return;
-    api_lock();
-    guard_open_range((uint64_t)buffer, size, is_write);
-    api_unlock();
-}
+struct buffers {
+    const struct iovec *items;
+    size_t count;
+    bool are_written;
+    // The first byte that pending work uses, and how many come before it.
+    uint64_t clash, clash_position;
+};
 
-// Afterwards, because a call that copies the bytes itself has been reported for its fault.
-static void after_io(const void *buffer, size_t size, bool is_write) {
-    if (!is_device_address((uint64_t)buffer) || errno != EFAULT || !size)
-        return;
-    api_lock();
-    report_system_call((uint64_t)buffer, size, is_write);
-    api_unlock();
-    errno = EFAULT;
-}
-
-ssize_t read_checked(int file, void *buffer, size_t size, size_t room) __asm__("__read_chk");
-size_t fread_checked(void *buffer, size_t room, size_t size, size_t count,
-                     FILE *file) __asm__("__fread_chk");
-
-#define HOOK(type, name, parameters, bytes, is_write, call) \
-    EXPORT type warpcheck_hook_##name parameters {          \
-        before_io(buffer, bytes, is_write);                 \
-        type result = call;                                 \
-        after_io(buffer, bytes, is_write);                  \
-        return result;                                      \
+// A bad list is for the call itself to reject, so it is only read when there is a need.
+static void before_io(struct buffers *buffers) {
+    uint64_t position = 0;
+    for (size_t i = 0; watch_is_active() && i < buffers->count; i++) {
+        uint64_t start = (uint64_t)buffers->items[i].iov_base, clash = 0;
+        if (is_device_address(start)) {
+            api_lock();
+            clash = watch_lend(start, buffers->items[i].iov_len, buffers->are_written);
+            api_unlock();
+        }
+        if (clash && !buffers->clash) {
+            buffers->clash = clash;
+            buffers->clash_position = position + clash - start;
+        }
+        position += buffers->items[i].iov_len;
     }
+}
+
+// Only now is it known how far the call got.
+static void after_io(const struct buffers *buffers, ssize_t moved, bool has_failed) {
+    int program_errno = errno;
+    uint64_t first = has_failed && errno == EFAULT && buffers->count == 1
+                         ? (uint64_t)buffers->items->iov_base
+                         : 0;
+    bool is_race = buffers->clash && moved > (ssize_t)buffers->clash_position;
+    if (!is_race && !is_device_address(first))
+        return;
+    api_lock();
+    if (is_race)
+        watch_system_call(buffers->clash, buffers->are_written);
+    else
+        report_system_call(first, buffers->items->iov_len, buffers->are_written);
+    api_unlock();
+    errno = program_errno;
+}
+
+#define ONE(bytes) &(struct iovec){(void *)buffer, bytes}, 1
+#define MANY(list, count) list, (unsigned)(count) <= IOV_MAX && (list) ? (size_t)(count) : 0
+#define OF_MESSAGE MANY(message ? message->msg_iov : NULL, message ? message->msg_iovlen : 0)
+#define PLAIN (int file, void *buffer, size_t size)
+#define PLAIN_WITH(...) (int file, void *buffer, size_t size, __VA_ARGS__)
 
 // clang-format off
-HOOK(ssize_t, read, (int file, void *buffer, size_t size), size, true, read(file, buffer, size))
-HOOK(ssize_t, __read_chk, (int file, void *buffer, size_t size, size_t room), size, true,
-     read_checked(file, buffer, size, room))
-HOOK(ssize_t, pread, (int file, void *buffer, size_t size, off_t at), size, true,
-     pread(file, buffer, size, at))
-HOOK(ssize_t, pread64, (int file, void *buffer, size_t size, off_t at), size, true,
-     pread(file, buffer, size, at))
-HOOK(ssize_t, recv, (int file, void *buffer, size_t size, int flags), size, true,
-     recv(file, buffer, size, flags))
-HOOK(size_t, fread, (void *buffer, size_t size, size_t count, FILE *file), size * count, true,
-     fread(buffer, size, count, file))
-HOOK(size_t, __fread_chk, (void *buffer, size_t room, size_t size, size_t count, FILE *file),
-     size * count, true, fread_checked(buffer, room, size, count, file))
-HOOK(ssize_t, write, (int file, const void *buffer, size_t size), size, false,
-     write(file, buffer, size))
-HOOK(ssize_t, pwrite, (int file, const void *buffer, size_t size, off_t at), size, false,
-     pwrite(file, buffer, size, at))
-HOOK(ssize_t, pwrite64, (int file, const void *buffer, size_t size, off_t at), size, false,
-     pwrite(file, buffer, size, at))
-HOOK(ssize_t, send, (int file, const void *buffer, size_t size, int flags), size, false,
-     send(file, buffer, size, flags))
-HOOK(size_t, fwrite, (const void *buffer, size_t size, size_t count, FILE *file), size * count,
-     false, fwrite(buffer, size, count, file))
+#define SYSTEM_CALLS(X) /* name, parameters, arguments, buffers, whether they are written */ \
+    X(read, PLAIN, (file, buffer, size), ONE(size), true) \
+    X(__read_chk, PLAIN_WITH(size_t room), (file, buffer, size, room), ONE(size), true) \
+    X(pread, PLAIN_WITH(off_t at), (file, buffer, size, at), ONE(size), true) \
+    X(pread64, PLAIN_WITH(off_t at), (file, buffer, size, at), ONE(size), true) \
+    X(__pread_chk, PLAIN_WITH(off_t at, size_t room), (file, buffer, size, at, room), ONE(size), true) \
+    X(__pread64_chk, PLAIN_WITH(off_t at, size_t room), (file, buffer, size, at, room), ONE(size), true) \
+    X(recv, PLAIN_WITH(int flags), (file, buffer, size, flags), ONE(size), true) \
+    X(__recv_chk, PLAIN_WITH(size_t room, int flags), (file, buffer, size, room, flags), ONE(size), true) \
+    X(recvfrom, PLAIN_WITH(int flags, void *peer, void *length), \
+      (file, buffer, size, flags, peer, length), ONE(size), true) \
+    X(readv, (int file, struct iovec *list, int count), (file, list, count), MANY(list, count), true) \
+    X(recvmsg, (int file, struct msghdr *message, int flags), (file, message, flags), OF_MESSAGE, true) \
+    X(write, PLAIN, (file, buffer, size), ONE(size), false) \
+    X(pwrite, PLAIN_WITH(off_t at), (file, buffer, size, at), ONE(size), false) \
+    X(pwrite64, PLAIN_WITH(off_t at), (file, buffer, size, at), ONE(size), false) \
+    X(send, PLAIN_WITH(int flags), (file, buffer, size, flags), ONE(size), false) \
+    X(sendto, PLAIN_WITH(int flags, void *peer, socklen_t length), \
+      (file, buffer, size, flags, peer, length), ONE(size), false) \
+    X(writev, (int file, struct iovec *list, int count), (file, list, count), MANY(list, count), false) \
+    X(sendmsg, (int file, struct msghdr *message, int flags), (file, message, flags), OF_MESSAGE, false)
+
+#define STREAM_CALLS(X) \
+    X(fread, (void *buffer, size_t size, size_t count, void *file), (buffer, size, count, file), true) \
+    X(__fread_chk, (void *buffer, size_t room, size_t size, size_t count, void *file), \
+      (buffer, room, size, count, file), true) \
+    X(fwrite, (void *buffer, size_t size, size_t count, void *file), (buffer, size, count, file), false)
+
+#define HOOK(name, parameters, arguments, moved, has_failed, ...) \
+    static ssize_t(*real_##name) parameters; \
+    static ssize_t hook_##name parameters { \
+        struct buffers buffers = {__VA_ARGS__}; \
+        before_io(&buffers); \
+        ssize_t result = real_##name arguments; \
+        after_io(&buffers, moved, has_failed); \
+        return result; \
+    }
+#define AS_SYSTEM_HOOK(name, parameters, arguments, ...) \
+    HOOK(name, parameters, arguments, result, result < 0, __VA_ARGS__)
+#define AS_STREAM_HOOK(name, parameters, arguments, are_written) \
+    HOOK(name, parameters, arguments, result * (ssize_t)size, (size_t)result < count, \
+         ONE(size * count), are_written)
+#define AS_REDIRECT(name, ...) REDIRECT(name);
+
+SYSTEM_CALLS(AS_SYSTEM_HOOK)
+STREAM_CALLS(AS_STREAM_HOOK)
+
+__attribute__((constructor)) static void redirect_calls(void) {
+    SYSTEM_CALLS(AS_REDIRECT)
+    STREAM_CALLS(AS_REDIRECT)
+}
 // clang-format on

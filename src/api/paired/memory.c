@@ -45,16 +45,24 @@ static status prefetch(uint64_t address, size_t size, CUmemLocation where, unsig
         return call_fail_flags(flags);
     TRY(capture_admit_without_node(handle));
     TRY(device_check_location(where));
-    return allocation_require_managed(address, size);
+    return allocation_require_managed(address, size) ?: stream_take_turn(handle);
 }
 
 static status copy_batch(const uint64_t *to, const uint64_t *from, const size_t *sizes,
-                         size_t count, CUstream handle) {
+                         size_t count, const CUmemcpyAttributes *attributes, const size_t *firsts,
+                         size_t attribute_count, CUstream handle) {
     if (!to || !from || !sizes || !count)
         return call_fail(cudaErrorInvalidValue, "the batch is empty");
-    for (size_t i = 0; i < count; i++)
+    if (attribute_count && (!attributes || !firsts))
+        return call_fail_null("attrs");
+    for (size_t i = 0, set = 0; i < count; i++) {
+        while (set + 1 < attribute_count && firsts[set + 1] <= i)
+            set++;
+        bool reads_at_once = attribute_count && attributes[set].srcAccessOrder ==
+                                                    CU_MEMCPY_SRC_ACCESS_ORDER_DURING_API_CALL;
         TRY(copy_run(copy_flat(to[i], false), copy_flat(from[i], false), copy_line(sizes[i]),
-                     ASYNC(handle)));
+                     (struct copy_timing){handle, true, reads_at_once}));
+    }
     return cudaSuccess;
 }
 
@@ -63,9 +71,9 @@ PAIRED_CALLS(MemGetInfo, (size_t *free_bytes, size_t *total_bytes),
              allocation_memory_info(free_bytes, total_bytes))
 PAIRED_CALLS(MemcpyBatchAsync,
              (const uint64_t *to, const uint64_t *from, const size_t *sizes, size_t count,
-              const void *hints UNUSED, const size_t *hint_starts UNUSED, size_t hint_count UNUSED,
+              const CUmemcpyAttributes *attributes, const size_t *firsts, size_t attribute_count,
               CUstream handle),
-             copy_batch(to, from, sizes, count, handle))
+             copy_batch(to, from, sizes, count, attributes, firsts, attribute_count, handle))
 
 // Managed memory never moves here, so hints about its place need only be valid.
 PAIRED_CALLS(MemPrefetchAsync,
@@ -75,7 +83,8 @@ PAIRED_CALLS(MemAdvise, (uint64_t address, size_t size, unsigned advice, CUmemLo
              advise(address, size, advice, where))
 PAIRED_CALLS(StreamAttachMemAsync,
              (CUstream handle, uint64_t address, size_t size, unsigned flags UNUSED),
-             capture_admit_without_node(handle) ?: allocation_require_managed(address, size))
+             capture_admit_without_node(handle) ?: allocation_require_managed(address, size)
+                                                ?: stream_take_turn(handle))
 
 PAIRED_CALLS(DeviceGetDefaultMemPool, (CUmemoryPool *handle, int device),
              device_check(device) ?: ANSWER(handle, pool_default(device)->handle))

@@ -133,6 +133,17 @@ status stream_submit(struct stream *stream, struct command *command) {
     return allowed;
 }
 
+static enum outcome run_turn(struct task *task) {
+    task_begin_work(task);
+    return OUTCOME_DONE;
+}
+
+status stream_take_turn(CUstream handle) {
+    static const struct command_type TURN = {sizeof(struct command), CU_GRAPH_NODE_TYPE_EMPTY,
+                                             run_turn};
+    return WITH_STREAM(handle, stream_submit(stream, command_create(&TURN)));
+}
+
 // Whether waiting for one stream, or if that is NULL for a device, means waiting for the other.
 static bool holds_back(const struct stream *other, const struct stream *stream, int device) {
     if (is_idle(other))

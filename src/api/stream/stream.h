@@ -25,7 +25,10 @@ status stream_resolve(CUstream handle, struct stream **stream);
 struct stream *stream_legacy(int device);
 // Runs the command in its turn, or adds it to the stream's capture. Takes over the reference.
 status stream_submit(struct stream *stream, struct command *command);
-// The same in two steps, for a stream that is not being captured. The command may be NULL.
+// Work that does nothing here, but waits and is waited for as any other.
+status stream_take_turn(CUstream handle);
+// The same as stream_submit in two steps, for a stream that is not being captured. The command may
+// be NULL.
 struct task *stream_append(struct stream *stream, struct command *command);
 void stream_start(struct task *task);
 // Whether work in the stream would have to wait for work that has not run yet.

@@ -1,15 +1,16 @@
-add_library(audit MODULE audit.c patch.c)
+add_library(audit MODULE audit.c newer.c patch.c)
 set_target_properties(audit PROPERTIES OUTPUT_NAME warpcheck-audit)
-target_link_libraries(audit PRIVATE finding image ${CMAKE_DL_LIBS})
+target_link_libraries(audit PRIVATE loader)
 
 function(add_alias name soversion)
-  add_library(${name} SHARED alias.c)
-  set_target_properties(${name} PROPERTIES SOVERSION ${soversion} SKIP_BUILD_RPATH ON)
-  target_link_libraries(${name} PRIVATE -Wl,--no-as-needed core)
+  add_library(${name}_alias SHARED alias.c)
+  set_target_properties(${name}_alias PROPERTIES OUTPUT_NAME ${name} SOVERSION ${soversion}
+                                                 SKIP_BUILD_RPATH ON)
+  target_link_libraries(${name}_alias PRIVATE -Wl,--no-as-needed core)
 endfunction()
 add_alias(cuda 1)
 add_alias(cudart 13)
-target_link_options(cudart PRIVATE
+target_link_options(cudart_alias PRIVATE
                     "-Wl,--version-script=${CMAKE_CURRENT_SOURCE_DIR}/libcudart.map")
 
 add_library(cudart12 SHARED alias12.S)

@@ -1,2 +1,2 @@
-// A library with no code of its own. Under one of NVIDIA's names, it leads to libwarpcheck.
+// A library with no code of its own, whose name leads to another.
 typedef int translation_unit_is_not_empty;

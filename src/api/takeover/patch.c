@@ -2,27 +2,13 @@
 
 #include "base/vec.h"
 #include "image/host_file.h"
+#include "loader/stubs.h"
+#include "loader/symbols.h"
 
-#include <stdio.h>
 #include <sys/mman.h>
 
 // These libraries' functions start on such boundaries, so even the shortest has room for a jump.
-enum { FUNCTION_ALIGNMENT = 16, MAX_NAME_BYTES = 105 };
-
-// movabs $target, %r11; jmp *%r11
-struct __attribute__((packed)) jump {
-    uint8_t move[2];
-    uint64_t target;
-    uint8_t leap[3];
-};
-
-// movabs $name, %rdi, and then a jump: it calls a function with a name as its argument.
-struct __attribute__((packed)) refusal {
-    uint8_t move[2];
-    uint64_t address_of_name;
-    struct jump jump;
-    char name[MAX_NAME_BYTES];
-};
+enum { FUNCTION_ALIGNMENT = 16 };
 
 struct patch {
     const char *name;
@@ -38,10 +24,6 @@ struct patches {
     const char *prefix;
 };
 
-static struct jump jump_to(const void *target) {
-    return (struct jump){{0x49, 0xbb}, (uint64_t)target, {0x41, 0xff, 0xe3}};
-}
-
 // A name with a dot is that of a piece that the compiler split off a function.
 static void note_function(const char *name, uint64_t address, uint64_t size, void *context) {
     struct patches *patches = context;
@@ -55,8 +37,7 @@ static void note_function(const char *name, uint64_t address, uint64_t size, voi
 static struct patches patches_find(const struct link_map *object, uint32_t table,
                                    const char *prefix) {
     struct patches patches = {.object = object, .prefix = prefix};
-    visit_functions(object->l_name[0] ? object->l_name : "/proc/self/exe", table, note_function,
-                    &patches);
+    visit_functions(object_path(object), table, note_function, &patches);
     return patches;
 }
 
@@ -92,24 +73,13 @@ static struct span span_of_targets(const struct patches *patches) {
     return span;
 }
 
-// Leads functions that have no target yet to `refuse`. The code for that stays for good.
+// Leads functions that have no target yet to `refuse`.
 static void add_refusals(struct patches *patches, const void *refuse,
                          bool (*is_wanted)(const struct patch *, struct span)) {
     struct span span = span_of_targets(patches);
-    size_t size = patches->list.count * sizeof(struct refusal);
-    struct refusal *all =
-        mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (all == MAP_FAILED)
-        return;
-    struct refusal *next = all;
-    EACH(patch, &patches->list) {
-        if (patch->target || !patch->has_room || !is_wanted(patch, span))
-            continue;
-        *next = (struct refusal){{0x48, 0xbf}, (uint64_t)next->name, jump_to(refuse)};
-        snprintf(next->name, sizeof next->name, "%s", patch->name);
-        patch->target = next++;
-    }
-    mprotect(all, size, PROT_READ | PROT_EXEC);
+    EACH(patch, &patches->list)
+        if (refuse && !patch->target && patch->has_room && is_wanted(patch, span))
+            patch->target = stub_create(FIRST_ARGUMENT, xstrdup(patch->name), refuse);
 }
 
 static void apply(const struct patches *patches) {
@@ -137,7 +107,7 @@ void patch_static_runtime(const struct link_map *object, const struct map *core)
     if (has_function(&patches, RUNTIME_MARKER) &&
         (is_13 || has_function(&patches, CUDA_12_MARKER))) {
         choose_targets(&patches, core, is_13 ? "" : "warpcheck_cuda12_");
-        add_refusals(&patches, map_get_string(core, "warpcheck_refuse_runtime"), is_inside_runtime);
+        add_refusals(&patches, map_get_string(core, REFUSE_CUDA_CALL), is_inside_runtime);
         apply(&patches);
     }
     patches_deinit(&patches);

@@ -1,6 +1,6 @@
 #include "check/race/history.h"
 
-#include "check/race/guard.h"
+#include "check/watch/watch.h"
 
 enum { MAX_USES = 256, MAX_PENDING_LAUNCHES = 1000000 };
 
@@ -120,7 +120,7 @@ void history_drop(struct object *object) {
     struct history *history = object->history;
     if (!history)
         return;
-    guard_forget(object);
+    watch_forget(object);
     journal_drop(object);
     cells_deinit(&history->cells);
     vec_deinit(&history->uses);
@@ -129,9 +129,7 @@ void history_drop(struct object *object) {
 }
 
 static bool supersedes(const struct use *later, const struct use *use) {
-    return later->is_launch == use->is_launch &&
-           (later->kind == use->kind || (later->kind == USE_WRITE && !use->is_launch)) &&
-           later->offset <= use->offset &&
+    return (later->kind == use->kind || later->kind == USE_WRITE) && later->offset <= use->offset &&
            use->offset + (use->count - 1) * use->stride + use->size <=
                later->offset + later->size &&
            work_precedes_current(&use->work);
@@ -140,13 +138,9 @@ static bool supersedes(const struct use *later, const struct use *use) {
 static void drop_uses(struct history *history, const struct use *later) {
     size_t kept = 0;
     EACH(use, &history->uses)
-        if (work_is_pending(&use->work) && !(later && supersedes(later, use)))
+        if (work_is_pending(&use->work) && !supersedes(later, use))
             history->uses.items[kept++] = *use;
     history->uses.count = kept;
-}
-
-void history_forget_retired(struct history *history) {
-    drop_uses(history, NULL);
 }
 
 // The rows of a pitched copy come one by one.
@@ -156,7 +150,6 @@ static bool extends(struct use *use, const struct use *row) {
         return false;
     if (use->count == 1)
         use->stride = row->offset - use->offset;
-    use->is_guarded = false;
     return row->offset == use->offset + use->count * use->stride && ++use->count;
 }
 

@@ -28,24 +28,17 @@ uint64_t blocks_generation(void);
 // A signal is a write that others are meant to watch for.
 enum use_kind { USE_READ, USE_WRITE, USE_ALLOCATION, USE_FREE, USE_SIGNAL };
 
-// `count` runs of `size` bytes, `stride` apart, that some work read or wrote. For a launch it is
-// only a bound on what the cells say exactly.
+// `count` runs of `size` bytes, `stride` apart, that work other than a launch has used.
 struct use {
     struct work work;
     enum use_kind kind;
-    bool is_launch;
     uint64_t offset, size, stride, count;
-    bool is_guarded; // its pages have been protected
 };
 
 // A copy or fill this small is how the host sets or reads a flag that a kernel polls.
 static inline bool use_is_flag_sized(const struct use *use) {
     return use->kind == USE_SIGNAL || (use->kind <= USE_WRITE && use->size * use->count <= 16);
 }
-
-struct extent {
-    _Atomic uint64_t start, end;
-};
 
 struct history {
     struct spinlock lock;
@@ -57,16 +50,13 @@ struct history {
     _Atomic uint64_t run;             // counts starts and resumptions
     uint32_t last_block, last_writer; // the first blocks of the latest to touch it, and to write it
     bool has_concurrent_uses;
-    struct extent touched[2]; // read, written; only for memory that the host can reach
 
-    struct guard *guard;
+    struct watch *_Atomic watch;
 };
 
 struct history *history_require(struct object *object);
 void history_drop(struct object *object);
 void history_add_use(struct history *history, struct use use);
-void history_forget_retired(struct history *history);
-
 // The first byte of the range that the use covers, or UINT64_MAX.
 uint64_t use_overlap(const struct use *use, uint64_t offset, uint64_t size);
 

@@ -5,6 +5,13 @@
 // Added to a block's number in a clock, for an entry that covers its reads alone.
 enum { READS_ONLY = 1 << BLOCK_BITS };
 
+// A release stays in force for its own thread's later strong writes to the address.
+struct location {
+    struct publication published;
+    uint64_t releaser; // the block and thread of the latest release
+    struct clock *released;
+};
+
 // By stripe and then address, the publications to the whole device.
 static struct map released[STRIPE_COUNT];
 static atomic_bool has_released;
@@ -14,9 +21,13 @@ static struct warp_order *order_of(const struct warp *warp) {
 }
 
 static void clear_locations(struct map *locations) {
-    for (size_t i = 0; i < locations->capacity; i++)
-        if (locations->entries[i].value)
-            clock_clear(&((struct publication *)locations->entries[i].value)->clock);
+    for (size_t i = 0; i < locations->capacity; i++) {
+        struct location *location = locations->entries[i].value;
+        if (location) {
+            clock_clear(&location->published.clock);
+            clock_clear(&location->released);
+        }
+    }
     map_deinit(locations);
 }
 
@@ -255,16 +266,17 @@ void order_acquire(const struct access *access, unsigned lane) {
     }
 }
 
-static struct clock **publication_at(struct map *table, uint64_t address, bool carries_on) {
+static struct location *location_at(struct map *table, uint64_t address, bool carries_on) {
     static _Atomic uint64_t lineages;
-    struct publication **place = (struct publication **)map_place(table, &address, sizeof address);
+    struct location **place = (struct location **)map_place(table, &address, sizeof address);
     if (!*place)
-        *place = ARENA_NEW(&table->keys, struct publication);
-    if (!carries_on || !(*place)->lineage) {
-        clock_clear(&(*place)->clock);
-        (*place)->lineage = ++lineages;
+        *place = ARENA_NEW(&table->keys, struct location);
+    struct publication *published = &(*place)->published;
+    if (!carries_on || !published->lineage) {
+        clock_clear(&published->clock);
+        published->lineage = ++lineages;
     }
-    return &(*place)->clock;
+    return *place;
 }
 
 static void publish(const struct access *access, unsigned lane, struct clock *past) {
@@ -278,7 +290,17 @@ static void publish(const struct access *access, unsigned lane, struct clock *pa
               map_get(table, &address, sizeof address)))
             continue;
         // A read-modify-write carries on what was published before it; a store does not.
-        struct clock **published = publication_at(table, address, access->effects & EFFECT_READ);
+        struct location *location = location_at(table, address, access->effects & EFFECT_READ);
+        struct clock **published = &location->published.clock;
+        uint64_t thread =
+            record_create(order->serial, 0, access->warp->index * WARP_SIZE + lane, 0);
+        if (access->op->ordering & ORDER_RELEASE) {
+            location->releaser = thread;
+            clock_clear(&location->released);
+            clock_join(&location->released, past);
+        } else if (location->releaser == thread) {
+            clock_join(published, location->released);
+        }
         clock_join(published, past);
         clock_join(published, own->fenced[scope]);
         clock_join(published, common->fenced[scope]);

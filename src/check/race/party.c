@@ -9,8 +9,10 @@ struct party party_of_record(record r, uint16_t site_id) {
     bool writes = kind_writes(record_kind(r));
     bool is_atomic =
         site && writes && site->op->insn->opcode != OP_ST && kind_is_strong(record_kind(r));
-    return (struct party){
-        is_atomic ? "atomic" : writes ? "write" : "read", writes, false, launch, site, r};
+    return (struct party){is_atomic ? "atomic"
+                          : writes  ? "write"
+                                    : "read",
+                          writes, launch, site, r};
 }
 
 struct party party_of_use(const struct use *use) {
@@ -19,8 +21,7 @@ struct party party_of_use(const struct use *use) {
                                         [USE_ALLOCATION] = "allocation",
                                         [USE_FREE] = "free",
                                         [USE_SIGNAL] = "write"};
-    return (struct party){ROLES[use->kind], use->kind != USE_READ, use->kind == USE_SIGNAL,
-                          .work = use->work};
+    return (struct party){ROLES[use->kind], use->kind != USE_READ, .work = use->work};
 }
 
 bool party_is_signalling(const struct party *party) {

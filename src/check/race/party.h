@@ -5,7 +5,7 @@
 
 struct party {
     const char *role; // "read", "write", "atomic", "allocation" or "free"
-    bool writes, is_signal;
+    bool writes;
     // A thread:
     const struct past_launch *launch;
     const struct site *site;

@@ -1,11 +1,11 @@
 // The race checker's side of a launch: which accesses are watched, and under which locks.
 #include "check/race/race.h"
 
-#include "check/race/guard.h"
 #include "check/race/order.h"
 #include "check/race/party.h"
 #include "check/race/scribe.h"
 #include "check/race/signals.h"
+#include "check/watch/watch.h"
 
 static struct {
     struct past_launch *launch;
@@ -29,8 +29,7 @@ static __attribute__((noinline)) void first_touch(struct object *object) {
         history->last_block = MAX(history->last_block, current.launch->first_block);
         history->has_concurrent_uses = false;
         EACH(use, &history->uses)
-            history->has_concurrent_uses |= !use->is_launch && !work_precedes_current(&use->work);
-        history->touched[0] = history->touched[1] = (struct extent){UINT64_MAX, 0};
+            history->has_concurrent_uses |= !work_precedes_current(&use->work);
         if (stays) {
             spinlock_take(&current.lock);
             vec_push(&current.touched, object);
@@ -41,17 +40,6 @@ static __attribute__((noinline)) void first_touch(struct object *object) {
         history->run = current.run;
     }
     spinlock_release(&history->lock);
-}
-
-static void widen_extent(const struct access *access) {
-    struct extent *extent = &access->object->history->touched[!!(access->effects & EFFECT_WRITE)];
-    struct span span = span_of_access(access);
-    for (uint64_t old = extent->start;
-         span.offset < old && !atomic_compare_exchange_weak(&extent->start, &old, span.offset);)
-        continue;
-    for (uint64_t old = extent->end, end = span.offset + span.size;
-         end > old && !atomic_compare_exchange_weak(&extent->end, &old, end);)
-        continue;
 }
 
 // In ascending order, so that workers cannot deadlock.
@@ -94,7 +82,11 @@ static void before_access(const struct access *access) {
     struct warp *warp = access->warp;
     struct object *object = access->object;
     struct block_order *order = warp->block->order;
-    if (!is_watched(access) || order->is_out_of_time)
+    if (!is_watched(access))
+        return;
+    if (object_is_host_visible(object))
+        watch_access(access);
+    if (order->is_out_of_time)
         return;
     const struct site *site = warp_site(warp, warp->frame, access->op);
     if (!object_is_global(object)) {
@@ -106,8 +98,6 @@ static void before_access(const struct access *access) {
         first_touch(object);
     if (UNLIKELY(object->history->has_concurrent_uses))
         check_against_host(access, site);
-    if (can_be_guarded(object))
-        widen_extent(access);
     if (journal_take(access, site))
         order->holds = HOLDS_JOURNAL;
     else
@@ -180,13 +170,6 @@ static void end_touch(struct object *object) {
     struct history *history = object->history;
     if (journal_end_run(object))
         history->last_writer = MAX(history->last_writer, current.launch->first_block);
-    for (enum use_kind kind = USE_READ; kind <= USE_WRITE; kind++) {
-        const struct extent *extent = &history->touched[kind];
-        if (extent->end)
-            history_add_use(history, (struct use){current.launch->work, kind, true, extent->start,
-                                                  extent->end - extent->start, 0, 1});
-    }
-    guard_request(object);
 }
 
 static void on_launch_end(struct launch *launch) {
@@ -194,6 +177,7 @@ static void on_launch_end(struct launch *launch) {
     signals_end_run();
     while (current.touched.count)
         end_touch(vec_pop(&current.touched));
+    watch_end_run(launch);
     if (current.is_cut_short)
         notice(MESSAGE_NOTE,
                "a warp synchronised more than %s times, and its block was not checked for races "

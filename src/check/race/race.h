@@ -15,3 +15,7 @@ bool race_was_cut_short(void);
 void race_host_work(const struct work *work, struct span span, enum use_kind kind);
 // The current work has waited for a value in these bytes, so it follows whatever wrote them.
 void race_await(struct span span);
+
+// Sets *found to a pending access that conflicts with one by the host, if any is remembered.
+struct party;
+void race_find_pending(struct span span, bool is_write, struct party *found);

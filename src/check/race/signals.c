@@ -5,7 +5,8 @@
 static struct spinlock lock;
 static VEC(struct work) awaited; // other launches whose signals the running one has waited for
 
-struct span span_of_access(const struct access *access) {
+// The bytes from the first that any lane touches to the last.
+static struct span span_of_access(const struct access *access) {
     uint32_t low = UINT32_MAX, high = 0;
     EACH_BIT(lane, access->is_contiguous ? 0x80000001 : access->lanes) {
         low = MIN(low, access->offsets[lane]);
@@ -33,7 +34,7 @@ void signals_check_uses(const struct visit *v) {
     const struct access *access = v->access;
     struct span span = span_of_access(access);
     EACH(use, &access->object->history->uses) {
-        if (use->is_launch || (use->kind == USE_READ && !(access->effects & EFFECT_WRITE)) ||
+        if ((use->kind == USE_READ && !(access->effects & EFFECT_WRITE)) ||
             use_overlap(use, span.offset, span.size) == UINT64_MAX ||
             work_precedes_current(&use->work))
             continue;

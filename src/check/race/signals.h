@@ -10,6 +10,3 @@ void signals_check_uses(const struct visit *visit);
 void signals_observe_launches(const struct visit *visit);
 // Work after this launch follows those that it has waited for.
 void signals_end_run(void);
-
-// The bytes from the first that any lane touches to the last.
-struct span span_of_access(const struct access *access);

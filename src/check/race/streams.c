@@ -1,7 +1,7 @@
 // Races between host-side operations and earlier work in other streams.
-#include "check/race/guard.h"
 #include "check/race/party.h"
 #include "check/race/race.h"
+#include "check/watch/watch.h"
 
 static bool is_concurrent(const struct work *work) {
     return !work_precedes_current(work);
@@ -10,8 +10,8 @@ static bool is_concurrent(const struct work *work) {
 static void check_against_uses(const struct use *use, struct span span) {
     EACH(earlier, &span.object->history->uses) {
         uint64_t at = use_overlap(earlier, span.offset, span.size);
-        if (earlier->is_launch || at == UINT64_MAX ||
-            (use->kind == USE_READ && earlier->kind == USE_READ) || !is_concurrent(&earlier->work))
+        if (at == UINT64_MAX || (use->kind == USE_READ && earlier->kind == USE_READ) ||
+            !is_concurrent(&earlier->work))
             continue;
         if (earlier->kind == USE_SIGNAL && use->kind == USE_READ)
             timeline_current_learns_of(&earlier->work, true);
@@ -39,23 +39,36 @@ static void check_against_launches(const struct use *use, struct span span) {
 
 void race_host_work(const struct work *work, struct span span, enum use_kind kind) {
     struct history *history = history_require(span.object);
-    struct use use = {*work, kind, false, span.offset, span.size, 0, 1};
+    struct use use = {*work, kind, span.offset, span.size, 0, 1};
     if (timeline_has_concurrent_work()) {
         check_against_uses(&use, span);
         check_against_launches(&use, span);
     }
+    watch_transfer(span, kind);
     history_add_use(history, use);
-    guard_request(span.object);
 }
 
 void race_await(struct span span) {
     if (!span.object->history)
         return;
     EACH(use, &span.object->history->uses)
-        if (!use->is_launch && use->kind != USE_READ && is_concurrent(&use->work) &&
+        if (use->kind != USE_READ && is_concurrent(&use->work) &&
             use_overlap(use, span.offset, span.size) != UINT64_MAX)
             timeline_current_learns_of(&use->work, true);
     struct past_access access;
     if (history_find_access(span, false, is_concurrent, &access))
         timeline_current_learns_of(&launch_of_block(record_block(access.record))->work, true);
+}
+
+void race_find_pending(struct span span, bool is_write, struct party *found) {
+    struct past_access access;
+    EACH(use, &span.object->history->uses) {
+        if (use_overlap(use, span.offset, span.size) != UINT64_MAX &&
+            (is_write || use->kind != USE_READ) && work_is_pending(&use->work)) {
+            *found = party_of_use(use);
+            return;
+        }
+    }
+    if (history_find_access(span, is_write, work_is_pending, &access))
+        *found = party_of_record(access.record, access.site);
 }

@@ -33,10 +33,14 @@ static bool is_swap_in_use(void) {
     return sysinfo(&system) || system.freeswap != system.totalswap;
 }
 
-void managed_catch_up(const struct object *object, uint64_t offset) {
+bool host_may_have_touched(uint64_t address) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, open_page_map);
-    if (is_known_untouched(object->base + offset) && is_page_map_truthful() && !is_swap_in_use())
+    return !is_known_untouched(address) || !is_page_map_truthful() || is_swap_in_use();
+}
+
+void managed_catch_up(const struct object *object, uint64_t offset) {
+    if (!host_may_have_touched(object->base + offset))
         return;
     struct definedness *record = object->definedness;
     uint64_t words = PAGE_BYTES / 4, first = offset / PAGE_BYTES * words;

@@ -6,5 +6,8 @@
 
 #include "cpu/memory.h"
 
+// For a page of pinned or managed memory.
+bool host_may_have_touched(uint64_t address);
+
 // Brings the object's record up to date for the page that holds `offset`.
 void managed_catch_up(const struct object *object, uint64_t offset);

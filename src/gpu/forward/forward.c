@@ -9,15 +9,6 @@
 
 enum { REGISTER_ARGUMENTS = 6, FIRST_64_BIT_VERSION = 3020 };
 
-struct entry {
-    const char *symbol;
-    const char *name;
-    void *hook;
-    void *_Atomic real; // set last
-    bool is_per_thread, is_question, writes_unseen;
-};
-_Static_assert(sizeof(struct entry) == ENTRY_BYTES, "thunks.S lays these out");
-
 struct entry spare_entries[SPARE_THUNKS];
 extern char spare_thunks[] __attribute__((visibility("hidden")));
 

@@ -23,6 +23,8 @@
     .text
 
 // Passes the arguments in registers and those on the stack as two arrays.
+    .globl warpcheck_forward
+warpcheck_forward:
 enter:
     .cfi_startproc
     .irp register, r9, r8, rcx, rdx, rsi, rdi

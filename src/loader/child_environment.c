@@ -1,9 +1,10 @@
 // The stand-ins may run after vfork, and on threads that have no state in this module's C library,
 // so they use only the stack.
-#include "finding/heirs.h"
+#include "loader/child_environment.h"
 
 #include "base/text.h"
 #include "base/vec.h"
+#include "finding/settings.h"
 
 #include <alloca.h>
 #include <dlfcn.h>
@@ -19,19 +20,20 @@ struct setting {
 static VEC(struct setting) settings;
 static void *program_handle;
 
-#define PROGRAMS_OWN(X) \
-    X(execve)           \
-    X(execvpe) X(fexecve) X(posix_spawn) X(posix_spawnp) X(system) X(popen) X(setenv) X(environ)
+#define STARTERS(X) \
+    X(execve) X(execvpe) X(fexecve) X(posix_spawn) X(posix_spawnp) X(system) X(popen)
 #define AS_FIELD(name) __typeof__(name) *name;
-#define AS_LOOKUP(name) real.name = dlsym(program_handle, #name);
 
-static struct { PROGRAMS_OWN(AS_FIELD) } real;
+// The program's, which are not those of this module's own C library.
+static struct {
+    STARTERS(AS_FIELD)
+    AS_FIELD(setenv)
+    AS_FIELD(environ)
+} real;
 
-// The program itself comes first, and no code of its has changed the environment yet.
-void heirs_note_object(struct link_map *object, Lmid_t space) {
-    if (program_handle || space != LM_ID_BASE)
-        return;
-    program_handle = object;
+// No code of the program's has changed the environment yet.
+void child_environment_init(struct link_map *program) {
+    program_handle = program;
     char *names = xstrdup(getenv(ENV_KEEP) ?: ""), *rest = names;
     for (const char *name; (name = strsep(&rest, ":"));) {
         struct text variable = {0};
@@ -45,14 +47,15 @@ void heirs_note_object(struct link_map *object, Lmid_t space) {
 }
 
 // A library's constructor may start a program before la_preinit, so the stand-ins call this too.
-void heirs_prepare(void) {
+void child_environment_prepare(void) {
     if (settings.count && !real.environ) {
-        PROGRAMS_OWN(AS_LOOKUP)
+        real.setenv = dlsym(program_handle, "setenv");
+        real.environ = dlsym(program_handle, "environ");
     }
 }
 
 static char **current_environment(void) {
-    heirs_prepare();
+    child_environment_prepare();
     return *real.environ;
 }
 
@@ -90,7 +93,6 @@ static size_t room_for(char *const *given) {
 }
 
 static char **mend(char *const *given, char **mended) {
-    heirs_prepare();
     size_t count = count_of(given);
     for (size_t i = 0; i <= count + settings.count; i++)
         mended[i] = i < count ? given[i] : NULL;
@@ -188,17 +190,25 @@ static FILE *stand_in_popen(const char *command, const char *mode) {
     return real.popen(command, mode);
 }
 
-uintptr_t heirs_binding(const char *name, uintptr_t address) {
-#define ROW(name) \
-    { #name, (const void *)stand_in_##name }
-    static const struct {
+#define AS_ROW(name) {#name, (const void *)stand_in_##name, (void **)&real.name},
+#define VIA_ANOTHER(name) {#name, (const void *)stand_in_##name},
+
+void child_environment_take(const struct symbol *symbol) {
+    // clang-format off
+    static const struct stand_in {
         const char *name;
         const void *function;
-    } STAND_INS[] = {ROW(execve),      ROW(execvpe),      ROW(fexecve), ROW(execv),
-                     ROW(execvp),      ROW(execl),        ROW(execlp),  ROW(execle),
-                     ROW(posix_spawn), ROW(posix_spawnp), ROW(system),  ROW(popen)};
-    for (size_t i = 0; settings.count && i < COUNT_OF(STAND_INS); i++)
-        if (!strcmp(name, STAND_INS[i].name))
-            return (uintptr_t)STAND_INS[i].function;
-    return address;
+        void **real;
+    } STAND_INS[] = {
+        STARTERS(AS_ROW) VIA_ANOTHER(execv) VIA_ANOTHER(execvp) VIA_ANOTHER(execl)
+        VIA_ANOTHER(execlp) VIA_ANOTHER(execle) {0},
+    };
+    // clang-format on
+    for (const struct stand_in *each = STAND_INS; settings.count && each->name; each++) {
+        if (symbol->name[0] != each->name[0] || strcmp(symbol->name, each->name) != 0)
+            continue;
+        if (each->real && (!*each->real || !symbol->is_old_version))
+            *each->real = symbol_address(symbol);
+        symbol_redirect(symbol, each->function);
+    }
 }
