@@ -2,6 +2,7 @@
 
 #include "api/context.h"
 #include "api/process.h"
+#include "check/installed.h"
 #include "check/python.h"
 #include "check/watch/thread.h"
 #include "check/watch/watch.h"
@@ -123,6 +124,8 @@ static void report_failure(status code, struct warp *warp, const struct op *op, 
         draft_add_current_launch(&draft, warp->launch);
     } else {
         draft_add_host(&draft, "call", "called", call.stack)->is_culprit = true;
+        if (!context_has_failed())
+            excuse_library_failure(&draft, call_name());
     }
     draft_add_history(&draft, call.object);
     draft_send(&draft);

@@ -14,6 +14,7 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct map known_findings, known_notices;
 
 static atomic_bool are_blocks_muted;
+static const char *_Atomic excused_library;
 
 void draft_mute_blocks(bool is_on) {
     are_blocks_muted = is_on;
@@ -68,6 +69,16 @@ void draft_count_again(struct occurrence occurrence) {
     draft_begin(&unused, occurrence);
 }
 
+void draft_withdraw(struct occurrence occurrence) {
+    uint64_t key[] = {occurrence.kind, (uintptr_t)occurrence.first, (uintptr_t)occurrence.second,
+                      occurrence.variant};
+    pthread_mutex_lock(&lock);
+    const struct known *known = map_get(&known_findings, key, sizeof key);
+    if (known)
+        *link_counter(known->counter) -= MIN(occurrence.count, *link_counter(known->counter));
+    pthread_mutex_unlock(&lock);
+}
+
 static bool is_first_time(const void *key, size_t size) {
     pthread_mutex_lock(&lock);
     void **place = map_place(&known_notices, key, size);
@@ -82,7 +93,30 @@ bool draft_begin_notice(struct draft *draft, enum message_type type, const void 
     return !key || is_first_time(&key, sizeof key);
 }
 
+void draft_make_note(struct draft *draft, const char *library) {
+    draft->message.type = MESSAGE_NOTE;
+    draft->message.text = draft_printf(draft, "within %s: %s", path_basename(library),
+                                       draft->message.finding.message);
+    draft->message.finding.advice = NULL;
+}
+
+// Unwritten values in a buffer, and any fault of memory, may come from the user's arguments.
+static bool is_within_launch(const struct finding *finding) {
+    bool names_buffer = false;
+    EACH(site, &finding->sites)
+        names_buffer |= !strcmp(site->role, "allocation");
+    return finding_kinds[finding->kind].check & (CHECK_BIT(RACE) | CHECK_BIT(SYNC)) ||
+           (finding->kind == FINDING_UNINIT && !names_buffer);
+}
+
+void draft_excuse_library(const char *library) {
+    excused_library = checks.is_strict ? NULL : library;
+}
+
 void draft_send(struct draft *draft) {
+    if (excused_library && draft->message.type == MESSAGE_FINDING &&
+        is_within_launch(&draft->message.finding))
+        draft_make_note(draft, excused_library);
     link_send(&draft->message);
     arena_deinit(&draft->arena);
 }

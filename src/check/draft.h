@@ -25,6 +25,9 @@ struct occurrence {
 bool draft_begin(struct draft *draft, struct occurrence occurrence);
 // Adds to the count of an occurrence that has been through draft_begin.
 void draft_count_again(struct occurrence occurrence);
+// Takes back so many occurrences. A finding whose count ends at 0 is not reported.
+void draft_withdraw(struct occurrence occurrence);
+
 // Like draft_begin, for a note or refusal, which is sent once for each `key`, or always if that is
 // NULL.
 bool draft_begin_notice(struct draft *draft, enum message_type type, const void *key);
@@ -32,6 +35,13 @@ void draft_send(struct draft *draft);
 
 // While this is on, what the CPU engine's blocks do yields no finding.
 void draft_mute_blocks(bool is_on);
+
+// Makes a finding a note, as the affair of this library.
+void draft_make_note(struct draft *draft, const char *library);
+
+// Until it is called with NULL, launches are this library's, and what their threads do among
+// themselves yields notes.
+void draft_excuse_library(const char *library);
 
 // Sends a note or refusal with no site, unless the same text has been sent before.
 void notice(enum message_type type, const char *format, ...) PRINTF_LIKE(2);

@@ -159,13 +159,28 @@ static const struct group *polling_group(const struct census *census) {
     return NULL;
 }
 
-static void on_deadlock(struct block *block) {
+static struct census census_of(const struct block *block) {
     struct census census = {0};
     for (const struct warp *warp = block->warps; warp < block->warps + block->launch->warp_count;
          warp++)
         for (const struct path *path = warp->paths; path < warp->paths + warp->path_count; path++)
             count_path(&census, warp, path);
     assert(census.count);
+    return census;
+}
+
+void sync_add_whereabouts(struct draft *draft, const struct block *block) {
+    struct census census = census_of(block);
+    EACH(group, &census)
+        add_group(draft, group, "thread",
+                  draft_printf(draft, "%u thread%s of a block %s", group->threads,
+                               group->threads == 1 ? "" : "s",
+                               group->first->state > PATH_YIELDED ? "waited here" : "ran here"));
+    draft_add_current_launch(draft, block->launch);
+}
+
+static void on_deadlock(struct block *block) {
+    struct census census = census_of(block);
     const struct group *poller = polling_group(&census);
     const struct object *polled = poller ? memory_find(poller->warp->polled[0]) : NULL;
     const struct site *last = census.items[census.count - 1].site;

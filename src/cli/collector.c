@@ -59,7 +59,7 @@ static void handle_message(struct collector *collector, struct client *client,
         explain_foreign_runtime(report, message->text);
     } else if (message->type == MESSAGE_KERNEL) {
         tally.kernel = report_kernel(report, message->text);
-        tally.kernel->note = message->detail ?: tally.kernel->note;
+        report_note_kernel(report, tally.kernel, message->detail);
         if (message->detail && !report->on_gpu)
             report_add_text(report, MESSAGE_NOTE, "some device code was %s", message->detail);
     } else {
@@ -77,6 +77,25 @@ static void handle_message(struct collector *collector, struct client *client,
     *seen = client;
 }
 
+// Whereabouts come all the time, so only the latest are kept, and not in the report's arena.
+static enum wire_status read_message(struct collector *collector, struct client *client,
+                                     struct cursor *cursor, unsigned process) {
+    struct cursor start = *cursor;
+    struct arena scratch = {0};
+    struct message message;
+    enum wire_status status = wire_read(cursor, &scratch, &message);
+    arena_deinit(&scratch);
+    if (status == WIRE_OK && message.type == MESSAGE_WHEREABOUTS) {
+        text_clear(&client->whereabouts);
+        text_append(&client->whereabouts, client->unread.bytes + start.offset,
+                    cursor->offset - start.offset);
+    } else if (status == WIRE_OK) {
+        wire_read(&start, &collector->report->arena, &message);
+        handle_message(collector, client, &message, process);
+    }
+    return status;
+}
+
 static void read_client(struct collector *collector, struct client *client, unsigned process) {
     char chunk[16 * PAGE_BYTES];
     ssize_t got = 0;
@@ -84,10 +103,9 @@ static void read_client(struct collector *collector, struct client *client, unsi
         text_append(&client->unread, chunk, (size_t)got);
     bool is_open = got < 0 && errno == EAGAIN;
     struct cursor cursor = cursor_over(client->unread.bytes, client->unread.length);
-    struct message message;
     enum wire_status status = WIRE_OK;
-    while ((status = wire_read(&cursor, &collector->report->arena, &message)) == WIRE_OK)
-        handle_message(collector, client, &message, process);
+    while (status == WIRE_OK)
+        status = read_message(collector, client, &cursor, process);
     text_drop_front(&client->unread, cursor.offset);
     if (status == WIRE_DAMAGED)
         report_add_text(collector->report, MESSAGE_REFUSAL,
@@ -149,8 +167,13 @@ static void add_tally(const struct tally *tally, const _Atomic uint64_t *counter
         return;
     }
     // A launch that is under way moves the checks' counters last, so they are read first.
-    for (unsigned check = 0; check < CHECK_COUNT; check++)
-        tally->kernel->checked[check] += counter[KERNEL_CHECKED + check];
+    for (unsigned check = 0; check < CHECK_COUNT; check++) {
+        uint64_t checked = counter[KERNEL_CHECKED + check],
+                 unfinished = MIN(checked, counter[KERNEL_RUNNING]);
+        tally->kernel->checked[check] += checked - unfinished;
+        tally->kernel->partly += check == CHECK_MEMORY ? unfinished : 0;
+    }
+    tally->kernel->partly += counter[KERNEL_PARTLY];
     tally->kernel->launches += counter[KERNEL_LAUNCHES];
     tally->kernel->deep_launches += counter[KERNEL_DEEP_LAUNCHES];
     tally->kernel->deep_blocks += counter[KERNEL_DEEP_BLOCKS];
@@ -170,9 +193,30 @@ void collector_count(struct collector *collector) {
         EACH(tally, &(*client)->tallies)
             if ((*client)->counters)
                 add_tally(tally, &(*client)->counters[tally->counter]);
+            else if (tally->entry)
+                tally->entry->count++;
 }
 
-static void note_gaps(struct report *report, const struct client *client) {
+// A correct program may leave a kernel running as it exits, and on a GPU may do so with _exit.
+static void note_unfinished(struct report *report, const struct client *client,
+                            const struct tally *tally, bool has_failed) {
+    struct message message = {0};
+    struct cursor latest = cursor_over(client->whereabouts.bytes, client->whereabouts.length);
+    if (wire_read(&latest, &report->arena, &message) || message.counter != tally->counter)
+        message = (struct message){0};
+    bool was_stopped = client->counters[COUNTER_LAUNCH] ||
+                       (!client->counters[COUNTER_FINISHED] && (has_failed || !report->on_gpu));
+    message.type = was_stopped ? MESSAGE_REFUSAL : MESSAGE_NOTE;
+    message.text = arena_printf(
+        &report->arena, "a launch of %s %s cut short, so the rest of it was not checked",
+        tally->kernel->kernel,
+        report->on_gpu ? "had not been waited for and may have been" : "was");
+    size_t before = report->refusals.count;
+    report_add(report, &message, 0);
+    report->stops += report->refusals.count - before;
+}
+
+static void note_gaps(struct report *report, const struct client *client, bool has_failed) {
     if (!client->counters) {
         report_add_text(report, MESSAGE_REFUSAL,
                         "process %d could not share its counts; raise its limits on memory and "
@@ -180,28 +224,30 @@ static void note_gaps(struct report *report, const struct client *client) {
                         client->pid);
         return;
     }
-    EACH(tally, &client->tallies) {
-        if (tally->kernel && client->counters[COUNTER_LAUNCH] &&
-            client->counters[COUNTER_KERNEL] == tally->counter)
-            report_add_text(report, MESSAGE_NOTE,
-                            "a launch of %s was cut short, so the rest of it was not checked",
-                            tally->kernel->kernel);
-    }
-    if (!client->counters[COUNTER_FINISHED] && report->on_gpu)
-        report_add_text(report, MESSAGE_NOTE,
-                        "a process did not exit normally, so any launches that it had not waited "
-                        "for were not checked to their end");
+    EACH(tally, &client->tallies)
+        if (tally->kernel && client->counters[tally->counter + KERNEL_RUNNING])
+            note_unfinished(report, client, tally, has_failed);
     if (!client->counters[COUNTER_FINISHED] && (report->checks & CHECK_BIT(LEAK)))
         report_add_text(report, MESSAGE_NOTE,
                         "leaks were not checked in a process that did not exit normally");
     munmap((void *)client->counters, COUNTERS_BYTES);
 }
 
-void collector_finish(struct collector *collector) {
+static void drop_withdrawn(report_entries *entries) {
+    size_t kept = 0;
+    EACH(entry, entries)
+        if ((*entry)->count)
+            entries->items[kept++] = *entry;
+    entries->count = kept;
+}
+
+void collector_finish(struct collector *collector, bool has_failed) {
     collector_count(collector);
+    drop_withdrawn(&collector->report->findings);
+    drop_withdrawn(&collector->report->suppressed);
     EACH(each, &collector->clients) {
         struct client *client = *each;
-        note_gaps(collector->report, client);
+        note_gaps(collector->report, client, has_failed);
         if (client->socket >= 0) {
             report_add_text(
                 collector->report, MESSAGE_NOTE,
@@ -210,6 +256,7 @@ void collector_finish(struct collector *collector) {
             close(client->socket);
         }
         text_deinit(&client->unread);
+        text_deinit(&client->whereabouts);
         vec_deinit(&client->tallies);
         map_deinit(&client->tallied_counters);
         free(client);

@@ -22,6 +22,7 @@ struct client {
     const _Atomic uint64_t *counters;
     VEC(struct tally) tallies;
     struct map tallied_counters;
+    struct text whereabouts; // the latest such message, still encoded
 };
 
 struct collector {
@@ -43,5 +44,5 @@ struct err *collector_init(struct collector *collector, struct report *report);
 void collector_receive(struct collector *collector);
 // Brings the report's counts up to date.
 void collector_count(struct collector *collector);
-// Adds the final counts to the report.
-void collector_finish(struct collector *collector);
+// Adds the final counts to the report. `has_failed`: the program did not end with status 0.
+void collector_finish(struct collector *collector, bool has_failed);

@@ -1,6 +1,7 @@
 // The table of subcommands, and what they share.
 #include "cli/commands.h"
 #include "cli/memory_shortage.h"
+#include "cli/nesting.h"
 #include "cli/spawn.h"
 #include "report/printable.h"
 
@@ -94,6 +95,7 @@ static void reserve_standard_descriptors(void) {
 }
 
 int main(int argc, char **argv) {
+    nesting_leave_outer(argv);
     reserve_standard_descriptors();
     survive_signal(SIGXFSZ);
     exit_when_out_of_memory();

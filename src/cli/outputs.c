@@ -69,6 +69,26 @@ static struct err *refuse_overwriting(const struct outputs *outputs, enum output
     return NULL;
 }
 
+// Rules are appended, which would spoil a file of any other kind.
+static struct err *require_rules(const struct output_file *file) {
+    struct text text = {0};
+    struct report scratch = {0};
+    struct err *err = NULL, *cause = NULL;
+    if (!file->is_stream && text_read_file(&text, file->path) && text.length)
+        cause = suppressions_are_xml(text.bytes)
+                    ? err_create(ERR_UNSUPPORTED, "it is XML")
+                    : suppressions_parse(&scratch, file->path, text.bytes, text.length);
+    if (cause)
+        err = err_create(cause->code,
+                         "will not add rules to %s (%s); give --gen-suppressions another "
+                         "file, and pass both with --suppressions",
+                         file->path, cause->text);
+    err_destroy(cause);
+    report_deinit(&scratch);
+    text_deinit(&text);
+    return err;
+}
+
 static struct err *open_target(struct outputs *outputs, enum output_kind kind,
                                const struct options *options, const struct report *report) {
     struct output_file *file = &outputs->files[kind].target;
@@ -77,6 +97,8 @@ static struct err *open_target(struct outputs *outputs, enum output_kind kind,
     const char *path = arena_strdup(&outputs->arena, text_string(&expanded));
     text_deinit(&expanded);
     err = err ?: output_file_open(file, path) ?: refuse_overwriting(outputs, kind, options);
+    if (!err && kind == OUTPUT_SUPPRESSIONS)
+        err = require_rules(file);
     if (err || !report->ranks.count || file->is_stream || kind == OUTPUT_SUPPRESSIONS ||
         !is_another_ranks(file, report))
         return err;

@@ -3,6 +3,7 @@
 
 #include "cli/commands.h"
 #include "cli/memory_shortage.h"
+#include "cli/nesting.h"
 #include "cli/spawn.h"
 #include "cli/supervisor.h"
 #include "report/printer.h"
@@ -73,6 +74,7 @@ static void judge(struct run *run) {
 void run_program(struct run *run) {
     struct err *err = require_room_for_engine() ?: engine_choose(&run->options->engine);
     run->report.on_gpu = run->options->engine.kind == ENGINE_GPU;
+    nesting_tell_outer(run->options->command[0]);
     uint64_t memory_kills = count_memory_kills();
     if ((err = err ?: supervise(run)))
         report_add_text(&run->report, MESSAGE_REFUSAL, "%s", err->text);
@@ -81,6 +83,10 @@ void run_program(struct run *run) {
     explain_kill(&run->report, memory_kills);
     report_sort(&run->report);
     outputs_save(&run->outputs, &run->report);
+}
+
+bool run_was_refused(const struct run *run) {
+    return run->report.refusals.count > (run->wait_status ? run->report.stops : 0);
 }
 
 struct err *run_deinit(struct run *run) {
@@ -116,7 +122,7 @@ static int check_program(struct options *options) {
         print_report(&run.report, &run.outputs, stderr);
     else
         err = print_on_stderr(&run.report);
-    bool has_errors = report_count(&run.report, true), was_refused = run.report.refusals.count;
+    bool has_errors = report_count(&run.report, true), was_refused = run_was_refused(&run);
     err = run_deinit(&run) ?: err;
     if (err || was_refused)
         return err ? give_up(err) : STATUS_CANNOT_CHECK;

@@ -15,6 +15,8 @@ struct run {
 struct err *run_init(struct run *run, struct options *options);
 // What goes wrong from here on is a refusal in the report.
 void run_program(struct run *run);
+// A program that fails inside a kernel keeps its own status, so that Ctrl-C stops a shell's loop.
+bool run_was_refused(const struct run *run);
 struct err *run_deinit(struct run *run);
 
 // Loads the suppressions that the options name.

@@ -226,7 +226,7 @@ struct err *supervise(struct run *run) {
     run->has_started = !err;
     EACH(client, &s.collector.clients)
         run->saw_cuda |= !(*client)->is_ignored;
-    collector_finish(&s.collector);
+    collector_finish(&s.collector, run->wait_status);
     stragglers_deinit(&s.stragglers);
     close(s.signals);
     return err;

@@ -88,6 +88,7 @@ struct observer {
     void (*on_launch_end)(struct launch *launch);
     void (*on_progress)(struct launch *launch, uint64_t blocks_started); // on the launching thread
     void (*on_block_begin)(struct block *block);
+    void (*on_block_yield)(struct block *block); // it has had a turn, and needs another
     void (*on_block_end)(struct block *block);
     void (*on_frame_begin)(struct warp *warp, struct frame *frame);
     void (*on_row_copy)(const struct row_copy *copy);        // arguments and results, if traced

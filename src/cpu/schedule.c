@@ -129,6 +129,8 @@ static bool run_pass(struct shift *shift, bool *wrote) {
         *wrote |= block->wrote_global;
         if (state == BLOCK_STUCK)
             report_deadlock(block);
+        if (state == BLOCK_YIELDED)
+            NOTIFY(block->launch, on_block_yield, block);
         // After a failure a GPU stops the kernel, so a block gets no further turn.
         if (state == BLOCK_YIELDED && block->launch->result == LAUNCH_OK)
             shift->blocks.items[kept++] = block;

@@ -58,6 +58,10 @@ unsigned workers_thread_count(void) {
     return own_threads;
 }
 
+unsigned workers_helper_count(void) {
+    return pool.threads;
+}
+
 static bool start_helper(void) {
     struct worker *worker = NEW(struct worker);
     if (workers_start_thread(&(pthread_t){0}, helper_main, worker))

@@ -17,3 +17,4 @@ bool workers_start_thread(pthread_t *thread, void *(*function)(void *), void *ar
 void workers_join_thread(pthread_t thread);
 // How many such threads there are, helpers included.
 unsigned workers_thread_count(void);
+unsigned workers_helper_count(void);

@@ -12,7 +12,7 @@ static bool on_fault(const siginfo_t *info, ucontext_t *context) {
         return false;
     bool is_mended = engines_handler((uint64_t)info->si_addr,
                                      context->uc_mcontext.gregs[REG_ERR] & PAGE_FAULT_WAS_WRITE);
-    return thread_watch_step(info, context) || is_mended;
+    return thread_watch_step(info, context, is_mended) || is_mended;
 }
 
 void host_fault_catch(host_fault_handler *handler) {

@@ -7,35 +7,49 @@
 #define CHECKS(X) \
     X(MEMORY, "memory") X(UNINIT, "uninit") X(RACE, "race") X(SYNC, "sync") X(API, "api") X(LEAK, "leak")
 
-#define FINDING_KINDS(X) /* id, name, the check that finds it or 0 for always, is an error, summary */ \
-    X(OUT_OF_BOUNDS,      "out-of-bounds",      CHECK_BIT(MEMORY), true, \
-      "An access outside the object that the pointer came from") \
-    X(MISALIGNED,         "misaligned",         CHECK_BIT(MEMORY), true, \
-      "An address that is not a multiple of the access size") \
-    X(USE_AFTER_FREE,     "use-after-free",     CHECK_BIT(MEMORY), true, \
-      "An access to memory that has been freed") \
-    X(USE_AFTER_SCOPE,    "use-after-scope",    CHECK_BIT(MEMORY), true, \
-      "An access to the locals of a function that has returned") \
-    X(INVALID_FREE,       "invalid-free",       CHECK_BIT(MEMORY), true, \
-      "A free of anything but the start of a live allocation") \
-    X(HOST_ACCESS,        "host-access",        CHECK_BIT(MEMORY), true, \
-      "Host code touches memory that only the device can use") \
-    X(LEAK,               "leak",               CHECK_BIT(LEAK),   false, \
-      "An allocation that is never freed") \
-    X(API_ERROR,          "api-error",          CHECK_BIT(API),    true, \
-      "A CUDA call fails") \
-    X(ASSERT,             "assert",             0,                 true, \
-      "A device assertion fails, or a kernel traps") \
-    X(UNINIT,             "uninit",             CHECK_BIT(UNINIT), true, \
-      "A value from unwritten memory is used") \
-    X(RACE,               "race",               CHECK_BIT(RACE),   true, \
-      "Conflicting accesses that nothing orders") \
-    X(BARRIER_DIVERGENCE, "barrier-divergence", CHECK_BIT(SYNC),   true, \
-      "Threads of a block meet at different barriers") \
-    X(WARP_MASK,          "warp-mask",          CHECK_BIT(SYNC),   true, \
-      "A warp operation does not agree with its mask") \
-    X(DEADLOCK,           "deadlock",           0,                 true, \
-      "No thread can make progress")
+#define FINDING_KINDS(X) /* id, name, the check that finds it or 0 for always, is an error, summary, remedy */ \
+    X(OUT_OF_BOUNDS, "out-of-bounds", CHECK_BIT(MEMORY), true, \
+      "An access outside the object that the pointer came from", \
+      "Compare the index with the size that was allocated, and guard the threads past the end") \
+    X(MISALIGNED, "misaligned", CHECK_BIT(MEMORY), true, \
+      "An address that is not a multiple of the access size", \
+      "Align the object or the offset to the type, or access it as a narrower type") \
+    X(USE_AFTER_FREE, "use-after-free", CHECK_BIT(MEMORY), true, \
+      "An access to memory that has been freed", \
+      "Free the buffer only after the last work that uses it") \
+    X(USE_AFTER_SCOPE, "use-after-scope", CHECK_BIT(MEMORY), true, \
+      "An access to the locals of a function that has returned", \
+      "Return the value itself, or let the caller own the storage") \
+    X(INVALID_FREE, "invalid-free", CHECK_BIT(MEMORY), true, \
+      "A free of anything but the start of a live allocation", \
+      "Free the pointer that the allocator returned, once, with the matching call") \
+    X(HOST_ACCESS, "host-access", CHECK_BIT(MEMORY), true, \
+      "Host code touches memory that only the device can use", \
+      "Copy the data with cudaMemcpy, or allocate it with cudaMallocManaged") \
+    X(LEAK, "leak", CHECK_BIT(LEAK), false, \
+      "An allocation that is never freed", \
+      "Free it before the program ends") \
+    X(API_ERROR, "api-error", CHECK_BIT(API), true, \
+      "A CUDA call fails", \
+      "Mend the cause that the message gives, and test each call's result") \
+    X(ASSERT, "assert", 0, true, \
+      "A device assertion fails, or a kernel traps", \
+      "Find the input that breaks the condition; warpcheck debug stops at that thread") \
+    X(UNINIT, "uninit", CHECK_BIT(UNINIT), true, \
+      "A value from unwritten memory is used", \
+      "Write or clear the memory before it is read, and check the size of any copy into it") \
+    X(RACE, "race", CHECK_BIT(RACE), true, \
+      "Conflicting accesses that nothing orders", \
+      "Order the two accesses with a barrier, an event or a wait, or make both atomic") \
+    X(BARRIER_DIVERGENCE, "barrier-divergence", CHECK_BIT(SYNC), true, \
+      "Threads of a block meet at different barriers", \
+      "Move the barrier out of the branch, so that every thread reaches the same one") \
+    X(WARP_MASK, "warp-mask", CHECK_BIT(SYNC), true, \
+      "A warp operation does not agree with its mask", \
+      "Give a mask that names exactly the lanes which reach the operation") \
+    X(DEADLOCK, "deadlock", 0, true, \
+      "No thread can make progress", \
+      "See what each group of threads waits for, and which thread should have provided it")
 
 #define AS_CHECK(id, ...) CHECK_##id,
 #define AS_FINDING_KIND(id, ...) FINDING_##id,
@@ -50,7 +64,7 @@ struct finding_kind_info {
     const char *name;
     unsigned check;
     bool is_error;
-    const char *summary;
+    const char *summary, *remedy;
 };
 
 extern const struct finding_kind_info finding_kinds[FINDING_KIND_COUNT];

@@ -27,6 +27,8 @@ enum counter {
 // A kernel has a run of counters.
 enum {
     KERNEL_LAUNCHES,
+    KERNEL_RUNNING, // of those, not known to have ended
+    KERNEL_PARTLY,  // checked for memory faults, but for some instructions
     KERNEL_CHECKED, // the first of one for each check: the launches that it covered
     KERNEL_DEEP_LAUNCHES = KERNEL_CHECKED + CHECK_COUNT, // that a GPU handed over to the CPU engine
     KERNEL_DEEP_BLOCKS,                                  // that ran to their end there
@@ -40,6 +42,7 @@ enum message_type {
     MESSAGE_NOTE,            // `text`; the finding's sites say where
     MESSAGE_REFUSAL,         // likewise, for something that warpcheck cannot do
     MESSAGE_FOREIGN_RUNTIME, // the file `text` has a CUDA runtime that was not taken over
+    MESSAGE_WHEREABOUTS,     // the sites say where threads of the kernel `counter` are just now
     MESSAGE_TYPE_COUNT,
 };
 

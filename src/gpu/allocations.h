@@ -22,11 +22,12 @@ struct allocation {
     enum allocation_source source;
     struct allocation *previous, *next; // by address
     struct context *context;
-    uint32_t padding; // bytes after it that the driver would let a copy reach
-    bool is_held;     // freed, but still ours, in the quarantine
-    bool is_exported; // to another process
-    bool is_excused;  // from being a leak
-    bool is_replaced; // by another record, but still referred to
+    uint32_t padding;         // bytes after it that the driver would let a copy reach
+    bool is_held;             // freed, but still ours, in the quarantine
+    bool is_exported;         // to another process
+    bool is_freed_by_program; // though it is an import
+    bool is_excused;          // from being a leak
+    bool is_replaced;         // by another record, but still referred to
     struct allocation **place_among_freed;
     // While this is the current epoch, only these offsets have been written.
     uint64_t unwritten_epoch;

@@ -1,6 +1,8 @@
 #include "gpu/call.h"
 
+#include "check/installed.h"
 #include "check/python.h"
+#include "gpu/coverage.h"
 #include "gpu/engine.h"
 #include "gpu/faults.h"
 
@@ -62,6 +64,8 @@ static void send_failure(struct call_in_flight *call, CUresult result) {
                           "be checked; CUDA_LAUNCH_BLOCKING=1 makes its own launch report this";
     draft_add_host(&draft, "call", "called", call->stack)->is_culprit = true;
     draft_add_history(&draft, &call->object);
+    if (!ends_context(result))
+        excuse_library_failure(&draft, call->name);
     draft_send(&draft);
 }
 
@@ -72,6 +76,7 @@ void report_call_failure(struct call_in_flight *call, CUresult result) {
         return;
     }
     faults_collect();
+    coverage_note_wait(NULL, NULL);
     if (atomic_exchange(&engine.has_lost_context, true))
         return;
     if (!faults_explain_loss())

@@ -33,6 +33,23 @@ struct transfer transfer_of_3d(const CUDA_MEMCPY3D *copy) {
     return copy ? (struct transfer){SIDE_3D(copy, dst), SIDE_3D(copy, src)} : (struct transfer){0};
 }
 
+static struct side batched_side(const CUmemcpy3DOperand *operand, CUextent3D extent) {
+    if (operand->type != CU_MEMCPY_OPERAND_TYPE_POINTER)
+        return (struct side){0};
+    return pitched_side(operand->op.ptr.ptr, operand->op.ptr.rowLength ?: extent.width,
+                        operand->op.ptr.layerHeight ?: extent.height, (struct box){0},
+                        (struct box){extent.width, extent.height, extent.depth});
+}
+
+// With an array on either side, lengths count its elements. Taking them for bytes gives less than
+// the copy touches, so what it writes is not known.
+struct transfer transfer_of_batched(const CUDA_MEMCPY3D_BATCH_OP *copy) {
+    if (copy->src.type != CU_MEMCPY_OPERAND_TYPE_POINTER)
+        allocations_assume_written();
+    return (struct transfer){batched_side(&copy->dst, copy->extent),
+                             batched_side(&copy->src, copy->extent)};
+}
+
 struct transfer transfer_of_fill(const CUDA_MEMSET_NODE_PARAMS *fill) {
     if (!fill)
         return (struct transfer){0};

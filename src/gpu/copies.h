@@ -22,6 +22,7 @@ struct side pitched_side(uint64_t base, size_t pitch, size_t rows, struct box st
                          struct box size);
 struct transfer transfer_of_2d(const CUDA_MEMCPY2D *copy);
 struct transfer transfer_of_3d(const CUDA_MEMCPY3D *copy);
+struct transfer transfer_of_batched(const CUDA_MEMCPY3D_BATCH_OP *copy);
 struct transfer transfer_of_fill(const CUDA_MEMSET_NODE_PARAMS *fill);
 
 CUresult transfer_check(struct call_in_flight *call, struct transfer transfer);

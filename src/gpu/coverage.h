@@ -3,22 +3,39 @@
 
 #include "gpu/kernels.h"
 
-#define UNKNOWN_KERNEL_NOTE \
-    "kernels that could not be identified in the current context ran unchecked and uncounted"
+#define UNKNOWN_KERNEL_NOTE "it could not be identified in the current context"
+
+enum memory_coverage { NOT_COVERED, COVERED_PARTLY, COVERED_WHOLLY };
 
 // One for each kernel's name, in whatever module or context.
 struct coverage_record {
     uint32_t counters;
     struct map notes; // that have been sent
     uint64_t launches;
+    // Of the launches that have not been waited for; NULL if they differ.
+    const struct context *context;
+    CUstream stream;
     // What --deep asks of it.
     bool has_choices, deep_first, deep_all;
     VEC(uint64_t) deep_launches;
 };
 
 struct coverage_record *coverage_of(struct gpu_kernel *kernel);
-void coverage_count_launch(struct gpu_kernel *kernel, bool was_checked);
+
+// `standin` is NULL if the original runs.
+static inline enum memory_coverage coverage_by(const struct standin *standin) {
+    return !standin                         ? NOT_COVERED
+           : standin->code.unchecked.length ? COVERED_PARTLY
+                                            : COVERED_WHOLLY;
+}
+
+void coverage_count_launch(struct gpu_kernel *kernel, enum memory_coverage memory, CUstream stream);
 void coverage_count_handover(struct gpu_kernel *kernel, uint64_t blocks_run, uint64_t blocks,
                              unsigned checks_covered);
-// Says why some of the kernel's work was not checked. The latest note stands.
+// These two take the lock themselves. A launch counts as checked once it is known to have ended;
+// NULL stands for every context or stream.
+void coverage_count_unknown(const char *call, const char *why);
+void coverage_note_wait(const struct context *context, CUstream stream);
+
+// Says why some of the kernel's work was not checked.
 void coverage_note(struct gpu_kernel *kernel, const char *format, ...) PRINTF_LIKE(2);

@@ -9,7 +9,7 @@
 #define DRIVER_FUNCTIONS(X) \
     X(cuGetErrorName) X(cuGetErrorString) X(cuDeviceGetAttribute) X(cuDevicePrimaryCtxGetState) \
     X(cuCtxGetCurrent) X(cuCtxGetDevice) X(cuCtxPushCurrent) X(cuCtxPopCurrent) \
-    X(cuCtxSynchronize) X(cuCtxGetLimit) X(cuCtxSetLimit) \
+    X(cuCtxSynchronize) X(cuCtxFromGreenCtx) X(cuPointerGetAttribute) X(cuCtxGetLimit) X(cuCtxSetLimit) \
     X(cuStreamCreate) X(cuStreamSynchronize) X(cuStreamIsCapturing) \
     X(cuStreamGetId) X(cuStreamQuery) X(cuStreamWaitEvent) X(cuMemGetInfo) X(cuDeviceTotalMem) \
     X(cuThreadExchangeStreamCaptureMode) \

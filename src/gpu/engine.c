@@ -5,6 +5,7 @@
 #include "finding/link.h"
 #include "finding/settings.h"
 #include "gpu/call.h"
+#include "gpu/coverage.h"
 #include "gpu/faults.h"
 #include "gpu/handover/mirror.h"
 #include "gpu/host_faults.h"
@@ -72,6 +73,8 @@ static void wait_for_devices(void) {
         if (result)
             report_call_failure(&call, result);
     }
+    if (!engine.captures)
+        coverage_note_wait(NULL, NULL);
     engine.is_exiting = true;
 }
 

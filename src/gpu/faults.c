@@ -1,5 +1,6 @@
 #include "gpu/faults.h"
 
+#include "gpu/coverage.h"
 #include "gpu/own_memory.h"
 
 #include <signal.h>
@@ -150,6 +151,7 @@ CUresult faults_settle(const struct context *context) {
     if (!context_enter(context))
         return CUDA_SUCCESS;
     CUresult result = driver.cuCtxSynchronize();
+    coverage_note_wait(context, NULL);
     faults_count(context, true);
     context_leave();
     return result;

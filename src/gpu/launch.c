@@ -170,9 +170,9 @@ struct standin *launch_prepare(struct gpu_kernel *kernel, const struct request *
                       standin->problem ?: "the device had no memory left for checking");
         return NULL;
     }
-    if (standin->code.passed_through && !standin->has_run)
-        coverage_note(kernel, "%u matrix, surface, bulk or cluster access%s ran unchecked",
-                      standin->code.passed_through, standin->code.passed_through == 1 ? "" : "es");
+    const struct text *unchecked = &standin->code.unchecked;
+    if (unchecked->length && !standin->has_run)
+        coverage_note(kernel, "%.*s ran unchecked", (int)unchecked->length - 2, unchecked->bytes);
     standin->has_run = true;
     extra->tag = remember(summarise_request(request, stack), graph_cell);
     fill_extra(&standin->code, arguments);

@@ -110,8 +110,23 @@ static bool add_object(struct device_file *file, Elf *elf) {
     return is_sound;
 }
 
+// libelf takes a file that ends before its table of sections to have none.
+static bool is_truncated(Elf *elf) {
+    size_t size = 0;
+    const char *bytes = elf_rawfile(elf, &size);
+    GElf_Ehdr header;
+    if (!gelf_getehdr(elf, &header))
+        return bytes && size >= SELFMAG && !memcmp(bytes, ELFMAG, SELFMAG);
+    return header.e_shoff > size ||
+           (uint64_t)header.e_shnum * header.e_shentsize > size - header.e_shoff;
+}
+
 static struct err *read_file(Elf *elf, struct device_file *file) {
     vec_push(&file->elves, elf);
+    if (is_truncated(elf)) {
+        device_file_close(file);
+        return err_create(ERR_MALFORMED, "the file is cut short; build or copy it again");
+    }
     bool is_sound = elf_kind(elf) != ELF_K_ELF || add_object(file, elf);
     for (Elf_Cmd next = elf_kind(elf) == ELF_K_AR ? ELF_C_READ_MMAP : ELF_C_NULL;
          is_sound && next != ELF_C_NULL;) {

@@ -3,9 +3,9 @@
 struct ptx_operand_list ptx_results(const struct ptx_insn *insn) {
     if (!insn->operand_count)
         return (struct ptx_operand_list){0};
-    bool has_results = insn->opcode == OP_UNKNOWN
+    bool has_results = insn->row == OP_UNKNOWN
                            ? !insn->operands->is_address
-                           : insn->opcode == OP_CALL || ptx_operand_role(insn, 0) == 'd';
+                           : insn->row == OP_CALL || ptx_ops[insn->row].operands[0] == 'd';
     return has_results ? ptx_items(insn->operands) : (struct ptx_operand_list){0};
 }
 

@@ -7,13 +7,17 @@
 #define AS_TYPE_INFO(id, spelling, bits, class) \
     [PTX_##id] = {spelling, ((bits) + 7) / 8, CLASS_##class, bits},
 #define AS_QUALIFIER_INFO(id, spelling, modifier) {spelling, MODIFIER_##modifier},
-#define AS_OP_INFO(id, spelling, operands, unit, flow, allowed) \
-    [OP_##id] = {spelling, operands, UNIT_##unit, FLOW_##flow, allowed},
+#define PURE ADDRESSING_NONE, false, false
+#define READS(how) ADDRESSING_##how, true, false
+#define WRITES(how) ADDRESSING_##how, false, true
+#define UPDATES(how) ADDRESSING_##how, true, true
+#define AS_OP_INFO(id, spelling, operands, architecture, memory, unit, flow, allowed) \
+    [OP_##id] = {spelling, operands, architecture, memory, UNIT_##unit, FLOW_##flow, allowed},
 #define AS_SPELLING(id, spelling) spelling,
 
 const struct ptx_type_info ptx_types[PTX_TYPE_COUNT] = {{"", 0, CLASS_BITS},
                                                         PTX_TYPES(AS_TYPE_INFO)};
-const struct ptx_op_info ptx_ops[OP_COUNT] = {{"", "", UNIT_CONTROL, FLOW_FRESH, 0},
+const struct ptx_op_info ptx_ops[OP_COUNT] = {{"", "", 0, PURE, UNIT_NONE, FLOW_FRESH, 0},
                                               PTX_OPS(AS_OP_INFO)};
 const struct ptx_qualifier_info ptx_qualifiers[QUALIFIER_COUNT] = {
     {"", MODIFIER_COUNT}, PTX_QUALIFIERS(AS_QUALIFIER_INFO)};

@@ -80,157 +80,239 @@
 // Operands: d destination, s source, a address, l label, v variable list, t texture; those after ?
 // may be left out. A call is always stored as results, callee, arguments. A texture is stored as
 // one list, of its handle and coordinates, and so are the results {a, b, c, d}|p.
+// Memory is PURE, or else says what the instruction does and how its operands give the bytes.
 // Flow says how the sources reach the result, for pointer origins and for definedness.
-#define PTX_OPS(X) /* id, spelling, operands, unit, flow, modifiers allowed */ \
-    X(ADD,       "add",       "dss",   ALU, SUM,     MODS_FLOAT | MOD(CC)) \
-    X(SUB,       "sub",       "dss",   ALU, SUBTRACT, MODS_FLOAT | MOD(CC)) \
-    X(ADDC,      "addc",      "dss",   ALU, MIX,     MOD(CC)) \
-    X(SUBC,      "subc",      "dss",   ALU, MIX,     MOD(CC)) \
-    X(MUL,       "mul",       "dss",   ALU, MIX,     MODS_FLOAT | MODS_PRODUCT) \
-    X(MAD,       "mad",       "dsss",  ALU, ADDEND,  MODS_FLOAT | MODS_PRODUCT | MOD(CC)) \
-    X(MADC,      "madc",      "dsss",  ALU, MIX,     MOD(LO) | MOD(HI) | MOD(CC)) \
-    X(MUL24,     "mul24",     "dss",   ALU, MIX,     MOD(LO) | MOD(HI)) \
-    X(MAD24,     "mad24",     "dsss",  ALU, MIX,     MOD(LO) | MOD(HI) | MOD(SAT)) \
-    X(FMA,       "fma",       "dsss",  ALU, MIX,     MODS_FLOAT | MOD(RELU)) \
-    X(SAD,       "sad",       "dsss",  ALU, MIX,     0) \
-    X(DP4A,      "dp4a",      "dsss",  ALU, MIX,     0) \
-    X(DP2A,      "dp2a",      "dsss",  ALU, MIX,     MOD(LO) | MOD(HI)) \
-    X(DIV,       "div",       "dss",   ALU, MIX,     MODS_ESTIMATE | MOD(FULL)) \
-    X(REM,       "rem",       "dss",   ALU, MIX,     0) \
-    X(ABS,       "abs",       "ds",    ALU, MIX,     MOD(FTZ)) \
-    X(NEG,       "neg",       "ds",    ALU, NEGATE,  MOD(FTZ)) \
-    X(MIN,       "min",       "dss",   ALU, MIX,     MODS_EXTREME) \
-    X(MAX,       "max",       "dss",   ALU, MIX,     MODS_EXTREME) \
-    X(RCP,       "rcp",       "ds",    ALU, MIX,     MODS_ESTIMATE) \
-    X(SQRT,      "sqrt",      "ds",    ALU, MIX,     MODS_ESTIMATE) \
-    X(RSQRT,     "rsqrt",     "ds",    ALU, MIX,     MOD(APPROX) | MOD(FTZ)) \
-    X(SIN,       "sin",       "ds",    ALU, MIX,     MOD(APPROX) | MOD(FTZ)) \
-    X(COS,       "cos",       "ds",    ALU, MIX,     MOD(APPROX) | MOD(FTZ)) \
-    X(LG2,       "lg2",       "ds",    ALU, MIX,     MOD(APPROX) | MOD(FTZ)) \
-    X(EX2,       "ex2",       "ds",    ALU, MIX,     MOD(APPROX) | MOD(FTZ)) \
-    X(TANH,      "tanh",      "ds",    ALU, MIX,     MOD(APPROX)) \
-    X(COPYSIGN,  "copysign",  "dss",   ALU, MIX,     0) \
-    X(TESTP,     "testp",     "ds",    ALU, MIX,     MOD_RANGE(FINITE, SUBNORMAL)) \
-    X(AND,       "and",       "dss",   ALU, BITWISE, 0) \
-    X(OR,        "or",        "dss",   ALU, BITWISE, 0) \
-    X(XOR,       "xor",       "dss",   ALU, BITWISE, 0) \
-    X(NOT,       "not",       "ds",    ALU, NEGATE,  0) \
-    X(CNOT,      "cnot",      "ds",    ALU, MIX,     0) \
-    X(LOP3,      "lop3",      "dssss?s", ALU, BITWISE, MOD(AND) | MOD(OR)) \
-    X(SHL,       "shl",       "dss",   ALU, MOVE_BITS, 0) \
-    X(SHR,       "shr",       "dss",   ALU, MOVE_BITS, 0) \
-    X(SHF,       "shf",       "dsss",  ALU, MERGE_BITS, MOD_RANGE(LEFT, WRAP)) \
-    X(BFE,       "bfe",       "dsss",  ALU, MOVE_BITS, 0) \
-    X(BFI,       "bfi",       "dssss", ALU, MERGE_BITS, 0) \
-    X(PRMT,      "prmt",      "dsss",  ALU, MERGE_BITS, MOD_RANGE(F4E, RC16)) \
-    X(BREV,      "brev",      "ds",    ALU, MOVE_BITS, 0) \
-    X(SZEXT,     "szext",     "dss",   ALU, MOVE_BITS, MOD(CLAMP) | MOD(WRAP)) \
-    X(BMSK,      "bmsk",      "dss",   ALU, MIX,     MOD(CLAMP) | MOD(WRAP)) \
-    X(POPC,      "popc",      "ds",    ALU, MIX,     0) \
-    X(CLZ,       "clz",       "ds",    ALU, MIX,     0) \
-    X(BFIND,     "bfind",     "ds",    ALU, MIX,     MOD(SHIFTAMT)) \
-    X(FNS,       "fns",       "dsss",  ALU, MIX,     0) \
-    X(SETP,      "setp",      "dss?s", ALU, COMPARE, MODS_COMPARE) \
-    X(SET,       "set",       "dss?s", ALU, COMPARE, MODS_COMPARE) \
-    X(SELP,      "selp",      "dsss",  ALU, SELECT,  0) \
-    X(SLCT,      "slct",      "dsss",  ALU, SELECT,  MOD(FTZ)) \
-    X(CVT,       "cvt",       "ds?s",  ALU, CONVERT, MOD_RANGE(RN, FTZ) | MOD_RANGE(SAT, RELU)) \
-    X(CVT_PACK,  "cvt.pack",  "dss?s", ALU, MIX,     MOD(SAT)) \
-    X(MOV,       "mov",       "ds",    ALU, COPY,    0) \
-    X(CVTA,      "cvta",      "ds",    ALU, COPY,    MOD(TO)) \
-    X(ISSPACEP,  "isspacep",  "ds",    ALU, MIX,     0) \
-    X(VADD,      "vadd",      "dss?s", ALU, MIX, MODS_VIDEO | MOD(SAT)) \
-    X(VSUB,      "vsub",      "dss?s", ALU, MIX, MODS_VIDEO | MOD(SAT)) \
-    X(VABSDIFF,  "vabsdiff",  "dss?s", ALU, MIX, MODS_VIDEO | MOD(SAT)) \
-    X(VMIN,      "vmin",      "dss?s", ALU, MIX, MODS_VIDEO | MOD(SAT)) \
-    X(VMAX,      "vmax",      "dss?s", ALU, MIX, MODS_VIDEO | MOD(SAT)) \
-    X(VSHL,      "vshl",      "dss?s", ALU, MIX, MODS_VIDEO | MOD(SAT) | MOD(CLAMP) | MOD(WRAP)) \
-    X(VSHR,      "vshr",      "dss?s", ALU, MIX, MODS_VIDEO | MOD(SAT) | MOD(CLAMP) | MOD(WRAP)) \
-    X(VSET,      "vset",      "dss?s", ALU, MIX, MODS_VIDEO | MOD_RANGE(EQ, GE)) \
-    X(VMAD,      "vmad",      "dsss",  ALU, MIX, MOD(SAT) | MOD_RANGE(PLUS_ONE, SHR15)) \
-    X(VADD2,     "vadd2",     "dsss", ALU, MIX, MOD(ADD) | MOD(SAT)) \
-    X(VSUB2,     "vsub2",     "dsss", ALU, MIX, MOD(ADD) | MOD(SAT)) \
-    X(VABSDIFF2, "vabsdiff2", "dsss", ALU, MIX, MOD(ADD) | MOD(SAT)) \
-    X(VMIN2,     "vmin2",     "dsss", ALU, MIX, MOD(ADD) | MOD(SAT)) \
-    X(VMAX2,     "vmax2",     "dsss", ALU, MIX, MOD(ADD) | MOD(SAT)) \
-    X(VAVRG2,    "vavrg2",    "dsss", ALU, MIX, MOD(ADD) | MOD(SAT)) \
-    X(VSET2,     "vset2",     "dsss", ALU, MIX, MOD(ADD) | MOD_RANGE(EQ, GE)) \
-    X(VADD4,     "vadd4",     "dsss", ALU, MIX, MOD(ADD) | MOD(SAT)) \
-    X(VSUB4,     "vsub4",     "dsss", ALU, MIX, MOD(ADD) | MOD(SAT)) \
-    X(VABSDIFF4, "vabsdiff4", "dsss", ALU, MIX, MOD(ADD) | MOD(SAT)) \
-    X(VMIN4,     "vmin4",     "dsss", ALU, MIX, MOD(ADD) | MOD(SAT)) \
-    X(VMAX4,     "vmax4",     "dsss", ALU, MIX, MOD(ADD) | MOD(SAT)) \
-    X(VAVRG4,    "vavrg4",    "dsss", ALU, MIX, MOD(ADD) | MOD(SAT)) \
-    X(VSET4,     "vset4",     "dsss", ALU, MIX, MOD(ADD) | MOD_RANGE(EQ, GE)) \
-    X(LD,        "ld",        "da?s",  MEMORY, FRESH, MODS_ACCESS | MOD(ACQUIRE)) \
-    X(LDU,       "ldu",       "da",    MEMORY, FRESH, MOD(V2) | MOD(V4)) \
-    X(ST,        "st",        "as?s",  MEMORY, FRESH, MODS_ACCESS | MOD(RELEASE)) \
-    X(ATOM,      "atom",      "das?ss", MEMORY, FRESH, MODS_ATOMIC | MOD_RANGE(EXCH, CAS) | MOD(ACQUIRE) | MOD(ACQ_REL)) \
-    X(RED,       "red",       "as?s",  MEMORY, FRESH, MODS_ATOMIC) \
-    X(MEMBAR,    "membar",    "",      MEMORY, FRESH, MOD(CTA) | MOD(GL) | MOD(SYS)) \
-    X(FENCE,     "fence",     "",      MEMORY, FRESH, MODS_SCOPE | MOD_RANGE(ACQUIRE, SC)) \
-    X(PREFETCH,  "prefetch",  "a",     HINT, FRESH,  MOD(HINT)) \
-    X(PREFETCHU, "prefetchu", "a",     HINT, FRESH,  MOD(HINT)) \
-    X(APPLYPRIORITY, "applypriority", "as", HINT, FRESH, MOD(HINT)) \
-    X(CREATEPOLICY, "createpolicy", "d?sss", HINT, FRESH, MOD(HINT)) \
-    X(CREATEPOLICY_RANGE, "createpolicy.range", "dass", HINT, FRESH, MOD(HINT)) \
-    X(CREATEPOLICY_CVT, "createpolicy.cvt", "ds", HINT, FRESH, MOD(HINT)) \
-    X(DISCARD,   "discard",   "as",    HINT, FRESH,  MOD(HINT)) \
-    X(PROXY_FENCE, "fence.proxy.alias", "", HINT, FRESH, 0) \
-    X(PMEVENT,   "pmevent",   "s",     HINT, FRESH,  0) \
-    X(GRID_WAIT, "griddepcontrol.wait", "", HINT, FRESH, 0) \
-    X(GRID_RELEASE, "griddepcontrol.launch_dependents", "", HINT, FRESH, 0) \
-    X(CP_ASYNC,  "cp.async",  "aas?ss", ASYNC, FRESH, MOD(HINT) | MOD(CACHE_POLICY)) \
-    X(CP_COMMIT, "cp.async.commit_group", "", ASYNC, FRESH, 0) \
-    X(CP_WAIT,   "cp.async.wait_group", "s", ASYNC, FRESH, 0) \
-    X(CP_WAIT_ALL, "cp.async.wait_all", "", ASYNC, FRESH, 0) \
-    X(CP_ARRIVE, "cp.async.mbarrier.arrive", "a", ASYNC, FRESH, MOD(NOINC)) \
-    X(MBAR_INIT, "mbarrier.init", "as", ASYNC, FRESH, 0) \
-    X(MBAR_INVAL, "mbarrier.inval", "a", ASYNC, FRESH, 0) \
-    X(MBAR_ARRIVE, "mbarrier.arrive", "da?s", ASYNC, FRESH, MODS_ARRIVE) \
-    X(MBAR_DROP, "mbarrier.arrive_drop", "da?s", ASYNC, FRESH, MODS_ARRIVE) \
-    X(MBAR_TEST, "mbarrier.test_wait", "das", ASYNC, FRESH, MODS_WAIT) \
-    X(MBAR_TRY,  "mbarrier.try_wait", "das?s", ASYNC, FRESH, MODS_WAIT) \
-    X(MBAR_PENDING, "mbarrier.pending_count", "ds", ASYNC, MIX, 0) \
-    X(WMMA_LOAD_A, "wmma.load.a", "da?s", MATRIX, FRESH, MODS_MATRIX) \
-    X(WMMA_LOAD_B, "wmma.load.b", "da?s", MATRIX, FRESH, MODS_MATRIX) \
-    X(WMMA_LOAD_C, "wmma.load.c", "da?s", MATRIX, FRESH, MODS_MATRIX) \
-    X(WMMA_STORE, "wmma.store.d", "as?s", MATRIX, FRESH, MODS_MATRIX) \
-    X(WMMA,      "wmma.mma",  "dsss",  MATRIX, MIX,  MODS_MULTIPLY) \
-    X(MMA,       "mma",       "dsss",  MATRIX, MIX,  MODS_MULTIPLY) \
-    X(MMA_SPARSE, "mma.sp",   "dsssss", MATRIX, MIX, MODS_MATRIX | MOD(SATFINITE)) \
-    X(LDMATRIX,  "ldmatrix",  "da",    MATRIX, FRESH, MODS_TILE | MOD_RANGE(X1, X4)) \
-    X(MOVMATRIX, "movmatrix", "ds",    MATRIX, MIX,  MODS_TILE) \
-    X(TEX,       "tex",       "dt?s",  TEXTURE, FRESH, MODS_FETCH | MOD(V2)) \
-    X(TEX_LEVEL, "tex.level", "dts?s", TEXTURE, FRESH, MODS_FETCH | MOD(V2)) \
-    X(TEX_GRAD,  "tex.grad",  "dtss?s", TEXTURE, FRESH, MODS_FETCH | MOD(V2)) \
-    X(TLD4_R,    "tld4.r",    "dt?s",  TEXTURE, FRESH, MODS_FETCH) \
-    X(TLD4_G,    "tld4.g",    "dt?s",  TEXTURE, FRESH, MODS_FETCH) \
-    X(TLD4_B,    "tld4.b",    "dt?s",  TEXTURE, FRESH, MODS_FETCH) \
-    X(TLD4_A,    "tld4.a",    "dt?s",  TEXTURE, FRESH, MODS_FETCH) \
-    X(TXQ,       "txq",       "dt",    TEXTURE, FRESH, MOD(QUERY)) \
-    X(TXQ_LEVEL, "txq.level", "dts",   TEXTURE, FRESH, MOD(QUERY)) \
-    X(SUQ,       "suq",       "dt",    TEXTURE, FRESH, MOD(QUERY)) \
-    X(SULD,      "suld.b",    "dt",    TEXTURE, FRESH, MODS_SURFACE | MOD(V2) | MOD(V4) | MOD(HINT)) \
-    X(SUST,      "sust.b",    "ts",    TEXTURE, FRESH, MODS_SURFACE | MOD(V2) | MOD(V4) | MOD(HINT)) \
-    X(SURED,     "sured.b",   "ts",    TEXTURE, FRESH, MODS_SURFACE | MOD(AND) | MOD(OR) | MOD_RANGE(ADD, MAX)) \
-    X(SHFL,      "shfl",      "dsss?s", WARP, FRESH,  MOD(SYNC) | MOD_RANGE(UP, IDX)) \
-    X(VOTE,      "vote",      "ds?s",  WARP, MIX,    MOD(SYNC) | MOD_RANGE(ALL, BALLOT)) \
-    X(MATCH,     "match",     "dss",   WARP, MIX,    MOD(SYNC) | MOD(ALL) | MOD(ANY)) \
-    X(REDUX,     "redux",     "dss",   WARP, MIX,    MOD(SYNC) | MOD_RANGE(AND, MAX)) \
-    X(BAR_WARP,  "bar.warp.sync", "s", WARP, FRESH,  0) \
-    X(ACTIVEMASK, "activemask", "d",   CONTROL, FRESH, 0) \
-    X(BAR_SYNC,  "barrier.sync", "s?s", BLOCK, FRESH, MOD(ALIGNED)) \
-    X(BAR_ARRIVE, "barrier.arrive", "ss", BLOCK, FRESH, MOD(ALIGNED)) \
-    X(BAR_RED,   "barrier.red", "dss?s", BLOCK, MIX, MOD(ALIGNED) | MOD(AND) | MOD(OR) | MOD(POPC)) \
-    X(NANOSLEEP, "nanosleep", "s",     CONTROL, FRESH, 0) \
-    X(BRA,       "bra",       "l",     CONTROL, FRESH, MOD(UNI)) \
-    X(BRX,       "brx.idx",   "sl",    CONTROL, FRESH, MOD(UNI)) \
-    X(CALL,      "call",      "vsv",   CONTROL, FRESH, MOD(UNI)) \
-    X(RET,       "ret",       "",      CONTROL, FRESH, MOD(UNI)) \
-    X(EXIT,      "exit",      "",      CONTROL, FRESH, 0) \
-    X(TRAP,      "trap",      "",      CONTROL, FRESH, 0) \
-    X(BRKPT,     "brkpt",     "",      CONTROL, FRESH, 0)
+#define PTX_OPS(X) /* id, spelling, operands, first architecture, memory, unit, flow, modifiers */ \
+    X(ADD,       "add",        "dss",    20, PURE, ALU, SUM,   MODS_FLOAT | MOD(CC)) \
+    X(SUB,       "sub",        "dss",    20, PURE, ALU, SUBTRACT, MODS_FLOAT | MOD(CC)) \
+    X(ADDC,      "addc",       "dss",    20, PURE, ALU, MIX,   MOD(CC)) \
+    X(SUBC,      "subc",       "dss",    20, PURE, ALU, MIX,   MOD(CC)) \
+    X(MUL,       "mul",        "dss",    20, PURE, ALU, MIX,   MODS_FLOAT | MODS_PRODUCT) \
+    X(MAD,       "mad",        "dsss",   20, PURE, ALU, ADDEND, MODS_FLOAT | MODS_PRODUCT | MOD(CC)) \
+    X(MADC,      "madc",       "dsss",   20, PURE, ALU, MIX,   MOD(LO) | MOD(HI) | MOD(CC)) \
+    X(MUL24,     "mul24",      "dss",    20, PURE, ALU, MIX,   MOD(LO) | MOD(HI)) \
+    X(MAD24,     "mad24",      "dsss",   20, PURE, ALU, MIX,   MOD(LO) | MOD(HI) | MOD(SAT)) \
+    X(FMA,       "fma",        "dsss",   20, PURE, ALU, MIX,   MODS_FLOAT | MOD(RELU)) \
+    X(SAD,       "sad",        "dsss",   20, PURE, ALU, MIX,   0) \
+    X(DP4A,      "dp4a",       "dsss",   61, PURE, ALU, MIX,   0) \
+    X(DP2A,      "dp2a",       "dsss",   61, PURE, ALU, MIX,   MOD(LO) | MOD(HI)) \
+    X(DIV,       "div",        "dss",    20, PURE, ALU, MIX,   MODS_ESTIMATE | MOD(FULL)) \
+    X(REM,       "rem",        "dss",    20, PURE, ALU, MIX,   0) \
+    X(ABS,       "abs",        "ds",     20, PURE, ALU, MIX,   MOD(FTZ)) \
+    X(NEG,       "neg",        "ds",     20, PURE, ALU, NEGATE, MOD(FTZ)) \
+    X(MIN,       "min",        "dss",    20, PURE, ALU, MIX,   MODS_EXTREME) \
+    X(MAX,       "max",        "dss",    20, PURE, ALU, MIX,   MODS_EXTREME) \
+    X(RCP,       "rcp",        "ds",     20, PURE, ALU, MIX,   MODS_ESTIMATE) \
+    X(SQRT,      "sqrt",       "ds",     20, PURE, ALU, MIX,   MODS_ESTIMATE) \
+    X(RSQRT,     "rsqrt",      "ds",     20, PURE, ALU, MIX,   MOD(APPROX) | MOD(FTZ)) \
+    X(SIN,       "sin",        "ds",     20, PURE, ALU, MIX,   MOD(APPROX) | MOD(FTZ)) \
+    X(COS,       "cos",        "ds",     20, PURE, ALU, MIX,   MOD(APPROX) | MOD(FTZ)) \
+    X(LG2,       "lg2",        "ds",     20, PURE, ALU, MIX,   MOD(APPROX) | MOD(FTZ)) \
+    X(EX2,       "ex2",        "ds",     20, PURE, ALU, MIX,   MOD(APPROX) | MOD(FTZ)) \
+    X(TANH,      "tanh",       "ds",     75, PURE, ALU, MIX,   MOD(APPROX)) \
+    X(COPYSIGN,  "copysign",   "dss",    20, PURE, ALU, MIX,   0) \
+    X(TESTP,     "testp",      "ds",     20, PURE, ALU, MIX,   MOD_RANGE(FINITE, SUBNORMAL)) \
+    X(AND,       "and",        "dss",    20, PURE, ALU, BITWISE, 0) \
+    X(OR,        "or",         "dss",    20, PURE, ALU, BITWISE, 0) \
+    X(XOR,       "xor",        "dss",    20, PURE, ALU, BITWISE, 0) \
+    X(NOT,       "not",        "ds",     20, PURE, ALU, NEGATE, 0) \
+    X(CNOT,      "cnot",       "ds",     20, PURE, ALU, MIX,   0) \
+    X(LOP3,      "lop3",       "dssss?s", 50, PURE, ALU, BITWISE, MOD(AND) | MOD(OR)) \
+    X(SHL,       "shl",        "dss",    20, PURE, ALU, MOVE_BITS, 0) \
+    X(SHR,       "shr",        "dss",    20, PURE, ALU, MOVE_BITS, 0) \
+    X(SHF,       "shf",        "dsss",   32, PURE, ALU, MERGE_BITS, MOD_RANGE(LEFT, WRAP)) \
+    X(BFE,       "bfe",        "dsss",   20, PURE, ALU, MOVE_BITS, 0) \
+    X(BFI,       "bfi",        "dssss",  20, PURE, ALU, MERGE_BITS, 0) \
+    X(PRMT,      "prmt",       "dsss",   20, PURE, ALU, MERGE_BITS, MOD_RANGE(F4E, RC16)) \
+    X(BREV,      "brev",       "ds",     20, PURE, ALU, MOVE_BITS, 0) \
+    X(SZEXT,     "szext",      "dss",    70, PURE, ALU, MOVE_BITS, MOD(CLAMP) | MOD(WRAP)) \
+    X(BMSK,      "bmsk",       "dss",    70, PURE, ALU, MIX,   MOD(CLAMP) | MOD(WRAP)) \
+    X(POPC,      "popc",       "ds",     20, PURE, ALU, MIX,   0) \
+    X(CLZ,       "clz",        "ds",     20, PURE, ALU, MIX,   0) \
+    X(BFIND,     "bfind",      "ds",     20, PURE, ALU, MIX,   MOD(SHIFTAMT)) \
+    X(FNS,       "fns",        "dsss",   30, PURE, ALU, MIX,   0) \
+    X(SETP,      "setp",       "dss?s",  20, PURE, ALU, COMPARE, MODS_COMPARE) \
+    X(SET,       "set",        "dss?s",  20, PURE, ALU, COMPARE, MODS_COMPARE) \
+    X(SELP,      "selp",       "dsss",   20, PURE, ALU, SELECT, 0) \
+    X(SLCT,      "slct",       "dsss",   20, PURE, ALU, SELECT, MOD(FTZ)) \
+    X(CVT,       "cvt",        "ds?s",   20, PURE, ALU, CONVERT, MOD_RANGE(RN, FTZ) | MOD_RANGE(SAT, RELU)) \
+    X(CVT_PACK,  "cvt.pack",   "dss?s",  72, PURE, ALU, MIX,   MOD(SAT)) \
+    X(MOV,       "mov",        "ds",     20, PURE, ALU, COPY,  0) \
+    X(CVTA,      "cvta",       "ds",     20, PURE, ALU, COPY,  MOD(TO)) \
+    X(ISSPACEP,  "isspacep",   "ds",     20, PURE, ALU, MIX,   0) \
+    X(VADD,      "vadd",       "dss?s",  20, PURE, ALU, MIX,   MODS_VIDEO | MOD(SAT)) \
+    X(VSUB,      "vsub",       "dss?s",  20, PURE, ALU, MIX,   MODS_VIDEO | MOD(SAT)) \
+    X(VABSDIFF,  "vabsdiff",   "dss?s",  20, PURE, ALU, MIX,   MODS_VIDEO | MOD(SAT)) \
+    X(VMIN,      "vmin",       "dss?s",  20, PURE, ALU, MIX,   MODS_VIDEO | MOD(SAT)) \
+    X(VMAX,      "vmax",       "dss?s",  20, PURE, ALU, MIX,   MODS_VIDEO | MOD(SAT)) \
+    X(VSHL,      "vshl",       "dss?s",  20, PURE, ALU, MIX,   MODS_VIDEO | MOD(SAT) | MOD(CLAMP) | MOD(WRAP)) \
+    X(VSHR,      "vshr",       "dss?s",  20, PURE, ALU, MIX,   MODS_VIDEO | MOD(SAT) | MOD(CLAMP) | MOD(WRAP)) \
+    X(VSET,      "vset",       "dss?s",  20, PURE, ALU, MIX,   MODS_VIDEO | MOD_RANGE(EQ, GE)) \
+    X(VMAD,      "vmad",       "dsss",   20, PURE, ALU, MIX,   MOD(SAT) | MOD_RANGE(PLUS_ONE, SHR15)) \
+    X(VADD2,     "vadd2",      "dsss",   30, PURE, ALU, MIX,   MOD(ADD) | MOD(SAT)) \
+    X(VSUB2,     "vsub2",      "dsss",   30, PURE, ALU, MIX,   MOD(ADD) | MOD(SAT)) \
+    X(VABSDIFF2, "vabsdiff2",  "dsss",   30, PURE, ALU, MIX,   MOD(ADD) | MOD(SAT)) \
+    X(VMIN2,     "vmin2",      "dsss",   30, PURE, ALU, MIX,   MOD(ADD) | MOD(SAT)) \
+    X(VMAX2,     "vmax2",      "dsss",   30, PURE, ALU, MIX,   MOD(ADD) | MOD(SAT)) \
+    X(VAVRG2,    "vavrg2",     "dsss",   30, PURE, ALU, MIX,   MOD(ADD) | MOD(SAT)) \
+    X(VSET2,     "vset2",      "dsss",   30, PURE, ALU, MIX,   MOD(ADD) | MOD_RANGE(EQ, GE)) \
+    X(VADD4,     "vadd4",      "dsss",   30, PURE, ALU, MIX,   MOD(ADD) | MOD(SAT)) \
+    X(VSUB4,     "vsub4",      "dsss",   30, PURE, ALU, MIX,   MOD(ADD) | MOD(SAT)) \
+    X(VABSDIFF4, "vabsdiff4",  "dsss",   30, PURE, ALU, MIX,   MOD(ADD) | MOD(SAT)) \
+    X(VMIN4,     "vmin4",      "dsss",   30, PURE, ALU, MIX,   MOD(ADD) | MOD(SAT)) \
+    X(VMAX4,     "vmax4",      "dsss",   30, PURE, ALU, MIX,   MOD(ADD) | MOD(SAT)) \
+    X(VAVRG4,    "vavrg4",     "dsss",   30, PURE, ALU, MIX,   MOD(ADD) | MOD(SAT)) \
+    X(VSET4,     "vset4",      "dsss",   30, PURE, ALU, MIX,   MOD(ADD) | MOD_RANGE(EQ, GE)) \
+    X(LD,        "ld",         "da?s",   20, READS(SCALAR), MEMORY, FRESH, MODS_ACCESS | MOD(ACQUIRE)) \
+    X(LDU,       "ldu",        "da",     20, READS(SCALAR), MEMORY, FRESH, MOD(V2) | MOD(V4)) \
+    X(ST,        "st",         "as?s",   20, WRITES(SCALAR), MEMORY, FRESH, MODS_ACCESS | MOD(RELEASE)) \
+    X(ATOM,      "atom",       "das?ss", 20, UPDATES(SCALAR), MEMORY, FRESH, MODS_ATOMIC | MOD_RANGE(EXCH, CAS) | MOD(ACQUIRE) | MOD(ACQ_REL)) \
+    X(RED,       "red",        "as?s",   20, UPDATES(SCALAR), MEMORY, FRESH, MODS_ATOMIC) \
+    X(MEMBAR,    "membar",     "",       20, PURE, MEMORY, FRESH, MOD(CTA) | MOD(GL) | MOD(SYS)) \
+    X(FENCE,     "fence",      "",       70, PURE, MEMORY, FRESH, MODS_SCOPE | MOD_RANGE(ACQUIRE, SC)) \
+    X(PREFETCH,  "prefetch",   "a",      20, PURE, HINT, FRESH, MOD(HINT)) \
+    X(PREFETCHU, "prefetchu",  "a",      20, PURE, HINT, FRESH, MOD(HINT)) \
+    X(APPLYPRIORITY, "applypriority", "as", 80, PURE, HINT, FRESH, MOD(HINT)) \
+    X(CREATEPOLICY, "createpolicy", "d?sss", 80, PURE, HINT, FRESH, MOD(HINT)) \
+    X(CREATEPOLICY_RANGE, "createpolicy.range", "dass", 80, PURE, HINT, FRESH, MOD(HINT)) \
+    X(CREATEPOLICY_CVT, "createpolicy.cvt", "ds", 80, PURE, HINT, FRESH, MOD(HINT)) \
+    X(DISCARD,   "discard",    "as",     80, PURE, HINT, FRESH, MOD(HINT)) \
+    X(PROXY_FENCE, "fence.proxy.alias", "", 70, PURE, HINT, FRESH, 0) \
+    X(PMEVENT,   "pmevent",    "s",      20, PURE, HINT, FRESH, 0) \
+    X(GRID_WAIT, "griddepcontrol.wait", "", 90, PURE, HINT, FRESH, 0) \
+    X(GRID_RELEASE, "griddepcontrol.launch_dependents", "", 90, PURE, HINT, FRESH, 0) \
+    X(CP_ASYNC,  "cp.async",   "aas?ss", 80, UPDATES(COPY), ASYNC, FRESH, MOD(HINT) | MOD(CACHE_POLICY)) \
+    X(CP_COMMIT, "cp.async.commit_group", "", 80, PURE, ASYNC, FRESH, 0) \
+    X(CP_WAIT,   "cp.async.wait_group", "s", 80, PURE, ASYNC, FRESH, 0) \
+    X(CP_WAIT_ALL, "cp.async.wait_all", "", 80, PURE, ASYNC, FRESH, 0) \
+    X(CP_ARRIVE, "cp.async.mbarrier.arrive", "a", 80, UPDATES(BARRIER), ASYNC, FRESH, MOD(NOINC)) \
+    X(MBAR_INIT, "mbarrier.init", "as",  80, WRITES(BARRIER), ASYNC, FRESH, 0) \
+    X(MBAR_INVAL, "mbarrier.inval", "a", 80, WRITES(BARRIER), ASYNC, FRESH, 0) \
+    X(MBAR_ARRIVE, "mbarrier.arrive", "da?s", 80, UPDATES(BARRIER), ASYNC, FRESH, MODS_ARRIVE) \
+    X(MBAR_DROP, "mbarrier.arrive_drop", "da?s", 80, UPDATES(BARRIER), ASYNC, FRESH, MODS_ARRIVE) \
+    X(MBAR_TEST, "mbarrier.test_wait", "das", 80, READS(BARRIER), ASYNC, FRESH, MODS_WAIT) \
+    X(MBAR_TRY,  "mbarrier.try_wait", "das?s", 90, READS(BARRIER), ASYNC, FRESH, MODS_WAIT) \
+    X(MBAR_PENDING, "mbarrier.pending_count", "ds", 80, PURE, ASYNC, MIX, 0) \
+    X(WMMA_LOAD_A, "wmma.load.a", "da?s", 70, READS(TILE), MATRIX, FRESH, MODS_MATRIX) \
+    X(WMMA_LOAD_B, "wmma.load.b", "da?s", 70, READS(TILE), MATRIX, FRESH, MODS_MATRIX) \
+    X(WMMA_LOAD_C, "wmma.load.c", "da?s", 70, READS(TILE), MATRIX, FRESH, MODS_MATRIX) \
+    X(WMMA_STORE, "wmma.store.d", "as?s", 70, WRITES(TILE), MATRIX, FRESH, MODS_MATRIX) \
+    X(WMMA,      "wmma.mma",   "dsss",   70, PURE, MATRIX, MIX, MODS_MULTIPLY) \
+    X(MMA,       "mma",        "dsss",   70, PURE, MATRIX, MIX, MODS_MULTIPLY) \
+    X(MMA_SPARSE, "mma.sp",    "dsssss", 80, PURE, MATRIX, MIX, MODS_MATRIX | MOD(SATFINITE)) \
+    X(LDMATRIX,  "ldmatrix",   "da",     75, READS(ROWS), MATRIX, FRESH, MODS_TILE | MOD_RANGE(X1, X4)) \
+    X(MOVMATRIX, "movmatrix",  "ds",     75, PURE, MATRIX, MIX, MODS_TILE) \
+    X(TEX,       "tex",        "dt?s",   20, READS(TEXTURE), TEXTURE, FRESH, MODS_FETCH | MOD(V2)) \
+    X(TEX_LEVEL, "tex.level",  "dts?s",  20, READS(TEXTURE), TEXTURE, FRESH, MODS_FETCH | MOD(V2)) \
+    X(TEX_GRAD,  "tex.grad",   "dtss?s", 20, READS(TEXTURE), TEXTURE, FRESH, MODS_FETCH | MOD(V2)) \
+    X(TLD4_R,    "tld4.r",     "dt?s",   20, READS(TEXTURE), TEXTURE, FRESH, MODS_FETCH) \
+    X(TLD4_G,    "tld4.g",     "dt?s",   20, READS(TEXTURE), TEXTURE, FRESH, MODS_FETCH) \
+    X(TLD4_B,    "tld4.b",     "dt?s",   20, READS(TEXTURE), TEXTURE, FRESH, MODS_FETCH) \
+    X(TLD4_A,    "tld4.a",     "dt?s",   20, READS(TEXTURE), TEXTURE, FRESH, MODS_FETCH) \
+    X(TXQ,       "txq",        "dt",     20, PURE, TEXTURE, FRESH, MOD(QUERY)) \
+    X(TXQ_LEVEL, "txq.level",  "dts",    30, PURE, TEXTURE, FRESH, MOD(QUERY)) \
+    X(SUQ,       "suq",        "dt",     20, PURE, TEXTURE, FRESH, MOD(QUERY)) \
+    X(SULD,      "suld.b",     "dt",     20, READS(SURFACE), TEXTURE, FRESH, MODS_SURFACE | MOD(V2) | MOD(V4) | MOD(HINT)) \
+    X(SUST,      "sust.b",     "ts",     20, WRITES(SURFACE), TEXTURE, FRESH, MODS_SURFACE | MOD(V2) | MOD(V4) | MOD(HINT)) \
+    X(SURED,     "sured.b",    "ts",     20, UPDATES(SURFACE), TEXTURE, FRESH, MODS_SURFACE | MOD(AND) | MOD(OR) | MOD_RANGE(ADD, MAX)) \
+    X(SHFL,      "shfl",       "dsss?s", 30, PURE, WARP, FRESH, MOD(SYNC) | MOD_RANGE(UP, IDX)) \
+    X(VOTE,      "vote",       "ds?s",   30, PURE, WARP, MIX,  MOD(SYNC) | MOD_RANGE(ALL, BALLOT)) \
+    X(MATCH,     "match",      "dss",    70, PURE, WARP, MIX,  MOD(SYNC) | MOD(ALL) | MOD(ANY)) \
+    X(REDUX,     "redux",      "dss",    80, PURE, WARP, MIX,  MOD(SYNC) | MOD_RANGE(AND, MAX)) \
+    X(BAR_WARP,  "bar.warp.sync", "s",   30, PURE, WARP, FRESH, 0) \
+    X(ACTIVEMASK, "activemask", "d",     30, PURE, CONTROL, FRESH, 0) \
+    X(BAR_SYNC,  "barrier.sync", "s?s",  20, PURE, BLOCK, FRESH, MOD(ALIGNED)) \
+    X(BAR_ARRIVE, "barrier.arrive", "ss", 20, PURE, BLOCK, FRESH, MOD(ALIGNED)) \
+    X(BAR_RED,   "barrier.red", "dss?s", 20, PURE, BLOCK, MIX, MOD(ALIGNED) | MOD(AND) | MOD(OR) | MOD(POPC)) \
+    X(NANOSLEEP, "nanosleep",  "s",      70, PURE, CONTROL, FRESH, 0) \
+    X(BRA,       "bra",        "l",      20, PURE, CONTROL, FRESH, MOD(UNI)) \
+    X(BRX,       "brx.idx",    "sl",     30, PURE, CONTROL, FRESH, MOD(UNI)) \
+    X(CALL,      "call",       "vsv",    20, PURE, CONTROL, FRESH, MOD(UNI)) \
+    X(RET,       "ret",        "",       20, PURE, CONTROL, FRESH, MOD(UNI)) \
+    X(EXIT,      "exit",       "",       20, PURE, CONTROL, FRESH, 0) \
+    X(TRAP,      "trap",       "",       20, PURE, CONTROL, FRESH, 0) \
+    X(BRKPT,     "brkpt",      "",       20, PURE, CONTROL, FRESH, 0) \
+    X(ISTYPEP,   "istypep",    "ds",     30, PURE, NONE, FRESH, 0) \
+    X(SUST_FORMATTED, "sust.p", "ts",    20, WRITES(SURFACE), NONE, FRESH, 0) \
+    X(SURED_FORMATTED, "sured.p", "ts",  20, UPDATES(SURFACE), NONE, FRESH, 0) \
+    X(STACK_SAVE, "stacksave", "d",      52, PURE, NONE, FRESH, 0) \
+    X(STACK_RESTORE, "stackrestore", "s", 52, PURE, NONE, FRESH, 0) \
+    X(ALLOCA,    "alloca",     "ds?s",   52, PURE, NONE, FRESH, 0) \
+    X(ELECT,     "elect",      "ds",     90, PURE, NONE, FRESH, 0) \
+    X(SETMAXNREG, "setmaxnreg", "s",     90, PURE, NONE, FRESH, 0) \
+    X(STMATRIX,  "stmatrix",   "as",     90, WRITES(ROWS), NONE, FRESH, 0) \
+    X(MAPA,      "mapa",       "dss",    90, UPDATES(PEER), NONE, FRESH, 0) \
+    X(GETCTARANK, "getctarank", "ds",    90, PURE, NONE, FRESH, 0) \
+    X(CLUSTER_ARRIVE, "barrier.cluster.arrive", "", 90, PURE, NONE, FRESH, 0) \
+    X(CLUSTER_WAIT, "barrier.cluster.wait", "", 90, PURE, NONE, FRESH, 0) \
+    X(ST_ASYNC,  "st.async",   "as?a",   90, WRITES(PEER), NONE, FRESH, 0) \
+    X(RED_ASYNC, "red.async",  "as?a",   90, UPDATES(PEER), NONE, FRESH, 0) \
+    X(MBAR_EXPECT, "mbarrier.expect_tx", "as", 90, UPDATES(BARRIER), NONE, FRESH, 0) \
+    X(MBAR_COMPLETE, "mbarrier.complete_tx", "as", 90, UPDATES(BARRIER), NONE, FRESH, 0) \
+    X(ASYNC_FENCE, "fence.proxy.async", "", 90, PURE, NONE, FRESH, 0) \
+    X(ASYNC_ORDER, "fence.proxy.async::generic", "", 90, PURE, NONE, FRESH, 0) \
+    X(MAP_FENCE, "fence.proxy.tensormap::generic", "?as", 90, PURE, NONE, FRESH, 0) \
+    X(INIT_FENCE, "fence.mbarrier_init", "", 90, PURE, NONE, FRESH, 0) \
+    X(BULK_COPY, "cp.async.bulk", "aas?ass", 90, UPDATES(BULK), NONE, FRESH, 0) \
+    X(BULK_REDUCE, "cp.reduce.async.bulk", "aas?as", 90, UPDATES(BULK), NONE, FRESH, 0) \
+    X(BULK_PREFETCH, "cp.async.bulk.prefetch", "as?s", 90, PURE, NONE, FRESH, 0) \
+    X(BULK_COMMIT, "cp.async.bulk.commit_group", "", 90, PURE, NONE, FRESH, 0) \
+    X(BULK_WAIT, "cp.async.bulk.wait_group", "s", 90, PURE, NONE, FRESH, 0) \
+    X(TENSOR_COPY, "cp.async.bulk.tensor", "aa?asss", 90, UPDATES(BULK), NONE, FRESH, 0) \
+    X(TENSOR_REDUCE, "cp.reduce.async.bulk.tensor", "aa?s", 90, UPDATES(BULK), NONE, FRESH, 0) \
+    X(TENSOR_PREFETCH, "cp.async.bulk.prefetch.tensor", "a?ss", 90, PURE, NONE, FRESH, 0) \
+    X(MAP_REPLACE, "tensormap.replace", "as?s", 90, WRITES(BULK), NONE, FRESH, 0) \
+    X(MAP_COPY,  "tensormap.cp_fenceproxy", "aas", 90, UPDATES(BULK), NONE, FRESH, 0) \
+    X(MULTIMEM_LOAD, "multimem.ld_reduce", "da", 90, READS(PEER), NONE, FRESH, 0) \
+    X(MULTIMEM_STORE, "multimem.st", "as", 90, WRITES(PEER), NONE, FRESH, 0) \
+    X(MULTIMEM_RED, "multimem.red", "as", 90, UPDATES(PEER), NONE, FRESH, 0) \
+    X(MULTIMEM_COPY, "multimem.cp.async.bulk", "aas?s", 90, UPDATES(PEER), NONE, FRESH, 0) \
+    X(MULTIMEM_REDUCE, "multimem.cp.reduce.async.bulk", "aas", 90, UPDATES(PEER), NONE, FRESH, 0) \
+    X(WGMMA,     "wgmma.mma_async", "dsss?ssss", 90, READS(DESCRIPTOR), NONE, FRESH, 0) \
+    X(WGMMA_SPARSE, "wgmma.mma_async.sp", "dsssss?ssss", 90, READS(DESCRIPTOR), NONE, FRESH, 0) \
+    X(WGMMA_FENCE, "wgmma.fence", "",    90, PURE, NONE, FRESH, 0) \
+    X(WGMMA_COMMIT, "wgmma.commit_group", "", 90, PURE, NONE, FRESH, 0) \
+    X(WGMMA_WAIT, "wgmma.wait_group", "s", 90, PURE, NONE, FRESH, 0) \
+    X(ST_BULK,   "st.bulk",    "ass",    100, WRITES(BULK), NONE, FRESH, 0) \
+    X(CANCEL_TRY, "clusterlaunchcontrol.try_cancel", "aa", 100, WRITES(BULK), NONE, FRESH, 0) \
+    X(CANCEL_QUERY, "clusterlaunchcontrol.query_cancel", "ds", 100, PURE, NONE, FRESH, 0) \
+    X(TC_ALLOC,  "tcgen05.alloc", "as",  100, WRITES(DESCRIPTOR), NONE, FRESH, 0) \
+    X(TC_DEALLOC, "tcgen05.dealloc", "ss", 100, PURE, NONE, FRESH, 0) \
+    X(TC_RELINQUISH, "tcgen05.relinquish_alloc_permit", "", 100, PURE, NONE, FRESH, 0) \
+    X(TC_LOAD,   "tcgen05.ld", "da?s",   100, READS(DESCRIPTOR), NONE, FRESH, 0) \
+    X(TC_STORE,  "tcgen05.st", "as?s",   100, WRITES(DESCRIPTOR), NONE, FRESH, 0) \
+    X(TC_LOAD_WAIT, "tcgen05.wait::ld", "", 100, PURE, NONE, FRESH, 0) \
+    X(TC_STORE_WAIT, "tcgen05.wait::st", "", 100, PURE, NONE, FRESH, 0) \
+    X(TC_COPY,   "tcgen05.cp", "as",     100, UPDATES(DESCRIPTOR), NONE, FRESH, 0) \
+    X(TC_SHIFT,  "tcgen05.shift", "a",   100, UPDATES(DESCRIPTOR), NONE, FRESH, 0) \
+    X(TC_MMA,    "tcgen05.mma", "asss?ssss", 100, UPDATES(DESCRIPTOR), NONE, FRESH, 0) \
+    X(TC_FENCE_BEFORE, "tcgen05.fence::before_thread_sync", "", 100, PURE, NONE, FRESH, 0) \
+    X(TC_FENCE_AFTER, "tcgen05.fence::after_thread_sync", "", 100, PURE, NONE, FRESH, 0) \
+    X(TC_COMMIT, "tcgen05.commit", "a?s", 100, UPDATES(PEER), NONE, FRESH, 0)
+
+// Words that the CPU engine cannot run, though it runs the instruction without them. UNKNOWN stands
+// for any instruction.
+#define PTX_NEWER_FORMS(X) /* opcode, words, first architecture */ \
+    X(UNKNOWN, "cluster", 90) X(UNKNOWN, "shared::cluster", 90) X(UNKNOWN, "expect_tx", 90) \
+    X(UNKNOWN, "u16x2", 90) X(UNKNOWN, "s16x2", 90) X(UNKNOWN, "oob", 90) \
+    X(PREFETCH, "tensormap", 90) X(FENCE, "sync_restrict::shared::cta", 90) \
+    X(FENCE, "sync_restrict::shared::cluster", 90) \
+    X(MBAR_ARRIVE, "relaxed", 90) X(MBAR_DROP, "relaxed", 90) X(MBAR_TEST, "relaxed", 90) \
+    X(MBAR_TRY, "relaxed", 90) X(MIN, "relu", 90) X(MAX, "relu", 90) \
+    X(ATOM, "b128", 90) X(ATOM, "v2", 90) X(ATOM, "v4", 90) X(ATOM, "v8", 90) \
+    X(RED, "v2", 90) X(RED, "v4", 90) X(RED, "v8", 90) \
+    X(MMA, "m16n8k4.row.col.f64", 90) X(MMA, "m16n8k8.row.col.f64", 90) \
+    X(MMA, "m16n8k16.row.col.f64", 90) \
+    X(LD, "v8", 100) X(ST, "v8", 100) X(REDUX, "f32", 100) X(CVT, "rs", 100) \
+    X(UNKNOWN, "f32x2", 100) X(UNKNOWN, "m8n16", 100) X(UNKNOWN, "m16n16", 100) \
+    X(STMATRIX, "m16n8", 100) X(CVT, "e2m1x2", 100) X(CVT, "e2m3x2", 100) X(CVT, "e3m2x2", 100) \
+    X(CVT, "ue8m0x2", 100) X(CVT, "s2f6x2", 100) X(UNKNOWN, "kind::f8f6f4", 100) \
+    X(UNKNOWN, "block_scale", 100)
+
+#define PTX_NEWER_SPECIALS(X) /* spelling, first architecture */ \
+    X("%clusterid", 90) X("%nclusterid", 90) X("%cluster_ctaid", 90) X("%cluster_nctaid", 90) \
+    X("%cluster_ctarank", 90) X("%cluster_nctarank", 90) X("%is_explicit_cluster", 90) \
+    X("%aggr_smem_size", 90)
 
 #define PTX_AS_TYPE(id, ...) PTX_##id,
 #define PTX_AS_SPACE(id, ...) SPACE_##id,
@@ -284,6 +366,21 @@ enum ptx_unit {
     UNIT_CONTROL,
     UNIT_MATRIX,  // the whole warp works on one matrix
     UNIT_TEXTURE, // textures and surfaces
+    UNIT_NONE,    // the CPU engine has no handler
+};
+
+enum ptx_addressing {
+    ADDRESSING_NONE,
+    ADDRESSING_SCALAR,  // a value or a vector at each thread's address
+    ADDRESSING_COPY,    // a few bytes from global to shared memory
+    ADDRESSING_TILE,    // a matrix with a stride, for the whole warp
+    ADDRESSING_ROWS,    // some lanes each give the address of a row
+    ADDRESSING_BARRIER, // an mbarrier
+    ADDRESSING_TEXTURE,
+    ADDRESSING_SURFACE,
+    ADDRESSING_BULK,       // a range, or a tensor map or its box
+    ADDRESSING_DESCRIPTOR, // a matrix descriptor, or tensor memory
+    ADDRESSING_PEER,       // the memory of other blocks or devices
 };
 
 enum ptx_flow {
@@ -311,6 +408,9 @@ struct ptx_type_info {
 
 struct ptx_op_info {
     const char *spelling, *operands;
+    unsigned architecture; // 80 for sm_80; 20 if every GPU with generic addresses has it
+    enum ptx_addressing addressing;
+    bool reads, writes;
     enum ptx_unit unit;
     enum ptx_flow flow;
     ptx_modifiers allowed;
@@ -340,10 +440,6 @@ struct ptx_word ptx_lookup_word(const char *word, size_t length);
 enum ptx_opcode ptx_lookup_opcode(const char *name, size_t length, size_t *taken,
                                   ptx_modifiers *implied);
 bool ptx_lookup_special(const char *name, size_t length, enum ptx_special *special);
-
-// The first architecture, such as 90, that has an instruction which is not in the tables because it
-// is too new. 0 if its text gives no sign of that.
-unsigned ptx_newer_architecture(const char *text, size_t length);
 
 static inline unsigned ptx_bits(enum ptx_type type) {
     return ptx_types[type].bits;

@@ -91,7 +91,8 @@ struct ptx_location {
 
 struct ptx_insn {
     ptx_modifiers modifiers;
-    enum ptx_opcode opcode : 8; // OP_UNKNOWN if any part of it is not in the tables
+    enum ptx_opcode opcode : 8; // OP_UNKNOWN unless the CPU engine knows every part of it
+    enum ptx_opcode row : 8;    // of the instruction table; OP_UNKNOWN only if it has none
     enum ptx_space space : 8;
     uint8_t types[PTX_MAX_TYPES];
     uint8_t qualifiers[PTX_MAX_QUALIFIERS]; // shapes, layouts and their like, as written

@@ -112,6 +112,8 @@ static void parse_statements(struct parser *p) {
             parse_variables(p, false);
         } else if (at_label(p)) {
             parse_label(p);
+        } else if (p->token.kind == TOKEN_DIRECTIVE) {
+            parser_refuse_directive(p);
         } else {
             parse_instruction(p);
             if (p->function->insns.count > MAX_INSTRUCTIONS ||
@@ -145,24 +147,53 @@ static void parse_parameters(struct parser *p, bool are_results) {
     }
 }
 
-// tuning: DIRECTIVE [N, ...]
+// The others change nothing that a program can see, unless it breaks their promise.
+static bool is_known_tuning(const struct token *directive) {
+    static const char *const NAMES[] = {".maxntid",
+                                        ".reqntid",
+                                        ".reqnctapercluster",
+                                        ".explicitcluster",
+                                        ".blocksareclusters",
+                                        ".maxclusterrank",
+                                        ".maxnreg",
+                                        ".minnctapersm",
+                                        ".maxnctapersm",
+                                        ".minperctamemory",
+                                        ".noreturn",
+                                        ".abi_preserve",
+                                        ".abi_preserve_control",
+                                        ".language"};
+    for (size_t i = 0; i < COUNT_OF(NAMES); i++)
+        if (token_is(directive, NAMES[i]))
+            return true;
+    return false;
+}
+
+// tuning: DIRECTIVE [(N | STRING), ...]
 static void parse_tuning(struct parser *p) {
     struct ptx_function *function = p->function;
     if (parser_accept(p, ".pragma")) {
         parser_skip_statement(p);
         return;
     }
+    if (!is_known_tuning(&p->token))
+        parser_refuse_directive(p);
     struct token directive = parser_take(p, TOKEN_DIRECTIVE, "a directive");
     uint32_t sizes[3] = {1, 1, 1};
-    for (unsigned axis = 0; axis < 3 && p->token.kind == TOKEN_INTEGER; axis++) {
-        sizes[axis] = (uint32_t)parse_integer(p);
+    for (unsigned axis = 0; p->token.kind == TOKEN_INTEGER || p->token.kind == TOKEN_STRING;
+         axis++) {
+        if (axis < 3 && p->token.kind == TOKEN_INTEGER)
+            sizes[axis] = (uint32_t)parse_integer(p);
+        else
+            parser_advance(p);
         parser_accept(p, ",");
     }
     if (token_is(&directive, ".maxntid"))
         function->max_threads = sizes[0] * sizes[1] * sizes[2];
     if (token_is(&directive, ".reqntid"))
         memcpy(function->required_block, sizes, sizeof sizes);
-    if (token_is(&directive, ".reqnctapercluster") || token_is(&directive, ".explicitcluster"))
+    if (token_is(&directive, ".reqnctapercluster") || token_is(&directive, ".explicitcluster") ||
+        token_is(&directive, ".blocksareclusters"))
         function->needs_cluster = true;
 }
 

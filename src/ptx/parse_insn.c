@@ -244,7 +244,8 @@ void parse_instruction(struct parser *p) {
         return;
     insn.text_length = (uint32_t)(p->token.text - insn.text);
     parser_expect(p, ";");
-    if (!known || p->unknown_operand || !fits_table(&insn))
+    insn.row = insn.opcode;
+    if (!known || p->unknown_operand || ptx_ops[insn.row].unit == UNIT_NONE || !fits_table(&insn))
         insn.opcode = OP_UNKNOWN;
     vec_push(&p->function->insns, insn);
 }

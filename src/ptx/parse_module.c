@@ -98,6 +98,8 @@ static void parse_top_level(struct parser *p) {
         parse_alias(p);
     } else if (parser_accept(p, ".pragma")) {
         parser_skip_statement(p);
+    } else if (p->token.kind == TOKEN_DIRECTIVE) {
+        parser_refuse_directive(p);
     } else {
         parser_fail(p, "expected a directive");
     }

@@ -25,6 +25,13 @@ void parser_fail(struct parser *p, const char *format, ...) {
     p->token = lexer_next("");
 }
 
+void parser_refuse_directive(struct parser *p) {
+    parser_fail(p,
+                "this warpcheck is too old for PTX %u.%u, or the text is damaged: it does not know "
+                "the directive",
+                p->module->major, p->module->minor);
+}
+
 void parser_advance(struct parser *p) {
     p->token = lexer_next(p->token.text + p->token.length);
 }

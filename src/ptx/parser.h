@@ -37,6 +37,7 @@ struct parser {
 
 // parser.c
 void parser_fail(struct parser *p, const char *format, ...) PRINTF_LIKE(2);
+void parser_refuse_directive(struct parser *p);
 void parser_advance(struct parser *p);
 bool parser_accept(struct parser *p, const char *text);
 void parser_expect(struct parser *p, const char *text);

@@ -13,7 +13,7 @@ void report_require_some_kernel(struct report *report) {
     const struct coverage *example = NULL;
     EACH(each, &report->kernels) {
         const struct coverage *kernel = *each;
-        if (report_unchecked_launches(report, kernel) < kernel->launches)
+        if (report_unchecked_launches(report, kernel) < kernel->launches || kernel->partly)
             return;
         if (kernel->launches && strcmp(kernel->note ?: "", FILTER_NOTE) != 0)
             example = kernel;

@@ -94,6 +94,7 @@ static json_t *coverage_json(const struct report *report) {
                                     json_integer((json_int_t)(*kernel)->checked[check]));
         json_t *object = json_pack("{so sI so}", "kernel", json_text((*kernel)->kernel), "launches",
                                    (json_int_t)(*kernel)->launches, "checked", checked);
+        set_count(object, "partly_checked", (*kernel)->partly);
         json_set_if(object, "note", (*kernel)->note);
         if (report->on_gpu)
             json_object_set_new(object, "deep",

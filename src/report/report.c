@@ -150,6 +150,13 @@ struct coverage *report_kernel(struct report *report, const char *name) {
     return *place;
 }
 
+void report_note_kernel(struct report *report, struct coverage *kernel, const char *note) {
+    if (!kernel->note)
+        kernel->note = note;
+    else if (note && !strstr(kernel->note, note))
+        kernel->note = arena_printf(&report->arena, "%s; %s", kernel->note, note);
+}
+
 void report_sort(struct report *report) {
     vec_sort(&report->findings, compare_entries);
     vec_sort(&report->suppressed, compare_entries);

@@ -21,6 +21,7 @@ struct report_entry {
 struct coverage {
     const char *kernel, *note;
     uint64_t launches, checked[CHECK_COUNT];
+    uint64_t partly; // of the launches, checked for memory faults only in part
     uint64_t deep_launches, deep_blocks, deep_blocks_of; // handed from a GPU to the CPU engine
 };
 
@@ -35,6 +36,7 @@ struct report {
     uint32_t rank_count;
     report_entries findings, suppressed;
     report_entries notes, refusals; // these have no kind
+    size_t stops;                   // refusals that only say that a launch was cut short
     VEC(struct coverage *) kernels;
     VEC(struct suppression *) suppressions;
 
@@ -52,6 +54,9 @@ struct report_entry *report_merge(struct report *report, struct report_entry add
 struct report_entry *report_add_text(struct report *report, enum message_type type,
                                      const char *format, ...) PRINTF_LIKE(3);
 struct coverage *report_kernel(struct report *report, const char *name); // mangled or not
+// Adds to what is said of a kernel's coverage, unless that is said already. `note` may be NULL.
+void report_note_kernel(struct report *report, struct coverage *kernel, const char *note);
+
 // Puts the findings in the order in which they happened.
 void report_sort(struct report *report);
 size_t report_count(const struct report *report, bool errors);
@@ -74,5 +79,5 @@ void report_write_sarif(const struct report *report, const char *version, FILE *
 
 // The checks that cover launches, as opposed to the whole run.
 enum { LAUNCH_CHECKS = CHECK_BIT(MEMORY) | CHECK_BIT(UNINIT) | CHECK_BIT(RACE) | CHECK_BIT(SYNC) };
-// The launches that ran without the memory check, though it was on.
+// The launches that the memory check did not wholly cover, though it was on.
 uint64_t report_unchecked_launches(const struct report *report, const struct coverage *kernel);

@@ -161,19 +161,24 @@ static json_t *invocation_json(struct sarif *s, const struct report *report) {
         if (report_unchecked_launches(report, *kernel))
             json_array_append_new(
                 list, json_pack("{ss so}", "level", "warning", "message",
-                                message_json(arena_printf(&s->arena, "%s was not fully checked",
-                                                          (*kernel)->kernel))));
+                                message_json(arena_printf(
+                                    &s->arena, "%s was not fully checked%s%s", (*kernel)->kernel,
+                                    (*kernel)->note ? ": " : "", (*kernel)->note ?: ""))));
     return json_pack("{sb so}", "executionSuccessful", !report->refusals.count,
                      "toolExecutionNotifications", list);
 }
 
-static json_t *rules_json(void) {
+static json_t *rules_json(struct sarif *s) {
     json_t *rules = json_array();
-    for (enum finding_kind kind = 0; kind < FINDING_KIND_COUNT; kind++)
-        json_array_append_new(rules, json_pack("{ss so s{ss}}", "id", finding_kinds[kind].name,
-                                               "shortDescription",
-                                               message_json(finding_kinds[kind].summary),
-                                               "defaultConfiguration", "level", level_of(kind)));
+    for (enum finding_kind kind = 0; kind < FINDING_KIND_COUNT; kind++) {
+        const struct finding_kind_info *info = &finding_kinds[kind];
+        const char *both = arena_printf(&s->arena, "%s. %s.", info->summary, info->remedy);
+        json_array_append_new(rules,
+                              json_pack("{ss so so so s{ss}}", "id", info->name, "shortDescription",
+                                        message_json(info->summary), "fullDescription",
+                                        message_json(both), "help", message_json(both),
+                                        "defaultConfiguration", "level", level_of(kind)));
+    }
     return rules;
 }
 
@@ -183,7 +188,7 @@ void report_write_sarif(const struct report *report, const char *version, FILE *
     json_t *results = json_array();
     add_results(&s, results, &report->findings);
     json_t *run = json_pack("{s{s{ss ss so}} s{s{so}} s[o] so}", "tool", "driver", "name",
-                            "warpcheck", "version", version, "rules", rules_json(),
+                            "warpcheck", "version", version, "rules", rules_json(&s),
                             "originalUriBaseIds", SOURCE_ROOT, "uri", uri_json(s.root),
                             "invocations", invocation_json(&s, report), "results", results);
     json_finish(json_pack("{ss ss s[o]}", "$schema",

@@ -25,8 +25,14 @@ static const char *text_of(struct reader *r, const json_t *object, const char *k
     return arena_strdup(&r->report->arena, json_string_value(field(object, key)));
 }
 
+// Tools that rewrite JSON may spell 1 as 1.0.
+static uint64_t whole_number(const json_t *value) {
+    double real = json_real_value(value);
+    return real > 0 && real < 0x1p63 ? (uint64_t)real : (uint64_t)MAX(json_integer_value(value), 0);
+}
+
 static uint64_t number_of(const json_t *object, const char *key) {
-    return (uint64_t)MAX(json_integer_value(field(object, key)), 0);
+    return whole_number(field(object, key));
 }
 
 static enum finding_kind kind_of(const json_t *finding) {
@@ -39,7 +45,7 @@ static enum finding_kind kind_of(const json_t *finding) {
 
 static void read_ranks(const json_t *object, rank_list *ranks) {
     EACH_ITEM(rank, field(object, "ranks"))
-        ranks_add(ranks, (uint32_t)json_integer_value(rank));
+        ranks_add(ranks, (uint32_t)whole_number(rank));
 }
 
 static struct finding_site read_site(struct reader *r, const json_t *object) {
@@ -49,9 +55,8 @@ static struct finding_site read_site(struct reader *r, const json_t *object) {
                                 .has_thread = thread};
     site.label = site.label ?: site.role;
     for (size_t axis = 0; axis < 3; axis++) {
-        site.thread[axis] = (uint32_t)json_integer_value(json_array_get(thread, axis));
-        site.block[axis] =
-            (uint32_t)json_integer_value(json_array_get(field(object, "block"), axis));
+        site.thread[axis] = (uint32_t)whole_number(json_array_get(thread, axis));
+        site.block[axis] = (uint32_t)whole_number(json_array_get(field(object, "block"), axis));
     }
     site.frames.items =
         ARENA_ARRAY(&r->report->arena, struct finding_frame, json_array_size(stack) + 1);
@@ -120,7 +125,8 @@ static void read_entry(struct reader *r, const json_t *object, struct report_ent
 
 static void read_coverage(struct reader *r, const json_t *object) {
     struct coverage *kernel = report_kernel(r->report, text_of(r, object, "kernel"));
-    kernel->note = kernel->note ?: text_of(r, object, "note");
+    report_note_kernel(r->report, kernel, text_of(r, object, "note"));
+    kernel->partly += number_of(object, "partly_checked");
     kernel->launches += number_of(object, "launches");
     for (unsigned check = 0; check < CHECK_COUNT; check++)
         kernel->checked[check] += number_of(field(object, "checked"), check_names[check]);
@@ -187,9 +193,9 @@ static const struct {
 
 // Returns what is wrong with the report, or NULL.
 static const char *find_flaw(const json_t *root) {
-    if (!json_is_integer(field(root, "version")) || !json_is_array(field(root, "findings")))
+    if (!json_is_number(field(root, "version")) || !json_is_array(field(root, "findings")))
         return "it has no \"version\" and \"findings\"";
-    if (number_of(root, "version") != SAVED_FORMAT_VERSION)
+    if (json_number_value(field(root, "version")) != SAVED_FORMAT_VERSION)
         return "its version is not 1, so a newer warpcheck must have saved it";
     if (number_of(root, "rank_count") > MAX_RANKS)
         return "its \"rank_count\" is absurd";
@@ -280,7 +286,7 @@ bool saved_by_another_rank(int descriptor, uint32_t rank, uint32_t rank_count) {
     json_t *root = json_loadfd(descriptor, 0, NULL);
     const json_t *ranks = field(root, "ranks");
     bool is_another = json_array_size(ranks) == 1 && number_of(root, "rank_count") == rank_count &&
-                      json_integer_value(json_array_get(ranks, 0)) != rank;
+                      whole_number(json_array_get(ranks, 0)) != rank;
     json_decref(root);
     return is_another;
 }

@@ -57,33 +57,50 @@ static void put_kernel_notes(struct printer *p, const struct report *report, boo
     put_rest(p, count, "  and");
 }
 
-static void put_gpu_gaps(struct printer *p, const struct report *report) {
+static void put_deep_coverage(struct printer *p, const struct report *report) {
     struct coverage all = {0};
-    uint64_t launches = 0, kernels = 0;
-    EACH(kernel, &report->kernels) {
-        launches += report_unchecked_launches(report, *kernel);
-        kernels += report_unchecked_launches(report, *kernel) > 0;
-        all.launches += (*kernel)->launches;
-        all.deep_launches += (*kernel)->deep_launches;
-        all.deep_blocks += (*kernel)->deep_blocks;
-        all.deep_blocks_of += (*kernel)->deep_blocks_of;
-    }
-    if (launches) {
-        put(p, PLAIN, "  %s launch%s of %s kernel%s ran unchecked", GROUPED(launches),
-            PLURAL_ES(launches), GROUPED(kernels), PLURAL(kernels));
-        end_line(p);
-        put_kernel_notes(p, report, true);
+    bool could_do_more = false;
+    EACH(each, &report->kernels) {
+        const struct coverage *kernel = *each;
+        all.launches += kernel->launches;
+        all.deep_launches += kernel->deep_launches;
+        all.deep_blocks += kernel->deep_blocks;
+        all.deep_blocks_of += kernel->deep_blocks_of;
+        could_do_more |= !kernel->note && (kernel->deep_launches < kernel->launches ||
+                                           kernel->deep_blocks < kernel->deep_blocks_of);
     }
     unsigned deep_checks = report->checks & LAUNCH_CHECKS & ~CHECK_BIT(MEMORY);
-    if (deep_checks && all.launches) {
-        put_checks(p, "  ", deep_checks);
+    if (!deep_checks || !all.launches)
+        return;
+    put_checks(p, "  ", deep_checks);
+    if (all.deep_blocks)
         put(p, PLAIN, ": checked on the CPU engine in %s of %s launch%s (%s of %s blocks)",
             GROUPED(all.deep_launches), GROUPED(all.launches), PLURAL_ES(all.launches),
             GROUPED(all.deep_blocks), GROUPED(all.deep_blocks_of));
-        if (all.deep_launches < all.launches || all.deep_blocks < all.deep_blocks_of)
-            put(p, PLAIN, "; --deep all checks the rest");
-        end_line(p);
+    else
+        put(p, PLAIN, ": not checked to the end of any block");
+    if (could_do_more)
+        put(p, PLAIN, "; --deep all checks more");
+    end_line(p);
+}
+
+static void put_gpu_gaps(struct printer *p, const struct report *report) {
+    uint64_t launches = 0, kernels = 0, partly = 0;
+    EACH(kernel, &report->kernels) {
+        launches += report_unchecked_launches(report, *kernel);
+        kernels += report_unchecked_launches(report, *kernel) > 0;
+        partly += (*kernel)->partly;
     }
+    if (launches) {
+        put(p, PLAIN, "  %s launch%s of %s kernel%s ran %sunchecked", GROUPED(launches),
+            PLURAL_ES(launches), GROUPED(kernels), PLURAL(kernels),
+            !partly             ? ""
+            : partly < launches ? "wholly or partly "
+                                : "partly ");
+        end_line(p);
+        put_kernel_notes(p, report, true);
+    }
+    put_deep_coverage(p, report);
     put_kernel_notes(p, report, false);
 }
 
@@ -138,6 +155,9 @@ void put_summary(struct printer *p, const struct report *report) {
     put(p, errors ? ERROR : BOLD, "%s error%s", errors ? GROUPED(errors) : "no", PLURAL(errors));
     if (warnings)
         put(p, WARNING, " and %s warning%s", GROUPED(warnings), PLURAL(warnings));
-    put(p, PLAIN, " in ");
+    bool has_gaps = false;
+    EACH(kernel, &report->kernels)
+        has_gaps |= report_unchecked_launches(report, *kernel) > 0;
+    put(p, PLAIN, has_gaps && !errors && !warnings ? " in what was checked of " : " in ");
     put_coverage(p, report);
 }

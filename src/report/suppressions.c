@@ -83,15 +83,21 @@ static struct err *parse_lines(struct report *report, const char *path, const ch
     return NULL;
 }
 
+static const char *after_mark(const char *text) {
+    return starts_with(text, BYTE_ORDER_MARK) ? text + strlen(BYTE_ORDER_MARK) : text;
+}
+
+bool suppressions_are_xml(const char *text) {
+    text = after_mark(text);
+    return text[strspn(text, BLANKS "\r\n")] == '<';
+}
+
 struct err *suppressions_parse(struct report *report, const char *path, const char *text,
                                size_t length) {
     if (strlen(text) < length)
         return err_create(ERR_MALFORMED, "%s is not UTF-8 text; if it is UTF-16, convert it", path);
-    if (starts_with(text, BYTE_ORDER_MARK))
-        text += strlen(BYTE_ORDER_MARK);
-    if (text[strspn(text, BLANKS "\r\n")] == '<')
-        return sanitizer_parse_rules(report, path, text);
-    return parse_lines(report, path, text);
+    return (suppressions_are_xml(text) ? sanitizer_parse_rules : parse_lines)(report, path,
+                                                                              after_mark(text));
 }
 
 struct err *suppressions_load(struct report *report, const char *path) {
@@ -109,14 +115,20 @@ struct err *suppressions_load(struct report *report, const char *path) {
     return err;
 }
 
-static bool matches_file(const char *pattern, const struct finding_frame *frame) {
-    const char *colon = strrchr(pattern, ':');
+// Cuts ":N" off the end. Returns N, or 0.
+static unsigned long cut_number(char *path) {
+    char *colon = strrchr(path, ':');
     if (!colon || !colon[1] || colon[1 + strspn(colon + 1, "0123456789")])
-        return pattern_matches_path(pattern, frame->file);
+        return 0;
+    *colon = '\0';
+    return strtoul(colon + 1, NULL, 10);
+}
+
+// PATH[:LINE[:COLUMN]]. The column is not compared, since one finding stands for a whole line.
+static bool matches_file(const char *pattern, const struct finding_frame *frame) {
     char *path = xstrdup(pattern);
-    path[colon - pattern] = '\0';
-    bool matches =
-        strtoul(colon + 1, NULL, 10) == frame->line && pattern_matches_path(path, frame->file);
+    unsigned long last = cut_number(path), line = cut_number(path) ?: last;
+    bool matches = (!line || line == frame->line) && pattern_matches_path(path, frame->file);
     free(path);
     return matches;
 }

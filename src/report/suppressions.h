@@ -20,6 +20,9 @@ struct suppression {
 struct err *suppressions_load(struct report *report, const char *path);
 struct err *suppressions_parse(struct report *report, const char *path, const char *text,
                                size_t length);
+// Whether the text is in compute-sanitizer's form.
+bool suppressions_are_xml(const char *text);
+
 // The first rule that matches a resolved finding, or NULL.
 struct suppression *suppressions_match(const struct report *report, const struct finding *finding);
 // Writes a rule for each finding, unless `known` has that line.

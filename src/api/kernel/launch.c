@@ -100,6 +100,7 @@ static struct run *begin(struct task *task) {
         checks_attach_none(&run->launch);
     }
     run->counters = counters_of(command->function, is_admitted);
+    ++*link_counter(run->counters + KERNEL_RUNNING);
     count_launch(run->counters, run->covering_checks);
     return run;
 }
@@ -112,6 +113,7 @@ static void end(struct run *run, enum launch_result result) {
     };
     if (result == LAUNCH_UNSUPPORTED)
         uncount_checks(run, ALL_CHECKS);
+    --*link_counter(run->counters + KERNEL_RUNNING);
     if (result != LAUNCH_OK)
         context_fail(run->launch.device, ERRORS[result]);
     if (result != LAUNCH_OK && result != LAUNCH_UNSUPPORTED)

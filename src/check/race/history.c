@@ -1,5 +1,6 @@
 #include "check/race/history.h"
 
+#include "check/race/undo.h"
 #include "check/watch/watch.h"
 
 enum { MAX_USES = 256, MAX_PENDING_LAUNCHES = 1000000 };
@@ -121,6 +122,7 @@ void history_drop(struct object *object) {
     if (!history)
         return;
     watch_forget(object);
+    undo_drop(object);
     journal_drop(object);
     cells_deinit(&history->cells);
     vec_deinit(&history->uses);

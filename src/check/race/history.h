@@ -52,6 +52,7 @@ struct history {
     bool has_concurrent_uses;
 
     struct watch *_Atomic watch;
+    _Atomic uint16_t *_Atomic undo_table;
 };
 
 struct history *history_require(struct object *object);

@@ -1,6 +1,7 @@
 #include "check/race/party.h"
 
 #include "check/idle_reads.h"
+#include "check/race/unused.h"
 
 struct party party_of_record(record r, uint16_t site_id) {
     const struct past_launch *launch = launch_of_block(record_block(r));
@@ -127,8 +128,11 @@ void report_race(struct party earlier, struct party later, const struct object *
          swaps = is_one_launch && leads(&earlier, &later);
     const struct party *first = swaps ? &earlier : &later, *second = swaps ? &later : &earlier;
     struct draft draft;
-    if (!draft_begin(&draft, (struct occurrence){FINDING_RACE, identity(first), identity(second),
-                                                 .count = 1, block}))
+    struct occurrence occurrence = {FINDING_RACE, identity(first), identity(second), .count = 1,
+                                    block};
+    if (is_one_launch)
+        unused_note_race(occurrence, first, second, object, offset);
+    if (!draft_begin(&draft, occurrence))
         return;
     const char *other = name_of(&draft, second);
     draft.message.finding.message =

@@ -5,6 +5,8 @@
 #include "check/race/party.h"
 #include "check/race/scribe.h"
 #include "check/race/signals.h"
+#include "check/race/undo.h"
+#include "check/race/unused.h"
 #include "check/watch/watch.h"
 
 static struct {
@@ -96,6 +98,8 @@ static void before_access(const struct access *access) {
     }
     if (UNLIKELY(!object->history || object->history->run != current.run))
         first_touch(object);
+    if (access->effects & EFFECT_WRITE)
+        undo_before_write(access);
     if (UNLIKELY(object->history->has_concurrent_uses))
         check_against_host(access, site);
     if (journal_take(access, site))
@@ -151,8 +155,11 @@ static void on_block_begin(struct block *block) {
 }
 
 static void on_block_end(struct block *block) {
-    if (block->order->is_out_of_time)
+    if (block->order->is_out_of_time) {
         current.is_cut_short = true;
+        undo_begin(false);
+    }
+    unused_note_block_end(block);
     order_block_end(block);
 }
 
@@ -164,6 +171,7 @@ static void on_launch_begin(struct launch *launch) {
     current.ordered_below = MIN(blocks_ordered_below(), launch->first_block);
     visit_begin_launch(launch->first_block, (uint32_t)launch->block_count, current.ordered_below);
     journal_begin_run(launch, current.ordered_below);
+    unused_begin_launch(launch);
 }
 
 static void end_touch(struct object *object) {
@@ -178,6 +186,7 @@ static void on_launch_end(struct launch *launch) {
     while (current.touched.count)
         end_touch(vec_pop(&current.touched));
     watch_end_run(launch);
+    unused_end_launch(launch);
     if (current.is_cut_short)
         notice(MESSAGE_NOTE,
                "a warp synchronised more than %s times, and its block was not checked for races "

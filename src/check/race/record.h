@@ -96,7 +96,10 @@ struct __attribute__((packed)) cell {
 struct cells {
     uint64_t word_count;
     struct cell *words;
-    struct cell *_Atomic bytes; // made when first needed
+    // These are made when first needed.
+    struct cell *_Atomic bytes;
+    uint8_t
+        *_Atomic swapped; // for each byte, whether a compare-and-swap has been asked to change it
 };
 
 // Huge pages spare the workers many faults, but waste memory unless most of a table is used.
@@ -109,6 +112,9 @@ void cells_init(struct cells *cells, uint64_t bytes, bool in_huge_pages);
 void cells_deinit(struct cells *cells);
 // Returns the cells of a word's four bytes, splitting it if need be.
 struct cell *cells_split(struct cells *cells, uint64_t word);
+
+// `changes` has the bits of up to 8 bytes.
+void cells_note_swap(struct cells *cells, uint64_t offset, uint64_t changes);
 
 static inline const struct cell *cell_of_byte(const struct cells *cells, uint64_t offset) {
     const struct cell *word = &cells->words[offset / 4];

@@ -83,6 +83,29 @@ static bool was_observed(const struct visit *v, unsigned lane, const struct cell
     return false;
 }
 
+static bool is_swap(const struct op *op) {
+    return op->insn && op->insn->opcode == OP_ATOM && ptx_has(op->insn, MOD(CAS));
+}
+
+// With -G, libcu++'s first guess is loaded some calls away from its swap.
+static bool is_part_of_swap(const struct site *site) {
+    if (is_swap(site->op) || (site->op->flags & OP_POLLS && site->op->insn->opcode == OP_LD))
+        return true;
+    for (; site; site = site->caller)
+        if (strstr(site->program->function->name, "__cuda_atomic_fetch_update") ||
+            strstr(site->program->function->name, "__cuda_atomic_compare_exchange"))
+            return true;
+    return false;
+}
+
+// An atomic on one byte reads and swaps the word around it, and leaves the other bytes as they are.
+static bool is_beside_swap(const struct visit *v, const struct site *a, const struct site *b,
+                           uint64_t offset) {
+    return a && b && MIN(a->op->size, b->op->size) < 4 && MAX(a->op->size, b->op->size) == 4 &&
+           is_part_of_swap(a->op->size == 4 ? a : b) &&
+           !(v->cells->swapped && v->cells->swapped[offset]);
+}
+
 static __attribute__((noinline)) void found_race(const struct visit *v, unsigned lane,
                                                  const struct cell *cell, unsigned slot,
                                                  uint64_t offset) {
@@ -92,12 +115,15 @@ static __attribute__((noinline)) void found_race(const struct visit *v, unsigned
     if (!records_conflict(earlier, own) || writes_same_value(v, lane, earlier, site) ||
         was_observed(v, lane, cell, earlier))
         return;
+    struct party party = party_of_record(earlier, site), later = party_of_record(own, v->site);
+    if (is_beside_swap(v, party.site, later.site, offset))
+        return;
     const char *advice =
         order_lacks_only_fence(access->warp, lane, earlier)
             ? "a fence is missing after the atomic that saw the other thread's signal"
             : NULL;
-    report_race(party_of_record(earlier, site), party_of_record(own, v->site), access->object,
-                offset - access->object->offset, access->warp->block, advice);
+    report_race(party, later, access->object, offset - access->object->offset, access->warp->block,
+                advice);
 }
 
 // Returns whether any other lane of the warp would surely find no race here either.
@@ -279,6 +305,12 @@ struct visit visit_for(const struct access *access, const struct site *site) {
 }
 
 void visit_cells(struct visit *visit) {
+    const struct access *access = visit->access;
+    EACH_BIT(lane, access->size == 4 && is_swap(access->op) ? access->lanes : 0)
+        cells_note_swap(
+            visit->cells, access->start + access->offsets[lane],
+            (uint32_t)(op_source(access->op, access->warp->rows, SOURCE_VALUES, lane) ^
+                       op_source(access->op, access->warp->rows, SOURCE_VALUES + 1, lane)));
     if (kind_is_strong(record_kind(visit->own)) && visit->access->op->ordering &&
         order_has_publications(visit->access))
         visit_strong_lanes(visit);

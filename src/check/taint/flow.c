@@ -1,6 +1,8 @@
 // How stains pass through operations on registers.
 #include "check/checks.h"
+#include "check/taint/steering.h"
 #include "check/taint/taint.h"
+#include "cpu/access.h"
 #include "cpu/collective.h"
 #include "cpu/scalar/scalar.h"
 #include "cpu/wide.h"
@@ -153,6 +155,9 @@ static struct stain result_stain(const struct inputs *in, unsigned result) {
         return op->role == ROLE_COPY ? in->any : computed(in->any, UINT64_MAX);
     if (op->element_size)
         return through_packing(in, result);
+    // What hides a racy value in this run, such as a zero factor, may come of the same race.
+    if (stain_on_use && (ptx_ops[insn->opcode].flow != FLOW_SELECT || in->stains[2].bits))
+        return computed(in->any, UINT64_MAX);
     if (works_on_pairs(op))
         return through_pair(in, result);
     switch (insn->opcode == OP_NOT ? FLOW_BITWISE : ptx_ops[insn->opcode].flow) {
@@ -212,20 +217,42 @@ static void step_builtin(struct warp *warp, const struct op *op) {
         clean_lanes(warp->frame, call->results->offset + at, warp->mask);
 }
 
+static void step_branch(struct warp *warp, const struct op *op) {
+    uint32_t lanes = stained_lanes(warp->frame, op->sources[0]) & warp->mask;
+    lanes &= lanes ? ~steered_lanes(warp->frame) : 0;
+    EACH_BIT(lane, lanes)
+        if (is_excused_use(warp, op, row_stain(warp->frame, op->sources[0], lane).cause,
+                           USED_IN_BRANCH))
+            lanes &= ~lane_bit(lane);
+    if (lanes && !steering_begin(warp, op, lanes))
+        report_row(warp, op, op->sources[0], lanes, USED_IN_BRANCH);
+}
+
+// What steered code reads of its own locals is stained at the join anyway.
+static void step_address(struct warp *warp, const struct op *op) {
+    uint32_t lanes = stained_lanes(warp->frame, op->sources[SOURCE_ADDRESS]) & warp->mask;
+    EACH_BIT(lane, lanes ? lanes & steered_lanes(warp->frame) : 0)
+        if (IN_WINDOW(generic_address(op, warp, lane), LOCAL))
+            lanes &= ~lane_bit(lane);
+    report_row(warp, op, op->sources[SOURCE_ADDRESS], lanes, USED_AS_ADDRESS);
+}
+
 // Returns whether the operation's results are someone else's concern.
 static bool step_special(struct warp *warp, const struct op *op) {
     enum ptx_unit unit = ptx_ops[op->insn->opcode].unit;
     if (unit == UNIT_MATRIX && taint_step_matrix(warp, op))
         return true;
     if (op->size && op->role == ROLE_INSTRUCTION) {
-        report_row(warp, op, op->sources[SOURCE_ADDRESS], warp->mask, USED_AS_ADDRESS);
+        step_address(warp, op);
         return unit != UNIT_ASYNC && unit != UNIT_TEXTURE;
     }
     if (unit == UNIT_TEXTURE && op->role == ROLE_INSTRUCTION)
         for (const struct op *part = op; part < wide_end(op); part++)
             for (unsigned i = 0; i < part->source_count; i++)
                 report_row(warp, op, part->sources[i], warp->mask, USED_AS_ADDRESS);
-    else if (op->role == ROLE_BRANCH || unit == UNIT_BLOCK)
+    else if (op->role == ROLE_BRANCH)
+        step_branch(warp, op);
+    else if (unit == UNIT_BLOCK)
         for (unsigned i = 0; i < op->source_count; i++)
             report_row(warp, op, op->sources[i], warp->mask, USED_IN_BRANCH);
     else if (unit == UNIT_WARP && op->source_count)
@@ -237,6 +264,7 @@ static bool step_special(struct warp *warp, const struct op *op) {
 
 void taint_on_step(struct warp *warp, const struct op *op) {
     uint32_t stained = 0;
+    steering_step(warp, op);
     if (op->insn && op->role != ROLE_BOOKKEEPING) {
         bool is_packing = op->element_size && !op->size;
         bool is_pure = op->role == ROLE_COPY || op->role == ROLE_COMPUTE || is_packing ||

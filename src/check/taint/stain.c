@@ -74,6 +74,14 @@ cause_id cause_of_shuffle(const struct site *site) {
     return last.id | CAUSE_COMPUTED;
 }
 
+void (*stain_on_use)(struct warp *warp);
+
+bool is_excused_use(const struct warp *warp, const struct op *op, cause_id cause,
+                    enum stain_use use) {
+    return !stain_on_use &&
+           is_use_of_padding((enum birthplace)cause_at(cause).birthplace, warp, op, use);
+}
+
 void report_use(struct warp *warp, const struct op *op, unsigned lane, cause_id id,
                 enum stain_use use) {
     static const char *const OUTCOMES[] = {
@@ -85,7 +93,9 @@ void report_use(struct warp *warp, const struct op *op, unsigned lane, cause_id 
     };
     struct cause cause = cause_at(id);
     struct draft draft;
-    if (is_use_of_padding((enum birthplace)cause.birthplace, warp, op, use))
+    if (stain_on_use)
+        stain_on_use(warp);
+    if (stain_on_use || is_excused_use(warp, op, id, use))
         return;
     if (!draft_begin(&draft,
                      (struct occurrence){cause.is_shuffle ? FINDING_WARP_MASK : FINDING_UNINIT,

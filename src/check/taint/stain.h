@@ -22,8 +22,13 @@ cause_id cause_of_read(const struct access *access, cause_id earlier);
 cause_id cause_of_shuffle(const struct site *site);
 
 enum stain_use { USED_IN_BRANCH, USED_AS_ADDRESS, USED_IN_OUTPUT, USED_IN_STORE, USED_IN_CALL };
+bool is_excused_use(const struct warp *warp, const struct op *op, cause_id cause,
+                    enum stain_use use);
 void report_use(struct warp *warp, const struct op *op, unsigned lane, cause_id cause,
                 enum stain_use use);
+
+// If set, this is told of uses, and nothing is reported.
+extern void (*stain_on_use)(struct warp *warp);
 
 // An atomic on a byte compares and swaps the word around it, whose other bytes may be unwritten.
 // They are then the same in the guess as in memory. `used` has the bits that are compared.

@@ -115,7 +115,7 @@ static void mark_words_written(const struct access *access, uint32_t lanes) {
     }
 }
 
-static uint32_t lanes_storing_stains(const struct access *access) {
+uint32_t lanes_storing_stains(const struct access *access) {
     uint32_t lanes = 0;
     for (unsigned i = SOURCE_VALUES; access->warp->is_traced && i < access->op->source_count; i++)
         lanes |= stained_lanes(access->warp->frame, access->op->sources[i]);

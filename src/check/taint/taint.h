@@ -8,7 +8,7 @@
 
 extern const struct observer taint_observer;
 
-// The rest is private to this folder.
+// The rest is for this folder, and for the replay of racy reads.
 
 enum { FOLLOWED_VARIABLES = 16 };
 
@@ -31,6 +31,11 @@ struct frame_taint {
     uint32_t *untouched; // lanes whose word of local memory is wholly unwritten, and has no entry
     uint64_t *bits;      // by row, then lane
     cause_id *causes;
+    uint32_t steered; // lanes that are between a branch on a stain and its join
+    struct steering {
+        const struct region *region;
+        cause_id cause;
+    } steerings[WARP_SIZE];
     bool is_dirty; // some row beyond local memory may be stained
 };
 
@@ -46,6 +51,8 @@ static inline void clean_lanes(const struct frame *frame, uint32_t offset, uint3
 struct stain row_stain(const struct frame *frame, uint32_t offset, unsigned lane);
 void set_row_stain(struct warp *warp, const struct frame *frame, uint32_t offset, unsigned lane,
                    struct stain stain);
+
+uint32_t lanes_storing_stains(const struct access *access);
 
 // lane.c. `at` counts bytes into the lane's access, and `size` is at most 8.
 struct stain read_stain(const struct access *access, unsigned lane, unsigned at, unsigned size);

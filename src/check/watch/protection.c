@@ -8,9 +8,11 @@
 
 // Linux allows a process 65,530 mappings by default, and each change of protection starts one.
 enum { MAX_EDGES = 16384 };
+enum { MAX_IMITATED = 16 }; // each costs every trap two system calls
 
 static VEC(struct host_page *) stale;
 static size_t edges, keyed_pages, denied_pages;
+static struct host_page *imitated[MAX_IMITATED];
 static uint64_t signals_seen;
 static int32_t *allowance;
 static bool are_signals_out, has_noted_unseen;
@@ -92,6 +94,13 @@ static bool change(struct host_page *page, const struct host_page *wanted) {
     if (are_alike(page, wanted))
         return false;
     edges += edges_of(page, wanted) - edges_of(page, page);
+    for (size_t i = 0;
+         !thread_watch_has_real_keys() && !wanted->key != !page->key && i < MAX_IMITATED; i++) {
+        if (imitated[i] == (page->key ? page : NULL)) {
+            imitated[i] = page->key ? NULL : page;
+            break;
+        }
+    }
     keyed_pages += (size_t)(wanted->key != 0) - (page->key != 0);
     denied_pages += (size_t)(wanted->denied != 0) - (page->denied != 0);
     page->denied = wanted->denied;
@@ -113,6 +122,7 @@ static bool decide(struct host_page *page) {
                                    (may_deny && byte_set_covers(&written, live) ? PROT_READ : 0)};
     bool can_be_read = !(wanted.denied & PROT_READ) && !byte_set_is_empty(&written),
          can_be_written = !wanted.denied && !LIST_EMPTY(&page->uses);
+    has_room &= thread_watch_has_real_keys() || page->key || keyed_pages < MAX_IMITATED;
     if (has_room && (can_be_read || can_be_written) && *allowance_for(page) > 0) {
         wanted.key = thread_watch_key(can_be_read);
         allowance = allowance_for(page);
@@ -130,10 +140,21 @@ static bool decide(struct host_page *page) {
 
 static void protect(const struct host_page *first, size_t count) {
     int protection = (PROT_READ | PROT_WRITE) & ~first->denied;
-    if (thread_watch_key(false))
+    if (thread_watch_has_real_keys())
         pkey_mprotect(page_address(first), count * PAGE_BYTES, protection, first->key);
     else
         mprotect(page_address(first), count * PAGE_BYTES, protection);
+}
+
+void protection_imitate_keys(bool are_closed) {
+    for (size_t i = 0; i < MAX_IMITATED; i++) {
+        const struct host_page *page = imitated[i];
+        if (!page)
+            continue;
+        int closed = page->key == thread_watch_key(true) ? PROT_READ | PROT_WRITE : PROT_WRITE;
+        mprotect(page_address(page), PAGE_BYTES,
+                 (PROT_READ | PROT_WRITE) & ~page->denied & ~(are_closed ? closed : 0));
+    }
 }
 
 static int compare_pages(const void *a, const void *b) {

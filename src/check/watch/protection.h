@@ -17,6 +17,9 @@ void protection_update(void);
 // What the threads that are watched may spend on mixed pages; NULL if no page needs them.
 int32_t *protection_allowance(void);
 
+// Closes or opens the pages that have a key, on a machine without keys.
+void protection_imitate_keys(bool are_closed);
+
 // A signal may free the host to do anything at any moment, a system call included. So no page is
 // protected while one is out, and no copy from before one was seen is trusted.
 void protection_expect_signals(bool are_out);

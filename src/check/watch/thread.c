@@ -1,12 +1,18 @@
 #include "check/watch/thread.h"
 
 #include "base/alloc.h"
+#include "base/text.h"
+#include "check/watch/protection.h"
+#include "cpu/workers.h"
 
 #include <cpuid.h>
 #include <dirent.h>
 #include <errno.h>
+#include <limits.h>
+#include <link.h>
 #include <pthread.h>
 #include <stdatomic.h>
+#include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
@@ -18,11 +24,12 @@ enum { SET_DISPATCH = 59, DISPATCH_OFF = 0, DISPATCH_ON = 1, SENT_BY_DISPATCH = 
 enum { RESTORER_BYTES = 16, SYSCALL_BYTES = 2, TRAP_FLAG = 0x100, COST_OF_BEGINNING = 16 };
 
 static int access_key, write_key;
+static bool has_real_keys;
 static _Atomic uint64_t lapses;
 
 struct thread {
     volatile char traps_calls; // the kernel reads this
-    bool is_watched, is_stepping;
+    bool is_watched, is_stepping, has_closed_pages;
     int32_t *allowance;
 };
 
@@ -35,33 +42,48 @@ static struct thread *this_thread(void) {
     return (has_begun ? pthread_getspecific(state_key) : NULL) ?: &never_watched;
 }
 
-static void end_thread(void *state) {
-    ((struct thread *)state)->traps_calls = false;
-    prctl(SET_DISPATCH, DISPATCH_OFF, 0, 0, 0);
-    pkey_set(access_key, 0);
-    pkey_set(write_key, 0);
-    free(state);
+static unsigned count_threads(void) {
+    struct stat threads;
+    return stat("/proc/self/task", &threads) ? UINT_MAX : (unsigned)threads.st_nlink - 2;
 }
 
 // Threads inherit their rights, and one that is older than a key has none to it.
 void thread_watch_init(void) {
-    struct stat threads;
     int program_errno = errno;
-    if (!stat("/proc/self/task", &threads) && threads.st_nlink == 3 &&
-        !prctl(SET_DISPATCH, DISPATCH_OFF, 0, 0, 0)) {
-        access_key = pkey_alloc(0, 0);
-        write_key = pkey_alloc(0, 0);
+    bool can_trap = !prctl(SET_DISPATCH, DISPATCH_OFF, 0, 0, 0);
+    has_real_keys = can_trap && count_threads() == 1 && !getenv("WARPCHECK_PORTABLE") &&
+                    (access_key = pkey_alloc(0, 0)) > 0 && (write_key = pkey_alloc(0, 0)) > 0;
+    if (!has_real_keys) {
+        access_key = can_trap ? 1 : 0;
+        write_key = can_trap ? 2 : 0;
     }
     errno = program_errno;
 }
 
 uint8_t thread_watch_key(bool sees_reads) {
-    return write_key <= 0 ? 0 : (uint8_t)(sees_reads ? access_key : write_key);
+    return (uint8_t)(sees_reads ? access_key : write_key);
+}
+
+bool thread_watch_has_real_keys(void) {
+    return has_real_keys;
 }
 
 static void set_keys(bool are_closed) {
-    pkey_set(access_key, are_closed ? PKEY_DISABLE_ACCESS : 0);
-    pkey_set(write_key, are_closed ? PKEY_DISABLE_WRITE : 0);
+    if (has_real_keys) {
+        pkey_set(access_key, are_closed ? PKEY_DISABLE_ACCESS : 0);
+        pkey_set(write_key, are_closed ? PKEY_DISABLE_WRITE : 0);
+    } else if (this_thread()->has_closed_pages != are_closed) {
+        protection_imitate_keys(this_thread()->has_closed_pages = are_closed);
+    }
+}
+
+static void end_thread(void *state) {
+    ((struct thread *)state)->traps_calls = false;
+    prctl(SET_DISPATCH, DISPATCH_OFF, 0, 0, 0);
+    if (((struct thread *)state)->has_closed_pages)
+        protection_imitate_keys(false);
+    set_keys(false);
+    free(state);
 }
 
 // The same for the code that a handler returns to, whose rights are among its saved state.
@@ -69,6 +91,8 @@ static void set_saved_keys(ucontext_t *context, bool are_closed) {
     enum { STATE_LEAF = 13, RIGHTS_COMPONENT = 9, COMPONENTS_PRESENT = 512 };
     static unsigned offset;
     unsigned unused = 0;
+    if (!has_real_keys)
+        return;
     if (!offset)
         __get_cpuid_count(STATE_LEAF, RIGHTS_COMPONENT, &unused, &offset, &unused, &unused);
     char *state = (char *)context->uc_mcontext.fpregs;
@@ -93,6 +117,8 @@ static bool enter_handler(void) {
 
 static void leave_handler(bool was_trapping) {
     struct thread *self = this_thread();
+    if (!has_real_keys)
+        set_keys(was_trapping && self->is_watched && !self->is_stepping);
     self->traps_calls = was_trapping && self->is_watched;
 }
 
@@ -147,10 +173,11 @@ static bool on_trap(const siginfo_t *info, ucontext_t *context) {
     return true;
 }
 
-bool thread_watch_step(const siginfo_t *info, ucontext_t *context) {
+bool thread_watch_step(const siginfo_t *info, ucontext_t *context, bool is_on_watched_page) {
     struct thread *self = this_thread();
-    if (info->si_code != SEGV_PKUERR ||
-        ((int)info->si_pkey != access_key && (int)info->si_pkey != write_key))
+    if (has_real_keys ? info->si_code != SEGV_PKUERR ||
+                            ((int)info->si_pkey != access_key && (int)info->si_pkey != write_key)
+                      : !is_on_watched_page || !self->is_watched)
         return false;
     set_saved_keys(context, false);
     if (!spend()) {
@@ -186,6 +213,18 @@ static bool can_take_traps(void) {
            (stack.ss_flags & SS_DISABLE);
 }
 
+static int is_transport(struct dl_phdr_info *object, size_t size, void *unused) {
+    (void)size, (void)unused;
+    const char *name = path_basename(object->dlpi_name);
+    return starts_with(name, "libmpi") || starts_with(name, "libuct") ||
+           starts_with(name, "libfabric");
+}
+
+// Unlike a key, mprotect holds for other threads, and for the ranks that read our memory directly.
+static bool is_alone(void) {
+    return count_threads() == 1 + workers_helper_count() && !dl_iterate_phdr(is_transport, NULL);
+}
+
 void thread_watch_begin(int32_t *allowance) {
     if (!has_begun) {
         if (pthread_key_create(&state_key, end_thread))
@@ -202,7 +241,7 @@ void thread_watch_begin(int32_t *allowance) {
     self->allowance = allowance;
     self->is_watched =
         __atomic_sub_fetch(allowance, COST_OF_BEGINNING, __ATOMIC_RELAXED) > 0 && is_safe &&
-        can_take_traps() && !may_use_io_uring() &&
+        (has_real_keys || is_alone()) && can_take_traps() && !may_use_io_uring() &&
         !prctl(SET_DISPATCH, DISPATCH_ON, signals_restorer(), RESTORER_BYTES, &self->traps_calls);
     lapses += !self->is_watched;
     set_keys(self->is_watched);

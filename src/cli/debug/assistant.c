@@ -66,7 +66,7 @@ static void print_error(struct err *err) {
 static void end_run(struct assistant *a) {
     print_news(a);
     bool saw_cuda = a->collector.clients.count;
-    collector_finish(&a->collector);
+    collector_finish(&a->collector, false);
     print_news(a);
     if (saw_cuda) {
         struct printer printer = {0};

@@ -12,7 +12,7 @@ enum { STATUS_NO_PROGRAM = 1, STATUS_FAILURE = 255 };
 static int exit_status(const struct drop_in *drop_in, const struct run *run) {
     if (!run->has_started)
         return STATUS_NO_PROGRAM;
-    if (run->report.refusals.count)
+    if (run_was_refused(run))
         return run->saw_cuda || drop_in->options.allows_no_cuda ? STATUS_CANNOT_CHECK
                                                                 : STATUS_FAILURE;
     if (WIFSIGNALED(run->wait_status))

@@ -2,14 +2,15 @@
 #include "cpu/access.h"
 #include "cpu/decode/decoder.h"
 #include "cpu/special.h"
+#include "ptx/form.h"
 #include "ptx/literal.h"
 
 void refuse(struct decoder *d, const char *problem) {
     if (d->problem)
         return;
-    unsigned needed = d->insn ? ptx_newer_architecture(d->insn->text, d->insn->text_length) : 0;
+    unsigned needed = d->insn ? ptx_form_of(d->insn).architecture : 0;
     d->problem = problem;
-    if (needed &&
+    if (needed >= 90 &&
         (d->insn->opcode == OP_UNKNOWN || problem[0] == '%' || !strcmp(problem, UNSUPPORTED_FORM)))
         d->problem =
             arena_printf(&d->program->arena,

@@ -1,6 +1,8 @@
 // Allocating and freeing. An allocation gets padding after it, which keeps its address the one that
 // the driver gave, as IPC and the pointer queries need.
 #include "check/faults.h"
+#include "check/installed.h"
+#include "finding/settings.h"
 #include "gpu/faults.h"
 #include "gpu/forward/forward.h"
 #include "gpu/own_memory.h"
@@ -61,13 +63,23 @@ static void track(struct call_in_flight *call, struct order order, uint64_t addr
     engine_unlock();
 }
 
+// A pool may hold any kind of memory.
+static enum object_kind kind_at(uint64_t address) {
+    unsigned type = CU_MEMORYTYPE_DEVICE, is_managed = 0;
+    driver.cuPointerGetAttribute(&type, CU_POINTER_ATTRIBUTE_MEMORY_TYPE, address);
+    driver.cuPointerGetAttribute(&is_managed, CU_POINTER_ATTRIBUTE_IS_MANAGED, address);
+    return is_managed ? OBJECT_MANAGED : type == CU_MEMORYTYPE_HOST ? OBJECT_PINNED : OBJECT_DEVICE;
+}
+
 static CUresult allocate(struct call_in_flight *call, enum allocation_source source,
                          enum object_kind kind) {
     const uint64_t *address = (const uint64_t *)call->arguments[0];
     struct order order = {source, kind, call->arguments[1]};
     CUresult result = forward_padded(call, &order, 1, PADDING_BYTES);
-    if (!result && order.size && *address)
-        track(call, order, *address);
+    if (result || !order.size || !*address)
+        return result;
+    order.kind = source == SOURCE_POOL ? kind_at(*address) : kind;
+    track(call, order, *address);
     return result;
 }
 
@@ -128,9 +140,13 @@ static CUresult fail_to_free(struct call_in_flight *call, uint64_t address, CUre
     return result;
 }
 
+// External buffers and pointers imported from a pool are freed like any other.
 static bool can_free(const struct allocation *allocation, uint64_t address, bool is_host) {
-    return allocation && !allocation->object.is_freed && allocation->object.base == address &&
-           allocation->source <= SOURCE_POOL && allocation->object.kind != OBJECT_REGISTERED &&
+    if (!allocation || allocation->object.is_freed || allocation->object.base != address)
+        return false;
+    if (allocation->source == SOURCE_POOL || allocation->is_freed_by_program)
+        return !is_host;
+    return allocation->source == SOURCE_ALLOCATOR && allocation->object.kind != OBJECT_REGISTERED &&
            (allocation->object.kind == OBJECT_PINNED) == is_host;
 }
 
@@ -142,10 +158,11 @@ static CUresult release(struct call_in_flight *call, uint64_t address, bool is_h
     struct allocation *allocation = allocation_at(address);
     bool is_valid = can_free(allocation, address, is_host),
          is_ours = (allocation && allocation->is_held) || own_memory_holds(address),
-         will_hold =
-             is_valid && quarantine_has_room_for(allocation) &&
-             (stream ? allocation->source == SOURCE_POOL && allocation->context == context_current()
-                     : allocation->source == SOURCE_ALLOCATOR);
+         will_hold = is_valid && quarantine_has_room_for(allocation) &&
+                     (stream ? allocation->source == SOURCE_POOL &&
+                                   allocation->object.kind == OBJECT_DEVICE &&
+                                   allocation->context == context_current()
+                             : allocation->source == SOURCE_ALLOCATOR);
     if (is_valid) {
         allocation->is_held = will_hold;
         if (!will_hold)
@@ -165,7 +182,14 @@ static CUresult release(struct call_in_flight *call, uint64_t address, bool is_h
 }
 
 static CUresult free_device(struct call_in_flight *call, CUdeviceptr address) {
-    return release(call, address, false, NULL);
+    CUresult result = release(call, address, false, NULL);
+    // PyTorch's cache would not have made this call. Without it, a destructor that meets the error
+    // aborts, and Python's traceback is lost; the next call meets it again.
+    if (!ends_context(result) || !settings_get()->has_uncached_torch ||
+        strcmp(path_basename(native_caller()), "libc10_cuda.so") != 0)
+        return result;
+    report_call_failure(call, result);
+    return CUDA_SUCCESS;
 }
 
 static CUresult free_pinned(struct call_in_flight *call, void *pointer) {
@@ -185,6 +209,19 @@ static CUresult free_async(struct call_in_flight *call, CUdeviceptr address, CUs
     return forward(call);
 }
 
+// The length must be that of the whole allocation as the driver knows it, for which 0 stands.
+static CUresult attach(struct call_in_flight *call, CUstream stream, CUdeviceptr address,
+                       size_t length) {
+    (void)stream;
+    engine_lock();
+    const struct allocation *allocation = allocation_at(address);
+    if (allocation && allocation->padding && allocation->object.base == address &&
+        allocation->object.size == length)
+        call->arguments[2] = 0;
+    engine_unlock();
+    return forward(call);
+}
+
 const struct hook allocation_hooks[] = {
     HOOK_V2(cuMemAlloc, allocate_device),
     HOOK_V2(cuMemAllocPitch, allocate_pitched),
@@ -196,5 +233,6 @@ const struct hook allocation_hooks[] = {
     HOOK_V2(cuMemFree, free_device),
     HOOK(cuMemFreeHost, free_pinned),
     HOOK(cuMemFreeAsync, free_async),
+    HOOK(cuStreamAttachMemAsync, attach),
     {0},
 };

@@ -1,4 +1,5 @@
 // The life of contexts, their limits, and the program's waits and captures.
+#include "gpu/coverage.h"
 #include "gpu/faults.h"
 #include "gpu/forward/forward.h"
 #include "gpu/headroom.h"
@@ -29,6 +30,11 @@ static CUresult destroy(struct call_in_flight *call, CUcontext handle) {
     if (!result && context)
         forget_context(context, call);
     return result;
+}
+
+static CUresult destroy_green(struct call_in_flight *call, CUgreenCtx green) {
+    CUcontext handle = NULL;
+    return driver.cuCtxFromGreenCtx(&handle, green) ? forward(call) : destroy(call, handle);
 }
 
 static CUresult retain_primary(struct call_in_flight *call, CUcontext *handle) {
@@ -69,11 +75,17 @@ static CUresult release_primary(struct call_in_flight *call, CUdevice device) {
     return result;
 }
 
-static CUresult synchronize(struct call_in_flight *call) {
+static CUresult synchronize(struct call_in_flight *call, CUstream stream) {
     CUresult result = forward(call);
+    bool is_whole = starts_with(call->name, "cuCtx");
+    engine_lock();
+    if (!result)
+        coverage_note_wait(is_whole || (uintptr_t)stream <= (uintptr_t)CU_STREAM_PER_THREAD ? context_current() : NULL,
+                           is_whole ? NULL : stream_of(call, stream) ?: CU_STREAM_LEGACY);
+    engine_unlock();
     if (faults_await_counting()) {
         engine_lock();
-        faults_count(context_current(), starts_with(call->name, "cuCtx"));
+        faults_count(context_current(), is_whole);
         engine_unlock();
     }
     return result;
@@ -120,6 +132,7 @@ static CUresult get_export_table(struct call_in_flight *call) {
 
 const struct hook context_hooks[] = {
     HOOK(cuCtxDestroy, destroy),
+    HOOK(cuGreenCtxDestroy, destroy_green),
     HOOK(cuDevicePrimaryCtxRetain, retain_primary),
     HOOK(cuDevicePrimaryCtxReset, reset_primary),
     HOOK(cuDevicePrimaryCtxRelease, release_primary),
@@ -129,6 +142,7 @@ const struct hook context_hooks[] = {
     HOOK(cuStreamSynchronize, synchronize),
     HOOK(cuStreamBeginCapture, begin_capture),
     HOOK(cuStreamBeginCaptureToGraph, begin_capture),
+    HOOK(cuStreamBeginRecaptureToGraph, begin_capture),
     HOOK(cuStreamEndCapture, end_capture),
     HOOK(cuGetExportTable, get_export_table),
     {0},

@@ -1,6 +1,7 @@
 // Copies and fills.
 #include "gpu/allocations.h"
 #include "gpu/copies.h"
+#include "gpu/coverage.h"
 #include "gpu/forward/forward.h"
 
 static CUresult admit(struct call_in_flight *call, struct transfer transfer) {
@@ -13,7 +14,16 @@ static CUresult admit(struct call_in_flight *call, struct transfer transfer) {
 }
 
 static CUresult transfer(struct call_in_flight *call, struct transfer transfer) {
-    return admit(call, transfer) ?: forward(call);
+    CUresult result = admit(call, transfer) ?: forward(call);
+    if (result || strstr(call->name, "Async") || !transfer.from.size)
+        return result;
+    // A download returns only once its stream is idle.
+    engine_lock();
+    const struct allocation *target = allocation_at(transfer.to.address);
+    if (transfer.to.size && (!target || object_is_host_visible(&target->object)))
+        coverage_note_wait(context_current(), stream_of(call, NULL) ?: CU_STREAM_LEGACY);
+    engine_unlock();
+    return result;
 }
 
 static CUresult copy(struct call_in_flight *call, uint64_t to, uint64_t from, size_t size) {
@@ -32,6 +42,18 @@ static CUresult copy_batch(struct call_in_flight *call, const uint64_t *to, cons
     for (size_t i = 0; !result && to && from && sizes && i < count; i++)
         result = admit(call, (struct transfer){{to[i], sizes[i]}, {from[i], sizes[i]}});
     return result ?: forward(call);
+}
+
+static CUresult copy_boxes(struct call_in_flight *call, size_t count,
+                           const CUDA_MEMCPY3D_BATCH_OP *copies) {
+    CUresult result = CUDA_SUCCESS;
+    for (size_t i = 0; !result && copies && i < count; i++)
+        result = admit(call, transfer_of_batched(&copies[i]));
+    return result ?: forward(call);
+}
+
+static CUresult copy_box(struct call_in_flight *call, const CUDA_MEMCPY3D_BATCH_OP *copy) {
+    return copy_boxes(call, 1, copy);
 }
 
 static CUresult copy_to_array(struct call_in_flight *call) {
@@ -78,7 +100,10 @@ const struct hook copy_hooks[] = {
     HOOK_V2(cuMemcpyDtoDAsync, copy),
     HOOK(cuMemcpyPeer, copy_peer),
     HOOK(cuMemcpyPeerAsync, copy_peer),
+    HOOK(cuMemcpyWithAttributesAsync, copy),
     HOOK(cuMemcpyBatchAsync, copy_batch),
+    HOOK(cuMemcpy3DBatchAsync, copy_boxes),
+    HOOK(cuMemcpy3DWithAttributesAsync, copy_box),
     HOOK_V2(cuMemcpyDtoA, copy_to_array),
     HOOK_V2(cuMemcpyHtoA, copy_to_array),
     HOOK_V2(cuMemcpyHtoAAsync, copy_to_array),

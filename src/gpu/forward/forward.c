@@ -1,6 +1,7 @@
 #include "gpu/forward/forward.h"
 
 #include "gpu/allocations.h"
+#include "gpu/coverage.h"
 #include "gpu/faults.h"
 #include "gpu/forward/thunks.h"
 #include "gpu/own_memory.h"
@@ -11,6 +12,7 @@ enum { REGISTER_ARGUMENTS = 6, FIRST_64_BIT_VERSION = 3020 };
 
 struct entry spare_entries[SPARE_THUNKS];
 extern char spare_thunks[] __attribute__((visibility("hidden")));
+extern const char known_names[] __attribute__((visibility("hidden"))); // until an empty one
 
 // The driver may call its own exports, and a hook's work is not the program's.
 static _Thread_local bool is_inside;
@@ -68,11 +70,28 @@ static bool writes_unseen(const char *name) {
     return false;
 }
 
+static bool is_in_our_headers(const char *name) {
+    for (const char *known = known_names; *known; known += strlen(known) + 1)
+        if (starts_with(known, name) && strchr("_", known[strlen(name)]))
+            return true;
+    return false;
+}
+
+static void note_newer_call(const char *name) {
+    if (strstr(name, "Launch"))
+        coverage_count_unknown(name, "that call is newer than this warpcheck");
+    else
+        notice(MESSAGE_NOTE, "%s is unknown to this warpcheck, so what it did was not checked",
+               name);
+}
+
 static void describe(struct entry *entry, const char *symbol, void *real, bool is_64_bit) {
     entry->name = strndup(symbol, strcspn(symbol, "_"));
     entry->hook = find_hook(entry->name, is_64_bit);
     entry->is_question = is_question(entry->name);
-    entry->writes_unseen = !entry->hook && writes_unseen(entry->name);
+    entry->is_newer = !entry->hook && !entry->is_question && !is_in_our_headers(entry->name) &&
+                      !starts_with(entry->name, "cuProfiler");
+    entry->writes_unseen = entry->is_newer || (!entry->hook && writes_unseen(entry->name));
     entry->real = real;
 }
 
@@ -99,7 +118,8 @@ static void resolve_export(struct entry *entry) {
     engine_start();
     if (!entry->real) {
         entry->is_per_thread = strstr(entry->symbol, "_pt");
-        describe(entry, entry->symbol, driver_symbol(entry->symbol), strstr(entry->symbol, "_v2"));
+        describe(entry, entry->symbol, entry->unknown ?: driver_symbol(entry->symbol),
+                 strstr(entry->symbol, "_v2"));
     }
     engine_unlock();
 }
@@ -119,6 +139,8 @@ CUresult forward_call(struct entry *entry, const uint64_t *registers, const uint
     is_inside = true;
     if (entry->writes_unseen)
         allocations_assume_written();
+    if (UNLIKELY(entry->is_newer))
+        note_newer_call(entry->name);
     void *hook = !engine.is_forked || engine_resume_after_fork() ? entry->hook : NULL;
     CUresult result =
         hook ? apply(hook, call.floats, (uint64_t)&call, call.arguments) : forward(&call);

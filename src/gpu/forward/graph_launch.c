@@ -86,10 +86,10 @@ static CUresult run_whole(struct call_in_flight *call, struct executable *execut
         table_return(table, stream);
         context_leave();
     }
-    for (size_t i = 0; !result && i < executable->nodes.count; i++)
-        coverage_count_launch(executable->nodes.items[i].kernel,
-                              executable->nodes.items[i].is_checked &&
-                                  executable->nodes.items[i].is_admitted);
+    EACH(node, &executable->nodes)
+        if (!result)
+            coverage_count_launch(node->kernel, node->is_admitted ? node->coverage : NOT_COVERED,
+                                  stream);
     engine_unlock();
     return result;
 }

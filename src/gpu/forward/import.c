@@ -10,6 +10,8 @@ static void track(struct call_in_flight *call, enum allocation_source source, en
     struct allocation *allocation = allocations_add(source, kind, base, size, 0);
     allocation->object.allocated.host = stack;
     allocation->context = context_current();
+    allocation->is_freed_by_program = !strcmp(call->name, "cuMemPoolImportPointer") ||
+                                      !strcmp(call->name, "cuExternalMemoryGetMappedBuffer");
     engine_unlock();
 }
 

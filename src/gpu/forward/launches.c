@@ -104,9 +104,13 @@ static CUresult launch(struct call_in_flight *call, struct request request, stru
         coverage_note(plan.kernel, "the driver would not launch its checked form: %s",
                       driver_error_name(standin_result));
     if (!plan.kernel && !result)
-        notice(MESSAGE_NOTE, UNKNOWN_KERNEL_NOTE);
+        coverage_count_unknown(call->name, UNKNOWN_KERNEL_NOTE);
     if (plan.kernel && !result)
-        coverage_count_launch(plan.kernel, was_checked && plan.is_admitted);
+        coverage_count_launch(plan.kernel,
+                              !was_checked || !plan.is_admitted ? NOT_COVERED
+                              : plan.has_run                    ? COVERED_WHOLLY
+                                                                : coverage_by(plan.standin),
+                              request.stream);
     engine_unlock();
     return explain_failure(call, plan.kernel, &request, result);
 }
@@ -174,7 +178,7 @@ CUresult launch_for(struct call_in_flight *call, const CUlaunchConfig *config, C
 
 static CUresult launch_unchecked(struct call_in_flight *call) {
     allocations_assume_written();
-    notice(MESSAGE_NOTE, "kernels launched with the deprecated %s ran unchecked", call->name);
+    coverage_count_unknown(call->name, "that call is deprecated; use cuLaunchKernel");
     return forward(call);
 }
 

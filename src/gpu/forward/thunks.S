@@ -11,10 +11,15 @@
     .balign 8
 1:  .quad 2f
     .zero ENTRY_BYTES - 8
-    .section .rodata
+    .section .rodata.names, "a"
 2:  .asciz "\name"
     .popsection
 .endm
+
+    .section .rodata.names, "a"
+    .globl known_names
+    .hidden known_names
+known_names:
 
 .macro per_thread name, base
     entry_point \name
@@ -54,6 +59,10 @@ enter:
     entry_point \name
     .endif
     .endr
+
+    .pushsection .rodata.names, "a"
+    .byte 0
+    .popsection
 
 // For the functions that cuGetProcAddress hands out.
     .globl spare_thunks

@@ -31,7 +31,7 @@ struct node check_node(struct swap *swap, CUgraphNode handle, CUDA_KERNEL_NODE_P
     }
     struct gpu_kernel *kernel = node.kernel = kernel_of(request.handle, executable->context);
     if (!kernel)
-        notice(MESSAGE_NOTE, UNKNOWN_KERNEL_NOTE);
+        coverage_count_unknown("a graph", UNKNOWN_KERNEL_NOTE);
     node.is_admitted = kernel && filter_admits(kernel->name);
     if (!kernel || !is_checking(CHECK_BIT(MEMORY)))
         return node;
@@ -48,7 +48,7 @@ struct node check_node(struct swap *swap, CUgraphNode handle, CUDA_KERNEL_NODE_P
         arguments_init(&arguments, kernel, &request)
             ? launch_prepare(kernel, &request, swap->stack, executable->cell, &arguments)
             : NULL;
-    if ((node.is_checked = standin)) {
+    if ((node.coverage = coverage_by(standin))) {
         p->kernelParams = copy_arguments(swap, kernel, &arguments);
         node.never_waits = !standin->code.may_wait;
         p->extra = NULL;
@@ -64,13 +64,13 @@ static void swap_kernel(struct swap *swap, CUgraphNode handle) {
         return;
     CUDA_KERNEL_NODE_PARAMS checked = original;
     struct node node = check_node(swap, handle, &checked);
-    if (node.is_checked && driver.cuGraphKernelNodeSetParams(handle, &checked)) {
-        node.is_checked = false;
+    if (node.coverage && driver.cuGraphKernelNodeSetParams(handle, &checked)) {
+        node.coverage = NOT_COVERED;
         coverage_note(node.kernel, "its graph could not be changed to check it");
     }
     original.kernelParams = checked.kernelParams;
     original.extra = NULL;
-    if (node.is_checked)
+    if (node.coverage)
         vec_push(&swap->originals, (struct original){handle, original});
     if (node.kernel)
         vec_push(&swap->executable->nodes, node);

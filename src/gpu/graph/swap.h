@@ -3,13 +3,15 @@
 #pragma once
 
 #include "gpu/copies.h"
+#include "gpu/coverage.h"
 #include "gpu/graph/steps.h"
 #include "gpu/launch.h"
 
 struct node {
     CUgraphNode handle;
     struct gpu_kernel *kernel;
-    bool is_admitted, is_checked;
+    enum memory_coverage coverage;
+    bool is_admitted;
     bool never_waits; // for other work
 };
 

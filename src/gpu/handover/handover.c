@@ -1,6 +1,8 @@
 #include "gpu/handover/handover.h"
 
+#include "base/libraries.h"
 #include "base/monotonic.h"
+#include "check/installed.h"
 #include "debug/debug.h"
 #include "finding/settings.h"
 #include "gpu/coverage.h"
@@ -63,6 +65,7 @@ static bool run_on_mirror(struct gpu_kernel *kernel, const struct request *reque
                           enum depth depth) {
     static struct timeline *timeline;
     struct context *context = kernel->context;
+    const char *library = is_nvidia_kernel_library(native_caller()) ? native_caller() : NULL;
     struct launch launch = {
         .kernel = kernel->on_cpu,
         .dynamic_shared_bytes = request->dynamic_shared_bytes,
@@ -83,10 +86,12 @@ static bool run_on_mirror(struct gpu_kernel *kernel, const struct request *reque
     overseer_attach(&launch, depth);
     unsigned covered = checks_attach(&launch, &work) & DEEP_CHECKS;
     overseer_adapt_checkers(&launch);
+    draft_excuse_library(library);
     mirror_begin(context, depth == DEPTH_DEBUGGED);
     enum launch_result result =
         depth == DEPTH_DEBUGGED ? debug_run_launch(&launch, launch_run) : launch_run(&launch);
     draft_mute_blocks(false);
+    draft_excuse_library(NULL);
     timeline_host_waits_for_all();
     struct oversight seen = overseer_result();
     bool is_done = depth == DEPTH_DEBUGGED && !seen.problem && result == LAUNCH_OK;

@@ -3,6 +3,7 @@
 #include "base/monotonic.h"
 #include "check/faults.h"
 #include "gpu/handover/mirror.h"
+#include "ptx/lexer.h"
 
 #include <stdio.h>
 
@@ -57,7 +58,7 @@ static bool may_be_our_ignorance(const struct fault *fault) {
 static bool is_never_instrumented(const struct fault *fault) {
     const struct ptx_insn *insn = fault->op->insn;
     return insn && (fault->kind == FAULT_OUTSIDE || fault->kind == FAULT_FREED) &&
-           (insn->opcode == OP_CALL || starts_with(insn->text, "mbarrier."));
+           (insn->opcode == OP_CALL || ptx_ops[insn->row].addressing == ADDRESSING_BARRIER);
 }
 
 // Nor can it tell one local or shared variable from the next through a pointer that was passed
@@ -68,11 +69,20 @@ static bool is_beyond_gpu(const struct fault *fault) {
             !(fault->op->flags & OP_UNIFORM_ORIGIN));
 }
 
+// Workers may get here together, and the text must outlast them.
+static const char *cannot_run(const struct ptx_insn *insn) {
+    static _Thread_local char problem[128];
+    struct token name = lexer_next(insn ? insn->text : "a_function_without_PTX");
+    snprintf(problem, sizeof problem, "the CPU engine cannot run %.*s", (int)name.length,
+             name.text);
+    return problem;
+}
+
 static void on_fault(const struct fault *fault) {
     struct launch *launch = fault->warp->launch;
     bool is_debugged = run.depth == DEPTH_DEBUGGED;
     if (fault->kind == FAULT_UNSUPPORTED)
-        stop(launch, "the CPU engine cannot run one of its instructions");
+        stop(launch, cannot_run(fault->op->insn));
     else if (may_be_our_ignorance(fault) &&
              !(is_debugged && fault->kind == FAULT_WILD && fault->address < PAGE_BYTES))
         stop(launch, "it uses an address or handle that the CPU engine does not know");

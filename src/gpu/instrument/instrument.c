@@ -15,7 +15,7 @@ static void put_matrix_access(struct rewriter *r, const struct ptx_insn *insn) {
         put_checked_insn(r, insn);
     } else {
         put_insn(r, insn, NULL);
-        r->job->code->passed_through++;
+        note_unchecked(r->job->code, insn);
     }
 }
 
@@ -38,7 +38,8 @@ static void put_statements(struct rewriter *r, const char *at) {
             put_insn(r, insn, NULL);
             put_bounds_update(r, insn);
             put_meeting_after(r, insn);
-            r->job->code->passed_through += is_passed_through(insn);
+            if (is_passed_through(insn))
+                note_unchecked(r->job->code, insn);
         }
         at = insn_end(insn);
     }
@@ -182,7 +183,7 @@ struct err *instrument_kernel(const struct source_map *source, const struct ptx_
     }
     EACH(function, &job.functions)
         put_function(&job, *function, &functions);
-    code->writes_anywhere |= code->passed_through;
+    code->writes_anywhere |= code->unchecked.length > 0;
     put_target(&job, out);
     text_printf(out, ".visible .const .align 8 .b64 " SETTINGS_NAME "[%zu];\n",
                 SETTING_COUNT + code->symbols.count);
@@ -202,6 +203,7 @@ struct err *instrument_kernel(const struct source_map *source, const struct ptx_
 
 void checked_code_deinit(struct checked_code *code) {
     text_deinit(&code->text);
+    text_deinit(&code->unchecked);
     vec_deinit(&code->sites);
     vec_deinit(&code->calls);
     vec_deinit(&code->roots);

@@ -73,9 +73,9 @@ struct checked_code {
     VEC(struct code_symbol) symbols;
     bool writes_anywhere; // and not only through its roots and variables
     bool uses_table, uses_heap, uses_full_calls;
-    unsigned stack_factor;   // if the assembler cannot bound its stack, how much more it may need
-    bool may_wait;           // for other blocks, which must then be resident
-    uint32_t passed_through; // instructions that access memory unchecked
+    unsigned stack_factor; // if the assembler cannot bound its stack, how much more it may need
+    bool may_wait;         // for other blocks, which must then be resident
+    struct text unchecked; // the instructions that may access memory unchecked, each before ", "
 };
 
 struct instrument_options {

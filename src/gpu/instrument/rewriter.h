@@ -107,6 +107,7 @@ size_t find_uses(const struct ptx_insn *insn, struct use uses[MAX_USES]);
 size_t find_checked_uses(struct rewriter *r, const struct ptx_insn *insn,
                          struct use uses[MAX_USES]);
 bool is_passed_through(const struct ptx_insn *insn);
+void note_unchecked(struct checked_code *code, const struct ptx_insn *insn);
 
 // bounds.c: keeps each pointer's bounds beside it.
 void bounds_analyse(struct rewriter *r);

@@ -80,12 +80,12 @@ static const struct ptx_operand *find_replaced(const struct ptx_insn *insn) {
 // Constants are read from the original's storage, as global memory.
 static void put_mnemonic(struct text *out, const struct ptx_insn *insn, struct token name) {
     const char *word = memmem(name.text, name.length, ".const", strlen(".const"));
-    if (!word || starts_with(insn->text, "isspacep")) {
+    if (!word || insn->row == OP_ISSPACEP) {
         text_append(out, name.text, name.length);
         return;
     }
     text_append(out, name.text, (size_t)(word - name.text));
-    text_add(out, starts_with(insn->text, "ld.") ? ".global.nc" : ".global");
+    text_add(out, insn->row == OP_LD ? ".global.nc" : ".global");
     word += strlen(".const");
     text_append(out, word, (size_t)(end_of(name) - word));
 }

@@ -1,32 +1,8 @@
-// Reads accesses from an instruction's words rather than from its opcode, so that forms which the
-// CPU engine does not run, such as Hopper's scopes and vector atomics, are checked all the same.
+// The accesses of an instruction, from its row of the table, so that forms which the CPU engine
+// does not run, such as Hopper's scopes and vector atomics, are checked all the same.
 #include "gpu/instrument/rewriter.h"
+#include "ptx/form.h"
 #include "ptx/lexer.h"
-
-struct shape {
-    enum ptx_space space;
-    uint32_t size;
-    bool is_beyond_us; // in another block's shared memory, or with an effect on a barrier
-};
-
-static struct shape shape_of(const struct ptx_insn *insn) {
-    struct token name = lexer_next(insn->text);
-    struct shape shape = {0};
-    uint32_t count = 1;
-    for (const char *end = name.text + name.length, *dot = name.text;
-         (dot = memchr(dot, '.', (size_t)(end - dot)));) {
-        const char *word = ++dot, *next = memchr(word, '.', (size_t)(end - word)) ?: end;
-        struct ptx_word known = ptx_lookup_word(word, (size_t)(next - word));
-        shape.space = known.space ?: shape.space;
-        shape.size = known.type ? ptx_bytes(known.type) : shape.size;
-        if (word[0] == 'v' && next == word + 2)
-            count = (uint32_t)(word[1] - '0');
-        shape.is_beyond_us |= starts_with(word, "shared::cluster") || starts_with(word, "async") ||
-                              starts_with(word, "bulk");
-    }
-    shape.size *= count;
-    return shape;
-}
 
 // cp.async destination, source, size [, bytes to read or whether to read none] [, cache policy]
 static size_t find_copy_uses(const struct ptx_insn *insn, struct use uses[MAX_USES]) {
@@ -41,68 +17,59 @@ static size_t find_copy_uses(const struct ptx_insn *insn, struct use uses[MAX_US
     return uses[1].limit && limit->kind == OPERAND_INTEGER && !limit->value ? 1 : 2;
 }
 
+// The size of one of its values; 0 if that is less than a byte.
+static uint32_t element_bytes(const struct ptx_insn *insn) {
+    size_t count = strnlen((const char *)insn->types, PTX_MAX_TYPES);
+    return count ? ptx_bits(insn->types[count - 1]) / 8 : 0;
+}
+
 // wmma.load.{a,b,c} or wmma.store.d, with .row or .col and .mMnNkK
-static size_t find_tile_use(const struct ptx_insn *insn, struct use *use) {
-    struct token name = lexer_next(insn->text);
-    struct shape shape = shape_of(insn);
-    bool is_load = starts_with(insn->text, "wmma.load.");
-    const char *sizes = memmem(name.text, name.length, ".m", 2),
-               which = strchr(name.text + 5, '.')[1];
-    // The types that are smaller than a byte have no size.
-    if (!sizes || !shape.size || insn->operand_count < 2)
-        return 0;
-    char *at = NULL;
-    uint32_t m = (uint32_t)strtoul(sizes + 2, &at, 10), n = (uint32_t)strtoul(at + 1, &at, 10),
-             k = (uint32_t)strtoul(at + 1, &at, 10);
-    uint32_t height = which == 'b' ? k : m, width = which == 'a' ? k : n;
-    bool is_by_rows = memmem(name.text, name.length, ".row", 4);
-    *use = (struct use){insn,
-                        &insn->operands[is_load],
-                        shape.space,
-                        shape.size,
-                        is_load,
-                        !is_load,
-                        .is_collective = true,
-                        .rows = is_by_rows ? height : width,
-                        (is_by_rows ? width : height) * shape.size,
-                        insn->operand_count > 2 ? &insn->operands[2] : NULL};
-    return use->address->is_address;
+static bool describe_tile(const struct ptx_insn *insn, struct use *use) {
+    uint32_t sizes[3] = {0};
+    bool is_by_rows = false;
+    for (size_t i = 0; i < PTX_MAX_QUALIFIERS; i++) {
+        const struct ptx_qualifier_info *qualifier = &ptx_qualifiers[insn->qualifiers[i]];
+        char *at = (char *)qualifier->spelling;
+        is_by_rows |= insn->qualifiers[i] == QUALIFIER_ROW;
+        for (size_t axis = 0; qualifier->modifier == MODIFIER_SHAPE && *at; axis++)
+            sizes[axis] = (uint32_t)strtoul(at + 1, &at, 10);
+    }
+    uint32_t height = sizes[insn->row == OP_WMMA_LOAD_B ? 2 : 0],
+             width = sizes[insn->row == OP_WMMA_LOAD_A ? 2 : 1];
+    use->is_collective = true;
+    use->rows = is_by_rows ? height : width;
+    use->row_bytes = (is_by_rows ? width : height) * use->size;
+    use->stride = insn->operand_count > 2 ? &insn->operands[2] : NULL;
+    return sizes[2];
 }
 
 // ldmatrix and stmatrix: eight lanes for each matrix give the address of a row.
-static size_t find_rows_use(const struct ptx_insn *insn, struct use *use) {
+static bool describe_rows(const struct ptx_insn *insn, struct use *use) {
     enum { ROW_BYTES = 16, ROWS = 8 };
-    bool is_load = insn->text[0] == 'l';
-    if (insn->operand_count < 2 || !memmem(insn->text, insn->text_length, ".m8n8", 5))
-        return 0;
-    *use = (struct use){insn,
-                        &insn->operands[is_load],
-                        shape_of(insn).space,
-                        ROW_BYTES,
-                        is_load,
-                        !is_load,
-                        .is_collective = true,
-                        ROWS * (uint32_t)ptx_items(&insn->operands[!is_load]).count};
-    return use->address->is_address;
+    use->size = ROW_BYTES;
+    use->is_collective = true;
+    use->lanes = ROWS * (uint32_t)ptx_items(&insn->operands[use->writes]).count;
+    return memchr(insn->qualifiers, QUALIFIER_M8N8, PTX_MAX_QUALIFIERS);
 }
 
 size_t find_uses(const struct ptx_insn *insn, struct use uses[MAX_USES]) {
-    const char *text = insn->text;
-    if (starts_with(text, "cp.async.ca.") || starts_with(text, "cp.async.cg."))
-        return find_copy_uses(insn, uses);
-    if (starts_with(text, "wmma.load.") || starts_with(text, "wmma.store."))
-        return find_tile_use(insn, uses);
-    if (starts_with(text, "ldmatrix.") || starts_with(text, "stmatrix."))
-        return find_rows_use(insn, uses);
-    bool is_load = starts_with(text, "ld.") || starts_with(text, "ldu."),
-         is_store = starts_with(text, "st."), has_result = is_load || starts_with(text, "atom.");
-    if ((!has_result && !is_store && !starts_with(text, "red.")) || insn->operand_count < 2)
+    const struct ptx_op_info *row = &ptx_ops[insn->row];
+    if (!row->addressing || insn->operand_count < 2)
         return 0;
-    struct shape shape = shape_of(insn);
-    uses[0] = (struct use){insn,    &insn->operands[has_result], shape.space, shape.size, !is_store,
-                           !is_load};
-    return !shape.is_beyond_us && shape.size && uses->address->is_address &&
-           uses->address->kind != OPERAND_LIST;
+    struct ptx_form form = ptx_form_of(insn);
+    *uses = (struct use){insn,        &insn->operands[row->operands[0] == 'd'],
+                         insn->space, element_bytes(insn) * form.elements,
+                         row->reads,  row->writes};
+    if (!form.is_understood || form.reaches_peers || !uses->address->is_address ||
+        uses->address->kind == OPERAND_LIST)
+        return 0;
+    switch (row->addressing) {
+    case ADDRESSING_SCALAR: return uses->size > 0;
+    case ADDRESSING_COPY: return find_copy_uses(insn, uses);
+    case ADDRESSING_TILE: return uses->size && describe_tile(insn, uses);
+    case ADDRESSING_ROWS: return describe_rows(insn, uses);
+    default: return 0;
+    }
 }
 
 static bool needs_check(const struct rewriter *r, struct use *use) {
@@ -135,16 +102,31 @@ size_t find_checked_uses(struct rewriter *r, const struct ptx_insn *insn,
     return kept;
 }
 
+// Hardware bounds a texture's fetches, and the hand-over checks a block's own barriers.
 bool is_passed_through(const struct ptx_insn *insn) {
-    static const char *const ACCESSES[] = {"ld",        "st",         "atom",      "red.",
-                                           "wmma.load", "wmma.store", "cp.reduce", "cp.async.bulk",
-                                           "multimem",  "su"};
+    enum ptx_addressing addressing = ptx_ops[insn->row].addressing;
     struct use uses[MAX_USES];
-    bool has_address = false;
-    for (unsigned i = 0; i < insn->operand_count; i++)
-        has_address |= insn->operands[i].is_address || ptx_operand_role(insn, i) == 't';
-    for (size_t i = 0; has_address && i < COUNT_OF(ACCESSES); i++)
-        if (starts_with(insn->text, ACCESSES[i]))
-            return !find_uses(insn, uses);
-    return false;
+    if (addressing == ADDRESSING_BARRIER)
+        return ptx_form_of(insn).reaches_peers || !ptx_form_of(insn).is_understood;
+    return insn->row == OP_UNKNOWN ||
+           (addressing && addressing != ADDRESSING_TEXTURE && !find_uses(insn, uses));
+}
+
+void note_unchecked(struct checked_code *code, const struct ptx_insn *insn) {
+    struct ptx_form form = ptx_form_of(insn);
+    struct token whole = lexer_next(insn->text);
+    struct text name = {0};
+    // An unknown word is the news, unless the table has no words for the instruction.
+    if (!insn->row || (!form.is_understood && ptx_ops[insn->row].unit != UNIT_NONE))
+        text_printf(&name, "%.*s, ", (int)whole.length, whole.text);
+    else
+        text_printf(&name, "%s%s, ", ptx_ops[insn->row].spelling,
+                    form.reaches_peers && ptx_ops[insn->row].unit != UNIT_NONE ? ".shared::cluster"
+                                                                               : "");
+    const char *known = text_string(&code->unchecked), *found = strstr(known, name.bytes);
+    while (found && found != known && found[-1] != ' ')
+        found = strstr(found + 1, name.bytes);
+    if (!found)
+        text_add(&code->unchecked, name.bytes);
+    text_deinit(&name);
 }

@@ -101,9 +101,13 @@ def name_cupy_sources(compiler: Any) -> None:
     def compile_named(source: str, options: Sequence[str] = (), *rest: Any, **named: Any) -> Any:
         path, line = origin_of(source)
         quoted = path.replace("\\", "\\\\").replace('"', '\\"')
-        if not {"-G", "--device-debug", "-lineinfo", "--generate-line-info"} & set(options):
-            options = (*options, "-lineinfo")
-        return compile_module(f'#line {line} "{quoted}"\n{source}', options, *rest, **named)
+        has_lines = {"-G", "--device-debug", "-lineinfo", "--generate-line-info"} & set(options)
+        wanted = options if has_lines else (*options, "-lineinfo")
+        try:
+            return compile_module(f'#line {line} "{quoted}"\n{source}', wanted, *rest, **named)
+        except compiler.CompileException:
+            pass  # what we added must not be why it fails
+        return compile_module(source, options, *rest, **named)
 
     setattr(compiler, name, compile_named)
 

@@ -1,0 +1,11 @@
+// installed.h: tells the calls that an installed library makes for itself from the user's own.
+#pragma once
+
+#include "check/draft.h"
+
+// The file whose code is calling CUDA on this thread, or "".
+const char *native_caller(void);
+
+// Turns the report of a failed call into a note if such a library made it. Libraries try what may
+// not work, and tell their caller in their own way if it matters.
+void excuse_library_failure(struct draft *draft, const char *call);
