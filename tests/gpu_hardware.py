@@ -68,3 +68,32 @@ def test_other_builds(flags):
     for name in ["calls", "graph"]:
         (finding,) = on_gpu(program, name).findings
         assert finding["sites"][0]["stack"][0]["file"] == str(SOURCE)
+
+
+def python(script, *options, env=None):
+    return on_gpu(*options, sys.executable, "-c", f"import torch\n{script}", env=env)
+
+
+@pytest.mark.parametrize(
+    "script",
+    [
+        "x = torch.randn(2, 8, 256, 64, device='cuda').bfloat16()\n"
+        "torch.nn.functional.scaled_dot_product_attention(x, x, x).sum().item()",
+        "torch.linalg.inv(torch.randn(300, 300, device='cuda')).sum().item()",
+    ],
+)
+def test_libraries_run_and_are_not_blamed(script):
+    run = python(script + "\nprint('ok')")
+    assert (run.findings, run.stdout) == ([], "ok\n"), run.stderr
+
+
+def test_failures_that_pytorch_expects_are_no_errors():
+    script = "print(torch.ones(1 << 20, device='cuda').sum().item())"
+    segments = {"PYTORCH_CUDA_ALLOC_CONF": "expandable_segments:True"}
+    run = python(script, "--keep-torch-cache", env=segments)
+    assert (run.findings, run.stdout) == ([], "1048576.0\n"), run.stderr
+
+
+def test_the_traceback_outlasts_a_fault():
+    run = python("x = torch.ones(4).cuda()\n(x[torch.tensor([9]).cuda()] + x).cpu()")
+    assert "Traceback" in run.stderr and run.report["exit_status"] == 1, run.stderr

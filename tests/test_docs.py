@@ -19,7 +19,7 @@ def defined_in_api(prefix):
 def current_page():
     table = (ROOT / "src/ptx/isa.h").read_text().split("#define PTX_OPS")[1]
     lists = {
-        "instructions": re.findall(r'X\(\w+, +"([\w.]+)",', table),
+        "instructions": re.findall(r'X\(\w+, +"([\w.]+)", +"(?!.* NONE,)', table),
         "runtime": defined_in_api("cuda"),
         "driver": defined_in_api("cu"),
     }

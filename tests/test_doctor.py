@@ -122,3 +122,10 @@ def test_what_is_no_program_is_refused(path, words):
     done = warpcheck("doctor", path)
     assert done.returncode == 125
     assert words in done.stderr
+
+
+@pytest.mark.parametrize("size", [100, 5000, -100])
+def test_a_truncated_program_is_an_error(size, tmp_path):
+    (tmp_path / "app").write_bytes(faults().read_bytes()[:size])
+    done = warpcheck("doctor", tmp_path / "app")
+    assert (done.returncode, "cut short" in done.stderr) == (125, True), done.stderr

@@ -198,3 +198,12 @@ def test_xml_suppressions_as_people_write_them(tmp_path, record, hidden):
     rules.write_text(f"<ComputeSanitizerOutput><record>{record}</record></ComputeSanitizerOutput>")
     done = sanitizer("--checks", "all", "--suppressions", rules, faults(), "uninit", "race", "api")
     assert len(headlines(done.stdout)) == 3 - hidden
+
+
+def test_options_of_later_sanitizers_are_accepted():
+    options = """--report-api-errors extended --nvtx-include a --nvtx-exclude b
+        --dump-kernel-launches --report-device-side-allocation-failure yes
+        --racecheck-fence-proxy-async yes --racecheck-filter-cluster-id 0
+        --initcheck-track-filtered-global-memory no --unused-shared-memory-report-limit 1"""
+    done = warpcheck("--tool", "memcheck", *options.split(), faults(), "api")
+    assert (done.returncode, "ERROR SUMMARY: 1 error" in done.stdout) == (0, True), done.stdout

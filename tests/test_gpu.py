@@ -206,6 +206,35 @@ def test_a_kernel_that_cannot_be_checked_still_runs():
     assert on_gpu("--require-checked", "fill", *command).status == 0
 
 
+@pytest.mark.parametrize(
+    ("instruction", "name"),
+    [
+        ("mapa.u64 %a, %a, 1", "mapa"),
+        ("ld.shared::cluster.u32 %r, [%r]", "ld.shared::cluster"),
+        ("mbarrier.arrive.shared::cluster.b64 _, [%r]", "mbarrier.arrive.shared::cluster"),
+        ("wgmma.mma_async.sync.aligned.m64n8k16.f16.f16.f16 {%r, %r}, %a, %a, 0, 1, 1, 0, 0", "wgmma.mma_async"),
+        ("tcgen05.st.sync.aligned.32x32b.x1.b32 [%r], {%r}", "tcgen05.st"),
+        ("tensormap.replace.tile.global_address.global.b1024.b64 [%a], %a", "tensormap.replace"),
+        ("st.novel.u32 [%a], %r", "st.novel.u32"),
+        ("novel.u32 %r", "novel.u32"),
+    ],
+)
+def test_an_instruction_that_is_not_checked_is_named(instruction, name):
+    if HAS_GPU and not name.startswith(("mapa", "ld", "mbarrier")):
+        pytest.skip("a real assembler would refuse it")
+    run = on_gpu("--require-checked", "fill", sys.executable, DRIVER_USER, "skipping", instruction)
+    kernel = coverage(run, "fill")
+    assert (kernel["checked"]["memory"], kernel["partly_checked"], run.status) == (0, 1, 125)
+    assert f"{name} ran unchecked" in kernel["note"]
+    assert "no errors in what was checked" in run.stderr
+
+
+def test_a_launch_that_was_not_waited_for_is_not_counted_as_checked():
+    run = on_gpu("--deep", "none", sys.executable, DRIVER_USER, "text", "stop")
+    assert (coverage(run, "fill")["checked"]["memory"], run.status) == (0, -15)
+    assert "fill had not been waited for" in run.report["refusals"][0]["message"]
+
+
 @pytest.mark.parametrize("way", ["text", "file", "linker"])
 def test_driver_api_from_python(way, tmp_path):
     script = Path(shutil.copy(DRIVER_USER, tmp_path / "caf\u00e9 \u6838.py"))

@@ -45,6 +45,11 @@ def test_moved_installation_serves_cmake_and_ctest(tmp_path):
         "cudaErrorInvalidDevice - 1",
         "Memory leak - 1",
     ]
+    output = run("ctest", "-T", "memcheck", "-L", "warpcheck", cwd=project)
+    assert re.findall(r"#\d: (\S+) \.+\W+(Passed|Failed)", output) == [
+        ("faults.warpcheck", "Passed"),
+        ("overrun", "Failed"),
+    ]
 
 
 def test_packages_run_outside_the_checkout(tmp_path):

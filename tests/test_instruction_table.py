@@ -26,7 +26,8 @@ def rows(table):
 
 MODIFIERS = {name: spelling for name, spelling, _ in rows("PTX_MODIFIERS")}
 QUALIFIERS = {spelling: rest.strip(", ") for _, spelling, rest in rows("PTX_QUALIFIERS")}
-OPCODES = {name: spelling for name, spelling, _ in rows("PTX_OPS")}
+RUNNABLE = [row for row in rows("PTX_OPS") if " NONE," not in row[2]]
+OPCODES = {name: spelling for name, spelling, _ in RUNNABLE}
 
 
 def modifiers_in(expression):
@@ -62,7 +63,7 @@ def uses():
 
 def test_every_opcode_and_modifier_has_a_form():
     wanted = set(OPCODES.values())
-    for _, opcode, rest in rows("PTX_OPS"):
+    for _, opcode, rest in RUNNABLE:
         wanted |= {(opcode, MODIFIERS[name] or name) for name in modifiers_in(rest)}
     assert len(wanted) > 500
     assert wanted - uses() == set(EXCUSED)
@@ -95,6 +96,16 @@ def test_shuffle_and_vote_without_masks_take_the_active_lanes(tmp_path, ballot, 
     )
     run = run_kernel(tmp_path, ".version 8.0\n.target sm_52", body, 32)
     assert (run.kinds, run.report["refusals"]) == (kinds, [])
+
+
+def test_the_language_of_a_function_changes_nothing(tmp_path):
+    path = tmp_path / "module.ptx"
+    path.write_text(
+        ".version 9.3\n.target sm_80\n.address_size 64\n"
+        '.entry k0(.param .u64 out) .language 3, "cuda c++" { trap; }\n'
+    )
+    run = check(sys.executable, ROOT / "tests/conformance/driver.py", path, "1", "1", "1")
+    assert (run.kinds, run.report["refusals"]) == (["assert"], [])
 
 
 EIGHT = "{%r0, %r1, %r2, %r3, %r4, %r5, %r6, %r7}"

@@ -203,6 +203,36 @@ def test_nvrtc_is_asked_for_lines(given, added, tmp_path):
     assert (run.stdout.split(), run.report["refusals"]) == ([given, *added], [])
 
 
+def test_a_compilation_that_rejects_our_flag_is_made_without_it(tmp_path):
+    script = "print(lib.nvrtcCompileProgram(None, 1, byref(c_char_p(b'--alone'))))"
+    run = with_stand_in(tmp_path, "libnvrtc.so.13", script)
+    assert sorted(run.stdout.split()) == ["--alone", "--alone", "-lineinfo", "0"]
+
+
+def newer_program(folder, flags):
+    """Calls a function of a driver that is newer than our headers."""
+    (folder / "driver.c").write_text("int cuInit() { return 0; } int cuNovel(int x) { return x + 1; }")
+    (folder / "main.c").write_text('int main() { cuInit(0); printf("%d\\n", cuNovel(-1)); }')
+    driver = folder / "libcuda.so.1"
+    compile_c(folder / "driver.c", driver, "-shared", "-Wl,-soname,libcuda.so.1")
+    return compile_c(folder / "main.c", folder / "main", driver, *flags.split())
+
+
+@pytest.mark.parametrize("flags", ["", "-fno-plt -Wl,-z,now"])
+def test_a_newer_function_is_refused_by_name(flags, tmp_path):
+    run = check(newer_program(tmp_path, flags))
+    assert (run.status, run.stdout) == (125, "801\n")
+    assert "cuNovel is not implemented" in run.stderr
+
+
+@pytest.mark.parametrize("flags", ["", "-fno-plt -Wl,-z,now"])
+def test_a_newer_function_reaches_a_real_driver(flags, tmp_path):
+    program = newer_program(tmp_path, flags)
+    run = check(program, env={"WARPCHECK_DRIVER": str(tmp_path / "libcuda.so.1")})
+    assert (run.status, run.stdout) == (0, "0\n"), run.stderr
+    assert "cuNovel is unknown to this warpcheck" in run.stderr
+
+
 STAND_IN_PACKAGES = {
     "sitecustomize.py": "print('the user has one too')",
     "cupy/__init__.py": "from cupy import cuda",

@@ -73,6 +73,8 @@ def test_unimplemented_call():
     ("text", "phrase"),
     [
         (".version 12.0\n", "newer than this warpcheck"),
+        (".version 9.9\n.entry k() .novel 2 {}", "does not know the directive at '.novel'"),
+        (".version 9.9\n.novel 2;", "does not know the directive at '.novel'"),
         (".version 8.0\n.entry k( {", "line 2 of the PTX"),
     ],
 )

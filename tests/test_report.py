@@ -1,10 +1,13 @@
 """What reports say, and how."""
 
+import json
 import os
 import pty
 import re
 import select
 import signal
+import subprocess
+import time
 
 import pytest
 from harness import MODES, PROGRAMS, ROOT, TIMEOUT, build, check, line_of, started
@@ -77,7 +80,7 @@ def test_limits_that_narrow_the_race_check_are_mentioned():
     run = check(build(HOST / "limits.cu"))
     assert (run.status, run.findings) == (0, [])
     assert "more than 256 pending uses" in run.stderr
-    assert "not all of its accesses to them were checked" in run.stderr
+    assert "not all of its reads there were checked" in run.stderr
 
 
 def test_one_worker_repeats_a_racy_run_exactly():
@@ -136,3 +139,21 @@ def test_terminal_gets_colour_and_progress_and_a_pipe_does_not():
         read_until(b"CPU engine")
     assert b"\033[1;31merror: " in shown
     assert b"was cut short" in shown
+
+
+def test_a_run_stopped_inside_a_kernel_is_no_success(tmp_path):
+    saved, sarif = tmp_path / "run.json", tmp_path / "run.sarif"
+    options = {"stdout": subprocess.DEVNULL, "stderr": subprocess.PIPE, "text": True}
+    with started("--json", saved, "--sarif", sarif, build(SOURCE), "hang", **options) as run:
+        while not (saved.exists() and "endless" in saved.read_text()):
+            time.sleep(0.05)
+        time.sleep(0.5)
+        run.terminate()
+        assert "the check is incomplete" in run.communicate(timeout=TIMEOUT)[1]
+    report = json.loads(saved.read_text())
+    (stop,) = report["refusals"]
+    (kernel,) = (each for each in report["coverage"] if "endless" in each["kernel"])
+    assert (run.returncode, kernel["checked"]["memory"]) == (-signal.SIGTERM, 0)
+    assert [site["role"] for site in stop["sites"]] == ["thread", "launch"]
+    assert stop["sites"][0]["stack"][0]["function"].startswith("endless")
+    assert not json.loads(sarif.read_text())["runs"][0]["invocations"][0]["executionSuccessful"]

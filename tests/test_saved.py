@@ -208,3 +208,17 @@ def test_names_from_the_program_stay_text():
     assert "\\[x\\](y) {{0}}" in result["message"]["text"]
     assert "%20%23%25" in result["locations"][0]["physicalLocation"]["artifactLocation"]["uri"]
     assert warpcheck("report", "run.json", "--suppressions", "rules").returncode == 0
+
+
+def test_whole_numbers_may_be_spelt_as_reals():
+    with open("reals.json", "w") as file:
+        json.dump(json.loads(FIRST_RELEASE.read_text(), parse_int=float), file)
+    assert warpcheck("report", "reals.json").stdout == warpcheck("report", FIRST_RELEASE).stdout
+
+
+def test_sarif_rules_have_what_github_requires():
+    warpcheck("report", FIRST_RELEASE, "--sarif", "run.sarif")
+    rules = load("run.sarif")["runs"][0]["tool"]["driver"]["rules"]
+    assert rules
+    for key in ["shortDescription", "fullDescription", "help"]:
+        assert all(rule[key]["text"] for rule in rules)

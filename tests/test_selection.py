@@ -72,6 +72,7 @@ def suppress(tmp_path, rules, *arguments):
         ("* file workflows/*.cu", KINDS),
         ("* file aults.cu", set()),
         (f"* file faults.cu:{line_of(FAULTS, '// the racing write')}", {"race"}),
+        (f"* file faults.cu:{line_of(FAULTS, '// the racing write')}:44", {"race"}),
         ("\ufeff# benign\r\n\r\n\twarp-mask \t kernel  omit_self  # why\r\n", {"warp-mask"}),
     ],
 )
@@ -132,3 +133,11 @@ def test_saved_report_can_be_suppressed(tmp_path):
     (tmp_path / "run.json").write_text(json.dumps(check(faults(), "overrun").report))
     (tmp_path / "rules").write_text("* kernel overrun")
     assert warpcheck("report", "run.json", "--suppressions", "rules", cwd=tmp_path).returncode == 0
+
+
+@pytest.mark.parametrize("text", ["<?xml version='1.0'?>\n<ComputeSanitizerOutput/>\n", "int x;\n"])
+def test_rules_are_not_added_to_a_file_of_another_kind(tmp_path, text):
+    (tmp_path / "s").write_text(text)
+    done = warpcheck("--gen-suppressions", tmp_path / "s", faults(), "race")
+    assert (done.returncode, (tmp_path / "s").read_text()) == (125, text)
+    assert "will not add rules" in done.stderr

@@ -22,6 +22,9 @@ struct queue {
     size_t count;
 };
 
+extern void thread_sanitizer_init(void) __asm__("__tsan_init")
+    __attribute__((weak, visibility("default")));
+
 struct object *memory_slots[SLOT_COUNT(ALLOCATION)];
 bool memory_shows_device;
 void (*memory_on_reclaim)(struct object *object);
@@ -137,8 +140,9 @@ static void destroy_storage(struct object *object) {
     if (!object_is_host_visible(object) && !object->is_shown) {
         sparse_free(object->data, object->size);
     } else if (object->kind != OBJECT_REGISTERED) {
-        munmap(object->data, MAX(object->size, 1));
-        munmap((void *)object->base, MAX(object->size, 1));
+        munmap(object->data, MAX(object->size, 1) + !is_device_address(object->base));
+        if (is_device_address(object->base))
+            munmap((void *)object->base, MAX(object->size, 1));
     }
     object->data = NULL;
 }
@@ -160,6 +164,17 @@ static struct object *take_record(void) {
     return unused.count ? dequeue(&unused) : ARENA_NEW(&records, struct object);
 }
 
+// ThreadSanitizer keeps the windows for itself. The spare byte keeps objects from touching.
+static bool place_among_host_memory(struct object *object) {
+    void *data = mmap(NULL, MAX(object->size, 1) + 1, PROT_READ | PROT_WRITE,
+                      MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    if (data == MAP_FAILED)
+        return false;
+    object->base = (uint64_t)(object->data = data);
+    host_ranges_add(object);
+    return true;
+}
+
 struct object *memory_allocate(enum object_kind kind, uint64_t size) {
     if (size >> (HEAP_BITS - 2))
         return NULL;
@@ -169,7 +184,10 @@ struct object *memory_allocate(enum object_kind kind, uint64_t size) {
     if (kind == OBJECT_HEAP && !heap.slots)
         heap.slots = sparse_alloc(heap.slot_count * sizeof(void *));
     object->base = find_room(region_for(kind), size);
-    if (object->base && (object->data = create_storage(object))) {
+    if (object_is_host_visible(object) && thread_sanitizer_init &&
+        place_among_host_memory(object)) {
+        in_use[kind] += size;
+    } else if (object->base && (object->data = create_storage(object))) {
         fill_slots(object, object);
         in_use[kind] += size;
     } else {
@@ -201,7 +219,7 @@ bool memory_free(struct object *object, struct provenance where) {
         in_use[object->kind] -= object->size;
         reclaimable += object->size + OVERHEAD_BYTES;
         enqueue(&just_freed, object);
-        if (object->kind == OBJECT_REGISTERED)
+        if (!is_device_address(object->base))
             host_ranges_remove(object);
     }
     pthread_mutex_unlock(&lock);
@@ -235,7 +253,7 @@ void memory_reclaim(void) {
             (region->cursor - ((oldest->base - region->window) >> region->slot_bits)) %
             region->slot_count;
         crowded = quarantine.count > QUARANTINED_RECORDS || behind > region->slot_count / 2;
-        if (crowded && oldest->kind != OBJECT_REGISTERED)
+        if (crowded && is_device_address(oldest->base))
             fill_slots(oldest, NULL);
         if (crowded)
             enqueue(&unused, dequeue(&quarantine));

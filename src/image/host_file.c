@@ -12,6 +12,7 @@ Elf *open_elf(const char *path) {
     errno = 0;
     Elf *elf = elf_begin(descriptor, ELF_C_READ_MMAP, NULL);
     alloc_check_errno();
+    errno = elf ? 0 : errno ?: ENOEXEC;
     if (elf)
         elf_cntl(elf, ELF_C_FDDONE);
     close(descriptor);

@@ -228,12 +228,23 @@ static void step_branch(struct warp *warp, const struct op *op) {
         report_row(warp, op, op->sources[0], lanes, USED_IN_BRANCH);
 }
 
-// What steered code reads of its own locals is stained at the join anyway.
+// What steered code reads of its own locals is stained at the join anyway. The maths library keeps
+// its indices within its tables, whatever the argument.
 static void step_address(struct warp *warp, const struct op *op) {
     uint32_t lanes = stained_lanes(warp->frame, op->sources[SOURCE_ADDRESS]) & warp->mask;
-    EACH_BIT(lane, lanes ? lanes & steered_lanes(warp->frame) : 0)
-        if (IN_WINDOW(generic_address(op, warp, lane), LOCAL))
-            lanes &= ~lane_bit(lane);
+    struct frame_taint *taint = warp->frame->taint;
+    taint->looked_up = 0;
+    EACH_BIT(lane, lanes) {
+        uint64_t address = generic_address(op, warp, lane);
+        const struct object *table = memory_find(address);
+        if (table && table->name && starts_with(table->name, "__cudart_")) {
+            taint->looked_up |= lane_bit(lane);
+            taint->index_cause = row_stain(warp->frame, op->sources[SOURCE_ADDRESS], lane).cause;
+        } else if (!IN_WINDOW(address, LOCAL) || !(steered_lanes(warp->frame) >> lane & 1)) {
+            continue;
+        }
+        lanes &= ~lane_bit(lane);
+    }
     report_row(warp, op, op->sources[SOURCE_ADDRESS], lanes, USED_AS_ADDRESS);
 }
 

@@ -48,7 +48,7 @@ void taint_on_frame_begin(struct warp *warp, struct frame *frame) {
     if (taint->is_dirty)
         memset(taint->lanes, 0, row_count(frame) * sizeof *taint->lanes);
     taint->is_dirty = false;
-    taint->steered = 0;
+    taint->steered = taint->looked_up = 0;
     uint32_t unwritten = checks.enabled & CHECK_BIT(UNINIT) ? ALL_LANES : 0;
     for (size_t row = 0; row < frame->program->local_bytes / 4; row++)
         taint->lanes[row] = taint->untouched[row] = unwritten;

@@ -167,6 +167,11 @@ static void observe_load(const struct access *access) {
             set_row_stain(access->warp, access->warp->frame, op->results[i], lane, stain);
         }
     }
+    const struct frame *frame = access->warp->frame;
+    EACH_BIT(lane, access->warp->is_traced ? frame->taint->looked_up & access->lanes : 0)
+        for (unsigned i = 0; i < op->result_count; i++)
+            set_row_stain(access->warp, frame, op->results[i], lane,
+                          (struct stain){UINT64_MAX, frame->taint->index_cause | CAUSE_COMPUTED});
 }
 
 // A fetch starts with clean results, and each texel that it reads adds its stains to them.

@@ -36,6 +36,8 @@ struct frame_taint {
         const struct region *region;
         cause_id cause;
     } steerings[WARP_SIZE];
+    uint32_t looked_up; // lanes whose current load has a stained index into a table
+    cause_id index_cause;
     bool is_dirty; // some row beyond local memory may be stained
 };
 

@@ -8,7 +8,7 @@
 
 // A debugger would stop at the watch's signals.
 static inline bool can_be_watched(const struct object *object) {
-    return object_is_host_visible(object) && object->kind != OBJECT_REGISTERED &&
+    return object_is_host_visible(object) && is_device_address(object->base) &&
            !memory_shows_device;
 }
 

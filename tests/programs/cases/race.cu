@@ -519,3 +519,24 @@ bool run() {
 }
 } // namespace last_read_is_after_the_grid_has_met
 CASE(last_read_is_after_the_grid_has_met)
+
+namespace relaxed_store_continues_a_release {
+__global__ void pass(int *words) {
+    if (blockIdx.x == 0) {
+        words[1] = 42; // expect: race
+        if (fixed)
+            asm volatile("st.release.gpu.u32 [%0], 1;" ::"l"(words) : "memory");
+        asm volatile("st.relaxed.gpu.u32 [%0], 2;" ::"l"(words) : "memory");
+        return;
+    }
+    for (unsigned seen = 0; seen != 2;)
+        asm volatile("ld.acquire.gpu.u32 %0, [%1];" : "=r"(seen) : "l"(words) : "memory");
+    words[2] = words[1]; // expect: race
+}
+bool run() {
+    Buffer<int> words(3, 0);
+    pass<<<2, 1>>>(words);
+    return words.at(2) == 42;
+}
+} // namespace relaxed_store_continues_a_release
+CASE(relaxed_store_continues_a_release)

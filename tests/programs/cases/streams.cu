@@ -169,3 +169,53 @@ bool run() {
 }
 } // namespace shared_input_is_overwritten_by_one_reader
 CASE(shared_input_is_overwritten_by_one_reader)
+
+namespace copy_within_the_host_is_complete_on_return {
+bool run() {
+    int *cells;
+    Stream stream;
+    cudaMallocHost(&cells, 2 * sizeof(int));
+    cells[0] = 3;
+    cudaMemcpyAsync(cells + 1, cells, sizeof(int), cudaMemcpyDefault, stream);
+    bool is_right = cells[1] == 3;
+    return !cudaFreeHost(cells) && is_right;
+}
+} // namespace copy_within_the_host_is_complete_on_return
+CASE(copy_within_the_host_is_complete_on_return)
+
+namespace batch_may_read_its_source_during_the_call {
+bool run() {
+    Buffer<int> cell(1);
+    Stream stream;
+    void *to = cell, *from;
+    size_t size = sizeof(int), start = 0;
+    cudaMallocHost(&from, size);
+    *(int *)from = 1;
+    cudaMemcpyAttributes how = {fixed ? cudaMemcpySrcAccessOrderDuringApiCall
+                                      : cudaMemcpySrcAccessOrderStream};
+    cudaMemcpyBatchAsync(&to, &from, &size, 1, &how, &start, 1, stream); // expect: race
+    *(volatile int *)from = 2;                                           // expect: race
+    cudaStreamSynchronize(stream);
+    return !cudaFreeHost(from) && cell.at(0) == 1;
+}
+} // namespace batch_may_read_its_source_during_the_call
+CASE(batch_may_read_its_source_during_the_call)
+
+namespace prefetch_takes_a_turn_in_the_default_stream {
+__global__ void bump(int *cell) {
+    ++*cell; // expect: race
+}
+bool run() {
+    int *cell;
+    Stream first(cudaStreamDefault), second(cudaStreamDefault);
+    cudaMallocManaged(&cell, sizeof(int));
+    *cell = 0;
+    bump<<<1, 1, 0, first>>>(cell);
+    if (fixed)
+        cudaMemPrefetchAsync(cell, sizeof(int), cudaMemLocation{cudaMemLocationTypeDevice, 0}, 0);
+    bump<<<1, 1, 0, second>>>(cell);
+    bool is_right = !cudaDeviceSynchronize() && *cell == 2;
+    return !cudaFree(cell) && is_right;
+}
+} // namespace prefetch_takes_a_turn_in_the_default_stream
+CASE(prefetch_takes_a_turn_in_the_default_stream)

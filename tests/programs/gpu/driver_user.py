@@ -1,4 +1,5 @@
-"""Uses the driver API: `driver_user.py text|file|linker|unchecked [fork|exec|kill]`."""
+"""Uses the driver API: `driver_user.py text|file|linker|unchecked [fork|exec|kill|stop]`, or
+`driver_user.py skipping INSTRUCTION`."""
 
 import ctypes
 import os
@@ -20,6 +21,11 @@ LISTED = (
     + ".func idle() { ret; }\n"
     + ".visible .entry listed(.param .u64 values) { targets: .calltargets idle;"
     + (BODY + "}")
+)
+
+# The instruction is never reached, so that the CPU engine's driver can run the kernel too.
+SKIPPING = FILL.replace("7.0", "8.0").replace("sm_75", "sm_90a").replace(
+    "ret;", ".reg .pred %p; setp.eq.u32 %p, %r, 99; @%p INSTRUCTION; ret;"
 )
 
 environment = dict(os.environ)
@@ -59,8 +65,12 @@ assert not cuda.cuMemAlloc_v2(byref(values), c_size_t(128))
 if sys.argv[1] == "unchecked":
     launch(load(FILL, b"fill", "text"), 1)
     launch(load(LISTED, b"listed", "text"), 32)
+elif sys.argv[1] == "skipping":
+    launch(load(SKIPPING.replace("INSTRUCTION", sys.argv[2]), b"fill", "text"), 32)
 else:
     launch(load(FILL, b"fill", sys.argv[1]), 33)
+if sys.argv[2:] == ["stop"]:
+    os.kill(os.getpid(), signal.SIGTERM)
 assert not cuda.cuMemcpyDtoH_v2(byref(last), c_uint64(values.value + 124), c_size_t(4))
 print("ok" if last.value == 31 else "wrong")
 sys.stdout.flush()

@@ -439,3 +439,83 @@ bool run() {
 }
 } // namespace library_without_ptx
 CASE(library_without_ptx)
+
+namespace attach_whole_buffer {
+bool run() {
+    char *bytes;
+    cudaStream_t stream;
+    cudaStreamCreate(&stream);
+    cudaMallocManaged(&bytes, 1 << 20);
+    return !cudaStreamAttachMemAsync(stream, bytes, 1 << 20) && !cudaStreamSynchronize(stream) &&
+           !cudaFree(bytes) && !cudaStreamDestroy(stream);
+}
+} // namespace attach_whole_buffer
+CASE(attach_whole_buffer)
+
+namespace pool_of_host_memory {
+__global__ void twice(const int *in, int *out) {
+    *out = 2 * *in;
+}
+bool run() {
+    cudaMemPoolProps properties = {cudaMemAllocationTypePinned};
+    properties.location = {cudaMemLocationTypeHostNuma, 0};
+    cudaMemAccessDesc access = {{cudaMemLocationTypeDevice, 0}, cudaMemAccessFlagsProtReadWrite};
+    cudaMemPool_t pool;
+    Buffer<int> out(1);
+    int *in;
+    cudaMemPoolCreate(&pool, &properties);
+    cudaMemPoolSetAccess(pool, &access, 1);
+    cudaMallocFromPoolAsync(&in, sizeof(int), pool, 0);
+    cudaDeviceSynchronize();
+    *in = 4;
+    twice<<<1, 1>>>(in, out);
+    return !cudaFreeAsync(in, 0) && out.at(0) == 8 && !cudaMemPoolDestroy(pool);
+}
+} // namespace pool_of_host_memory
+CASE(pool_of_host_memory)
+
+namespace batch_of_boxes {
+__global__ void twice(char *bytes) {
+    bytes[threadIdx.x] *= 2;
+}
+bool run() {
+    Buffer<char> from(80, 3), to(64);
+    cudaStream_t stream;
+    cudaStreamCreate(&stream);
+    cudaMemcpy3DBatchOp copy = {};
+    copy.src.type = copy.dst.type = cudaMemcpyOperandTypePointer;
+    copy.src.op.ptr.ptr = from, copy.dst.op.ptr.ptr = to;
+    copy.extent = {16, fixed ? 4u : 5u, 1};
+    copy.srcAccessOrder = cudaMemcpySrcAccessOrderStream;
+    if (!cudaMemcpy3DBatchAsync(1, &copy, 0, stream)) // expect: api-error
+        twice<<<1, 64, 0, stream>>>(to);
+    return !cudaStreamDestroy(stream) && to.at(63) == 6;
+}
+} // namespace batch_of_boxes
+CASE(batch_of_boxes)
+
+namespace green_context {
+bool run() {
+    CUdevResource whole, part;
+    CUdevResourceDesc description;
+    CUgreenCtx green;
+    CUcontext context;
+    unsigned count = 1;
+    cudaFree(nullptr);
+    cuDeviceGetDevResource(0, &whole, CU_DEV_RESOURCE_TYPE_SM);
+    cuDevSmResourceSplitByCount(&part, &count, &whole, nullptr, 0, 8);
+    cuDevResourceGenerateDesc(&description, &part, 1);
+    Buffer<char> bytes(64, 1);
+    for (int turn = 0; turn < 2; turn++) {
+        cuGreenCtxCreate(&green, description, 0, CU_GREEN_CTX_DEFAULT_STREAM);
+        cuCtxFromGreenCtx(&context, green);
+        cuCtxPushCurrent(context);
+        batch_of_boxes::twice<<<1, 64>>>(bytes);
+        cuCtxSynchronize();
+        cuCtxPopCurrent(&context);
+        cuGreenCtxDestroy(green);
+    }
+    return bytes.at(63) == 4;
+}
+} // namespace green_context
+CASE(green_context)

@@ -6,6 +6,7 @@ int main() {
     cudaMallocHost(&pinned, 2 * pieces);
     for (int i = 0; i < pieces; i++)
         cudaMemcpyAsync(device + i, pinned + i, 1, cudaMemcpyHostToDevice);
+    cudaMemcpyAsync(pinned + pieces + 1, device, 1, cudaMemcpyDeviceToHost);
     for (int i = 0; i < 3000; i++)
         *(volatile char *)(pinned + pieces) = char(i);
     cudaFree(device);

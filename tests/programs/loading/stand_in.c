@@ -1,6 +1,7 @@
 // Stands in for cuBLAS, cuFFT or NVRTC, by the name of the file that it is built into.
 #include <cuda.h>
 #include <stdio.h>
+#include <string.h>
 
 // Like NVIDIA's libraries, these fail without the driver's private tables.
 static int needs_driver(void) {
@@ -31,5 +32,5 @@ int nvrtcCompileProgram(void *program, int count, const char *const *options) {
     needs_driver();
     for (int i = 0; i < count; i++)
         puts(options[i]);
-    return 0;
+    return count > 1 && !strcmp(options[0], "--alone") ? 5 : 0; // NVRTC_ERROR_INVALID_OPTION
 }
