@@ -1,6 +1,8 @@
 // byte_set.h: some of the bytes of a page. Where one is optional, NULL is the empty set.
 #pragma once
 
+#include <string.h>
+
 #include "base/alloc.h"
 
 enum { SET_WORDS = PAGE_BYTES / 64 };
@@ -24,6 +26,12 @@ static inline void byte_set_add(struct byte_set *set, size_t start, size_t end) 
     }
 }
 
+static inline void byte_set_init(struct byte_set *set, size_t start, size_t end) {
+    for (size_t word = 0; word < SET_WORDS; word++)
+        set->words[word] =
+            word >= start / 64 && 64 * word < end ? byte_set_mask(word, start, end) : 0;
+}
+
 // The first member in [start, end), or else `end`.
 static inline size_t byte_set_find(const struct byte_set *set, size_t start, size_t end) {
     for (size_t word = start / 64; set && 64 * word < end; word++) {
@@ -35,15 +43,18 @@ static inline size_t byte_set_find(const struct byte_set *set, size_t start, siz
 }
 
 static inline bool byte_set_is_empty(const struct byte_set *set) {
-    return byte_set_find(set, 0, PAGE_BYTES) == PAGE_BYTES;
+    static const struct byte_set EMPTY;
+    return !set || !memcmp(set, &EMPTY, sizeof EMPTY);
 }
 
 // Whether it has every byte below `end`.
 static inline bool byte_set_covers(const struct byte_set *set, size_t end) {
-    uint64_t lacking = 0;
-    for (size_t word = 0; 64 * word < end; word++)
-        lacking |= byte_set_mask(word, 0, end) & ~set->words[word];
-    return !lacking;
+    size_t word = 0;
+    if (!set)
+        return !end;
+    while (word < end / 64 && set->words[word] == UINT64_MAX)
+        word++;
+    return word == end / 64 && (!(end % 64) || !(byte_set_mask(word, 0, end) & ~set->words[word]));
 }
 
 static inline bool byte_set_includes(const struct byte_set *set, const struct byte_set *part) {

@@ -109,18 +109,25 @@ static bool change(struct host_page *page, const struct host_page *wanted) {
 }
 
 static bool decide(struct host_page *page) {
-    struct byte_set touched = {0}, written = {0};
-    for (const struct page_use *use = LIST_FIRST(&page->uses); use; use = LIST_NEXT(use, on_page)) {
-        byte_set_join(&touched, use->touched);
-        byte_set_join(&written, use->written);
+    const struct page_use *first = LIST_FIRST(&page->uses);
+    const struct byte_set *touched = first ? first->touched : NULL,
+                          *written = first ? first->written : NULL;
+    struct byte_set all[2];
+    if (first && LIST_NEXT(first, on_page)) {
+        touched = memset(all, 0, sizeof all);
+        written = &all[1];
+        for (const struct page_use *use = first; use; use = LIST_NEXT(use, on_page)) {
+            byte_set_join(&all[0], use->touched);
+            byte_set_join(&all[1], use->written);
+        }
     }
     size_t live = page_live_bytes(page);
     page->is_lent &= !LIST_EMPTY(&page->uses);
     bool has_room = edges < MAX_EDGES, may_deny = has_room && !page->is_lent && !are_signals_out;
     struct host_page wanted = {.denied =
-                                   (may_deny && byte_set_covers(&touched, live) ? PROT_WRITE : 0) |
-                                   (may_deny && byte_set_covers(&written, live) ? PROT_READ : 0)};
-    bool can_be_read = !(wanted.denied & PROT_READ) && !byte_set_is_empty(&written),
+                                   (may_deny && byte_set_covers(touched, live) ? PROT_WRITE : 0) |
+                                   (may_deny && byte_set_covers(written, live) ? PROT_READ : 0)};
+    bool can_be_read = !(wanted.denied & PROT_READ) && !byte_set_is_empty(written),
          can_be_written = !wanted.denied && !LIST_EMPTY(&page->uses);
     has_room &= thread_watch_has_real_keys() || page->key || keyed_pages < MAX_IMITATED;
     if (has_room && (can_be_read || can_be_written) && *allowance_for(page) > 0) {

@@ -22,6 +22,7 @@
 // See the kernel's Documentation/admin-guide/syscall-user-dispatch.rst.
 enum { SET_DISPATCH = 59, DISPATCH_OFF = 0, DISPATCH_ON = 1, SENT_BY_DISPATCH = 2 };
 enum { RESTORER_BYTES = 16, SYSCALL_BYTES = 2, TRAP_FLAG = 0x100, COST_OF_BEGINNING = 16 };
+enum { COST_WITHOUT_KEYS = 16 }; // of a trap, which then changes protections four times
 
 static int access_key, write_key;
 static bool has_real_keys;
@@ -131,7 +132,9 @@ static void give_up(ucontext_t *context) {
 
 static bool spend(void) {
     struct thread *self = this_thread();
-    return self->is_watched && __atomic_sub_fetch(self->allowance, 1, __ATOMIC_RELAXED) > 0;
+    return self->is_watched &&
+           __atomic_sub_fetch(self->allowance, has_real_keys ? 1 : COST_WITHOUT_KEYS,
+                              __ATOMIC_RELAXED) > 0;
 }
 
 // These would act on the handler's own state, or upset what the watch relies on.

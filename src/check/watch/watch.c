@@ -235,12 +235,12 @@ void watch_transfer(struct span span, enum use_kind kind) {
     uint64_t end = can_be_watched(span.object) ? span.offset + span.size : 0;
     for (uint64_t at = span.offset; at < end; at = round_up(at + 1, PAGE_BYTES)) {
         struct host_page *page = page_of(span.object, at);
-        struct byte_set bytes = {0};
+        struct byte_set bytes;
         outdate(page);
         if (changes.count)
             watch_catch_up();
         report_changes();
-        byte_set_add(&bytes, at - page->offset, MIN(end - page->offset, PAGE_BYTES));
+        byte_set_init(&bytes, at - page->offset, MIN(end - page->offset, PAGE_BYTES));
         if (kind == USE_SIGNAL)
             add_signal(page);
         else
