@@ -212,7 +212,7 @@ def test_a_kernel_that_cannot_be_checked_still_runs():
         ("mapa.u64 %a, %a, 1", "mapa"),
         ("ld.shared::cluster.u32 %r, [%r]", "ld.shared::cluster"),
         ("mbarrier.arrive.shared::cluster.b64 _, [%r]", "mbarrier.arrive.shared::cluster"),
-        ("wgmma.mma_async.sync.aligned.m64n8k16.f16.f16.f16 {%r, %r}, %a, %a, 0, 1, 1, 0, 0", "wgmma.mma_async"),
+        ("wgmma.mma_async.sync.aligned.m64n8k16.f16 {%r, %r}, %a, %a", "wgmma.mma_async"),
         ("tcgen05.st.sync.aligned.32x32b.x1.b32 [%r], {%r}", "tcgen05.st"),
         ("tensormap.replace.tile.global_address.global.b1024.b64 [%a], %a", "tensormap.replace"),
         ("st.novel.u32 [%a], %r", "st.novel.u32"),

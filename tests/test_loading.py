@@ -211,7 +211,9 @@ def test_a_compilation_that_rejects_our_flag_is_made_without_it(tmp_path):
 
 def newer_program(folder, flags):
     """Calls a function of a driver that is newer than our headers."""
-    (folder / "driver.c").write_text("int cuInit() { return 0; } int cuNovel(int x) { return x + 1; }")
+    (folder / "driver.c").write_text(
+        "int cuInit() { return 0; } int cuNovel(int x) { return x + 1; }"
+    )
     (folder / "main.c").write_text('int main() { cuInit(0); printf("%d\\n", cuNovel(-1)); }')
     driver = folder / "libcuda.so.1"
     compile_c(folder / "driver.c", driver, "-shared", "-Wl,-soname,libcuda.so.1")

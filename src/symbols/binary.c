@@ -18,6 +18,14 @@ static void read_segments(struct binary *binary) {
     dwfl_module_info(binary->module, NULL, &binary->lowest_address, NULL, NULL, NULL, NULL, NULL);
 }
 
+// The standard search ends by loading debuginfod's client, which takes longer than a small run.
+static int find_debug_file(Dwfl_Module *module, void **data, const char *name, Dwarf_Addr base,
+                           const char *file, const char *link, GElf_Word checksum, char **found) {
+    bool may_find_more = link || getenv("DEBUGINFOD_URLS");
+    return (may_find_more ? dwfl_standard_find_debuginfo : dwfl_build_id_find_debuginfo)(
+        module, data, name, base, file, link, checksum, found);
+}
+
 struct binary *binary_open(const char *path, const char *debug_folders) {
     struct stat status;
     if (stat(path, &status) || !S_ISREG(status.st_mode))
@@ -26,7 +34,7 @@ struct binary *binary_open(const char *path, const char *debug_folders) {
     binary->path = arena_strdup(&binary->arena, path);
     binary->debug_path =
         arena_printf(&binary->arena, ":.debug:/usr/lib/debug:%s", debug_folders ?: "");
-    binary->callbacks = (Dwfl_Callbacks){dwfl_build_id_find_elf, dwfl_standard_find_debuginfo,
+    binary->callbacks = (Dwfl_Callbacks){dwfl_build_id_find_elf, find_debug_file,
                                          dwfl_offline_section_address, &binary->debug_path};
     errno = 0;
     binary->dwfl = dwfl_begin(&binary->callbacks);

@@ -24,8 +24,10 @@ LISTED = (
 )
 
 # The instruction is never reached, so that the CPU engine's driver can run the kernel too.
-SKIPPING = FILL.replace("7.0", "8.0").replace("sm_75", "sm_90a").replace(
-    "ret;", ".reg .pred %p; setp.eq.u32 %p, %r, 99; @%p INSTRUCTION; ret;"
+SKIPPING = (
+    FILL.replace("7.0", "8.0")
+    .replace("sm_75", "sm_90a")
+    .replace("ret;", ".reg .pred %p; setp.eq.u32 %p, %r, 99; @%p INSTRUCTION; ret;")
 )
 
 environment = dict(os.environ)
