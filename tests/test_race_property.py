@@ -19,6 +19,10 @@ ACCESSES_PER_WORD = 3
 BLOCK, DEVICE = "cta", "gpu"
 
 
+# A racy value that nothing uses is silent.
+USE = "setp.eq.u32 %p, %value, 0x7654321; @%p trap;"
+
+
 @dataclass
 class Access:
     line: int
@@ -84,7 +88,7 @@ class Kernel:
         address = f"[{'%data' if space == 'global' else 'tile'}+{4 * index + start}]"
         value = 0x01010101 * (1 + earlier) % (1 << 8 * size)
         text = {
-            "read": f"ld.{space}.u{8 * size} %value, {address};",
+            "read": f"ld.{space}.u{8 * size} %value, {address}; {USE}",
             "write": f"mov.u32 %value, {value}; st.{space}.u{8 * size} {address}, %value;",
         }.get(kind, f"red.relaxed.{kind}.{space}.add.u32 {address}, 0x10101010;")
         self.emit([thread], text)
@@ -205,7 +209,7 @@ class BusyWordKernel(Kernel):
     def use(self, thread, kind):
         address = "[%data]" if self.space == "global" else "[tile]"
         text = {
-            "read": f"ld.{self.space}.u32 %value, {address};",
+            "read": f"ld.{self.space}.u32 %value, {address}; {USE}",
             "write": f"st.{self.space}.u32 {address}, 77;",
             DEVICE: f"red.relaxed.gpu.{self.space}.add.u32 {address}, 1;",
         }[kind]
