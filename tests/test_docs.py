@@ -9,7 +9,7 @@ PAGE = ROOT / "docs/support.md"
 
 
 def defined_in_api(prefix):
-    folders = [ROOT / "src/api" / name for name in ["runtime", "driver", "paired"]]
+    folders = [ROOT / "src/api" / name for name in ["runtime", "driver", "both"]]
     sources = "".join(path.read_text() for folder in folders for path in folder.glob("*.c"))
     name = "(?!GetExportTable)[A-Z][A-Za-z0-9]*"
     own = re.findall(rf"^(?!static)\w[\w *]* \*?{prefix}({name})(?:_v\d)?\(", sources, re.M)

@@ -2,11 +2,11 @@
 
 #include "api/context.h"
 #include "api/process.h"
+#include "check/host_watch/thread.h"
+#include "check/host_watch/watch.h"
 #include "check/installed.h"
 #include "check/python.h"
-#include "check/watch/thread.h"
-#include "check/watch/watch.h"
-#include "cpu/workers.h"
+#include "cpu/schedule/workers.h"
 
 #include <errno.h>
 #include <time.h>

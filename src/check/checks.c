@@ -1,12 +1,12 @@
 #include "check/checks.h"
 
 #include "check/faults.h"
-#include "check/race/order.h"
+#include "check/host_watch/watch.h"
+#include "check/race/order/order.h"
 #include "check/race/race.h"
 #include "check/sync.h"
-#include "check/taint/definedness.h"
-#include "check/taint/taint.h"
-#include "check/watch/watch.h"
+#include "check/uninit/definedness.h"
+#include "check/uninit/uninit.h"
 
 struct checks checks;
 

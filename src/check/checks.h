@@ -1,7 +1,7 @@
 // checks.h: what the API layer tells the checkers. Callers hold the API lock.
 #pragma once
 
-#include "check/timeline.h"
+#include "check/race/streams/timeline.h"
 
 extern struct checks {
     unsigned enabled; // a set of CHECK_BIT

@@ -1,7 +1,7 @@
 // faults.h: turns faulty accesses, frees and assertions into findings.
 #pragma once
 
-#include "check/draft.h"
+#include "check/finding_builder.h"
 
 extern const struct observer fault_observer;
 

@@ -2,7 +2,7 @@
 
 #include "base/map.h"
 #include "base/spinlock.h"
-#include "ptx/ignored.h"
+#include "ptx/analysis/ignored.h"
 
 enum { IS_KNOWN = 1 << 16 };
 

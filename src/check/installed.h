@@ -1,7 +1,7 @@
 // installed.h: tells the calls that an installed library makes for itself from the user's own.
 #pragma once
 
-#include "check/draft.h"
+#include "check/finding_builder.h"
 
 // The file whose code is calling CUDA on this thread, or "".
 const char *native_caller(void);

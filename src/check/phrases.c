@@ -1,5 +1,5 @@
 // How reports speak of objects, positions and launches.
-#include "check/draft.h"
+#include "check/finding_builder.h"
 
 static const char *const NOUNS[] = {
     [OBJECT_DEVICE] = "buffer",

@@ -1,7 +1,7 @@
 // sync.h: barriers that do not match, masks that omit their caller, and deadlock.
 #pragma once
 
-#include "check/draft.h"
+#include "check/finding_builder.h"
 #include "cpu/events.h"
 
 extern const struct observer sync_observer;

@@ -1,8 +1,8 @@
 // The table of subcommands, and what they share.
 #include "cli/commands.h"
-#include "cli/memory_shortage.h"
-#include "cli/nesting.h"
-#include "cli/spawn.h"
+#include "cli/run/memory_shortage.h"
+#include "cli/run/nesting.h"
+#include "cli/run/spawn.h"
 #include "report/printable.h"
 
 #include <errno.h>

@@ -1,6 +1,6 @@
 #include "cli/options.h"
 
-#include "cli/memory_shortage.h"
+#include "cli/run/memory_shortage.h"
 #include "finding/finding.h"
 
 #include <ctype.h>

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/text.h"
-#include "cli/engine.h"
+#include "cli/run/engine.h"
 
 #include <stdio.h>
 

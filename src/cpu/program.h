@@ -6,7 +6,7 @@
 // first in the frame, interleaved as on hardware: word w of every lane is row w.
 #pragma once
 
-#include "cpu/memory.h"
+#include "cpu/memory/memory.h"
 #include "ptx/module.h"
 
 enum { WARP_SIZE = 32, ROW_BYTES = 4 * WARP_SIZE, MAX_RESULTS = 4, MAX_SOURCES = 7 };

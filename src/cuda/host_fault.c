@@ -1,6 +1,6 @@
 #include "cuda/host_fault.h"
 
-#include "check/watch/thread.h"
+#include "check/host_watch/thread.h"
 #include "loader/signals.h"
 
 enum { PAGE_FAULT_WAS_WRITE = 2 };

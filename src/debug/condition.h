@@ -5,7 +5,7 @@
 // two words: the opcode, and an operand, which for jumps is an instruction's index.
 #pragma once
 
-#include "debug/roster.h"
+#include "debug/live_threads.h"
 
 struct condition {
     const uint64_t *code;

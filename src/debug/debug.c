@@ -1,8 +1,8 @@
 #include "debug/debug.h"
 
-#include "debug/stage.h"
+#include "debug/show.h"
+#include "debug/stop_requests.h"
 #include "debug/stops.h"
-#include "debug/wishes.h"
 #include "finding/link.h"
 #include "finding/settings.h"
 

@@ -1,5 +1,5 @@
 // Stops where a finding happens, in the thread that it happens to.
-#include "debug/stage.h"
+#include "debug/show.h"
 #include "debug/stops.h"
 
 #include <unistd.h>

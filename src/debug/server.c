@@ -2,9 +2,9 @@
 //
 // A stopped thread may hold any lock, so nothing here allocates or uses more of libc than its
 // memory functions and system calls.
-#include "cpu/warp.h"
-#include "debug/stage.h"
-#include "debug/wishes.h"
+#include "cpu/exec/warp.h"
+#include "debug/show.h"
+#include "debug/stop_requests.h"
 #include "finding/wire.h"
 
 #include <inttypes.h>

@@ -1,7 +1,7 @@
 #include "debug/stops.h"
 
-#include "debug/stage.h"
-#include "debug/wishes.h"
+#include "debug/show.h"
+#include "debug/stop_requests.h"
 
 #include <signal.h>
 #include <sys/syscall.h>

@@ -1,6 +1,6 @@
 #include "debug/view.h"
 
-#include "cpu/access.h"
+#include "cpu/memory/access.h"
 
 enum direction { TO_GDB, FROM_GDB };
 

@@ -5,8 +5,8 @@
 // keeps the copying from setting off watchpoints.
 #pragma once
 
-#include "debug/catalogue.h"
-#include "debug/roster.h"
+#include "debug/live_threads.h"
+#include "debug/loaded_twins.h"
 
 // What the outermost frame of a view returns to.
 struct view_caller {

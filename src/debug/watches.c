@@ -1,8 +1,8 @@
 // Watchpoints on device memory. The engine's own accesses never reach the addresses that gdb
 // watches, so it matches them here, and the thread's twin then touches the address in its stead.
-#include "debug/stage.h"
+#include "debug/show.h"
+#include "debug/stop_requests.h"
 #include "debug/stops.h"
-#include "debug/wishes.h"
 
 // Shared memory is watched in the block that has the focus.
 static bool is_visible(const struct access *access) {

@@ -11,8 +11,8 @@ add_library(real_driver SHARED ../api/takeover/alias.c)
 set_target_properties(real_driver PROPERTIES OUTPUT_NAME warpcheck-real-driver)
 
 # The library that stands in for the driver inside the checked program.
-file(GLOB driver_sources CONFIGURE_DEPENDS *.c forward/*.c forward/*.S handover/*.c table/*.c graph/*.c)
-list(FILTER driver_sources EXCLUDE REGEX "/audit\\.c$")
+file(GLOB_RECURSE driver_sources CONFIGURE_DEPENDS *.c *.S)
+list(FILTER driver_sources EXCLUDE REGEX "/audit\\.c$|/instrument/[^/]*$")
 add_library(gpu_driver MODULE ${driver_sources})
 set_target_properties(gpu_driver PROPERTIES OUTPUT_NAME cuda SUFFIX .so.1
                       LIBRARY_OUTPUT_DIRECTORY "${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/gpu")

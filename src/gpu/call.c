@@ -4,7 +4,7 @@
 #include "check/python.h"
 #include "gpu/coverage.h"
 #include "gpu/engine.h"
-#include "gpu/faults.h"
+#include "gpu/faults/faults.h"
 
 CUresult fail_call(struct call_in_flight *call, CUresult result, const char *cause, ...) {
     va_list arguments;

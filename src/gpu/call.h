@@ -2,7 +2,7 @@
 // needs the engine's lock.
 #pragma once
 
-#include "check/draft.h"
+#include "check/finding_builder.h"
 
 #include <cuda.h>
 

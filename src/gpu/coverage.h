@@ -1,7 +1,7 @@
 // coverage.h: counts what was and was not checked. Callers hold the engine's lock.
 #pragma once
 
-#include "gpu/kernels.h"
+#include "gpu/code/kernels.h"
 
 #define UNKNOWN_KERNEL_NOTE "it could not be identified in the current context"
 

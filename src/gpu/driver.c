@@ -1,6 +1,6 @@
 #include "gpu/driver.h"
 
-#include "check/draft.h"
+#include "check/finding_builder.h"
 
 #include <dlfcn.h>
 

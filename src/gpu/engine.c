@@ -6,10 +6,10 @@
 #include "finding/settings.h"
 #include "gpu/call.h"
 #include "gpu/coverage.h"
-#include "gpu/faults.h"
+#include "gpu/faults/faults.h"
+#include "gpu/faults/host_faults.h"
 #include "gpu/handover/mirror.h"
-#include "gpu/host_faults.h"
-#include "gpu/leaks.h"
+#include "gpu/memory/leaks.h"
 
 #include <link.h>
 #include <unistd.h>

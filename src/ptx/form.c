@@ -1,6 +1,6 @@
 #include "ptx/form.h"
 
-#include "ptx/lexer.h"
+#include "ptx/parse/lexer.h"
 
 #define AS_FORM(opcode, words, architecture) {OP_##opcode, words, architecture},
 #define AS_SPECIAL(spelling, architecture) {OP_UNKNOWN, spelling, architecture},

@@ -1,6 +1,6 @@
 // The PTX parser, and the analyses that both engines run on what it accepts.
-#include "ptx/origin.h"
-#include "ptx/uses.h"
+#include "ptx/analysis/origin.h"
+#include "ptx/analysis/uses.h"
 
 static void analyse(const struct source_map *source, const struct ptx_function *function) {
     struct cfg cfg;

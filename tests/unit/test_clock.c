@@ -1,4 +1,4 @@
-#include "check/race/clock.h"
+#include "check/race/order/clock.h"
 #include "unit.h"
 
 enum { CLOCKS = 6, BLOCKS = 9, WARPS = 3, THREADS = WARPS * WARP_SIZE, BLOCK_SPACING = 1021 };

@@ -1,4 +1,4 @@
-#include "ptx/definitions.h"
+#include "ptx/analysis/definitions.h"
 #include "unit.h"
 
 TEST(calls_and_unknown_instructions_set_registers_too) {

@@ -1,5 +1,5 @@
 #include "base/text.h"
-#include "ptx/origin.h"
+#include "ptx/analysis/origin.h"
 #include "unit.h"
 
 static const char PROLOGUE[] = ".version 8.0 .target sm_80 .address_size 64\n"

@@ -4,10 +4,10 @@
 #include "api/context.h"
 #include "api/device.h"
 #include "api/device_runtime/child.h"
-#include "api/graph/nest.h"
+#include "api/graph/subgraph.h"
 #include "api/kernel/limits.h"
-#include "cpu/access.h"
-#include "cpu/builtin.h"
+#include "cpu/exec/builtin.h"
+#include "cpu/memory/access.h"
 
 struct device_call {
     struct caller caller;

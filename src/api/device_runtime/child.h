@@ -1,7 +1,7 @@
 // child.h: a kernel launch from device code, from its buffer of parameters to its stream.
 #pragma once
 
-#include "api/device_runtime/brood.h"
+#include "api/device_runtime/child_work.h"
 #include "api/kernel/launch.h"
 
 // Fills in the record of the kernel at a device address, as loaded on the caller's device.

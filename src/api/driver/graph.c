@@ -2,7 +2,7 @@
 #include "api/array/array.h"
 #include "api/context.h"
 #include "api/graph/entry.h"
-#include "api/graph/nest.h"
+#include "api/graph/subgraph.h"
 #include "api/kernel/launch.h"
 #include "api/stream/stream_value.h"
 

@@ -1,6 +1,6 @@
 #include "api/graph/describe.h"
 
-#include "api/graph/nest.h"
+#include "api/graph/subgraph.h"
 #include "api/kernel/launch.h"
 
 #include <errno.h>

@@ -1,7 +1,7 @@
 #include "api/graph/executable.h"
 
 #include "api/graph/capture.h"
-#include "api/graph/nest.h"
+#include "api/graph/subgraph.h"
 #include "api/handle.h"
 #include "api/memory/allocation.h"
 #include "api/memory/stream_memory.h"

@@ -1,6 +1,6 @@
 #include "api/graph/graph.h"
 
-#include "api/graph/nest.h"
+#include "api/graph/subgraph.h"
 #include "api/graph/user_object.h"
 #include "api/handle.h"
 #include "api/kernel/launch_attributes.h"

@@ -1,6 +1,6 @@
 // Changes to an executable graph, which must keep its shape.
 #include "api/graph/executable.h"
-#include "api/graph/nest.h"
+#include "api/graph/subgraph.h"
 #include "api/graph/user_object.h"
 #include "api/handle.h"
 #include "api/memory/copy.h"

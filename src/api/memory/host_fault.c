@@ -3,7 +3,7 @@
 #include "api/call.h"
 #include "api/kernel/output.h"
 #include "check/faults.h"
-#include "check/watch/watch.h"
+#include "check/host_watch/watch.h"
 #include "cuda/host_fault.h"
 #include "finding/link.h"
 

@@ -3,7 +3,7 @@
 // does not depend on these hooks.
 #include "api/call.h"
 #include "check/faults.h"
-#include "check/watch/watch.h"
+#include "check/host_watch/watch.h"
 #include "loader/libc_calls.h"
 
 #include <errno.h>

@@ -1,6 +1,6 @@
 // The runtime's entry points for the graph nodes that it describes in its own way.
 #include "api/graph/entry.h"
-#include "api/graph/nest.h"
+#include "api/graph/subgraph.h"
 #include "api/kernel/launch.h"
 #include "api/runtime/copy.h"
 #include "api/runtime/registry.h"

@@ -6,7 +6,7 @@
 #include "api/stream/progress.h"
 #include "base/monotonic.h"
 #include "base/shortage.h"
-#include "cpu/workers.h"
+#include "cpu/schedule/workers.h"
 
 static const uint64_t PATIENCE_NANOSECONDS = 100000000;
 

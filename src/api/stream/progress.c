@@ -3,7 +3,7 @@
 #include "api/stream/threads.h"
 #include "base/monotonic.h"
 #include "base/shortage.h"
-#include "cpu/workers.h"
+#include "cpu/schedule/workers.h"
 
 #include <sys/stat.h>
 

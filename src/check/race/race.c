@@ -1,13 +1,13 @@
 // The race checker's side of a launch: which accesses are watched, and under which locks.
 #include "check/race/race.h"
 
-#include "check/race/order.h"
-#include "check/race/party.h"
-#include "check/race/scribe.h"
-#include "check/race/signals.h"
-#include "check/race/undo.h"
-#include "check/race/unused.h"
-#include "check/watch/watch.h"
+#include "check/host_watch/watch.h"
+#include "check/race/log/log_writer.h"
+#include "check/race/order/order.h"
+#include "check/race/race_report.h"
+#include "check/race/streams/signals.h"
+#include "check/race/unused/undo.h"
+#include "check/race/unused/unused.h"
 
 static struct {
     struct past_launch *launch;

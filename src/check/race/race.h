@@ -1,7 +1,7 @@
 // race.h: finds conflicting accesses that nothing orders, whether or not this run went wrong.
 #pragma once
 
-#include "check/race/history.h"
+#include "check/race/streams/history.h"
 
 extern const struct observer race_observer;
 

@@ -1,9 +1,9 @@
 #include "cli/debug/assistant.h"
 
-#include "cli/collector.h"
 #include "cli/commands.h"
-#include "cli/environment.h"
-#include "cli/run.h"
+#include "cli/run/collector.h"
+#include "cli/run/environment.h"
+#include "cli/run/run.h"
 #include "finding/settings.h"
 #include "report/printer.h"
 

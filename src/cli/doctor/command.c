@@ -1,7 +1,7 @@
 // warpcheck doctor.
 #include "cli/commands.h"
 #include "cli/doctor/doctor.h"
-#include "cli/outputs.h"
+#include "cli/output/outputs.h"
 #include "cli/paths.h"
 #include "report/printer.h"
 

@@ -1,9 +1,9 @@
 // Drop-in mode: a run with compute-sanitizer's headlines, summaries and exit statuses.
 #include "cli/drop_in/drop_in.h"
-#include "cli/merge.h"
+#include "cli/output/merge.h"
 
 #include "cli/commands.h"
-#include "cli/run.h"
+#include "cli/run/run.h"
 
 #include <sys/wait.h>
 

@@ -1,8 +1,8 @@
 // compute-sanitizer's options, as rows over those of a normal run.
 #include "cli/commands.h"
 #include "cli/drop_in/drop_in.h"
-#include "cli/process_filter.h"
-#include "cli/run_options.h"
+#include "cli/run/process_filter.h"
+#include "cli/run/run_options.h"
 
 #include <limits.h>
 

@@ -1,5 +1,5 @@
 // Decodes cp.async and mbarrier into the loads, stores and atomics that they amount to.
-#include "cpu/async.h"
+#include "cpu/exec/async.h"
 #include "cpu/decode/decoder.h"
 
 enum { MBARRIER_BYTES = 8, STRONG_IN_BLOCK = ORDER_STRONG | ORDER_BLOCK_SCOPE };

@@ -1,9 +1,9 @@
 // Decodes calls, exits and the instructions at which threads meet.
-#include "cpu/builtin.h"
-#include "cpu/collective.h"
 #include "cpu/decode/decoder.h"
+#include "cpu/exec/builtin.h"
+#include "cpu/exec/collective.h"
+#include "cpu/exec/special.h"
 #include "cpu/matrix/matrix.h"
-#include "cpu/special.h"
 
 static struct row_span *spans_of(struct decoder *d, const struct ptx_operand *list) {
     struct row_span *spans = ARENA_ARRAY(&d->program->arena, struct row_span, list->count);

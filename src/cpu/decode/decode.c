@@ -1,6 +1,6 @@
 // Decodes a function block by block, and links the jumps between the blocks.
 #include "cpu/decode/decoder.h"
-#include "cpu/warp.h"
+#include "cpu/exec/warp.h"
 
 // An edge of the control-flow graph, and the operation that follows it.
 struct jump {

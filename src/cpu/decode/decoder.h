@@ -5,9 +5,9 @@
 
 #include "cpu/module.h"
 #include "cpu/vector/vector.h"
-#include "ptx/definitions.h"
-#include "ptx/origin.h"
-#include "ptx/uses.h"
+#include "ptx/analysis/definitions.h"
+#include "ptx/analysis/origin.h"
+#include "ptx/analysis/uses.h"
 
 typedef uint32_t value_id; // a PTX register's value has the register's number
 
@@ -70,7 +70,7 @@ void add_source(struct decoder *d, struct op *op, value_id value);
 void add_results(struct decoder *d, struct op *op, const struct ptx_operand *operand,
                  enum ptx_type type);
 void emit(struct decoder *d, struct op op);
-// Emits an operation with more operands than one can hold; see cpu/wide.h.
+// Emits an operation with more operands than one can hold; see cpu/exec/wide.h.
 void emit_wide(struct decoder *d, struct op op, const struct value_list *results,
                const struct value_list *sources);
 void list_add(struct decoder *d, struct value_list *list, value_id value, enum width width);

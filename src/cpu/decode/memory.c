@@ -1,6 +1,6 @@
 // Decodes loads, stores, atomics and fences.
-#include "cpu/access.h"
 #include "cpu/decode/decoder.h"
+#include "cpu/memory/access.h"
 
 static uint8_t ordering_of(const struct ptx_insn *insn) {
     bool is_fence = insn->opcode == OP_MEMBAR || insn->opcode == OP_FENCE;

@@ -1,7 +1,7 @@
 // From PTX operands to values.
-#include "cpu/access.h"
 #include "cpu/decode/decoder.h"
-#include "cpu/special.h"
+#include "cpu/exec/special.h"
+#include "cpu/memory/access.h"
 #include "ptx/form.h"
 #include "ptx/literal.h"
 

@@ -1,7 +1,7 @@
 // The compiler hoists loads out of conditions and discards their values with selp, and or or. Such
 // a load only notes its address; it counts as a read where one of those keeps its value.
-#include "cpu/access.h"
 #include "cpu/decode/decoder.h"
+#include "cpu/memory/access.h"
 
 static value_id emit_move(struct decoder *d, value_id to, value_id from) {
     enum width width = d->values.items[from].width;

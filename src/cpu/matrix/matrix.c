@@ -1,7 +1,7 @@
 #include "cpu/matrix/matrix.h"
 
-#include "cpu/collective.h"
-#include "cpu/floats.h"
+#include "cpu/exec/collective.h"
+#include "cpu/exec/floats.h"
 #include "cpu/scalar/scalar.h"
 
 #include <fenv.h>

@@ -1,8 +1,8 @@
 // matrix.h: matrices that are spread over the registers of a warp, as the tensor cores hold them.
 #pragma once
 
-#include "cpu/warp.h"
-#include "cpu/wide.h"
+#include "cpu/exec/warp.h"
+#include "cpu/exec/wide.h"
 
 enum { LANE_BITS_COUNT = 5, MAX_FRAGMENT_REGISTERS = 8, MAX_FRAGMENT_ELEMENTS = 128 };
 enum {

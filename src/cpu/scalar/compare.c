@@ -1,5 +1,5 @@
 // Comparisons and selections.
-#include "cpu/floats.h"
+#include "cpu/exec/floats.h"
 #include "cpu/scalar/scalar.h"
 
 enum outcome { LESS = 1, EQUAL = 2, GREATER = 4, UNORDERED = 8 };

@@ -1,5 +1,5 @@
 // Conversions between types.
-#include "cpu/floats.h"
+#include "cpu/exec/floats.h"
 #include "cpu/scalar/scalar.h"
 
 static double round_to_integer(double value, enum rounding rounding) {

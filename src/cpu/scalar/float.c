@@ -1,5 +1,5 @@
 // Floating-point arithmetic.
-#include "cpu/floats.h"
+#include "cpu/exec/floats.h"
 #include "cpu/scalar/scalar.h"
 
 typedef uint64_t element_function(const struct ptx_insn *insn, enum ptx_type type,

@@ -1,7 +1,7 @@
 #include "cpu/texture/fetch.h"
 
-#include "cpu/floats.h"
-#include "cpu/wide.h"
+#include "cpu/exec/floats.h"
+#include "cpu/exec/wide.h"
 
 enum { MAX_FETCH_SOURCES = 2 * MAX_SOURCES + 1 };
 

@@ -4,7 +4,7 @@
 // and tests/conformance holds it to them.
 #pragma once
 
-#include "cpu/access.h"
+#include "cpu/memory/access.h"
 #include "cpu/texture/texture.h"
 
 enum { TEXEL_GUARD_BITS = 4 }; // below the precision of the largest that is filtered

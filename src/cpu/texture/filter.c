@@ -1,5 +1,5 @@
 // From stored channels to the values that a kernel receives.
-#include "cpu/floats.h"
+#include "cpu/exec/floats.h"
 #include "cpu/scalar/scalar.h"
 #include "cpu/texture/fetch.h"
 

@@ -1,5 +1,5 @@
 // From coordinates to texels and their weights. Hardware works in 256ths of a texel and of a level.
-#include "cpu/floats.h"
+#include "cpu/exec/floats.h"
 #include "cpu/texture/fetch.h"
 
 enum { OUTSIDE = -1 };

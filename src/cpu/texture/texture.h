@@ -2,7 +2,7 @@
 // A texture is immutable once added.
 #pragma once
 
-#include "cpu/memory.h"
+#include "cpu/memory/memory.h"
 #include "ptx/isa.h"
 
 #include <stdatomic.h>

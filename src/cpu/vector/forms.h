@@ -1,7 +1,7 @@
 // forms.h: turns a table of expressions on one lane into vector handlers, and into their rows.
 #pragma once
 
-#include "cpu/floats.h"
+#include "cpu/exec/floats.h"
 #include "cpu/vector/lanes.h"
 
 typedef uint32_t u32;

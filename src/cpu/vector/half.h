@@ -1,4 +1,4 @@
-// half.h: f16 and bf16 without branches, for loops over lanes. cpu/floats.c is the definition.
+// half.h: f16 and bf16 without branches, for loops over lanes. cpu/exec/floats.c is the definition.
 #pragma once
 
 #include "cpu/vector/forms.h"

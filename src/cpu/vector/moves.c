@@ -1,6 +1,6 @@
 // Vector handlers that only move values into registers, and the table of all vector handlers.
+#include "cpu/exec/special.h"
 #include "cpu/scalar/scalar.h"
-#include "cpu/special.h"
 #include "cpu/vector/lanes.h"
 
 static inline const struct op *broadcast(const struct op *op, struct warp *warp, uint64_t value) {

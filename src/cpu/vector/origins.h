@@ -1,7 +1,7 @@
 // origins.h: checks the origins of a warp's pointers at once.
 #pragma once
 
-#include "cpu/access.h"
+#include "cpu/memory/access.h"
 #include "cpu/vector/lanes.h"
 
 // Whether no lane's pointer can have come from an object other than this one.

@@ -1,5 +1,5 @@
 // Shuffles and votes in which the whole warp takes part. Any other goes to exec_collective.
-#include "cpu/collective.h"
+#include "cpu/exec/collective.h"
 #include "cpu/vector/lanes.h"
 
 const struct op *VECTOR(exec_shuffle)(const struct op *op, struct warp *warp) {

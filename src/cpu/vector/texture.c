@@ -1,8 +1,8 @@
 // Fetches in which the whole warp reads one flat texture of one level, away from any border.
 // Anything else goes to exec_texture_fetch, which is the definition.
+#include "cpu/exec/wide.h"
 #include "cpu/texture/fetch.h"
 #include "cpu/vector/forms.h"
-#include "cpu/wide.h"
 
 // Where the lanes fall along one axis.
 struct axis {

@@ -6,7 +6,7 @@
 // the twin's unwind rules follow the records out to the host code that launched.
 #pragma once
 
-#include "cpu/address.h"
+#include "cpu/memory/address.h"
 
 // Fixed addresses keep breakpoints valid from before the process starts, and from run to run.
 #define VIEW_WINDOW WINDOWS_END

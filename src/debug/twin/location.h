@@ -3,7 +3,7 @@
 #pragma once
 
 #include "debug/twin/sections.h"
-#include "ptx/depot.h"
+#include "ptx/analysis/depot.h"
 
 struct locator {
     const struct twin *twin;

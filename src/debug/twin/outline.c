@@ -1,6 +1,6 @@
 #include "debug/twin/outline.h"
 
-#include "ptx/cfg.h"
+#include "ptx/analysis/cfg.h"
 
 #include <fnmatch.h>
 

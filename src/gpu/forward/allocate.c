@@ -3,11 +3,11 @@
 #include "check/faults.h"
 #include "check/installed.h"
 #include "finding/settings.h"
-#include "gpu/faults.h"
+#include "gpu/faults/faults.h"
 #include "gpu/forward/forward.h"
-#include "gpu/own_memory.h"
-#include "gpu/padding.h"
-#include "gpu/quarantine.h"
+#include "gpu/memory/own_memory.h"
+#include "gpu/memory/padding.h"
+#include "gpu/memory/quarantine.h"
 
 enum { PITCH_ALIGNMENT = 512 };
 

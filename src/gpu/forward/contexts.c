@@ -1,9 +1,9 @@
 // The life of contexts, their limits, and the program's waits and captures.
+#include "gpu/code/headroom.h"
 #include "gpu/coverage.h"
-#include "gpu/faults.h"
+#include "gpu/faults/faults.h"
 #include "gpu/forward/forward.h"
-#include "gpu/headroom.h"
-#include "gpu/quarantine.h"
+#include "gpu/memory/quarantine.h"
 
 static void forget_context(struct context *context, struct call_in_flight *call) {
     const struct host_stack *stack = stack_of(call);

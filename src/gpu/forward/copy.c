@@ -1,8 +1,8 @@
 // Copies and fills.
-#include "gpu/allocations.h"
-#include "gpu/copies.h"
 #include "gpu/coverage.h"
 #include "gpu/forward/forward.h"
+#include "gpu/memory/allocations.h"
+#include "gpu/memory/copies.h"
 
 static CUresult admit(struct call_in_flight *call, struct transfer transfer) {
     engine_lock();

@@ -1,10 +1,10 @@
 #include "gpu/forward/forward.h"
 
-#include "gpu/allocations.h"
 #include "gpu/coverage.h"
-#include "gpu/faults.h"
+#include "gpu/faults/faults.h"
 #include "gpu/forward/thunks.h"
-#include "gpu/own_memory.h"
+#include "gpu/memory/allocations.h"
+#include "gpu/memory/own_memory.h"
 
 #include <errno.h>
 

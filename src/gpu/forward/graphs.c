@@ -3,7 +3,7 @@
 #include "gpu/forward/forward.h"
 #include "gpu/graph/swap.h"
 #include "gpu/handover/handover.h"
-#include "gpu/own_memory.h"
+#include "gpu/memory/own_memory.h"
 
 static struct map executables; // by handle
 

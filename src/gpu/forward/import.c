@@ -1,7 +1,7 @@
 // Memory that kernels may use although the program did not allocate it from CUDA: its own pages,
 // virtual memory, and what other processes and APIs share with it.
-#include "gpu/allocations.h"
 #include "gpu/forward/forward.h"
+#include "gpu/memory/allocations.h"
 
 static void track(struct call_in_flight *call, enum allocation_source source, enum object_kind kind,
                   uint64_t base, uint64_t size) {

@@ -1,7 +1,7 @@
 // Notes where each module's image is and what each kernel handle stands for.
+#include "gpu/code/handles.h"
+#include "gpu/code/kernels.h"
 #include "gpu/forward/forward.h"
-#include "gpu/handles.h"
-#include "gpu/kernels.h"
 
 // Takes the copy, which is empty if the program keeps the image.
 static void add_library(struct call_in_flight *call, void *handle, const void *image,

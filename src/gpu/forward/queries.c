@@ -1,7 +1,7 @@
 // Questions about memory, whose answers must show no padding, quarantine or headroom.
+#include "gpu/code/headroom.h"
 #include "gpu/forward/forward.h"
-#include "gpu/headroom.h"
-#include "gpu/quarantine.h"
+#include "gpu/memory/quarantine.h"
 
 enum { NOWHERE = 1 }; // an address that the driver does not know
 

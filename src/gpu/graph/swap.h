@@ -2,10 +2,10 @@
 // engine's lock.
 #pragma once
 
-#include "gpu/copies.h"
+#include "gpu/code/launch.h"
 #include "gpu/coverage.h"
 #include "gpu/graph/steps.h"
-#include "gpu/launch.h"
+#include "gpu/memory/copies.h"
 
 struct node {
     CUgraphNode handle;

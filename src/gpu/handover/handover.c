@@ -5,10 +5,10 @@
 #include "check/installed.h"
 #include "debug/debug.h"
 #include "finding/settings.h"
+#include "gpu/code/headroom.h"
 #include "gpu/coverage.h"
 #include "gpu/handover/mirror.h"
-#include "gpu/handover/overseer.h"
-#include "gpu/headroom.h"
+#include "gpu/handover/observer.h"
 
 #include <unistd.h>
 

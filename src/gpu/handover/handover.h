@@ -3,7 +3,7 @@
 // in which gdb may stop runs there instead of on the GPU.
 #pragma once
 
-#include "gpu/launch.h"
+#include "gpu/code/launch.h"
 
 // Call without the engine's lock. It waits for the stream's earlier work, if it does anything.
 // Returns true if the launch is done with, and must not run on the GPU.

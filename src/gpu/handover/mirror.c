@@ -1,7 +1,7 @@
 #include "gpu/handover/mirror.h"
 
-#include "check/taint/definedness.h"
-#include "gpu/handover/shown.h"
+#include "check/uninit/definedness.h"
+#include "gpu/handover/debug_pages.h"
 
 enum { PIECE_BYTES = 1 << 16 };
 static const uint64_t MAX_SHOWN_BYTES = UINT64_C(4) << 30;

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "cpu/events.h"
-#include "gpu/allocations.h"
+#include "gpu/memory/allocations.h"
 
 void mirror_install(void);
 

@@ -1,7 +1,7 @@
 // Calls. Every function takes two more arguments, the table and a tag, since only the kernel can
 // read the launch's parameters, and shared memory may have no byte to spare.
 #include "gpu/instrument/rewriter.h"
-#include "ptx/lexer.h"
+#include "ptx/parse/lexer.h"
 
 uint32_t add_site(struct rewriter *r, struct code_site site) {
     site.function = r->function;

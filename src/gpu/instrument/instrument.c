@@ -1,7 +1,7 @@
 #include "gpu/instrument/instrument.h"
 
 #include "gpu/instrument/rewriter.h"
-#include "ptx/lexer.h"
+#include "ptx/parse/lexer.h"
 
 enum { MAX_PARAMETER_BYTES = 4096 };
 enum { MAX_FRUGAL_ACCESSES = 128, MAX_COMPACT_ACCESSES = 768, MAX_MATRIX_CHECKS = 128 };

@@ -5,8 +5,8 @@
 #pragma once
 
 #include "gpu/instrument/instrument.h"
-#include "ptx/definitions.h"
-#include "ptx/origin.h"
+#include "ptx/analysis/definitions.h"
+#include "ptx/analysis/origin.h"
 
 // The assembler takes some ten milliseconds for each access that has a check of its own, and far
 // longer when there are thousands.

@@ -1,6 +1,6 @@
 // Copies the original's text. Line information is dropped, since sites refer to the original.
 #include "gpu/instrument/rewriter.h"
-#include "ptx/lexer.h"
+#include "ptx/parse/lexer.h"
 
 void line(struct rewriter *r, const char *format, ...) {
     va_list arguments;

@@ -2,7 +2,7 @@
 // does not run, such as Hopper's scopes and vector atomics, are checked all the same.
 #include "gpu/instrument/rewriter.h"
 #include "ptx/form.h"
-#include "ptx/lexer.h"
+#include "ptx/parse/lexer.h"
 
 // cp.async destination, source, size [, bytes to read or whether to read none] [, cache policy]
 static size_t find_copy_uses(const struct ptx_insn *insn, struct use uses[MAX_USES]) {

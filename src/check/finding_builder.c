@@ -1,0 +1,236 @@
+#include "check/finding_builder.h"
+
+#include "check/checks.h"
+#include "finding/link.h"
+
+enum { MAX_DEVICE_FRAMES = 64, MAX_DISTINCT_FINDINGS = 100000 };
+
+struct known {
+    uint32_t counter;
+    uint64_t order[3];
+};
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static struct map known_findings, known_notices;
+
+static atomic_bool are_blocks_muted;
+static const char *_Atomic excused_library;
+
+void draft_mute_blocks(bool is_on) {
+    are_blocks_muted = is_on;
+}
+
+static void refuse_more_findings(void) {
+    static atomic_bool has_refused;
+    if (!atomic_exchange(&has_refused, true))
+        notice(MESSAGE_REFUSAL,
+               "a process has findings at more than %s distinct places, and the rest are not "
+               "reported; mend these first, or narrow the run with --checks or --kernel-name",
+               GROUPED(MAX_DISTINCT_FINDINGS));
+}
+
+bool draft_begin(struct draft *draft, struct occurrence occurrence) {
+    static uint64_t host_events;
+    unsigned check = finding_kinds[occurrence.kind].check;
+    if ((check && !(checks.enabled & check)) || (occurrence.block && are_blocks_muted))
+        return false;
+    uint64_t key[] = {occurrence.kind, (uintptr_t)occurrence.first, (uintptr_t)occurrence.second,
+                      occurrence.variant};
+    struct block *block = occurrence.block;
+    pthread_mutex_lock(&lock);
+    if (known_findings.count == MAX_DISTINCT_FINDINGS &&
+        !map_get(&known_findings, key, sizeof key)) {
+        pthread_mutex_unlock(&lock);
+        refuse_more_findings();
+        return false;
+    }
+    uint64_t order[] = {checks.launch_count, block ? block->number : UINT64_MAX,
+                        block ? block->events++ : host_events++};
+    struct known **place = (struct known **)map_place(&known_findings, key, sizeof key),
+                 *known = *place;
+    bool is_news = !known || (order[0] == known->order[0] && order[1] < known->order[1]);
+    if (!known) {
+        known = *place = ARENA_NEW(&known_findings.keys, struct known);
+        known->counter = link_new_counters(1);
+    }
+    *link_counter(known->counter) += occurrence.count;
+    if (is_news) {
+        memcpy(known->order, order, sizeof order);
+        *draft =
+            (struct draft){{MESSAGE_FINDING, known->counter,
+                            .finding = {occurrence.kind, .order = {order[0], order[1], order[2]}}}};
+    }
+    pthread_mutex_unlock(&lock);
+    return is_news;
+}
+
+void draft_count_again(struct occurrence occurrence) {
+    struct draft unused;
+    draft_begin(&unused, occurrence);
+}
+
+void draft_withdraw(struct occurrence occurrence) {
+    uint64_t key[] = {occurrence.kind, (uintptr_t)occurrence.first, (uintptr_t)occurrence.second,
+                      occurrence.variant};
+    pthread_mutex_lock(&lock);
+    const struct known *known = map_get(&known_findings, key, sizeof key);
+    if (known)
+        *link_counter(known->counter) -= MIN(occurrence.count, *link_counter(known->counter));
+    pthread_mutex_unlock(&lock);
+}
+
+static bool is_first_time(const void *key, size_t size) {
+    pthread_mutex_lock(&lock);
+    void **place = map_place(&known_notices, key, size);
+    bool is_first = !*place;
+    *place = &known_notices;
+    pthread_mutex_unlock(&lock);
+    return is_first;
+}
+
+bool draft_begin_notice(struct draft *draft, enum message_type type, const void *key) {
+    *draft = (struct draft){{type}};
+    return !key || is_first_time(&key, sizeof key);
+}
+
+void draft_make_note(struct draft *draft, const char *library) {
+    draft->message.type = MESSAGE_NOTE;
+    draft->message.text = draft_printf(draft, "within %s: %s", path_basename(library),
+                                       draft->message.finding.message);
+    draft->message.finding.advice = NULL;
+}
+
+// Unwritten values in a buffer, and any fault of memory, may come from the user's arguments.
+static bool is_within_launch(const struct finding *finding) {
+    bool names_buffer = false;
+    EACH(site, &finding->sites)
+        names_buffer |= !strcmp(site->role, "allocation");
+    return finding_kinds[finding->kind].check & (CHECK_BIT(RACE) | CHECK_BIT(SYNC)) ||
+           (finding->kind == FINDING_UNINIT && !names_buffer);
+}
+
+void draft_excuse_library(const char *library) {
+    excused_library = checks.is_strict ? NULL : library;
+}
+
+void draft_send(struct draft *draft) {
+    if (excused_library && draft->message.type == MESSAGE_FINDING &&
+        is_within_launch(&draft->message.finding))
+        draft_make_note(draft, excused_library);
+    link_send(&draft->message);
+    arena_deinit(&draft->arena);
+}
+
+void notice(enum message_type type, const char *format, ...) {
+    struct text text = {0};
+    va_list arguments;
+    va_start(arguments, format);
+    text_vprintf(&text, format, arguments);
+    va_end(arguments);
+    if (is_first_time(text_string(&text), text.length))
+        link_send(&(struct message){type, .text = text.bytes});
+    text_deinit(&text);
+}
+
+struct launch_summary summarise_launch(const struct launch *launch) {
+    struct launch_summary summary = {launch->kernel,
+                                     .dynamic_shared_bytes = launch->dynamic_shared_bytes,
+                                     launch->host_stack, launch->parent_site};
+    memcpy(summary.grid, launch->grid, sizeof summary.grid);
+    memcpy(summary.shape, launch->shape, sizeof summary.shape);
+    return summary;
+}
+
+static struct finding_site *add_site(struct draft *draft, const char *role, const char *label,
+                                     size_t frame_count) {
+    struct finding *finding = &draft->message.finding;
+    assert(finding->sites.count < MAX_FINDING_SITES);
+    struct finding_site *site = &finding->sites.items[finding->sites.count++];
+    *site = (struct finding_site){role, arena_strdup(&draft->arena, label)};
+    site->frames.items = ARENA_ARRAY(&draft->arena, struct finding_frame, frame_count);
+    site->frames.count = frame_count;
+    return site;
+}
+
+struct finding_site *draft_add_frames(struct draft *draft, const char *role, const char *label,
+                                      const source_stack *stack) {
+    struct finding_site *added = add_site(draft, role, label, stack->count);
+    added->on_device = true;
+    EACH(frame, stack)
+        added->frames.items[frame - stack->items] = (struct finding_frame){
+            frame->function, frame->file, NULL, frame->line, frame->column, 0};
+    return added;
+}
+
+struct finding_site *draft_add_device(struct draft *draft, const char *role, const char *label,
+                                      const struct site *site) {
+    source_stack stack = {0};
+    for (; site && stack.count < MAX_DEVICE_FRAMES; site = site->caller)
+        source_frames(&site->program->module->source, site->program->function, site->op->insn,
+                      &stack);
+    struct finding_site *added = draft_add_frames(draft, role, label, &stack);
+    vec_deinit(&stack);
+    return added;
+}
+
+struct finding_site *draft_add_host(struct draft *draft, const char *role, const char *label,
+                                    const struct host_stack *stack) {
+    struct finding_site *added = add_site(draft, role, label, stack ? stack->count : 0);
+    for (size_t i = 0; stack && i < stack->count; i++) {
+        const struct host_frame *frame = &stack->frames[i];
+        added->frames.items[i] = (struct finding_frame){
+            frame->function, frame->file, frame->module, frame->line, 0, frame->address};
+    }
+    return added;
+}
+
+static void split_index(uint64_t number, const uint32_t sizes[3], uint32_t index[3]) {
+    for (size_t axis = 0; axis < 3; number /= sizes[axis++])
+        index[axis] = (uint32_t)(number % sizes[axis]);
+}
+
+void draft_add_thread(struct draft *draft, const char *role, const char *label,
+                      const struct site *site, const struct launch_summary *launch, uint64_t block,
+                      unsigned thread) {
+    struct finding_site *added = draft_add_device(draft, role, label, site);
+    added->is_culprit = added->has_thread = true;
+    split_index(block, launch->grid, added->block);
+    split_index(thread, launch->shape, added->thread);
+}
+
+void draft_add_lane(struct draft *draft, const char *role, const char *label,
+                    const struct site *site, const struct warp *warp, unsigned lane) {
+    struct launch_summary launch = summarise_launch(warp->launch);
+    draft_add_thread(draft, role, label, site, &launch, warp->block->number,
+                     warp->index * WARP_SIZE + lane);
+}
+
+void draft_add_launch(struct draft *draft, const char *label, const struct launch_summary *launch) {
+    label = draft_printf(draft, "%s as %s", label, draft_configuration(draft, launch));
+    if (launch->parent_site)
+        draft_add_device(draft, "launch", label, launch->parent_site);
+    else
+        draft_add_host(draft, "launch", label, launch->host_stack);
+}
+
+void draft_add_current_launch(struct draft *draft, const struct launch *launch) {
+    struct launch_summary summary = summarise_launch(launch);
+    draft_add_launch(draft, "launched", &summary);
+}
+
+static void add_provenance(struct draft *draft, const char *role, const char *label,
+                           struct provenance where) {
+    if (where.device)
+        draft_add_device(draft, role, label, where.device);
+    else if (where.host)
+        draft_add_host(draft, role, label, where.host);
+}
+
+void draft_add_history(struct draft *draft, const struct object *object) {
+    if (!object)
+        return;
+    add_provenance(draft, "allocation",
+                   object->kind == OBJECT_REGISTERED ? "buffer registered" : "buffer allocated",
+                   object->allocated);
+    add_provenance(draft, "free", "freed", object->freed);
+}

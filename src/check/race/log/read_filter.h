@@ -1,0 +1,18 @@
+// read_filter.h: thins out the reads, or tallies, of memory that many blocks use over and over.
+//
+// Once two blocks' reads of an element have been noted, any write of it races with one of them, so
+// further reads add nothing. Workers may use it concurrently; a lost update only thins less.
+#pragma once
+
+#include "cpu/events.h"
+
+struct witnesses {
+    uint64_t count;
+    uint8_t size; // of the elements; accesses of other sizes are not thinned
+    uint8_t marks[];
+};
+
+struct witnesses *witnesses_create(uint64_t bytes, uint8_t size);
+void witnesses_destroy(struct witnesses *witnesses);
+// The lanes of a block's access that must still be noted, and that now count as noted.
+uint32_t witnesses_wanted(struct witnesses *witnesses, const struct access *access, uint32_t block);

@@ -1,0 +1,153 @@
+#include "check/race/order/clock.h"
+
+#include "base/map.h"
+
+#include <stdatomic.h>
+
+enum { WHOLE_BLOCK = 32, KEYS_PER_BLOCK = 64 };
+
+// A Patricia trie. A branch holds the keys that agree with `key` above `bit`.
+struct clock {
+    _Atomic uint64_t references;
+    uint64_t key;
+    uint64_t bit; // 0 in a leaf
+    // Threads that learn the same by different ways build equal parts, which a join must not walk.
+    uint64_t hash;
+    struct clock *children[2];
+    uint32_t times[]; // of a leaf: one for a whole block, or one for each lane of a warp
+};
+
+static size_t time_count(uint64_t key) {
+    return key % KEYS_PER_BLOCK == WHOLE_BLOCK ? 1 : WARP_SIZE;
+}
+
+static struct clock *leaf_create(uint64_t key, const uint32_t *times) {
+    size_t size = time_count(key) * sizeof *times;
+    struct clock *leaf = xrealloc(NULL, sizeof *leaf + size);
+    *leaf = (struct clock){1, key, 0, hash_bytes(key, times, size)};
+    memcpy(leaf->times, times, size);
+    return leaf;
+}
+
+struct clock *clock_for_block(uint32_t block, uint32_t time) {
+    return time ? leaf_create((uint64_t)block * KEYS_PER_BLOCK + WHOLE_BLOCK, &time) : NULL;
+}
+
+struct clock *clock_for_warp(uint32_t block, uint32_t warp, const uint32_t times[WARP_SIZE]) {
+    return leaf_create((uint64_t)block * KEYS_PER_BLOCK + warp, times);
+}
+
+// NOLINTBEGIN(clang-analyzer-unix.Malloc): it cannot follow reference counts.
+static struct clock *retain(struct clock *clock) {
+    if (clock)
+        atomic_fetch_add_explicit(&clock->references, 1, memory_order_relaxed);
+    return clock;
+}
+
+static void release(struct clock *clock) {
+    if (!clock || --clock->references)
+        return;
+    release(clock->children[0]);
+    release(clock->children[1]);
+    free(clock);
+}
+
+static uint64_t above(uint64_t key, uint64_t bit) {
+    return key & -(bit << 1);
+}
+
+static bool could_hold(const struct clock *branch, uint64_t key) {
+    return above(key, branch->bit) == branch->key;
+}
+
+// Takes over the references to the children.
+static struct clock *branch_create(uint64_t key, uint64_t bit, struct clock *low,
+                                   struct clock *high) {
+    struct clock *branch = xrealloc(NULL, sizeof *branch);
+    uint64_t parts[] = {low->hash, high->hash};
+    *branch =
+        (struct clock){1, above(key, bit), bit, hash_bytes(0, parts, sizeof parts), {low, high}};
+    return branch;
+}
+
+static struct clock *join_leaves(struct clock *a, struct clock *b) {
+    uint32_t times[WARP_SIZE];
+    bool a_is_ahead = false, b_is_ahead = false;
+    for (size_t i = 0; i < time_count(a->key); i++) {
+        a_is_ahead |= a->times[i] > b->times[i];
+        b_is_ahead |= b->times[i] > a->times[i];
+        times[i] = MAX(a->times[i], b->times[i]);
+    }
+    return !b_is_ahead ? retain(a) : !a_is_ahead ? retain(b) : leaf_create(a->key, times);
+}
+
+static bool has_parts(const struct clock *clock, struct clock *const parts[2]) {
+    return clock->bit && clock->children[0]->hash == parts[0]->hash &&
+           clock->children[1]->hash == parts[1]->hash;
+}
+
+// Returns one of the two whenever it already covers the other, which is what keeps later joins
+// short.
+static struct clock *joined(struct clock *a, struct clock *b) {
+    if (!a || !b || a->hash == b->hash)
+        return retain(a ?: b);
+    if (a->bit < b->bit)
+        return joined(b, a);
+    if (!a->bit && a->key == b->key)
+        return join_leaves(a, b);
+    if (!a->bit || !could_hold(a, b->key)) {
+        uint64_t bit = UINT64_C(1) << (63 - __builtin_clzll(a->key ^ b->key));
+        return branch_create(a->key, bit, retain(a->key & bit ? b : a),
+                             retain(a->key & bit ? a : b));
+    }
+    struct clock *children[2];
+    for (size_t side = 0; side < 2; side++)
+        children[side] = joined(a->children[side], a->bit == b->bit              ? b->children[side]
+                                                   : !!(b->key & a->bit) == side ? b
+                                                                                 : NULL);
+    struct clock *same = has_parts(a, children) ? a : has_parts(b, children) ? b : NULL;
+    if (!same)
+        return branch_create(a->key, a->bit, children[0], children[1]);
+    release(children[0]);
+    release(children[1]);
+    return retain(same);
+}
+
+void clock_join(struct clock **into, struct clock *other) {
+    if (!other || other == *into || (*into && other->hash == (*into)->hash))
+        return;
+    struct clock *old = *into;
+    *into = joined(old, other);
+    release(old);
+}
+
+void clock_absorb(struct clock **into, struct clock *other) {
+    clock_join(into, other);
+    release(other);
+}
+
+void clock_clear(struct clock **clock) {
+    release(*clock);
+    *clock = NULL;
+}
+
+// NOLINTEND(clang-analyzer-unix.Malloc)
+
+struct clock *clock_upper_part(struct clock *clock, uint32_t first) {
+    uint64_t bit = (uint64_t)first * KEYS_PER_BLOCK;
+    if (clock && clock->bit == bit)
+        return clock->children[1];
+    return clock && (clock->key & bit) ? clock : NULL;
+}
+
+static uint32_t time_at(const struct clock *clock, uint64_t key, unsigned index) {
+    while (clock && clock->bit)
+        clock = clock->children[(key & clock->bit) != 0];
+    return clock && clock->key == key ? clock->times[index] : 0;
+}
+
+bool clock_covers(const struct clock *clock, uint32_t block, uint32_t thread, uint32_t time) {
+    uint64_t first_key = (uint64_t)block * KEYS_PER_BLOCK;
+    return time < time_at(clock, first_key + WHOLE_BLOCK, 0) ||
+           time < time_at(clock, first_key + thread / WARP_SIZE, thread % WARP_SIZE);
+}

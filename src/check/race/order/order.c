@@ -1,0 +1,356 @@
+#include "check/race/order/order.h"
+
+#include "check/checks.h"
+
+// Added to a block's number in a clock, for an entry that covers its reads alone.
+enum { READS_ONLY = 1 << BLOCK_BITS };
+
+// A release stays in force for its own thread's later strong writes to the address.
+struct location {
+    struct publication published;
+    uint64_t releaser; // the block and thread of the latest release
+    struct clock *released;
+};
+
+// By stripe and then address, the publications to the whole device.
+static struct map released[STRIPE_COUNT];
+static atomic_bool has_released;
+
+static struct warp_order *order_of(const struct warp *warp) {
+    return &warp->block->order->warps[warp->index];
+}
+
+static void clear_locations(struct map *locations) {
+    for (size_t i = 0; i < locations->capacity; i++) {
+        struct location *location = locations->entries[i].value;
+        if (location) {
+            clock_clear(&location->published.clock);
+            clock_clear(&location->released);
+        }
+    }
+    map_deinit(locations);
+}
+
+void order_block_begin(struct block *block, uint32_t serial) {
+    struct block_order *order = block->order;
+    order->serial = serial;
+    order->barrier_time = 0;
+    order->is_out_of_time = false;
+    phase_begin_block(&order->phase, block->launch);
+    clock_join(&order->common.known, block->launch->inherited);
+    for (struct warp_order *w = order->warps; w < order->warps + block->launch->warp_count; w++) {
+        w->time = w->all_met[ORDERS_READS] = w->all_met[ORDERS_ALL] = 0;
+        w->has_accessed = w->has_pairs = w->has_published = false;
+    }
+}
+
+void order_block_end(struct block *block) {
+    struct block_order *order = block->order;
+    for (struct warp_order *w = order->warps; w < order->warps + block->launch->warp_count; w++) {
+        for (unsigned lane = 0; w->has_knowledge && lane < WARP_SIZE; lane++)
+            knowledge_clear(&w->lanes[lane]);
+        w->has_knowledge = false;
+    }
+    knowledge_clear(&order->common);
+    for (unsigned i = 0; order->has_used_named_barrier && i < BARRIER_COUNT; i++)
+        knowledge_clear(&order->at_barrier[i]);
+    order->has_used_named_barrier = false;
+    if (order->released.count)
+        clear_locations(&order->released);
+}
+
+void order_forget_publications(void) {
+    for (size_t i = 0; has_released && i < STRIPE_COUNT; i++)
+        clear_locations(&released[i]);
+    has_released = false;
+}
+
+// Returns a time that is after all the warp's accesses so far, and no later than its next.
+static uint32_t tick(const struct warp *warp) {
+    struct warp_order *w = order_of(warp);
+    if (w->has_accessed && w->time == LAST_TIME)
+        warp->block->order->is_out_of_time = true;
+    else
+        w->time += w->has_accessed;
+    w->has_accessed = false;
+    return w->time;
+}
+
+static struct knowledge *lane_knowledge(const struct warp *warp, unsigned lane) {
+    order_of(warp)->has_knowledge = true;
+    return &order_of(warp)->lanes[lane];
+}
+
+// What the lane's block and warp have done that precedes it, with the times for `own_lanes` now.
+static struct clock *local_past(const struct warp *warp, unsigned lane, uint32_t own_lanes,
+                                enum meeting meeting) {
+    const struct block_order *order = warp->block->order;
+    struct warp_order *w = order_of(warp);
+    w->has_published = true;
+    uint32_t times[WARP_SIZE], now = tick(warp),
+                               block = order->serial + (meeting == ORDERS_READS ? READS_ONLY : 0);
+    EACH_LANE(other)
+        times[other] =
+            own_lanes >> other & 1
+                ? now
+                : MAX(w->all_met[meeting], w->has_pairs ? w->pair_met[meeting][lane][other] : 0);
+    struct clock *past = clock_for_warp(block, warp->index, times);
+    clock_absorb(&past, clock_for_block(block, order->barrier_time));
+    return past;
+}
+
+// A read has delivered its value before a later store is issued, so in practice a relaxed store
+// tells of earlier reads, though not of writes. CUB's in-place algorithms rely on that.
+static bool tells_of_reads(const struct access *access) {
+    return !checks.is_strict && access->op->insn->opcode == OP_ST &&
+           ptx_has(access->op->insn, MOD(RELAXED));
+}
+
+static struct clock *past_reads(const struct warp *warp, unsigned lane) {
+    struct clock *past = local_past(warp, lane, lane_bit(lane), ORDERS_READS);
+    clock_join(&past, clock_upper_part(knowledge_settled(&order_of(warp)->lanes[lane])->known,
+                                       READS_ONLY));
+    clock_join(&past, clock_upper_part(warp->block->order->common.known, READS_ONLY));
+    return past;
+}
+
+struct clock *order_past(const struct warp *warp, unsigned lane) {
+    struct clock *past = local_past(warp, lane, lane_bit(lane), ORDERS_ALL);
+    clock_join(&past, knowledge_settled(&order_of(warp)->lanes[lane])->known);
+    clock_join(&past, warp->block->order->common.known);
+    return past;
+}
+
+static enum scope scope_of(const struct op *op) {
+    return op->ordering & ORDER_BLOCK_SCOPE ? SCOPE_BLOCK : SCOPE_DEVICE;
+}
+
+void order_on_fence(struct warp *warp, const struct op *op) {
+    EACH_BIT(lane, warp->mask) {
+        struct knowledge *k = lane_knowledge(warp, lane);
+        for (enum scope scope = 0; (op->ordering & ORDER_ACQUIRE) && scope <= scope_of(op);
+             scope++) {
+            clock_join(&k->known, k->observed[scope]);
+            clock_join(&k->known, warp->block->order->common.observed[scope]);
+        }
+        if (!(op->ordering & ORDER_RELEASE))
+            continue;
+        struct clock *past = order_past(warp, lane);
+        for (enum scope scope = 0; scope <= scope_of(op); scope++) {
+            clock_clear(&k->fenced[scope]);
+            clock_join(&k->fenced[scope], past);
+        }
+        clock_clear(&past);
+    }
+}
+
+static void meet_in_pairs(struct warp_order *w, enum meeting meeting, uint32_t group,
+                          uint32_t now) {
+    uint32_t latest[WARP_SIZE] = {0};
+    if (!w->has_pairs)
+        memset(w->pair_met, 0, sizeof w->pair_met);
+    w->has_pairs = true;
+    EACH_BIT(member, group)
+        EACH_LANE(other)
+            latest[other] = MAX(latest[other], w->pair_met[meeting][member][other]);
+    EACH_BIT(member, group)
+        latest[member] = now;
+    EACH_BIT(member, group)
+        memcpy(w->pair_met[meeting][member], latest, sizeof latest);
+}
+
+// A lane that has exited takes no part in a meeting whose mask leaves it out.
+static bool names_whole_warp(const struct warp *warp, uint32_t members) {
+    uint32_t threads = warp->launch->thread_count - warp->index * WARP_SIZE;
+    return members == ALL_LANES || (threads < WARP_SIZE && !(~members & (lane_bit(threads) - 1)));
+}
+
+void order_on_exchange(const struct exchange *exchange) {
+    const struct warp *warp = exchange->warp;
+    struct warp_order *w = order_of(warp);
+    enum meeting strongest = exchange->orders_memory ? ORDERS_ALL : ORDERS_READS;
+    uint32_t now = tick(warp);
+    for (uint32_t left = exchange->lanes, group; left; left &= ~group) {
+        uint32_t members = exchange->members[first_lane(left)] | lane_bit(first_lane(left));
+        group = members & exchange->lanes;
+        for (enum meeting meeting = 0; meeting <= strongest; meeting++) {
+            if (group == warp->live && names_whole_warp(warp, members))
+                w->all_met[meeting] = now;
+            else if (w->all_met[meeting] != now)
+                meet_in_pairs(w, meeting, group, now);
+        }
+        if (w->has_knowledge)
+            knowledge_pool(w->lanes, group);
+    }
+}
+
+void order_on_barrier_arrive(struct warp *warp, unsigned barrier) {
+    const struct path *path = warp->paths;
+    if (!op_source(path->op, path->frame->rows, 1, first_lane(path->lanes)))
+        return;
+    struct block_order *order = warp->block->order;
+    order->has_used_named_barrier = true;
+    clock_absorb(&order->at_barrier[barrier].known, local_past(warp, 0, ALL_LANES, ORDERS_ALL));
+    EACH_BIT(lane, order_of(warp)->has_knowledge ? ALL_LANES : 0)
+        knowledge_join(&order->at_barrier[barrier], &order_of(warp)->lanes[lane]);
+}
+
+static void complete_full_barrier(struct block *block) {
+    struct block_order *order = block->order;
+    struct warp_order *end = order->warps + block->launch->warp_count;
+    phase_begin(&order->phase);
+    for (uint32_t i = 0; i < block->launch->warp_count; i++) {
+        uint32_t now = tick(&block->warps[i]);
+        order->barrier_time = MAX(order->barrier_time, now);
+    }
+    for (struct warp_order *w = order->warps; w < end; w++) {
+        w->time = order->barrier_time;
+        w->has_pairs = w->has_published = false;
+        for (unsigned lane = 0; w->has_knowledge && lane < WARP_SIZE; lane++) {
+            knowledge_join(&order->common, &w->lanes[lane]);
+            if (!checks.is_strict)
+                knowledge_clear(&w->lanes[lane]);
+        }
+        w->has_knowledge &= checks.is_strict;
+    }
+}
+
+void order_on_barrier_complete(struct block *block, unsigned barrier) {
+    struct knowledge *gathered = &block->order->at_barrier[barrier];
+    if (!block->barriers[barrier].expected)
+        complete_full_barrier(block);
+    if (!gathered->known)
+        return;
+    for (const struct warp *warp = block->warps; warp < block->warps + block->launch->warp_count;
+         warp++)
+        for (const struct path *path = warp->paths; path < warp->paths + warp->path_count; path++)
+            EACH_BIT(lane,
+                     path->state == PATH_AT_BARRIER && path->barrier == barrier ? path->lanes : 0)
+                knowledge_join(lane_knowledge(warp, lane), gathered);
+    knowledge_clear(gathered);
+}
+
+static bool reaches(const struct access *access, enum scope scope) {
+    return scope == SCOPE_BLOCK ||
+           (object_is_global(access->object) && scope_of(access->op) == SCOPE_DEVICE);
+}
+
+// The table of what has been published at a lane's address.
+static struct map *table_for(const struct access *access, unsigned lane, enum scope scope,
+                             uint64_t *address) {
+    uint64_t offset = access->start + access->offsets[lane];
+    *address = access->object->base + offset;
+    return scope == SCOPE_BLOCK ? &access->warp->block->order->released
+                                : &released[stripe_of(access->object, offset)];
+}
+
+// Without --strict a relaxed read acquires at once, as if a fence followed it.
+void order_acquire(const struct access *access, unsigned lane) {
+    const struct op *op = access->op;
+    bool is_acquire = op->ordering & ORDER_ACQUIRE;
+    // A thread that ignores the value cannot know what it came after.
+    if (!is_acquire &&
+        ((op->flags & OP_RESULT_UNUSED) || ptx_ops[op->insn->opcode].unit == UNIT_ASYNC))
+        return;
+    for (enum scope scope = 0; scope < SCOPE_COUNT && reaches(access, scope); scope++) {
+        uint64_t address = 0;
+        const struct map *table = table_for(access, lane, scope, &address);
+        const struct publication *published = map_get(table, &address, sizeof address);
+        if (!published || !published->clock)
+            continue;
+        struct knowledge *k = lane_knowledge(access->warp, lane);
+        if (is_acquire || !checks.is_strict)
+            knowledge_learn(k, published);
+        else
+            clock_join(&k->observed[scope], published->clock);
+    }
+}
+
+static struct location *location_at(struct map *table, uint64_t address, bool carries_on) {
+    static _Atomic uint64_t lineages;
+    struct location **place = (struct location **)map_place(table, &address, sizeof address);
+    if (!*place)
+        *place = ARENA_NEW(&table->keys, struct location);
+    struct publication *published = &(*place)->published;
+    if (!carries_on || !published->lineage) {
+        clock_clear(&published->clock);
+        published->lineage = ++lineages;
+    }
+    return *place;
+}
+
+static void publish(const struct access *access, unsigned lane, struct clock *past) {
+    const struct block_order *order = access->warp->block->order;
+    const struct knowledge *own = &order->warps[access->warp->index].lanes[lane],
+                           *common = &order->common;
+    for (enum scope scope = 0; scope < SCOPE_COUNT && reaches(access, scope); scope++) {
+        uint64_t address = 0;
+        struct map *table = table_for(access, lane, scope, &address);
+        if (!(past || own->fenced[scope] || common->fenced[scope] ||
+              map_get(table, &address, sizeof address)))
+            continue;
+        // A read-modify-write carries on what was published before it; a store does not.
+        struct location *location = location_at(table, address, access->effects & EFFECT_READ);
+        struct clock **published = &location->published.clock;
+        uint64_t thread =
+            record_create(order->serial, 0, access->warp->index * WARP_SIZE + lane, 0);
+        if (access->op->ordering & ORDER_RELEASE) {
+            location->releaser = thread;
+            clock_clear(&location->released);
+            clock_join(&location->released, past);
+        } else if (location->releaser == thread) {
+            clock_join(published, location->released);
+        }
+        clock_join(published, past);
+        clock_join(published, own->fenced[scope]);
+        clock_join(published, common->fenced[scope]);
+        if (scope == SCOPE_DEVICE && !has_released)
+            has_released = true;
+    }
+}
+
+void order_release(const struct access *access, unsigned lane) {
+    struct clock *past = access->op->ordering & ORDER_RELEASE ? order_past(access->warp, lane)
+                         : tells_of_reads(access)             ? past_reads(access->warp, lane)
+                                                              : NULL;
+    publish(access, lane, past);
+    clock_clear(&past);
+}
+
+bool order_has_publications(const struct access *access) {
+    const struct block_order *order = access->warp->block->order;
+    return (access->op->ordering & ORDER_RELEASE) || tells_of_reads(access) ||
+           order_of(access->warp)->has_knowledge || order->common.fenced[SCOPE_BLOCK] ||
+           order->released.count || (has_released && object_is_global(access->object));
+}
+
+static bool covers(const struct clock *clock, record r) {
+    uint32_t block = record_block(r), thread = record_thread(r), time = record_time(r);
+    return clock && (clock_covers(clock, block, thread, time) ||
+                     (!kind_writes(record_kind(r)) &&
+                      clock_covers(clock, block + READS_ONLY, thread, time)));
+}
+
+bool order_precedes(const struct warp *warp, unsigned lane, record earlier) {
+    const struct block_order *order = warp->block->order;
+    const struct warp_order *w = order_of(warp);
+    uint32_t thread = record_thread(earlier), time = record_time(earlier);
+    if (record_block(earlier) == order->serial && thread / WARP_SIZE == warp->index) {
+        enum meeting needed = kind_writes(record_kind(earlier)) ? ORDERS_ALL : ORDERS_READS;
+        if (thread % WARP_SIZE == lane || time < w->all_met[needed] ||
+            (w->has_pairs && time < w->pair_met[needed][lane][thread % WARP_SIZE]))
+            return true;
+    }
+    for (size_t i = 0; w->has_knowledge && i < UNSETTLED_KEPT; i++)
+        if (covers(w->lanes[lane].unsettled[i].clock, earlier))
+            return true;
+    return covers(w->lanes[lane].known, earlier) || covers(order->common.known, earlier);
+}
+
+bool order_lacks_only_fence(const struct warp *warp, unsigned lane, record earlier) {
+    for (size_t scope = 0; scope < SCOPE_COUNT; scope++)
+        if (covers(order_of(warp)->lanes[lane].observed[scope], earlier) ||
+            covers(warp->block->order->common.observed[scope], earlier))
+            return true;
+    return false;
+}

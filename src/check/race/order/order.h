@@ -1,0 +1,72 @@
+// order.h: happens-before among the threads of a launch, under the PTX memory model.
+//
+// Barriers, by far the most common synchronisation, need only a time for each block and warp.
+// Clocks come into play when a program uses fences, acquire and release, or named barriers.
+#pragma once
+
+#include "check/race/log/shared_log.h"
+#include "check/race/order/knowledge.h"
+#include "check/race/shadow/record.h"
+
+// Lanes that meet at __syncwarp order all their accesses. Those that meet at a shuffle or vote
+// order only their earlier reads, which have then delivered their values. Both pass on what a lane
+// has acquired, which the toolkit's own cooperative groups rely on.
+enum meeting { ORDERS_READS, ORDERS_ALL, MEETING_COUNT };
+
+struct warp_order {
+    uint32_t time;
+    bool has_accessed; // since the time last moved
+    bool has_knowledge, has_pairs;
+    bool has_published; // its past, by a fence, release or named barrier, since the last full one
+    uint32_t all_met[MEETING_COUNT];
+    struct knowledge lanes[WARP_SIZE];
+    uint32_t pair_met[MEETING_COUNT][WARP_SIZE][WARP_SIZE]; // by observer, then observed
+};
+
+struct block_order {
+    uint32_t serial;
+    uint32_t barrier_time; // every access before it precedes all that the block does now
+    bool is_out_of_time, has_used_named_barrier;
+    struct knowledge common;
+    struct knowledge at_barrier[BARRIER_COUNT];
+    struct map released; // by address, the publications to this block
+    enum { HOLDS_NOTHING, HOLDS_JOURNAL, HOLDS_STRIPES } holds; // during an access
+    struct cells shared;
+    struct phase phase;
+    uint64_t generation; // of the block numbers in `shared`
+    struct warp_order warps[MAX_WARPS];
+};
+
+void order_block_begin(struct block *block, uint32_t serial);
+void order_block_end(struct block *block);
+void order_forget_publications(void);
+// All that precedes a lane's next access, as a new reference.
+struct clock *order_past(const struct warp *warp, unsigned lane);
+
+void order_on_fence(struct warp *warp, const struct op *op);
+void order_on_exchange(const struct exchange *exchange);
+void order_on_barrier_arrive(struct warp *warp, unsigned barrier);
+void order_on_barrier_complete(struct block *block, unsigned barrier);
+
+// The two halves of a strong access: the first comes before it is checked and the second after.
+// Global memory must be locked across both and the transfer.
+void order_acquire(const struct access *access, unsigned lane);
+void order_release(const struct access *access, unsigned lane);
+// If not, both halves can be skipped.
+bool order_has_publications(const struct access *access);
+
+// Whether an access that no stream order covers, and which the last full barrier does not cover,
+// precedes a lane.
+bool order_precedes(const struct warp *warp, unsigned lane, record earlier);
+// Whether it would, had the lane executed a fence.
+bool order_lacks_only_fence(const struct warp *warp, unsigned lane, record earlier);
+
+// Global memory is locked in stripes, so that an access and its records change together.
+// A large object's stripes are wider, so that a worker mostly takes the lock that it had last.
+enum { STRIPE_COUNT = 256, NARROWEST_STRIPE = 512, WIDEST_STRIPE = 16 << 10 };
+
+static inline unsigned stripe_of(const struct object *object, uint64_t offset) {
+    uint64_t width = MIN(object->size / STRIPE_COUNT, WIDEST_STRIPE) | NARROWEST_STRIPE;
+    uint64_t stripe = offset >> (63 - __builtin_clzll(width));
+    return (unsigned)((object->base * 0x9e3779b97f4a7c15 >> 56) + stripe) % STRIPE_COUNT;
+}

@@ -1,0 +1,154 @@
+#include "check/race/race_report.h"
+
+#include "check/idle_reads.h"
+#include "check/race/unused/unused.h"
+
+struct party party_of_record(record r, uint16_t site_id) {
+    const struct past_launch *launch = launch_of_block(record_block(r));
+    const struct site *site =
+        site_id == UNKNOWN_SITE ? NULL : kernel_site(launch->summary.kernel, site_id);
+    bool writes = kind_writes(record_kind(r));
+    bool is_atomic =
+        site && writes && site->op->insn->opcode != OP_ST && kind_is_strong(record_kind(r));
+    return (struct party){is_atomic ? "atomic"
+                          : writes  ? "write"
+                                    : "read",
+                          writes, launch, site, r};
+}
+
+struct party party_of_use(const struct use *use) {
+    static const char *const ROLES[] = {[USE_READ] = "read",
+                                        [USE_WRITE] = "write",
+                                        [USE_ALLOCATION] = "allocation",
+                                        [USE_FREE] = "free",
+                                        [USE_SIGNAL] = "write"};
+    return (struct party){ROLES[use->kind], use->kind != USE_READ, .work = use->work};
+}
+
+bool party_is_signalling(const struct party *party) {
+    return party->site && kind_is_strong(record_kind(party->record)) &&
+           (party->launch->is_live || ptx_has(party->site->op->insn, MOD(VOLATILE) | MOD(SYS)));
+}
+
+static const void *identity(const struct party *party) {
+    return party->launch ? (const void *)party->site : party->work.host_stack;
+}
+
+static const char *missing_between_threads(record a, record b) {
+    if (record_kind(a) == KIND_IN_FLIGHT || record_kind(b) == KIND_IN_FLIGHT)
+        return "an asynchronous copy needs a barrier before it starts, and a wait for its group or "
+               "mbarrier before its data is used";
+    if (record_block(a) == record_block(b))
+        return record_thread(a) / WARP_SIZE == record_thread(b) / WARP_SIZE
+                   ? "lanes of a warp do not run in lockstep; a __syncwarp() or __syncthreads() is "
+                     "missing between the two, or both must be atomic"
+                   : "a __syncthreads() is missing between the two, or both must be atomic";
+    if (kind_is_strong(record_kind(a)) && kind_is_strong(record_kind(b)))
+        return "a block-scope atomic is not atomic between blocks; use device scope";
+    return "__syncthreads() does not order blocks; make both accesses atomic, put them in separate "
+           "launches, or hand over with __threadfence() and a device-scope atomic";
+}
+
+static const struct work *work_of(const struct party *party) {
+    return party->launch ? &party->launch->work : &party->work;
+}
+
+static bool is_child(const struct party *party) {
+    return work_of(party)->source == WORK_FROM_DEVICE;
+}
+
+static bool is_node(const struct party *party) {
+    return work_of(party)->source == WORK_FROM_GRAPH;
+}
+
+static const char *missing_between(const struct party *a, const struct party *b) {
+    if (a->launch && a->launch == b->launch)
+        return missing_between_threads(a->record, b->record);
+    if ((!a->launch && !a->work.function) || (!b->launch && !b->work.function))
+        return "the host has not waited for that work; a cudaStreamSynchronize, "
+               "cudaEventSynchronize or cudaDeviceSynchronize is missing";
+    if (is_child(a) || is_child(b))
+        return "a child grid follows only what its parent's thread had done or seen before the "
+               "launch; add a __syncthreads() before it, launch in one stream, or use "
+               "cudaStreamTailLaunch";
+    if (is_node(a) && is_node(b))
+        return "no path of dependencies leads from one node to the other; add one, or in a capture "
+               "make the second's stream wait for an event after the first";
+    return "nothing orders the two streams; record an event after the first and "
+           "cudaStreamWaitEvent before the second, or use one stream";
+}
+
+static const char *name_of(struct draft *draft, const struct party *party) {
+    if (party->launch)
+        return party->role;
+    return party->work.function ? draft_printf(draft, "%s by %s", party->role, party->work.function)
+                                : draft_printf(draft, "host %s", party->role);
+}
+
+static const char *relation(const struct party *first, const struct party *second) {
+    if (!first->launch && !first->work.function)
+        return "that is still pending";
+    if (!first->launch || first->launch != second->launch)
+        return is_child(first) || is_child(second) ? "in another grid"
+               : is_node(first) && is_node(second) ? "in another graph node"
+                                                   : "in another stream";
+    if (record_block(first->record) != record_block(second->record))
+        return "in another block";
+    uint32_t a = record_thread(first->record), b = record_thread(second->record);
+    return a == b                           ? "by the same thread"
+           : a / WARP_SIZE == b / WARP_SIZE ? "by another lane of its warp"
+                                            : "by another warp of its block";
+}
+
+static void add_party(struct draft *draft, const struct party *party) {
+    const char *label = draft_printf(draft, "the other %s is here", name_of(draft, party));
+    if (party->launch)
+        draft_add_thread(draft, party->role, label, party->site, &party->launch->summary,
+                         record_block(party->record) - party->launch->first_block,
+                         record_thread(party->record));
+    else
+        draft_add_host(draft, party->role, label, party->work.host_stack)->is_culprit = true;
+}
+
+// Within a launch, which access ran first is chance, so it must not decide the wording.
+static bool leads(const struct party *a, const struct party *b) {
+    if (a->writes != b->writes)
+        return a->writes;
+    return record_block(a->record) != record_block(b->record)
+               ? a->record < b->record
+               : record_thread(a->record) < record_thread(b->record);
+}
+
+void report_race(struct party earlier, struct party later, const struct object *object,
+                 uint64_t offset, struct block *block, const char *advice) {
+    if (is_idle_read(earlier.site, object->base + offset) ||
+        is_idle_read(later.site, object->base + offset))
+        return;
+    bool is_one_launch = earlier.launch && earlier.launch == later.launch,
+         swaps = is_one_launch && leads(&earlier, &later);
+    const struct party *first = swaps ? &earlier : &later, *second = swaps ? &later : &earlier;
+    struct draft draft;
+    struct occurrence occurrence = {FINDING_RACE, identity(first), identity(second), .count = 1,
+                                    block};
+    if (is_one_launch)
+        unused_note_race(occurrence, first, second, object, offset);
+    if (!draft_begin(&draft, occurrence))
+        return;
+    const char *other = name_of(&draft, second);
+    draft.message.finding.message =
+        draft_printf(&draft, "%s %s races with %s %s %s", name_of(&draft, first),
+                     draft_position(&draft, object, (int64_t)offset, 1),
+                     other[0] == 'a' ? "an" : "a", other, relation(first, second));
+    draft.message.finding.advice = advice ?: missing_between(first, second);
+    add_party(&draft, first);
+    add_party(&draft, second);
+    if (first->launch)
+        draft_add_launch(&draft,
+                         is_one_launch || !second->launch ? "launched" : "the first was launched",
+                         &first->launch->summary);
+    if (second->launch && !is_one_launch)
+        draft_add_launch(&draft, first->launch ? "the other was launched" : "launched",
+                         &second->launch->summary);
+    draft_add_history(&draft, object);
+    draft_send(&draft);
+}

@@ -1,0 +1,87 @@
+// shortcut.h: the part of a visit that nearly every word takes, for visit.c to inline.
+#pragma once
+
+#include "check/race/shadow/visit.h"
+
+static inline bool surely_precedes(const struct visit *v, record r) {
+    bool has_met =
+        !((r ^ v->own) & RECORD_WARP) & (record_time(r) < v->met[kind_writes(record_kind(r))]);
+    return (r < v->ordered) | (((r - v->block_start < v->last_barrier - v->block_start) | has_met) &
+                               (record_kind(r) != KIND_IN_FLIGHT));
+}
+
+static inline bool is_harmless(const struct visit *v, record r) {
+    return (r < v->forgotten) | !(v->rivals >> record_kind(r) & 1) | surely_precedes(v, r);
+}
+
+static const record RECORD_LANE = (record)(WARP_SIZE - 1) << THREAD_SHIFT;
+
+// What to do with a cell in the common cases, in which nothing can race and the choice of slot is
+// plain. Neighbouring words mostly have the same past but for the lanes, so it serves for them too.
+struct shortcut {
+    enum { TAKE_FIRST, TAKE_SECOND, TAKE_THIRD, TAKE_ALL, LEAVE_ALONE, NO_SHORTCUT } action;
+    record seen[CELL_SLOTS];
+    record own_lane[CELL_SLOTS]; // RECORD_LANE where a record is harmless only as the thread's own
+};
+
+static inline bool shortcut_fits(const struct shortcut *s, record own, const struct cell *cell) {
+    record a = cell->records[0], b = cell->records[1], c = cell->records[2];
+    return !((((a ^ s->seen[0]) | (b ^ s->seen[1]) | (c ^ s->seen[2])) & ~RECORD_LANE) |
+             ((a ^ own) & s->own_lane[0]) | ((b ^ own) & s->own_lane[1]) |
+             ((c ^ own) & s->own_lane[2]));
+}
+
+static inline bool is_own(record r, record own) {
+    const record SAME_THREAD = ~(record)0 << BLOCK_SHIFT | (record)(MAX_BLOCK_THREADS - 1)
+                                                               << THREAD_SHIFT;
+    return !((r ^ own) & SAME_THREAD) && record_kind(r) != KIND_IN_FLIGHT;
+}
+
+static inline struct shortcut find_shortcut(const struct visit *v, record own,
+                                            const struct cell *cell) {
+    record a = cell->records[0], b = cell->records[1], c = cell->records[2];
+    struct shortcut s = {TAKE_FIRST, {a, b, c}}, none = {NO_SHORTCUT, {a, b, c}};
+    if (MAX(a, MAX(b, c)) < v->forgotten)
+        return s;
+    for (size_t slot = 0; slot < CELL_SLOTS; slot++) {
+        if (is_harmless(v, s.seen[slot]))
+            continue;
+        if (record_kind(own) != KIND_WRITE || !is_own(s.seen[slot], own))
+            return none;
+        s.own_lane[slot] = RECORD_LANE;
+    }
+    if (a == SPLIT_CELL || (v->absorbs >> record_kind(a) | v->absorbs >> record_kind(b) |
+                            v->absorbs >> record_kind(c)) &
+                               1)
+        return none;
+    if (record_kind(own) == KIND_WRITE) {
+        s.action = TAKE_ALL;
+    } else if (MIN(a, MIN(b, c)) < v->forgotten) {
+        s.action = a < v->forgotten ? TAKE_FIRST : b < v->forgotten ? TAKE_SECOND : TAKE_THIRD;
+    } else {
+        // Two live accesses of this kind, as far apart as any, already say all that it would.
+        // Once its warp deals in clocks, only those could tell whether the two are live.
+        bool are_alike = record_kind(b) == record_kind(own) && record_kind(c) == record_kind(own);
+        bool are_live = v->others_unknown && !v->has_published && MIN(b, c) >= v->launch_start &&
+                        !surely_precedes(v, b) && !surely_precedes(v, c);
+        bool has_room = surely_precedes(v, a) && (v->stands_for >> record_kind(a) & 1);
+        s.action = are_alike && are_live && !has_room && distance(b, c) >= MAX(distance(b, own), 1)
+                       ? LEAVE_ALONE
+                       : NO_SHORTCUT;
+    }
+    return s;
+}
+
+static inline bool visit_quickly(const struct visit *v, struct shortcut *s, record own,
+                                 struct cell *cell) {
+    if (!shortcut_fits(s, own, cell))
+        *s = find_shortcut(v, own, cell);
+    if (s->action >= LEAVE_ALONE)
+        return s->action == LEAVE_ALONE;
+    unsigned slot = s->action == TAKE_ALL ? 0 : s->action;
+    if (s->action == TAKE_ALL)
+        cell->records[1] = cell->records[2] = 0;
+    cell->records[slot] = own;
+    cell->sites[slot] = v->site;
+    return true;
+}

@@ -1,0 +1,274 @@
+#include "check/race/streams/timeline.h"
+
+#include "base/spinlock.h"
+#include "check/checks.h"
+#include "check/host_watch/watch.h"
+
+// Every clock has a place for each timeline, so past these numbers, streams and branches share.
+enum { MAX_STREAMS = 2048, MAX_BRANCHES = 1000 };
+
+struct timeline {
+    uint32_t index;
+    int device;              // -1 for a branch
+    struct timeline *legacy; // that it waits for and is waited for by, if any
+    unsigned users;          // 0 once it is destroyed
+    struct work latest;
+    struct moment reached; // by the time its latest work is complete
+};
+
+static VEC(struct timeline *) timelines;
+static struct moment host;
+static struct timeline *current;
+static uint64_t last_serial;
+
+static uint64_t serial_at(const struct moment *moment, size_t stream) {
+    return stream < moment->serials.count ? moment->serials.items[stream] : 0;
+}
+
+static void advance(struct moment *moment, size_t stream, uint64_t serial) {
+    while (moment->serials.count <= stream)
+        vec_push(&moment->serials, 0);
+    moment->serials.items[stream] = MAX(moment->serials.items[stream], serial);
+}
+
+void moment_join(struct moment *moment, const struct moment *other) {
+    size_t count = other->serials.count;
+    if (count)
+        advance(moment, count - 1, 0);
+    for (size_t stream = 0; stream < count; stream++)
+        moment->serials.items[stream] =
+            MAX(moment->serials.items[stream], other->serials.items[stream]);
+}
+
+bool moment_equals(const struct moment *moment, const struct moment *other) {
+    size_t count = moment->serials.count;
+    return count == other->serials.count &&
+           (!count ||
+            !memcmp(moment->serials.items, other->serials.items, count * sizeof(uint64_t)));
+}
+
+bool moment_includes(const struct moment *moment, const struct work *work) {
+    return work->serial <= serial_at(moment, work->stream);
+}
+
+static uint64_t latest_serial(const struct timeline *timeline) {
+    return serial_at(&timeline->reached, timeline->index);
+}
+
+static bool is_within(const struct timeline *timeline, const struct moment *moment) {
+    return latest_serial(timeline) <= serial_at(moment, timeline->index);
+}
+
+static struct timeline *add_timeline(void) {
+    struct timeline *timeline = NEW(struct timeline);
+    timeline->index = (uint32_t)timelines.count;
+    vec_push(&timelines, timeline);
+    return timeline;
+}
+
+// Clocks stay short if a finished stream's place is used again.
+static struct timeline *find_place(int device, const struct moment *start) {
+    struct timeline *timeline = NULL;
+    for (size_t i = 0; !timeline && i < timelines.count; i++) {
+        struct timeline *old = timelines.items[i];
+        if (!old->users && (start == &host || old->device < 0) && is_within(old, start))
+            timeline = old;
+    }
+    timeline = timeline ? timeline : add_timeline();
+    timeline->device = device;
+    timeline->legacy = NULL;
+    timeline->users = 1;
+    timeline->reached.serials.count = 0;
+    moment_join(&timeline->reached, start);
+    return timeline;
+}
+
+struct timeline *timeline_create_legacy(int device) {
+    struct timeline *timeline = find_place(device, &host);
+    return timeline->legacy = timeline;
+}
+
+// The least used of the streams like this one, if there are too many to add another.
+static struct timeline *stream_to_share(const struct timeline *legacy, bool is_blocking) {
+    struct timeline *best = NULL;
+    size_t streams = 0;
+    EACH(each, &timelines) {
+        struct timeline *other = *each;
+        if (!other->users && is_within(other, &host))
+            return NULL;
+        if (other == legacy || other->device != legacy->device ||
+            (other->legacy != NULL) != is_blocking)
+            continue;
+        streams++;
+        if (!best || (COMPARE(other->users, best->users)
+                          ?: COMPARE(latest_serial(other), latest_serial(best))) < 0)
+            best = other;
+    }
+    return streams >= MAX_STREAMS ? best : NULL;
+}
+
+struct timeline *timeline_create(struct timeline *legacy, bool is_blocking) {
+    struct timeline *shared =
+        timelines.count > MAX_STREAMS ? stream_to_share(legacy, is_blocking) : NULL;
+    if (shared && (checks.enabled & CHECK_BIT(RACE)))
+        notice(MESSAGE_NOTE,
+               "more than %s streams were live or had pending work at once, and not every pair of "
+               "them was checked for races",
+               GROUPED(MAX_STREAMS));
+    if (shared) {
+        shared->users++;
+        return shared;
+    }
+    struct timeline *timeline = find_place(legacy->device, &host);
+    timeline->legacy = is_blocking ? legacy : NULL;
+    return timeline;
+}
+
+// The branch that has been idle longest, if there are too many to add another.
+static struct timeline *branch_to_share(const struct moment *moment) {
+    struct timeline *idle = NULL;
+    size_t branches = 0;
+    EACH(each, &timelines) {
+        if ((*each)->device >= 0 || (*each)->users)
+            continue;
+        if (is_within(*each, moment))
+            return NULL;
+        branches++;
+        if (!idle || latest_serial(*each) < latest_serial(idle))
+            idle = *each;
+    }
+    return branches >= MAX_BRANCHES ? idle : NULL;
+}
+
+struct timeline *timeline_branch(const struct moment *moment) {
+    struct timeline *shared = timelines.count >= MAX_BRANCHES ? branch_to_share(moment) : NULL;
+    if (!shared)
+        return find_place(-1, moment);
+    if (checks.enabled & CHECK_BIT(RACE))
+        notice(MESSAGE_NOTE,
+               "more than %s graph nodes or child grids were unordered at once, and not every pair "
+               "of them was checked for races",
+               GROUPED(MAX_BRANCHES));
+    shared->users = 1;
+    moment_join(&shared->reached, moment);
+    return shared;
+}
+
+void timeline_destroy(struct timeline *timeline) {
+    timeline->users--;
+}
+
+static void apply_implicit_waits(struct timeline *timeline) {
+    if (timeline->device >= 0)
+        moment_join(&timeline->reached, &host);
+    if (timeline->legacy != timeline) {
+        if (timeline->legacy)
+            moment_join(&timeline->reached, &timeline->legacy->reached);
+        return;
+    }
+    EACH(other, &timelines)
+        if ((*other)->legacy == timeline && *other != timeline)
+            moment_join(&timeline->reached, &(*other)->reached);
+}
+
+// With a place for every stream, the clock does not move while workers read it.
+static void make_current(struct timeline *timeline) {
+    advance(&timeline->reached, timelines.count - 1, 0);
+    current = timeline;
+}
+
+struct work timeline_submit(struct timeline *timeline, const char *function,
+                            const struct host_stack *host_stack) {
+    apply_implicit_waits(timeline);
+    advance(&timeline->reached, timeline->index, ++last_serial);
+    make_current(timeline);
+    return timeline->latest = (struct work){last_serial, timeline->index, function, host_stack};
+}
+
+// Whatever woke the work may have been the host, after it had waited for anything.
+void timeline_resume(struct timeline *timeline) {
+    moment_join(&timeline->reached, &host);
+    make_current(timeline);
+}
+
+void timeline_record_start(const struct timeline *timeline, struct moment *moment) {
+    moment->serials.count = 0;
+    moment_join(moment, &timeline->reached);
+    moment->serials.items[timeline->index]--;
+}
+
+void timeline_record(struct timeline *timeline, struct moment *moment) {
+    apply_implicit_waits(timeline);
+    moment->serials.count = 0;
+    moment_join(moment, &timeline->reached);
+}
+
+void timeline_wait(struct timeline *timeline, const struct moment *moment) {
+    moment_join(&timeline->reached, moment);
+}
+
+void timeline_host_waits_for(const struct moment *moment) {
+    watch_before_wait(moment);
+    moment_join(&host, moment);
+}
+
+void timeline_host_waits_for_stream(struct timeline *timeline) {
+    if (timeline == timeline->legacy)
+        apply_implicit_waits(timeline);
+    timeline_host_waits_for(&timeline->reached);
+}
+
+void timeline_host_waits_for_device(int device) {
+    EACH(timeline, &timelines)
+        if ((*timeline)->device == device && !is_within(*timeline, &host))
+            timeline_host_waits_for(&(*timeline)->reached);
+}
+
+void timeline_host_waits_for_all(void) {
+    EACH(timeline, &timelines)
+        if (!is_within(*timeline, &host))
+            timeline_host_waits_for(&(*timeline)->reached);
+}
+
+void timeline_host_learns_of(const struct work *work) {
+    timeline_host_waits_for(&timelines.items[work->stream]->reached);
+}
+
+void timeline_current_learns_of(const struct work *work, bool includes_itself) {
+    static struct spinlock lock;
+    const struct moment *other = &timelines.items[work->stream]->reached;
+    spinlock_take(&lock);
+    for (size_t stream = 0; stream < other->serials.count; stream++)
+        if (stream != current->index)
+            advance(&current->reached, stream,
+                    stream == work->stream ? work->serial - !includes_itself
+                                           : other->serials.items[stream]);
+    spinlock_release(&lock);
+}
+
+bool work_is_pending(const struct work *work) {
+    return !moment_includes(&host, work);
+}
+
+bool work_precedes_current(const struct work *work) {
+    return moment_includes(&current->reached, work);
+}
+
+bool timeline_has_concurrent_work(void) {
+    EACH(timeline, &timelines)
+        if (!is_within(*timeline, &current->reached))
+            return true;
+    return false;
+}
+
+uint32_t timeline_current_stream(void) {
+    return current->index;
+}
+
+bool timeline_has_other_streams(void) {
+    return timelines.count > 1;
+}
+
+const struct work *timeline_current_work(void) {
+    return &current->latest;
+}

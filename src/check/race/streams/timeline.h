@@ -1,0 +1,67 @@
+// timeline.h: what the program has ordered, among its streams and between them and the host.
+//
+// The clocks move when work runs, which is nearly always as it is submitted. So "pending" is a fact
+// about them and not about execution: work is pending until the host has waited for it. All host
+// threads share one clock, because their own synchronisation is not visible. Callers hold the API
+// lock.
+#pragma once
+
+#include "base/vec.h"
+#include "check/finding_builder.h"
+
+// For each stream, the serial number of the latest work known to be complete.
+struct moment {
+    VEC(uint64_t) serials;
+};
+
+struct timeline;
+
+enum work_source { WORK_FROM_HOST, WORK_FROM_GRAPH, WORK_FROM_DEVICE };
+
+// A launch, copy, fill, or stream-ordered allocation or free.
+struct work {
+    uint64_t serial;
+    uint32_t stream;
+    const char *function; // the API call
+    const struct host_stack *host_stack;
+    enum work_source source;
+};
+
+void moment_join(struct moment *moment, const struct moment *other);
+bool moment_includes(const struct moment *moment, const struct work *work);
+bool moment_equals(const struct moment *moment, const struct moment *other);
+
+// A device's legacy default stream and its blocking streams wait for each other.
+struct timeline *timeline_create_legacy(int device);
+struct timeline *timeline_create(struct timeline *legacy, bool is_blocking);
+// For a graph's node or a child grid, which follows the moment and nothing else.
+struct timeline *timeline_branch(const struct moment *moment);
+void timeline_destroy(struct timeline *timeline);
+
+// Submits work, which becomes the current work.
+struct work timeline_submit(struct timeline *timeline, const char *function,
+                            const struct host_stack *host_stack);
+// Makes the timeline's latest work the current work again, after it was parked.
+void timeline_resume(struct timeline *timeline);
+// All that precedes the timeline's latest work, without that work itself.
+void timeline_record_start(const struct timeline *timeline, struct moment *moment);
+void timeline_record(struct timeline *timeline, struct moment *moment);
+void timeline_wait(struct timeline *timeline, const struct moment *moment);
+
+void timeline_host_waits_for(const struct moment *moment);
+void timeline_host_waits_for_stream(struct timeline *timeline);
+void timeline_host_waits_for_device(int device);
+void timeline_host_waits_for_all(void);
+// The host has seen a signal from the work, which counts as waiting for its stream.
+void timeline_host_learns_of(const struct work *work);
+// The current work has seen one, so it follows all that came before that work, or the work too.
+// A launch's workers may call this while others ask about the current work.
+void timeline_current_learns_of(const struct work *work, bool includes_itself);
+
+bool work_is_pending(const struct work *work);
+bool work_precedes_current(const struct work *work);
+// Whether any earlier work at all is unordered with the current work.
+bool timeline_has_concurrent_work(void);
+uint32_t timeline_current_stream(void);
+bool timeline_has_other_streams(void);
+const struct work *timeline_current_work(void);

@@ -1,0 +1,108 @@
+#include "check/race/unused/unused.h"
+
+#include "base/monotonic.h"
+#include "check/race/unused/replay.h"
+#include "check/race/unused/undo.h"
+
+enum { MAX_WORDS = 1 << 16, PATIENCE_FACTOR = 50, SEVERAL_WRITERS = -1 };
+
+// Has no padding, since it is a key. All blocks' copies of a shared word are one.
+struct racy_word {
+    const struct site *read;
+    uint64_t base, word;
+};
+
+static struct {
+    struct spinlock lock;
+    atomic_bool is_hopeless; // its races stand, whatever a replay would show
+    _Atomic uint64_t blocks_finished;
+    double start;
+    VEC(struct occurrence) races;
+    struct map words; // to the writer's number
+    struct map sites; // that the replay has yet to reach
+    size_t sites_left;
+} current;
+
+static struct map confirmed; // the sites of races that have stood
+
+void unused_begin_launch(const struct launch *launch) {
+    current.is_hopeless = checks.is_strict || launch->parking || launch->lockstep_blocks;
+    current.blocks_finished = 0;
+    current.start = monotonic_seconds();
+    undo_begin(!current.is_hopeless);
+}
+
+static intptr_t thread_number(const struct object *object, uint64_t block, unsigned thread) {
+    return 1 + (intptr_t)((object_is_global(object) ? block * MAX_BLOCK_THREADS : 0) + thread);
+}
+
+static void count_race(struct occurrence occurrence) {
+    EACH(known, &current.races) {
+        if (known->first == occurrence.first && known->second == occurrence.second) {
+            known->count++;
+            return;
+        }
+    }
+    vec_push(&current.races, occurrence);
+}
+
+void unused_note_race(struct occurrence occurrence, const struct party *write,
+                      const struct party *other, const struct object *object, uint64_t offset) {
+    if (current.is_hopeless || other->writes || !other->site ||
+        other->site->op->insn->opcode != OP_LD)
+        return;
+    intptr_t writer =
+        thread_number(object, record_block(write->record) - write->launch->first_block,
+                      record_thread(write->record));
+    struct racy_word key = {other->site, object->base, offset / 4};
+    spinlock_take(&current.lock);
+    void **place = map_place(&current.words, &key, sizeof key);
+    *place = (void *)(*place && *place != (void *)writer ? SEVERAL_WRITERS : writer);
+    *map_place(&current.sites, &other->site, sizeof(void *)) = &current;
+    count_race(occurrence);
+    if (current.words.count > MAX_WORDS || map_get(&confirmed, &other->site, sizeof(void *)))
+        current.is_hopeless = true;
+    spinlock_release(&current.lock);
+}
+
+void unused_note_block_end(const struct block *block) {
+    if (!block->live_warps)
+        atomic_fetch_add_explicit(&current.blocks_finished, 1, memory_order_relaxed);
+}
+
+// The cells do not keep every reader of a word, so all but its writer are followed.
+static bool is_racy(const struct access *read, unsigned lane, uint64_t offset) {
+    const struct warp *warp = read->warp;
+    const struct site *site = warp_site(warp, warp->frame, read->op);
+    struct racy_word key = {site, read->object->base, (offset - read->object->offset) / 4};
+    intptr_t writer = (intptr_t)map_get(&current.words, &key, sizeof key);
+    if (!writer ||
+        writer == thread_number(read->object, warp->block->number, warp->index * WARP_SIZE + lane))
+        return false;
+    void **is_unreached = map_place(&current.sites, &site, sizeof(void *));
+    current.sites_left -= *is_unreached != NULL;
+    *is_unreached = NULL;
+    return true;
+}
+
+void unused_end_launch(const struct launch *launch) {
+    if (!current.races.count)
+        return;
+    double seconds = 1 + PATIENCE_FACTOR * (monotonic_seconds() - current.start);
+    current.sites_left = current.sites.count;
+    // The GPU engine's sample of a launch ends early, as unsupported.
+    bool is_unused = !current.is_hopeless && undo_is_complete() && current.blocks_finished &&
+                     (launch->result == LAUNCH_OK || launch->result == LAUNCH_UNSUPPORTED) &&
+                     replay_finds_no_use(launch, current.blocks_finished, seconds, is_racy) &&
+                     !current.sites_left;
+    EACH(race, &current.races) {
+        if (is_unused)
+            draft_withdraw(*race);
+        else
+            *map_place(&confirmed, &race->second, sizeof(void *)) = &confirmed;
+    }
+    current.races.count = 0;
+    map_deinit(&current.words);
+    map_deinit(&current.sites);
+    current.words = current.sites = (struct map){0};
+}

@@ -1,0 +1,128 @@
+#include "check/uninit/cause.h"
+
+#include "check/uninit/padding.h"
+
+enum { CACHED_CAUSES = 64 };
+
+// Has no padding, since it is its own key.
+struct cause {
+    const struct site *site;
+    const struct site *first_read; // if the bytes were copied here from other unwritten memory
+    // The object that was read may be long gone by the time the value is used.
+    uint64_t is_shuffle, kind, size;
+    const char *name;
+    struct provenance allocated;
+    uint64_t birthplace;
+};
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static struct map ids;
+static VEC(struct cause) causes;
+
+static struct cause cause_at(cause_id id) {
+    pthread_mutex_lock(&lock);
+    struct cause cause = causes.items[(id & ~CAUSE_FLAGS) - 1];
+    pthread_mutex_unlock(&lock);
+    return cause;
+}
+
+static cause_id intern(const struct cause *cause) {
+    pthread_mutex_lock(&lock);
+    void **id = map_place(&ids, cause, sizeof *cause);
+    if (!*id) {
+        vec_push(&causes, *cause);
+        *id = (void *)causes.count;
+    }
+    cause_id found = (cause_id)(uintptr_t)*id;
+    pthread_mutex_unlock(&lock);
+    return found;
+}
+
+cause_id cause_of_read(const struct access *access, cause_id earlier) {
+    static _Thread_local struct {
+        struct cause cause;
+        cause_id earlier, id;
+    } cache[CACHED_CAUSES];
+    const struct object *object = access->object;
+    cause_id first = earlier & ~CAUSE_FLAGS;
+    // A thread's own memory holds values on their way, as a register does. And once a value has
+    // been computed, the read that it was computed from is the one to show.
+    if (first && (object_is_in_frame(object) || (earlier & CAUSE_FLAGS)))
+        return earlier;
+    const struct site *site = warp_site(access->warp, access->warp->frame, access->op);
+    struct cause cause = {site, .kind = object->kind, object->size, object->name,
+                          object->allocated};
+    __typeof__(*cache) *cached = &cache[site->id % CACHED_CAUSES];
+    if (cached->earlier != first || memcmp(&cached->cause, &cause, sizeof cause) != 0) {
+        *cached = (__typeof__(*cache)){cause, first, 0};
+        struct cause before = first ? cause_at(first) : (struct cause){0};
+        cause.first_read = before.first_read ?: before.site;
+        cause.birthplace = first ? before.birthplace : birthplace_of(access);
+        cached->id = intern(&cause);
+    }
+    return cached->id;
+}
+
+cause_id cause_of_shuffle(const struct site *site) {
+    static _Thread_local struct {
+        const struct site *site;
+        cause_id id;
+    } last;
+    if (last.site != site)
+        last = (__typeof__(last)){
+            site, intern(&(struct cause){site, .is_shuffle = true, .birthplace = BORN_IN_BLOCK})};
+    return last.id | CAUSE_COMPUTED;
+}
+
+void (*stain_on_use)(struct warp *warp);
+
+bool is_excused_use(const struct warp *warp, const struct op *op, cause_id cause,
+                    enum stain_use use) {
+    return !stain_on_use &&
+           is_use_of_padding((enum birthplace)cause_at(cause).birthplace, warp, op, use);
+}
+
+void report_use(struct warp *warp, const struct op *op, unsigned lane, cause_id id,
+                enum stain_use use) {
+    static const char *const OUTCOMES[] = {
+        [USED_IN_BRANCH] = "decides a branch",
+        [USED_AS_ADDRESS] = "decides an address",
+        [USED_IN_OUTPUT] = "is printed",
+        [USED_IN_STORE] = "goes into a result in global memory",
+        [USED_IN_CALL] = "is passed to the device's runtime",
+    };
+    struct cause cause = cause_at(id);
+    struct draft draft;
+    if (stain_on_use)
+        stain_on_use(warp);
+    if (stain_on_use || is_excused_use(warp, op, id, use))
+        return;
+    if (!draft_begin(&draft,
+                     (struct occurrence){cause.is_shuffle ? FINDING_WARP_MASK : FINDING_UNINIT,
+                                         cause.site, .count = 1, warp->block}))
+        return;
+    struct object object = {.size = cause.size,
+                            .kind = (enum object_kind)cause.kind,
+                            .name = cause.name,
+                            .allocated = cause.allocated};
+    const char *source = cause.is_shuffle
+                             ? "shuffled from a lane that is outside the mask or has exited"
+                             : draft_printf(&draft, "read from unwritten bytes of %s",
+                                            draft_object(&draft, &object));
+    draft.message.finding.message = draft_printf(&draft, "a value %s %s", source, OUTCOMES[use]);
+    draft.message.finding.facts =
+        (struct finding_facts){.size = cause.site->op->size,
+                               .space = cause.kind >= OBJECT_LOCAL    ? "local"
+                                        : cause.kind >= OBJECT_SHARED ? "shared"
+                                                                      : "global"};
+    draft_add_device(&draft, cause.is_shuffle ? "call" : "read", "read", cause.site)->is_culprit =
+        true;
+    draft_add_lane(&draft, "use", "used", warp_site(warp, warp->frame, op), warp, lane);
+    vec_last(&draft.message.finding.sites)->is_culprit = false;
+    if (cause.first_read)
+        draft_add_device(&draft, "read", "those bytes were copied from unwritten memory",
+                         cause.first_read);
+    draft_add_current_launch(&draft, warp->launch);
+    draft_add_history(&draft, &object);
+    draft_send(&draft);
+}

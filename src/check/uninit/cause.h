@@ -1,0 +1,44 @@
+// cause.h: the meaningless bits of a value, and where they came from.
+#pragma once
+
+#include "check/finding_builder.h"
+
+// An index into the table of causes. 0 means memory that nothing has read yet.
+typedef uint32_t cause_id;
+// Set once the value is more than a copy of the meaningless bits.
+#define CAUSE_COMPUTED (UINT32_C(1) << 31)
+// Set by a shift to the left, which is a multiplication unless its result is masked or merged.
+#define CAUSE_SCALED (UINT32_C(1) << 30)
+#define CAUSE_FLAGS (CAUSE_COMPUTED | CAUSE_SCALED)
+
+struct stain {
+    uint64_t bits;
+    cause_id cause;
+};
+
+// A read of unwritten memory. `earlier` is the cause that was stored there by a copy, or 0.
+cause_id cause_of_read(const struct access *access, cause_id earlier);
+// A shuffle from a lane that did not take part.
+cause_id cause_of_shuffle(const struct site *site);
+
+enum stain_use { USED_IN_BRANCH, USED_AS_ADDRESS, USED_IN_OUTPUT, USED_IN_STORE, USED_IN_CALL };
+bool is_excused_use(const struct warp *warp, const struct op *op, cause_id cause,
+                    enum stain_use use);
+void report_use(struct warp *warp, const struct op *op, unsigned lane, cause_id cause,
+                enum stain_use use);
+
+// If set, this is told of uses, and nothing is reported.
+extern void (*stain_on_use)(struct warp *warp);
+
+// An atomic on a byte compares and swaps the word around it, whose other bytes may be unwritten.
+// They are then the same in the guess as in memory. `used` has the bits that are compared.
+static inline bool have_same_gaps(struct stain a, struct stain b, uint64_t used) {
+    return !((a.bits ^ b.bits) & used) && (~a.bits & used) && !((a.cause | b.cause) & CAUSE_FLAGS);
+}
+
+static inline struct stain stain_merged(struct stain a, struct stain b) {
+    if (!a.bits || !b.bits)
+        return a.bits ? a : b;
+    cause_id flags = (a.cause | b.cause) & CAUSE_FLAGS;
+    return (struct stain){a.bits | b.bits, (a.cause & ~CAUSE_FLAGS ? a.cause : b.cause) | flags};
+}

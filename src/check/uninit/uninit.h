@@ -1,0 +1,72 @@
+// uninit.h: follows meaningless values, from unwritten memory or from absent lanes, to their uses.
+//
+// A warp runs at full speed until it first holds such a value. From then on it is traced: each
+// operation's effect on the stains of its registers is worked out before it runs.
+#pragma once
+
+#include "check/uninit/definedness.h"
+
+extern const struct observer taint_observer;
+
+// The rest is for this folder, and for the replay of racy reads.
+
+enum { FOLLOWED_VARIABLES = 16 };
+
+struct block_taint {
+    struct definedness *shared;
+    struct progress {
+        const struct object *variable;
+        uint64_t first_gap; // its words below this are written
+    } progress[FOLLOWED_VARIABLES];
+};
+
+static inline struct definedness *record_of(const struct access *access) {
+    return object_is_shared(access->object) ? access->warp->block->taint->shared
+                                            : access->object->definedness;
+}
+
+// Mirrors a frame, row for row. A word's stain is valid only if its lane's bit is set.
+struct frame_taint {
+    uint32_t *lanes;
+    uint32_t *untouched; // lanes whose word of local memory is wholly unwritten, and has no entry
+    uint64_t *bits;      // by row, then lane
+    cause_id *causes;
+    uint32_t steered; // lanes that are between a branch on a stain and its join
+    struct steering {
+        const struct region *region;
+        cause_id cause;
+    } steerings[WARP_SIZE];
+    uint32_t looked_up; // lanes whose current load has a stained index into a table
+    cause_id index_cause;
+    bool is_dirty; // some row beyond local memory may be stained
+};
+
+static inline uint32_t stained_lanes(const struct frame *frame, uint32_t offset) {
+    return frame->taint->lanes[offset / ROW_BYTES];
+}
+
+static inline void clean_lanes(const struct frame *frame, uint32_t offset, uint32_t lanes) {
+    frame->taint->lanes[offset / ROW_BYTES] &= ~lanes;
+}
+
+// `offset` is that of a register, or of a word of local memory.
+struct stain row_stain(const struct frame *frame, uint32_t offset, unsigned lane);
+void set_row_stain(struct warp *warp, const struct frame *frame, uint32_t offset, unsigned lane,
+                   struct stain stain);
+
+uint32_t lanes_storing_stains(const struct access *access);
+
+// lane.c. `at` counts bytes into the lane's access, and `size` is at most 8.
+struct stain read_stain(const struct access *access, unsigned lane, unsigned at, unsigned size);
+void store_stain(const struct access *access, unsigned lane, unsigned at, struct stain stain);
+struct stain atomic_outcome(const struct access *access, unsigned lane, struct stain old);
+// frames.c
+void taint_on_frame_begin(struct warp *warp, struct frame *frame);
+void taint_on_row_copy(const struct row_copy *copy);
+// matrix.c. Returns whether the operation was one that moves stains between lanes.
+bool taint_step_matrix(struct warp *warp, const struct op *op);
+// flow.c
+void report_row(struct warp *warp, const struct op *op, uint32_t offset, uint32_t lanes,
+                enum stain_use use);
+void taint_on_step(struct warp *warp, const struct op *op);
+void taint_on_exchange(const struct exchange *exchange);

@@ -1,0 +1,262 @@
+#include "cpu/memory/access.h"
+
+#include "cpu/memory/widened.h"
+
+// Offsets are 32 bits wide, so a huge object is seen through a window that starts on such a step.
+static const uint64_t WINDOW_STEP = UINT64_C(1) << 31;
+
+struct place place_in_frames(const struct warp *warp, uint64_t address) {
+    if (IN_WINDOW(address, PARAMETER)) {
+        const struct kernel *kernel = warp->launch->kernel;
+        if (SLOT_OF(address, PARAMETER) >= kernel->function->parameters.count)
+            return (struct place){0};
+        struct object *object = &kernel->parameters[SLOT_OF(address, PARAMETER)];
+        return (struct place){object, object->base,
+                              (uint8_t *)warp->launch->arguments + object->offset, NULL};
+    }
+    uint64_t slot = SLOT_OF(address, LOCAL);
+    for (struct frame *frame = warp->frame; frame; frame = frame->caller) {
+        if (slot - frame->first_slot < frame->program->locals.count) {
+            struct object *object = &frame->program->locals.items[slot - frame->first_slot];
+            return (struct place){object, SLOT_ADDRESS(slot, LOCAL) + object->base, NULL, frame};
+        }
+    }
+    return (struct place){0};
+}
+
+static void describe_dead_local(const struct warp *warp, struct fault *fault) {
+    uint64_t slot = SLOT_OF(fault->address, LOCAL);
+    fault->kind = FAULT_RETURNED;
+    for (unsigned i = 0; i < MIN(warp->returned_count, RETURNED_FRAMES_KEPT); i++) {
+        const struct returned_frame *frame = &warp->returned[i];
+        if (slot - frame->first_slot < frame->program->locals.count) {
+            fault->function = frame->program->function;
+            fault->object = &frame->program->locals.items[slot - frame->first_slot];
+            fault->object_base = SLOT_ADDRESS(slot, LOCAL) + fault->object->base;
+        }
+    }
+}
+
+static bool holds(struct place place, uint64_t address, uint64_t size) {
+    return place.object && size <= place.object->size &&
+           address - place.base <= place.object->size - size;
+}
+
+// Returns whether the access is sound. If not, completes the fault, which has its address and size.
+static bool judge(const struct warp *warp, struct place place, uint64_t origin,
+                  enum ptx_space space, uint64_t alignment, struct fault *fault) {
+    struct place source = origin && origin != place.base ? place_of(warp, origin) : place;
+    if (source.base != place.base && holds(source, origin, 0)) {
+        fault->landed_in = holds(place, fault->address, 1) ? place.object : NULL;
+        place = source;
+    }
+    fault->object = place.object;
+    fault->object_base = place.base;
+    if (!place.object && IN_WINDOW(fault->address, LOCAL))
+        describe_dead_local(warp, fault);
+    else if (!place.object)
+        fault->kind = FAULT_WILD;
+    else if (place.object->is_freed)
+        fault->kind = FAULT_FREED;
+    else if (holds(place, fault->address, 1) && (fault->address & (alignment - 1)))
+        fault->kind = FAULT_MISALIGNED;
+    else if (!holds(place, fault->address, fault->size))
+        fault->kind = FAULT_OUTSIDE;
+    else if (!space_holds(space, place.object))
+        fault->kind = FAULT_WRONG_SPACE;
+    else if ((fault->effects & EFFECT_WRITE) && is_read_only(place.object))
+        fault->kind = FAULT_READ_ONLY;
+    else
+        return true;
+    return false;
+}
+
+// Adds a lane to the access. Returns false if it belongs in another.
+static inline bool join(struct access *access, struct place place, uint64_t address,
+                        unsigned lane) {
+    assert(place.object);
+    uint64_t offset = address - place.base, window = offset / WINDOW_STEP * WINDOW_STEP;
+    uint64_t start = place.object->offset + window;
+    if (access->lanes &&
+        (access->object != place.object || access->frame != place.frame || access->start != start))
+        return false;
+    access->object = place.object;
+    access->frame = place.frame;
+    access->data = place.frame ? NULL : place.data + window;
+    access->start = start;
+    access->lanes |= lane_bit(lane);
+    access->offsets[lane] = (uint32_t)(offset - window);
+    return true;
+}
+
+static void report(const struct access *access, struct fault *fault) {
+    const struct op *op = access->op;
+    if (!fault->lanes || (access->effects & EFFECT_CONFIRMED))
+        return;
+    warp_fault(access->warp, op, *fault);
+    for (unsigned i = 0; i < op->result_count; i++)
+        EACH_BIT(lane, fault->lanes)
+            op_set_result(op, access->warp->rows, i, lane, 0);
+}
+
+// Lanes that fault in the same way, one after another, are reported together.
+static void add_fault(const struct access *access, struct fault *pending,
+                      const struct fault *fault) {
+    if (pending->lanes && pending->kind == fault->kind) {
+        pending->lanes |= fault->lanes;
+    } else {
+        report(access, pending);
+        *pending = *fault;
+    }
+}
+
+static inline uint64_t origin_of_lane(const struct op *op, const struct warp *warp, unsigned lane) {
+    return op->flags & OP_HAS_ORIGIN ? op_source(op, warp->rows, SOURCE_ORIGIN, lane) : 0;
+}
+
+// A shortcut past `judge`, for an access inside the live buffer that its pointer came from.
+static inline bool is_plainly_sound(const struct access *access, struct place place,
+                                    uint64_t address, uint64_t origin) {
+    const struct object *object = place.object;
+    return object && object->kind == OBJECT_DEVICE && space_holds(access->op->space, object) &&
+           address - place.base < object->accessible &&
+           access->size <= object->accessible - (address - place.base) &&
+           !(address & (access->op->size - 1U)) && (!origin || origin - place.base < object->size);
+}
+
+// Lanes in different objects miss the cache one after another, unless all are asked for first.
+// Returns whether all are plainly sound, with where they are.
+static bool look_ahead(const struct access *request, uint32_t lanes, const uint8_t **bytes) {
+    const struct op *op = request->op;
+    EACH_BIT(lane, lanes) {
+        uint64_t address = generic_address(op, request->warp, lane);
+        struct place place = place_of(request->warp, address);
+        if (!is_plainly_sound(request, place, address, origin_of_lane(op, request->warp, lane)))
+            return false;
+        bytes[lane] = place.data + (address - place.base);
+        __builtin_prefetch(bytes[lane]);
+    }
+    return true;
+}
+
+void access_each_lane(struct warp *warp, const struct op *op, uint32_t lanes, uint8_t size,
+                      uint8_t effects, access_transfer *transfer) {
+    struct access request = {warp, op, .size = size, .effects = effects};
+    const uint8_t *bytes[WARP_SIZE];
+    if (look_ahead(&request, lanes, bytes) && transfer == transfer_load &&
+        access_loads_one_word(&request) && !warp->launch->watches_memory) {
+        EACH_BIT(lane, lanes)
+            memcpy(warp->rows + op->results[0] + 4 * (size_t)lane, bytes[lane], 4);
+        return;
+    }
+    struct fault pending = {0};
+    EACH_BIT(lane, lanes) {
+        uint64_t address = generic_address(op, warp, lane);
+        uint64_t origin = origin_of_lane(op, warp, lane);
+        struct place place = place_of(warp, address);
+        if (!is_plainly_sound(&request, place, address, origin)) {
+            struct fault fault = {
+                .lanes = lane_bit(lane), .address = address, .size = size, .effects = effects};
+            if (!judge(warp, place, origin, op->space, op->size, &fault)) {
+                struct access three = {warp, op, .size = (uint8_t)(size / 4 * 3),
+                                       .effects = effects};
+                if (is_only_widened(warp, op, &fault) && join(&three, place, address, lane))
+                    access_perform(&three, transfer);
+                else
+                    add_fault(&request, &pending, &fault);
+                continue;
+            }
+        }
+        if (!join(&request, place, address, lane)) {
+            access_perform(&request, transfer);
+            request.lanes = 0;
+            join(&request, place, address, lane);
+        }
+    }
+    if (request.lanes)
+        access_perform(&request, transfer);
+    report(&request, &pending);
+}
+
+static bool admit_lane(struct access *access, unsigned lane, uint64_t address, unsigned alignment) {
+    struct fault fault = {.lanes = lane_bit(lane),
+                          .address = address,
+                          .size = access->size,
+                          .effects = access->effects};
+    struct place place = place_of(access->warp, address);
+    if (judge(access->warp, place, 0, SPACE_GENERIC, alignment, &fault))
+        return join(access, place, address, lane);
+    warp_fault(access->warp, access->op, fault);
+    return false;
+}
+
+bool access_read(struct warp *warp, const struct op *op, unsigned lane, uint64_t address,
+                 void *bytes, uint8_t size) {
+    struct access access = {warp, op, .size = size, .effects = EFFECT_READ | EFFECT_CONSUMED};
+    if (!admit_lane(&access, lane, address, 1)) {
+        memset(bytes, 0, size);
+        return false;
+    }
+    access_perform(&access, transfer_nothing);
+    access_loaded_bytes(&access, lane, bytes);
+    return true;
+}
+
+bool access_write(struct warp *warp, const struct op *op, unsigned lane, uint64_t address,
+                  const void *bytes, uint8_t size) {
+    struct access access = {warp, op, .size = size, .effects = EFFECT_WRITE};
+    if (!admit_lane(&access, lane, address, size))
+        return false;
+    memcpy(warp->scratch, bytes, size);
+    access_perform(&access, transfer_store);
+    return true;
+}
+
+void access_gather(struct access *request, const uint64_t addresses[WARP_SIZE],
+                   uint8_t texels[WARP_SIZE][LARGEST_TEXEL]) {
+    for (uint32_t left = request->lanes; left;) {
+        unsigned lead = first_lane(left);
+        request->lanes = 0;
+        if (!admit_lane(request, lead, addresses[lead], request->size)) {
+            memset(texels[lead], 0, LARGEST_TEXEL);
+            left &= ~lane_bit(lead);
+            continue;
+        }
+        uint64_t origin = addresses[lead] - request->offsets[lead];
+        uint64_t room = request->object->size - (request->start - request->object->offset);
+        uint64_t last = MIN(room, WINDOW_STEP) - request->size;
+        EACH_BIT(lane, left) {
+            request->offsets[lane] = (uint32_t)(addresses[lane] - origin);
+            request->lanes |= (uint32_t)(addresses[lane] - origin <= last) << lane;
+        }
+        access_perform(request, transfer_nothing);
+        EACH_BIT(lane, request->lanes)
+            access_loaded_bytes(request, lane, texels[lane]);
+        left &= ~request->lanes;
+    }
+}
+
+const struct op *exec_confirm_load(const struct op *op, struct warp *warp) {
+    uint32_t lanes = *(const uint32_t *)(warp->rows + op->sources[SOURCE_VALUES]) & warp->mask;
+    if (lanes && warp->launch->watches_memory)
+        access_each_lane(warp, op, lanes, op->size, EFFECT_READ | EFFECT_CONFIRMED,
+                         transfer_nothing);
+    return op + 1;
+}
+
+const struct op *exec_fence(const struct op *op, struct warp *warp) {
+    if (warp->launch->is_parallel)
+        atomic_thread_fence(memory_order_seq_cst);
+    NOTIFY(warp->launch, on_fence, warp, op);
+    return op + 1;
+}
+
+const struct op *exec_local_address(const struct op *op, struct warp *warp) {
+    const struct frame *frame = warp->frame;
+    uint64_t slot = frame->first_slot + (uint64_t)(op->local - frame->program->locals.items);
+    uint64_t *result = (uint64_t *)(warp->rows + op->results[0]);
+    uint64_t address = SLOT_ADDRESS(slot, LOCAL) + op->local->base + (uint64_t)op->offset;
+    EACH_LANE(lane)
+        result[lane] = warp->mask >> lane & 1 ? address : result[lane];
+    return op + 1;
+}

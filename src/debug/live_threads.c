@@ -1,0 +1,67 @@
+#include "debug/live_threads.h"
+
+#include "cpu/exec/warp.h"
+#include "debug/loaded_twins.h"
+#include "debug/stop_requests.h"
+
+struct roster roster;
+
+void roster_add(struct block *block) {
+    vec_push(&roster.blocks, block);
+}
+
+void roster_remove(const struct block *block) {
+    EACH(each, &roster.blocks)
+        if (*each == block)
+            *each = vec_pop(&roster.blocks);
+    if (roster.warp && roster.warp->block == block)
+        roster.warp = NULL;
+}
+
+struct thread roster_find(uint64_t block, uint64_t thread) {
+    EACH(each, &roster.blocks) {
+        if ((*each)->launch != roster.launch || (*each)->number != block ||
+            thread >= roster.launch->thread_count)
+            continue;
+        struct thread found = {&(*each)->warps[thread / WARP_SIZE], thread % WARP_SIZE};
+        if (roster_position(found).frame)
+            return found;
+    }
+    return (struct thread){0};
+}
+
+static struct position position_of_path(const struct path *path) {
+    const struct program *program = path->frame->program;
+    const struct op *op = path->op;
+    for (size_t hops = 0;
+         hops < program->ops.count && (op->run == exec_jump || op->run == exec_loop); hops++)
+        op = op->target;
+    size_t index = instruction_index(program, op);
+    bool is_ahead = op->run == exec_pause || op->run == program_probes->before_instruction;
+    return (struct position){path->frame, index, is_ahead, path->state};
+}
+
+static struct position exact_position(struct thread thread) {
+    const struct warp *warp = thread.warp;
+    if (!warp || !warp->has_started || !(warp->live & lane_bit(thread.lane)))
+        return (struct position){0};
+    for (const struct path *path = warp->paths; path < warp->paths + warp->path_count; path++)
+        if (path->lanes & lane_bit(thread.lane))
+            return position_of_path(path);
+    return (struct position){warp == roster.warp ? roster.frame : NULL, roster.index};
+}
+
+bool is_hidden(const struct frame *frame) {
+    const struct outline *outline = outline_of(frame->program);
+    return frame->caller && outline->is_intrinsic &&
+           !wishes_break_within(outline->address, outline->stubs.count * STUB_BYTES);
+}
+
+struct position roster_position(struct thread thread) {
+    struct position position = exact_position(thread);
+    for (struct frame *frame; (frame = position.frame) && is_hidden(frame);)
+        position =
+            (struct position){frame->caller, instruction_index(frame->caller->program, frame->call),
+                              false, position.state};
+    return position;
+}

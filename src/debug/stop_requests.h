@@ -1,0 +1,48 @@
+// stop_requests.h: where and when the user wants to stop, as gdb last told us.
+// The server writes these, so they live in fixed storage.
+#pragma once
+
+#include "debug/condition.h"
+
+struct stop_settings {
+    uint64_t breaks_on_launch, stops_every_warp;
+    uint64_t is_stepping;     // a command that follows one thread is under way...
+    uint64_t stepping_into;   // ...and is `step`, in the host thread with this ID
+    uint64_t is_interrupted;  // another host thread took a Ctrl-C
+    uint64_t watches_a_local; // of the focused thread
+};
+
+struct breakpoint {
+    uint64_t number, address;
+    bool has_condition;
+    struct condition condition;
+};
+
+struct watch {
+    uint64_t address, size, effects;
+    uint64_t doorbell; // if not 0, what gdb watches in place of a range that is too large for it
+};
+
+enum { MAX_WISH_WORDS = 1 << 20, MAX_BREAKPOINTS = 1 << 16, MAX_WATCHES = 256 };
+
+extern struct wishes {
+    struct stop_settings settings;
+    struct {
+        struct breakpoint items[MAX_BREAKPOINTS]; // by address
+        size_t count;
+    } breakpoints;
+    struct {
+        struct watch items[MAX_WATCHES];
+        size_t count;
+    } watches;
+} wishes;
+
+void wishes_set_breakpoints(const uint64_t *words, size_t count);
+// The first at or after the address; the end of the list if there is none.
+const struct breakpoint *wishes_breakpoints_from(uint64_t address);
+bool wishes_break_within(uint64_t address, uint64_t size);
+
+// A breakpoint is spent once it has stopped in the current launch.
+void wishes_spend(uint64_t number);
+bool wishes_is_spent(uint64_t number);
+void wishes_renew(void);

@@ -1,0 +1,180 @@
+#include "gpu/code/launch.h"
+
+#include "gpu/code/headroom.h"
+#include "gpu/coverage.h"
+#include "gpu/memory/own_memory.h"
+
+// Launches are remembered in two rings, so that plain ones do not push out a graph's nodes.
+enum { REMEMBERED = 1 << 16, GRAPH_NUMBER = 1 << 23 };
+
+static struct remembered {
+    uint32_t number;
+    struct launch_summary summary;
+} * rings[2];
+
+struct launch_summary summarise_request(const struct request *request,
+                                        const struct host_stack *stack) {
+    struct launch_summary summary = {.dynamic_shared_bytes = request->dynamic_shared_bytes,
+                                     .host_stack = stack};
+    memcpy(summary.grid, request->grid, sizeof summary.grid);
+    memcpy(summary.shape, request->shape, sizeof summary.shape);
+    return summary;
+}
+
+static uint64_t remember(struct launch_summary summary, bool is_in_graph) {
+    static uint32_t counts[2];
+    uint32_t number = ++counts[is_in_graph] % GRAPH_NUMBER | (is_in_graph ? GRAPH_NUMBER : 0);
+    if (!rings[is_in_graph])
+        rings[is_in_graph] = sparse_alloc(REMEMBERED * sizeof(struct remembered));
+    rings[is_in_graph][number % REMEMBERED] = (struct remembered){number, summary};
+    return (uint64_t)number << TAG_LAUNCH_SHIFT;
+}
+
+struct launch_summary launch_of_tag(uint64_t tag) {
+    uint32_t number = (uint32_t)(tag >> TAG_LAUNCH_SHIFT);
+    const struct remembered *ring = rings[number >= GRAPH_NUMBER];
+    return ring && ring[number % REMEMBERED].number == number ? ring[number % REMEMBERED].summary
+                                                              : (struct launch_summary){0};
+}
+
+bool arguments_init(struct arguments *arguments, const struct gpu_kernel *kernel,
+                    const struct request *request) {
+    const struct kernel *layout = kernel->on_cpu;
+    size_t count = layout->function->parameters.count, packed_size = 0;
+    uint8_t *packed = NULL;
+    for (void **extra = request->extra; extra && extra[0] != CU_LAUNCH_PARAM_END; extra += 2) {
+        if (extra[0] == CU_LAUNCH_PARAM_BUFFER_POINTER)
+            packed = extra[1];
+        else if (extra[0] == CU_LAUNCH_PARAM_BUFFER_SIZE)
+            packed_size = *(const size_t *)extra[1];
+    }
+    arguments->count = count;
+    arguments->items =
+        count < ARGUMENTS_IN_PLACE ? arguments->in_place : NEW_ARRAY(void *, count + 1);
+    arguments->items[count] = &arguments->extra;
+    bool is_packed = !request->arguments && packed && packed_size >= layout->parameter_bytes;
+    if (count && (request->arguments ? request->extra != NULL : !is_packed))
+        return false;
+    for (size_t i = 0; i < count; i++)
+        if (!(arguments->items[i] =
+                  is_packed ? packed + layout->parameters[i].offset : request->arguments[i]))
+            return false;
+    return true;
+}
+
+void arguments_deinit(struct arguments *arguments) {
+    if (arguments->items != arguments->in_place)
+        free(arguments->items);
+}
+
+static uint64_t resident_blocks(const struct gpu_kernel *kernel, CUfunction function,
+                                const struct request *request) {
+    int blocks = 0, threads = (int)(request->shape[0] * request->shape[1] * request->shape[2]);
+    driver.cuOccupancyMaxActiveBlocksPerMultiprocessor(&blocks, function, threads,
+                                                       request->dynamic_shared_bytes);
+    return (uint64_t)blocks * (uint64_t)kernel->context->multiprocessors;
+}
+
+// Blocks that wait for each other must all be resident, whether or not the launch says so.
+static bool needs_tight_standin(const struct standin *standin, const struct request *request) {
+    const struct gpu_kernel *kernel = standin->kernel;
+    uint64_t blocks = (uint64_t)request->grid[0] * request->grid[1] * request->grid[2];
+    return (request->is_cooperative || standin->code.may_wait) &&
+           blocks > (uint64_t)kernel->context->multiprocessors &&
+           blocks <= resident_blocks(kernel, kernel->original, request) &&
+           blocks > resident_blocks(kernel, standin->function, request);
+}
+
+static uint64_t pointer_at(const struct root *root, const struct arguments *arguments) {
+    uint64_t pointer = 0;
+    memcpy(&pointer, (const uint8_t *)arguments->items[root->parameter] + root->offset,
+           sizeof pointer);
+    return pointer;
+}
+
+static struct bounds *bounds_for(const struct root *root, struct arguments *arguments) {
+    return (struct bounds *)&arguments->extra.words[root->word];
+}
+
+static void fill_extra(const struct checked_code *code, struct arguments *arguments) {
+    EACH(root, &code->roots) {
+        uint64_t pointer = pointer_at(root, arguments);
+        struct bounds bounds = *bounds_for(root, arguments) = bounds_of_pointer(pointer);
+        if (root->is_written && bounds.is_strict)
+            allocation_at(pointer)->unwritten_epoch = allocation_at(bounds.base)->unwritten_epoch =
+                0;
+        else if (root->is_written && pointer)
+            allocations_assume_written();
+    }
+    EACH(limit, &code->limits) {
+        const struct root *root = &code->roots.items[limit->root];
+        limit_fill(limit, pointer_at(root, arguments), *bounds_for(root, arguments),
+                   arguments->extra.words);
+    }
+    if (code->writes_anywhere)
+        allocations_assume_written();
+}
+
+static bool suits(const struct standin *standin, const struct request *request,
+                  const struct arguments *arguments) {
+    for (size_t axis = 0; standin->code.assumes_block && axis < 3; axis++)
+        if (request->shape[axis] > standin->options.largest_block[axis])
+            return false;
+    EACH(root, &standin->code.roots)
+        if (root->must_be_strict && !bounds_of_pointer(pointer_at(root, arguments)).is_strict)
+            return false;
+    return true;
+}
+
+// NVIDIA's libraries can get memory from the driver by ways that we do not see.
+static void adopt_unknown_roots(const struct standin *standin, const struct arguments *arguments) {
+    EACH(root, &standin->code.roots) {
+        uint64_t pointer = pointer_at(root, arguments);
+        CUdeviceptr base = 0;
+        size_t size = 0;
+        if (pointer >> 32 && !allocation_at(pointer) && !own_memory_holds(pointer) &&
+            !driver.cuMemGetAddressRange(&base, &size, pointer) && !allocation_at(base) &&
+            !allocation_at(base + size - 1) &&
+            allocation_after(base) == allocation_after(base + size - 1))
+            allocations_add(SOURCE_IMPORT, OBJECT_DEVICE, base, size, 0)->context =
+                standin->kernel->context;
+    }
+}
+
+// The first launch gets a stand-in that is fitted to it, which later ones use if they can.
+static struct standin *choose_standin(struct gpu_kernel *kernel, const struct request *request,
+                                      const struct arguments *arguments, bool is_for_graph) {
+    unsigned variant = STANDIN_FITTED | (is_for_graph ? STANDIN_FOR_GRAPH : 0);
+    const struct standin *fitted = kernel_standin(kernel, variant, request->shape);
+    adopt_unknown_roots(fitted, arguments);
+    if (!suits(fitted, request, arguments))
+        variant &= ~(unsigned)STANDIN_FITTED;
+    struct standin *standin = standin_load(kernel_standin(kernel, variant, request->shape));
+    if (!standin->function || !needs_tight_standin(standin, request))
+        return standin;
+    return standin_load(
+        kernel_standin(kernel, variant | STANDIN_TIGHT, standin->options.largest_block));
+}
+
+struct standin *launch_prepare(struct gpu_kernel *kernel, const struct request *request,
+                               const struct host_stack *stack, uint64_t graph_cell,
+                               struct arguments *arguments) {
+    struct standin *standin = choose_standin(kernel, request, arguments, graph_cell);
+    struct launch_extra *extra = &arguments->extra;
+    bool can_run = standin->function && headroom_provide(kernel->context, &standin->code),
+         needs_table = can_run && standin->code.uses_table && !graph_cell;
+    arguments->table = needs_table ? table_borrow(kernel->context) : (struct table_lease){0};
+    extra->table = graph_cell ?: arguments->table.address;
+    if (!can_run || (needs_table && !extra->table)) {
+        coverage_note(kernel, "%s",
+                      standin->problem ?: "the device had no memory left for checking");
+        return NULL;
+    }
+    const struct text *unchecked = &standin->code.unchecked;
+    if (unchecked->length && !standin->has_run)
+        coverage_note(kernel, "%.*s ran unchecked", (int)unchecked->length - 2, unchecked->bytes);
+    standin->has_run = true;
+    extra->tag = remember(summarise_request(request, stack), graph_cell);
+    fill_extra(&standin->code, arguments);
+    return standin;
+}

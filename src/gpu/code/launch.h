@@ -1,0 +1,42 @@
+// launch.h: prepares a launch of a kernel's stand-in. Callers hold the engine's lock.
+#pragma once
+
+#include "gpu/code/kernels.h"
+#include "gpu/memory/table/table.h"
+
+// A launch as the program asked for it.
+struct request {
+    CUfunction handle;
+    uint32_t grid[3], shape[3], dynamic_shared_bytes;
+    CUstream stream;
+    bool is_cooperative, has_clusters;
+    void **arguments, **extra;
+    const bool *is_admitted; // by the filter, if it has been asked already
+};
+
+enum { ARGUMENTS_IN_PLACE = 32 };
+
+// The arguments of a launch, one by one, with room for a stand-in's own. Not to be moved.
+struct arguments {
+    void **items;
+    size_t count;
+    void *in_place[ARGUMENTS_IN_PLACE];
+    struct table_lease table; // for the caller to return, if it is a plain launch of a stand-in
+    struct launch_extra extra;
+};
+
+// Returns false if the request does not supply them all.
+bool arguments_init(struct arguments *arguments, const struct gpu_kernel *kernel,
+                    const struct request *request);
+void arguments_deinit(struct arguments *arguments);
+
+// Chooses the stand-in and completes the arguments for it. `graph_cell` is the word through which a
+// graph's kernels find their table, or 0. Returns NULL, with a note, if the original must run.
+struct standin *launch_prepare(struct gpu_kernel *kernel, const struct request *request,
+                               const struct host_stack *stack, uint64_t graph_cell,
+                               struct arguments *arguments);
+
+// The launch that a tag names. Its host stack is NULL if it has been forgotten.
+struct launch_summary launch_of_tag(uint64_t tag);
+struct launch_summary summarise_request(const struct request *request,
+                                        const struct host_stack *stack);

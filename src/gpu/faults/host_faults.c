@@ -1,0 +1,22 @@
+#include "gpu/faults/host_faults.h"
+
+#include "check/faults.h"
+#include "cuda/host_fault.h"
+#include "gpu/engine.h"
+#include "gpu/faults/faults.h"
+#include "gpu/memory/allocations.h"
+
+static bool on_fault(uint64_t address, bool is_write) {
+    engine_lock();
+    const struct allocation *allocation = allocation_at(address);
+    if (allocation)
+        report_host_access_to(&allocation->object, address, is_write);
+    engine_unlock();
+    faults_poll();
+    return false;
+}
+
+void host_faults_install(void) {
+    if (is_checking(CHECK_BIT(MEMORY)))
+        host_fault_catch(on_fault);
+}

@@ -1,0 +1,147 @@
+#include "gpu/handover/observer.h"
+
+#include "base/monotonic.h"
+#include "check/faults.h"
+#include "gpu/handover/mirror.h"
+#include "ptx/parse/lexer.h"
+
+#include <stdio.h>
+
+// A sample ends at the first of these. The time is a backstop for loops that touch no memory.
+enum { SAMPLE_BLOCKS = 64, SAMPLE_MEMORY_INSTRUCTIONS = 1 << 18, SAMPLE_SECONDS = 2 };
+
+static struct {
+    enum depth depth;
+    double deadline;
+    _Atomic uint64_t blocks_finished, memory_instructions;
+    const char *_Atomic problem;
+    struct observer copies[MAX_OBSERVERS]; // of the checkers, with some hooks changed
+    void (*report_deadlock)(struct block *block);
+} run;
+
+static void stop(struct launch *launch, const char *problem) {
+    const char *none = NULL;
+    atomic_compare_exchange_strong(&run.problem, &none, problem);
+    if (problem) // the blocks that are running go on, with values that mean nothing
+        draft_mute_blocks(true);
+    launch_fail(launch, LAUNCH_UNSUPPORTED);
+}
+
+static void before_access(const struct access *access) {
+    struct launch *launch = access->warp->launch;
+    mirror_fetch(access);
+    if (UNLIKELY(mirror_problem()) ||
+        (run.depth == DEPTH_SAMPLE && ++run.memory_instructions > SAMPLE_MEMORY_INSTRUCTIONS))
+        stop(launch, mirror_problem());
+    if (launch->result == LAUNCH_UNSUPPORTED)
+        access->warp->budget = 0;
+}
+
+static void on_progress(struct launch *launch, uint64_t blocks_started) {
+    (void)blocks_started;
+    if (run.depth == DEPTH_SAMPLE && monotonic_seconds() > run.deadline)
+        stop(launch, NULL);
+}
+
+static void on_block_end(struct block *block) {
+    if (!block->live_warps && ++run.blocks_finished == SAMPLE_BLOCKS && run.depth == DEPTH_SAMPLE)
+        stop(block->launch, NULL);
+}
+
+// A texture's handle, or a pointer into the GPU's own heap, means nothing here.
+static bool may_be_our_ignorance(const struct fault *fault) {
+    return fault->kind == FAULT_WILD || fault->kind == FAULT_BAD_CALL ||
+           fault->kind == FAULT_BAD_FREE || (fault->text && fault->kind < FAULT_ASSERT);
+}
+
+// The GPU does not see what printf reads, and could not skip an access to a barrier in memory.
+static bool is_never_instrumented(const struct fault *fault) {
+    const struct ptx_insn *insn = fault->op->insn;
+    return insn && (fault->kind == FAULT_OUTSIDE || fault->kind == FAULT_FREED) &&
+           (insn->opcode == OP_CALL || ptx_ops[insn->row].addressing == ADDRESSING_BARRIER);
+}
+
+// Nor can it tell one local or shared variable from the next through a pointer that was passed
+// around, or whether a local's function has returned. It will report any other fault itself.
+static bool is_beyond_gpu(const struct fault *fault) {
+    return is_never_instrumented(fault) || fault->kind == FAULT_RETURNED ||
+           (fault->kind == FAULT_OUTSIDE && !object_is_global(fault->object) &&
+            !(fault->op->flags & OP_UNIFORM_ORIGIN));
+}
+
+// Workers may get here together, and the text must outlast them.
+static const char *cannot_run(const struct ptx_insn *insn) {
+    static _Thread_local char problem[128];
+    struct token name = lexer_next(insn ? insn->text : "a_function_without_PTX");
+    snprintf(problem, sizeof problem, "the CPU engine cannot run %.*s", (int)name.length,
+             name.text);
+    return problem;
+}
+
+static void on_fault(const struct fault *fault) {
+    struct launch *launch = fault->warp->launch;
+    bool is_debugged = run.depth == DEPTH_DEBUGGED;
+    if (fault->kind == FAULT_UNSUPPORTED)
+        stop(launch, cannot_run(fault->op->insn));
+    else if (may_be_our_ignorance(fault) &&
+             !(is_debugged && fault->kind == FAULT_WILD && fault->address < PAGE_BYTES))
+        stop(launch, "it uses an address or handle that the CPU engine does not know");
+    else if (is_debugged || is_beyond_gpu(fault))
+        fault_observer.on_fault(fault);
+}
+
+static void on_heap_allocate(struct object *object) {
+    (void)object;
+    if (run.depth == DEPTH_DEBUGGED)
+        run.problem = "it allocates from the device heap";
+}
+
+// A failed assertion is printed by the GPU, which runs the launch again.
+static void on_output(struct block *block, const char *text, size_t length, bool is_error) {
+    (void)block;
+    if (run.depth == DEPTH_DEBUGGED && !is_error) {
+        fwrite(text, 1, length, stdout);
+        fflush(stdout);
+    }
+}
+
+// What a thread polls for may come from the host or another kernel, which the mirror never shows.
+static void on_deadlock(struct block *block) {
+    for (uint32_t i = 0; i < block->launch->warp_count; i++)
+        if (block->warps[i].has_polled)
+            stop(block->launch, "it waits for memory that something else must write");
+    if (!run.problem)
+        run.report_deadlock(block);
+}
+
+static const struct observer overseer = {.before_access = before_access,
+                                         .on_progress = on_progress,
+                                         .on_block_end = on_block_end,
+                                         .on_heap_allocate = on_heap_allocate,
+                                         .on_output = on_output,
+                                         .on_fault = on_fault};
+
+void overseer_attach(struct launch *launch, enum depth depth) {
+    memset(&run, 0, sizeof run);
+    run.depth = depth;
+    run.deadline = monotonic_seconds() + SAMPLE_SECONDS;
+    launch_attach(launch, &overseer);
+}
+
+void overseer_adapt_checkers(struct launch *launch) {
+    for (size_t i = 1; launch->observers[i]; i++) {
+        struct observer *copy = &run.copies[i];
+        *copy = *launch->observers[i];
+        if (launch->observers[i] == &fault_observer)
+            copy->on_fault = NULL;
+        if (copy->on_deadlock) {
+            run.report_deadlock = copy->on_deadlock;
+            copy->on_deadlock = on_deadlock;
+        }
+        launch->observers[i] = copy;
+    }
+}
+
+struct oversight overseer_result(void) {
+    return (struct oversight){run.blocks_finished, run.problem};
+}

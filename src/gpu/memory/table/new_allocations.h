@@ -1,0 +1,9 @@
+// new_allocations.h: tells running kernels of the allocations that their tables are too old to
+// list, as a kernel that serves a queue needs. Callers hold the engine's lock.
+#pragma once
+
+#include "gpu/context.h"
+
+uint64_t latecomers_address(struct context *context); // of a `struct latecomers`; 0 on failure
+void latecomers_add(uint64_t base, uint64_t end);
+uint32_t latecomers_count(void);
