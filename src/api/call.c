@@ -103,32 +103,33 @@ static status driver_numbering(status code) {
 // A call from host code has no warp.
 static void report_failure(status code, struct warp *warp, const struct op *op, unsigned lane) {
     const struct site *site = warp ? warp_site(warp, warp->frame, op) : NULL;
-    struct draft draft;
-    if (!draft_begin(&draft, (struct occurrence){
-                                 FINDING_API_ERROR, warp ? (const void *)site : call_stack(NULL),
-                                 call.function, code, 1, warp ? warp->block : NULL}))
+    struct finding_builder builder;
+    if (!builder_begin(&builder,
+                       (struct occurrence){FINDING_API_ERROR,
+                                           warp ? (const void *)site : call_stack(NULL),
+                                           call.function, code, 1, warp ? warp->block : NULL}))
         return;
-    struct finding *finding = &draft.message.finding;
+    struct finding *finding = &builder.message.finding;
     finding->variant = status_name(code, call.layer);
     finding->facts = (struct finding_facts){.call = call.function,
                                             .error_name = finding->variant,
                                             .error_text = status_description(code),
                                             .error_code = code};
-    finding->message = draft_printf(&draft, "%s failed with %s: %s", call_name(), finding->variant,
-                                    text_string(&call.cause));
+    finding->message = builder_printf(&builder, "%s failed with %s: %s", call_name(),
+                                      finding->variant, text_string(&call.cause));
     if (code == cudaErrorCudartUnloading)
         finding->advice = "objects constructed before the first CUDA call are destroyed after the "
                           "runtime; release their resources before main returns";
     if (warp) {
-        draft_add_lane(&draft, "call", "called", site, warp, lane);
-        draft_add_current_launch(&draft, warp->launch);
+        builder_add_lane(&builder, "call", "called", site, warp, lane);
+        builder_add_current_launch(&builder, warp->launch);
     } else {
-        draft_add_host(&draft, "call", "called", call.stack)->is_culprit = true;
+        builder_add_host(&builder, "call", "called", call.stack)->is_culprit = true;
         if (!context_has_failed())
-            excuse_library_failure(&draft, call_name());
+            excuse_library_failure(&builder, call_name());
     }
-    draft_add_history(&draft, call.object);
-    draft_send(&draft);
+    builder_add_history(&builder, call.object);
+    builder_send(&builder);
 }
 
 status call_leave(status result) {
@@ -185,11 +186,11 @@ status call_refuse(status code, const char *cause, ...) {
     va_start(arguments, cause);
     text_vprintf(&call.cause, cause, arguments);
     va_end(arguments);
-    struct draft draft;
-    if (draft_begin_notice(&draft, MESSAGE_REFUSAL, call_stack(NULL))) {
-        draft.message.text = text_string(&call.cause);
-        draft_add_host(&draft, "call", "called", call.stack)->is_culprit = true;
-        draft_send(&draft);
+    struct finding_builder builder;
+    if (builder_begin_notice(&builder, MESSAGE_REFUSAL, call_stack(NULL))) {
+        builder.message.text = text_string(&call.cause);
+        builder_add_host(&builder, "call", "called", call.stack)->is_culprit = true;
+        builder_send(&builder);
     }
     return call_fail_quietly(code);
 }

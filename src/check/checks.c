@@ -48,7 +48,7 @@ static void count_as_written(const struct access *access) {
         for (uint64_t at = access->start + access->offsets[lane], end = at + access->size; at < end;
              at += 4)
             definedness_set(record, at / 4, bits_in_word(at, MIN(access->size, 4)),
-                            (struct stain){0});
+                            (struct taint){0});
 }
 
 static void report_if_fatal(const struct fault *fault) {

@@ -11,51 +11,54 @@ static bool is_mapped_on_host(uint64_t address) {
     return mincore((void *)(address / PAGE_BYTES * PAGE_BYTES), 1, &resident) == 0;
 }
 
-static const char *wild_position(struct draft *draft, uint64_t address) {
+static const char *wild_position(struct finding_builder *builder, uint64_t address) {
     if (address < PAGE_BYTES || (address < NEAR_NULL && !is_mapped_on_host(address)))
-        return address ? draft_printf(draft, "at offset %s from a null pointer", GROUPED(address))
-                       : "through a null pointer";
+        return address
+                   ? builder_printf(builder, "at offset %s from a null pointer", GROUPED(address))
+                   : "through a null pointer";
     if (IN_WINDOW(address, SHARED))
         return "far outside every __shared__ variable";
     if (!is_mapped_on_host(address))
-        return draft_printf(draft, "at address %#" PRIx64 ", which is in no allocation", address);
-    draft->message.finding.advice = "a kernel cannot use ordinary host memory: copy the data to "
-                                    "the device, or allocate it with cudaMallocManaged";
+        return builder_printf(builder, "at address %#" PRIx64 ", which is in no allocation",
+                              address);
+    builder->message.finding.advice = "a kernel cannot use ordinary host memory: copy the data to "
+                                      "the device, or allocate it with cudaMallocManaged";
     return "through a pointer to host memory";
 }
 
-static const char *access_position(struct draft *draft, const struct fault *fault,
+static const char *access_position(struct finding_builder *builder, const struct fault *fault,
                                    unsigned alignment) {
     const struct object *object = fault->object;
     const char *position =
-        object ? draft_position(draft, object, (int64_t)(fault->address - fault->object_base),
-                                fault->size)
+        object ? builder_position(builder, object, (int64_t)(fault->address - fault->object_base),
+                                  fault->size)
                : NULL;
     switch (fault->kind) {
-    case FAULT_WILD: return wild_position(draft, fault->address);
+    case FAULT_WILD: return wild_position(builder, fault->address);
     case FAULT_WRONG_SPACE:
-        return draft_printf(draft, "to %s, which this instruction cannot address",
-                            draft_object(draft, object));
+        return builder_printf(builder, "to %s, which this instruction cannot address",
+                              builder_object(builder, object));
     case FAULT_READ_ONLY:
-        return draft_printf(draft, "to %s, which is read-only", draft_object(draft, object));
+        return builder_printf(builder, "to %s, which is read-only",
+                              builder_object(builder, object));
     case FAULT_MISALIGNED:
-        return draft_printf(
-            draft, "%s is not aligned to %u bytes",
-            draft_position(draft, object, (int64_t)(fault->address - fault->object_base), 1),
+        return builder_printf(
+            builder, "%s is not aligned to %u bytes",
+            builder_position(builder, object, (int64_t)(fault->address - fault->object_base), 1),
             alignment);
-    case FAULT_FREED: return draft_printf(draft, "%s that has been freed", position);
+    case FAULT_FREED: return builder_printf(builder, "%s that has been freed", position);
     case FAULT_RETURNED:
         if (!object)
             return "of a local variable that is another thread's, or whose function has returned";
-        return draft_printf(draft, "%s of " FUNCTION_NAME ", which has returned", position,
-                            fault->function->name);
+        return builder_printf(builder, "%s of " FUNCTION_NAME ", which has returned", position,
+                              fault->function->name);
     default: break;
     }
     if (fault->landed_in)
-        return draft_printf(draft, "%s, landing in %s", position,
-                            draft_object(draft, fault->landed_in));
+        return builder_printf(builder, "%s, landing in %s", position,
+                              builder_object(builder, fault->landed_in));
     if (object && object->kind == OBJECT_DYNAMIC_SHARED)
-        draft->message.finding.advice = "its size is the launch's third argument, in bytes";
+        builder->message.finding.advice = "its size is the launch's third argument, in bytes";
     return position;
 }
 
@@ -70,22 +73,24 @@ static const char *freeing_function(const struct object *object) {
     }
 }
 
-void describe_bad_free(struct draft *draft, const char *function, uint64_t address,
+void describe_bad_free(struct finding_builder *builder, const char *function, uint64_t address,
                        const struct object *object, uint64_t object_base) {
     const char *what =
         is_mapped_on_host(address) ? "ordinary host memory" : "an address that was never allocated";
     if (object && address != object_base)
-        what = draft_printf(draft, "a pointer %s",
-                            draft_position(draft, object, (int64_t)(address - object_base), 0));
+        what =
+            builder_printf(builder, "a pointer %s",
+                           builder_position(builder, object, (int64_t)(address - object_base), 0));
     else if (object && object->is_freed)
-        what = draft_printf(draft, "%s that was already freed", draft_object(draft, object));
+        what =
+            builder_printf(builder, "%s that was already freed", builder_object(builder, object));
     else if (object && freeing_function(object))
-        what = draft_printf(draft, "%s, which needs %s", draft_object(draft, object),
-                            freeing_function(object));
+        what = builder_printf(builder, "%s, which needs %s", builder_object(builder, object),
+                              freeing_function(object));
     else if (object)
-        what = draft_object(draft, object);
-    draft->message.finding.message = draft_printf(draft, "%s of %s", function, what);
-    draft->message.finding.facts = (struct finding_facts){address, .call = function};
+        what = builder_object(builder, object);
+    builder->message.finding.message = builder_printf(builder, "%s of %s", function, what);
+    builder->message.finding.facts = (struct finding_facts){address, .call = function};
 }
 
 static const char *space_of(const struct fault *fault) {
@@ -104,31 +109,33 @@ static const char *space_of(const struct fault *fault) {
     }
 }
 
-const char *describe_fault(struct draft *draft, const struct fault *fault, unsigned alignment) {
-    const char **message = &draft->message.finding.message;
+const char *describe_fault(struct finding_builder *builder, const struct fault *fault,
+                           unsigned alignment) {
+    const char **message = &builder->message.finding.message;
     switch (fault->kind) {
     case FAULT_BAD_FREE:
-        describe_bad_free(draft, "free", fault->address, fault->object, fault->object_base);
+        describe_bad_free(builder, "free", fault->address, fault->object, fault->object_base);
         *message = fault->text ?: *message;
         return "free";
     case FAULT_BAD_CALL:
-        *message = draft_printf(
-            draft, "call through the pointer %#" PRIx64 ", which is not a device function",
+        *message = builder_printf(
+            builder, "call through the pointer %#" PRIx64 ", which is not a device function",
             fault->address);
         return "call";
     case FAULT_STACK_OVERFLOW:
-        *message = draft_printf(draft, "stack overflow: calls nest %s deep", GROUPED(fault->size));
+        *message =
+            builder_printf(builder, "stack overflow: calls nest %s deep", GROUPED(fault->size));
         return "call";
     case FAULT_ASSERT:
-        *message = draft_printf(draft, "assertion '%s' failed", fault->text);
+        *message = builder_printf(builder, "assertion '%s' failed", fault->text);
         return "assert";
     case FAULT_TRAP: *message = "the kernel executed a trap"; return "trap";
     default:
         *message = fault->text
-                       ?: draft_printf(draft, "%u-byte %s %s", (unsigned)fault->size,
-                                       effect_name(fault->effects),
-                                       access_position(draft, fault, alignment));
-        draft->message.finding.facts = (struct finding_facts){
+                       ?: builder_printf(builder, "%u-byte %s %s", (unsigned)fault->size,
+                                         effect_name(fault->effects),
+                                         access_position(builder, fault, alignment));
+        builder->message.finding.facts = (struct finding_facts){
             fault->address, fault->size, fault->kind == FAULT_RETURNED ? "local" : space_of(fault)};
         return effect_name(fault->effects);
     }
@@ -146,9 +153,9 @@ enum finding_kind kind_of_fault(enum fault_kind fault) {
     }
 }
 
-static const char *instruction_text(struct draft *draft, const struct ptx_insn *insn) {
+static const char *instruction_text(struct finding_builder *builder, const struct ptx_insn *insn) {
     enum { LONGEST = 100 };
-    char *text = arena_alloc(&draft->arena, LONGEST + sizeof "..."), *end = text;
+    char *text = arena_alloc(&builder->arena, LONGEST + sizeof "..."), *end = text;
     for (uint32_t i = 0; i < insn->text_length && end < text + LONGEST; i++)
         if (!isspace((unsigned char)insn->text[i]))
             *end++ = insn->text[i];
@@ -160,25 +167,27 @@ static const char *instruction_text(struct draft *draft, const struct ptx_insn *
 }
 
 static void send_notice(const struct fault *fault, const struct site *site) {
-    struct draft draft;
+    struct finding_builder builder;
     const struct ptx_insn *insn = fault->op->insn;
-    if (!draft_begin_notice(&draft, fault->kind == FAULT_FORMAT ? MESSAGE_NOTE : MESSAGE_REFUSAL,
-                            fault->op))
+    if (!builder_begin_notice(
+            &builder, fault->kind == FAULT_FORMAT ? MESSAGE_NOTE : MESSAGE_REFUSAL, fault->op))
         return;
     if (fault->kind == FAULT_FORMAT) {
-        draft.message.text = draft_printf(
-            &draft, "a GPU's printf does not support '%s' and prints garbage for it", fault->text);
+        builder.message.text = builder_printf(
+            &builder, "a GPU's printf does not support '%s' and prints garbage for it",
+            fault->text);
     } else {
-        draft.message.text =
-            draft_printf(&draft, "cannot run '%s': %s",
-                         insn ? instruction_text(&draft, insn) : "this function", fault->text);
-        draft.message.finding.advice =
+        builder.message.text =
+            builder_printf(&builder, "cannot run '%s': %s",
+                           insn ? instruction_text(&builder, insn) : "this function", fault->text);
+        builder.message.finding.advice =
             "docs/support.md lists what the CPU engine runs; if the code has a fallback for older "
             "GPUs, build it with -arch=sm_80 or -arch=sm_75";
     }
-    draft_add_lane(&draft, "instruction", "reached", site, fault->warp, first_lane(fault->lanes));
-    draft_add_current_launch(&draft, fault->warp->launch);
-    draft_send(&draft);
+    builder_add_lane(&builder, "instruction", "reached", site, fault->warp,
+                     first_lane(fault->lanes));
+    builder_add_current_launch(&builder, fault->warp->launch);
+    builder_send(&builder);
 }
 
 static bool is_in_cooperative_groups(const struct site *site) {
@@ -191,21 +200,21 @@ static bool is_in_cooperative_groups(const struct site *site) {
 static void on_fault(const struct fault *fault) {
     struct warp *warp = fault->warp;
     const struct site *site = warp_site(warp, warp->frame, fault->op);
-    struct draft draft;
+    struct finding_builder builder;
     if (fault->kind == FAULT_UNSUPPORTED || fault->kind == FAULT_FORMAT) {
         send_notice(fault, site);
-    } else if (draft_begin(&draft,
-                           (struct occurrence){kind_of_fault(fault->kind), site,
-                                               .count = count_lanes(fault->lanes), warp->block})) {
-        const char *role = describe_fault(&draft, fault, fault->op->size);
+    } else if (builder_begin(&builder, (struct occurrence){kind_of_fault(fault->kind), site,
+                                                           .count = count_lanes(fault->lanes),
+                                                           warp->block})) {
+        const char *role = describe_fault(&builder, fault, fault->op->size);
         if (fault->kind == FAULT_TRAP && !warp->launch->is_cooperative &&
             is_in_cooperative_groups(site))
-            draft.message.finding.advice =
+            builder.message.finding.advice =
                 "a grid can synchronise only if it was launched with cudaLaunchCooperativeKernel";
-        draft_add_lane(&draft, role, role, site, warp, first_lane(fault->lanes));
-        draft_add_current_launch(&draft, warp->launch);
-        draft_add_history(&draft, fault->object);
-        draft_send(&draft);
+        builder_add_lane(&builder, role, role, site, warp, first_lane(fault->lanes));
+        builder_add_current_launch(&builder, warp->launch);
+        builder_add_history(&builder, fault->object);
+        builder_send(&builder);
     }
 }
 
@@ -213,20 +222,20 @@ const struct observer fault_observer = {.on_fault = on_fault};
 
 void report_leak(const struct object *object) {
     struct provenance where = object->allocated;
-    struct draft draft;
+    struct finding_builder builder;
     if (!where.host || object->kind == OBJECT_REGISTERED ||
-        !draft_begin(&draft,
-                     (struct occurrence){FINDING_LEAK, where.host, where.device, object->size, 1}))
+        !builder_begin(
+            &builder, (struct occurrence){FINDING_LEAK, where.host, where.device, object->size, 1}))
         return;
-    draft.message.finding.facts = (struct finding_facts){object->base, object->size};
-    draft.message.finding.message =
-        draft_printf(&draft, "%s is never freed", draft_object(&draft, object));
+    builder.message.finding.facts = (struct finding_facts){object->base, object->size};
+    builder.message.finding.message =
+        builder_printf(&builder, "%s is never freed", builder_object(&builder, object));
     if (where.device)
-        draft_add_device(&draft, "allocation", "allocated", where.device)->is_culprit = true;
-    draft_add_host(&draft, where.device ? "launch" : "allocation",
-                   where.device ? "launched" : "allocated", where.host)
+        builder_add_device(&builder, "allocation", "allocated", where.device)->is_culprit = true;
+    builder_add_host(&builder, where.device ? "launch" : "allocation",
+                     where.device ? "launched" : "allocated", where.host)
         ->is_culprit = !where.device;
-    draft_send(&draft);
+    builder_send(&builder);
 }
 
 static void visit_leak(struct object *object, void *context) {

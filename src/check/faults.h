@@ -7,10 +7,11 @@ extern const struct observer fault_observer;
 
 enum finding_kind kind_of_fault(enum fault_kind fault);
 // Writes the message of a fault, whose warp and operation may be NULL. Returns its site's role.
-const char *describe_fault(struct draft *draft, const struct fault *fault, unsigned alignment);
+const char *describe_fault(struct finding_builder *builder, const struct fault *fault,
+                           unsigned alignment);
 
 // Says why `address` cannot be freed. `object` is the one that it is in or near, if any.
-void describe_bad_free(struct draft *draft, const char *function, uint64_t address,
+void describe_bad_free(struct finding_builder *builder, const char *function, uint64_t address,
                        const struct object *object, uint64_t object_base);
 
 // Host code touched a device address. Call from the signal handler.

@@ -16,7 +16,7 @@ static struct map known_findings, known_notices;
 static atomic_bool are_blocks_muted;
 static const char *_Atomic excused_library;
 
-void draft_mute_blocks(bool is_on) {
+void builder_mute_blocks(bool is_on) {
     are_blocks_muted = is_on;
 }
 
@@ -29,7 +29,7 @@ static void refuse_more_findings(void) {
                GROUPED(MAX_DISTINCT_FINDINGS));
 }
 
-bool draft_begin(struct draft *draft, struct occurrence occurrence) {
+bool builder_begin(struct finding_builder *builder, struct occurrence occurrence) {
     static uint64_t host_events;
     unsigned check = finding_kinds[occurrence.kind].check;
     if ((check && !(checks.enabled & check)) || (occurrence.block && are_blocks_muted))
@@ -56,20 +56,20 @@ bool draft_begin(struct draft *draft, struct occurrence occurrence) {
     *link_counter(known->counter) += occurrence.count;
     if (is_news) {
         memcpy(known->order, order, sizeof order);
-        *draft =
-            (struct draft){{MESSAGE_FINDING, known->counter,
-                            .finding = {occurrence.kind, .order = {order[0], order[1], order[2]}}}};
+        *builder = (struct finding_builder){
+            {MESSAGE_FINDING, known->counter,
+             .finding = {occurrence.kind, .order = {order[0], order[1], order[2]}}}};
     }
     pthread_mutex_unlock(&lock);
     return is_news;
 }
 
-void draft_count_again(struct occurrence occurrence) {
-    struct draft unused;
-    draft_begin(&unused, occurrence);
+void builder_count_again(struct occurrence occurrence) {
+    struct finding_builder unused;
+    builder_begin(&unused, occurrence);
 }
 
-void draft_withdraw(struct occurrence occurrence) {
+void builder_withdraw(struct occurrence occurrence) {
     uint64_t key[] = {occurrence.kind, (uintptr_t)occurrence.first, (uintptr_t)occurrence.second,
                       occurrence.variant};
     pthread_mutex_lock(&lock);
@@ -88,16 +88,17 @@ static bool is_first_time(const void *key, size_t size) {
     return is_first;
 }
 
-bool draft_begin_notice(struct draft *draft, enum message_type type, const void *key) {
-    *draft = (struct draft){{type}};
+bool builder_begin_notice(struct finding_builder *builder, enum message_type type,
+                          const void *key) {
+    *builder = (struct finding_builder){{type}};
     return !key || is_first_time(&key, sizeof key);
 }
 
-void draft_make_note(struct draft *draft, const char *library) {
-    draft->message.type = MESSAGE_NOTE;
-    draft->message.text = draft_printf(draft, "within %s: %s", path_basename(library),
-                                       draft->message.finding.message);
-    draft->message.finding.advice = NULL;
+void builder_make_note(struct finding_builder *builder, const char *library) {
+    builder->message.type = MESSAGE_NOTE;
+    builder->message.text = builder_printf(builder, "within %s: %s", path_basename(library),
+                                           builder->message.finding.message);
+    builder->message.finding.advice = NULL;
 }
 
 // Unwritten values in a buffer, and any fault of memory, may come from the user's arguments.
@@ -109,16 +110,16 @@ static bool is_within_launch(const struct finding *finding) {
            (finding->kind == FINDING_UNINIT && !names_buffer);
 }
 
-void draft_excuse_library(const char *library) {
+void builder_excuse_library(const char *library) {
     excused_library = checks.is_strict ? NULL : library;
 }
 
-void draft_send(struct draft *draft) {
-    if (excused_library && draft->message.type == MESSAGE_FINDING &&
-        is_within_launch(&draft->message.finding))
-        draft_make_note(draft, excused_library);
-    link_send(&draft->message);
-    arena_deinit(&draft->arena);
+void builder_send(struct finding_builder *builder) {
+    if (excused_library && builder->message.type == MESSAGE_FINDING &&
+        is_within_launch(&builder->message.finding))
+        builder_make_note(builder, excused_library);
+    link_send(&builder->message);
+    arena_deinit(&builder->arena);
 }
 
 void notice(enum message_type type, const char *format, ...) {
@@ -141,20 +142,20 @@ struct launch_summary summarise_launch(const struct launch *launch) {
     return summary;
 }
 
-static struct finding_site *add_site(struct draft *draft, const char *role, const char *label,
-                                     size_t frame_count) {
-    struct finding *finding = &draft->message.finding;
+static struct finding_site *add_site(struct finding_builder *builder, const char *role,
+                                     const char *label, size_t frame_count) {
+    struct finding *finding = &builder->message.finding;
     assert(finding->sites.count < MAX_FINDING_SITES);
     struct finding_site *site = &finding->sites.items[finding->sites.count++];
-    *site = (struct finding_site){role, arena_strdup(&draft->arena, label)};
-    site->frames.items = ARENA_ARRAY(&draft->arena, struct finding_frame, frame_count);
+    *site = (struct finding_site){role, arena_strdup(&builder->arena, label)};
+    site->frames.items = ARENA_ARRAY(&builder->arena, struct finding_frame, frame_count);
     site->frames.count = frame_count;
     return site;
 }
 
-struct finding_site *draft_add_frames(struct draft *draft, const char *role, const char *label,
-                                      const source_stack *stack) {
-    struct finding_site *added = add_site(draft, role, label, stack->count);
+struct finding_site *builder_add_frames(struct finding_builder *builder, const char *role,
+                                        const char *label, const source_stack *stack) {
+    struct finding_site *added = add_site(builder, role, label, stack->count);
     added->on_device = true;
     EACH(frame, stack)
         added->frames.items[frame - stack->items] = (struct finding_frame){
@@ -162,20 +163,20 @@ struct finding_site *draft_add_frames(struct draft *draft, const char *role, con
     return added;
 }
 
-struct finding_site *draft_add_device(struct draft *draft, const char *role, const char *label,
-                                      const struct site *site) {
+struct finding_site *builder_add_device(struct finding_builder *builder, const char *role,
+                                        const char *label, const struct site *site) {
     source_stack stack = {0};
     for (; site && stack.count < MAX_DEVICE_FRAMES; site = site->caller)
         source_frames(&site->program->module->source, site->program->function, site->op->insn,
                       &stack);
-    struct finding_site *added = draft_add_frames(draft, role, label, &stack);
+    struct finding_site *added = builder_add_frames(builder, role, label, &stack);
     vec_deinit(&stack);
     return added;
 }
 
-struct finding_site *draft_add_host(struct draft *draft, const char *role, const char *label,
-                                    const struct host_stack *stack) {
-    struct finding_site *added = add_site(draft, role, label, stack ? stack->count : 0);
+struct finding_site *builder_add_host(struct finding_builder *builder, const char *role,
+                                      const char *label, const struct host_stack *stack) {
+    struct finding_site *added = add_site(builder, role, label, stack ? stack->count : 0);
     for (size_t i = 0; stack && i < stack->count; i++) {
         const struct host_frame *frame = &stack->frames[i];
         added->frames.items[i] = (struct finding_frame){
@@ -189,48 +190,49 @@ static void split_index(uint64_t number, const uint32_t sizes[3], uint32_t index
         index[axis] = (uint32_t)(number % sizes[axis]);
 }
 
-void draft_add_thread(struct draft *draft, const char *role, const char *label,
-                      const struct site *site, const struct launch_summary *launch, uint64_t block,
-                      unsigned thread) {
-    struct finding_site *added = draft_add_device(draft, role, label, site);
+void builder_add_thread(struct finding_builder *builder, const char *role, const char *label,
+                        const struct site *site, const struct launch_summary *launch,
+                        uint64_t block, unsigned thread) {
+    struct finding_site *added = builder_add_device(builder, role, label, site);
     added->is_culprit = added->has_thread = true;
     split_index(block, launch->grid, added->block);
     split_index(thread, launch->shape, added->thread);
 }
 
-void draft_add_lane(struct draft *draft, const char *role, const char *label,
-                    const struct site *site, const struct warp *warp, unsigned lane) {
+void builder_add_lane(struct finding_builder *builder, const char *role, const char *label,
+                      const struct site *site, const struct warp *warp, unsigned lane) {
     struct launch_summary launch = summarise_launch(warp->launch);
-    draft_add_thread(draft, role, label, site, &launch, warp->block->number,
-                     warp->index * WARP_SIZE + lane);
+    builder_add_thread(builder, role, label, site, &launch, warp->block->number,
+                       warp->index * WARP_SIZE + lane);
 }
 
-void draft_add_launch(struct draft *draft, const char *label, const struct launch_summary *launch) {
-    label = draft_printf(draft, "%s as %s", label, draft_configuration(draft, launch));
+void builder_add_launch(struct finding_builder *builder, const char *label,
+                        const struct launch_summary *launch) {
+    label = builder_printf(builder, "%s as %s", label, builder_configuration(builder, launch));
     if (launch->parent_site)
-        draft_add_device(draft, "launch", label, launch->parent_site);
+        builder_add_device(builder, "launch", label, launch->parent_site);
     else
-        draft_add_host(draft, "launch", label, launch->host_stack);
+        builder_add_host(builder, "launch", label, launch->host_stack);
 }
 
-void draft_add_current_launch(struct draft *draft, const struct launch *launch) {
+void builder_add_current_launch(struct finding_builder *builder, const struct launch *launch) {
     struct launch_summary summary = summarise_launch(launch);
-    draft_add_launch(draft, "launched", &summary);
+    builder_add_launch(builder, "launched", &summary);
 }
 
-static void add_provenance(struct draft *draft, const char *role, const char *label,
+static void add_provenance(struct finding_builder *builder, const char *role, const char *label,
                            struct provenance where) {
     if (where.device)
-        draft_add_device(draft, role, label, where.device);
+        builder_add_device(builder, role, label, where.device);
     else if (where.host)
-        draft_add_host(draft, role, label, where.host);
+        builder_add_host(builder, role, label, where.host);
 }
 
-void draft_add_history(struct draft *draft, const struct object *object) {
+void builder_add_history(struct finding_builder *builder, const struct object *object) {
     if (!object)
         return;
-    add_provenance(draft, "allocation",
+    add_provenance(builder, "allocation",
                    object->kind == OBJECT_REGISTERED ? "buffer registered" : "buffer allocated",
                    object->allocated);
-    add_provenance(draft, "free", "freed", object->freed);
+    add_provenance(builder, "free", "freed", object->freed);
 }

@@ -5,7 +5,7 @@
 #include "cpu/events.h"
 #include "finding/wire.h"
 
-struct draft {
+struct finding_builder {
     struct message message;
     struct arena arena;
 };
@@ -19,29 +19,29 @@ struct occurrence {
     struct block *block; // NULL in host code
 };
 
-// Counts the occurrence. Returns true if the caller should now fill in the draft and send it:
+// Counts the occurrence. Returns true if the caller should now fill in the builder and send it:
 // the first time, and again if it comes from an earlier block, so that workers' timing does not
 // decide which thread is named.
-bool draft_begin(struct draft *draft, struct occurrence occurrence);
-// Adds to the count of an occurrence that has been through draft_begin.
-void draft_count_again(struct occurrence occurrence);
+bool builder_begin(struct finding_builder *builder, struct occurrence occurrence);
+// Adds to the count of an occurrence that has been through builder_begin.
+void builder_count_again(struct occurrence occurrence);
 // Takes back so many occurrences. A finding whose count ends at 0 is not reported.
-void draft_withdraw(struct occurrence occurrence);
+void builder_withdraw(struct occurrence occurrence);
 
-// Like draft_begin, for a note or refusal, which is sent once for each `key`, or always if that is
-// NULL.
-bool draft_begin_notice(struct draft *draft, enum message_type type, const void *key);
-void draft_send(struct draft *draft);
+// Like builder_begin, for a note or refusal, which is sent once for each `key`, or always if that
+// is NULL.
+bool builder_begin_notice(struct finding_builder *builder, enum message_type type, const void *key);
+void builder_send(struct finding_builder *builder);
 
 // While this is on, what the CPU engine's blocks do yields no finding.
-void draft_mute_blocks(bool is_on);
+void builder_mute_blocks(bool is_on);
 
 // Makes a finding a note, as the affair of this library.
-void draft_make_note(struct draft *draft, const char *library);
+void builder_make_note(struct finding_builder *builder, const char *library);
 
 // Until it is called with NULL, launches are this library's, and what their threads do among
 // themselves yields notes.
-void draft_excuse_library(const char *library);
+void builder_excuse_library(const char *library);
 
 // Sends a note or refusal with no site, unless the same text has been sent before.
 void notice(enum message_type type, const char *format, ...) PRINTF_LIKE(2);
@@ -56,28 +56,31 @@ struct launch_summary {
 struct launch_summary summarise_launch(const struct launch *launch);
 
 // The first culprit gives the finding its headline. Labels are copied.
-struct finding_site *draft_add_device(struct draft *draft, const char *role, const char *label,
-                                      const struct site *site);
-struct finding_site *draft_add_frames(struct draft *draft, const char *role, const char *label,
-                                      const source_stack *stack);
-struct finding_site *draft_add_host(struct draft *draft, const char *role, const char *label,
-                                    const struct host_stack *stack);
-void draft_add_thread(struct draft *draft, const char *role, const char *label,
-                      const struct site *site, const struct launch_summary *launch, uint64_t block,
-                      unsigned thread);
-void draft_add_lane(struct draft *draft, const char *role, const char *label,
-                    const struct site *site, const struct warp *warp, unsigned lane);
-void draft_add_launch(struct draft *draft, const char *label, const struct launch_summary *launch);
-void draft_add_current_launch(struct draft *draft, const struct launch *launch);
-void draft_add_history(struct draft *draft, const struct object *object); // its allocation and free
+struct finding_site *builder_add_device(struct finding_builder *builder, const char *role,
+                                        const char *label, const struct site *site);
+struct finding_site *builder_add_frames(struct finding_builder *builder, const char *role,
+                                        const char *label, const source_stack *stack);
+struct finding_site *builder_add_host(struct finding_builder *builder, const char *role,
+                                      const char *label, const struct host_stack *stack);
+void builder_add_thread(struct finding_builder *builder, const char *role, const char *label,
+                        const struct site *site, const struct launch_summary *launch,
+                        uint64_t block, unsigned thread);
+void builder_add_lane(struct finding_builder *builder, const char *role, const char *label,
+                      const struct site *site, const struct warp *warp, unsigned lane);
+void builder_add_launch(struct finding_builder *builder, const char *label,
+                        const struct launch_summary *launch);
+void builder_add_current_launch(struct finding_builder *builder, const struct launch *launch);
+void builder_add_history(struct finding_builder *builder,
+                         const struct object *object); // its allocation and free
 
-// Phrases, kept in the draft's arena.
-const char *draft_object(struct draft *draft, const struct object *object); // "a 4,000-byte buffer"
-const char *draft_position(struct draft *draft, const struct object *object, int64_t offset,
-                           uint64_t size);
-const char *draft_configuration(struct draft *draft,
-                                const struct launch_summary *launch); // "<<<4, 256>>>"
-#define draft_printf(draft, ...) arena_printf(&(draft)->arena, __VA_ARGS__)
+// Phrases, kept in the builder's arena.
+const char *builder_object(struct finding_builder *builder,
+                           const struct object *object); // "a 4,000-byte buffer"
+const char *builder_position(struct finding_builder *builder, const struct object *object,
+                             int64_t offset, uint64_t size);
+const char *builder_configuration(struct finding_builder *builder,
+                                  const struct launch_summary *launch); // "<<<4, 256>>>"
+#define builder_printf(builder, ...) arena_printf(&(builder)->arena, __VA_ARGS__)
 
 static inline const char *effect_name(unsigned effects) {
     return !(effects & EFFECT_WRITE) ? "read" : effects & EFFECT_READ ? "atomic" : "write";

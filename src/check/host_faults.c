@@ -20,14 +20,14 @@ static bool report_if_freeing(const struct object *object, uint64_t address,
                            : is_inside(stack->frames, "free")    ? "free or delete"
                            : is_inside(stack->frames, "realloc") ? "realloc"
                                                                  : NULL;
-    struct draft draft;
+    struct finding_builder builder;
     if (!function || !object)
         return false;
-    if (draft_begin(&draft, (struct occurrence){FINDING_INVALID_FREE, stack, .count = 1})) {
-        describe_bad_free(&draft, function, address + sizeof(size_t), object, object->base);
-        draft_add_host(&draft, "free", "freed", stack)->is_culprit = true;
-        draft_add_history(&draft, object);
-        draft_send(&draft);
+    if (builder_begin(&builder, (struct occurrence){FINDING_INVALID_FREE, stack, .count = 1})) {
+        describe_bad_free(&builder, function, address + sizeof(size_t), object, object->base);
+        builder_add_host(&builder, "free", "freed", stack)->is_culprit = true;
+        builder_add_history(&builder, object);
+        builder_send(&builder);
     }
     return true;
 }
@@ -38,23 +38,24 @@ static void report_access(const struct object *object, uint64_t address, bool is
     enum finding_kind kind = !was_visible       ? FINDING_HOST_ACCESS
                              : object->is_freed ? FINDING_USE_AFTER_FREE
                                                 : FINDING_OUT_OF_BOUNDS;
-    struct draft draft;
-    if (!draft_begin(&draft, (struct occurrence){kind, stack, .count = 1}))
+    struct finding_builder builder;
+    if (!builder_begin(&builder, (struct occurrence){kind, stack, .count = 1}))
         return;
     const char *verb = is_write ? "write" : "read";
     const char *position =
-        object ? draft_position(&draft, object, (int64_t)(address - object->base), 1)
+        object ? builder_position(&builder, object, (int64_t)(address - object->base), 1)
                : "through a pointer to memory";
     const char *ending = !was_visible       ? " that only the device can use"
                          : object->is_freed ? " that has been freed"
                                             : "";
-    draft.message.finding.message = draft_printf(&draft, "host %s %s%s", verb, position, ending);
+    builder.message.finding.message =
+        builder_printf(&builder, "host %s %s%s", verb, position, ending);
     if (!was_visible)
-        draft.message.finding.advice =
+        builder.message.finding.advice =
             "copy the data with cudaMemcpy, or allocate it with cudaMallocManaged";
-    draft_add_host(&draft, verb, verb, stack)->is_culprit = true;
-    draft_add_history(&draft, object);
-    draft_send(&draft);
+    builder_add_host(&builder, verb, verb, stack)->is_culprit = true;
+    builder_add_history(&builder, object);
+    builder_send(&builder);
 }
 
 void report_host_access(uint64_t address, bool is_write) {

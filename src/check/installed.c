@@ -31,9 +31,9 @@ static bool is_installed_library(const char *path) {
             strstr(path_basename(path), ".so") && !contains_any(path, BINDINGS));
 }
 
-void excuse_library_failure(struct draft *draft, const char *call) {
+void excuse_library_failure(struct finding_builder *builder, const char *call) {
     // No library expects these to fail, and the user's arguments may be the cause.
     static const char *const WORK[] = {"aunch", "Memcpy", "Memset", "Free", "Synchronize", NULL};
     if (!checks.is_strict && !contains_any(call, WORK) && is_installed_library(native_caller()))
-        draft_make_note(draft, native_caller());
+        builder_make_note(builder, native_caller());
 }

@@ -8,4 +8,4 @@ const char *native_caller(void);
 
 // Turns the report of a failed call into a note if such a library made it. Libraries try what may
 // not work, and tell their caller in their own way if it matters.
-void excuse_library_failure(struct draft *draft, const char *call);
+void excuse_library_failure(struct finding_builder *builder, const char *call);

@@ -21,48 +21,49 @@ static const char *const NOUNS[] = {
     [OBJECT_PARAMETER] = "kernel parameter",
 };
 
-const char *draft_object(struct draft *draft, const struct object *object) {
+const char *builder_object(struct finding_builder *builder, const struct object *object) {
     bool is_one_of_a_kind =
         object->kind == OBJECT_DYNAMIC_SHARED || object->kind == OBJECT_RESERVED_SHARED;
     if (object->name)
-        return draft_printf(draft, "the %s-byte %s '" VARIABLE_NAME "'", GROUPED(object->size),
-                            NOUNS[object->kind], object->name);
-    return draft_printf(draft, "%s %s-byte %s",
-                        is_one_of_a_kind ? "the block's" : text_article(object->size),
-                        GROUPED(object->size), NOUNS[object->kind]);
+        return builder_printf(builder, "the %s-byte %s '" VARIABLE_NAME "'", GROUPED(object->size),
+                              NOUNS[object->kind], object->name);
+    return builder_printf(builder, "%s %s-byte %s",
+                          is_one_of_a_kind ? "the block's" : text_article(object->size),
+                          GROUPED(object->size), NOUNS[object->kind]);
 }
 
-const char *draft_position(struct draft *draft, const struct object *object, int64_t offset,
-                           uint64_t size) {
-    const char *name = draft_object(draft, object);
+const char *builder_position(struct finding_builder *builder, const struct object *object,
+                             int64_t offset, uint64_t size) {
+    const char *name = builder_object(builder, object);
     uint64_t at = (uint64_t)offset, beyond = at - object->size;
     if (offset < 0 && -at == size)
-        return draft_printf(draft, "just before the start of %s", name);
+        return builder_printf(builder, "just before the start of %s", name);
     if (offset < 0)
-        return draft_printf(draft, "%s byte%s before the start of %s", GROUPED(-at), PLURAL(-at),
-                            name);
+        return builder_printf(builder, "%s byte%s before the start of %s", GROUPED(-at),
+                              PLURAL(-at), name);
     if (at == object->size)
-        return draft_printf(draft, "just past the end of %s", name);
+        return builder_printf(builder, "just past the end of %s", name);
     if (at > object->size)
-        return draft_printf(draft, "%s byte%s past the end of %s", GROUPED(beyond), PLURAL(beyond),
-                            name);
+        return builder_printf(builder, "%s byte%s past the end of %s", GROUPED(beyond),
+                              PLURAL(beyond), name);
     if (size > object->size - at)
-        return draft_printf(draft, "that runs %s byte%s past the end of %s", GROUPED(beyond + size),
-                            PLURAL(beyond + size), name);
-    return draft_printf(draft, "at offset %s of %s", GROUPED(at), name);
+        return builder_printf(builder, "that runs %s byte%s past the end of %s",
+                              GROUPED(beyond + size), PLURAL(beyond + size), name);
+    return builder_printf(builder, "at offset %s of %s", GROUPED(at), name);
 }
 
-static const char *dimensions(struct draft *draft, const uint32_t sizes[3]) {
+static const char *dimensions(struct finding_builder *builder, const uint32_t sizes[3]) {
     if (sizes[2] != 1)
-        return draft_printf(draft, "(%u,%u,%u)", sizes[0], sizes[1], sizes[2]);
-    return sizes[1] != 1 ? draft_printf(draft, "(%u,%u)", sizes[0], sizes[1])
-                         : draft_printf(draft, "%u", sizes[0]);
+        return builder_printf(builder, "(%u,%u,%u)", sizes[0], sizes[1], sizes[2]);
+    return sizes[1] != 1 ? builder_printf(builder, "(%u,%u)", sizes[0], sizes[1])
+                         : builder_printf(builder, "%u", sizes[0]);
 }
 
-const char *draft_configuration(struct draft *draft, const struct launch_summary *launch) {
+const char *builder_configuration(struct finding_builder *builder,
+                                  const struct launch_summary *launch) {
     const char *shared = launch->dynamic_shared_bytes
-                             ? draft_printf(draft, ", %u", launch->dynamic_shared_bytes)
+                             ? builder_printf(builder, ", %u", launch->dynamic_shared_bytes)
                              : "";
-    return draft_printf(draft, "<<<%s, %s%s>>>", dimensions(draft, launch->grid),
-                        dimensions(draft, launch->shape), shared);
+    return builder_printf(builder, "<<<%s, %s%s>>>", dimensions(builder, launch->grid),
+                          dimensions(builder, launch->shape), shared);
 }

@@ -12,7 +12,7 @@ struct group {
     uint32_t threads;
 };
 
-struct census {
+struct thread_groups {
     struct group items[MAX_PLACES];
     size_t count;
 };
@@ -36,10 +36,11 @@ static bool is_same_call(const struct site *a, const struct site *b) {
     return a == b;
 }
 
-static void count_path(struct census *census, const struct warp *warp, const struct path *path) {
+static void count_path(struct thread_groups *thread_groups, const struct warp *warp,
+                       const struct path *path) {
     bool is_polling = path->state <= PATH_YIELDED && warp->poll_site;
     const struct site *site = is_polling ? warp->poll_site : warp_site(warp, path->frame, path->op);
-    EACH(group, census) {
+    EACH(group, thread_groups) {
         // Sites leave out the cycles of a recursion.
         if (is_same_call(group->site, site) &&
             (is_polling || group->first->frame->depth == path->frame->depth)) {
@@ -47,13 +48,15 @@ static void count_path(struct census *census, const struct warp *warp, const str
             return;
         }
     }
-    if (census->count < MAX_PLACES)
-        census->items[census->count++] = (struct group){site, warp, path, count_lanes(path->lanes)};
+    if (thread_groups->count < MAX_PLACES)
+        thread_groups->items[thread_groups->count++] =
+            (struct group){site, warp, path, count_lanes(path->lanes)};
 }
 
-static void add_group(struct draft *draft, const struct group *group, const char *role,
+static void add_group(struct finding_builder *builder, const struct group *group, const char *role,
                       const char *label) {
-    draft_add_lane(draft, role, label, group->site, group->warp, first_lane(group->first->lanes));
+    builder_add_lane(builder, role, label, group->site, group->warp,
+                     first_lane(group->first->lanes));
 }
 
 // Barriers with a thread count, or without .aligned, may be reached from different places.
@@ -64,28 +67,29 @@ static bool must_match(const struct path *path, unsigned barrier) {
 }
 
 static void on_barrier_complete(struct block *block, unsigned barrier) {
-    struct census census;
-    census.count = 0;
+    struct thread_groups thread_groups;
+    thread_groups.count = 0;
     for (const struct warp *warp = block->warps; warp < block->warps + block->launch->warp_count;
          warp++)
         for (const struct path *path = warp->paths; path < warp->paths + warp->path_count; path++)
             if (must_match(path, barrier))
-                count_path(&census, warp, path);
-    struct draft draft;
-    if (census.count < 2 ||
-        !draft_begin(&draft, (struct occurrence){FINDING_BARRIER_DIVERGENCE, census.items[0].site,
-                                                 census.items[1].site, .count = 1, block}))
+                count_path(&thread_groups, warp, path);
+    struct finding_builder builder;
+    if (thread_groups.count < 2 ||
+        !builder_begin(&builder,
+                       (struct occurrence){FINDING_BARRIER_DIVERGENCE, thread_groups.items[0].site,
+                                           thread_groups.items[1].site, .count = 1, block}))
         return;
-    draft.message.finding.message =
-        draft_printf(&draft, "threads of a block meet at different barriers: %u of them here",
-                     census.items[0].threads);
-    draft.message.finding.advice = "every thread that has not exited must reach the same "
-                                   "__syncthreads(); move it out of the branch";
-    EACH(group, &census)
-        add_group(&draft, group, "barrier",
-                  draft_printf(&draft, "%u of them here", group->threads));
-    draft_add_current_launch(&draft, block->launch);
-    draft_send(&draft);
+    builder.message.finding.message =
+        builder_printf(&builder, "threads of a block meet at different barriers: %u of them here",
+                       thread_groups.items[0].threads);
+    builder.message.finding.advice = "every thread that has not exited must reach the same "
+                                     "__syncthreads(); move it out of the branch";
+    EACH(group, &thread_groups)
+        add_group(&builder, group, "barrier",
+                  builder_printf(&builder, "%u of them here", group->threads));
+    builder_add_current_launch(&builder, block->launch);
+    builder_send(&builder);
 }
 
 static void check_whole_warp(const struct exchange *exchange) {
@@ -94,19 +98,20 @@ static void check_whole_warp(const struct exchange *exchange) {
     if (path->lanes == ALL_LANES)
         return;
     const struct site *site = warp_site(warp, path->frame, path->op);
-    struct draft draft;
-    if (!draft_begin(&draft, (struct occurrence){FINDING_WARP_MASK, site, .count = 1, warp->block}))
+    struct finding_builder builder;
+    if (!builder_begin(&builder,
+                       (struct occurrence){FINDING_WARP_MASK, site, .count = 1, warp->block}))
         return;
-    draft.message.finding.message = draft_printf(
-        &draft,
+    builder.message.finding.message = builder_printf(
+        &builder,
         "a matrix operation needs all 32 lanes of the warp, but only %u run it together (0x%08x)",
         count_lanes(path->lanes), path->lanes);
-    draft.message.finding.advice =
+    builder.message.finding.advice =
         "launch whole warps, and branch around it only on conditions that "
         "are the same for the whole warp";
-    draft_add_lane(&draft, "call", "called", site, warp, first_lane(path->lanes));
-    draft_add_current_launch(&draft, warp->launch);
-    draft_send(&draft);
+    builder_add_lane(&builder, "call", "called", site, warp, first_lane(path->lanes));
+    builder_add_current_launch(&builder, warp->launch);
+    builder_send(&builder);
 }
 
 static void on_exchange(const struct exchange *exchange) {
@@ -123,88 +128,89 @@ static void on_exchange(const struct exchange *exchange) {
             continue;
         struct warp *warp = exchange->warp;
         const struct site *site = warp_site(warp, path->frame, path->op);
-        struct draft draft;
-        if (!draft_begin(&draft, (struct occurrence){FINDING_WARP_MASK, site,
-                                                     .count = count_lanes(omitted), warp->block}))
+        struct finding_builder builder;
+        if (!builder_begin(&builder,
+                           (struct occurrence){FINDING_WARP_MASK, site,
+                                               .count = count_lanes(omitted), warp->block}))
             continue;
         unsigned lane = first_lane(omitted);
-        draft.message.finding.message = draft_printf(
-            &draft, "lane %u takes part in a warp operation whose mask, 0x%08x, leaves it out",
+        builder.message.finding.message = builder_printf(
+            &builder, "lane %u takes part in a warp operation whose mask, 0x%08x, leaves it out",
             lane, exchange->members[lane]);
-        draft_add_lane(&draft, "call", "called", site, warp, lane);
-        draft_add_current_launch(&draft, warp->launch);
-        draft_send(&draft);
+        builder_add_lane(&builder, "call", "called", site, warp, lane);
+        builder_add_current_launch(&builder, warp->launch);
+        builder_send(&builder);
     }
 }
 
-static const char *describe_wait(struct draft *draft, const struct group *group) {
+static const char *describe_wait(struct finding_builder *builder, const struct group *group) {
     const struct path *path = group->first;
-    const char *who = draft_printf(
-        draft, group->threads == 1 ? "%u thread waits" : "%u threads wait", group->threads);
+    const char *who = builder_printf(
+        builder, group->threads == 1 ? "%u thread waits" : "%u threads wait", group->threads);
     if (path->state == PATH_AT_WARP_SYNC) {
         uint32_t mask = (uint32_t)op_source(path->op, path->frame->rows,
                                             path->op->source_count - 1U, first_lane(path->lanes));
-        return draft_printf(draft, "%s at this warp operation for lanes 0x%08x", who,
-                            mask & group->warp->live & ~path->lanes);
+        return builder_printf(builder, "%s at this warp operation for lanes 0x%08x", who,
+                              mask & group->warp->live & ~path->lanes);
     }
-    return draft_printf(draft, "%s %s", who,
-                        path->state <= PATH_YIELDED ? "in this loop for a change that never comes"
-                                                    : "at this barrier");
+    return builder_printf(builder, "%s %s", who,
+                          path->state <= PATH_YIELDED ? "in this loop for a change that never comes"
+                                                      : "at this barrier");
 }
 
-static const struct group *polling_group(const struct census *census) {
-    EACH(group, census)
+static const struct group *polling_group(const struct thread_groups *thread_groups) {
+    EACH(group, thread_groups)
         if (group->site == group->warp->poll_site)
             return group;
     return NULL;
 }
 
-static struct census census_of(const struct block *block) {
-    struct census census = {0};
+static struct thread_groups thread_groups_of(const struct block *block) {
+    struct thread_groups thread_groups = {0};
     for (const struct warp *warp = block->warps; warp < block->warps + block->launch->warp_count;
          warp++)
         for (const struct path *path = warp->paths; path < warp->paths + warp->path_count; path++)
-            count_path(&census, warp, path);
-    assert(census.count);
-    return census;
+            count_path(&thread_groups, warp, path);
+    assert(thread_groups.count);
+    return thread_groups;
 }
 
-void sync_add_whereabouts(struct draft *draft, const struct block *block) {
-    struct census census = census_of(block);
-    EACH(group, &census)
-        add_group(draft, group, "thread",
-                  draft_printf(draft, "%u thread%s of a block %s", group->threads,
-                               group->threads == 1 ? "" : "s",
-                               group->first->state > PATH_YIELDED ? "waited here" : "ran here"));
-    draft_add_current_launch(draft, block->launch);
+void sync_add_whereabouts(struct finding_builder *builder, const struct block *block) {
+    struct thread_groups thread_groups = thread_groups_of(block);
+    EACH(group, &thread_groups)
+        add_group(builder, group, "thread",
+                  builder_printf(builder, "%u thread%s of a block %s", group->threads,
+                                 group->threads == 1 ? "" : "s",
+                                 group->first->state > PATH_YIELDED ? "waited here" : "ran here"));
+    builder_add_current_launch(builder, block->launch);
 }
 
 static void on_deadlock(struct block *block) {
-    struct census census = census_of(block);
-    const struct group *poller = polling_group(&census);
+    struct thread_groups thread_groups = thread_groups_of(block);
+    const struct group *poller = polling_group(&thread_groups);
     const struct object *polled = poller ? memory_find(poller->warp->polled[0]) : NULL;
-    const struct site *last = census.items[census.count - 1].site;
-    struct draft draft;
-    if (!draft_begin(&draft, (struct occurrence){FINDING_DEADLOCK, census.items[0].site, last,
-                                                 .count = 1, block}))
+    const struct site *last = thread_groups.items[thread_groups.count - 1].site;
+    struct finding_builder builder;
+    if (!builder_begin(&builder, (struct occurrence){FINDING_DEADLOCK, thread_groups.items[0].site,
+                                                     last, .count = 1, block}))
         return;
-    draft.message.finding.message = draft_printf(&draft, "no thread can make progress: %s",
-                                                 describe_wait(&draft, census.items));
-    EACH(group, &census)
-        add_group(&draft, group, "wait", describe_wait(&draft, group));
-    draft_add_current_launch(&draft, block->launch);
+    builder.message.finding.message = builder_printf(&builder, "no thread can make progress: %s",
+                                                     describe_wait(&builder, thread_groups.items));
+    EACH(group, &thread_groups)
+        add_group(&builder, group, "wait", describe_wait(&builder, group));
+    builder_add_current_launch(&builder, block->launch);
     if (polled && block->launch->block_count > block->launch->resident_limit)
-        draft.message.finding.advice = "the grid has more blocks than a GPU holds at once, so "
-                                       "blocks must not wait for later ones";
+        builder.message.finding.advice = "the grid has more blocks than a GPU holds at once, so "
+                                         "blocks must not wait for later ones";
     else if (polled && object_is_host_visible(polled))
-        draft.message.finding.advice =
+        builder.message.finding.advice =
             "the host waits for the kernel, or for work behind it, before changing this memory, "
             "and none of its other threads did so in time";
     else if (polled && timeline_has_other_streams())
-        draft.message.finding.advice = "work that would change this memory must be in a stream "
-                                       "that does not wait for this one, before the host waits";
-    draft_add_history(&draft, polled);
-    draft_send(&draft);
+        builder.message.finding.advice = "work that would change this memory must be in a stream "
+                                         "that does not wait for this one, before the host waits";
+    builder_add_history(&builder, polled);
+    builder_send(&builder);
 }
 
 const struct observer sync_observer = {

@@ -9,4 +9,4 @@ extern const struct observer sync_observer;
 extern const struct observer deadlock_observer;
 
 // Adds a site for each place where a resting block has threads, and one for its launch.
-void sync_add_whereabouts(struct draft *draft, const struct block *block);
+void sync_add_whereabouts(struct finding_builder *builder, const struct block *block);

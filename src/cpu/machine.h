@@ -104,7 +104,7 @@ struct worker {
     VEC(struct frame *) frame_pools; // by program id
     VEC(struct block *) spare_blocks;
     const struct site *site_cache[SITE_CACHE_SIZE];
-    struct scribe *scribe; // kept by the checkers
+    struct log_writer *log_writer; // kept by the checkers
 };
 
 enum launch_result {
@@ -137,7 +137,7 @@ struct launch {
     uint64_t heap_limit, stack_limit;
     const struct host_stack *host_stack;
     const struct site *parent_site;                      // where device code launched it, if it did
-    struct brood *brood;                                 // what its own threads have launched
+    struct child_work *child_work;                       // what its own threads have launched
     const struct observer *observers[MAX_OBSERVERS + 1]; // ends in NULL
 
     // Set by the engine.

@@ -48,14 +48,15 @@ void debug_forget(void) {
 }
 
 static bool is_stepped_into(void) {
-    return wishes.settings.breaks_on_launch || wishes.settings.stepping_into == (uint64_t)gettid();
+    return stop_requests.settings.breaks_on_launch ||
+           stop_requests.settings.stepping_into == (uint64_t)gettid();
 }
 
 static bool may_reach_breakpoint(const struct twin *twin, const struct ptx_function *kernel) {
     EACH(each, &twin->order) {
         const struct outline *outline = *each;
         if ((outline->function == kernel || !outline->function->is_kernel) &&
-            wishes_break_within(outline->address, outline->stubs.count * STUB_BYTES))
+            stop_requests_break_within(outline->address, outline->stubs.count * STUB_BYTES))
             return true;
     }
     return false;
@@ -63,8 +64,8 @@ static bool may_reach_breakpoint(const struct twin *twin, const struct ptx_funct
 
 bool debug_wants_launch(const struct kernel *kernel) {
     return is_debugged &&
-           (is_stepped_into() || wishes.watches.count ||
-            may_reach_breakpoint(&catalogue_show(kernel->module)->twin, kernel->function));
+           (is_stepped_into() || stop_requests.watches.count ||
+            may_reach_breakpoint(&loaded_twins_show(kernel->module)->twin, kernel->function));
 }
 
 static void attach(struct launch *launch) {
@@ -86,13 +87,13 @@ static void note_unguarded_memory(void) {
 
 enum launch_result debug_run_launch(struct launch *launch,
                                     enum launch_result (*run)(struct launch *)) {
-    const struct module_twin *twin = is_debugged ? catalogue_show(launch->kernel->module) : NULL;
+    const struct module_twin *twin = is_debugged ? loaded_twins_show(launch->kernel->module) : NULL;
     if (!twin || !twin->twin.address)
         return run(launch);
     bool is_new = !launch->lockstep_blocks;
     if (is_new) {
         attach(launch);
-        wishes_renew();
+        stop_requests_renew();
         note_unguarded_memory();
     }
     view_list_variables(twin);
@@ -101,11 +102,11 @@ enum launch_result debug_run_launch(struct launch *launch,
     sigaddset(&interrupt, SIGINT);
     pthread_sigmask(SIG_BLOCK, &interrupt, &before);
     stops_begin_launch(is_new && is_stepped_into(), !sigismember(&before, SIGINT));
-    roster.host_thread = gettid();
-    roster.launch = launch;
-    enum launch_result result = stage_run(launch, run);
-    roster.launch = NULL;
-    roster.warp = NULL;
+    live_threads.host_thread = gettid();
+    live_threads.launch = launch;
+    enum launch_result result = show_run(launch, run);
+    live_threads.launch = NULL;
+    live_threads.warp = NULL;
     pthread_sigmask(SIG_SETMASK, &before, NULL);
     return result;
 }

@@ -14,16 +14,17 @@ static struct thread culprit_of(const struct finding *finding) {
     EACH(site, &finding->sites) {
         if (!site->has_thread)
             continue;
-        struct thread named = roster_find(linear(site->block, roster.launch->grid),
-                                          linear(site->thread, roster.launch->shape));
-        if (named.warp && named.warp == roster.warp && (named.warp->mask & lane_bit(named.lane)))
+        struct thread named = live_threads_find(linear(site->block, live_threads.launch->grid),
+                                                linear(site->thread, live_threads.launch->shape));
+        if (named.warp && named.warp == live_threads.warp &&
+            (named.warp->mask & lane_bit(named.lane)))
             return named;
         found = found.warp ? found : named;
     }
-    if (found.warp || !roster.warp || !roster.warp->mask)
+    if (found.warp || !live_threads.warp || !live_threads.warp->mask)
         return found;
-    found = (struct thread){roster.warp, first_lane(roster.warp->mask)};
-    return roster_position(found).frame ? found : (struct thread){0};
+    found = (struct thread){live_threads.warp, first_lane(live_threads.warp->mask)};
+    return live_threads_position(found).frame ? found : (struct thread){0};
 }
 
 void stop_for_message(const struct message *message) {
@@ -36,10 +37,10 @@ void stop_for_message(const struct message *message) {
     // gdb has already stopped for the signal behind this one.
     if (is_finding && kind == FINDING_HOST_ACCESS)
         return;
-    bool is_in_launch = roster.launch && roster.host_thread == gettid();
+    bool is_in_launch = live_threads.launch && live_threads.host_thread == gettid();
     struct thread thread = is_in_launch ? culprit_of(&message->finding) : (struct thread){0};
     if (thread.warp)
-        stage_stop(thread, STOP_FINDING);
+        show_stop(thread, STOP_FINDING);
     else
-        stage_stop_host();
+        show_stop_host();
 }

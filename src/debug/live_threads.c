@@ -4,27 +4,27 @@
 #include "debug/loaded_twins.h"
 #include "debug/stop_requests.h"
 
-struct roster roster;
+struct live_threads live_threads;
 
-void roster_add(struct block *block) {
-    vec_push(&roster.blocks, block);
+void live_threads_add(struct block *block) {
+    vec_push(&live_threads.blocks, block);
 }
 
-void roster_remove(const struct block *block) {
-    EACH(each, &roster.blocks)
+void live_threads_remove(const struct block *block) {
+    EACH(each, &live_threads.blocks)
         if (*each == block)
-            *each = vec_pop(&roster.blocks);
-    if (roster.warp && roster.warp->block == block)
-        roster.warp = NULL;
+            *each = vec_pop(&live_threads.blocks);
+    if (live_threads.warp && live_threads.warp->block == block)
+        live_threads.warp = NULL;
 }
 
-struct thread roster_find(uint64_t block, uint64_t thread) {
-    EACH(each, &roster.blocks) {
-        if ((*each)->launch != roster.launch || (*each)->number != block ||
-            thread >= roster.launch->thread_count)
+struct thread live_threads_find(uint64_t block, uint64_t thread) {
+    EACH(each, &live_threads.blocks) {
+        if ((*each)->launch != live_threads.launch || (*each)->number != block ||
+            thread >= live_threads.launch->thread_count)
             continue;
         struct thread found = {&(*each)->warps[thread / WARP_SIZE], thread % WARP_SIZE};
-        if (roster_position(found).frame)
+        if (live_threads_position(found).frame)
             return found;
     }
     return (struct thread){0};
@@ -48,16 +48,17 @@ static struct position exact_position(struct thread thread) {
     for (const struct path *path = warp->paths; path < warp->paths + warp->path_count; path++)
         if (path->lanes & lane_bit(thread.lane))
             return position_of_path(path);
-    return (struct position){warp == roster.warp ? roster.frame : NULL, roster.index};
+    return (struct position){warp == live_threads.warp ? live_threads.frame : NULL,
+                             live_threads.index};
 }
 
 bool is_hidden(const struct frame *frame) {
     const struct outline *outline = outline_of(frame->program);
     return frame->caller && outline->is_intrinsic &&
-           !wishes_break_within(outline->address, outline->stubs.count * STUB_BYTES);
+           !stop_requests_break_within(outline->address, outline->stubs.count * STUB_BYTES);
 }
 
-struct position roster_position(struct thread thread) {
+struct position live_threads_position(struct thread thread) {
     struct position position = exact_position(thread);
     for (struct frame *frame; (frame = position.frame) && is_hidden(frame);)
         position =

@@ -15,7 +15,7 @@ struct position {
     enum path_state state;
 };
 
-extern struct roster {
+extern struct live_threads {
     struct launch *launch; // NULL unless one is being debugged just now
     pid_t host_thread;     // that runs it
     VEC(struct block *) blocks;
@@ -23,15 +23,15 @@ extern struct roster {
     struct warp *warp;
     struct frame *frame;
     size_t index;
-} roster;
+} live_threads;
 
-void roster_add(struct block *block);
-void roster_remove(const struct block *block);
+void live_threads_add(struct block *block);
+void live_threads_remove(const struct block *block);
 
 // By their numbers in launch order. Gives no thread unless it is live.
-struct thread roster_find(uint64_t block, uint64_t thread);
+struct thread live_threads_find(uint64_t block, uint64_t thread);
 // A thread that is inside an intrinsic counts as being at the call.
-struct position roster_position(struct thread thread);
+struct position live_threads_position(struct thread thread);
 
 bool is_hidden(const struct frame *frame);
 

@@ -29,7 +29,7 @@ static struct module_twin *add(const struct module *module) {
 }
 
 // Finding one that exists takes no lock, since the server does so while the program is stopped.
-struct module_twin *catalogue_find(const struct module *module) {
+struct module_twin *loaded_twins_find(const struct module *module) {
     struct module_twin *found = last_found;
     if (LIKELY(found && found->module == module))
         return found;
@@ -42,7 +42,7 @@ struct module_twin *catalogue_find(const struct module *module) {
     return found;
 }
 
-uint64_t catalogue_show_twin(struct twin *twin) {
+uint64_t loaded_twins_show_twin(struct twin *twin) {
     if (twin->address)
         return twin->address;
     struct event answer = tell_gdb(EVENT_FIND_TWIN, twin->key, twin->size);
@@ -60,8 +60,8 @@ uint64_t catalogue_show_twin(struct twin *twin) {
     return twin->address;
 }
 
-struct module_twin *catalogue_show(const struct module *module) {
-    struct module_twin *found = catalogue_find(module);
-    catalogue_show_twin(&found->twin);
+struct module_twin *loaded_twins_show(const struct module *module) {
+    struct module_twin *found = loaded_twins_find(module);
+    loaded_twins_show_twin(&found->twin);
     return found;
 }

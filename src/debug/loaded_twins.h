@@ -12,13 +12,13 @@ struct module_twin {
 };
 
 // Plans the twin, the first time. Any thread may call this.
-struct module_twin *catalogue_find(const struct module *module);
+struct module_twin *loaded_twins_find(const struct module *module);
 // Also has gdb load it. Its address stays 0 if that fails, which gdb has then told the user.
-struct module_twin *catalogue_show(const struct module *module);
+struct module_twin *loaded_twins_show(const struct module *module);
 
 // The same for any twin. Returns its address, or 0.
-uint64_t catalogue_show_twin(struct twin *twin);
+uint64_t loaded_twins_show_twin(struct twin *twin);
 
 static inline const struct outline *outline_of(const struct program *program) {
-    return &catalogue_find(program->module)->twin.outlines[program->function->index];
+    return &loaded_twins_find(program->module)->twin.outlines[program->function->index];
 }

@@ -19,13 +19,13 @@ enum { STACK_BYTES = 1 << 18, THREAD_STORAGE_BYTES = 1 << 20 };
 
 struct words {
     uint64_t kind, count;
-    uint64_t items[MAX_WISH_WORDS];
+    uint64_t items[MAX_STOP_REQUEST_WORDS];
 };
 
 static struct words request, answer;
 
 static void say(uint64_t word) {
-    if (answer.count < MAX_WISH_WORDS)
+    if (answer.count < MAX_STOP_REQUEST_WORDS)
         answer.items[answer.count++] = word;
 }
 
@@ -40,10 +40,10 @@ static bool map_twin(uint64_t address, uint64_t size) {
 }
 
 static void answer_status(void) {
-    const struct launch *launch = roster.launch;
+    const struct launch *launch = live_threads.launch;
     if (!launch)
         return;
-    say((uint64_t)roster.host_thread);
+    say((uint64_t)live_threads.host_thread);
     say(launch->serial);
     say(outline_of(launch->entry)->address);
     say((uint64_t)launch->device);
@@ -52,7 +52,7 @@ static void answer_status(void) {
         say(launch->grid[axis]);
     for (size_t axis = 0; axis < 3; axis++)
         say(launch->shape[axis]);
-    if (stage_is_showing() && focus.thread.warp) {
+    if (show_is_showing() && focus.thread.warp) {
         say(focus.thread.warp->block->number);
         say(thread_number(focus.thread));
     }
@@ -61,10 +61,10 @@ static void answer_status(void) {
 static void answer_warp(struct warp *warp) {
     for (uint32_t left = warp->live, lanes; left; left &= ~lanes) {
         struct thread thread = {warp, first_lane(left)};
-        struct position position = roster_position(thread);
+        struct position position = live_threads_position(thread);
         lanes = 0;
         EACH_BIT(lane, left) {
-            struct position other = roster_position((struct thread){warp, lane});
+            struct position other = live_threads_position((struct thread){warp, lane});
             if (other.frame == position.frame && other.index == position.index)
                 lanes |= lane_bit(lane);
         }
@@ -73,23 +73,24 @@ static void answer_warp(struct warp *warp) {
         say(warp->block->number);
         say(warp->index);
         say(lanes);
-        say(stage_stub_of(thread) + STUB_INSIDE);
+        say(show_stub_of(thread) + STUB_INSIDE);
         say(position.state);
     }
 }
 
 static void answer_paths(void) {
-    EACH(block, &roster.blocks)
-        for (uint32_t i = 0; (*block)->launch == roster.launch && i < roster.launch->warp_count;
-             i++)
+    EACH(block, &live_threads.blocks)
+        for (uint32_t i = 0;
+             (*block)->launch == live_threads.launch && i < live_threads.launch->warp_count; i++)
             answer_warp(&(*block)->warps[i]);
 }
 
 static void answer_focus(uint64_t block, uint64_t number) {
-    struct thread thread = stage_is_showing() ? roster_find(block, number) : (struct thread){0};
+    struct thread thread =
+        show_is_showing() ? live_threads_find(block, number) : (struct thread){0};
     if (!thread.warp)
         return;
-    struct departure registers = stage_refocus(thread);
+    struct departure registers = show_refocus(thread);
     say(registers.pc);
     say(registers.record);
 }
@@ -98,20 +99,23 @@ static void answer_request(void) {
     size_t bytes = request.count * sizeof(uint64_t);
     switch ((enum request_kind)request.kind) {
     case REQUEST_MAP: say(map_twin(request.items[0], request.items[1])); break;
-    case REQUEST_SETTINGS: memcpy(&wishes.settings, request.items, sizeof wishes.settings); break;
-    case REQUEST_BREAKPOINTS: wishes_set_breakpoints(request.items, request.count); break;
+    case REQUEST_SETTINGS:
+        memcpy(&stop_requests.settings, request.items, sizeof stop_requests.settings);
+        break;
+    case REQUEST_BREAKPOINTS: stop_requests_set_breakpoints(request.items, request.count); break;
     case REQUEST_WATCHES:
-        memcpy(wishes.watches.items, request.items, MIN(bytes, sizeof wishes.watches.items));
-        wishes.watches.count = MIN(bytes / sizeof(struct watch), MAX_WATCHES);
+        memcpy(stop_requests.watches.items, request.items,
+               MIN(bytes, sizeof stop_requests.watches.items));
+        stop_requests.watches.count = MIN(bytes / sizeof(struct watch), MAX_WATCHES);
         break;
     case REQUEST_STOPPED:
-        stage_note_stop();
+        show_note_stop();
         EACH(number, &request)
-            wishes_spend(*number);
+            stop_requests_spend(*number);
         break;
     case REQUEST_STATUS: answer_status(); break;
     case REQUEST_PATHS: answer_paths(); break;
-    case REQUEST_BLOCKS: say(roster.blocks.count); break;
+    case REQUEST_BLOCKS: say(live_threads.blocks.count); break;
     case REQUEST_FOCUS: answer_focus(request.items[0], request.items[1]); break;
     }
 }
@@ -130,7 +134,8 @@ static int serve(void *argument) {
     if (syscall(SYS_close_range, 1L, (long)INT32_MAX, 0L))
         for (long descriptor = 1; descriptor < USUAL_DESCRIPTORS; descriptor++)
             syscall(SYS_close, descriptor);
-    while (transfer(SYS_read, 0, &request, HEADER_BYTES) && request.count <= MAX_WISH_WORDS &&
+    while (transfer(SYS_read, 0, &request, HEADER_BYTES) &&
+           request.count <= MAX_STOP_REQUEST_WORDS &&
            transfer(SYS_read, 0, request.items, request.count * sizeof(uint64_t))) {
         answer.count = 0;
         answer_request();

@@ -17,121 +17,121 @@ static struct {
     struct thread shown;
     unsigned shown_bank;
     bool has_stopped;
-} stage;
+} show;
 
 static const struct view_caller *host_caller(void) {
-    if (!stage.knows_host) {
+    if (!show.knows_host) {
         struct event answer = tell_gdb(EVENT_HOST_FRAME, 0, 0);
-        memcpy(&stage.host.registers, answer.words, sizeof stage.host.registers);
+        memcpy(&show.host.registers, answer.words, sizeof show.host.registers);
         memory_open_to_host(true);
-        stage.knows_host = true;
+        show.knows_host = true;
     }
-    return &stage.host;
+    return &show.host;
 }
 
 static enum launch_result run_spliced(struct launch *launch) {
-    struct splice real = *stage.splice;
-    enum launch_result result = stage.run(launch);
-    *stage.splice = real;
+    struct splice real = *show.splice;
+    enum launch_result result = show.run(launch);
+    *show.splice = real;
     return result;
 }
 
-enum launch_result stage_run(struct launch *launch, enum launch_result (*run)(struct launch *)) {
+enum launch_result show_run(struct launch *launch, enum launch_result (*run)(struct launch *)) {
     char room[IDENTITY_ROOM];
-    stage = (__typeof__(stage)){run, .host.identity = (uintptr_t)(room + sizeof room)};
+    show = (__typeof__(show)){run, .host.identity = (uintptr_t)(room + sizeof room)};
     focus = (struct focus){0};
-    enum launch_result result = bridge_call(launch, run_spliced, &stage.splice);
-    if (stage.knows_host)
+    enum launch_result result = bridge_call(launch, run_spliced, &show.splice);
+    if (show.knows_host)
         memory_open_to_host(false);
     // gdb is waiting for a thread that will not come back; `finish` already waits in the host.
-    uint64_t after_launch = stage.host.registers.rip;
-    if (stage.last.pc && wishes.settings.is_stepping && after_launch &&
+    uint64_t after_launch = show.host.registers.rip;
+    if (show.last.pc && stop_requests.settings.is_stepping && after_launch &&
         !has_breakpoint(after_launch))
         tell_gdb(EVENT_STOP_AT, after_launch, STOP_THREAD_EXITED);
     focus = (struct focus){0};
-    stage.host.identity = 0;
+    show.host.identity = 0;
     return result;
 }
 
-void stage_forget_block(const struct block *block) {
+void show_forget_block(const struct block *block) {
     if (focus.thread.warp && focus.thread.warp->block == block)
         focus = (struct focus){0};
 }
 
-bool stage_is_awaited(uint64_t address) {
-    return has_breakpoint(stage.last.pc) || has_breakpoint(address) ||
-           wishes_break_within(address, 1);
+bool show_is_awaited(uint64_t address) {
+    return has_breakpoint(show.last.pc) || has_breakpoint(address) ||
+           stop_requests_break_within(address, 1);
 }
 
-uint64_t stage_stub_of(struct thread thread) {
-    struct position position = roster_position(thread);
+uint64_t show_stub_of(struct thread thread) {
+    struct position position = live_threads_position(thread);
     return instruction_address(outline_of(position.frame->program), position.index);
 }
 
 static void remember_focus(struct departure departure) {
-    struct position position = roster_position(stage.shown);
-    focus = (struct focus){stage.shown, position.is_ahead, position.frame->depth,
+    struct position position = live_threads_position(show.shown);
+    focus = (struct focus){show.shown, position.is_ahead, position.frame->depth,
                            position.frame->call, position.frame->program};
-    stage.bank = stage.shown_bank;
-    stage.last = departure;
-    *stage.splice = (struct splice){departure.record, departure.pc};
+    show.bank = show.shown_bank;
+    show.last = departure;
+    *show.splice = (struct splice){departure.record, departure.pc};
 }
 
 static bool cross(const struct landing *landing, bool is_focus) {
-    stage.has_stopped = false;
+    show.has_stopped = false;
     struct departure departure = bridge_enter(landing);
-    view_close(stage.shown, stage.shown_bank);
-    if (is_focus || stage.has_stopped)
+    view_close(show.shown, show.shown_bank);
+    if (is_focus || show.has_stopped)
         remember_focus(departure);
-    stage.shown = (struct thread){0};
-    return stage.has_stopped;
+    show.shown = (struct thread){0};
+    return show.has_stopped;
 }
 
 static uint64_t open_view(struct thread thread, unsigned bank, const struct view_caller *caller) {
     uint64_t record = view_open(thread, bank, caller);
-    stage.shown_bank = bank;
-    stage.shown = thread;
+    show.shown_bank = bank;
+    show.shown = thread;
     return record;
 }
 
-void stage_show_focus(uint64_t stub, enum stub_entry entry, struct landing registers) {
+void show_show_focus(uint64_t stub, enum stub_entry entry, struct landing registers) {
     // By way of the stub that it left, since that is where a stepping gdb waits.
-    registers.rsi = open_view(focus.thread, stage.bank, host_caller());
+    registers.rsi = open_view(focus.thread, show.bank, host_caller());
     registers.r10 = stub + entry;
-    registers.pc = stage.last.pc;
-    registers.record = stage.last.record;
+    registers.pc = show.last.pc;
+    registers.record = show.last.record;
     cross(&registers, true);
 }
 
-bool stage_visit(struct thread thread, uint64_t stub, enum stub_entry entry,
-                 struct landing registers) {
+bool show_visit(struct thread thread, uint64_t stub, enum stub_entry entry,
+                struct landing registers) {
     struct view_caller caller = *host_caller();
-    if (stage.last.pc) {
-        caller.registers.rip = stage.last.pc;
-        caller.record = stage.last.record;
-        caller.identity = ((struct record *)view_alias(stage.last.record))->identity;
+    if (show.last.pc) {
+        caller.registers.rip = show.last.pc;
+        caller.record = show.last.record;
+        caller.identity = ((struct record *)view_alias(show.last.record))->identity;
     }
-    registers.record = open_view(thread, !stage.bank, &caller);
+    registers.record = open_view(thread, !show.bank, &caller);
     registers.pc = stub + entry;
     return cross(&registers, false);
 }
 
-bool stage_touch(struct thread thread, uint64_t address) {
-    return stage_visit(thread, stage_stub_of(thread), STUB_TOUCH,
-                       (struct landing){.rsi = address, .rdi = address, .rcx = 1});
+bool show_touch(struct thread thread, uint64_t address) {
+    return show_visit(thread, show_stub_of(thread), STUB_TOUCH,
+                      (struct landing){.rsi = address, .rdi = address, .rcx = 1});
 }
 
 static bool touch_in_focus(uint64_t address, uint64_t size) {
-    struct landing registers = {stage_stub_of(focus.thread) + STUB_TOUCH,
-                                open_view(focus.thread, stage.bank, host_caller()), .rsi = address,
+    struct landing registers = {show_stub_of(focus.thread) + STUB_TOUCH,
+                                open_view(focus.thread, show.bank, host_caller()), .rsi = address,
                                 .rdi = address, .rcx = size};
     return cross(&registers, false);
 }
 
-void stage_touch_locals(void) {
-    for (const struct frame *frame = roster.frame; frame; frame = frame->caller) {
+void show_touch_locals(void) {
+    for (const struct frame *frame = live_threads.frame; frame; frame = frame->caller) {
         const struct program *program = frame->program;
-        if (touch_in_focus(RECORD_ADDRESS(stage.bank, frame->depth) +
+        if (touch_in_focus(RECORD_ADDRESS(show.bank, frame->depth) +
                                offsetof(struct record, registers),
                            program->function->registers.count * sizeof(uint64_t)))
             return;
@@ -144,39 +144,39 @@ void stage_touch_locals(void) {
     }
 }
 
-void stage_stop(struct thread thread, enum stop_reason reason) {
+void show_stop(struct thread thread, enum stop_reason reason) {
     host_caller();
-    tell_gdb(EVENT_STOP_AT, stage_stub_of(thread) + STUB_INSIDE, reason);
-    stage_visit(thread, stage_stub_of(thread), STUB_INSIDE, (struct landing){0});
+    tell_gdb(EVENT_STOP_AT, show_stub_of(thread) + STUB_INSIDE, reason);
+    show_visit(thread, show_stub_of(thread), STUB_INSIDE, (struct landing){0});
 }
 
-void stage_stop_host(void) {
+void show_stop_host(void) {
     struct twin *twin = twin_for_host();
-    if (!catalogue_show_twin(twin))
+    if (!loaded_twins_show_twin(twin))
         return;
     uint64_t stub = twin->outlines[0].address;
     struct event answer = tell_gdb(EVENT_HOST_FRAME, 0, 0);
     struct view_caller caller = {.identity = (uintptr_t)&answer};
     memcpy(&caller.registers, answer.words, sizeof caller.registers);
     tell_gdb(EVENT_STOP_AT, stub + STUB_INSIDE, STOP_HOST_FINDING);
-    bridge_enter(&(struct landing){stub + STUB_INSIDE, view_open_host(!stage.bank, &caller)});
-    if (wishes.settings.is_stepping && caller.registers.rip &&
+    bridge_enter(&(struct landing){stub + STUB_INSIDE, view_open_host(!show.bank, &caller)});
+    if (stop_requests.settings.is_stepping && caller.registers.rip &&
         !has_breakpoint(caller.registers.rip))
         tell_gdb(EVENT_STOP_AT, caller.registers.rip, STOP_THREAD_EXITED);
 }
 
-bool stage_is_showing(void) {
-    return stage.shown.warp;
+bool show_is_showing(void) {
+    return show.shown.warp;
 }
 
-struct departure stage_refocus(struct thread thread) {
-    view_close(stage.shown, stage.shown_bank);
-    uint64_t record = open_view(focus.thread = thread, stage.shown_bank, &stage.host);
-    return (struct departure){stage_stub_of(thread) + STUB_INSIDE, record};
+struct departure show_refocus(struct thread thread) {
+    view_close(show.shown, show.shown_bank);
+    uint64_t record = open_view(focus.thread = thread, show.shown_bank, &show.host);
+    return (struct departure){show_stub_of(thread) + STUB_INSIDE, record};
 }
 
-void stage_note_stop(void) {
-    if (stage_is_showing() && !stage.has_stopped)
-        stage_refocus(stage.shown);
-    stage.has_stopped = true;
+void show_note_stop(void) {
+    if (show_is_showing() && !show.has_stopped)
+        show_refocus(show.shown);
+    show.has_stopped = true;
 }

@@ -19,8 +19,8 @@ struct focus {
 extern struct focus focus;
 
 // The engine must run within this, for as long as it may show a thread.
-enum launch_result stage_run(struct launch *launch, enum launch_result (*run)(struct launch *));
-void stage_forget_block(const struct block *block);
+enum launch_result show_run(struct launch *launch, enum launch_result (*run)(struct launch *));
+void show_forget_block(const struct block *block);
 
 static inline bool has_breakpoint(uint64_t address) {
     enum { INT3 = 0xcc };
@@ -28,24 +28,24 @@ static inline bool has_breakpoint(uint64_t address) {
 }
 
 // Whether gdb would stop the focused thread at this address, or is stepping it.
-bool stage_is_awaited(uint64_t address);
-void stage_show_focus(uint64_t stub, enum stub_entry entry, struct landing registers);
+bool show_is_awaited(uint64_t address);
+void show_show_focus(uint64_t stub, enum stub_entry entry, struct landing registers);
 // These return whether gdb stopped.
-bool stage_visit(struct thread thread, uint64_t stub, enum stub_entry entry,
-                 struct landing registers);
-bool stage_touch(struct thread thread, uint64_t address);
+bool show_visit(struct thread thread, uint64_t stub, enum stub_entry entry,
+                struct landing registers);
+bool show_touch(struct thread thread, uint64_t address);
 
 // Lets gdb compare each of the running, focused thread's variables with what it remembers.
-void stage_touch_locals(void);
+void show_touch_locals(void);
 
-void stage_stop(struct thread thread, enum stop_reason reason);
+void show_stop(struct thread thread, enum stop_reason reason);
 // Outside a launch: stops in a frame that the user's host code seems to have called.
-void stage_stop_host(void);
+void show_stop_host(void);
 
 // The stub of the instruction that a live thread is at.
-uint64_t stage_stub_of(struct thread thread);
+uint64_t show_stub_of(struct thread thread);
 
 // For the server, while the program is stopped.
-bool stage_is_showing(void);
-void stage_note_stop(void);
-struct departure stage_refocus(struct thread thread); // what gdb must put in its registers
+bool show_is_showing(void);
+void show_note_stop(void);
+struct departure show_refocus(struct thread thread); // what gdb must put in its registers

@@ -23,9 +23,9 @@ struct watch {
     uint64_t doorbell; // if not 0, what gdb watches in place of a range that is too large for it
 };
 
-enum { MAX_WISH_WORDS = 1 << 20, MAX_BREAKPOINTS = 1 << 16, MAX_WATCHES = 256 };
+enum { MAX_STOP_REQUEST_WORDS = 1 << 20, MAX_BREAKPOINTS = 1 << 16, MAX_WATCHES = 256 };
 
-extern struct wishes {
+extern struct stop_requests {
     struct stop_settings settings;
     struct {
         struct breakpoint items[MAX_BREAKPOINTS]; // by address
@@ -35,14 +35,14 @@ extern struct wishes {
         struct watch items[MAX_WATCHES];
         size_t count;
     } watches;
-} wishes;
+} stop_requests;
 
-void wishes_set_breakpoints(const uint64_t *words, size_t count);
+void stop_requests_set_breakpoints(const uint64_t *words, size_t count);
 // The first at or after the address; the end of the list if there is none.
-const struct breakpoint *wishes_breakpoints_from(uint64_t address);
-bool wishes_break_within(uint64_t address, uint64_t size);
+const struct breakpoint *stop_requests_breakpoints_from(uint64_t address);
+bool stop_requests_break_within(uint64_t address, uint64_t size);
 
 // A breakpoint is spent once it has stopped in the current launch.
-void wishes_spend(uint64_t number);
-bool wishes_is_spent(uint64_t number);
-void wishes_renew(void);
+void stop_requests_spend(uint64_t number);
+bool stop_requests_is_spent(uint64_t number);
+void stop_requests_renew(void);

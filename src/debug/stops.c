@@ -45,10 +45,10 @@ static void follow_calls(const struct frame *frame) {
     if (frame->depth + 1 == focus.depth) {
         uint64_t stub = instruction_address(outline_of(frame->program),
                                             instruction_index(frame->program, focus.call));
-        if (stage_is_awaited(stub + STUB_RETURNED))
-            stage_show_focus(stub, STUB_RETURNED, result_registers(frame));
+        if (show_is_awaited(stub + STUB_RETURNED))
+            show_show_focus(stub, STUB_RETURNED, result_registers(frame));
     }
-    if (has_focus(roster.warp)) {
+    if (has_focus(live_threads.warp)) {
         focus.depth = frame->depth;
         focus.call = frame->call;
         focus.program = frame->program;
@@ -57,26 +57,27 @@ static void follow_calls(const struct frame *frame) {
 
 // Warps take turns, so another may come to a line just before the one that the user is following.
 static bool focus_is_next(void) {
-    struct position position = roster_position(focus.thread);
-    return position.is_ahead && !focus.is_ahead && position.index == roster.index &&
-           position.frame->program == roster.frame->program;
+    struct position position = live_threads_position(focus.thread);
+    return position.is_ahead && !focus.is_ahead && position.index == live_threads.index &&
+           position.frame->program == live_threads.frame->program;
 }
 
 static bool wants_thread(const struct breakpoint *breakpoint, struct thread thread,
                          bool warp_has_stopped) {
-    bool is_spent = wishes_is_spent(breakpoint->number);
-    if (is_spent && wishes.settings.is_stepping)
+    bool is_spent = stop_requests_is_spent(breakpoint->number);
+    if (is_spent && stop_requests.settings.is_stepping)
         return false;
     if (breakpoint->has_condition)
         return condition_may_hold(breakpoint->condition, thread);
-    if (wishes.settings.stops_every_warp)
+    if (stop_requests.settings.stops_every_warp)
         return !warp_has_stopped;
     return !is_spent && !focus_is_next();
 }
 
 static bool is_wanted_at(uint64_t stub, struct thread thread, bool warp_has_stopped) {
-    const struct breakpoint *end = wishes.breakpoints.items + wishes.breakpoints.count;
-    for (const struct breakpoint *each = wishes_breakpoints_from(stub);
+    const struct breakpoint *end =
+        stop_requests.breakpoints.items + stop_requests.breakpoints.count;
+    for (const struct breakpoint *each = stop_requests_breakpoints_from(stub);
          each < end && each->address == stub; each++)
         if (wants_thread(each, thread, warp_has_stopped))
             return true;
@@ -88,55 +89,56 @@ static void arrive(struct warp *warp, uint64_t stub, bool focus_was_here) {
     bool warp_has_stopped = has_focus(warp);
     if (has_focus(warp)) {
         others &= ~lane_bit(focus.thread.lane);
-        if (!focus_was_here && stage_is_awaited(stub))
-            stage_show_focus(stub, STUB_START, (struct landing){0});
+        if (!focus_was_here && show_is_awaited(stub))
+            show_show_focus(stub, STUB_START, (struct landing){0});
     }
     // Python is not told of a dprintf, which is all that gdb can have put there unless it steps.
-    bool is_known = wishes_break_within(stub, 1);
-    if (!is_known && (wishes.settings.is_stepping || !has_breakpoint(stub)))
+    bool is_known = stop_requests_break_within(stub, 1);
+    if (!is_known && (stop_requests.settings.is_stepping || !has_breakpoint(stub)))
         return;
     EACH_BIT(lane, others) {
         struct thread thread = {warp, lane};
         if (!is_known || is_wanted_at(stub, thread, warp_has_stopped))
-            warp_has_stopped |= stage_visit(thread, stub, STUB_START, (struct landing){0});
+            warp_has_stopped |= show_visit(thread, stub, STUB_START, (struct landing){0});
     }
 }
 
 static struct thread likeliest_thread(struct warp *warp) {
-    return roster_position(focus.thread).frame ? focus.thread
-                                               : (struct thread){warp, first_lane(warp->mask)};
+    return live_threads_position(focus.thread).frame
+               ? focus.thread
+               : (struct thread){warp, first_lane(warp->mask)};
 }
 
 // The signal is let in by an instruction of the twin, so that gdb reports it in the kernel.
 static void take_interrupt(struct warp *warp) {
     sigset_t signals;
     struct thread thread = likeliest_thread(warp);
-    if (wishes.settings.is_interrupted) {
-        stage_stop(thread, STOP_INTERRUPT);
+    if (stop_requests.settings.is_interrupted) {
+        show_stop(thread, STOP_INTERRUPT);
     } else if (polls_for_interrupts && !sigpending(&signals) && sigismember(&signals, SIGINT)) {
         sigemptyset(&signals);
         sigaddset(&signals, SIGINT);
-        stage_visit(thread, stage_stub_of(thread), STUB_UNBLOCK,
-                    (struct landing){.rax = SYS_rt_sigprocmask,
-                                     .rdi = SIG_UNBLOCK,
-                                     .rsi = (uintptr_t)&signals,
-                                     .r10 = sizeof(uint64_t)});
+        show_visit(thread, show_stub_of(thread), STUB_UNBLOCK,
+                   (struct landing){.rax = SYS_rt_sigprocmask,
+                                    .rdi = SIG_UNBLOCK,
+                                    .rsi = (uintptr_t)&signals,
+                                    .r10 = sizeof(uint64_t)});
         syscall(SYS_rt_sigprocmask, SIG_BLOCK, &signals, NULL, sizeof(uint64_t));
     }
 }
 
 static const struct op *before_instruction(const struct op *op, struct warp *warp) {
     static unsigned executed;
-    if (warp->launch != roster.launch)
+    if (warp->launch != live_threads.launch)
         return op + 1;
     const struct program *program = warp->frame->program;
     const struct outline *outline =
-        &catalogue_show(program->module)->twin.outlines[program->function->index];
+        &loaded_twins_show(program->module)->twin.outlines[program->function->index];
     size_t index = (size_t)op->offset;
-    roster.warp = warp;
-    roster.frame = warp->frame;
-    roster.index = index;
-    if (++executed % INSTRUCTIONS_PER_POLL == 0 || wishes.settings.is_interrupted)
+    live_threads.warp = warp;
+    live_threads.frame = warp->frame;
+    live_threads.index = index;
+    if (++executed % INSTRUCTIONS_PER_POLL == 0 || stop_requests.settings.is_interrupted)
         take_interrupt(warp);
     if (UNLIKELY(outline->is_intrinsic) && is_hidden(warp->frame))
         return op + 1;
@@ -146,21 +148,21 @@ static const struct op *before_instruction(const struct op *op, struct warp *war
         follow_calls(warp->frame);
     }
     uint32_t first = outline->first_arrival[index], end = outline->first_arrival[index + 1];
-    if (first < end && has_focus(warp) && wishes.settings.watches_a_local)
-        stage_touch_locals();
+    if (first < end && has_focus(warp) && stop_requests.settings.watches_a_local)
+        show_touch_locals();
     for (uint32_t i = first; i < end; i++)
         arrive(warp, stub_address(outline, outline->arrivals.items[i]), focus_was_here);
     if (first < end && is_entry_awaited) {
         is_entry_awaited = false;
         if (!focus.thread.warp)
-            stage_stop(likeliest_thread(warp), STOP_ENTRY);
+            show_stop(likeliest_thread(warp), STOP_ENTRY);
     }
     return op + 1;
 }
 
 static bool starts_statement(struct module *module, const struct ptx_function *function,
                              size_t index) {
-    return catalogue_find(module)->twin.outlines[function->index].starts_statement[index];
+    return loaded_twins_find(module)->twin.outlines[function->index].starts_statement[index];
 }
 
 const struct probes stop_probes = {before_instruction, starts_statement};

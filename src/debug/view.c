@@ -90,7 +90,7 @@ static uint64_t read_register(const struct frame *frame, size_t reg, unsigned la
 static void set_variable(struct frame *frame, size_t changed, unsigned lane, uint64_t *copies) {
     const struct program *program = frame->program;
     const uint32_t *variables =
-        catalogue_find(program->module)->variables_by_register[program->function->index];
+        loaded_twins_find(program->module)->variables_by_register[program->function->index];
     uint64_t old = read_register(frame, changed, lane);
     for (size_t reg = 0; reg < register_count(program); reg++) {
         bool is_twin = variables[changed] && variables[reg] == variables[changed];
@@ -110,7 +110,7 @@ static struct record *open_record(unsigned bank, uint32_t depth, const struct vi
 }
 
 uint64_t view_open(struct thread thread, unsigned bank, const struct view_caller *caller) {
-    innermost = roster_position(thread).frame;
+    innermost = live_threads_position(thread).frame;
     assert(innermost);
     uint64_t top = RECORD_ADDRESS(bank, innermost->depth);
     *(struct builtins *)view_alias(BUILTINS_ADDRESS) = builtins_of(thread);

@@ -18,29 +18,29 @@ static void match(const struct access *access, struct watch watch) {
         uint64_t address = base + access->offsets[lane], first = MAX(address, watch.address);
         struct thread thread = {access->warp, lane};
         if (!(access->lanes & lane_bit(lane)) || first >= address + access->size ||
-            first >= watch.address + watch.size || !roster_position(thread).frame)
+            first >= watch.address + watch.size || !live_threads_position(thread).frame)
             continue;
-        stage_touch(thread, watch.doorbell ?: first);
+        show_touch(thread, watch.doorbell ?: first);
         return;
     }
 }
 
 static void after_access(const struct access *access) {
-    if (LIKELY(!wishes.watches.count) || access->warp->launch != roster.launch ||
+    if (LIKELY(!stop_requests.watches.count) || access->warp->launch != live_threads.launch ||
         (access->effects & EFFECT_CONFIRMED) || !is_visible(access))
         return;
-    EACH(watch, &wishes.watches)
+    EACH(watch, &stop_requests.watches)
         if (watch->effects & access->effects)
             match(access, *watch);
 }
 
 static void on_block_end(struct block *block) {
-    stage_forget_block(block);
-    roster_remove(block);
+    show_forget_block(block);
+    live_threads_remove(block);
 }
 
 const struct observer stop_observer = {
-    .on_block_begin = roster_add,
+    .on_block_begin = live_threads_add,
     .on_block_end = on_block_end,
     .after_access = after_access,
 };

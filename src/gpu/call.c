@@ -47,26 +47,26 @@ static bool is_routine(const struct call_in_flight *call, CUresult result) {
 
 static void send_failure(struct call_in_flight *call, CUresult result) {
     const char *name = "an unknown error", *meaning = "";
-    struct draft draft;
+    struct finding_builder builder;
     enum finding_kind kind = result == CUDA_ERROR_ASSERT ? FINDING_ASSERT : FINDING_API_ERROR;
-    if (!draft_begin(&draft, (struct occurrence){kind, stack_of(call), call->name, result, 1}))
+    if (!builder_begin(&builder, (struct occurrence){kind, stack_of(call), call->name, result, 1}))
         return;
     driver.cuGetErrorName(result, &name);
     driver.cuGetErrorString(result, &meaning);
-    struct finding *finding = &draft.message.finding;
+    struct finding *finding = &builder.message.finding;
     finding->variant = name;
     finding->facts = (struct finding_facts){
         .call = call->name, .error_name = name, .error_text = meaning, .error_code = result};
-    finding->message = draft_printf(&draft, "%s failed with %s: %s", call->name,
+    finding->message = builder_printf(&builder, "%s failed with %s: %s", call->name,
                                     name ?: "an unknown error", call->cause.bytes ?: meaning ?: "");
     if (ends_context(result))
         finding->advice = "an earlier kernel overran its stack, or failed in code that could not "
                           "be checked; CUDA_LAUNCH_BLOCKING=1 makes its own launch report this";
-    draft_add_host(&draft, "call", "called", call->stack)->is_culprit = true;
-    draft_add_history(&draft, &call->object);
+    builder_add_host(&builder, "call", "called", call->stack)->is_culprit = true;
+    builder_add_history(&builder, &call->object);
     if (!ends_context(result))
-        excuse_library_failure(&draft, call->name);
-    draft_send(&draft);
+        excuse_library_failure(&builder, call->name);
+    builder_send(&builder);
 }
 
 void report_call_failure(struct call_in_flight *call, CUresult result) {

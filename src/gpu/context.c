@@ -1,34 +1,34 @@
 #include "gpu/context.h"
 
-static VEC(struct context *) contexts;
+static VEC(struct gpu_context *) contexts;
 static struct map primaries; // a set of handles
 
-struct context *context_of_handle(CUcontext handle) {
+struct gpu_context *context_of_handle(CUcontext handle) {
     EACH(context, &contexts)
         if ((*context)->handle == handle)
             return *context;
     return NULL;
 }
 
-static int attribute_of(const struct context *context, CUdevice_attribute attribute) {
+static int attribute_of(const struct gpu_context *context, CUdevice_attribute attribute) {
     int value = 0;
     driver.cuDeviceGetAttribute(&value, attribute, context->device);
     return value;
 }
 
-struct context *context_current(void) {
+struct gpu_context *context_current(void) {
     CUcontext handle = NULL;
     CUdevice device = 0;
     if (driver.cuCtxGetCurrent(&handle) || !handle)
         return NULL;
-    struct context *context = context_of_handle(handle);
+    struct gpu_context *context = context_of_handle(handle);
     CUstream stream = NULL;
     if (context || driver.cuCtxGetDevice(&device) ||
         driver.cuStreamCreate(&stream, CU_STREAM_NON_BLOCKING))
         return context;
-    context = NEW(struct context);
-    *context = (struct context){handle, device, .stream = stream,
-                                .is_primary = map_get(&primaries, &handle, sizeof handle)};
+    context = NEW(struct gpu_context);
+    *context = (struct gpu_context){handle, device, .stream = stream,
+                                    .is_primary = map_get(&primaries, &handle, sizeof handle)};
     context->architecture =
         (unsigned)(10 * attribute_of(context, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) +
                    attribute_of(context, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR));
@@ -48,14 +48,14 @@ void context_note_primary(CUcontext handle) {
     *map_place(&primaries, &handle, sizeof handle) = &primaries;
 }
 
-void context_retire(struct context *context) {
+void context_retire(struct gpu_context *context) {
     context->is_gone = true;
     for (size_t i = contexts.count; i--;)
         if (contexts.items[i] == context)
             contexts.items[i] = vec_pop(&contexts);
 }
 
-bool context_enter(const struct context *context) {
+bool context_enter(const struct gpu_context *context) {
     return context && !context->is_gone && !driver.cuCtxPushCurrent(context->handle);
 }
 
@@ -64,14 +64,14 @@ void context_leave(void) {
     driver.cuCtxPopCurrent(&popped);
 }
 
-struct context *context_at(size_t index) {
+struct gpu_context *context_at(size_t index) {
     engine_lock();
-    struct context *context = index < contexts.count ? contexts.items[index] : NULL;
+    struct gpu_context *context = index < contexts.count ? contexts.items[index] : NULL;
     engine_unlock();
     return context;
 }
 
-bool context_copy(const struct context *context, uint64_t to, uint64_t from, size_t size) {
+bool context_copy(const struct gpu_context *context, uint64_t to, uint64_t from, size_t size) {
     return !driver.cuMemcpyAsync(to, from, size, context->stream) &&
            !driver.cuStreamSynchronize(context->stream);
 }

@@ -16,7 +16,7 @@ struct widened_limit {
     size_t asked, given;
 };
 
-struct context {
+struct gpu_context {
     CUcontext handle;
     CUdevice device;
     bool is_gone, is_primary;
@@ -36,18 +36,18 @@ struct context {
     struct tables *tables;
 };
 
-struct context *context_current(void); // NULL if there is none
-struct context *context_of_handle(CUcontext handle);
+struct gpu_context *context_current(void); // NULL if there is none
+struct gpu_context *context_of_handle(CUcontext handle);
 void context_note_primary(CUcontext handle);
-void context_retire(struct context *context); // once the driver has destroyed it
+void context_retire(struct gpu_context *context); // once the driver has destroyed it
 
 // The lock need not be held for the rest.
-struct context *context_at(size_t index); // of those that are not gone; NULL past the last
+struct gpu_context *context_at(size_t index); // of those that are not gone; NULL past the last
 // Makes another context current until context_leave.
-bool context_enter(const struct context *context);
+bool context_enter(const struct gpu_context *context);
 void context_leave(void);
 // Copies in any direction and waits, without regard to the program's streams.
-bool context_copy(const struct context *context, uint64_t to, uint64_t from, size_t size);
+bool context_copy(const struct gpu_context *context, uint64_t to, uint64_t from, size_t size);
 size_t context_free_bytes(void);
 // Tells streams apart, whose handles may be reused, or mean another stream in each thread.
 uint64_t stream_identity(CUstream stream);

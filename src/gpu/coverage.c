@@ -59,7 +59,7 @@ void coverage_count_unknown(const char *call, const char *why) {
     text_deinit(&name);
 }
 
-void coverage_note_wait(const struct context *context, CUstream stream) {
+void coverage_note_wait(const struct gpu_context *context, CUstream stream) {
     engine_lock();
     for (size_t i = running.count; i--;) {
         const struct coverage_record *record = running.items[i];

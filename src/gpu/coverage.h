@@ -13,7 +13,7 @@ struct coverage_record {
     struct map notes; // that have been sent
     uint64_t launches;
     // Of the launches that have not been waited for; NULL if they differ.
-    const struct context *context;
+    const struct gpu_context *context;
     CUstream stream;
     // What --deep asks of it.
     bool has_choices, deep_first, deep_all;
@@ -35,7 +35,7 @@ void coverage_count_handover(struct gpu_kernel *kernel, uint64_t blocks_run, uin
 // These two take the lock themselves. A launch counts as checked once it is known to have ended;
 // NULL stands for every context or stream.
 void coverage_count_unknown(const char *call, const char *why);
-void coverage_note_wait(const struct context *context, CUstream stream);
+void coverage_note_wait(const struct gpu_context *context, CUstream stream);
 
 // Says why some of the kernel's work was not checked.
 void coverage_note(struct gpu_kernel *kernel, const char *format, ...) PRINTF_LIKE(2);

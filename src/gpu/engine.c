@@ -66,7 +66,7 @@ void engine_start(void) {
 static void wait_for_devices(void) {
     if (owner != getpid() || engine.is_exiting)
         return;
-    struct context *context = NULL;
+    struct gpu_context *context = NULL;
     for (size_t i = 0; !engine.captures && (context = context_at(i)); i++) {
         struct call_in_flight call = {"waiting for the device at exit", .is_quiet = true};
         CUresult result = faults_settle(context);

@@ -50,7 +50,7 @@ status graph_common_command(CUgraphNodeParams *p, struct command **command) {
     case CU_GRAPH_NODE_TYPE_MEMSET: return fill_command((void *)&p->memset, command);
     case CU_GRAPH_NODE_TYPE_HOST: return host_function_command((void *)&p->host, command);
     case CU_GRAPH_NODE_TYPE_GRAPH:
-        return nest_child_command(p->graph.graph, p->graph.ownership, command);
+        return subgraph_child_command(p->graph.graph, p->graph.ownership, command);
     case CU_GRAPH_NODE_TYPE_WAIT_EVENT: return event_command(p->eventWait.event, p->type, command);
     case CU_GRAPH_NODE_TYPE_EVENT_RECORD:
         return event_command(p->eventRecord.event, p->type, command);
@@ -60,8 +60,9 @@ status graph_common_command(CUgraphNodeParams *p, struct command **command) {
     case CU_GRAPH_NODE_TYPE_BATCH_MEM_OP:
         return stream_value_command(p->memOp.paramArray, p->memOp.count, p->memOp.flags, command);
     case CU_GRAPH_NODE_TYPE_CONDITIONAL:
-        return nest_conditional_command(p->conditional.handle, p->conditional.type,
-                                        p->conditional.size, &p->conditional.phGraph_out, command);
+        return subgraph_conditional_command(p->conditional.handle, p->conditional.type,
+                                            p->conditional.size, &p->conditional.phGraph_out,
+                                            command);
     case CU_GRAPH_NODE_TYPE_EXT_SEMAS_SIGNAL:
     case CU_GRAPH_NODE_TYPE_EXT_SEMAS_WAIT:
         return call_refuse(cudaErrorNotSupported,
@@ -143,12 +144,12 @@ PAIRED_CALLS(GraphExecHostNodeSetParams,
              SET_EXECUTABLE_NODE(host_function_command(p, &command)))
 
 PAIRED_CALLS(GraphAddChildGraphNode, (NODE_PLACE, CUgraph child),
-             ADD_NODE(nest_child_command(child, false, &command)))
+             ADD_NODE(subgraph_child_command(child, false, &command)))
 PAIRED_CALLS(GraphChildGraphNodeGetGraph, (CUgraphNode handle, CUgraph *child),
-             WITH_NODE_OF(GRAPH, handle, ANSWER(child, nest_body(node->command, 0)->handle)))
+             WITH_NODE_OF(GRAPH, handle, ANSWER(child, subgraph_body(node->command, 0)->handle)))
 PAIRED_CALLS(GraphExecChildGraphNodeSetParams,
              (CUgraphExec executable, CUgraphNode handle, CUgraph child),
-             SET_EXECUTABLE_NODE(nest_child_command(child, false, &command)))
+             SET_EXECUTABLE_NODE(subgraph_child_command(child, false, &command)))
 
 PAIRED_CALLS(GraphAddEventRecordNode, (NODE_PLACE, CUevent event), ADD_NODE(RECORD_OF(event)))
 PAIRED_CALLS(GraphEventRecordNodeGetEvent, (CUgraphNode handle, CUevent *event),

@@ -54,7 +54,7 @@ static status return_text(struct device_call *c, const char *text) {
 }
 
 static status last_error(struct device_call *c, bool clears) {
-    status *last = brood_last_error(c->caller);
+    status *last = child_work_last_error(c->caller);
     return_value(c, *last);
     *last = clears ? cudaSuccess : *last;
     return cudaSuccess;
@@ -78,7 +78,7 @@ static status create_handle(struct device_call *c, bool is_event) {
                          "in device code the flags must be cudaEventDisableTiming");
     if (!is_event && argument(c, 1) > cudaStreamNonBlocking)
         return call_fail_flags((unsigned)argument(c, 1));
-    return GIVE(uint64_t, brood_create_handle(c->caller, is_event));
+    return GIVE(uint64_t, child_work_create_handle(c->caller, is_event));
 }
 
 static status allocate(struct device_call *c) {
@@ -134,7 +134,8 @@ static status submit(const struct device_call *c, struct copy copy) {
     copy.is_from_device = copy.to.must_be_device = copy.from.must_be_device = true;
     TRY(copy_command(&copy, &command));
     command->host_stack = call_stack(NULL);
-    return brood_submit(c->caller, argument(c, c->caller.op->call->argument_count - 1), command);
+    return child_work_submit(c->caller, argument(c, c->caller.op->call->argument_count - 1),
+                             command);
 }
 
 static struct copy_side flat(const struct device_call *c, unsigned index) {
@@ -186,12 +187,12 @@ static status set_condition(struct device_call *c) {
     X(LaunchDeviceV2, 2, child_launch(c->caller, argument(c, 0), 0, (struct launch_request){0}, argument(c, 1))) \
     X(LaunchDevice, 6, child_launch(c->caller, argument(c, 1), argument(c, 0), configuration(c, 2), argument(c, 5))) \
     X(StreamCreateWithFlags, 2, create_handle(c, false)) \
-    X(StreamDestroy, 1, brood_destroy_handle(c->caller, argument(c, 0), false)) \
-    X(StreamWaitEvent, 3, brood_wait(c->caller, argument(c, 0), argument(c, 1))) \
+    X(StreamDestroy, 1, child_work_destroy_handle(c->caller, argument(c, 0), false)) \
+    X(StreamWaitEvent, 3, child_work_wait(c->caller, argument(c, 0), argument(c, 1))) \
     X(EventCreateWithFlags, 2, create_handle(c, true)) \
-    X(EventDestroy, 1, brood_destroy_handle(c->caller, argument(c, 0), true)) \
-    X(EventRecord, 2, brood_record(c->caller, argument(c, 0), argument(c, 1))) \
-    X(EventRecordWithFlags, 3, brood_record(c->caller, argument(c, 0), argument(c, 1))) \
+    X(EventDestroy, 1, child_work_destroy_handle(c->caller, argument(c, 0), true)) \
+    X(EventRecord, 2, child_work_record(c->caller, argument(c, 0), argument(c, 1))) \
+    X(EventRecordWithFlags, 3, child_work_record(c->caller, argument(c, 0), argument(c, 1))) \
     X(Malloc, 2, allocate(c)) \
     X(Free, 1, release(c)) \
     X(MemcpyAsync, 5, submit(c, (struct copy){flat(c, 0), flat(c, 1), copy_line(argument(c, 2))})) \
@@ -228,7 +229,7 @@ static const struct op *call_in_each_lane(const struct op *op, struct warp *warp
         status result = call_from_device(starts_with(name, "cudaLaunch") ? "launch" : name, warp,
                                          op, lane, body, &c);
         if (result)
-            *brood_last_error(c.caller) = result;
+            *child_work_last_error(c.caller) = result;
         builtin_give_result(op, warp, lane, c.has_value ? c.value : result);
     }
     pthread_mutex_unlock(&lock);

@@ -9,7 +9,7 @@ struct buffer {
 };
 
 static struct function *record_of(struct caller caller, const char *name) {
-    return library_function(caller.warp->launch->brood->function->library, name);
+    return library_function(caller.warp->launch->child_work->function->library, name);
 }
 
 status child_find_kernel(struct caller caller, uint64_t address, struct function *function) {
@@ -37,7 +37,7 @@ status child_create_buffer(struct caller caller, uint64_t kernel, struct launch_
     if (!object)
         return call_fail(cudaErrorMemoryAllocation, "there is no room for %s bytes of parameters",
                          GROUPED(request.packed_size));
-    struct map *buffers = &caller.warp->launch->brood->buffers;
+    struct map *buffers = &caller.warp->launch->child_work->buffers;
     struct buffer buffer = {kernel, request};
     buffer.request.packed = object->data;
     *map_place(buffers, &object->base, sizeof object->base) =
@@ -55,12 +55,12 @@ static status submit(struct caller caller, struct buffer buffer, uint64_t stream
     command->function = record_of(caller, function.name);
     command->base.host_stack = caller.warp->launch->host_stack;
     command->parent_site = warp_site(caller.warp, caller.warp->frame, caller.op);
-    return brood_submit(caller, stream, &command->base);
+    return child_work_submit(caller, stream, &command->base);
 }
 
 status child_launch(struct caller caller, uint64_t address, uint64_t kernel,
                     struct launch_request request, uint64_t stream) {
-    struct map *buffers = &caller.warp->launch->brood->buffers;
+    struct map *buffers = &caller.warp->launch->child_work->buffers;
     const struct buffer *kept = map_get(buffers, &address, sizeof address);
     if (!kept && (address || !kernel))
         return call_fail(cudaErrorInvalidValue,

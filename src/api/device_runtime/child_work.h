@@ -15,7 +15,7 @@ struct caller {
     unsigned lane;
 };
 
-struct brood {
+struct child_work {
     struct task *task;
     struct function *function; // the parent's
     struct task *start;        // all that the parent follows
@@ -26,15 +26,15 @@ struct brood {
     uint64_t last_handle;
 };
 
-void brood_deinit(struct brood *brood);
+void child_work_deinit(struct child_work *child_work);
 // Call when the grid and all its other work are done.
-void brood_start_tail(struct brood *brood);
+void child_work_start_tail(struct child_work *child_work);
 
-uint64_t brood_create_handle(struct caller caller, bool is_event);
-status brood_destroy_handle(struct caller caller, uint64_t handle, bool is_event);
+uint64_t child_work_create_handle(struct caller caller, bool is_event);
+status child_work_destroy_handle(struct caller caller, uint64_t handle, bool is_event);
 // Takes over the reference to the command, even if it fails.
-status brood_submit(struct caller caller, uint64_t stream, struct command *command);
-status brood_record(struct caller caller, uint64_t event, uint64_t stream);
-status brood_wait(struct caller caller, uint64_t stream, uint64_t event);
+status child_work_submit(struct caller caller, uint64_t stream, struct command *command);
+status child_work_record(struct caller caller, uint64_t event, uint64_t stream);
+status child_work_wait(struct caller caller, uint64_t stream, uint64_t event);
 
-status *brood_last_error(struct caller caller);
+status *child_work_last_error(struct caller caller);

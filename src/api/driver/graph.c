@@ -70,7 +70,8 @@ static status any_command(CUgraphNodeParams *p, struct command **command) {
 CUresult cuGraphConditionalHandleCreate(CUgraphConditionalHandle *condition, CUgraph handle,
                                         CUcontext context UNUSED, unsigned initial,
                                         unsigned flags) {
-    return DRIVER_CALL(WITH_GRAPH(handle, nest_create_condition(condition, graph, initial, flags)));
+    return DRIVER_CALL(
+        WITH_GRAPH(handle, subgraph_create_condition(condition, graph, initial, flags)));
 }
 
 CUresult cuGraphAddNode(CUgraphNode *handle, CUgraph graph, const CUgraphNode *dependencies,

@@ -73,8 +73,8 @@ static void print_cluster(FILE *file, const struct graph *graph, size_t *cluster
         EACH(dependency, &node->dependencies)
             fprintf(file, "graph_%zu_node_%zu -> graph_%zu_node_%zu;\n", number,
                     (*dependency)->index, number, node->index);
-        for (size_t i = 0; nest_body(node->command, i); i++)
-            print_cluster(file, nest_body(node->command, i), clusters);
+        for (size_t i = 0; subgraph_body(node->command, i); i++)
+            print_cluster(file, subgraph_body(node->command, i), clusters);
     }
     fputs("}\n", file);
 }

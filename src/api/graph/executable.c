@@ -40,17 +40,17 @@ static bool is_host_side(struct node *node, void *unused) {
 
 static bool has_nested_cycle(struct node *node, void *unused) {
     (void)unused;
-    for (size_t i = 0; nest_body(node->command, i); i++)
-        if (has_cycle(nest_body(node->command, i)))
+    for (size_t i = 0; subgraph_body(node->command, i); i++)
+        if (has_cycle(subgraph_body(node->command, i)))
             return true;
     return false;
 }
 
 static bool has_unfit_body(struct node *node, void *unused) {
     for (size_t i = 0;
-         node_type(node) == CU_GRAPH_NODE_TYPE_CONDITIONAL && nest_body(node->command, i); i++)
-        if (graph_search(nest_body(node->command, i), is_host_side, unused) ||
-            graph_has_memory_nodes(nest_body(node->command, i)))
+         node_type(node) == CU_GRAPH_NODE_TYPE_CONDITIONAL && subgraph_body(node->command, i); i++)
+        if (graph_search(subgraph_body(node->command, i), is_host_side, unused) ||
+            graph_has_memory_nodes(subgraph_body(node->command, i)))
             return true;
     return false;
 }
@@ -95,7 +95,7 @@ status executable_create(CUgraphExec *handle, CUgraph graph_handle, unsigned lon
     TRY(capture_admit_unsafe_call());
     TRY(check(graph, result));
     struct executable *executable = NEW(struct executable);
-    *executable = (struct executable){nest_create(graph_copy(graph, false)), NULL, flags,
+    *executable = (struct executable){subgraph_create(graph_copy(graph, false)), NULL, flags,
                                       graph_search(graph, is_event_node, NULL),
                                       graph_has_memory_nodes(graph)};
     *handle = handle_create(HANDLE_EXECUTABLE, executable);
@@ -125,7 +125,7 @@ static status check_allocations(const struct executable *executable, const struc
         (executable->flags & CUDA_GRAPH_INSTANTIATE_FLAG_AUTO_FREE_ON_LAUNCH))
         return cudaSuccess;
     const struct node *node =
-        graph_search(nest_body(executable->command, 0), is_still_allocated, NULL);
+        graph_search(subgraph_body(executable->command, 0), is_still_allocated, NULL);
     if (!node)
         return cudaSuccess;
     call_concerns(allocation_at(stream_memory_of(node->command).dptr));
@@ -146,10 +146,10 @@ static bool bind_event(struct node *node, void *type) {
 static struct command *command_for_launch(const struct executable *executable) {
     if (!executable->has_events)
         return command_hold(executable->command);
-    struct command *command = nest_copy(executable->command, false);
-    graph_search(nest_body(command, 0), bind_event,
+    struct command *command = subgraph_copy(executable->command, false);
+    graph_search(subgraph_body(command, 0), bind_event,
                  &(CUgraphNodeType){CU_GRAPH_NODE_TYPE_WAIT_EVENT});
-    graph_search(nest_body(command, 0), bind_event,
+    graph_search(subgraph_body(command, 0), bind_event,
                  &(CUgraphNodeType){CU_GRAPH_NODE_TYPE_EVENT_RECORD});
     return command;
 }

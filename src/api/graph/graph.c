@@ -22,7 +22,7 @@ static struct node *append(struct graph *graph, struct command *command) {
 struct graph *graph_copy(const struct graph *original, bool has_handles) {
     struct graph *graph = graph_create(has_handles);
     EACH(each, &original->nodes) {
-        struct node *node = append(graph, nest_copy((*each)->command, has_handles));
+        struct node *node = append(graph, subgraph_copy((*each)->command, has_handles));
         node->source = (*each)->handle ? (*each)->handle : (*each)->source;
         node->is_disabled = (*each)->is_disabled;
         attributes_copy(&node->attributes, &(*each)->attributes);
@@ -82,8 +82,8 @@ struct node *graph_search(const struct graph *graph, bool (*visit)(struct node *
     EACH(node, &graph->nodes) {
         if (visit(*node, context))
             return *node;
-        for (size_t i = 0; nest_body((*node)->command, i); i++) {
-            struct node *found = graph_search(nest_body((*node)->command, i), visit, context);
+        for (size_t i = 0; subgraph_body((*node)->command, i); i++) {
+            struct node *found = graph_search(subgraph_body((*node)->command, i), visit, context);
             if (found)
                 return found;
         }
@@ -118,7 +118,7 @@ static status forbid_with_memory_nodes(const struct graph *graph, const char *wh
 
 status graph_clone(CUgraph *handle, const struct graph *original) {
     TRY(forbid_with_memory_nodes(original, "be cloned"));
-    if (nest_has_conditionals(original))
+    if (subgraph_has_conditionals(original))
         return call_fail(cudaErrorNotSupported, "a graph with conditional nodes cannot be cloned");
     return ANSWER(handle, graph_copy(original, true)->handle);
 }

@@ -11,19 +11,19 @@ struct condition {
     bool is_reset_at_launch, has_node;
 };
 
-struct command *nest_create(struct graph *owned);
-status nest_child_command(CUgraph handle, bool takes_it_over, struct command **command);
+struct command *subgraph_create(struct graph *owned);
+status subgraph_child_command(CUgraph handle, bool takes_it_over, struct command **command);
 // Gives back the new bodies in the parameters.
-status nest_conditional_command(CUgraphConditionalHandle handle, unsigned type, unsigned count,
-                                CUgraph **bodies, struct command **command);
-status nest_create_condition(CUgraphConditionalHandle *handle, struct graph *graph,
-                             unsigned initial, unsigned flags);
+status subgraph_conditional_command(CUgraphConditionalHandle handle, unsigned type, unsigned count,
+                                    CUgraph **bodies, struct command **command);
+status subgraph_create_condition(CUgraphConditionalHandle *handle, struct graph *graph,
+                                 unsigned initial, unsigned flags);
 
 // These accept any command, or NULL. The first returns a new reference.
-struct command *nest_copy(struct command *command, bool has_handles);
-struct graph *nest_body(const struct command *command, size_t index); // NULL past the last
-bool nest_has_conditionals(const struct graph *graph);
+struct command *subgraph_copy(struct command *command, bool has_handles);
+struct graph *subgraph_body(const struct command *command, size_t index); // NULL past the last
+bool subgraph_has_conditionals(const struct graph *graph);
 
 // These two are for commands that have bodies.
-bool nest_is_alike(const struct command *a, const struct command *b);
-void nest_take_condition(struct command *command, const struct command *source);
+bool subgraph_is_alike(const struct command *a, const struct command *b);
+void subgraph_take_condition(struct command *command, const struct command *source);

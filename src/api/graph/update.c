@@ -8,10 +8,10 @@
 static struct graph *graph_to_change(struct executable *executable) {
     if (executable->command->references > 1) {
         struct command *shared = executable->command;
-        executable->command = nest_copy(shared, false);
+        executable->command = subgraph_copy(shared, false);
         command_release(shared);
     }
-    return nest_body(executable->command, 0);
+    return subgraph_body(executable->command, 0);
 }
 
 status executable_node(CUgraphExec handle, CUgraphNode source, struct node **node) {
@@ -56,11 +56,11 @@ static CUgraphExecUpdateResult compare_commands(const struct command *old,
         return CU_GRAPH_EXEC_UPDATE_ERROR_UNSUPPORTED_FUNCTION_CHANGE;
     if (((type == CU_GRAPH_NODE_TYPE_MEMCPY || type == CU_GRAPH_NODE_TYPE_MEMSET) &&
          !can_replace_transfer(old, new)) ||
-        (nest_body(old, 0) && !nest_is_alike(old, new)))
+        (subgraph_body(old, 0) && !subgraph_is_alike(old, new)))
         return CU_GRAPH_EXEC_UPDATE_ERROR_PARAMETERS_CHANGED;
     CUgraphExecUpdateResult result = CU_GRAPH_EXEC_UPDATE_SUCCESS;
-    for (size_t i = 0; !result && nest_body(old, i); i++)
-        result = compare_graphs(nest_body(old, i), nest_body(new, i), info);
+    for (size_t i = 0; !result && subgraph_body(old, i); i++)
+        result = compare_graphs(subgraph_body(old, i), subgraph_body(new, i), info);
     return result;
 }
 
@@ -92,14 +92,14 @@ static void update_graph(struct graph *old, const struct graph *new);
 
 static void update_node(struct node *node, struct command *new) {
     struct command *old = node->command;
-    if (!nest_body(old, 0)) {
+    if (!subgraph_body(old, 0)) {
         node->command = command_hold(new);
         command_release(old);
         return;
     }
-    nest_take_condition(old, new);
-    for (size_t i = 0; nest_body(old, i); i++)
-        update_graph(nest_body(old, i), nest_body(new, i));
+    subgraph_take_condition(old, new);
+    for (size_t i = 0; subgraph_body(old, i); i++)
+        update_graph(subgraph_body(old, i), subgraph_body(new, i));
 }
 
 static void update_graph(struct graph *old, const struct graph *new) {
@@ -131,7 +131,7 @@ status executable_update(struct executable *executable, CUgraph handle,
     TRY(ANSWER(info, (CUgraphExecUpdateResultInfo){CU_GRAPH_EXEC_UPDATE_ERROR}));
     TRY(handle_resolve(HANDLE_GRAPH, handle, &graph));
     // Programs try an update to learn whether they must instantiate afresh.
-    if ((info->result = compare_graphs(nest_body(executable->command, 0), graph, info)))
+    if ((info->result = compare_graphs(subgraph_body(executable->command, 0), graph, info)))
         return call_fail_quietly(cudaErrorGraphExecUpdateFailure);
     update_graph(graph_to_change(executable), graph);
     return cudaSuccess;

@@ -22,7 +22,7 @@ enum { REST_FACTOR = 4 };
 // A launch from its start to its end.
 struct run {
     struct launch launch;
-    struct brood brood;
+    struct child_work child_work;
     uint32_t counters;
     unsigned covering_checks;
     bool has_ended;
@@ -84,11 +84,11 @@ static struct run *begin(struct task *task) {
         .stack_limit = context_limit(command->base.device, cudaLimitStackSize),
         .host_stack = command->base.host_stack,
         .parent_site = command->parent_site,
-        .brood = &run->brood,
-        .observers = {&output_observer, &meter_observer},
+        .child_work = &run->child_work,
+        .observers = {&output_observer, &progress_observer},
         .inherited = command->inherited,
     };
-    run->brood = (struct brood){task, command->function};
+    run->child_work = (struct child_work){task, command->function};
     memcpy(run->launch.grid, request->grid, sizeof request->grid);
     memcpy(run->launch.shape, request->shape, sizeof request->shape);
     struct work work = task_begin_work(task);
@@ -119,12 +119,12 @@ static void end(struct run *run, enum launch_result result) {
     if (result != LAUNCH_OK && result != LAUNCH_UNSUPPORTED)
         notice(MESSAGE_NOTE, "a kernel failed, which ends its launch and fails later calls; the "
                              "work that this skipped was not checked, nor were leaks");
-    brood_deinit(&run->brood);
+    child_work_deinit(&run->child_work);
     run->has_ended = true;
 }
 
 static enum outcome finish(struct run *run) {
-    brood_start_tail(&run->brood);
+    child_work_start_tail(&run->child_work);
     free(run);
     return OUTCOME_DONE;
 }
@@ -162,7 +162,7 @@ static enum outcome run_kernel(struct task *task) {
         return outcome;
     }
     end(run, result);
-    return run->brood.tail_launches.count ? OUTCOME_AGAIN : finish(run);
+    return run->child_work.tail_launches.count ? OUTCOME_AGAIN : finish(run);
 }
 
 static void deinit(struct command *base) {

@@ -24,9 +24,10 @@ static void on_block_yield(struct block *block) {
     if (now < was_due || block->launch->lockstep_blocks ||
         !atomic_compare_exchange_strong(&due, &was_due, now + INTERVAL_NANOSECONDS))
         return;
-    struct draft draft = {{MESSAGE_WHEREABOUTS, (uint32_t)*link_counter(COUNTER_KERNEL), ""}};
-    sync_add_whereabouts(&draft, block);
-    draft_send(&draft);
+    struct finding_builder builder = {
+        {MESSAGE_WHEREABOUTS, (uint32_t)*link_counter(COUNTER_KERNEL), ""}};
+    sync_add_whereabouts(&builder, block);
+    builder_send(&builder);
 }
 
 static void on_launch_end(struct launch *launch) {
@@ -34,7 +35,7 @@ static void on_launch_end(struct launch *launch) {
     *link_counter(COUNTER_LAUNCH) = 0;
 }
 
-const struct observer meter_observer = {
+const struct observer progress_observer = {
     .on_launch_begin = on_launch_begin,
     .on_launch_end = on_launch_end,
     .on_progress = on_progress,

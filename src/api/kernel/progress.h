@@ -3,4 +3,4 @@
 
 #include "cpu/events.h"
 
-extern const struct observer meter_observer;
+extern const struct observer progress_observer;

@@ -126,17 +126,17 @@ bool allocation_can_free(uint64_t address, unsigned kinds) {
 void allocation_report_bad_free(uint64_t address, const char *function,
                                 const struct host_stack *stack) {
     const struct object *object = memory_find(address);
-    struct draft draft;
-    if (!draft_begin(&draft, (struct occurrence){FINDING_INVALID_FREE, stack, .count = 1}))
+    struct finding_builder builder;
+    if (!builder_begin(&builder, (struct occurrence){FINDING_INVALID_FREE, stack, .count = 1}))
         return;
-    describe_bad_free(&draft, function, address, object, object ? object->base : 0);
+    describe_bad_free(&builder, function, address, object, object ? object->base : 0);
     if (object && allocation_is_reserved(object))
-        draft.message.finding.message = draft_printf(
-            &draft, "%s of a reserved range, which needs cuMemUnmap and cuMemAddressFree",
+        builder.message.finding.message = builder_printf(
+            &builder, "%s of a reserved range, which needs cuMemUnmap and cuMemAddressFree",
             function);
-    draft_add_host(&draft, "free", "called", stack)->is_culprit = true;
-    draft_add_history(&draft, object);
-    draft_send(&draft);
+    builder_add_host(&builder, "free", "called", stack)->is_culprit = true;
+    builder_add_history(&builder, object);
+    builder_send(&builder);
 }
 
 status allocation_fail_to_free(uint64_t address) {

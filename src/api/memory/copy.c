@@ -37,13 +37,13 @@ static struct resolved resolve(struct copy_side side, struct copy_shape shape) {
 
 static status fail_outside(const struct object *object, uint64_t address, uint64_t extent,
                            const char *role) {
-    struct draft words = {0};
+    struct finding_builder words = {0};
     const char *position =
-        draft_position(&words, object, (int64_t)(address - object->base), extent);
+        builder_position(&words, object, (int64_t)(address - object->base), extent);
     call_concerns(object);
     if (object->is_freed)
         call_fail(cudaErrorInvalidValue, "the %s is %s that has been freed", role,
-                  draft_object(&words, object));
+                  builder_object(&words, object));
     else
         call_fail(cudaErrorInvalidValue, "the %s is a range of %s bytes %s", role, GROUPED(extent),
                   position);
@@ -140,15 +140,15 @@ static bool is_still_there(const struct resolved *r, struct copy_shape shape,
                      r->side.address - object->base <= object->accessible - extent
                : !is_device_address(r->side.address) && !r->side.must_be_device)
         return true;
-    struct draft draft;
-    if (draft_begin(&draft,
-                    (struct occurrence){FINDING_USE_AFTER_FREE, command->host_stack, .count = 1})) {
-        draft.message.finding.message =
-            draft_printf(&draft, "by the time that the work of %s runs, %s has been freed",
-                         command->function, object ? draft_object(&draft, object) : "its memory");
-        draft_add_host(&draft, "call", "called", command->host_stack)->is_culprit = true;
-        draft_add_history(&draft, object);
-        draft_send(&draft);
+    struct finding_builder builder;
+    if (builder_begin(&builder, (struct occurrence){FINDING_USE_AFTER_FREE, command->host_stack,
+                                                    .count = 1})) {
+        builder.message.finding.message = builder_printf(
+            &builder, "by the time that the work of %s runs, %s has been freed", command->function,
+            object ? builder_object(&builder, object) : "its memory");
+        builder_add_host(&builder, "call", "called", command->host_stack)->is_culprit = true;
+        builder_add_history(&builder, object);
+        builder_send(&builder);
     }
     return false;
 }

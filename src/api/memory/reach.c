@@ -40,20 +40,20 @@ static void report(const struct access *access, uint32_t lanes, struct obstacle 
     struct warp *warp = access->warp;
     const struct site *site = warp_site(warp, warp->frame, access->op);
     const char *role = effect_name(access->effects);
-    struct draft draft;
-    if (!draft_begin(&draft, (struct occurrence){FINDING_OUT_OF_BOUNDS, site,
-                                                 access->object->allocated.host,
-                                                 .count = count_lanes(lanes), warp->block}))
+    struct finding_builder builder;
+    if (!builder_begin(&builder, (struct occurrence){FINDING_OUT_OF_BOUNDS, site,
+                                                     access->object->allocated.host,
+                                                     .count = count_lanes(lanes), warp->block}))
         return;
     int64_t offset = (int64_t)(access->start + access->offsets[first_lane(lanes)]);
-    draft.message.finding.message = draft_printf(
-        &draft, "%u-byte %s on device %u %s, %s", access->size, role, warp->launch->device,
-        draft_position(&draft, access->object, offset, access->size), obstacle.what);
-    draft.message.finding.advice = obstacle.advice;
-    draft_add_lane(&draft, role, role, site, warp, first_lane(lanes));
-    draft_add_current_launch(&draft, warp->launch);
-    draft_add_history(&draft, access->object);
-    draft_send(&draft);
+    builder.message.finding.message = builder_printf(
+        &builder, "%u-byte %s on device %u %s, %s", access->size, role, warp->launch->device,
+        builder_position(&builder, access->object, offset, access->size), obstacle.what);
+    builder.message.finding.advice = obstacle.advice;
+    builder_add_lane(&builder, role, role, site, warp, first_lane(lanes));
+    builder_add_current_launch(&builder, warp->launch);
+    builder_add_history(&builder, access->object);
+    builder_send(&builder);
 }
 
 static void before_access(const struct access *access) {

@@ -74,7 +74,7 @@ cudaError_t cudaGraphInstantiate(cudaGraphExec_t *handle, cudaGraph_t graph,
 cudaError_t cudaGraphConditionalHandleCreate(cudaGraphConditionalHandle *condition,
                                              cudaGraph_t handle, unsigned initial, unsigned flags) {
     return RUNTIME_CALL(
-        WITH_GRAPH(handle, nest_create_condition((void *)condition, graph, initial, flags)));
+        WITH_GRAPH(handle, subgraph_create_condition((void *)condition, graph, initial, flags)));
 }
 
 cudaError_t cudaGraphAddNode(cudaGraphNode_t *handle, cudaGraph_t graph,

@@ -52,18 +52,19 @@ static bool is_satisfied(const CUstreamBatchMemOpParams *p, const void *word) {
 
 static enum outcome fail(const struct command *command, enum finding_kind kind, uint64_t address) {
     const struct object *object = memory_find(address);
-    struct draft draft;
-    if (draft_begin(&draft, (struct occurrence){kind, command->host_stack, .count = 1})) {
-        draft.message.finding.message =
+    struct finding_builder builder;
+    if (builder_begin(&builder, (struct occurrence){kind, command->host_stack, .count = 1})) {
+        builder.message.finding.message =
             kind == FINDING_DEADLOCK
-                ? draft_printf(&draft, "a stream waits for a value %s that nothing will write",
-                               draft_position(&draft, object, (int64_t)(address - object->base), 1))
-                : draft_printf(&draft, "%s uses memory that has been freed", command->function);
-        draft_add_host(&draft, kind == FINDING_DEADLOCK ? "wait" : "call", "enqueued",
-                       command->host_stack)
+                ? builder_printf(
+                      &builder, "a stream waits for a value %s that nothing will write",
+                      builder_position(&builder, object, (int64_t)(address - object->base), 1))
+                : builder_printf(&builder, "%s uses memory that has been freed", command->function);
+        builder_add_host(&builder, kind == FINDING_DEADLOCK ? "wait" : "call", "enqueued",
+                         command->host_stack)
             ->is_culprit = true;
-        draft_add_history(&draft, object);
-        draft_send(&draft);
+        builder_add_history(&builder, object);
+        builder_send(&builder);
     }
     context_fail(command->device,
                  kind == FINDING_DEADLOCK ? cudaErrorLaunchTimeout : cudaErrorIllegalAddress);

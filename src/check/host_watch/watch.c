@@ -79,11 +79,12 @@ static void outdate(struct host_page *page) {
 }
 
 // The use says which work it was, and the race checker's records say which thread and line.
-static void report(const struct page_use *use, size_t at, struct party host, const char *advice) {
+static void report(const struct page_use *use, size_t at, struct race_side host,
+                   const char *advice) {
     struct span span = {use->page->object, use->page->offset + at, 1};
     bool was_written = byte_set_find(use->written, at, at + 1) == at;
-    struct party rival =
-        party_of_use(&(struct use){use->pending->work, was_written ? USE_WRITE : USE_READ});
+    struct race_side rival =
+        race_side_of_use(&(struct use){use->pending->work, was_written ? USE_WRITE : USE_READ});
     race_find_pending(span, host.writes, &rival);
     report_race(rival, host, span.object, span.offset, NULL, advice);
     use->pending->has_raced = true;
@@ -95,7 +96,7 @@ static void report_changes(void) {
         const struct page_use *use = pending_find(change.page, &change.at, change.at + 1, true);
         if (use && !use->pending->has_raced)
             report(use, change.at,
-                   (struct party){"write", true, .work.host_stack = host_stack_capture(NULL)},
+                   (struct race_side){"write", true, .work.host_stack = host_stack_capture(NULL)},
                    "the host changed those bytes at some time before this call, and had not waited "
                    "for that work; a cudaStreamSynchronize, cudaEventSynchronize or "
                    "cudaDeviceSynchronize is missing");
@@ -314,9 +315,10 @@ static bool check_byte(struct host_page *page, uint64_t offset, bool is_write,
         at < page_live_bytes(page) ? pending_find(page, &at, at + 1, is_write) : NULL;
     page->was_seen = true;
     if (use) {
-        report(use, at,
-               (struct party){is_write ? "write" : "read", is_write, .work.host_stack = capture()},
-               NULL);
+        report(
+            use, at,
+            (struct race_side){is_write ? "write" : "read", is_write, .work.host_stack = capture()},
+            NULL);
         release(page);
     }
     return use;

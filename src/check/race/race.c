@@ -27,7 +27,7 @@ static __attribute__((noinline)) void first_touch(struct object *object) {
     bool stays = object->kind != OBJECT_HEAP && object->kind != OBJECT_WORKSPACE;
     spinlock_take(&history->lock);
     if (history->run != current.run) {
-        journal_open(object, stays && history->last_block < current.ordered_below);
+        global_log_open(object, stays && history->last_block < current.ordered_below);
         history->last_block = MAX(history->last_block, current.launch->first_block);
         history->has_concurrent_uses = false;
         EACH(use, &history->uses)
@@ -92,7 +92,7 @@ static void before_access(const struct access *access) {
         return;
     const struct site *site = warp_site(warp, warp->frame, access->op);
     if (!object_is_global(object)) {
-        if (!phase_take(&order->phase, access, site))
+        if (!shared_log_take(&order->shared_log, access, site))
             check_in_cells(access, site);
         return;
     }
@@ -102,16 +102,16 @@ static void before_access(const struct access *access) {
         undo_before_write(access);
     if (UNLIKELY(object->history->has_concurrent_uses))
         check_against_host(access, site);
-    if (journal_take(access, site))
-        order->holds = HOLDS_JOURNAL;
+    if (global_log_take(access, site))
+        order->holds = HOLDS_GLOBAL_LOG;
     else
         check_in_cells(access, site);
 }
 
 static void after_access(const struct access *access) {
     struct block *block = access->warp->block;
-    if (block->order->holds == HOLDS_JOURNAL)
-        scribe_leave(block->worker->scribe);
+    if (block->order->holds == HOLDS_GLOBAL_LOG)
+        log_writer_leave(block->worker->log_writer);
     else if (block->order->holds == HOLDS_STRIPES)
         for_stripes(access, spinlock_release);
     block->order->holds = HOLDS_NOTHING;
@@ -170,13 +170,13 @@ static void on_launch_begin(struct launch *launch) {
     current.has_concurrent_work = timeline_has_concurrent_work();
     current.ordered_below = MIN(blocks_ordered_below(), launch->first_block);
     visit_begin_launch(launch->first_block, (uint32_t)launch->block_count, current.ordered_below);
-    journal_begin_run(launch, current.ordered_below);
+    global_log_begin_run(launch, current.ordered_below);
     unused_begin_launch(launch);
 }
 
 static void end_touch(struct object *object) {
     struct history *history = object->history;
-    if (journal_end_run(object))
+    if (global_log_end_run(object))
         history->last_writer = MAX(history->last_writer, current.launch->first_block);
 }
 

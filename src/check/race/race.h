@@ -17,5 +17,5 @@ void race_host_work(const struct work *work, struct span span, enum use_kind kin
 void race_await(struct span span);
 
 // Sets *found to a pending access that conflicts with one by the host, if any is remembered.
-struct party;
-void race_find_pending(struct span span, bool is_write, struct party *found);
+struct race_side;
+void race_find_pending(struct span span, bool is_write, struct race_side *found);

@@ -3,35 +3,36 @@
 #include "check/idle_reads.h"
 #include "check/race/unused/unused.h"
 
-struct party party_of_record(record r, uint16_t site_id) {
+struct race_side race_side_of_record(record r, uint16_t site_id) {
     const struct past_launch *launch = launch_of_block(record_block(r));
     const struct site *site =
         site_id == UNKNOWN_SITE ? NULL : kernel_site(launch->summary.kernel, site_id);
     bool writes = kind_writes(record_kind(r));
     bool is_atomic =
         site && writes && site->op->insn->opcode != OP_ST && kind_is_strong(record_kind(r));
-    return (struct party){is_atomic ? "atomic"
-                          : writes  ? "write"
-                                    : "read",
-                          writes, launch, site, r};
+    return (struct race_side){is_atomic ? "atomic"
+                              : writes  ? "write"
+                                        : "read",
+                              writes, launch, site, r};
 }
 
-struct party party_of_use(const struct use *use) {
+struct race_side race_side_of_use(const struct use *use) {
     static const char *const ROLES[] = {[USE_READ] = "read",
                                         [USE_WRITE] = "write",
                                         [USE_ALLOCATION] = "allocation",
                                         [USE_FREE] = "free",
                                         [USE_SIGNAL] = "write"};
-    return (struct party){ROLES[use->kind], use->kind != USE_READ, .work = use->work};
+    return (struct race_side){ROLES[use->kind], use->kind != USE_READ, .work = use->work};
 }
 
-bool party_is_signalling(const struct party *party) {
-    return party->site && kind_is_strong(record_kind(party->record)) &&
-           (party->launch->is_live || ptx_has(party->site->op->insn, MOD(VOLATILE) | MOD(SYS)));
+bool race_side_is_signalling(const struct race_side *race_side) {
+    return race_side->site && kind_is_strong(record_kind(race_side->record)) &&
+           (race_side->launch->is_live ||
+            ptx_has(race_side->site->op->insn, MOD(VOLATILE) | MOD(SYS)));
 }
 
-static const void *identity(const struct party *party) {
-    return party->launch ? (const void *)party->site : party->work.host_stack;
+static const void *identity(const struct race_side *race_side) {
+    return race_side->launch ? (const void *)race_side->site : race_side->work.host_stack;
 }
 
 static const char *missing_between_threads(record a, record b) {
@@ -49,19 +50,19 @@ static const char *missing_between_threads(record a, record b) {
            "launches, or hand over with __threadfence() and a device-scope atomic";
 }
 
-static const struct work *work_of(const struct party *party) {
-    return party->launch ? &party->launch->work : &party->work;
+static const struct work *work_of(const struct race_side *race_side) {
+    return race_side->launch ? &race_side->launch->work : &race_side->work;
 }
 
-static bool is_child(const struct party *party) {
-    return work_of(party)->source == WORK_FROM_DEVICE;
+static bool is_child(const struct race_side *race_side) {
+    return work_of(race_side)->source == WORK_FROM_DEVICE;
 }
 
-static bool is_node(const struct party *party) {
-    return work_of(party)->source == WORK_FROM_GRAPH;
+static bool is_node(const struct race_side *race_side) {
+    return work_of(race_side)->source == WORK_FROM_GRAPH;
 }
 
-static const char *missing_between(const struct party *a, const struct party *b) {
+static const char *missing_between(const struct race_side *a, const struct race_side *b) {
     if (a->launch && a->launch == b->launch)
         return missing_between_threads(a->record, b->record);
     if ((!a->launch && !a->work.function) || (!b->launch && !b->work.function))
@@ -78,14 +79,15 @@ static const char *missing_between(const struct party *a, const struct party *b)
            "cudaStreamWaitEvent before the second, or use one stream";
 }
 
-static const char *name_of(struct draft *draft, const struct party *party) {
-    if (party->launch)
-        return party->role;
-    return party->work.function ? draft_printf(draft, "%s by %s", party->role, party->work.function)
-                                : draft_printf(draft, "host %s", party->role);
+static const char *name_of(struct finding_builder *builder, const struct race_side *race_side) {
+    if (race_side->launch)
+        return race_side->role;
+    return race_side->work.function
+               ? builder_printf(builder, "%s by %s", race_side->role, race_side->work.function)
+               : builder_printf(builder, "host %s", race_side->role);
 }
 
-static const char *relation(const struct party *first, const struct party *second) {
+static const char *relation(const struct race_side *first, const struct race_side *second) {
     if (!first->launch && !first->work.function)
         return "that is still pending";
     if (!first->launch || first->launch != second->launch)
@@ -100,18 +102,21 @@ static const char *relation(const struct party *first, const struct party *secon
                                             : "by another warp of its block";
 }
 
-static void add_party(struct draft *draft, const struct party *party) {
-    const char *label = draft_printf(draft, "the other %s is here", name_of(draft, party));
-    if (party->launch)
-        draft_add_thread(draft, party->role, label, party->site, &party->launch->summary,
-                         record_block(party->record) - party->launch->first_block,
-                         record_thread(party->record));
+static void add_race_side(struct finding_builder *builder, const struct race_side *race_side) {
+    const char *label =
+        builder_printf(builder, "the other %s is here", name_of(builder, race_side));
+    if (race_side->launch)
+        builder_add_thread(builder, race_side->role, label, race_side->site,
+                           &race_side->launch->summary,
+                           record_block(race_side->record) - race_side->launch->first_block,
+                           record_thread(race_side->record));
     else
-        draft_add_host(draft, party->role, label, party->work.host_stack)->is_culprit = true;
+        builder_add_host(builder, race_side->role, label, race_side->work.host_stack)->is_culprit =
+            true;
 }
 
 // Within a launch, which access ran first is chance, so it must not decide the wording.
-static bool leads(const struct party *a, const struct party *b) {
+static bool leads(const struct race_side *a, const struct race_side *b) {
     if (a->writes != b->writes)
         return a->writes;
     return record_block(a->record) != record_block(b->record)
@@ -119,36 +124,36 @@ static bool leads(const struct party *a, const struct party *b) {
                : record_thread(a->record) < record_thread(b->record);
 }
 
-void report_race(struct party earlier, struct party later, const struct object *object,
+void report_race(struct race_side earlier, struct race_side later, const struct object *object,
                  uint64_t offset, struct block *block, const char *advice) {
     if (is_idle_read(earlier.site, object->base + offset) ||
         is_idle_read(later.site, object->base + offset))
         return;
     bool is_one_launch = earlier.launch && earlier.launch == later.launch,
          swaps = is_one_launch && leads(&earlier, &later);
-    const struct party *first = swaps ? &earlier : &later, *second = swaps ? &later : &earlier;
-    struct draft draft;
+    const struct race_side *first = swaps ? &earlier : &later, *second = swaps ? &later : &earlier;
+    struct finding_builder builder;
     struct occurrence occurrence = {FINDING_RACE, identity(first), identity(second), .count = 1,
                                     block};
     if (is_one_launch)
         unused_note_race(occurrence, first, second, object, offset);
-    if (!draft_begin(&draft, occurrence))
+    if (!builder_begin(&builder, occurrence))
         return;
-    const char *other = name_of(&draft, second);
-    draft.message.finding.message =
-        draft_printf(&draft, "%s %s races with %s %s %s", name_of(&draft, first),
-                     draft_position(&draft, object, (int64_t)offset, 1),
-                     other[0] == 'a' ? "an" : "a", other, relation(first, second));
-    draft.message.finding.advice = advice ?: missing_between(first, second);
-    add_party(&draft, first);
-    add_party(&draft, second);
+    const char *other = name_of(&builder, second);
+    builder.message.finding.message =
+        builder_printf(&builder, "%s %s races with %s %s %s", name_of(&builder, first),
+                       builder_position(&builder, object, (int64_t)offset, 1),
+                       other[0] == 'a' ? "an" : "a", other, relation(first, second));
+    builder.message.finding.advice = advice ?: missing_between(first, second);
+    add_race_side(&builder, first);
+    add_race_side(&builder, second);
     if (first->launch)
-        draft_add_launch(&draft,
-                         is_one_launch || !second->launch ? "launched" : "the first was launched",
-                         &first->launch->summary);
+        builder_add_launch(&builder,
+                           is_one_launch || !second->launch ? "launched" : "the first was launched",
+                           &first->launch->summary);
     if (second->launch && !is_one_launch)
-        draft_add_launch(&draft, first->launch ? "the other was launched" : "launched",
-                         &second->launch->summary);
-    draft_add_history(&draft, object);
-    draft_send(&draft);
+        builder_add_launch(&builder, first->launch ? "the other was launched" : "launched",
+                           &second->launch->summary);
+    builder_add_history(&builder, object);
+    builder_send(&builder);
 }

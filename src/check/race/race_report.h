@@ -1,10 +1,10 @@
-// race_report.h: reports a race between two parties, each a thread, a host-side operation or host
+// race_report.h: reports a race between two sides, each a thread, a host-side operation or host
 // code.
 #pragma once
 
 #include "check/race/streams/history.h"
 
-struct party {
+struct race_side {
     const char *role; // "read", "write", "atomic", "allocation" or "free"
     bool writes;
     // A thread:
@@ -14,12 +14,12 @@ struct party {
     struct work work; // or else; for host code it has only a stack
 };
 
-struct party party_of_record(record r, uint16_t site);
-struct party party_of_use(const struct use *use);
+struct race_side race_side_of_record(record r, uint16_t site);
+struct race_side race_side_of_use(const struct use *use);
 // Whether a thread's access is of the kind with which kernels signal to the host and to other
 // streams, or wait for them.
-bool party_is_signalling(const struct party *party);
+bool race_side_is_signalling(const struct race_side *race_side);
 
-// `block` is the one that is running, if any. `advice` may be NULL, to let the parties decide.
-void report_race(struct party earlier, struct party later, const struct object *object,
+// `block` is the one that is running, if any. `advice` may be NULL, to let the sides decide.
+void report_race(struct race_side earlier, struct race_side later, const struct object *object,
                  uint64_t offset, struct block *block, const char *advice);

@@ -133,7 +133,7 @@ uint32_t steered_lanes(const struct frame *frame) {
     return lanes;
 }
 
-bool steering_begin(struct warp *warp, const struct op *branch, uint32_t lanes) {
+bool tainted_branch_begin(struct warp *warp, const struct op *branch, uint32_t lanes) {
     struct frame_taint *taint = warp->frame->taint;
     const struct region *region =
         branch->run == exec_call ? NULL : region_of(warp->frame->program, branch);
@@ -141,21 +141,21 @@ bool steering_begin(struct warp *warp, const struct op *branch, uint32_t lanes) 
         return false;
     taint->steered |= lanes;
     EACH_BIT(lane, lanes)
-        taint->steerings[lane] = (struct steering){
-            region, row_stain(warp->frame, branch->sources[0], lane).cause | CAUSE_COMPUTED};
+        taint->steerings[lane] = (struct tainted_branch){
+            region, row_taint(warp->frame, branch->sources[0], lane).cause | CAUSE_COMPUTED};
     return true;
 }
 
-void steering_step(struct warp *warp, const struct op *op) {
+void tainted_branch_step(struct warp *warp, const struct op *op) {
     struct frame_taint *taint = warp->frame->taint;
     EACH_BIT(lane, taint->steered & warp->mask) {
-        struct steering steering = taint->steerings[lane];
-        if (steering.region->join != op)
+        struct tainted_branch tainted_branch = taint->steerings[lane];
+        if (tainted_branch.region->join != op)
             continue;
         taint->steered &= ~lane_bit(lane);
-        EACH(span, &steering.region->changes)
+        EACH(span, &tainted_branch.region->changes)
             for (uint32_t at = 0; at < span->size; at += ROW_BYTES)
-                set_row_stain(warp, warp->frame, span->offset + at, lane,
-                              (struct stain){UINT64_MAX, steering.cause});
+                set_row_taint(warp, warp->frame, span->offset + at, lane,
+                              (struct taint){UINT64_MAX, tainted_branch.cause});
     }
 }

@@ -4,9 +4,9 @@
 
 #include "check/uninit/uninit.h"
 
-// Returns whether the branch, whose source is stained in these lanes, is such a one.
-bool steering_begin(struct warp *warp, const struct op *branch, uint32_t lanes);
+// Returns whether the branch, whose source is tainted in these lanes, is such a one.
+bool tainted_branch_begin(struct warp *warp, const struct op *branch, uint32_t lanes);
 // Call before each operation.
-void steering_step(struct warp *warp, const struct op *op);
+void tainted_branch_step(struct warp *warp, const struct op *op);
 // The lanes that are on their way to a join, in this frame or in a caller's.
 uint32_t steered_lanes(const struct frame *frame);

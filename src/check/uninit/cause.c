@@ -74,16 +74,16 @@ cause_id cause_of_shuffle(const struct site *site) {
     return last.id | CAUSE_COMPUTED;
 }
 
-void (*stain_on_use)(struct warp *warp);
+void (*taint_on_use)(struct warp *warp);
 
 bool is_excused_use(const struct warp *warp, const struct op *op, cause_id cause,
-                    enum stain_use use) {
-    return !stain_on_use &&
+                    enum taint_use use) {
+    return !taint_on_use &&
            is_use_of_padding((enum birthplace)cause_at(cause).birthplace, warp, op, use);
 }
 
 void report_use(struct warp *warp, const struct op *op, unsigned lane, cause_id id,
-                enum stain_use use) {
+                enum taint_use use) {
     static const char *const OUTCOMES[] = {
         [USED_IN_BRANCH] = "decides a branch",
         [USED_AS_ADDRESS] = "decides an address",
@@ -92,14 +92,14 @@ void report_use(struct warp *warp, const struct op *op, unsigned lane, cause_id 
         [USED_IN_CALL] = "is passed to the device's runtime",
     };
     struct cause cause = cause_at(id);
-    struct draft draft;
-    if (stain_on_use)
-        stain_on_use(warp);
-    if (stain_on_use || is_excused_use(warp, op, id, use))
+    struct finding_builder builder;
+    if (taint_on_use)
+        taint_on_use(warp);
+    if (taint_on_use || is_excused_use(warp, op, id, use))
         return;
-    if (!draft_begin(&draft,
-                     (struct occurrence){cause.is_shuffle ? FINDING_WARP_MASK : FINDING_UNINIT,
-                                         cause.site, .count = 1, warp->block}))
+    if (!builder_begin(&builder,
+                       (struct occurrence){cause.is_shuffle ? FINDING_WARP_MASK : FINDING_UNINIT,
+                                           cause.site, .count = 1, warp->block}))
         return;
     struct object object = {.size = cause.size,
                             .kind = (enum object_kind)cause.kind,
@@ -107,22 +107,23 @@ void report_use(struct warp *warp, const struct op *op, unsigned lane, cause_id 
                             .allocated = cause.allocated};
     const char *source = cause.is_shuffle
                              ? "shuffled from a lane that is outside the mask or has exited"
-                             : draft_printf(&draft, "read from unwritten bytes of %s",
-                                            draft_object(&draft, &object));
-    draft.message.finding.message = draft_printf(&draft, "a value %s %s", source, OUTCOMES[use]);
-    draft.message.finding.facts =
+                             : builder_printf(&builder, "read from unwritten bytes of %s",
+                                              builder_object(&builder, &object));
+    builder.message.finding.message =
+        builder_printf(&builder, "a value %s %s", source, OUTCOMES[use]);
+    builder.message.finding.facts =
         (struct finding_facts){.size = cause.site->op->size,
                                .space = cause.kind >= OBJECT_LOCAL    ? "local"
                                         : cause.kind >= OBJECT_SHARED ? "shared"
                                                                       : "global"};
-    draft_add_device(&draft, cause.is_shuffle ? "call" : "read", "read", cause.site)->is_culprit =
-        true;
-    draft_add_lane(&draft, "use", "used", warp_site(warp, warp->frame, op), warp, lane);
-    vec_last(&draft.message.finding.sites)->is_culprit = false;
+    builder_add_device(&builder, cause.is_shuffle ? "call" : "read", "read", cause.site)
+        ->is_culprit = true;
+    builder_add_lane(&builder, "use", "used", warp_site(warp, warp->frame, op), warp, lane);
+    vec_last(&builder.message.finding.sites)->is_culprit = false;
     if (cause.first_read)
-        draft_add_device(&draft, "read", "those bytes were copied from unwritten memory",
-                         cause.first_read);
-    draft_add_current_launch(&draft, warp->launch);
-    draft_add_history(&draft, &object);
-    draft_send(&draft);
+        builder_add_device(&builder, "read", "those bytes were copied from unwritten memory",
+                           cause.first_read);
+    builder_add_current_launch(&builder, warp->launch);
+    builder_add_history(&builder, &object);
+    builder_send(&builder);
 }

@@ -11,7 +11,7 @@ typedef uint32_t cause_id;
 #define CAUSE_SCALED (UINT32_C(1) << 30)
 #define CAUSE_FLAGS (CAUSE_COMPUTED | CAUSE_SCALED)
 
-struct stain {
+struct taint {
     uint64_t bits;
     cause_id cause;
 };
@@ -21,24 +21,24 @@ cause_id cause_of_read(const struct access *access, cause_id earlier);
 // A shuffle from a lane that did not take part.
 cause_id cause_of_shuffle(const struct site *site);
 
-enum stain_use { USED_IN_BRANCH, USED_AS_ADDRESS, USED_IN_OUTPUT, USED_IN_STORE, USED_IN_CALL };
+enum taint_use { USED_IN_BRANCH, USED_AS_ADDRESS, USED_IN_OUTPUT, USED_IN_STORE, USED_IN_CALL };
 bool is_excused_use(const struct warp *warp, const struct op *op, cause_id cause,
-                    enum stain_use use);
+                    enum taint_use use);
 void report_use(struct warp *warp, const struct op *op, unsigned lane, cause_id cause,
-                enum stain_use use);
+                enum taint_use use);
 
 // If set, this is told of uses, and nothing is reported.
-extern void (*stain_on_use)(struct warp *warp);
+extern void (*taint_on_use)(struct warp *warp);
 
 // An atomic on a byte compares and swaps the word around it, whose other bytes may be unwritten.
 // They are then the same in the guess as in memory. `used` has the bits that are compared.
-static inline bool have_same_gaps(struct stain a, struct stain b, uint64_t used) {
+static inline bool have_same_gaps(struct taint a, struct taint b, uint64_t used) {
     return !((a.bits ^ b.bits) & used) && (~a.bits & used) && !((a.cause | b.cause) & CAUSE_FLAGS);
 }
 
-static inline struct stain stain_merged(struct stain a, struct stain b) {
+static inline struct taint taint_merged(struct taint a, struct taint b) {
     if (!a.bits || !b.bits)
         return a.bits ? a : b;
     cause_id flags = (a.cause | b.cause) & CAUSE_FLAGS;
-    return (struct stain){a.bits | b.bits, (a.cause & ~CAUSE_FLAGS ? a.cause : b.cause) | flags};
+    return (struct taint){a.bits | b.bits, (a.cause & ~CAUSE_FLAGS ? a.cause : b.cause) | flags};
 }

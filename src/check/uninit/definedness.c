@@ -16,21 +16,21 @@ void definedness_destroy(struct definedness *d) {
     free(d);
 }
 
-static struct stain stain_of(const struct definedness *d, uint64_t word, unsigned state) {
+static struct taint taint_of(const struct definedness *d, uint64_t word, unsigned state) {
     if (state & HAS_DETAIL)
-        return (struct stain){d->details[word].bits, d->details[word].cause};
+        return (struct taint){d->details[word].bits, d->details[word].cause};
     uint32_t written = (state * 0x204081U & 0x01010101U) * 0xffU; // each bit widened to a byte
-    return (struct stain){~written, 0};
+    return (struct taint){~written, 0};
 }
 
-struct stain definedness_get(struct definedness *d, uint64_t word) {
+struct taint definedness_get(struct definedness *d, uint64_t word) {
     unsigned state = d->states[word] ^ d->initial;
     if (!(state & HAS_DETAIL))
-        return stain_of(d, word, state);
+        return taint_of(d, word, state);
     spinlock_take(&d->lock);
-    struct stain stain = stain_of(d, word, d->states[word] ^ d->initial);
+    struct taint taint = taint_of(d, word, d->states[word] ^ d->initial);
     spinlock_release(&d->lock);
-    return stain;
+    return taint;
 }
 
 uint64_t definedness_next_gap(const struct definedness *d, uint64_t word, uint64_t end) {
@@ -47,24 +47,24 @@ static unsigned written_bytes(uint64_t bits) {
            (bits & 0xff000000 ? 0 : 8);
 }
 
-void definedness_set(struct definedness *d, uint64_t word, uint32_t bits, struct stain stain) {
-    stain.bits &= bits;
-    if (!stain.bits && (bits == UINT32_MAX || definedness_is_written(d, word))) {
+void definedness_set(struct definedness *d, uint64_t word, uint32_t bits, struct taint taint) {
+    taint.bits &= bits;
+    if (!taint.bits && (bits == UINT32_MAX || definedness_is_written(d, word))) {
         if (bits == UINT32_MAX)
             definedness_mark_written(d, word);
         return;
     }
     spinlock_take(&d->lock);
-    if (stain.bits && d->first_gap != NEVER_WHOLE)
+    if (taint.bits && d->first_gap != NEVER_WHOLE)
         d->first_gap = NEVER_WHOLE;
-    struct stain rest = stain_of(d, word, d->states[word] ^ d->initial);
+    struct taint rest = taint_of(d, word, d->states[word] ^ d->initial);
     rest.bits &= ~bits;
-    stain = stain_merged(stain, rest);
-    unsigned state = written_bytes(stain.bits);
-    if (stain.bits && stain.cause) {
+    taint = taint_merged(taint, rest);
+    unsigned state = written_bytes(taint.bits);
+    if (taint.bits && taint.cause) {
         if (!d->details)
             d->details = sparse_alloc(d->word_count * sizeof *d->details);
-        d->details[word] = (struct word_detail){(uint32_t)stain.bits, stain.cause};
+        d->details[word] = (struct word_detail){(uint32_t)taint.bits, taint.cause};
         state |= HAS_DETAIL;
     }
     d->states[word] = (uint8_t)(state ^ d->initial);
@@ -97,7 +97,7 @@ static void mark_span_written(struct span span) {
          span.object->definedness && at < end; at += step) {
         step = at % 4 || end - at < 4 ? 1 : (end - at) / 4 * 4;
         if (step == 1)
-            definedness_set(d, at / 4, bits_in_word(at, 1), (struct stain){0});
+            definedness_set(d, at / 4, bits_in_word(at, 1), (struct taint){0});
         else
             memset(d->states + at / 4, ALL_BYTES ^ d->initial, step / 4);
     }
@@ -116,8 +116,8 @@ void definedness_transfer(struct span to, const struct span *from) {
     for (uint64_t done = 0; target && done < to.size; done += step) {
         uint64_t at = goes_backward ? to.size - step - done : done, in = from->offset + at,
                  out = to.offset + at;
-        struct stain stain = definedness_get(source, in / 4);
-        stain.bits = stain.bits >> 8 * (in % 4) << 8 * (out % 4);
-        definedness_set(target, out / 4, bits_in_word(out, step), stain);
+        struct taint taint = definedness_get(source, in / 4);
+        taint.bits = taint.bits >> 8 * (in % 4) << 8 * (out % 4);
+        definedness_set(target, out / 4, bits_in_word(out, step), taint);
     }
 }

@@ -41,10 +41,10 @@ static inline void definedness_mark_written(struct definedness *d, uint64_t word
 // The first word from `word` on that is not wholly written, or else `end`.
 uint64_t definedness_next_gap(const struct definedness *definedness, uint64_t word, uint64_t end);
 
-struct stain definedness_get(struct definedness *definedness, uint64_t word);
+struct taint definedness_get(struct definedness *definedness, uint64_t word);
 // Replaces the bytes of a word that `bits` covers.
 void definedness_set(struct definedness *definedness, uint64_t word, uint32_t bits,
-                     struct stain stain);
+                     struct taint taint);
 
 // A global object without a record is wholly written.
 void definedness_begin_unwritten(struct object *object);

@@ -1,4 +1,4 @@
-// How stains pass through operations on registers.
+// How taints pass through operations on registers.
 #include "check/checks.h"
 #include "check/uninit/branches.h"
 #include "check/uninit/uninit.h"
@@ -11,69 +11,69 @@
 struct inputs {
     const struct op *op;
     struct scalar values;
-    struct stain stains[MAX_SOURCES];
-    struct stain any; // all of them merged
+    struct taint taints[MAX_SOURCES];
+    struct taint any; // all of them merged
 };
 
-static struct stain computed(struct stain from, uint64_t bits) {
-    return (struct stain){from.bits ? bits : 0, from.cause | CAUSE_COMPUTED};
+static struct taint computed(struct taint from, uint64_t bits) {
+    return (struct taint){from.bits ? bits : 0, from.cause | CAUSE_COMPUTED};
 }
 
-static struct stain with_bits(struct stain from, uint64_t bits) {
-    return (struct stain){bits, from.cause};
+static struct taint with_bits(struct taint from, uint64_t bits) {
+    return (struct taint){bits, from.cause};
 }
 
-static struct stain rearranged(struct stain from, uint64_t bits) {
-    return (struct stain){bits, from.cause & ~CAUSE_SCALED};
+static struct taint rearranged(struct taint from, uint64_t bits) {
+    return (struct taint){bits, from.cause & ~CAUSE_SCALED};
 }
 
 // Flipping one bit-field only copies its neighbours. Any other xor mixes its sources.
-static bool mixes_stains(const struct inputs *in) {
+static bool mixes_taints(const struct inputs *in) {
     const struct ptx_operand *flipped = &in->op->insn->operands[2];
     return in->op->insn->opcode == OP_XOR &&
            (flipped->kind != OPERAND_INTEGER || ((uint64_t)flipped->value & in->any.bits));
 }
 
 // The bits of the result that change as the meaningless bits of the sources do.
-static struct stain through_bitwise(const struct inputs *in) {
+static struct taint through_bitwise(const struct inputs *in) {
     unsigned count = MIN(in->op->source_count, 3);
     uint64_t first = 0, changes = 0;
     for (unsigned choice = 0; choice < 1U << count; choice++) {
         struct scalar trial = in->values;
         for (unsigned i = 0; i < count; i++)
-            trial.in[i] = choice >> i & 1 ? trial.in[i] | in->stains[i].bits
-                                          : trial.in[i] & ~in->stains[i].bits;
+            trial.in[i] = choice >> i & 1 ? trial.in[i] | in->taints[i].bits
+                                          : trial.in[i] & ~in->taints[i].bits;
         uint64_t result = in->op->scalar(&trial);
         first = choice ? first : result;
         changes |= result ^ first;
     }
-    return mixes_stains(in) ? computed(in->any, changes) : rearranged(in->any, changes);
+    return mixes_taints(in) ? computed(in->any, changes) : rearranged(in->any, changes);
 }
 
-// Applies the instruction to the stains themselves, which moves them as it moves the bits.
-static struct stain through_moves(const struct inputs *in, unsigned moved_sources) {
+// Applies the instruction to the taints themselves, which moves them as it moves the bits.
+static struct taint through_moves(const struct inputs *in, unsigned moved_sources) {
     struct scalar trial = in->values;
     for (unsigned i = 0; i < in->op->source_count; i++) {
-        if (i >= moved_sources && in->stains[i].bits)
+        if (i >= moved_sources && in->taints[i].bits)
             return computed(in->any, UINT64_MAX);
         if (i < moved_sources)
-            trial.in[i] = in->stains[i].bits;
+            trial.in[i] = in->taints[i].bits;
     }
     uint64_t bits = in->op->scalar(&trial);
     if (in->op->insn->opcode == OP_SHL && (uint32_t)in->values.in[1] % 8)
-        return (struct stain){bits, in->any.cause | CAUSE_SCALED};
+        return (struct taint){bits, in->any.cause | CAUSE_SCALED};
     return in->op->insn->opcode == OP_CVT ? with_bits(in->any, bits) : rearranged(in->any, bits);
 }
 
 // Each half of a pair of floats depends only on the same half of the sources, or on one of two.
-static struct stain through_pair(const struct inputs *in, unsigned result) {
+static struct taint through_pair(const struct inputs *in, unsigned result) {
     const struct ptx_insn *insn = in->op->insn;
     unsigned width = ptx_bits(insn->types[0]) / 2, source_width = ptx_bits(insn->types[1]) / 2;
     uint64_t bits = 0;
     for (unsigned half = 0; half < 2; half++) {
         uint64_t from = insn->opcode != OP_CVT ? in->any.bits >> half * width & low_bits(width)
                         : insn->types[1] == PTX_F32
-                            ? in->stains[1 - half].bits
+                            ? in->taints[1 - half].bits
                             : in->any.bits >> half * source_width & low_bits(source_width);
         bits |= from ? low_bits(width) << half * width : 0;
     }
@@ -85,19 +85,19 @@ static bool works_on_pairs(const struct op *op) {
     return ptx_element_type(op->insn->types[0]) != op->insn->types[0] && !has_predicate;
 }
 
-// Compilers test a bit-field by comparing its whole word, so a comparison is stained only if the
+// Compilers test a bit-field by comparing its whole word, so a comparison is tainted only if the
 // meaningless bits could change its outcome.
-static struct stain through_comparison(const struct inputs *in) {
+static struct taint through_comparison(const struct inputs *in) {
     const struct ptx_insn *insn = in->op->insn;
     enum ptx_type type = insn->types[insn->opcode == OP_SET];
-    uint64_t a = in->stains[0].bits, b = in->stains[1].bits,
+    uint64_t a = in->taints[0].bits, b = in->taints[1].bits,
              used = low_bits(8 * (uint64_t)ptx_bytes(type));
-    if (in->stains[2].bits || ptx_is_float(type))
+    if (in->taints[2].bits || ptx_is_float(type))
         return computed(in->any, UINT64_MAX);
     if (ptx_has(insn, MOD(EQ) | MOD(NE))) {
         bool surely_differ = (in->values.in[0] ^ in->values.in[1]) & ~(a | b) & used;
         bool is_settled = surely_differ || !((a | b) & used) ||
-                          have_same_gaps(in->stains[0], in->stains[1], used);
+                          have_same_gaps(in->taints[0], in->taints[1], used);
         return computed(in->any, is_settled ? 0 : UINT64_MAX);
     }
     uint64_t sign = ptx_is_signed(type) ? used ^ used >> 1 : 0;
@@ -112,17 +112,17 @@ static struct stain through_comparison(const struct inputs *in) {
                                  : UINT64_MAX);
 }
 
-static struct stain through_selection(const struct inputs *in) {
-    if (in->stains[2].bits)
-        return computed(in->any, (in->values.in[0] ^ in->values.in[1]) | in->stains[0].bits |
-                                     in->stains[1].bits);
+static struct taint through_selection(const struct inputs *in) {
+    if (in->taints[2].bits)
+        return computed(in->any, (in->values.in[0] ^ in->values.in[1]) | in->taints[0].bits |
+                                     in->taints[1].bits);
     struct scalar trial = in->values;
     trial.in[0] = 0;
     trial.in[1] = 1;
-    return in->stains[in->op->scalar(&trial)];
+    return in->taints[in->op->scalar(&trial)];
 }
 
-static struct stain through_arithmetic(const struct inputs *in) {
+static struct taint through_arithmetic(const struct inputs *in) {
     const struct ptx_insn *insn = in->op->insn;
     enum ptx_type type = insn->types[0];
     bool is_product = insn->opcode == OP_MUL || insn->opcode == OP_MAD;
@@ -130,25 +130,25 @@ static struct stain through_arithmetic(const struct inputs *in) {
     if (ptx_is_float(type) || !(is_product || is_sum) ||
         ptx_has(insn, MOD(HI) | MOD(SAT) | MOD(CC)))
         return computed(in->any, UINT64_MAX);
-    struct stain any = in->any;
+    struct taint any = in->any;
     for (unsigned i = 0; i < 2 && is_product; i++)
-        if (!in->stains[i].bits && !extend(type, in->values.in[i]))
-            any = in->stains[2];
+        if (!in->taints[i].bits && !extend(type, in->values.in[i]))
+            any = in->taints[2];
     // Carries run only upward.
     return computed(any, any.bits | -any.bits);
 }
 
-static struct stain through_packing(const struct inputs *in, unsigned result) {
+static struct taint through_packing(const struct inputs *in, unsigned result) {
     unsigned bits = 8U * in->op->element_size;
     if (in->op->result_count > 1)
         return with_bits(in->any, in->any.bits >> result * bits & low_bits(bits));
     uint64_t whole = 0;
     for (unsigned i = 0; i < in->op->source_count; i++)
-        whole |= (in->stains[i].bits & low_bits(bits)) << i * bits;
+        whole |= (in->taints[i].bits & low_bits(bits)) << i * bits;
     return with_bits(in->any, whole);
 }
 
-static struct stain result_stain(const struct inputs *in, unsigned result) {
+static struct taint result_taint(const struct inputs *in, unsigned result) {
     const struct op *op = in->op;
     const struct ptx_insn *insn = op->insn;
     if (op->role != ROLE_INSTRUCTION || insn->opcode == OP_ISSPACEP)
@@ -156,7 +156,7 @@ static struct stain result_stain(const struct inputs *in, unsigned result) {
     if (op->element_size)
         return through_packing(in, result);
     // What hides a racy value in this run, such as a zero factor, may come of the same race.
-    if (stain_on_use && (ptx_ops[insn->opcode].flow != FLOW_SELECT || in->stains[2].bits))
+    if (taint_on_use && (ptx_ops[insn->opcode].flow != FLOW_SELECT || in->taints[2].bits))
         return computed(in->any, UINT64_MAX);
     if (works_on_pairs(op))
         return through_pair(in, result);
@@ -187,26 +187,26 @@ static uint64_t meaningful_bits(const struct op *op, unsigned result) {
     return width == WIDTH_PREDICATE ? 1 : low_bits(is_short ? 16 : 8U * width);
 }
 
-static void propagate(struct warp *warp, const struct op *op, uint32_t stained) {
-    EACH_BIT(lane, stained) {
+static void propagate(struct warp *warp, const struct op *op, uint32_t tainted) {
+    EACH_BIT(lane, tainted) {
         struct inputs in = {op, {op->insn, op->insn->types[0]}};
         for (unsigned i = 0; i < op->source_count; i++) {
             in.values.in[i] = op_source(op, warp->rows, i, lane);
-            in.stains[i] = row_stain(warp->frame, op->sources[i], lane);
-            in.any = stain_merged(in.any, in.stains[i]);
+            in.taints[i] = row_taint(warp->frame, op->sources[i], lane);
+            in.any = taint_merged(in.any, in.taints[i]);
         }
         for (unsigned i = 0; i < op->result_count; i++) {
-            struct stain stain = result_stain(&in, i);
-            set_row_stain(warp, warp->frame, op->results[i], lane,
-                          with_bits(stain, stain.bits & meaningful_bits(op, i)));
+            struct taint taint = result_taint(&in, i);
+            set_row_taint(warp, warp->frame, op->results[i], lane,
+                          with_bits(taint, taint.bits & meaningful_bits(op, i)));
         }
     }
 }
 
 void report_row(struct warp *warp, const struct op *op, uint32_t offset, uint32_t lanes,
-                enum stain_use use) {
-    EACH_BIT(lane, stained_lanes(warp->frame, offset) & lanes)
-        report_use(warp, op, lane, row_stain(warp->frame, offset, lane).cause, use);
+                enum taint_use use) {
+    EACH_BIT(lane, tainted_lanes(warp->frame, offset) & lanes)
+        report_use(warp, op, lane, row_taint(warp->frame, offset, lane).cause, use);
 }
 
 static void step_builtin(struct warp *warp, const struct op *op) {
@@ -218,20 +218,20 @@ static void step_builtin(struct warp *warp, const struct op *op) {
 }
 
 static void step_branch(struct warp *warp, const struct op *op) {
-    uint32_t lanes = stained_lanes(warp->frame, op->sources[0]) & warp->mask;
+    uint32_t lanes = tainted_lanes(warp->frame, op->sources[0]) & warp->mask;
     lanes &= lanes ? ~steered_lanes(warp->frame) : 0;
     EACH_BIT(lane, lanes)
-        if (is_excused_use(warp, op, row_stain(warp->frame, op->sources[0], lane).cause,
+        if (is_excused_use(warp, op, row_taint(warp->frame, op->sources[0], lane).cause,
                            USED_IN_BRANCH))
             lanes &= ~lane_bit(lane);
-    if (lanes && !steering_begin(warp, op, lanes))
+    if (lanes && !tainted_branch_begin(warp, op, lanes))
         report_row(warp, op, op->sources[0], lanes, USED_IN_BRANCH);
 }
 
-// What steered code reads of its own locals is stained at the join anyway. The maths library keeps
+// What steered code reads of its own locals is tainted at the join anyway. The maths library keeps
 // its indices within its tables, whatever the argument.
 static void step_address(struct warp *warp, const struct op *op) {
-    uint32_t lanes = stained_lanes(warp->frame, op->sources[SOURCE_ADDRESS]) & warp->mask;
+    uint32_t lanes = tainted_lanes(warp->frame, op->sources[SOURCE_ADDRESS]) & warp->mask;
     struct frame_taint *taint = warp->frame->taint;
     taint->looked_up = 0;
     EACH_BIT(lane, lanes) {
@@ -239,7 +239,7 @@ static void step_address(struct warp *warp, const struct op *op) {
         const struct object *table = memory_find(address);
         if (table && table->name && starts_with(table->name, "__cudart_")) {
             taint->looked_up |= lane_bit(lane);
-            taint->index_cause = row_stain(warp->frame, op->sources[SOURCE_ADDRESS], lane).cause;
+            taint->index_cause = row_taint(warp->frame, op->sources[SOURCE_ADDRESS], lane).cause;
         } else if (!IN_WINDOW(address, LOCAL) || !(steered_lanes(warp->frame) >> lane & 1)) {
             continue;
         }
@@ -274,8 +274,8 @@ static bool step_special(struct warp *warp, const struct op *op) {
 }
 
 void taint_on_step(struct warp *warp, const struct op *op) {
-    uint32_t stained = 0;
-    steering_step(warp, op);
+    uint32_t tainted = 0;
+    tainted_branch_step(warp, op);
     if (op->insn && op->role != ROLE_BOOKKEEPING) {
         bool is_packing = op->element_size && !op->size;
         bool is_pure = op->role == ROLE_COPY || op->role == ROLE_COMPUTE || is_packing ||
@@ -283,31 +283,31 @@ void taint_on_step(struct warp *warp, const struct op *op) {
         if (!is_pure && step_special(warp, op))
             return;
         for (unsigned i = 0; is_pure && i < op->source_count; i++)
-            stained |= stained_lanes(warp->frame, op->sources[i]) & warp->mask;
+            tainted |= tainted_lanes(warp->frame, op->sources[i]) & warp->mask;
     }
-    propagate(warp, op, stained);
+    propagate(warp, op, tainted);
     for (unsigned i = 0; i < op->result_count; i++)
-        clean_lanes(warp->frame, op->results[i], warp->mask & ~stained);
+        clean_lanes(warp->frame, op->results[i], warp->mask & ~tainted);
 }
 
-static struct stain exchanged(const struct exchange *exchange, const struct path *path,
-                              unsigned lane, const struct stain *offered) {
+static struct taint exchanged(const struct exchange *exchange, const struct path *path,
+                              unsigned lane, const struct taint *offered) {
     const struct op *op = path->op;
     uint32_t group = (exchange->members[lane] | lane_bit(lane)) & exchange->lanes;
-    struct stain result = {0};
+    struct taint result = {0};
     if (op->insn->opcode == OP_SHFL) {
         unsigned source = exchange->source[lane];
-        struct stain choice = stain_merged(row_stain(path->frame, op->sources[1], lane),
-                                           row_stain(path->frame, op->sources[2], lane));
+        struct taint choice = taint_merged(row_taint(path->frame, op->sources[1], lane),
+                                           row_taint(path->frame, op->sources[2], lane));
         // A caller that its own mask omits has been reported for that.
         if (!(group >> source & 1) && (exchange->members[lane] >> lane & 1) &&
             (checks.enabled & CHECK_BIT(SYNC)))
-            return (struct stain){UINT32_MAX,
+            return (struct taint){UINT32_MAX,
                                   cause_of_shuffle(warp_site(exchange->warp, path->frame, op))};
         return choice.bits ? computed(choice, UINT32_MAX) : offered[source];
     }
     EACH_BIT(other, group)
-        result = stain_merged(result, computed(offered[other], ptx_has(op->insn, MOD(BALLOT))
+        result = taint_merged(result, computed(offered[other], ptx_has(op->insn, MOD(BALLOT))
                                                                    ? lane_bit(other)
                                                                    : meaningful_bits(op, 0)));
     return result;
@@ -326,13 +326,13 @@ void taint_on_exchange(const struct exchange *exchange) {
     if (only_meets(paths->op->insn) ||
         !(exchange->warp->is_traced || (opcode == OP_SHFL && reads_absent_lane(exchange))))
         return;
-    struct stain offered[WARP_SIZE] = {0};
+    struct taint offered[WARP_SIZE] = {0};
     for (const struct path *path = paths; path < end; path++)
         EACH_BIT(lane, path->lanes)
-            offered[lane] = row_stain(path->frame, path->op->sources[0], lane);
+            offered[lane] = row_taint(path->frame, path->op->sources[0], lane);
     for (const struct path *path = paths; path < end; path++) {
         EACH_BIT(lane, path->lanes)
-            set_row_stain(exchange->warp, path->frame, path->op->results[0], lane,
+            set_row_taint(exchange->warp, path->frame, path->op->results[0], lane,
                           exchanged(exchange, path, lane, offered));
         if (path->op->result_count > 1)
             clean_lanes(path->frame, path->op->results[1], path->lanes);

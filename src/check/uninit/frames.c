@@ -1,4 +1,4 @@
-// The stains of a frame's registers and local memory.
+// The taints of a frame's registers and local memory.
 #include "check/checks.h"
 #include "check/uninit/uninit.h"
 
@@ -6,35 +6,35 @@ static size_t row_count(const struct frame *frame) {
     return frame->program->frame_bytes / ROW_BYTES;
 }
 
-struct stain row_stain(const struct frame *frame, uint32_t offset, unsigned lane) {
+struct taint row_taint(const struct frame *frame, uint32_t offset, unsigned lane) {
     const struct frame_taint *taint = frame->taint;
     size_t row = offset / ROW_BYTES;
     if (!(taint->lanes[row] >> lane & 1))
-        return (struct stain){0};
+        return (struct taint){0};
     if (taint->untouched[row] >> lane & 1)
-        return (struct stain){UINT32_MAX, 0};
-    return (struct stain){taint->bits[row * WARP_SIZE + lane],
+        return (struct taint){UINT32_MAX, 0};
+    return (struct taint){taint->bits[row * WARP_SIZE + lane],
                           taint->causes[row * WARP_SIZE + lane]};
 }
 
-void set_row_stain(struct warp *warp, const struct frame *frame, uint32_t offset, unsigned lane,
-                   struct stain stain) {
-    struct frame_taint *taint = frame->taint;
+void set_row_taint(struct warp *warp, const struct frame *frame, uint32_t offset, unsigned lane,
+                   struct taint taint) {
+    struct frame_taint *rows = frame->taint;
     size_t row = offset / ROW_BYTES;
-    if (!stain.bits) {
-        taint->lanes[row] &= ~lane_bit(lane);
+    if (!taint.bits) {
+        rows->lanes[row] &= ~lane_bit(lane);
         return;
     }
-    if (!taint->bits) {
-        taint->bits = NEW_ARRAY(uint64_t, row_count(frame) * WARP_SIZE);
-        taint->causes = NEW_ARRAY(cause_id, row_count(frame) * WARP_SIZE);
+    if (!rows->bits) {
+        rows->bits = NEW_ARRAY(uint64_t, row_count(frame) * WARP_SIZE);
+        rows->causes = NEW_ARRAY(cause_id, row_count(frame) * WARP_SIZE);
     }
-    taint->lanes[row] |= lane_bit(lane);
-    taint->untouched[row] &= ~lane_bit(lane);
-    taint->bits[row * WARP_SIZE + lane] = stain.bits;
-    taint->causes[row * WARP_SIZE + lane] = stain.cause;
+    rows->lanes[row] |= lane_bit(lane);
+    rows->untouched[row] &= ~lane_bit(lane);
+    rows->bits[row * WARP_SIZE + lane] = taint.bits;
+    rows->causes[row * WARP_SIZE + lane] = taint.cause;
     if (row >= frame->program->local_bytes / 4)
-        taint->is_dirty = warp->is_traced = true;
+        rows->is_dirty = warp->is_traced = true;
 }
 
 void taint_on_frame_begin(struct warp *warp, struct frame *frame) {
@@ -57,8 +57,8 @@ void taint_on_frame_begin(struct warp *warp, struct frame *frame) {
 void taint_on_row_copy(const struct row_copy *copy) {
     for (uint32_t at = 0; at < copy->size; at += ROW_BYTES) {
         clean_lanes(copy->to, copy->to_offset + at, copy->lanes);
-        EACH_BIT(lane, stained_lanes(copy->from, copy->from_offset + at) & copy->lanes)
-            set_row_stain(copy->warp, copy->to, copy->to_offset + at, lane,
-                          row_stain(copy->from, copy->from_offset + at, lane));
+        EACH_BIT(lane, tainted_lanes(copy->from, copy->from_offset + at) & copy->lanes)
+            set_row_taint(copy->warp, copy->to, copy->to_offset + at, lane,
+                          row_taint(copy->from, copy->from_offset + at, lane));
     }
 }

@@ -1,21 +1,21 @@
-// How stains pass between lanes in the tensor cores' instructions. They are followed cell by cell,
+// How taints pass between lanes in the tensor cores' instructions. They are followed cell by cell,
 // so that unwritten padding is silent as long as the rows and columns that it reaches are dropped.
 #include "cpu/matrix/matrix.h"
 
 #include "check/uninit/uninit.h"
 #include "cpu/scalar/scalar.h"
 
-// Finds the cause of each cell's stain, marked as computed; 0 for a clean cell.
+// Finds the cause of each cell's taint, marked as computed; 0 for a clean cell.
 static void read_causes(const struct warp *warp, const struct op *op, unsigned first_source,
                         const struct fragment *f, cause_id *cells) {
     memset(cells, 0, (size_t)f->rows * f->columns * sizeof *cells);
     for (unsigned element = 0; element < f->elements; element++) {
         uint32_t row = wide_source(op, first_source + fragment_register(f, element));
-        EACH_BIT(lane, stained_lanes(warp->frame, row) & warp->mask) {
-            struct stain stain = row_stain(warp->frame, row, lane);
-            if (stain.bits >> fragment_shift(f, element) & low_bits(ptx_bits(f->type)))
+        EACH_BIT(lane, tainted_lanes(warp->frame, row) & warp->mask) {
+            struct taint taint = row_taint(warp->frame, row, lane);
+            if (taint.bits >> fragment_shift(f, element) & low_bits(ptx_bits(f->type)))
                 cells[f->lane_cells[lane] + f->element_cells[element]] =
-                    stain.cause | CAUSE_COMPUTED;
+                    taint.cause | CAUSE_COMPUTED;
         }
     }
 }
@@ -47,12 +47,12 @@ static void add_factor_causes(const struct warp *warp, const struct op *op, caus
 static void step_product(struct warp *warp, const struct op *op) {
     const struct product *p = op->product;
     unsigned factors = p->a.registers + p->b.registers;
-    uint32_t stained = 0;
+    uint32_t tainted = 0;
     cause_id sums[MAX_RESULT_CELLS];
     read_causes(warp, op, factors, &p->c, sums);
     for (unsigned i = 0; i < factors; i++)
-        stained |= stained_lanes(warp->frame, wide_source(op, i));
-    if (stained)
+        tainted |= tainted_lanes(warp->frame, wide_source(op, i));
+    if (tainted)
         add_factor_causes(warp, op, sums);
     if (p->is_sparse) {
         unsigned count =
@@ -67,30 +67,30 @@ static void step_product(struct warp *warp, const struct op *op) {
         if (!shift)
             clean_lanes(warp->frame, row, warp->mask);
         EACH_BIT(lane, warp->mask) {
-            struct stain stain = {low_bits(ptx_bits(p->d.type)) << shift,
+            struct taint taint = {low_bits(ptx_bits(p->d.type)) << shift,
                                   sums[p->d.lane_cells[lane] + p->d.element_cells[element]]};
-            if (stain.cause)
-                set_row_stain(warp, warp->frame, row, lane,
-                              stain_merged(stain, row_stain(warp->frame, row, lane)));
+            if (taint.cause)
+                set_row_taint(warp, warp->frame, row, lane,
+                              taint_merged(taint, row_taint(warp->frame, row, lane)));
         }
     }
 }
 
 static void step_spread(struct warp *warp, const struct op *op) {
-    struct stain words[MAX_RESULTS][WARP_SIZE];
+    struct taint words[MAX_RESULTS][WARP_SIZE];
     for (unsigned i = 0; i < op->source_count; i++)
         EACH_LANE(lane)
-            words[i][lane] = row_stain(warp->frame, op->sources[i], lane);
+            words[i][lane] = row_taint(warp->frame, op->sources[i], lane);
     for (unsigned result = 0; result < op->result_count; result++) {
         EACH_BIT(lane, warp->mask) {
-            struct stain whole = {0};
+            struct taint whole = {0};
             for (unsigned half = 0; half < 2; half++) {
                 struct half_place from = spread_source(op->insn, result, lane, half);
-                struct stain part = words[from.source][from.lane];
+                struct taint part = words[from.source][from.lane];
                 part.bits = (part.bits >> from.shift & UINT16_MAX) << 16 * half;
-                whole = stain_merged(whole, part);
+                whole = taint_merged(whole, part);
             }
-            set_row_stain(warp, warp->frame, op->results[result], lane, whole);
+            set_row_taint(warp, warp->frame, op->results[result], lane, whole);
         }
     }
 }

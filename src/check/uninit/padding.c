@@ -28,7 +28,7 @@ enum birthplace birthplace_of(const struct access *read) {
 // The program's own kernels give partial tiles to block-wide algorithms too. There, any result that
 // is kept is still reported when it reaches global memory.
 bool is_use_of_padding(enum birthplace birthplace, const struct warp *warp, const struct op *op,
-                       enum stain_use use) {
+                       enum taint_use use) {
     if (birthplace == BORN_IN_LIBRARY)
         return use == USED_IN_BRANCH || use == USED_IN_STORE;
     return birthplace == BORN_IN_BLOCK && use == USED_IN_BRANCH &&

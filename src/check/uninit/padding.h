@@ -16,4 +16,4 @@ enum birthplace {
 
 enum birthplace birthplace_of(const struct access *read);
 bool is_use_of_padding(enum birthplace birthplace, const struct warp *warp, const struct op *op,
-                       enum stain_use use);
+                       enum taint_use use);

@@ -1,4 +1,4 @@
-// How stains pass between registers and memory.
+// How taints pass between registers and memory.
 #include "check/uninit/uninit.h"
 
 #include "check/uninit/managed.h"
@@ -115,23 +115,23 @@ static void mark_words_written(const struct access *access, uint32_t lanes) {
     }
 }
 
-uint32_t lanes_storing_stains(const struct access *access) {
+uint32_t lanes_storing_taints(const struct access *access) {
     uint32_t lanes = 0;
     for (unsigned i = SOURCE_VALUES; access->warp->is_traced && i < access->op->source_count; i++)
-        lanes |= stained_lanes(access->warp->frame, access->op->sources[i]);
+        lanes |= tainted_lanes(access->warp->frame, access->op->sources[i]);
     return lanes & access->lanes;
 }
 
 static void observe_store(const struct access *access) {
     const struct op *op = access->op;
     uint32_t careful =
-        lanes_storing_stains(access) | (access->size < 4 ? doubtful_lanes(access) : 0);
+        lanes_storing_taints(access) | (access->size < 4 ? doubtful_lanes(access) : 0);
     if (access->size >= 4)
         mark_words_written(access, access->lanes & ~careful);
     EACH_BIT(lane, careful)
         for (unsigned i = 0; i < op->source_count - (unsigned)SOURCE_VALUES; i++)
-            store_stain(access, lane, i * op->element_size,
-                        row_stain(access->warp->frame, op->sources[SOURCE_VALUES + i], lane));
+            store_taint(access, lane, i * op->element_size,
+                        row_taint(access->warp->frame, op->sources[SOURCE_VALUES + i], lane));
 }
 
 static void clean_results(struct warp *warp, const struct op *op, uint32_t lanes) {
@@ -140,12 +140,12 @@ static void clean_results(struct warp *warp, const struct op *op, uint32_t lanes
 }
 
 static void observe_atomic(const struct access *access) {
-    uint32_t careful = access->frame ? 0 : lanes_storing_stains(access) | doubtful_readers(access);
+    uint32_t careful = access->frame ? 0 : lanes_storing_taints(access) | doubtful_readers(access);
     EACH_BIT(lane, careful) {
-        struct stain old = read_stain(access, lane, 0, access->size);
-        store_stain(access, lane, 0, atomic_outcome(access, lane, old));
+        struct taint old = read_taint(access, lane, 0, access->size);
+        store_taint(access, lane, 0, atomic_outcome(access, lane, old));
         if (access->op->result_count)
-            set_row_stain(access->warp, access->warp->frame, access->op->results[0], lane, old);
+            set_row_taint(access->warp, access->warp->frame, access->op->results[0], lane, old);
     }
     clean_results(access->warp, access->op, access->lanes & ~careful);
 }
@@ -155,38 +155,38 @@ static void observe_load(const struct access *access) {
     unsigned bits = 8U * op->element_size;
     clean_results(access->warp, op, access->effects & EFFECT_CONSUMED ? 0 : access->lanes);
     EACH_BIT(lane, doubtful_readers(access)) {
-        struct stain consumed = access->effects & EFFECT_CONSUMED
-                                    ? read_stain(access, lane, 0, access->size)
-                                    : (struct stain){0};
+        struct taint consumed = access->effects & EFFECT_CONSUMED
+                                    ? read_taint(access, lane, 0, access->size)
+                                    : (struct taint){0};
         if (consumed.bits)
             report_use(access->warp, op, lane, consumed.cause, USED_IN_OUTPUT);
         for (unsigned i = 0; i < op->result_count; i++) {
-            struct stain stain = read_stain(access, lane, i * op->element_size, op->element_size);
-            stain.bits = extend_bits(stain.bits, bits, op->flags & OP_SIGN_EXTENDS) &
+            struct taint taint = read_taint(access, lane, i * op->element_size, op->element_size);
+            taint.bits = extend_bits(taint.bits, bits, op->flags & OP_SIGN_EXTENDS) &
                          low_bits(8 * (uint64_t)op->result_widths[i]);
-            set_row_stain(access->warp, access->warp->frame, op->results[i], lane, stain);
+            set_row_taint(access->warp, access->warp->frame, op->results[i], lane, taint);
         }
     }
     const struct frame *frame = access->warp->frame;
     EACH_BIT(lane, access->warp->is_traced ? frame->taint->looked_up & access->lanes : 0)
         for (unsigned i = 0; i < op->result_count; i++)
-            set_row_stain(access->warp, frame, op->results[i], lane,
-                          (struct stain){UINT64_MAX, frame->taint->index_cause | CAUSE_COMPUTED});
+            set_row_taint(access->warp, frame, op->results[i], lane,
+                          (struct taint){UINT64_MAX, frame->taint->index_cause | CAUSE_COMPUTED});
 }
 
-// A fetch starts with clean results, and each texel that it reads adds its stains to them.
+// A fetch starts with clean results, and each texel that it reads adds its taints to them.
 static void observe_texel(const struct access *access) {
     const struct op *op = access->op;
     struct warp *warp = access->warp;
     EACH_BIT(lane, doubtful_readers(access)) {
         for (unsigned i = 0; i < access->size / access->channel_size; i++) {
-            struct stain stain =
-                read_stain(access, lane, i * access->channel_size, access->channel_size);
+            struct taint taint =
+                read_taint(access, lane, i * access->channel_size, access->channel_size);
             uint32_t row = op->results[(access->first_result + i) * op->result_count / MAX_RESULTS];
-            stain.bits = stain.bits ? UINT32_MAX : 0;
-            stain.cause |= access->effects & EFFECT_BLENDED ? CAUSE_COMPUTED : 0;
-            set_row_stain(warp, warp->frame, row, lane,
-                          stain_merged(row_stain(warp->frame, row, lane), stain));
+            taint.bits = taint.bits ? UINT32_MAX : 0;
+            taint.cause |= access->effects & EFFECT_BLENDED ? CAUSE_COMPUTED : 0;
+            set_row_taint(warp, warp->frame, row, lane,
+                          taint_merged(row_taint(warp->frame, row, lane), taint));
         }
     }
 }

@@ -1,7 +1,7 @@
 // uninit.h: follows meaningless values, from unwritten memory or from absent lanes, to their uses.
 //
 // A warp runs at full speed until it first holds such a value. From then on it is traced: each
-// operation's effect on the stains of its registers is worked out before it runs.
+// operation's effect on the taints of its registers is worked out before it runs.
 #pragma once
 
 #include "check/uninit/definedness.h"
@@ -25,23 +25,23 @@ static inline struct definedness *record_of(const struct access *access) {
                                             : access->object->definedness;
 }
 
-// Mirrors a frame, row for row. A word's stain is valid only if its lane's bit is set.
+// Mirrors a frame, row for row. A word's taint is valid only if its lane's bit is set.
 struct frame_taint {
     uint32_t *lanes;
     uint32_t *untouched; // lanes whose word of local memory is wholly unwritten, and has no entry
     uint64_t *bits;      // by row, then lane
     cause_id *causes;
-    uint32_t steered; // lanes that are between a branch on a stain and its join
-    struct steering {
+    uint32_t steered; // lanes that are between a branch on a taint and its join
+    struct tainted_branch {
         const struct region *region;
         cause_id cause;
     } steerings[WARP_SIZE];
-    uint32_t looked_up; // lanes whose current load has a stained index into a table
+    uint32_t looked_up; // lanes whose current load has a tainted index into a table
     cause_id index_cause;
-    bool is_dirty; // some row beyond local memory may be stained
+    bool is_dirty; // some row beyond local memory may be tainted
 };
 
-static inline uint32_t stained_lanes(const struct frame *frame, uint32_t offset) {
+static inline uint32_t tainted_lanes(const struct frame *frame, uint32_t offset) {
     return frame->taint->lanes[offset / ROW_BYTES];
 }
 
@@ -50,23 +50,23 @@ static inline void clean_lanes(const struct frame *frame, uint32_t offset, uint3
 }
 
 // `offset` is that of a register, or of a word of local memory.
-struct stain row_stain(const struct frame *frame, uint32_t offset, unsigned lane);
-void set_row_stain(struct warp *warp, const struct frame *frame, uint32_t offset, unsigned lane,
-                   struct stain stain);
+struct taint row_taint(const struct frame *frame, uint32_t offset, unsigned lane);
+void set_row_taint(struct warp *warp, const struct frame *frame, uint32_t offset, unsigned lane,
+                   struct taint taint);
 
-uint32_t lanes_storing_stains(const struct access *access);
+uint32_t lanes_storing_taints(const struct access *access);
 
 // lane.c. `at` counts bytes into the lane's access, and `size` is at most 8.
-struct stain read_stain(const struct access *access, unsigned lane, unsigned at, unsigned size);
-void store_stain(const struct access *access, unsigned lane, unsigned at, struct stain stain);
-struct stain atomic_outcome(const struct access *access, unsigned lane, struct stain old);
+struct taint read_taint(const struct access *access, unsigned lane, unsigned at, unsigned size);
+void store_taint(const struct access *access, unsigned lane, unsigned at, struct taint taint);
+struct taint atomic_outcome(const struct access *access, unsigned lane, struct taint old);
 // frames.c
 void taint_on_frame_begin(struct warp *warp, struct frame *frame);
 void taint_on_row_copy(const struct row_copy *copy);
-// matrix.c. Returns whether the operation was one that moves stains between lanes.
+// matrix.c. Returns whether the operation was one that moves taints between lanes.
 bool taint_step_matrix(struct warp *warp, const struct op *op);
 // flow.c
 void report_row(struct warp *warp, const struct op *op, uint32_t offset, uint32_t lanes,
-                enum stain_use use);
+                enum taint_use use);
 void taint_on_step(struct warp *warp, const struct op *op);
 void taint_on_exchange(const struct exchange *exchange);

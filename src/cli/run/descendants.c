@@ -8,7 +8,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-typedef VEC(struct straggler) process_list;
+typedef VEC(struct descendant) process_list;
 
 struct proc_path {
     char text[32];
@@ -26,7 +26,7 @@ static void add_process(process_list *list, pid_t pid) {
     text_read_file(&status, proc_path(pid, "stat").text);
     const char *name = strchr(text_string(&status), '('), *end = strrchr(text_string(&status), ')');
     if (name && end) {
-        struct straggler process = {pid, (pid_t)strtol(end + strlen(") S"), NULL, 10)};
+        struct descendant process = {pid, (pid_t)strtol(end + strlen(") S"), NULL, 10)};
         snprintf(process.name, sizeof process.name, "%.*s", (int)(end - name - 1), name + 1);
         vec_push(list, process);
     }
@@ -50,12 +50,12 @@ static process_list candidates(void) {
     return list;
 }
 
-void stragglers_init(struct stragglers *stragglers) {
-    *stragglers = (struct stragglers){0};
+void descendants_init(struct descendants *descendants) {
+    *descendants = (struct descendants){0};
     process_list all = candidates();
     EACH(process, &all)
         if (process->parent == getpid())
-            vec_push(&stragglers->strangers, process->pid);
+            vec_push(&descendants->strangers, process->pid);
     vec_deinit(&all);
     prctl(PR_SET_CHILD_SUBREAPER, 1);
 }
@@ -81,28 +81,28 @@ static bool may_use_cuda(pid_t pid, const struct collector *collector) {
     return !has_table && has_device_code(pid);
 }
 
-static void add_children(struct stragglers *stragglers, const process_list *all, pid_t parent) {
+static void add_children(struct descendants *descendants, const process_list *all, pid_t parent) {
     EACH(process, all) {
         bool is_ours = process->parent == parent;
-        EACH(stranger, &stragglers->strangers)
+        EACH(stranger, &descendants->strangers)
             is_ours &= *stranger != process->pid;
         if (is_ours)
-            vec_push(&stragglers->found, *process);
+            vec_push(&descendants->found, *process);
     }
 }
 
-void stragglers_find(struct stragglers *stragglers, const struct collector *collector) {
+void descendants_find(struct descendants *descendants, const struct collector *collector) {
     process_list all = candidates();
-    stragglers->found.count = 0;
-    add_children(stragglers, &all, getpid());
-    for (size_t i = 0; i < stragglers->found.count; i++)
-        add_children(stragglers, &all, stragglers->found.items[i].pid);
-    EACH(each, &stragglers->found)
+    descendants->found.count = 0;
+    add_children(descendants, &all, getpid());
+    for (size_t i = 0; i < descendants->found.count; i++)
+        add_children(descendants, &all, descendants->found.items[i].pid);
+    EACH(each, &descendants->found)
         each->may_use_cuda = may_use_cuda(each->pid, collector);
     vec_deinit(&all);
 }
 
-void stragglers_deinit(struct stragglers *stragglers) {
-    vec_deinit(&stragglers->found);
-    vec_deinit(&stragglers->strangers);
+void descendants_deinit(struct descendants *descendants) {
+    vec_deinit(&descendants->found);
+    vec_deinit(&descendants->strangers);
 }

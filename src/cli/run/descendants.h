@@ -3,19 +3,19 @@
 
 #include "cli/run/collector.h"
 
-struct straggler {
+struct descendant {
     pid_t pid, parent;
     char name[16];
     bool may_use_cuda; // it does, or it has device code and has yet to make a call
 };
 
-struct stragglers {
-    VEC(struct straggler) found;
+struct descendants {
+    VEC(struct descendant) found;
     VEC(pid_t) strangers; // children that we were started with, such as a shell's >(tee log)
 };
 
 // Makes orphans our children from now on. Call it before the program starts.
-void stragglers_init(struct stragglers *stragglers);
+void descendants_init(struct descendants *descendants);
 // Renews `found`, in which a child stays until it is reaped.
-void stragglers_find(struct stragglers *stragglers, const struct collector *collector);
-void stragglers_deinit(struct stragglers *stragglers);
+void descendants_find(struct descendants *descendants, const struct collector *collector);
+void descendants_deinit(struct descendants *descendants);

@@ -21,7 +21,7 @@ enum { GRACE_SECONDS = 2, LOOK_INTERVAL_MS = 100 };
 struct supervisor {
     struct run *run;
     struct collector collector;
-    struct stragglers stragglers;
+    struct descendants descendants;
     int signals;
     pid_t child; // 0 once it has ended
     pid_t first_process;
@@ -143,9 +143,9 @@ static bool has_connection(const struct supervisor *s) {
 }
 
 // Returns one that may use CUDA, if there is any.
-static const struct straggler *look_for_stragglers(struct supervisor *s) {
-    stragglers_find(&s->stragglers, &s->collector);
-    EACH(each, &s->stragglers.found)
+static const struct descendant *look_for_descendants(struct supervisor *s) {
+    descendants_find(&s->descendants, &s->collector);
+    EACH(each, &s->descendants.found)
         if (each->may_use_cuda)
             return each;
     return NULL;
@@ -156,14 +156,14 @@ static bool is_told_to_stop(const struct supervisor *s) {
     return s->has_late_signal || (s->last_signal.ssi_signo && s->run->wait_status);
 }
 
-static void wait_for_stragglers(struct supervisor *s) {
+static void wait_for_descendants(struct supervisor *s) {
     double start = monotonic_seconds(), last_busy = start;
     for (bool has_spoken = false; !is_told_to_stop(s); attend(s, LOOK_INTERVAL_MS)) {
-        const struct straggler *busy = has_connection(s) ? NULL : look_for_stragglers(s);
+        const struct descendant *busy = has_connection(s) ? NULL : look_for_descendants(s);
         collector_receive(&s->collector); // from any that has just ended
         if (busy || has_connection(s))
             last_busy = monotonic_seconds();
-        else if (!s->stragglers.found.count || monotonic_seconds() > last_busy + GRACE_SECONDS)
+        else if (!s->descendants.found.count || monotonic_seconds() > last_busy + GRACE_SECONDS)
             return;
         if (busy && !has_spoken && (has_spoken = last_busy > start + GRACE_SECONDS))
             complain("waiting for process %d (%s), which the program left running", busy->pid,
@@ -171,16 +171,16 @@ static void wait_for_stragglers(struct supervisor *s) {
     }
 }
 
-static void stop_stragglers(struct supervisor *s) {
-    if ((look_for_stragglers(s) || has_connection(s)) && !s->run->wait_status)
+static void stop_descendants(struct supervisor *s) {
+    if ((look_for_descendants(s) || has_connection(s)) && !s->run->wait_status)
         report_add_text(&s->run->report, MESSAGE_REFUSAL,
                         "signal %u came before all that the program left running had ended",
                         s->last_signal.ssi_signo);
-    EACH(each, &s->stragglers.found)
+    EACH(each, &s->descendants.found)
         if (each->may_use_cuda)
             forward_signal(s, each->pid);
     double deadline = monotonic_seconds() + GRACE_SECONDS;
-    while ((look_for_stragglers(s) || has_connection(s)) && monotonic_seconds() < deadline)
+    while ((look_for_descendants(s) || has_connection(s)) && monotonic_seconds() < deadline)
         attend(s, LOOK_INTERVAL_MS);
     collector_receive(&s->collector);
 }
@@ -196,11 +196,11 @@ static void watch(struct supervisor *s) {
     allow_many_descriptors();
     while (s->child)
         attend(s, -1);
-    wait_for_stragglers(s);
+    wait_for_descendants(s);
     if (is_told_to_stop(s))
-        stop_stragglers(s);
+        stop_descendants(s);
     progress_clear(&s->progress);
-    EACH(each, &s->stragglers.found)
+    EACH(each, &s->descendants.found)
         if (each->parent == getpid() && !is_told_to_stop(s))
             report_add_text(&s->run->report, MESSAGE_NOTE,
                             "the program left %s running; any CUDA call that it makes from now on "
@@ -214,7 +214,7 @@ struct err *supervise(struct run *run) {
     if (s.signals < 0)
         return err_create(ERR_OS, "cannot watch for signals: %s", strerror(errno));
     outputs_begin(&run->outputs, &run->report);
-    stragglers_init(&s.stragglers);
+    descendants_init(&s.descendants);
     struct err *err = collector_init(&s.collector, &run->report)
                           ?: spawn_program(run->options, s.collector.name, &inheritance, &s.child);
     s.first_process = s.child;
@@ -227,7 +227,7 @@ struct err *supervise(struct run *run) {
     EACH(client, &s.collector.clients)
         run->saw_cuda |= !(*client)->is_ignored;
     collector_finish(&s.collector, run->wait_status);
-    stragglers_deinit(&s.stragglers);
+    descendants_deinit(&s.descendants);
     close(s.signals);
     return err;
 }

@@ -24,7 +24,7 @@ static void decode_call(struct decoder *d) {
         add_source(d, &op, value_of_source(d, callee, PTX_U64));
     } else if (callee->symbol->kind == SYMBOL_FUNCTION && callee->symbol->function->has_body) {
         call->callee = callee->symbol->function;
-        emit(d, (struct op){exec_await_stragglers, .role = ROLE_BOOKKEEPING, .flags = OP_ENDS_RUN});
+        emit(d, (struct op){exec_await_late_lanes, .role = ROLE_BOOKKEEPING, .flags = OP_ENDS_RUN});
     } else if ((op.run = builtin_find(callee->symbol->name, call))) {
         op.role = ROLE_BUILTIN;
     } else {

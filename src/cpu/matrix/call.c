@@ -19,7 +19,7 @@ static bool leads_to_matrix(const struct ptx_insn *insn, unsigned depth, int *bu
     return false;
 }
 
-const struct op *exec_await_stragglers(const struct op *op, struct warp *warp) {
+const struct op *exec_await_late_lanes(const struct op *op, struct warp *warp) {
     bool has_straggler = false, has_partner = false;
     int budget = SEARCH_LIMIT;
     for (const struct path *path = warp->paths; path < warp->paths + warp->path_count; path++) {

@@ -48,7 +48,7 @@ void matrix_check_alignment(const struct op *op, struct warp *warp);
 // Waits for the whole warp. Its source is a mask of every lane.
 op_handler exec_matrix_meet;
 // Before a call: if it leads to a matrix instruction, waits for lanes that are still in a loop.
-op_handler exec_await_stragglers;
+op_handler exec_await_late_lanes;
 // Products of doubles, and batched ones, which hardware runs as plain arithmetic.
 op_handler exec_multiply_exactly;
 // ldmatrix: eight lanes for each matrix load a row each, by op->inner. The rows are then spread.

@@ -14,18 +14,18 @@ enum {
     LARGEST_BATCH = 64,
     RECLAIM_BYTES = 32 << 20,
     // Processor time for which blocks that also do other work may poll a word in vain.
-    HOST_VIGIL_MILLISECONDS = 250,
-    DEVICE_VIGIL_MILLISECONDS = 1000,
-    RESUMED_VIGIL_MILLISECONDS = 2,
+    HOST_POLL_TIMER_MILLISECONDS = 250,
+    DEVICE_POLL_TIMER_MILLISECONDS = 1000,
+    RESUMED_POLL_TIMER_MILLISECONDS = 2,
 };
 
-struct shift {
+struct turn {
     struct schedule *schedule;
     struct worker *worker;
     VEC(struct block *) blocks;
     uint64_t next_in_batch, batch_end, batch_size; // of the blocks that it has claimed
     struct stall_watch watch;
-    struct vigil host_vigil, device_vigil;
+    struct poll_timer host_poll_timer, device_poll_timer;
     uint64_t passes_without_finish;
     unsigned patience; // passes for which to wait before starting more blocks
 };
@@ -38,51 +38,51 @@ bool schedule_has_blocks_to_resume(const struct schedule *schedule) {
 // Neighbouring blocks share cache lines, of data and of what the checkers keep, so a worker claims
 // them in growing batches. Not if blocks wait for each other: the one awaited may be last in a
 // batch.
-static void claim_batch(struct shift *shift) {
-    struct schedule *schedule = shift->schedule;
+static void claim_batch(struct turn *turn) {
+    struct schedule *schedule = turn->schedule;
     const struct launch *launch = schedule->launch;
     uint64_t size = 1;
-    if (launch->is_parallel && !schedule->has_pollers && !shift->blocks.count &&
+    if (launch->is_parallel && !schedule->has_pollers && !turn->blocks.count &&
         !launch->lockstep_blocks && !launch->parking) {
-        uint64_t share = (launch->block_count - shift->batch_end) / launch->jobs / 4;
-        size = MAX(MIN(MIN(2 * shift->batch_size, LARGEST_BATCH), share), 1);
+        uint64_t share = (launch->block_count - turn->batch_end) / launch->jobs / 4;
+        size = MAX(MIN(MIN(2 * turn->batch_size, LARGEST_BATCH), share), 1);
     }
-    shift->batch_size = size;
-    shift->next_in_batch = atomic_fetch_add(&schedule->next_block, size);
-    shift->batch_end = MIN(shift->next_in_batch + size, launch->block_count);
+    turn->batch_size = size;
+    turn->next_in_batch = atomic_fetch_add(&schedule->next_block, size);
+    turn->batch_end = MIN(turn->next_in_batch + size, launch->block_count);
 }
 
-static bool has_batch(const struct shift *shift) {
-    return shift->next_in_batch < shift->batch_end;
+static bool has_batch(const struct turn *turn) {
+    return turn->next_in_batch < turn->batch_end;
 }
 
-static struct block *next_block(struct shift *shift) {
-    struct schedule *schedule = shift->schedule;
+static struct block *next_block(struct turn *turn) {
+    struct schedule *schedule = turn->schedule;
     struct launch *launch = schedule->launch;
     size_t resumed = launch->parking ? schedule->next_resumed++ : 0;
     if (launch->parking && resumed < launch->parking->blocks.count) {
-        launch->parking->blocks.items[resumed]->worker = shift->worker;
+        launch->parking->blocks.items[resumed]->worker = turn->worker;
         return launch->parking->blocks.items[resumed];
     }
-    if (!has_batch(shift) &&
-        (!shift->blocks.count || schedule->extra_blocks + 1 < launch->resident_limit))
-        claim_batch(shift);
-    return has_batch(shift) ? block_create(shift->worker, launch, shift->next_in_batch++) : NULL;
+    if (!has_batch(turn) &&
+        (!turn->blocks.count || schedule->extra_blocks + 1 < launch->resident_limit))
+        claim_batch(turn);
+    return has_batch(turn) ? block_create(turn->worker, launch, turn->next_in_batch++) : NULL;
 }
 
-static bool admit(struct shift *shift) {
-    struct block *block = shift->schedule->launch->result == LAUNCH_OK ? next_block(shift) : NULL;
-    if (block && shift->blocks.count)
-        shift->schedule->extra_blocks++;
+static bool admit(struct turn *turn) {
+    struct block *block = turn->schedule->launch->result == LAUNCH_OK ? next_block(turn) : NULL;
+    if (block && turn->blocks.count)
+        turn->schedule->extra_blocks++;
     if (block)
-        vec_push(&shift->blocks, block);
+        vec_push(&turn->blocks, block);
     return block;
 }
 
-static bool admit_wave(struct shift *shift) {
-    while (admit(shift) && shift->blocks.count < shift->schedule->launch->lockstep_blocks)
+static bool admit_wave(struct turn *turn) {
+    while (admit(turn) && turn->blocks.count < turn->schedule->launch->lockstep_blocks)
         continue;
-    return shift->blocks.count;
+    return turn->blocks.count;
 }
 
 static void raise_flag(atomic_bool *flag, bool condition) {
@@ -90,10 +90,10 @@ static void raise_flag(atomic_bool *flag, bool condition) {
         *flag = true;
 }
 
-static void note_progress(struct shift *shift) {
-    if (shift->schedule->has_waiters)
-        stall_note_progress(&shift->schedule->board);
-    shift->watch.has_stalled = false;
+static void note_progress(struct turn *turn) {
+    if (turn->schedule->has_waiters)
+        stall_note_progress(&turn->schedule->board);
+    turn->watch.has_stalled = false;
 }
 
 static void report_deadlock(struct block *block) {
@@ -116,12 +116,12 @@ static void run_together(struct block *const *blocks, size_t count) {
 
 // Gives each block a turn. Returns whether any ended; *wrote says whether any changed global
 // memory.
-static bool run_pass(struct shift *shift, bool *wrote) {
-    size_t before = shift->blocks.count, kept = 0;
-    bool is_lockstep = shift->schedule->launch->lockstep_blocks;
+static bool run_pass(struct turn *turn, bool *wrote) {
+    size_t before = turn->blocks.count, kept = 0;
+    bool is_lockstep = turn->schedule->launch->lockstep_blocks;
     if (is_lockstep)
-        run_together(shift->blocks.items, shift->blocks.count);
-    EACH(each, &shift->blocks) {
+        run_together(turn->blocks.items, turn->blocks.count);
+    EACH(each, &turn->blocks) {
         struct block *block = *each;
         if (!is_lockstep)
             run_together(each, 1);
@@ -133,43 +133,45 @@ static bool run_pass(struct shift *shift, bool *wrote) {
             NOTIFY(block->launch, on_block_yield, block);
         // After a failure a GPU stops the kernel, so a block gets no further turn.
         if (state == BLOCK_YIELDED && block->launch->result == LAUNCH_OK)
-            shift->blocks.items[kept++] = block;
+            turn->blocks.items[kept++] = block;
         else
             block_destroy(block);
     }
-    shift->blocks.count = kept;
-    raise_flag(&shift->schedule->has_progressed, *wrote || kept < before);
+    turn->blocks.count = kept;
+    raise_flag(&turn->schedule->has_progressed, *wrote || kept < before);
     if (before > 1)
-        shift->schedule->extra_blocks -= before - MAX(kept, 1);
+        turn->schedule->extra_blocks -= before - MAX(kept, 1);
     return kept < before;
 }
 
-static bool has_waited_long(struct shift *shift, struct polls polls) {
-    bool is_resumed = shift->schedule->launch->parking;
-    bool is_debugged = shift->schedule->launch->lockstep_blocks;
-    return vigil_outlasts(&shift->host_vigil, polls.host,
-                          is_resumed ? RESUMED_VIGIL_MILLISECONDS : HOST_VIGIL_MILLISECONDS,
-                          is_debugged) ||
-           vigil_outlasts(&shift->device_vigil, polls.device,
-                          is_resumed ? RESUMED_VIGIL_MILLISECONDS : DEVICE_VIGIL_MILLISECONDS,
-                          is_debugged);
+static bool has_waited_long(struct turn *turn, struct polls polls) {
+    bool is_resumed = turn->schedule->launch->parking;
+    bool is_debugged = turn->schedule->launch->lockstep_blocks;
+    return poll_timer_outlasts(&turn->host_poll_timer, polls.host,
+                               is_resumed ? RESUMED_POLL_TIMER_MILLISECONDS
+                                          : HOST_POLL_TIMER_MILLISECONDS,
+                               is_debugged) ||
+           poll_timer_outlasts(&turn->device_poll_timer, polls.device,
+                               is_resumed ? RESUMED_POLL_TIMER_MILLISECONDS
+                                          : DEVICE_POLL_TIMER_MILLISECONDS,
+                               is_debugged);
 }
 
-static void handle_stall(struct shift *shift) {
-    struct schedule *schedule = shift->schedule;
+static void handle_stall(struct turn *turn) {
+    struct schedule *schedule = turn->schedule;
     const struct launch *launch = schedule->launch;
     bool is_beyond_help = (schedule->polls_shared && !schedule->polls_global) ||
                           (launch->gives_up && !schedule->has_progressed);
     if (launch->may_park && !is_beyond_help)
         schedule->is_parking = schedule->has_stalled = true;
     else
-        EACH(block, &shift->blocks)
+        EACH(block, &turn->blocks)
             report_deadlock(*block);
 }
 
-static void handle_waiting(struct shift *shift, bool wrote) {
-    struct schedule *schedule = shift->schedule;
-    struct polls polls = stall_polls(shift->blocks.items, shift->blocks.count);
+static void handle_waiting(struct turn *turn, bool wrote) {
+    struct schedule *schedule = turn->schedule;
+    struct polls polls = stall_polls(turn->blocks.items, turn->blocks.count);
     raise_flag(&schedule->has_waiters, true);
     raise_flag(&schedule->has_pollers, polls.host || polls.device);
     raise_flag(&schedule->polls_host, polls.host);
@@ -177,23 +179,23 @@ static void handle_waiting(struct shift *shift, bool wrote) {
     raise_flag(&schedule->polls_shared, polls.any && !polls.host && !polls.device);
     bool admitted = false, is_resuming = schedule_has_blocks_to_resume(schedule);
     // Only this worker can start the rest of its batch, so it must not seem stalled before it has.
-    bool is_patient = !has_batch(shift) && shift->patience && shift->patience--;
+    bool is_patient = !has_batch(turn) && turn->patience && turn->patience--;
     // A long computation looks the same from here, unless it proves to be going nowhere.
-    if ((!wrote || is_resuming || ++shift->passes_without_finish % PASSES_PER_ADMISSION == 0) &&
-        ((polls.any && !is_patient) || shift->watch.has_stalled))
-        for (size_t more = shift->blocks.count / 2 + 1; more && admit(shift); more--)
+    if ((!wrote || is_resuming || ++turn->passes_without_finish % PASSES_PER_ADMISSION == 0) &&
+        ((polls.any && !is_patient) || turn->watch.has_stalled))
+        for (size_t more = turn->blocks.count / 2 + 1; more && admit(turn); more--)
             admitted = true;
-    if (schedule->launch->may_park && !is_resuming && has_waited_long(shift, polls))
+    if (schedule->launch->may_park && !is_resuming && has_waited_long(turn, polls))
         schedule->is_parking = true;
     if (wrote || admitted) {
-        note_progress(shift);
+        note_progress(turn);
         return;
     }
-    bool had_stalled = shift->watch.has_stalled;
-    if (stall_check(&schedule->board, &shift->watch, shift->blocks.items, shift->blocks.count,
+    bool had_stalled = turn->watch.has_stalled;
+    if (stall_check(&schedule->board, &turn->watch, turn->blocks.items, turn->blocks.count,
                     polls) &&
         had_stalled)
-        handle_stall(shift);
+        handle_stall(turn);
     else if (schedule->launch->is_parallel)
         sched_yield();
 }
@@ -231,42 +233,42 @@ static void reclaim_if_needed(struct schedule *schedule) {
 static void work(struct worker *worker, void *context) {
     struct schedule *schedule = context;
     struct launch *launch = schedule->launch;
-    struct shift shift = {schedule, worker};
+    struct turn turn = {schedule, worker};
     uint64_t started = __builtin_ia32_rdtsc();
     bool is_first = worker == workers_first();
     unsigned program_mxcsr = _mm_getcsr();
     _mm_setcsr(DEFAULT_MXCSR);
     stall_join(&schedule->board);
     pthread_rwlock_rdlock(&schedule->running);
-    while (!schedule->is_parking && (shift.blocks.count || admit_wave(&shift))) {
+    while (!schedule->is_parking && (turn.blocks.count || admit_wave(&turn))) {
         if (is_first) {
             if (!launch->is_parallel && launch->jobs > 1)
                 share_if_worthwhile(schedule, took_long(started));
             NOTIFY(launch, on_progress, launch, MIN(schedule->next_block, launch->block_count));
         }
         bool wrote = false;
-        if (run_pass(&shift, &wrote)) {
-            note_progress(&shift);
+        if (run_pass(&turn, &wrote)) {
+            note_progress(&turn);
             // Since blocks can end, they probably wait for earlier ones, on other workers.
-            shift.patience =
-                launch->is_parallel && !launch->parking && !shift.blocks.count ? PATIENT_PASSES : 0;
-            shift.host_vigil = shift.device_vigil = (struct vigil){0};
+            turn.patience =
+                launch->is_parallel && !launch->parking && !turn.blocks.count ? PATIENT_PASSES : 0;
+            turn.host_poll_timer = turn.device_poll_timer = (struct poll_timer){0};
         } else {
-            handle_waiting(&shift, wrote);
+            handle_waiting(&turn, wrote);
         }
         reclaim_if_needed(schedule);
     }
-    while (has_batch(&shift) && launch->result == LAUNCH_OK)
-        vec_push(&shift.blocks, block_create(worker, launch, shift.next_in_batch++));
+    while (has_batch(&turn) && launch->result == LAUNCH_OK)
+        vec_push(&turn.blocks, block_create(worker, launch, turn.next_in_batch++));
     pthread_rwlock_unlock(&schedule->running);
     stall_leave(&schedule->board);
-    if (shift.blocks.count) {
+    if (turn.blocks.count) {
         pthread_mutex_lock(&schedule->parked_lock);
-        EACH(block, &shift.blocks)
+        EACH(block, &turn.blocks)
             vec_push(&schedule->parked, *block);
         pthread_mutex_unlock(&schedule->parked_lock);
     }
-    vec_deinit(&shift.blocks);
+    vec_deinit(&turn.blocks);
     _mm_setcsr(program_mxcsr);
 }
 

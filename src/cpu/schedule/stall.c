@@ -5,7 +5,7 @@
 #include <time.h>
 
 enum { PASSES_BEFORE_WATCHING = 16, DOZE_NANOSECONDS = 1000000 };
-enum { VIGIL_PASSES = 64, NOMINAL_PASSES_PER_MILLISECOND = 16 };
+enum { POLL_TIMER_PASSES = 64, NOMINAL_PASSES_PER_MILLISECOND = 16 };
 
 struct polls stall_polls(struct block *const *blocks, size_t count) {
     struct polls polls = {0};
@@ -63,23 +63,25 @@ static uint64_t processor_milliseconds(void) {
     return (uint64_t)now.tv_sec * 1000 + (uint64_t)now.tv_nsec / 1000000;
 }
 
-bool vigil_outlasts(struct vigil *vigil, uint64_t address, uint64_t milliseconds, bool is_nominal) {
+bool poll_timer_outlasts(struct poll_timer *poll_timer, uint64_t address, uint64_t milliseconds,
+                         bool is_nominal) {
     if (!address)
         return false;
     // Blocks may poll a few words by turns.
-    if (address != vigil->address && vigil->address && ++vigil->misses < VIGIL_PASSES)
+    if (address != poll_timer->address && poll_timer->address &&
+        ++poll_timer->misses < POLL_TIMER_PASSES)
         return false;
     uint64_t value = word_at(address);
-    if (address != vigil->address || value != vigil->value)
-        *vigil = (struct vigil){address, value};
-    vigil->misses = 0;
-    if (++vigil->passes % VIGIL_PASSES)
+    if (address != poll_timer->address || value != poll_timer->value)
+        *poll_timer = (struct poll_timer){address, value};
+    poll_timer->misses = 0;
+    if (++poll_timer->passes % POLL_TIMER_PASSES)
         return false;
     if (is_nominal)
-        return vigil->passes >= milliseconds * NOMINAL_PASSES_PER_MILLISECOND;
-    if (vigil->passes == VIGIL_PASSES)
-        vigil->since = processor_milliseconds();
-    return processor_milliseconds() - vigil->since >= milliseconds;
+        return poll_timer->passes >= milliseconds * NOMINAL_PASSES_PER_MILLISECOND;
+    if (poll_timer->passes == POLL_TIMER_PASSES)
+        poll_timer->since = processor_milliseconds();
+    return processor_milliseconds() - poll_timer->since >= milliseconds;
 }
 
 void stall_join(struct stall_board *board) {

@@ -26,7 +26,7 @@ struct polls {
 };
 
 // Follows one word that blocks keep polling while they do other work.
-struct vigil {
+struct poll_timer {
     uint64_t address, value, passes, misses, since;
 };
 
@@ -42,7 +42,8 @@ bool stall_polls_have_changed(const polled_words *words);
 struct polls stall_polls(struct block *const *blocks, size_t count);
 // Call after each pass. True once the word has stayed the same for so much processor time, or if
 // `is_nominal` for about as many passes as that would allow.
-bool vigil_outlasts(struct vigil *vigil, uint64_t address, uint64_t milliseconds, bool is_nominal);
+bool poll_timer_outlasts(struct poll_timer *poll_timer, uint64_t address, uint64_t milliseconds,
+                         bool is_nominal);
 
 void stall_join(struct stall_board *board);
 void stall_leave(struct stall_board *board);

@@ -10,15 +10,15 @@ static void *value_of(const struct map *map, const void *handle) {
     return map_get(map, &handle, sizeof handle);
 }
 
-void handles_add_library(const void *handle, struct library *library) {
+void handles_add_library(const void *handle, struct gpu_library *library) {
     *place_of(&libraries, handle) = library;
 }
 
-struct library *library_of_handle(const void *handle) {
+struct gpu_library *library_of_handle(const void *handle) {
     return value_of(&libraries, handle);
 }
 
-static void forget_handles(struct map *map, const struct library *library, bool holds_names) {
+static void forget_handles(struct map *map, const struct gpu_library *library, bool holds_names) {
     for (size_t i = 0; i < map->capacity; i++) {
         void **value = &map->entries[i].value;
         if (*value && (holds_names ? ((struct kernel_name *)*value)->library : *value) == library)
@@ -26,12 +26,12 @@ static void forget_handles(struct map *map, const struct library *library, bool 
     }
 }
 
-void handles_forget_library(const struct library *library) {
+void handles_forget_library(const struct gpu_library *library) {
     forget_handles(&libraries, library, false);
     forget_handles(&names, library, true);
 }
 
-const struct kernel_name *handles_add_kernel(const void *handle, struct library *library,
+const struct kernel_name *handles_add_kernel(const void *handle, struct gpu_library *library,
                                              const char *name, bool is_function) {
     struct kernel_name **place = (struct kernel_name **)place_of(&names, handle);
     if (*place && (*place)->library == library && !strcmp((*place)->name, name))
@@ -43,7 +43,7 @@ const struct kernel_name *handles_add_kernel(const void *handle, struct library 
 
 // A function that the driver made from a kernel, as it does for a graph's node, belongs to a module
 // that we may never have been shown.
-static struct library *library_of_function(CUfunction handle, const char *name) {
+static struct gpu_library *library_of_function(CUfunction handle, const char *name) {
     for (size_t i = 0; i < names.capacity; i++) {
         const struct kernel_name *known = names.entries[i].value;
         CUfunction function = NULL;

@@ -15,7 +15,7 @@ static void widen(struct widened_limit *widened, CUlimit limit, size_t asked, si
 }
 
 // A header doubles what the smallest blocks take. The program is still held to what it asked for.
-static bool widen_heap(struct context *context) {
+static bool widen_heap(struct gpu_context *context) {
     struct headroom *headroom = &context->headroom;
     size_t asked = 0;
     driver.cuCtxGetLimit(&asked, CU_LIMIT_MALLOC_HEAP_SIZE);
@@ -26,7 +26,7 @@ static bool widen_heap(struct context *context) {
 }
 
 // The driver sets the stack aside for every thread that could be resident.
-static void widen_stack(struct context *context, unsigned factor) {
+static void widen_stack(struct gpu_context *context, unsigned factor) {
     size_t now = 0, spare = context_free_bytes() / STACK_SHARE / MAX(context->resident_threads, 1);
     driver.cuCtxGetLimit(&now, CU_LIMIT_STACK_SIZE);
     size_t asked = headroom_as_asked(context, CU_LIMIT_STACK_SIZE, now),
@@ -40,7 +40,7 @@ static void widen_stack(struct context *context, unsigned factor) {
                "calls need, so deep recursion may fail; if it does, use --engine cpu");
 }
 
-bool headroom_provide(struct context *context, const struct checked_code *code) {
+bool headroom_provide(struct gpu_context *context, const struct checked_code *code) {
     struct headroom *headroom = &context->headroom;
     headroom->heap_state =
         headroom->heap_state ?: own_device_memory(context, sizeof(struct heap_state));
@@ -50,30 +50,30 @@ bool headroom_provide(struct context *context, const struct checked_code *code) 
            (!code->uses_heap || headroom->heap.given || widen_heap(context));
 }
 
-static struct widened_limit *record_of(struct context *context, CUlimit limit) {
+static struct widened_limit *record_of(struct gpu_context *context, CUlimit limit) {
     return limit == CU_LIMIT_MALLOC_HEAP_SIZE ? &context->headroom.heap
            : limit == CU_LIMIT_STACK_SIZE     ? &context->headroom.stack
                                               : NULL;
 }
 
-size_t headroom_as_asked(struct context *context, CUlimit limit, size_t value) {
+size_t headroom_as_asked(struct gpu_context *context, CUlimit limit, size_t value) {
     const struct widened_limit *widened = record_of(context, limit);
     return widened && widened->given == value ? widened->asked : value;
 }
 
-void headroom_note_set(struct context *context, CUlimit limit) {
+void headroom_note_set(struct gpu_context *context, CUlimit limit) {
     if (record_of(context, limit))
         *record_of(context, limit) = (struct widened_limit){0};
     if (limit == CU_LIMIT_STACK_SIZE)
         context->headroom.stack_factor = 0;
 }
 
-uint64_t headroom_spare_bytes(const struct context *context) {
+uint64_t headroom_spare_bytes(const struct gpu_context *context) {
     const struct widened_limit *stack = &context->headroom.stack;
     return (stack->given - stack->asked) * (uint64_t)context->resident_threads;
 }
 
-bool headroom_give_back(struct context *context) {
+bool headroom_give_back(struct gpu_context *context) {
     engine_lock();
     bool has_any = headroom_spare_bytes(context) && context_enter(context);
     if (has_any) {

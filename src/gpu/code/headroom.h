@@ -6,12 +6,12 @@
 #include "gpu/instrument/instrument.h"
 
 // Call before the code is loaded, and before each launch. False if the device has no room at all.
-bool headroom_provide(struct context *context, const struct checked_code *code);
+bool headroom_provide(struct gpu_context *context, const struct checked_code *code);
 
-size_t headroom_as_asked(struct context *context, CUlimit limit, size_t value);
-void headroom_note_set(struct context *context, CUlimit limit);
+size_t headroom_as_asked(struct gpu_context *context, CUlimit limit, size_t value);
+void headroom_note_set(struct gpu_context *context, CUlimit limit);
 
 // What headroom_give_back would free. The latter needs neither the lock nor the context, waits for
 // the device, and returns whether there was any.
-uint64_t headroom_spare_bytes(const struct context *context);
-bool headroom_give_back(struct context *context);
+uint64_t headroom_spare_bytes(const struct gpu_context *context);
+bool headroom_give_back(struct gpu_context *context);

@@ -46,7 +46,7 @@ static const char *find_code(struct gpu_kernel *kernel) {
 }
 
 static struct gpu_kernel *create_kernel(CUfunction handle, const struct kernel_name *name,
-                                        struct context *context) {
+                                        struct gpu_context *context) {
     CUfunction original = handle;
     if (!name->is_function && driver.cuKernelGetFunction(&original, (CUkernel)handle))
         return NULL;
@@ -64,7 +64,7 @@ static struct gpu_kernel *create_kernel(CUfunction handle, const struct kernel_n
     return kernel;
 }
 
-struct gpu_kernel *kernel_of(CUfunction handle, struct context *context) {
+struct gpu_kernel *kernel_of(CUfunction handle, struct gpu_context *context) {
     const void *key[] = {handle, context};
     struct gpu_kernel *kernel = map_get(&by_handle, key, sizeof key);
     const struct kernel_name *name = kernel || !context ? NULL : name_of_kernel(handle);
@@ -123,7 +123,7 @@ static struct err *compile(struct standin *standin, unsigned registers) {
 }
 
 static bool upload_settings(struct standin *standin) {
-    struct context *context = standin->kernel->context;
+    struct gpu_context *context = standin->kernel->context;
     const struct module *module = standin->kernel->instance->module;
     size_t count = SETTING_COUNT + standin->code.symbols.count, sites = standin->code.sites.count;
     uint64_t *settings = NEW_ARRAY(uint64_t, count), *symbol_setting = settings + SETTING_COUNT;
@@ -132,14 +132,14 @@ static bool upload_settings(struct standin *standin) {
         own_host_memory(context, sites * sizeof *standin->records, &settings[SETTING_RECORDS]);
     settings[SETTING_COUNTS] = standin->counts;
     settings[SETTING_HEAP] = context->headroom.heap_state;
-    settings[SETTING_LATECOMERS] = latecomers_address(context);
+    settings[SETTING_NEW_ALLOCATIONS] = new_allocations_address(context);
     settings[SETTING_SHARED_SLACK] =
         driver.is_virtual ? VIRTUAL_SHARED_BYTES : (uint64_t)context->reserved_shared_bytes;
     EACH(symbol, &standin->code.symbols)
         *symbol_setting++ = symbol->variable ? module->variables[symbol->variable->index].address
                                              : module->functions[symbol->function->index].address;
     CUdeviceptr array = 0;
-    bool is_uploaded = standin->counts && standin->records && settings[SETTING_LATECOMERS] &&
+    bool is_uploaded = standin->counts && standin->records && settings[SETTING_NEW_ALLOCATIONS] &&
                        (settings[SETTING_SIGNAL] = faults_watch(standin)) &&
                        !driver.cuModuleGetGlobal(&array, NULL, standin->module, SETTINGS_NAME) &&
                        context_copy(context, array, (uint64_t)settings, count * sizeof *settings);
@@ -237,7 +237,7 @@ static void unload_standins(struct gpu_kernel *kernel) {
     }
 }
 
-void kernels_unload(struct library *library) {
+void kernels_unload(struct gpu_library *library) {
     kernels_forget_handles();
     EACH(each, &library->instances) {
         struct instance *instance = *each;

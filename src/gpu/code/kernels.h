@@ -32,7 +32,7 @@ struct standin {
 
 struct gpu_kernel {
     const char *name;
-    struct context *context;
+    struct gpu_context *context;
     struct instance *instance; // NULL if the library is unknown
     CUfunction original;
     struct kernel *on_cpu; // NULL if there is a problem
@@ -45,7 +45,7 @@ struct gpu_kernel {
 // Grows whenever the program sets an attribute of any kernel.
 extern _Atomic uint64_t attributes_generation;
 
-struct gpu_kernel *kernel_of(CUfunction handle, struct context *context); // NULL if it is none
+struct gpu_kernel *kernel_of(CUfunction handle, struct gpu_context *context); // NULL if it is none
 // Instruments the kernel, the first time. `block` matters only then.
 struct standin *kernel_standin(struct gpu_kernel *kernel, unsigned variant,
                                const uint32_t block[3]);
@@ -53,4 +53,4 @@ struct standin *kernel_standin(struct gpu_kernel *kernel, unsigned variant,
 struct standin *standin_load(struct standin *standin);
 
 void kernels_forget_handles(void); // some may now be reused
-void kernels_unload(struct library *library);
+void kernels_unload(struct gpu_library *library);

@@ -6,20 +6,20 @@
 
 enum { GAP_BYTES = 32 };
 
-struct allocation *track_variable(enum object_kind kind, const char *name, uint64_t address,
-                                  uint64_t size) {
-    struct allocation *known = allocation_at(address);
+struct gpu_allocation *track_variable(enum object_kind kind, const char *name, uint64_t address,
+                                      uint64_t size) {
+    struct gpu_allocation *known = allocation_at(address);
     if (known && known->source == SOURCE_MODULE && !known->object.is_freed &&
         known->object.base == address && known->object.size == size)
         return known;
-    struct allocation *variable = allocations_add(SOURCE_MODULE, kind, address, size, 0);
+    struct gpu_allocation *variable = allocations_add(SOURCE_MODULE, kind, address, size, 0);
     variable->object.name = xstrdup(name);
     variable->context = context_current();
     return variable;
 }
 
 static struct err *parse(const struct instance *instance, struct ptx_module **ptx) {
-    const struct library *library = instance->library;
+    const struct gpu_library *library = instance->library;
     unsigned architecture = instance->context->architecture;
     if (library->linked.units.count)
         return ptx_parse_and_link(library->linked.units.items, library->linked.units.count, ptx);
@@ -57,7 +57,7 @@ static bool has_unique_name(const struct ptx_module *ptx, const struct ptx_varia
 
 static uint64_t original_address(const struct instance *instance,
                                  const struct ptx_variable *variable) {
-    const struct library *library = instance->library;
+    const struct gpu_library *library = instance->library;
     CUdeviceptr address = 0;
     size_t size = 0;
     if (!has_unique_name(instance->module->ptx, variable))
@@ -159,7 +159,7 @@ static void load(struct instance *instance) {
     instance->needs_every_kernel = instrument_needs_every_kernel(ptx);
 }
 
-struct instance *library_instance(struct library *library, struct context *context) {
+struct instance *library_instance(struct gpu_library *library, struct gpu_context *context) {
     EACH(known, &library->instances)
         if ((*known)->context == context)
             return *known;

@@ -5,7 +5,7 @@
 #include "gpu/memory/allocations.h"
 #include "image/image.h"
 
-struct library {
+struct gpu_library {
     void *handle;
     bool is_module; // rather than a CUlibrary, which serves every context
     const void *image;
@@ -16,18 +16,18 @@ struct library {
 
 // A library as it is in one context.
 struct instance {
-    struct library *library;
-    struct context *context;
+    struct gpu_library *library;
+    struct gpu_context *context;
     // Its PTX, with the device's addresses for its variables and functions. NULL if `problem`.
     struct module *module;
     const char *problem;
     bool needs_every_kernel; // see instrument.h
     bool launches_from_device;
-    VEC(struct allocation *) variables;
+    VEC(struct gpu_allocation *) variables;
     struct map kernels; // by name
 };
 
-struct instance *library_instance(struct library *library, struct context *context);
+struct instance *library_instance(struct gpu_library *library, struct gpu_context *context);
 // Learns where a variable is, unless that is known.
-struct allocation *track_variable(enum object_kind kind, const char *name, uint64_t address,
-                                  uint64_t size);
+struct gpu_allocation *track_variable(enum object_kind kind, const char *name, uint64_t address,
+                                      uint64_t size);

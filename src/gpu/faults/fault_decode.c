@@ -50,7 +50,7 @@ static const struct object *describe_bounds(const struct standin *standin,
 }
 
 static const struct object *object_at(uint64_t address) {
-    const struct allocation *allocation = allocation_at(address);
+    const struct gpu_allocation *allocation = allocation_at(address);
     return allocation ? &allocation->object : NULL;
 }
 
@@ -138,8 +138,9 @@ static uint32_t path_of(const struct fault_record *record) {
     return (record->tag >> TAG_SITE_BITS) % MAX_PATHS;
 }
 
-static void add_thread(struct draft *draft, const char *role, const struct standin *standin,
-                       const struct code_site *site, const struct fault_record *record) {
+static void add_thread(struct finding_builder *builder, const char *role,
+                       const struct standin *standin, const struct code_site *site,
+                       const struct fault_record *record) {
     const struct source_map *source = &standin->kernel->instance->module->source;
     const struct ptx_function *function = site->function;
     const struct code_call *call = NULL;
@@ -152,7 +153,7 @@ static void add_thread(struct draft *draft, const char *role, const struct stand
     }
     if (!function->is_kernel)
         vec_push(&stack, (struct source_frame){standin->kernel->name});
-    struct finding_site *added = draft_add_frames(draft, role, role, &stack);
+    struct finding_site *added = builder_add_frames(builder, role, role, &stack);
     vec_deinit(&stack);
     added->is_culprit = added->has_thread = true;
     for (size_t axis = 0; axis < 3; axis++) {
@@ -165,21 +166,21 @@ struct occurrence report_record(const struct standin *standin, size_t index) {
     const struct fault_record *record = &standin->records[index];
     const struct code_site *site = &standin->code.sites.items[index];
     struct verdict verdict = {0};
-    struct draft draft;
+    struct finding_builder builder;
     judge(standin, site, record, &verdict);
     struct occurrence occurrence = {kind_of_fault(verdict.fault.kind), site->insn,
                                     site->function->is_kernel ? NULL : standin->kernel,
                                     path_of(record), 1};
-    if (!draft_begin(&draft, occurrence))
+    if (!builder_begin(&builder, occurrence))
         return occurrence;
     if (site->kind == SITE_ASSERT)
-        verdict.fault.text = condition_at(standin, record->address, &draft.arena);
-    add_thread(&draft, describe_fault(&draft, &verdict.fault, site->alignment), standin, site,
+        verdict.fault.text = condition_at(standin, record->address, &builder.arena);
+    add_thread(&builder, describe_fault(&builder, &verdict.fault, site->alignment), standin, site,
                record);
     struct launch_summary launch = launch_of_tag(record->tag);
     if (launch.host_stack)
-        draft_add_launch(&draft, "launched", &launch);
-    draft_add_history(&draft, verdict.fault.object);
-    draft_send(&draft);
+        builder_add_launch(&builder, "launched", &launch);
+    builder_add_history(&builder, verdict.fault.object);
+    builder_send(&builder);
     return occurrence;
 }

@@ -16,7 +16,7 @@ struct tally {
 static VEC(struct standin *) standins;
 // One for each context that there has been. Read without the lock.
 static struct signal_word {
-    const struct context *context;
+    const struct gpu_context *context;
     volatile uint32_t *word;
     uint64_t device_address;
 } signals[MAX_SIGNALS];
@@ -39,7 +39,7 @@ static void start_watching(void) {
     pthread_sigmask(SIG_SETMASK, &programs, NULL);
 }
 
-static const struct signal_word *signal_for(struct context *context) {
+static const struct signal_word *signal_for(struct gpu_context *context) {
     size_t spare = signal_count;
     for (size_t i = 0; i < signal_count; i++) {
         if (signals[i].context == context)
@@ -109,7 +109,7 @@ static void reset_site(struct standin *standin, size_t site) {
 // After a wait, the sites that were reported start afresh, so that a different fault is recorded
 // there too. The others are left alone, since another thread may have launched in the meantime.
 static void count_standin(struct standin *standin, bool is_idle) {
-    const struct context *context = standin->kernel->context;
+    const struct gpu_context *context = standin->kernel->context;
     size_t sites = standin->code.sites.count;
     uint64_t *counts = NEW_ARRAY(uint64_t, sites);
     bool is_read = context_copy(context, (uint64_t)counts, standin->counts, sites * sizeof *counts);
@@ -117,7 +117,7 @@ static void count_standin(struct standin *standin, bool is_idle) {
         struct tally *tally = &standin->tallies[site];
         if (tally->reported && counts[site] > tally->reported) {
             tally->occurrence.count = counts[site] - tally->reported;
-            draft_count_again(tally->occurrence);
+            builder_count_again(tally->occurrence);
             tally->reported = counts[site];
         }
         if (tally->reported && is_idle)
@@ -131,7 +131,7 @@ static void count_standin(struct standin *standin, bool is_idle) {
     free(counts);
 }
 
-void faults_count(const struct context *context, bool is_idle) {
+void faults_count(const struct gpu_context *context, bool is_idle) {
     if (!faults_await_counting() || !context)
         return;
     engine_lock();
@@ -147,7 +147,7 @@ void faults_count(const struct context *context, bool is_idle) {
     engine_unlock();
 }
 
-CUresult faults_settle(const struct context *context) {
+CUresult faults_settle(const struct gpu_context *context) {
     if (!context_enter(context))
         return CUDA_SUCCESS;
     CUresult result = driver.cuCtxSynchronize();

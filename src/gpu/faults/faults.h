@@ -14,9 +14,9 @@ uint64_t faults_watch(struct standin *standin);
 void faults_poll(void);    // cheap if nothing has been signalled
 void faults_collect(void); // whether or not it has
 bool faults_await_counting(void);
-void faults_count(const struct context *context, bool is_idle); // the context must be current
+void faults_count(const struct gpu_context *context, bool is_idle); // the context must be current
 // Waits until the context is idle, and reports all that its kernels have found. Call unlocked.
-CUresult faults_settle(const struct context *context);
+CUresult faults_settle(const struct gpu_context *context);
 
 // Whether an assertion or trap that was reported accounts for a context's death.
 bool faults_explain_loss(void);

@@ -8,7 +8,7 @@
 
 static bool on_fault(uint64_t address, bool is_write) {
     engine_lock();
-    const struct allocation *allocation = allocation_at(address);
+    const struct gpu_allocation *allocation = allocation_at(address);
     if (allocation)
         report_host_access_to(&allocation->object, address, is_write);
     engine_unlock();

@@ -21,7 +21,7 @@ struct order {
 static CUresult fail_to_allocate(struct call_in_flight *call, uint64_t size) {
     fail_call(call, CUDA_ERROR_OUT_OF_MEMORY, "it asks for %s bytes", GROUPED(size));
     engine_lock();
-    const struct context *context = context_current();
+    const struct gpu_context *context = context_current();
     uint64_t ours = context ? context->padding_bytes + own_device_bytes(context) : 0;
     engine_unlock();
     if (ours && size <= context_free_bytes() + ours)
@@ -53,8 +53,8 @@ static CUresult forward_padded(struct call_in_flight *call, struct order *order,
 static void track(struct call_in_flight *call, struct order order, uint64_t address) {
     const struct host_stack *stack = stack_of(call);
     engine_lock();
-    struct allocation *allocation = allocations_add(order.source, order.kind, address, order.size,
-                                                    order.is_padded ? PADDING_BYTES : 0);
+    struct gpu_allocation *allocation = allocations_add(
+        order.source, order.kind, address, order.size, order.is_padded ? PADDING_BYTES : 0);
     allocation->object.allocated.host = stack;
     allocation->context = context_current();
     padding_begin(allocation);
@@ -123,25 +123,26 @@ static CUresult allocate_from_pool(struct call_in_flight *call) {
 }
 
 static CUresult fail_to_free(struct call_in_flight *call, uint64_t address, CUresult result) {
-    struct draft draft;
+    struct finding_builder builder;
     if (result != CUDA_ERROR_INVALID_VALUE || !is_checking(CHECK_BIT(MEMORY)))
         return result;
     call->is_quiet = true;
-    if (!draft_begin(&draft, (struct occurrence){FINDING_INVALID_FREE, stack_of(call), .count = 1}))
+    if (!builder_begin(&builder,
+                       (struct occurrence){FINDING_INVALID_FREE, stack_of(call), .count = 1}))
         return result;
     engine_lock();
-    const struct allocation *allocation = allocation_at(address);
+    const struct gpu_allocation *allocation = allocation_at(address);
     const struct object *object = allocation ? &allocation->object : NULL;
-    describe_bad_free(&draft, call->name, address, object, object ? object->base : 0);
-    draft_add_host(&draft, "free", "called", call->stack)->is_culprit = true;
-    draft_add_history(&draft, object);
+    describe_bad_free(&builder, call->name, address, object, object ? object->base : 0);
+    builder_add_host(&builder, "free", "called", call->stack)->is_culprit = true;
+    builder_add_history(&builder, object);
     engine_unlock();
-    draft_send(&draft);
+    builder_send(&builder);
     return result;
 }
 
 // External buffers and pointers imported from a pool are freed like any other.
-static bool can_free(const struct allocation *allocation, uint64_t address, bool is_host) {
+static bool can_free(const struct gpu_allocation *allocation, uint64_t address, bool is_host) {
     if (!allocation || allocation->object.is_freed || allocation->object.base != address)
         return false;
     if (allocation->source == SOURCE_POOL || allocation->is_freed_by_program)
@@ -155,7 +156,7 @@ static CUresult release(struct call_in_flight *call, uint64_t address, bool is_h
                         const CUstream *stream) {
     const struct host_stack *stack = address ? stack_of(call) : NULL;
     engine_lock();
-    struct allocation *allocation = allocation_at(address);
+    struct gpu_allocation *allocation = allocation_at(address);
     bool is_valid = can_free(allocation, address, is_host),
          is_ours = (allocation && allocation->is_held) || own_memory_holds(address),
          will_hold = is_valid && quarantine_has_room_for(allocation) &&
@@ -202,7 +203,7 @@ static CUresult free_async(struct call_in_flight *call, CUdeviceptr address, CUs
         return release(call, address, false, &stream);
     // It is freed when the graph runs, which may be never, so it is left alive and is no leak.
     engine_lock();
-    struct allocation *allocation = allocation_at(address);
+    struct gpu_allocation *allocation = allocation_at(address);
     if (allocation)
         allocation->is_excused = true;
     engine_unlock();
@@ -214,7 +215,7 @@ static CUresult attach(struct call_in_flight *call, CUstream stream, CUdeviceptr
                        size_t length) {
     (void)stream;
     engine_lock();
-    const struct allocation *allocation = allocation_at(address);
+    const struct gpu_allocation *allocation = allocation_at(address);
     if (allocation && allocation->padding && allocation->object.base == address &&
         allocation->object.size == length)
         call->arguments[2] = 0;

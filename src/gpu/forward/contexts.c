@@ -5,7 +5,7 @@
 #include "gpu/forward/forward.h"
 #include "gpu/memory/quarantine.h"
 
-static void forget_context(struct context *context, struct call_in_flight *call) {
+static void forget_context(struct gpu_context *context, struct call_in_flight *call) {
     const struct host_stack *stack = stack_of(call);
     engine_lock();
     context_retire(context);
@@ -21,7 +21,7 @@ static void forget_context(struct context *context, struct call_in_flight *call)
 
 static CUresult destroy(struct call_in_flight *call, CUcontext handle) {
     engine_lock();
-    struct context *context = context_of_handle(handle);
+    struct gpu_context *context = context_of_handle(handle);
     engine_unlock();
     faults_settle(context);
     if (context) // a pool's memory outlives it
@@ -46,8 +46,8 @@ static CUresult retain_primary(struct call_in_flight *call, CUcontext *handle) {
     return result;
 }
 
-static struct context *primary_of(CUdevice device) {
-    struct context *context = NULL;
+static struct gpu_context *primary_of(CUdevice device) {
+    struct gpu_context *context = NULL;
     for (size_t i = 0; (context = context_at(i)); i++)
         if (context->is_primary && context->device == device)
             break;
@@ -55,13 +55,13 @@ static struct context *primary_of(CUdevice device) {
 }
 
 static CUresult reset_primary(struct call_in_flight *call, CUdevice device) {
-    struct context *context = primary_of(device);
+    struct gpu_context *context = primary_of(device);
     return context ? destroy(call, context->handle) : forward(call);
 }
 
 // Only the driver knows whether this is the last release, so the counts are taken without waiting.
 static CUresult release_primary(struct call_in_flight *call, CUdevice device) {
-    struct context *context = primary_of(device);
+    struct gpu_context *context = primary_of(device);
     if (context_enter(context)) {
         faults_count(context, false);
         context_leave();
@@ -94,7 +94,7 @@ static CUresult synchronize(struct call_in_flight *call, CUstream stream) {
 static CUresult get_limit(struct call_in_flight *call, size_t *value, CUlimit limit) {
     CUresult result = forward(call);
     engine_lock();
-    struct context *context = result ? NULL : context_current();
+    struct gpu_context *context = result ? NULL : context_current();
     if (context)
         *value = headroom_as_asked(context, limit, *value);
     engine_unlock();
@@ -104,7 +104,7 @@ static CUresult get_limit(struct call_in_flight *call, size_t *value, CUlimit li
 static CUresult set_limit(struct call_in_flight *call, CUlimit limit) {
     CUresult result = forward(call);
     engine_lock();
-    struct context *context = result ? NULL : context_current();
+    struct gpu_context *context = result ? NULL : context_current();
     if (context)
         headroom_note_set(context, limit);
     engine_unlock();

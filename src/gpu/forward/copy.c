@@ -19,7 +19,7 @@ static CUresult transfer(struct call_in_flight *call, struct transfer transfer) 
         return result;
     // A download returns only once its stream is idle.
     engine_lock();
-    const struct allocation *target = allocation_at(transfer.to.address);
+    const struct gpu_allocation *target = allocation_at(transfer.to.address);
     if (transfer.to.size && (!target || object_is_host_visible(&target->object)))
         coverage_note_wait(context_current(), stream_of(call, NULL) ?: CU_STREAM_LEGACY);
     engine_unlock();

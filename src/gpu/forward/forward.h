@@ -33,4 +33,4 @@ CUresult launch_for(struct call_in_flight *call, const CUlaunchConfig *config, C
 const struct image_ptx *linker_inputs_of(const struct text *image);
 
 // graphs.c, under the engine's lock. NULL if it was not seen to be made.
-struct executable *executable_of(CUgraphExec handle);
+struct gpu_executable *executable_of(CUgraphExec handle);

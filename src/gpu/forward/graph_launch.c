@@ -5,7 +5,7 @@
 #include "gpu/handover/handover.h"
 
 // The filter was asked when the graph was instantiated.
-static bool was_admitted(const struct executable *executable, CUfunction handle) {
+static bool was_admitted(const struct gpu_executable *executable, CUfunction handle) {
     engine_lock();
     const struct gpu_kernel *kernel = kernel_of(handle, executable->context);
     engine_unlock();
@@ -15,7 +15,7 @@ static bool was_admitted(const struct executable *executable, CUfunction handle)
     return false;
 }
 
-static CUresult run_kernel(struct call_in_flight *call, const struct executable *executable,
+static CUresult run_kernel(struct call_in_flight *call, const struct gpu_executable *executable,
                            CUgraphNode node, CUstream stream) {
     static const CUlaunchAttributeID KEPT[] = {CU_LAUNCH_ATTRIBUTE_COOPERATIVE,
                                                CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION};
@@ -37,7 +37,7 @@ static CUresult run_kernel(struct call_in_flight *call, const struct executable 
                              was_admitted(executable, handle));
 }
 
-static CUresult run_steps(struct call_in_flight *call, const struct executable *executable,
+static CUresult run_steps(struct call_in_flight *call, const struct gpu_executable *executable,
                           CUstream stream) {
     const struct steps *steps = &executable->steps;
     CUresult result = CUDA_SUCCESS;
@@ -56,7 +56,7 @@ static CUresult run_steps(struct call_in_flight *call, const struct executable *
 }
 
 // In stream order, so that a replay that is still running keeps the table that it started with.
-static CUresult publish_table(struct executable *executable, uint64_t table, CUstream stream) {
+static CUresult publish_table(struct gpu_executable *executable, uint64_t table, CUstream stream) {
     if (!table)
         return CUDA_ERROR_OUT_OF_MEMORY;
     if (table == executable->table)
@@ -66,7 +66,7 @@ static CUresult publish_table(struct executable *executable, uint64_t table, CUs
                ?: driver.cuMemsetD32Async(executable->cell + 4, (uint32_t)(table >> 32), 1, stream);
 }
 
-static CUresult run_whole(struct call_in_flight *call, struct executable *executable,
+static CUresult run_whole(struct call_in_flight *call, struct gpu_executable *executable,
                           CUstream stream) {
     allocations_assume_written();
     engine_lock();
@@ -94,7 +94,7 @@ static CUresult run_whole(struct call_in_flight *call, struct executable *execut
     return result;
 }
 
-static CUresult check_copies(struct call_in_flight *call, struct executable *executable) {
+static CUresult check_copies(struct call_in_flight *call, struct gpu_executable *executable) {
     CUresult result = CUDA_SUCCESS;
     if (executable->checked_generation != allocations_generation)
         EACH(copy, &executable->copies)
@@ -104,7 +104,7 @@ static CUresult check_copies(struct call_in_flight *call, struct executable *exe
 }
 
 // Returns whether this launch is to run node by node. If it should but cannot, its kernels say why.
-static bool choose_steps(struct executable *executable, CUstream stream) {
+static bool choose_steps(struct gpu_executable *executable, CUstream stream) {
     if (!executable->steps.clone && !executable->steps.obstacle)
         return false;
     const char *obstacle = executable->steps.obstacle;
@@ -125,7 +125,7 @@ static bool choose_steps(struct executable *executable, CUstream stream) {
 
 // The driver runs a graph's launches one after another, whatever their streams, but it does not
 // know of those that run node by node.
-static void mark_latest(struct executable *executable, CUstream stream) {
+static void mark_latest(struct gpu_executable *executable, CUstream stream) {
     if (executable->steps.clone) {
         if (!executable->latest)
             driver.cuEventCreate(&executable->latest, CU_EVENT_DISABLE_TIMING);
@@ -139,7 +139,7 @@ static void mark_latest(struct executable *executable, CUstream stream) {
 static CUresult launch(struct call_in_flight *call, CUgraphExec handle, CUstream stream) {
     stream = stream_of(call, stream);
     engine_lock();
-    struct executable *executable = executable_of(handle);
+    struct gpu_executable *executable = executable_of(handle);
     CUresult result = executable ? check_copies(call, executable) : CUDA_SUCCESS;
     bool is_stepped = executable && !result && choose_steps(executable, stream);
     engine_unlock();

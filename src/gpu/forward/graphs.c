@@ -7,17 +7,17 @@
 
 static struct map executables; // by handle
 
-struct executable *executable_of(CUgraphExec handle) {
+struct gpu_executable *executable_of(CUgraphExec handle) {
     return map_get(&executables, &handle, sizeof handle);
 }
 
-static void clear(struct executable *executable) {
+static void clear(struct gpu_executable *executable) {
     vec_deinit(&executable->nodes);
     vec_deinit(&executable->copies);
     steps_drop(&executable->steps, NULL);
 }
 
-static void plan_steps(struct executable *executable, CUgraph graph) {
+static void plan_steps(struct gpu_executable *executable, CUgraph graph) {
     bool may_be_due = false, may_wait = false;
     EACH(node, &executable->nodes) {
         may_be_due |= hand_over_may_be_due(node->kernel, node->is_admitted);
@@ -30,10 +30,10 @@ static void plan_steps(struct executable *executable, CUgraph graph) {
 }
 
 // Makes the call while the graph holds stand-ins. On success, the records are now of this graph.
-static CUresult forward_swapped(struct call_in_flight *call, struct executable *executable,
+static CUresult forward_swapped(struct call_in_flight *call, struct gpu_executable *executable,
                                 CUgraph graph) {
-    struct executable changed = {executable->context, executable->cell, executable->table,
-                                 .latest = executable->latest};
+    struct gpu_executable changed = {executable->context, executable->cell, executable->table,
+                                     .latest = executable->latest};
     struct swap swap = {&changed, call->stack};
     CUstreamCaptureMode mode = capture_relax();
     swap_graph(&swap, graph);
@@ -57,7 +57,7 @@ static bool launches_from_device(const struct call_in_flight *call) {
 static CUresult instantiate(struct call_in_flight *call, CUgraphExec *handle, CUgraph graph) {
     stack_of(call);
     engine_lock();
-    struct executable *executable = NEW(struct executable);
+    struct gpu_executable *executable = NEW(struct gpu_executable);
     executable->context = context_current();
     CUstreamCaptureMode mode = capture_relax();
     if (executable->context && !launches_from_device(call))
@@ -82,7 +82,7 @@ static CUresult instantiate(struct call_in_flight *call, CUgraphExec *handle, CU
 static CUresult update(struct call_in_flight *call, CUgraphExec handle, CUgraph graph) {
     stack_of(call);
     engine_lock();
-    struct executable *executable = executable_of(handle);
+    struct gpu_executable *executable = executable_of(handle);
     CUresult result = executable ? forward_swapped(call, executable, graph) : forward(call);
     if (executable && !result)
         plan_steps(executable, graph);
@@ -92,7 +92,7 @@ static CUresult update(struct call_in_flight *call, CUgraphExec handle, CUgraph 
 
 // For a change that the steps would not show. The copies of the node, or of all if it is NULL, are
 // no longer known.
-static void note_change(struct executable *executable, CUgraphNode node) {
+static void note_change(struct gpu_executable *executable, CUgraphNode node) {
     if (executable->steps.clone)
         steps_drop(&executable->steps, "its graph was changed after it was instantiated");
     EACH(copy, &executable->copies)
@@ -103,7 +103,7 @@ static void note_change(struct executable *executable, CUgraphNode node) {
 static CUresult set_transfer(struct call_in_flight *call, CUgraphExec handle, CUgraphNode node,
                              struct transfer transfer) {
     engine_lock();
-    struct executable *executable = executable_of(handle);
+    struct gpu_executable *executable = executable_of(handle);
     CUresult result = transfer_check(call, transfer) ?: forward(call);
     if (executable && !result) {
         note_change(executable, node);
@@ -135,10 +135,10 @@ static CUresult update_child(struct call_in_flight *call, CUgraphExec handle, CU
     (void)node;
     stack_of(call);
     engine_lock();
-    struct executable *executable = executable_of(handle);
-    struct executable scratch = {0};
+    struct gpu_executable *executable = executable_of(handle);
+    struct gpu_executable scratch = {0};
     if (executable)
-        scratch = (struct executable){executable->context, executable->cell};
+        scratch = (struct gpu_executable){executable->context, executable->cell};
     CUresult result = executable ? forward_swapped(call, &scratch, child) : forward(call);
     if (executable && !result)
         note_change(executable, NULL);
@@ -147,7 +147,7 @@ static CUresult update_child(struct call_in_flight *call, CUgraphExec handle, CU
     return result;
 }
 
-static void set_step(struct executable *executable, CUgraphNode node,
+static void set_step(struct gpu_executable *executable, CUgraphNode node,
                      const CUDA_KERNEL_NODE_PARAMS *parameters) {
     CUgraphNode cloned = NULL;
     if (executable->steps.clone &&
@@ -161,7 +161,7 @@ static CUresult set_kernel(struct call_in_flight *call, CUgraphExec handle, CUgr
                            CUDA_KERNEL_NODE_PARAMS *parameters) {
     stack_of(call);
     engine_lock();
-    struct executable *executable = executable_of(handle);
+    struct gpu_executable *executable = executable_of(handle);
     struct swap swap = {executable, call->stack};
     CUDA_KERNEL_NODE_PARAMS given = *parameters;
     CUstreamCaptureMode mode = capture_relax();
@@ -207,7 +207,7 @@ static CUresult update_node(struct call_in_flight *call, CUgraphExec handle, CUg
 
 static CUresult destroy(struct call_in_flight *call, CUgraphExec handle) {
     engine_lock();
-    struct executable *executable = executable_of(handle);
+    struct gpu_executable *executable = executable_of(handle);
     if (executable) {
         clear(executable);
         if (executable->latest)

@@ -7,7 +7,7 @@ static void track(struct call_in_flight *call, enum allocation_source source, en
                   uint64_t base, uint64_t size) {
     const struct host_stack *stack = stack_of(call);
     engine_lock();
-    struct allocation *allocation = allocations_add(source, kind, base, size, 0);
+    struct gpu_allocation *allocation = allocations_add(source, kind, base, size, 0);
     allocation->object.allocated.host = stack;
     allocation->context = context_current();
     allocation->is_freed_by_program = !strcmp(call->name, "cuMemPoolImportPointer") ||
@@ -18,7 +18,7 @@ static void track(struct call_in_flight *call, enum allocation_source source, en
 static void forget(struct call_in_flight *call, uint64_t base) {
     const struct host_stack *stack = stack_of(call);
     engine_lock();
-    struct allocation *allocation = allocation_at(base);
+    struct gpu_allocation *allocation = allocation_at(base);
     if (allocation && !allocation->object.is_freed)
         allocation_mark_freed(allocation, stack);
     engine_unlock();
@@ -47,8 +47,8 @@ static CUresult get_device_pointer(struct call_in_flight *call, const CUdevicept
                                    void *host) {
     CUresult result = forward(call);
     engine_lock();
-    const struct allocation *original = result ? NULL : allocation_at((uint64_t)host),
-                            *alias = original ? allocation_at(*address) : NULL;
+    const struct gpu_allocation *original = result ? NULL : allocation_at((uint64_t)host),
+                                *alias = original ? allocation_at(*address) : NULL;
     bool is_new = original && (!alias || alias->object.is_freed);
     struct object object = is_new ? original->object : (struct object){0};
     engine_unlock();
@@ -99,7 +99,7 @@ static CUresult import_graphics(struct call_in_flight *call, const CUdeviceptr *
 static CUresult export(struct call_in_flight *call, const void *handle, CUdeviceptr address) {
     (void)handle;
     engine_lock();
-    struct allocation *allocation = allocation_at(address);
+    struct gpu_allocation *allocation = allocation_at(address);
     if (allocation) {
         allocation->unwritten_epoch = 0;
         allocation->is_exported = true;

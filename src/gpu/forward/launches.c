@@ -28,11 +28,11 @@ static CUresult explain_failure(struct call_in_flight *call, const struct gpu_ke
     if (!kernel ||
         (result != CUDA_ERROR_INVALID_VALUE && result != CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES))
         return result;
-    struct draft draft = {0};
+    struct finding_builder builder = {0};
     struct launch_summary summary = summarise_request(request, NULL);
     fail_call(call, result, FUNCTION_NAME " cannot be launched as %s", kernel->name,
-              draft_configuration(&draft, &summary));
-    arena_deinit(&draft.arena);
+              builder_configuration(&builder, &summary));
+    arena_deinit(&builder.arena);
     if (threads_in_block(request) > (uint64_t)kernel->max_threads)
         fail_call(call, result, ": a block has %s threads, and this kernel's limit is %s",
                   GROUPED(threads_in_block(request)), GROUPED((uint64_t)kernel->max_threads));

@@ -13,7 +13,7 @@ const struct image_ptx *linker_inputs_of(const struct text *image) {
 
 static void add_link_input(CUlinkState state, const void *image, size_t size) {
     engine_lock();
-    const struct context *context = context_current();
+    const struct gpu_context *context = context_current();
     void **inputs = map_place(&link_inputs, &state, sizeof(CUlinkState));
     *inputs = *inputs ?: NEW(struct image_ptx);
     if (context)

@@ -6,9 +6,9 @@
 // Takes the copy, which is empty if the program keeps the image.
 static void add_library(struct call_in_flight *call, void *handle, const void *image,
                         struct text copy) {
-    struct library *library = NEW(struct library);
-    *library = (struct library){handle, starts_with(call->name, "cuModule"),
-                                .image = copy.bytes ?: image, copy};
+    struct gpu_library *library = NEW(struct gpu_library);
+    *library = (struct gpu_library){handle, starts_with(call->name, "cuModule"),
+                                    .image = copy.bytes ?: image, copy};
     engine_lock();
     const struct image_ptx *linked = linker_inputs_of(&copy);
     if (linked)
@@ -51,7 +51,7 @@ static CUresult load_file(struct call_in_flight *call, void **handle, const char
 
 static CUresult unload(struct call_in_flight *call, void *handle) {
     engine_lock();
-    struct library *library = engine.is_exiting ? NULL : library_of_handle(handle);
+    struct gpu_library *library = engine.is_exiting ? NULL : library_of_handle(handle);
     if (library) {
         kernels_unload(library);
         handles_forget_library(library);

@@ -9,7 +9,7 @@ enum { NOWHERE = 1 }; // an address that the driver does not know
 // size to put in place of the driver's, or 0.
 static size_t disguise(struct call_in_flight *call, size_t argument) {
     engine_lock();
-    const struct allocation *allocation = allocation_at(call->arguments[argument]);
+    const struct gpu_allocation *allocation = allocation_at(call->arguments[argument]);
     size_t size = allocation && allocation->padding ? allocation->object.size : 0;
     if (allocation && allocation->is_held) {
         call->arguments[argument] = NOWHERE;
@@ -51,7 +51,7 @@ static CUresult get_attributes(struct call_in_flight *call, unsigned count,
 static CUresult get_info(struct call_in_flight *call, size_t *free_bytes) {
     CUresult result = forward(call);
     engine_lock();
-    const struct context *context = !result && free_bytes ? context_current() : NULL;
+    const struct gpu_context *context = !result && free_bytes ? context_current() : NULL;
     if (context)
         *free_bytes += quarantine_device_bytes(context) + headroom_spare_bytes(context);
     engine_unlock();
@@ -60,7 +60,7 @@ static CUresult get_info(struct call_in_flight *call, size_t *free_bytes) {
 
 // These show how much of a pool is in use.
 static CUresult empty_pools_first(struct call_in_flight *call) {
-    struct context *context = NULL;
+    struct gpu_context *context = NULL;
     CUstreamCaptureMode mode = capture_relax();
     for (size_t i = 0; (context = context_at(i)); i++)
         quarantine_empty_pools(context);

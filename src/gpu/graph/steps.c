@@ -4,7 +4,7 @@
 
 struct planner {
     struct steps *steps;
-    const struct context *context;
+    const struct gpu_context *context;
     bool has_branches;
 };
 
@@ -102,7 +102,8 @@ static const char *add_graph(struct planner *planner, CUgraph graph) {
     return obstacle;
 }
 
-void steps_init(struct steps *steps, CUgraph graph, const struct context *context, bool may_wait) {
+void steps_init(struct steps *steps, CUgraph graph, const struct gpu_context *context,
+                bool may_wait) {
     struct planner planner = {steps, context};
     CUgraph clone = NULL;
     *steps = (struct steps){driver.cuGraphClone(&clone, graph) ? NULL : clone};

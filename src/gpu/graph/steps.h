@@ -16,7 +16,8 @@ struct steps {
 };
 
 // `may_wait` says that a kernel may wait for other work, which must then run beside it.
-void steps_init(struct steps *steps, CUgraph graph, const struct context *context, bool may_wait);
+void steps_init(struct steps *steps, CUgraph graph, const struct gpu_context *context,
+                bool may_wait);
 void steps_drop(struct steps *steps, const char *obstacle); // a zeroed one too
 
 // Puts a step that is not a kernel in the stream. The lock need not be held.

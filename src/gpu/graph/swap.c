@@ -22,7 +22,7 @@ static void **copy_arguments(struct swap *swap, const struct gpu_kernel *kernel,
 }
 
 struct node check_node(struct swap *swap, CUgraphNode handle, CUDA_KERNEL_NODE_PARAMS *p) {
-    struct executable *executable = swap->executable;
+    struct gpu_executable *executable = swap->executable;
     struct request request = request_of(p);
     struct node node = {handle};
     if (!p->func && p->ctx && p->ctx != executable->context->handle) {

@@ -20,8 +20,8 @@ struct copy_node {
     struct transfer transfer;
 };
 
-struct executable {
-    struct context *context;
+struct gpu_executable {
+    struct gpu_context *context;
     uint64_t cell, table; // the word that its kernels read, or 0 if none is checked, and its value
     VEC(struct node) nodes;
     VEC(struct copy_node) copies;
@@ -37,7 +37,7 @@ struct original {
 };
 
 struct swap {
-    struct executable *executable;
+    struct gpu_executable *executable;
     const struct host_stack *stack;
     struct arena arena;
     VEC(struct original) originals;

@@ -64,7 +64,7 @@ static bool run_on_mirror(struct gpu_kernel *kernel, const struct request *reque
                           const struct arguments *arguments, const struct host_stack *stack,
                           enum depth depth) {
     static struct timeline *timeline;
-    struct context *context = kernel->context;
+    struct gpu_context *context = kernel->context;
     const char *library = is_nvidia_kernel_library(native_caller()) ? native_caller() : NULL;
     struct launch launch = {
         .kernel = kernel->on_cpu,
@@ -83,17 +83,17 @@ static bool run_on_mirror(struct gpu_kernel *kernel, const struct request *reque
     launch.heap_limit = headroom_as_asked(context, CU_LIMIT_MALLOC_HEAP_SIZE, launch.heap_limit);
     timeline = timeline ?: timeline_create_legacy(0);
     struct work work = timeline_submit(timeline, "launch", stack);
-    overseer_attach(&launch, depth);
+    handover_observer_attach(&launch, depth);
     unsigned covered = checks_attach(&launch, &work) & DEEP_CHECKS;
-    overseer_adapt_checkers(&launch);
-    draft_excuse_library(library);
+    handover_observer_adapt_checkers(&launch);
+    builder_excuse_library(library);
     mirror_begin(context, depth == DEPTH_DEBUGGED);
     enum launch_result result =
         depth == DEPTH_DEBUGGED ? debug_run_launch(&launch, launch_run) : launch_run(&launch);
-    draft_mute_blocks(false);
-    draft_excuse_library(NULL);
+    builder_mute_blocks(false);
+    builder_excuse_library(NULL);
     timeline_host_waits_for_all();
-    struct oversight seen = overseer_result();
+    struct handover_result seen = handover_observer_result();
     bool is_done = depth == DEPTH_DEBUGGED && !seen.problem && result == LAUNCH_OK;
     if (is_done && !mirror_write_back())
         notice(MESSAGE_REFUSAL, "the results of a debugged launch could not be copied to the GPU");

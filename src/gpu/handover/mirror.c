@@ -19,13 +19,13 @@ struct mirror {
 
 static struct {
     pthread_mutex_t lock;
-    struct context *context;
+    struct gpu_context *context;
     bool is_for_debugger;
     VEC(struct mirror *) open;
     const char *_Atomic problem;
 } current = {PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP};
 
-static void mark_unwritten(struct object *object, const struct allocation *allocation) {
+static void mark_unwritten(struct object *object, const struct gpu_allocation *allocation) {
     if (!is_checking(CHECK_BIT(UNINIT)) || !allocation_has_unwritten(allocation))
         return;
     definedness_begin_unwritten(object);
@@ -37,7 +37,7 @@ static size_t piece_count(const struct object *object) {
     return object->size / PIECE_BYTES + 1;
 }
 
-static bool is_on_another_device(const struct allocation *allocation) {
+static bool is_on_another_device(const struct gpu_allocation *allocation) {
     return !object_is_host_visible(&allocation->object) && allocation->context &&
            allocation->context->device != current.context->device;
 }
@@ -82,7 +82,7 @@ static void fetch_piece(struct mirror *mirror, uint64_t index) {
 }
 
 // Host-visible memory becomes plain, so that the checkers leave its pages alone.
-static void open_mirror(struct mirror *mirror, const struct allocation *allocation) {
+static void open_mirror(struct mirror *mirror, const struct gpu_allocation *allocation) {
     struct object *object = &mirror->object;
     *object = allocation->object;
     mirror->owns_data = false;
@@ -104,7 +104,7 @@ static void open_mirror(struct mirror *mirror, const struct allocation *allocati
 }
 
 static struct object *find(uint64_t address) {
-    struct allocation *allocation = current.context ? allocation_at(address) : NULL;
+    struct gpu_allocation *allocation = current.context ? allocation_at(address) : NULL;
     if (!allocation)
         return NULL;
     struct mirror *mirror = __atomic_load_n(&allocation->mirror, __ATOMIC_ACQUIRE);
@@ -123,7 +123,7 @@ void mirror_install(void) {
     memory_use_mirror(find);
 }
 
-static bool is_worth_showing(const struct allocation *allocation) {
+static bool is_worth_showing(const struct gpu_allocation *allocation) {
     return !allocation->object.is_freed && !object_is_host_visible(&allocation->object) &&
            !is_on_another_device(allocation);
 }
@@ -147,7 +147,7 @@ static void show_everything(void) {
     }
 }
 
-void mirror_begin(struct context *context, bool is_for_debugger) {
+void mirror_begin(struct gpu_context *context, bool is_for_debugger) {
     current.context = context;
     current.is_for_debugger = is_for_debugger;
     current.problem = NULL;

@@ -9,7 +9,7 @@ void mirror_install(void);
 
 // A private copy, fetched piece by piece as it is touched. For a debugger, it is fetched at once
 // and shown at its own addresses, and host-visible memory is used in place.
-void mirror_begin(struct context *context, bool is_for_debugger);
+void mirror_begin(struct gpu_context *context, bool is_for_debugger);
 void mirror_fetch(const struct access *access); // call before each; workers may do so at once
 // Why the copy cannot be trusted, or NULL.
 const char *mirror_problem(void);

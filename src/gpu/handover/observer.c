@@ -23,7 +23,7 @@ static void stop(struct launch *launch, const char *problem) {
     const char *none = NULL;
     atomic_compare_exchange_strong(&run.problem, &none, problem);
     if (problem) // the blocks that are running go on, with values that mean nothing
-        draft_mute_blocks(true);
+        builder_mute_blocks(true);
     launch_fail(launch, LAUNCH_UNSUPPORTED);
 }
 
@@ -114,21 +114,21 @@ static void on_deadlock(struct block *block) {
         run.report_deadlock(block);
 }
 
-static const struct observer overseer = {.before_access = before_access,
-                                         .on_progress = on_progress,
-                                         .on_block_end = on_block_end,
-                                         .on_heap_allocate = on_heap_allocate,
-                                         .on_output = on_output,
-                                         .on_fault = on_fault};
+static const struct observer handover_observer = {.before_access = before_access,
+                                                  .on_progress = on_progress,
+                                                  .on_block_end = on_block_end,
+                                                  .on_heap_allocate = on_heap_allocate,
+                                                  .on_output = on_output,
+                                                  .on_fault = on_fault};
 
-void overseer_attach(struct launch *launch, enum depth depth) {
+void handover_observer_attach(struct launch *launch, enum depth depth) {
     memset(&run, 0, sizeof run);
     run.depth = depth;
     run.deadline = monotonic_seconds() + SAMPLE_SECONDS;
-    launch_attach(launch, &overseer);
+    launch_attach(launch, &handover_observer);
 }
 
-void overseer_adapt_checkers(struct launch *launch) {
+void handover_observer_adapt_checkers(struct launch *launch) {
     for (size_t i = 1; launch->observers[i]; i++) {
         struct observer *copy = &run.copies[i];
         *copy = *launch->observers[i];
@@ -142,6 +142,6 @@ void overseer_adapt_checkers(struct launch *launch) {
     }
 }
 
-struct oversight overseer_result(void) {
-    return (struct oversight){run.blocks_finished, run.problem};
+struct handover_result handover_observer_result(void) {
+    return (struct handover_result){run.blocks_finished, run.problem};
 }

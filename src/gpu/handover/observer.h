@@ -5,12 +5,12 @@
 
 #include "gpu/handover/handover.h"
 
-struct oversight {
+struct handover_result {
     uint64_t blocks_finished;
     const char *problem; // why the run was given up, or NULL
 };
 
 // Call first, before any other observer is attached, and then after the checkers are.
-void overseer_attach(struct launch *launch, enum depth depth);
-void overseer_adapt_checkers(struct launch *launch);
-struct oversight overseer_result(void);
+void handover_observer_attach(struct launch *launch, enum depth depth);
+void handover_observer_adapt_checkers(struct launch *launch);
+struct handover_result handover_observer_result(void);

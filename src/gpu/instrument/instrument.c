@@ -83,9 +83,9 @@ static void put_function(struct job *job, const struct ptx_function *function, s
     bounds_analyse(&r);
     // A kernel's header depends on the roots that its body proves to have.
     r.out = &r.body;
-    struct text draft = {0};
-    put_statements(&r, put_header(job, function, &draft));
-    text_deinit(&draft);
+    struct text builder = {0};
+    put_statements(&r, put_header(job, function, &builder));
+    text_deinit(&builder);
     r.out = out;
     put_header(job, function, out);
     line(&r, "\n{");

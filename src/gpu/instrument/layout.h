@@ -33,8 +33,8 @@ enum { TABLE_HINTS = 8192, HINT_SHIFT = 9, HINT_PAGE_SHIFT = 21, HINT_PAGE_FACTO
 // The live objects, as they were when some launch was made. Never changed once uploaded.
 struct bounds_table {
     uint32_t count;
-    uint32_t latecomers; // the count that `struct latecomers` had
-    uint64_t older;      // a table that answers for the addresses outside these entries, or 0
+    uint32_t new_allocations; // the count that `struct new_allocations` had
+    uint64_t older;           // a table that answers for the addresses outside these entries, or 0
     uint16_t hints[TABLE_HINTS]; // by table_hint of an address: an entry that may hold it
     struct table_entry {
         uint64_t base;
@@ -46,12 +46,12 @@ struct bounds_table {
 #define ENTRY_IS_OPEN (UINT64_C(6) << 61)       // a pointer to its start is not strict
 #define ENTRY_IS_GAP (UINT64_C(5) << 61)        // it only hides what older tables have there
 
-enum { MAX_LATECOMERS = 1024 };
+enum { MAX_NEW_ALLOCATIONS = 1024 };
 
 // The latest allocations, in host memory. A kernel that is running may be handed one of them.
-struct latecomers {
+struct new_allocations {
     uint64_t count, unused;
-    struct table_entry entries[MAX_LATECOMERS]; // a ring
+    struct table_entry entries[MAX_NEW_ALLOCATIONS]; // a ring
 };
 
 static inline uint32_t table_hint(uint64_t address) {
@@ -85,7 +85,7 @@ enum setting {
     SETTING_SIGNAL,  // a word that is set after any record is written
     SETTING_HEAP,
     SETTING_SHARED_SLACK, // shared memory that %total_smem_size leaves out
-    SETTING_LATECOMERS,
+    SETTING_NEW_ALLOCATIONS,
     SETTING_COUNT,
 };
 

@@ -12,22 +12,22 @@ static void *records; // a tree, by address
 static _Atomic uint64_t epoch = 1;
 // Two rings.
 static struct range changes[REMEMBERED_CHANGES];
-static struct allocation *freed[MAX_FREED_RECORDS];
+static struct gpu_allocation *freed[MAX_FREED_RECORDS];
 
 static int compare_records(const void *a, const void *b) {
-    return COMPARE(((const struct allocation *)a)->object.base,
-                   ((const struct allocation *)b)->object.base);
+    return COMPARE(((const struct gpu_allocation *)a)->object.base,
+                   ((const struct gpu_allocation *)b)->object.base);
 }
 
 // The last record that starts at or below the address, and the next.
 struct neighbours {
     uint64_t address;
-    struct allocation *below, *above;
+    struct gpu_allocation *below, *above;
 };
 
 static int note_neighbour(const void *key, const void *record) {
     struct neighbours *found = (struct neighbours *)key;
-    struct allocation *allocation = (struct allocation *)record;
+    struct gpu_allocation *allocation = (struct gpu_allocation *)record;
     bool is_below = allocation->object.base <= found->address;
     *(is_below ? &found->below : &found->above) = allocation;
     return is_below ? 1 : -1;
@@ -40,16 +40,16 @@ static struct neighbours neighbours_of(uint64_t address) {
     return found;
 }
 
-struct allocation *allocation_at(uint64_t address) {
-    struct allocation *below = neighbours_of(address).below;
+struct gpu_allocation *allocation_at(uint64_t address) {
+    struct gpu_allocation *below = neighbours_of(address).below;
     return below && address < allocation_end(below) + below->padding ? below : NULL;
 }
 
-struct allocation *allocation_after(uint64_t address) {
+struct gpu_allocation *allocation_after(uint64_t address) {
     return neighbours_of(address).above;
 }
 
-static void note_change(const struct allocation *allocation) {
+static void note_change(const struct gpu_allocation *allocation) {
     changes[allocations_generation++ % REMEMBERED_CHANGES] =
         (struct range){allocation->object.base, allocation_end(allocation)};
 }
@@ -59,12 +59,12 @@ struct range allocations_change(uint64_t generation) {
 }
 
 // The quarantine, a module or the checkers may still refer to some.
-static void free_if_unused(struct allocation *allocation) {
+static void free_if_unused(struct gpu_allocation *allocation) {
     if (!allocation->is_held && !allocation->mirror && allocation->source != SOURCE_MODULE)
         free(allocation);
 }
 
-static void discard(struct allocation *allocation) {
+static void discard(struct gpu_allocation *allocation) {
     if (!allocation->object.is_freed)
         note_change(allocation);
     if (allocation->place_among_freed)
@@ -79,20 +79,20 @@ static void discard(struct allocation *allocation) {
     free_if_unused(allocation);
 }
 
-struct allocation *allocations_add(enum allocation_source source, enum object_kind kind,
-                                   uint64_t base, uint64_t size, uint32_t padding) {
+struct gpu_allocation *allocations_add(enum allocation_source source, enum object_kind kind,
+                                       uint64_t base, uint64_t size, uint32_t padding) {
     struct neighbours around = neighbours_of(base + MAX(size + padding, 1) - 1);
-    for (struct allocation *old;
+    for (struct gpu_allocation *old;
          (old = around.below) && (old->object.base >= base || allocation_end(old) > base);) {
         around.below = old->previous;
         discard(old);
     }
-    struct allocation *allocation = NEW(struct allocation);
-    *allocation = (struct allocation){{base, size, .size = size, .kind = kind},
-                                      source,
-                                      around.below,
-                                      around.above,
-                                      .padding = padding};
+    struct gpu_allocation *allocation = NEW(struct gpu_allocation);
+    *allocation = (struct gpu_allocation){{base, size, .size = size, .kind = kind},
+                                          source,
+                                          around.below,
+                                          around.above,
+                                          .padding = padding};
     if (around.below)
         around.below->next = allocation;
     if (around.above)
@@ -100,7 +100,7 @@ struct allocation *allocations_add(enum allocation_source source, enum object_ki
     if (!tsearch(allocation, &records, compare_records))
         alloc_fail(sizeof *allocation);
     note_change(allocation);
-    latecomers_add(base, base + size);
+    new_allocations_add(base, base + size);
     return allocation;
 }
 
@@ -110,24 +110,24 @@ static void add_mapping(struct range range, const struct host_stack *stack) {
             ->object.allocated.host = stack;
 }
 
-static const struct allocation *mapping_at(uint64_t address) {
-    const struct allocation *found = allocation_at(address);
+static const struct gpu_allocation *mapping_at(uint64_t address) {
+    const struct gpu_allocation *found = allocation_at(address);
     return found && found->source == SOURCE_MAPPING && !found->object.is_freed ? found : NULL;
 }
 
 void allocations_map(uint64_t base, uint64_t size, const struct host_stack *stack) {
-    const struct allocation *below = mapping_at(base - 1), *above = mapping_at(base + size);
+    const struct gpu_allocation *below = mapping_at(base - 1), *above = mapping_at(base + size);
     add_mapping((struct range){below ? below->object.base : base,
                                above ? allocation_end(above) : base + size},
                 stack);
 }
 
 void allocations_unmap(uint64_t base, uint64_t size, const struct host_stack *stack) {
-    const struct allocation *mapping = mapping_at(base);
+    const struct gpu_allocation *mapping = mapping_at(base);
     if (!mapping)
         return;
     struct object whole = mapping->object;
-    struct allocation *gap = allocations_add(SOURCE_MAPPING, OBJECT_DEVICE, base, size, 0);
+    struct gpu_allocation *gap = allocations_add(SOURCE_MAPPING, OBJECT_DEVICE, base, size, 0);
     gap->object.allocated = whole.allocated;
     allocation_mark_freed(gap, stack);
     add_mapping((struct range){whole.base, base}, whole.allocated.host);
@@ -135,16 +135,16 @@ void allocations_unmap(uint64_t base, uint64_t size, const struct host_stack *st
 }
 
 // It takes the place of the oldest, which is forgotten.
-static void keep_among_freed(struct allocation *allocation) {
+static void keep_among_freed(struct gpu_allocation *allocation) {
     static size_t count;
-    struct allocation **place = &freed[count++ % MAX_FREED_RECORDS];
+    struct gpu_allocation **place = &freed[count++ % MAX_FREED_RECORDS];
     if (*place)
         discard(*place);
     *place = allocation;
     allocation->place_among_freed = place;
 }
 
-void allocation_mark_freed(struct allocation *allocation, const struct host_stack *stack) {
+void allocation_mark_freed(struct gpu_allocation *allocation, const struct host_stack *stack) {
     allocation->object.is_freed = true;
     allocation->object.accessible = 0;
     allocation->object.freed.host = stack;
@@ -153,7 +153,7 @@ void allocation_mark_freed(struct allocation *allocation, const struct host_stac
         keep_among_freed(allocation);
 }
 
-void allocation_end_hold(struct allocation *allocation) {
+void allocation_end_hold(struct gpu_allocation *allocation) {
     allocation->is_held = false;
     if (allocation->is_replaced)
         free_if_unused(allocation);
@@ -163,7 +163,7 @@ void allocation_end_hold(struct allocation *allocation) {
 
 // What the runtime takes down as the process exits was leaked all the same. A pool's memory belongs
 // to the device, and stays.
-void allocations_forget_context(const struct context *context, const struct host_stack *stack) {
+void allocations_forget_context(const struct gpu_context *context, const struct host_stack *stack) {
     EACH_ALLOCATION(each) {
         if (each->context != context || each->object.is_freed || engine.is_exiting)
             continue;
@@ -174,21 +174,21 @@ void allocations_forget_context(const struct context *context, const struct host
     }
 }
 
-struct allocation *allocation_touched_by(const struct allocation *allocation) {
-    struct allocation *below = allocation->previous;
+struct gpu_allocation *allocation_touched_by(const struct gpu_allocation *allocation) {
+    struct gpu_allocation *below = allocation->previous;
     return below && !below->object.is_freed && allocation_end(below) == allocation->object.base
                ? below
                : NULL;
 }
 
 struct bounds bounds_of_pointer(uint64_t pointer) {
-    const struct allocation *found = allocation_at(pointer);
+    const struct gpu_allocation *found = allocation_at(pointer);
     if (found && found->object.is_freed && found->is_held && pointer == found->object.base)
         return (struct bounds){pointer, 0, true};
     // Bounds that are not strict are only a first guess, which for a pointer just before an object
     // is that object.
     if (!found || pointer > allocation_end(found)) {
-        const struct allocation *above = allocation_after(pointer);
+        const struct gpu_allocation *above = allocation_after(pointer);
         found = above && above->object.base - pointer < MAX_SHIFT ? above : found;
     }
     if (!found || found->object.is_freed)
@@ -200,15 +200,15 @@ struct bounds bounds_of_pointer(uint64_t pointer) {
                            allocation_end(found), true};
 }
 
-void allocation_begin_unwritten(struct allocation *allocation) {
+void allocation_begin_unwritten(struct gpu_allocation *allocation) {
     allocation->unwritten_epoch = epoch;
 }
 
-bool allocation_has_unwritten(const struct allocation *allocation) {
+bool allocation_has_unwritten(const struct gpu_allocation *allocation) {
     return allocation->unwritten_epoch == epoch;
 }
 
-void allocation_note_write(struct allocation *allocation, uint64_t address, uint64_t size) {
+void allocation_note_write(struct gpu_allocation *allocation, uint64_t address, uint64_t size) {
     if (!allocation || !allocation_has_unwritten(allocation))
         return;
     uint64_t start = address - allocation->object.base;

@@ -17,18 +17,18 @@ struct range {
     uint64_t start, end;
 };
 
-struct allocation {
+struct gpu_allocation {
     struct object object; // as reports describe it; it has no data
     enum allocation_source source;
-    struct allocation *previous, *next; // by address
-    struct context *context;
+    struct gpu_allocation *previous, *next; // by address
+    struct gpu_context *context;
     uint32_t padding;         // bytes after it that the driver would let a copy reach
     bool is_held;             // freed, but still ours, in the quarantine
     bool is_exported;         // to another process
     bool is_freed_by_program; // though it is an import
     bool is_excused;          // from being a leak
     bool is_replaced;         // by another record, but still referred to
-    struct allocation **place_among_freed;
+    struct gpu_allocation **place_among_freed;
     // While this is the current epoch, only these offsets have been written.
     uint64_t unwritten_epoch;
     VEC(struct range) written;
@@ -41,31 +41,31 @@ enum { REMEMBERED_CHANGES = 1 << 18 };
 struct range allocations_change(uint64_t generation); // the one that ended it
 
 // Replaces any records in its way.
-struct allocation *allocations_add(enum allocation_source source, enum object_kind kind,
-                                   uint64_t base, uint64_t size, uint32_t padding);
+struct gpu_allocation *allocations_add(enum allocation_source source, enum object_kind kind,
+                                       uint64_t base, uint64_t size, uint32_t padding);
 void allocations_map(uint64_t base, uint64_t size, const struct host_stack *stack);
 void allocations_unmap(uint64_t base, uint64_t size, const struct host_stack *stack);
-void allocation_mark_freed(struct allocation *allocation, const struct host_stack *stack);
-void allocation_end_hold(struct allocation *allocation); // which may destroy the record
-void allocations_forget_context(const struct context *context, const struct host_stack *stack);
+void allocation_mark_freed(struct gpu_allocation *allocation, const struct host_stack *stack);
+void allocation_end_hold(struct gpu_allocation *allocation); // which may destroy the record
+void allocations_forget_context(const struct gpu_context *context, const struct host_stack *stack);
 
 // The record, live or freed, that holds the address in its bytes or its padding.
-struct allocation *allocation_at(uint64_t address);
+struct gpu_allocation *allocation_at(uint64_t address);
 // The first record that starts above the address; with 0, the first of all.
-struct allocation *allocation_after(uint64_t address);
+struct gpu_allocation *allocation_after(uint64_t address);
 #define EACH_ALLOCATION(each) \
-    for (struct allocation *each = allocation_after(0); each; each = each->next)
+    for (struct gpu_allocation *each = allocation_after(0); each; each = each->next)
 
-static inline uint64_t allocation_end(const struct allocation *allocation) {
+static inline uint64_t allocation_end(const struct gpu_allocation *allocation) {
     return allocation->object.base + allocation->object.size;
 }
 
 // The live allocation that ends where this one starts, if any.
-struct allocation *allocation_touched_by(const struct allocation *allocation);
+struct gpu_allocation *allocation_touched_by(const struct gpu_allocation *allocation);
 struct bounds bounds_of_pointer(uint64_t pointer);
 
 // What is known to be unwritten. Whatever the GPU may have written counts as written.
-void allocation_begin_unwritten(struct allocation *allocation);
-bool allocation_has_unwritten(const struct allocation *allocation);
-void allocation_note_write(struct allocation *allocation, uint64_t address, uint64_t size);
+void allocation_begin_unwritten(struct gpu_allocation *allocation);
+bool allocation_has_unwritten(const struct gpu_allocation *allocation);
+void allocation_note_write(struct gpu_allocation *allocation, uint64_t address, uint64_t size);
 void allocations_assume_written(void); // needs no lock

@@ -58,7 +58,7 @@ struct transfer transfer_of_fill(const CUDA_MEMSET_NODE_PARAMS *fill) {
 }
 
 static CUresult check_side(struct call_in_flight *call, const char *role, struct side side) {
-    const struct allocation *allocation = side.size ? allocation_at(side.address) : NULL;
+    const struct gpu_allocation *allocation = side.size ? allocation_at(side.address) : NULL;
     bool is_ours = side.size && own_memory_holds(side.address);
     if (is_ours && !allocation)
         return fail_call(call, CUDA_ERROR_INVALID_VALUE, "the %s is in no buffer of the program's",
@@ -67,14 +67,14 @@ static CUresult check_side(struct call_in_flight *call, const char *role, struct
         (!allocation->object.is_freed && side.address < allocation_end(allocation) &&
          side.size <= allocation_end(allocation) - side.address))
         return CUDA_SUCCESS;
-    struct draft draft = {0};
+    struct finding_builder builder = {0};
     call->object = allocation->object;
     fail_call(call, CUDA_ERROR_INVALID_VALUE, "the %s is %s %s-byte range %s%s", role,
               text_article(side.size), GROUPED(side.size),
-              draft_position(&draft, &allocation->object,
-                             (int64_t)(side.address - allocation->object.base), side.size),
+              builder_position(&builder, &allocation->object,
+                               (int64_t)(side.address - allocation->object.base), side.size),
               allocation->object.is_freed ? " that has been freed" : "");
-    arena_deinit(&draft.arena);
+    arena_deinit(&builder.arena);
     return CUDA_ERROR_INVALID_VALUE;
 }
 

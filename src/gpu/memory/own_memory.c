@@ -8,7 +8,7 @@
 enum { POOL_CHUNK_BYTES = 1 << 20, POOL_ALIGNMENT = 16 };
 
 struct piece {
-    const struct context *context;
+    const struct gpu_context *context;
     uint64_t address, size;
     bool is_on_device;
 };
@@ -17,7 +17,7 @@ static VEC(struct piece) pieces;
 
 bool own_memory_give_back(void) {
     bool has_given = false;
-    struct context *context = NULL;
+    struct gpu_context *context = NULL;
     CUstreamCaptureMode mode = capture_relax();
     for (size_t i = 0; (context = context_at(i)); i++) {
         has_given |= quarantine_empty(context);
@@ -27,7 +27,7 @@ bool own_memory_give_back(void) {
     return has_given;
 }
 
-static struct pool new_device_pool(struct context *context, size_t size) {
+static struct pool new_device_pool(struct gpu_context *context, size_t size) {
     CUdeviceptr address = 0;
     if (driver.cuMemAlloc(&address, size) &&
         (!quarantine_empty(context) || driver.cuMemAlloc(&address, size)))
@@ -37,7 +37,7 @@ static struct pool new_device_pool(struct context *context, size_t size) {
 }
 
 // Registered rather than allocated by the driver, so that it can be read once the context is gone.
-static struct pool new_host_pool(const struct context *context, size_t size) {
+static struct pool new_host_pool(const struct gpu_context *context, size_t size) {
     CUdeviceptr address = 0;
     size = round_up(size, PAGE_BYTES);
     void *host = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
@@ -59,7 +59,7 @@ static uint64_t take(struct pool *pool, size_t size) {
     return pool->device + pool->left;
 }
 
-uint64_t own_device_memory(struct context *context, size_t size) {
+uint64_t own_device_memory(struct gpu_context *context, size_t size) {
     size = round_up(size, POOL_ALIGNMENT);
     if (size > context->device_pool.left) {
         struct pool pool = new_device_pool(context, MAX(size, POOL_CHUNK_BYTES));
@@ -70,7 +70,7 @@ uint64_t own_device_memory(struct context *context, size_t size) {
     return take(&context->device_pool, size);
 }
 
-void *own_host_memory(struct context *context, size_t size, uint64_t *device_address) {
+void *own_host_memory(struct gpu_context *context, size_t size, uint64_t *device_address) {
     struct pool *pool = &context->host_pool;
     size = round_up(size, POOL_ALIGNMENT);
     if (size > pool->left)
@@ -79,7 +79,7 @@ void *own_host_memory(struct context *context, size_t size, uint64_t *device_add
     return *device_address ? pool->host + pool->left : NULL;
 }
 
-uint64_t own_chunk(struct context *context, size_t size) {
+uint64_t own_chunk(struct gpu_context *context, size_t size) {
     return new_device_pool(context, size).device ?: new_host_pool(context, size).device;
 }
 
@@ -90,7 +90,7 @@ bool own_memory_holds(uint64_t address) {
     return false;
 }
 
-uint64_t own_device_bytes(const struct context *context) {
+uint64_t own_device_bytes(const struct gpu_context *context) {
     uint64_t bytes = 0;
     EACH(piece, &pieces)
         bytes += piece->context == context && piece->is_on_device ? piece->size : 0;

@@ -21,7 +21,7 @@ static uint64_t cost_of(enum allocation_source source, enum object_kind kind, ui
                                  : 0;
 }
 
-bool padding_is_affordable(const struct context *context, enum allocation_source source,
+bool padding_is_affordable(const struct gpu_context *context, enum allocation_source source,
                            enum object_kind kind, uint64_t size) {
     if (!context || size > context->memory_bytes)
         return size <= INT64_MAX;
@@ -35,18 +35,18 @@ bool padding_is_affordable(const struct context *context, enum allocation_source
     return false;
 }
 
-static uint64_t cost_paid(const struct allocation *allocation) {
+static uint64_t cost_paid(const struct gpu_allocation *allocation) {
     return allocation->padding
                ? cost_of(allocation->source, allocation->object.kind, allocation->object.size)
                : 0;
 }
 
-void padding_begin(const struct allocation *allocation) {
+void padding_begin(const struct gpu_allocation *allocation) {
     if (allocation->context)
         allocation->context->padding_bytes += cost_paid(allocation);
 }
 
-void padding_end(struct allocation *allocation) {
+void padding_end(struct gpu_allocation *allocation) {
     if (allocation->context)
         allocation->context->padding_bytes -= cost_paid(allocation);
     allocation->padding = 0;

@@ -8,8 +8,8 @@
 enum { PADDING_BYTES = 256 };
 
 // Gives a note if not.
-bool padding_is_affordable(const struct context *context, enum allocation_source source,
+bool padding_is_affordable(const struct gpu_context *context, enum allocation_source source,
                            enum object_kind kind, uint64_t size);
 // Call when an allocation has been made, and when the driver has it back.
-void padding_begin(const struct allocation *allocation);
-void padding_end(struct allocation *allocation);
+void padding_begin(const struct gpu_allocation *allocation);
+void padding_end(struct gpu_allocation *allocation);

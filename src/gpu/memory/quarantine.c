@@ -5,7 +5,7 @@
 enum { MAX_HELD_BYTES = 256 << 20, MAX_HELD = 1024, RING = MAX_HELD + 1 };
 
 struct held {
-    struct allocation *allocation; // NULL once it has left
+    struct gpu_allocation *allocation; // NULL once it has left
     uint64_t address;
     bool is_pinned;
     // For a pool's memory, the free's place in its stream.
@@ -26,12 +26,12 @@ struct quarantine {
 
 typedef VEC(struct held) leavers;
 
-bool quarantine_has_room_for(const struct allocation *allocation) {
+bool quarantine_has_room_for(const struct gpu_allocation *allocation) {
     return is_checking(CHECK_BIT(MEMORY)) && allocation->context && !allocation->context->is_gone &&
            allocation->object.size <= MAX_HELD_BYTES / 2 && !engine.captures;
 }
 
-static struct quarantine *quarantine_of(struct context *context) {
+static struct quarantine *quarantine_of(struct gpu_context *context) {
     return context->quarantine = context->quarantine ?: NEW(struct quarantine);
 }
 
@@ -39,7 +39,7 @@ static struct held *held_at(struct queue *queue, size_t index) {
     return &queue->ring[(queue->oldest + index) % RING];
 }
 
-static void push(struct queue *queue, struct allocation *allocation, CUevent event,
+static void push(struct queue *queue, struct gpu_allocation *allocation, CUevent event,
                  uint64_t stream) {
     *held_at(queue, queue->count++) =
         (struct held){allocation, allocation->object.base, allocation->object.kind == OBJECT_PINNED,
@@ -69,7 +69,7 @@ static leavers take_all(struct queue *queue) {
     return all;
 }
 
-static void free_plain(const struct context *context, leavers *leaving) {
+static void free_plain(const struct gpu_context *context, leavers *leaving) {
     if (leaving->count && context_enter(context)) {
         EACH(held, leaving) {
             if (held->is_pinned)
@@ -90,8 +90,8 @@ static void free_in_stream(leavers *leaving, CUstream stream) {
     vec_deinit(leaving);
 }
 
-void quarantine_add(struct allocation *allocation) {
-    struct context *context = allocation->context;
+void quarantine_add(struct gpu_allocation *allocation) {
+    struct gpu_context *context = allocation->context;
     leavers leaving = {0};
     engine_lock();
     struct queue *queue = &quarantine_of(context)->plain;
@@ -103,7 +103,7 @@ void quarantine_add(struct allocation *allocation) {
 }
 
 // The oldest is freed in this stream if it need not wait for another. If it must, the newest goes.
-CUresult quarantine_add_in_stream(struct allocation *allocation, CUstream stream) {
+CUresult quarantine_add_in_stream(struct gpu_allocation *allocation, CUstream stream) {
     CUevent event = NULL;
     leavers leaving = {0};
     uint64_t identity = stream_identity(stream);
@@ -122,7 +122,7 @@ CUresult quarantine_add_in_stream(struct allocation *allocation, CUstream stream
     return result;
 }
 
-static bool empty_pools(struct context *context, bool may_wait) {
+static bool empty_pools(struct gpu_context *context, bool may_wait) {
     engine_lock();
     struct quarantine *quarantine = quarantine_of(context);
     leavers leaving = take_all(&quarantine->pooled);
@@ -144,11 +144,11 @@ static bool empty_pools(struct context *context, bool may_wait) {
     return has_any;
 }
 
-void quarantine_empty_pools(struct context *context) {
+void quarantine_empty_pools(struct gpu_context *context) {
     empty_pools(context, false);
 }
 
-bool quarantine_empty(struct context *context) {
+bool quarantine_empty(struct gpu_context *context) {
     engine_lock();
     leavers leaving = take_all(&quarantine_of(context)->plain);
     engine_unlock();
@@ -157,7 +157,7 @@ bool quarantine_empty(struct context *context) {
     return empty_pools(context, true) || has_any;
 }
 
-void quarantine_forget(struct context *context) {
+void quarantine_forget(struct gpu_context *context) {
     engine_lock();
     leavers plain = take_all(&quarantine_of(context)->plain),
             pooled = take_all(&context->quarantine->pooled);
@@ -166,7 +166,7 @@ void quarantine_forget(struct context *context) {
     vec_deinit(&pooled);
 }
 
-uint64_t quarantine_device_bytes(const struct context *context) {
+uint64_t quarantine_device_bytes(const struct gpu_context *context) {
     engine_lock();
     struct quarantine *quarantine = context->quarantine;
     uint64_t bytes = quarantine ? quarantine->pooled.bytes : 0;

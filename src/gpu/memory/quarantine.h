@@ -7,14 +7,14 @@
 
 #include "gpu/memory/allocations.h"
 
-bool quarantine_has_room_for(const struct allocation *allocation);
+bool quarantine_has_room_for(const struct gpu_allocation *allocation);
 // The allocation is marked as held. For a plain free, its context has just been idle.
-void quarantine_add(struct allocation *allocation);
-CUresult quarantine_add_in_stream(struct allocation *allocation, CUstream stream);
+void quarantine_add(struct gpu_allocation *allocation);
+CUresult quarantine_add_in_stream(struct gpu_allocation *allocation, CUstream stream);
 
 // Waits for whatever may still use the memory. Returns whether it held any.
-bool quarantine_empty(struct context *context);
+bool quarantine_empty(struct gpu_context *context);
 // Gives the pools their memory back, without waiting for the program's streams.
-void quarantine_empty_pools(struct context *context);
-void quarantine_forget(struct context *context); // the driver has freed it all
-uint64_t quarantine_device_bytes(const struct context *context);
+void quarantine_empty_pools(struct gpu_context *context);
+void quarantine_forget(struct gpu_context *context); // the driver has freed it all
+uint64_t quarantine_device_bytes(const struct gpu_context *context);

@@ -4,12 +4,12 @@
 #include "check/race/log/log_writer.h"
 #include "check/race/log/read_filter.h"
 
-// A journal may grow to so many times the memory in use, which is about what cells would take,
-// and further while all journals together are small.
+// A log may grow to so many times the memory in use, which is about what cells would take,
+// and further while all logs together are small.
 enum { SIZE_FACTOR = 8, NARROW_SIZE_FACTOR = 40, SHARED_ALLOWANCE = 64 << 20 };
 enum { WORTH_THINNING = 64 << 10, LARGEST_IN_HUGE_CELLS = 256 << 20 };
 
-// One thread moves a journal into the cells while the other workers wait. After that has taken
+// One thread moves a log into the cells while the other workers wait. After that has taken
 // long, the object does without one for a while.
 enum { COSTLY_BYTES = 256 << 10, RUNS_SKIPPED = 64 };
 
@@ -19,12 +19,12 @@ static struct {
     uint64_t threads;
 } current;
 
-void journal_drop(struct object *object) {
-    struct journal *journal = &object->history->journal;
-    pages_clear(&journal->pages);
-    footprint_clear(&journal->footprint);
-    claims_deinit(&journal->claims);
-    witnesses_destroy(atomic_exchange(&journal->witnesses, NULL));
+void global_log_drop(struct object *object) {
+    struct global_log *global_log = &object->history->global_log;
+    log_chunks_clear(&global_log->log_chunks);
+    footprint_clear(&global_log->footprint);
+    ownership_deinit(&global_log->ownership);
+    read_filter_destroy(atomic_exchange(&global_log->read_filter, NULL));
 }
 
 static void move_to_cells(struct object *object, uint32_t retired_below) {
@@ -33,104 +33,107 @@ static void move_to_cells(struct object *object, uint32_t retired_below) {
         cells_init(&history->cells, object->size,
                    is_likely_covered(object->size, current.threads) &&
                        object->size <= LARGEST_IN_HUGE_CELLS);
-    if (pages_replay(&history->journal.pages, &history->cells, retired_below) > COSTLY_BYTES)
-        history->journal.runs_to_skip = RUNS_SKIPPED;
-    journal_drop(object);
+    if (log_chunks_replay(&history->global_log.log_chunks, &history->cells, retired_below) >
+        COSTLY_BYTES)
+        history->global_log.runs_to_skip = RUNS_SKIPPED;
+    global_log_drop(object);
 }
 
-void journal_settle(struct object *object) {
-    if (object->history->journal.pages.newest)
+void global_log_settle(struct object *object) {
+    if (object->history->global_log.log_chunks.newest)
         move_to_cells(object, blocks_retired_below());
 }
 
-void journal_begin_run(const struct launch *launch, uint32_t ordered_below) {
+void global_log_begin_run(const struct launch *launch, uint32_t ordered_below) {
     current.run = (struct run_facts){current.run.number + 1, launch->first_block, ordered_below};
     current.retired_below = blocks_retired_below();
     current.threads = launch->block_count * launch->thread_count;
 }
 
-void journal_open(struct object *object, bool follows_all) {
-    struct journal *journal = &object->history->journal;
-    pages_prune(&journal->pages, current.retired_below, current.run.first_block);
-    if (!journal->pages.newest)
-        footprint_clear(&journal->footprint);
-    journal->bytes_before_run = journal->pages.bytes;
-    journal->is_digested = journal->pages.newest;
-    bool opens = follows_all && !journal->runs_to_skip;
-    journal->runs_to_skip -= journal->runs_to_skip > 0;
-    journal->mode = opens ? JOURNAL_UNDECIDED : JOURNAL_CLOSED;
+void global_log_open(struct object *object, bool follows_all) {
+    struct global_log *global_log = &object->history->global_log;
+    log_chunks_prune(&global_log->log_chunks, current.retired_below, current.run.first_block);
+    if (!global_log->log_chunks.newest)
+        footprint_clear(&global_log->footprint);
+    global_log->bytes_before_run = global_log->log_chunks.bytes;
+    global_log->is_digested = global_log->log_chunks.newest;
+    bool opens = follows_all && !global_log->runs_to_skip;
+    global_log->runs_to_skip -= global_log->runs_to_skip > 0;
+    global_log->mode = opens ? GLOBAL_LOG_UNDECIDED : GLOBAL_LOG_CLOSED;
     if (!opens)
         move_to_cells(object, current.retired_below);
 }
 
-bool journal_end_run(struct object *object) {
-    struct journal *journal = &object->history->journal;
-    if (journal->witnesses)
-        witnesses_destroy(atomic_exchange(&journal->witnesses, NULL));
-    if (journal->is_digested)
-        pages_forget_repeated(&journal->pages);
-    return journal->mode != JOURNAL_READS;
+bool global_log_end_run(struct object *object) {
+    struct global_log *global_log = &object->history->global_log;
+    if (global_log->read_filter)
+        read_filter_destroy(atomic_exchange(&global_log->read_filter, NULL));
+    if (global_log->is_digested)
+        log_chunks_forget_repeated(&global_log->log_chunks);
+    return global_log->mode != GLOBAL_LOG_READS;
 }
 
-static inline bool admits(enum journal_mode mode, enum journal_mode wanted) {
-    return mode == wanted || (mode == JOURNAL_CLAIMS && wanted == JOURNAL_READS);
+static inline bool admits(enum global_log_mode mode, enum global_log_mode wanted) {
+    return mode == wanted || (mode == GLOBAL_LOG_OWNERSHIP && wanted == GLOBAL_LOG_READS);
 }
 
-static bool begin_claims(const struct access *access) {
-    struct journal *journal = &access->object->history->journal;
+static bool begin_ownership(const struct access *access) {
+    struct global_log *global_log = &access->object->history->global_log;
     const struct launch *launch = access->warp->launch;
-    if (!claims_begin(&journal->claims, access->object->size, access->size, current.threads))
+    if (!ownership_begin(&global_log->ownership, access->object->size, access->size,
+                         current.threads))
         return false;
-    for (const struct page *page = journal->pages.newest;
-         page && page->run.number == current.run.number; page = page->older)
-        entries_claim_reads(page->entries, page->used, &journal->claims, current.run.first_block,
-                            launch->thread_count);
+    for (const struct chunk *chunk = global_log->log_chunks.newest;
+         chunk && chunk->run.number == current.run.number; chunk = chunk->older)
+        entries_claim_reads(chunk->entries, chunk->used, &global_log->ownership,
+                            current.run.first_block, launch->thread_count);
     return true;
 }
 
-// Leaves the journal either admitting what is wanted, or closed.
+// Leaves the log either admitting what is wanted, or closed.
 static __attribute__((noinline)) void change_mode(const struct access *access,
-                                                  enum journal_mode wanted) {
+                                                  enum global_log_mode wanted) {
     struct history *history = access->object->history;
     spinlock_take(&history->lock);
-    enum journal_mode old = history->journal.mode;
-    if (old != JOURNAL_CLOSED && !admits(old, wanted)) {
-        history->journal.mode = JOURNAL_CHANGING;
-        if (old != JOURNAL_UNDECIDED && access->warp->launch->is_parallel)
-            scribes_await();
-        if ((old != JOURNAL_UNDECIDED && !admits(wanted, old)) ||
-            (wanted == JOURNAL_CLAIMS && !begin_claims(access)))
-            wanted = JOURNAL_CLOSED;
-        if (wanted == JOURNAL_CLOSED)
+    enum global_log_mode old = history->global_log.mode;
+    if (old != GLOBAL_LOG_CLOSED && !admits(old, wanted)) {
+        history->global_log.mode = GLOBAL_LOG_CHANGING;
+        if (old != GLOBAL_LOG_UNDECIDED && access->warp->launch->is_parallel)
+            log_writers_await();
+        if ((old != GLOBAL_LOG_UNDECIDED && !admits(wanted, old)) ||
+            (wanted == GLOBAL_LOG_OWNERSHIP && !begin_ownership(access)))
+            wanted = GLOBAL_LOG_CLOSED;
+        if (wanted == GLOBAL_LOG_CLOSED)
             move_to_cells(access->object, current.retired_below);
-        history->journal.mode = wanted;
+        history->global_log.mode = wanted;
     }
     spinlock_release(&history->lock);
 }
 
 static void begin_thinning(const struct access *access) {
-    struct witnesses *created = witnesses_create(access->object->size, access->size), *none = NULL;
-    if (!atomic_compare_exchange_strong(&access->object->history->journal.witnesses, &none,
+    struct read_filter *created = read_filter_create(access->object->size, access->size),
+                       *none = NULL;
+    if (!atomic_compare_exchange_strong(&access->object->history->global_log.read_filter, &none,
                                         created))
-        witnesses_destroy(created);
+        read_filter_destroy(created);
 }
 
-// NULL if the journal is too large.
-static __attribute__((noinline)) struct page *page_after(const struct page *full,
-                                                         const struct access *access) {
-    struct journal *journal = &access->object->history->journal;
-    uint64_t bytes = journal->pages.bytes;
-    uint64_t size = footprint_add(&journal->footprint, access->object->size,
+// NULL if the log is too large.
+static __attribute__((noinline)) struct chunk *chunk_after(const struct chunk *full,
+                                                           const struct access *access) {
+    struct global_log *global_log = &access->object->history->global_log;
+    uint64_t bytes = global_log->log_chunks.bytes;
+    uint64_t size = footprint_add(&global_log->footprint, access->object->size,
                                   access->start + access->offsets[first_lane(access->lanes)]);
     if (bytes > (access->size < 4 ? NARROW_SIZE_FACTOR : SIZE_FACTOR) * size &&
-        pages_bytes_in_all() > SHARED_ALLOWANCE)
+        log_chunks_bytes_in_all() > SHARED_ALLOWANCE)
         return NULL;
     // Reading everything once, lane by lane, takes a little less.
-    if (!journal->witnesses &&
-        bytes - journal->bytes_before_run > size + size / 2 + WORTH_THINNING &&
+    if (!global_log->read_filter &&
+        bytes - global_log->bytes_before_run > size + size / 2 + WORTH_THINNING &&
         (access->effects & EFFECT_READ))
         begin_thinning(access);
-    return pages_add(&journal->pages, current.run, full);
+    return log_chunks_add(&global_log->log_chunks, current.run, full);
 }
 
 static inline uint64_t scrambled(uint64_t word) {
@@ -150,67 +153,69 @@ static uint64_t digest(const struct access *access, enum access_kind kind) {
     return sum;
 }
 
-static inline void append(struct page *page, const struct access *access, uint32_t lanes,
+static inline void append(struct chunk *chunk, const struct access *access, uint32_t lanes,
                           struct stamp stamp) {
-    struct entry *entry = (struct entry *)(page->entries + page->used);
+    struct entry *entry = (struct entry *)(chunk->entries + chunk->used);
     uint32_t size = (uint32_t)entry_write(entry, access, lanes, stamp);
-    if (page->used && entry_shorten(entry, (struct entry *)(page->entries + page->last_whole)))
+    if (chunk->used && entry_shorten(entry, (struct entry *)(chunk->entries + chunk->last_whole)))
         size = SHIFTED_ENTRY_SIZE;
     else
-        page->last_whole = page->used;
-    page->used += size;
+        chunk->last_whole = chunk->used;
+    chunk->used += size;
 }
 
-static inline bool note(struct scribe *scribe, enum journal_mode mode, const struct access *access,
-                        struct stamp stamp) {
-    struct journal *journal = &access->object->history->journal;
+static inline bool note(struct log_writer *log_writer, enum global_log_mode mode,
+                        const struct access *access, struct stamp stamp) {
+    struct global_log *global_log = &access->object->history->global_log;
     const struct launch *launch = access->warp->launch;
     bool writes = record_kind(stamp.own) == KIND_WRITE;
-    struct page **open = scribe_page(scribe, &journal->pages, current.run.number), *page = *open;
-    if (UNLIKELY(!page || page->capacity - page->used < LARGEST_ENTRY) &&
-        !(page = *open = page_after(page, access)))
+    struct chunk **open = log_writer_chunk(log_writer, &global_log->log_chunks, current.run.number),
+                 *chunk = *open;
+    if (UNLIKELY(!chunk || chunk->capacity - chunk->used < LARGEST_ENTRY) &&
+        !(chunk = *open = chunk_after(chunk, access)))
         return false;
-    if (journal->is_digested)
-        page->digest += digest(access, record_kind(stamp.own));
-    struct witnesses *witnesses = atomic_load_explicit(&journal->witnesses, memory_order_acquire);
-    uint32_t lanes = witnesses && !writes
-                         ? witnesses_wanted(witnesses, access, record_block(stamp.own))
+    if (global_log->is_digested)
+        chunk->digest += digest(access, record_kind(stamp.own));
+    struct read_filter *read_filter =
+        atomic_load_explicit(&global_log->read_filter, memory_order_acquire);
+    uint32_t lanes = read_filter && !writes
+                         ? read_filter_wanted(read_filter, access, record_block(stamp.own))
                          : access->lanes;
     if (!lanes)
         return true;
-    if (mode == JOURNAL_CLAIMS &&
-        !claims_take(&journal->claims, access,
-                     (uint32_t)access->warp->block->number * launch->thread_count +
-                         record_thread(stamp.own),
-                     writes, launch->is_parallel))
+    if (mode == GLOBAL_LOG_OWNERSHIP &&
+        !ownership_take(&global_log->ownership, access,
+                        (uint32_t)access->warp->block->number * launch->thread_count +
+                            record_thread(stamp.own),
+                        writes, launch->is_parallel))
         return false;
-    append(page, access, lanes, stamp);
+    append(chunk, access, lanes, stamp);
     return true;
 }
 
-bool journal_take(const struct access *access, const struct site *site) {
-    struct journal *journal = &access->object->history->journal;
-    if (journal->mode == JOURNAL_CLOSED)
+bool global_log_take(const struct access *access, const struct site *site) {
+    struct global_log *global_log = &access->object->history->global_log;
+    if (global_log->mode == GLOBAL_LOG_CLOSED)
         return false;
     struct worker *worker = access->warp->block->worker;
-    if (UNLIKELY(!worker->scribe))
-        worker->scribe = scribe_create();
+    if (UNLIKELY(!worker->log_writer))
+        worker->log_writer = log_writer_create();
     struct stamp stamp = stamp_for(access, site);
     enum access_kind kind = record_kind(stamp.own);
-    enum journal_mode wanted = !stamp.own           ? JOURNAL_CLOSED
-                               : kind == KIND_READ  ? JOURNAL_READS
-                               : kind == KIND_WRITE ? JOURNAL_CLAIMS
-                                                    : JOURNAL_TALLIES;
+    enum global_log_mode wanted = !stamp.own           ? GLOBAL_LOG_CLOSED
+                                  : kind == KIND_READ  ? GLOBAL_LOG_READS
+                                  : kind == KIND_WRITE ? GLOBAL_LOG_OWNERSHIP
+                                                       : GLOBAL_LOG_TALLIES;
     for (;;) {
-        scribe_enter(worker->scribe);
-        enum journal_mode mode = journal->mode;
-        if (LIKELY(mode != JOURNAL_CLOSED && admits(mode, wanted))) {
-            if (LIKELY(note(worker->scribe, mode, access, stamp)))
+        log_writer_enter(worker->log_writer);
+        enum global_log_mode mode = global_log->mode;
+        if (LIKELY(mode != GLOBAL_LOG_CLOSED && admits(mode, wanted))) {
+            if (LIKELY(note(worker->log_writer, mode, access, stamp)))
                 return true;
-            wanted = JOURNAL_CLOSED;
+            wanted = GLOBAL_LOG_CLOSED;
         }
-        scribe_leave(worker->scribe);
-        if (mode == JOURNAL_CLOSED)
+        log_writer_leave(worker->log_writer);
+        if (mode == GLOBAL_LOG_CLOSED)
             return false;
         change_mode(access, wanted);
     }

@@ -44,7 +44,7 @@ static size_t read_next(const struct entry *entry, const struct entry **model,
     return SHIFTED_ENTRY_SIZE;
 }
 
-void entries_claim_reads(const uint8_t *bytes, size_t size, struct claims *claims,
+void entries_claim_reads(const uint8_t *bytes, size_t size, struct ownership *ownership,
                          uint32_t first_block, uint32_t block_threads) {
     struct access access = {0};
     const struct entry *model = NULL;
@@ -52,9 +52,9 @@ void entries_claim_reads(const uint8_t *bytes, size_t size, struct claims *claim
         at += read_next((const struct entry *)(bytes + at), &model, &access);
         record own = model->own;
         if (record_kind(own) == KIND_READ)
-            claims_take(claims, &access,
-                        (record_block(own) - first_block) * block_threads + record_thread(own),
-                        false, false);
+            ownership_take(ownership, &access,
+                           (record_block(own) - first_block) * block_threads + record_thread(own),
+                           false, false);
     }
 }
 

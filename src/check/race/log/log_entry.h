@@ -151,7 +151,7 @@ static inline bool entry_shorten(struct entry *entry, const struct entry *model)
 
 // Gives the reads among a run of entries their claims, which writes must not have taken yet.
 // Threads are counted from `first_block`, with `block_threads` to each.
-void entries_claim_reads(const uint8_t *bytes, size_t size, struct claims *claims,
+void entries_claim_reads(const uint8_t *bytes, size_t size, struct ownership *ownership,
                          uint32_t first_block, uint32_t block_threads);
 
 // Adds a run of entries to the cells, without checking them. `like` has the cells, and says which

@@ -13,34 +13,35 @@ enum { LINE_GRAINS = 32, LARGEST_GRAIN = 4, HALF_WARP = WARP_SIZE / 2, FAR_APART
 enum { SPREAD_SHIFT = 32 };
 static const uint64_t EXPANDED = UINT64_C(1) << 40, LOCKED = UINT64_C(1) << 41;
 
-void claims_deinit(struct claims *claims) {
-    sparse_free((void *)claims->lines, claims->line_count * sizeof *claims->lines);
-    sparse_free(claims->grains, claims->line_count * LINE_GRAINS * sizeof *claims->grains);
-    *claims = (struct claims){0};
+void ownership_deinit(struct ownership *ownership) {
+    sparse_free((void *)ownership->lines, ownership->line_count * sizeof *ownership->lines);
+    sparse_free(ownership->grains, ownership->line_count * LINE_GRAINS * sizeof *ownership->grains);
+    *ownership = (struct ownership){0};
 }
 
-bool claims_begin(struct claims *claims, uint64_t bytes, unsigned access_size, uint64_t threads) {
+bool ownership_begin(struct ownership *ownership, uint64_t bytes, unsigned access_size,
+                     uint64_t threads) {
     uint8_t grain_shift = (uint8_t)__builtin_ctz(access_size | LARGEST_GRAIN);
     uint64_t line_count = (bytes >> grain_shift) / LINE_GRAINS + 1;
     if (threads >= LAST_THREAD)
         return false;
-    if (claims->line_count < line_count || claims->next_thread + threads > LAST_THREAD) {
-        claims_deinit(claims);
+    if (ownership->line_count < line_count || ownership->next_thread + threads > LAST_THREAD) {
+        ownership_deinit(ownership);
         void *(*allocate)(size_t) = is_likely_covered(bytes, threads) ? dense_alloc : sparse_alloc;
-        claims->lines = allocate(line_count * sizeof *claims->lines);
-        claims->grains = allocate(line_count * LINE_GRAINS * sizeof *claims->grains);
-        claims->line_count = line_count;
-        claims->next_thread = 1;
+        ownership->lines = allocate(line_count * sizeof *ownership->lines);
+        ownership->grains = allocate(line_count * LINE_GRAINS * sizeof *ownership->grains);
+        ownership->line_count = line_count;
+        ownership->next_thread = 1;
     }
-    claims->grain_shift = grain_shift;
-    claims->first_thread = claims->next_thread;
-    claims->next_thread += (uint32_t)threads;
+    ownership->grain_shift = grain_shift;
+    ownership->first_thread = ownership->next_thread;
+    ownership->next_thread += (uint32_t)threads;
     return true;
 }
 
 // One access at work on the claims.
 struct claimant {
-    struct claims *claims;
+    struct ownership *ownership;
     uint32_t oldest; // claims below it are forgotten
     bool is_contended;
     uint64_t held; // the line that it has locked, or NO_LINE
@@ -66,28 +67,28 @@ static inline bool take_grain(uint32_t *grain, uint32_t claim, uint32_t oldest) 
 // The usual cases for four threads at once: the grains are free, or theirs already.
 static inline bool take_four(uint32_t *grains, uint32_t claim, uint32_t oldest) {
     typedef uint32_t four __attribute__((vector_size(16), aligned(4)));
-    four old = *(four *)grains, claims = claim + ((four){0, 1, 2, 3} << STATE_BITS);
-    four is_live = old >= oldest, strays = is_live & (old ^ claims) & ~(uint32_t)WRITTEN;
+    four old = *(four *)grains, ownership = claim + ((four){0, 1, 2, 3} << STATE_BITS);
+    four is_live = old >= oldest, strays = is_live & (old ^ ownership) & ~(uint32_t)WRITTEN;
     uint64_t halves[2];
     memcpy(halves, &strays, sizeof halves);
     if (halves[0] | halves[1])
         return false;
-    *(four *)grains = claims | (old & is_live);
+    *(four *)grains = ownership | (old & is_live);
     return true;
 }
 
 static inline bool replace_line(const struct claimant *c, uint64_t line, uint64_t old,
                                 uint64_t value) {
     if (c->is_contended)
-        return atomic_compare_exchange_strong(&c->claims->lines[line], &old, value);
-    atomic_store_explicit(&c->claims->lines[line], value, memory_order_relaxed);
+        return atomic_compare_exchange_strong(&c->ownership->lines[line], &old, value);
+    atomic_store_explicit(&c->ownership->lines[line], value, memory_order_relaxed);
     return true;
 }
 
 static inline uint64_t open_line(const struct claimant *c, uint64_t line) {
     uint64_t value = 0;
     for (unsigned spins = 0;
-         (value = atomic_load_explicit(&c->claims->lines[line], memory_order_relaxed)) & LOCKED;
+         (value = atomic_load_explicit(&c->ownership->lines[line], memory_order_relaxed)) & LOCKED;
          spins++)
         spin_wait(spins);
     return value;
@@ -95,15 +96,16 @@ static inline uint64_t open_line(const struct claimant *c, uint64_t line) {
 
 static inline void release_line(struct claimant *c) {
     if (c->held != NO_LINE)
-        atomic_store_explicit(&c->claims->lines[c->held], EXPANDED | c->oldest,
+        atomic_store_explicit(&c->ownership->lines[c->held], EXPANDED | c->oldest,
                               memory_order_release);
     c->held = NO_LINE;
 }
 
 // Expands a line, and locks it if other workers could want it.
 static inline void hold_line(struct claimant *c, uint64_t line) {
-    if ((!c->is_contended && atomic_load_explicit(&c->claims->lines[line], memory_order_relaxed) ==
-                                 (EXPANDED | c->oldest)) ||
+    if ((!c->is_contended &&
+         atomic_load_explicit(&c->ownership->lines[line], memory_order_relaxed) ==
+             (EXPANDED | c->oldest)) ||
         c->held == line)
         return;
     release_line(c);
@@ -112,7 +114,7 @@ static inline void hold_line(struct claimant *c, uint64_t line) {
         old = open_line(c, line);
     while (!replace_line(c, line, old, LOCKED));
     c->held = line;
-    uint32_t *grains = c->claims->grains + line * LINE_GRAINS;
+    uint32_t *grains = c->ownership->grains + line * LINE_GRAINS;
     if ((uint32_t)old < c->oldest)
         memset(grains, 0, LINE_GRAINS * sizeof *grains);
     else if (!(old & EXPANDED))
@@ -126,7 +128,7 @@ static inline bool take_grains(struct claimant *c, uint64_t first, uint32_t coun
     bool is_clear = true;
     for (uint32_t i = 0; i < count;) {
         hold_line(c, (first + i) / LINE_GRAINS);
-        uint32_t *grains = c->claims->grains + first, oldest = c->oldest;
+        uint32_t *grains = c->ownership->grains + first, oldest = c->oldest;
         uint32_t end = MIN(count, i + LINE_GRAINS - (first + i) % LINE_GRAINS);
         for (; !spread && i + 4 <= end && take_four(&grains[i], claim + (i << STATE_BITS), oldest);)
             i += 4;
@@ -174,8 +176,8 @@ static bool are_halves_runs(const struct access *access, uint32_t misalignment) 
 
 static __attribute__((noinline)) bool take_lanes(struct claimant c, const struct access *access,
                                                  uint32_t claim) {
-    unsigned shift = c.claims->grain_shift;
-    uint32_t *grains = c.claims->grains, span = access->size - 1U;
+    unsigned shift = c.ownership->grain_shift;
+    uint32_t *grains = c.ownership->grains, span = access->size - 1U;
     uint64_t start = access->start;
     bool is_clear = true;
     if (access->lanes == ALL_LANES && access->size == 1U << shift &&
@@ -191,7 +193,7 @@ static __attribute__((noinline)) bool take_lanes(struct claimant c, const struct
         EACH_LANE(lane) {
             __builtin_prefetch(&grains[(start + offsets[lane]) >> shift], 1);
             __builtin_prefetch(
-                (void *)&c.claims->lines[((start + offsets[lane]) >> shift) / LINE_GRAINS], 1);
+                (void *)&c.ownership->lines[((start + offsets[lane]) >> shift) / LINE_GRAINS], 1);
         }
     // Two lanes say all that there is to say of one address.
     EACH_BIT(lane, access->is_uniform ? 3 : access->lanes) {
@@ -205,11 +207,11 @@ static __attribute__((noinline)) bool take_lanes(struct claimant c, const struct
     return is_clear;
 }
 
-bool claims_take(struct claims *claims, const struct access *access, uint32_t thread, bool writes,
-                 bool is_contended) {
-    struct claimant c = {claims, claims->first_thread << STATE_BITS, is_contended, NO_LINE};
-    uint32_t claim = (claims->first_thread + thread) << STATE_BITS | (writes ? WRITTEN : READ);
-    unsigned shift = claims->grain_shift, size = access->size;
+bool ownership_take(struct ownership *ownership, const struct access *access, uint32_t thread,
+                    bool writes, bool is_contended) {
+    struct claimant c = {ownership, ownership->first_thread << STATE_BITS, is_contended, NO_LINE};
+    uint32_t claim = (ownership->first_thread + thread) << STATE_BITS | (writes ? WRITTEN : READ);
+    unsigned shift = ownership->grain_shift, size = access->size;
     uint64_t at = access->start + access->offsets[0];
     if (!access->is_contiguous || (size & (size - 1)) || ((size | at) & ((1U << shift) - 1)))
         return take_lanes(c, access, claim);

@@ -7,7 +7,7 @@
 
 #include "cpu/events.h"
 
-struct claims {
+struct ownership {
     _Atomic uint64_t *lines;
     uint32_t *grains; // of the lines that are expanded
     uint64_t line_count;
@@ -18,10 +18,11 @@ struct claims {
 
 // Forgets every claim, and prepares for accesses of about that size to so many bytes. Returns false
 // if there are too many threads to number.
-bool claims_begin(struct claims *claims, uint64_t bytes, unsigned access_size, uint64_t threads);
-void claims_deinit(struct claims *claims);
+bool ownership_begin(struct ownership *ownership, uint64_t bytes, unsigned access_size,
+                     uint64_t threads);
+void ownership_deinit(struct ownership *ownership);
 
 // `thread` counts from 0, and is lane 0's. Returns false if the access may race; the claims are
 // then of no more use for its bytes.
-bool claims_take(struct claims *claims, const struct access *access, uint32_t thread, bool writes,
-                 bool is_contended);
+bool ownership_take(struct ownership *ownership, const struct access *access, uint32_t thread,
+                    bool writes, bool is_contended);

@@ -3,27 +3,27 @@
 // Any other mark is a hash of the one block that has been noted.
 enum { NONE = 0, ENOUGH = UINT8_MAX };
 
-struct witnesses *witnesses_create(uint64_t bytes, uint8_t size) {
+struct read_filter *read_filter_create(uint64_t bytes, uint8_t size) {
     size = (uint8_t)(size & -size);
-    struct witnesses *witnesses = dense_alloc(sizeof *witnesses + bytes / size);
-    witnesses->count = bytes / size;
-    witnesses->size = size;
-    return witnesses;
+    struct read_filter *read_filter = dense_alloc(sizeof *read_filter + bytes / size);
+    read_filter->count = bytes / size;
+    read_filter->size = size;
+    return read_filter;
 }
 
-void witnesses_destroy(struct witnesses *witnesses) {
-    if (witnesses)
-        sparse_free(witnesses, sizeof *witnesses + witnesses->count);
+void read_filter_destroy(struct read_filter *read_filter) {
+    if (read_filter)
+        sparse_free(read_filter, sizeof *read_filter + read_filter->count);
 }
 
 __attribute__((no_sanitize("thread"))) uint32_t
-witnesses_wanted(struct witnesses *witnesses, const struct access *access, uint32_t block) {
-    if (access->size != witnesses->size || access->start % access->size ||
+read_filter_wanted(struct read_filter *read_filter, const struct access *access, uint32_t block) {
+    if (access->size != read_filter->size || access->start % access->size ||
         (access->effects & EFFECT_CONSUMED))
         return access->lanes;
     unsigned shift = (unsigned)__builtin_ctz(access->size);
     const uint32_t *offsets = access->offsets;
-    uint8_t *marks = witnesses->marks + (access->start >> shift), all = ENOUGH;
+    uint8_t *marks = read_filter->marks + (access->start >> shift), all = ENOUGH;
     if (access->is_uniform)
         all = marks[offsets[0] >> shift];
     else if (access->is_contiguous)

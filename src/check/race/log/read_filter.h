@@ -6,13 +6,14 @@
 
 #include "cpu/events.h"
 
-struct witnesses {
+struct read_filter {
     uint64_t count;
     uint8_t size; // of the elements; accesses of other sizes are not thinned
     uint8_t marks[];
 };
 
-struct witnesses *witnesses_create(uint64_t bytes, uint8_t size);
-void witnesses_destroy(struct witnesses *witnesses);
+struct read_filter *read_filter_create(uint64_t bytes, uint8_t size);
+void read_filter_destroy(struct read_filter *read_filter);
 // The lanes of a block's access that must still be noted, and that now count as noted.
-uint32_t witnesses_wanted(struct witnesses *witnesses, const struct access *access, uint32_t block);
+uint32_t read_filter_wanted(struct read_filter *read_filter, const struct access *access,
+                            uint32_t block);

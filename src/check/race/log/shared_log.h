@@ -9,7 +9,7 @@
 #include "check/race/log/ownership.h"
 
 // Variables are told apart by a bit each; those that share one only lose speed.
-struct phase {
+struct shared_log {
     uint64_t read, tallied, claimed; // in the entries
     uint64_t in_cells;
     uint64_t copied_into; // asynchronously, at any time, so that a barrier may not end the write
@@ -18,22 +18,25 @@ struct phase {
     uint8_t *entries;
     size_t used, capacity;
     size_t unclaimed; // the first entry that may lack its claims
-    bool has_claims;
-    struct claims claims;
+    bool has_ownership;
+    struct ownership ownership;
 };
 
-static inline void phase_begin(struct phase *phase) {
-    phase->read = phase->tallied = phase->claimed = phase->used = phase->unclaimed = 0;
-    phase->in_cells = phase->copied_into;
-    phase->has_claims = false;
+static inline void shared_log_begin(struct shared_log *shared_log) {
+    shared_log->read = shared_log->tallied = shared_log->claimed = shared_log->used =
+        shared_log->unclaimed = 0;
+    shared_log->in_cells = shared_log->copied_into;
+    shared_log->has_ownership = false;
 }
 
-static inline void phase_begin_block(struct phase *phase, const struct launch *launch) {
-    phase->contested = phase->launch_serial == launch->serial ? phase->contested : 0;
-    phase->launch_serial = launch->serial;
-    phase->copied_into = 0;
-    phase_begin(phase);
+static inline void shared_log_begin_block(struct shared_log *shared_log,
+                                          const struct launch *launch) {
+    shared_log->contested = shared_log->launch_serial == launch->serial ? shared_log->contested : 0;
+    shared_log->launch_serial = launch->serial;
+    shared_log->copied_into = 0;
+    shared_log_begin(shared_log);
 }
 
 // Takes the access, or else returns false with the cells up to date.
-bool phase_take(struct phase *phase, const struct access *access, const struct site *site);
+bool shared_log_take(struct shared_log *shared_log, const struct access *access,
+                     const struct site *site);

@@ -36,7 +36,7 @@ void order_block_begin(struct block *block, uint32_t serial) {
     order->serial = serial;
     order->barrier_time = 0;
     order->is_out_of_time = false;
-    phase_begin_block(&order->phase, block->launch);
+    shared_log_begin_block(&order->shared_log, block->launch);
     clock_join(&order->common.known, block->launch->inherited);
     for (struct warp_order *w = order->warps; w < order->warps + block->launch->warp_count; w++) {
         w->time = w->all_met[ORDERS_READS] = w->all_met[ORDERS_ALL] = 0;
@@ -198,7 +198,7 @@ void order_on_barrier_arrive(struct warp *warp, unsigned barrier) {
 static void complete_full_barrier(struct block *block) {
     struct block_order *order = block->order;
     struct warp_order *end = order->warps + block->launch->warp_count;
-    phase_begin(&order->phase);
+    shared_log_begin(&order->shared_log);
     for (uint32_t i = 0; i < block->launch->warp_count; i++) {
         uint32_t now = tick(&block->warps[i]);
         order->barrier_time = MAX(order->barrier_time, now);

@@ -30,9 +30,9 @@ struct block_order {
     struct knowledge common;
     struct knowledge at_barrier[BARRIER_COUNT];
     struct map released; // by address, the publications to this block
-    enum { HOLDS_NOTHING, HOLDS_JOURNAL, HOLDS_STRIPES } holds; // during an access
+    enum { HOLDS_NOTHING, HOLDS_GLOBAL_LOG, HOLDS_STRIPES } holds; // during an access
     struct cells shared;
-    struct phase phase;
+    struct shared_log shared_log;
     uint64_t generation; // of the block numbers in `shared`
     struct warp_order warps[MAX_WARPS];
 };

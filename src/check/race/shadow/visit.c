@@ -53,7 +53,7 @@ static bool writes_same_value(const struct visit *v, unsigned lane, record earli
     if (checks.is_strict || (access->effects & EFFECT_READ) || access->op->role == ROLE_BUILTIN ||
         !kind_writes(record_kind(earlier)) ||
         (record_kind(earlier) < KIND_VOLATILE_WRITE &&
-         party_of_record(earlier, site).role[0] == 'a'))
+         race_side_of_record(earlier, site).role[0] == 'a'))
         return false;
     access_stored_bytes(access, lane, mine);
     if (earlier == v->own + (other << THREAD_SHIFT) && site == v->site && other < lane &&
@@ -115,15 +115,16 @@ static __attribute__((noinline)) void found_race(const struct visit *v, unsigned
     if (!records_conflict(earlier, own) || writes_same_value(v, lane, earlier, site) ||
         was_observed(v, lane, cell, earlier))
         return;
-    struct party party = party_of_record(earlier, site), later = party_of_record(own, v->site);
-    if (is_beside_swap(v, party.site, later.site, offset))
+    struct race_side race_side = race_side_of_record(earlier, site),
+                     later = race_side_of_record(own, v->site);
+    if (is_beside_swap(v, race_side.site, later.site, offset))
         return;
     const char *advice =
         order_lacks_only_fence(access->warp, lane, earlier)
             ? "a fence is missing after the atomic that saw the other thread's signal"
             : NULL;
-    report_race(party, later, access->object, offset - access->object->offset, access->warp->block,
-                advice);
+    report_race(race_side, later, access->object, offset - access->object->offset,
+                access->warp->block, advice);
 }
 
 // Returns whether any other lane of the warp would surely find no race here either.

@@ -17,7 +17,7 @@ static void forget_cells(struct object *object, void *context) {
     (void)context;
     if (!object->history)
         return;
-    journal_drop(object);
+    global_log_drop(object);
     cells_deinit(&object->history->cells);
     object->history->last_block = object->history->last_writer = 0;
 }
@@ -123,7 +123,7 @@ void history_drop(struct object *object) {
         return;
     watch_forget(object);
     undo_drop(object);
-    journal_drop(object);
+    global_log_drop(object);
     cells_deinit(&history->cells);
     vec_deinit(&history->uses);
     free(history);
@@ -184,7 +184,7 @@ bool history_find_access(struct span span, bool is_write, bool (*is_unordered)(c
     const struct cells *cells = &span.object->history->cells;
     record oldest = record_create(blocks_retired_below(), 0, 0, 0);
     uint32_t last_cleared = 0;
-    journal_settle(span.object);
+    global_log_settle(span.object);
     for (uint64_t at = span.offset, end = at + span.size; cells->words && at < end;) {
         const struct cell *cell = cell_of_byte(cells, at);
         for (size_t slot = 0; slot < CELL_SLOTS; slot++) {

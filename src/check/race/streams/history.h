@@ -43,7 +43,7 @@ static inline bool use_is_flag_sized(const struct use *use) {
 struct history {
     struct spinlock lock;
     struct cells cells; // made when first needed
-    struct journal journal;
+    struct global_log global_log;
     VEC(struct use) uses; // oldest first
 
     // About the latest launch to touch the object.

@@ -43,8 +43,8 @@ void signals_check_uses(const struct visit *v) {
             if (at == UINT64_MAX)
                 continue;
             if (!is_handshake(access, use))
-                report_race(party_of_use(use),
-                            party_of_record(v->own + (lane << THREAD_SHIFT), v->site),
+                report_race(race_side_of_use(use),
+                            race_side_of_record(v->own + (lane << THREAD_SHIFT), v->site),
                             access->object, at, access->warp->block, NULL);
             else if (use->kind != USE_READ)
                 timeline_current_learns_of(&use->work, true);

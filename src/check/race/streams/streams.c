@@ -17,7 +17,8 @@ static void check_against_uses(const struct use *use, struct span span) {
             timeline_current_learns_of(&earlier->work, true);
         else if (use->kind != USE_SIGNAL ||
                  (earlier->kind != USE_SIGNAL && earlier->kind != USE_READ))
-            report_race(party_of_use(earlier), party_of_use(use), span.object, at, NULL, NULL);
+            report_race(race_side_of_use(earlier), race_side_of_use(use), span.object, at, NULL,
+                        NULL);
     }
 }
 
@@ -28,11 +29,11 @@ static void check_against_launches(const struct use *use, struct span span) {
             blocks_ordered_below() ||
         !history_find_access(span, use->kind != USE_READ, is_concurrent, &access))
         return;
-    struct party thread = party_of_record(access.record, access.site);
-    bool is_handshake = use_is_flag_sized(use) && party_is_signalling(&thread) &&
+    struct race_side thread = race_side_of_record(access.record, access.site);
+    bool is_handshake = use_is_flag_sized(use) && race_side_is_signalling(&thread) &&
                         (use->kind != USE_WRITE || !thread.writes || thread.launch->is_live);
     if (!is_handshake)
-        report_race(thread, party_of_use(use), span.object, access.offset, NULL, NULL);
+        report_race(thread, race_side_of_use(use), span.object, access.offset, NULL, NULL);
     else if (use->kind == USE_READ)
         timeline_current_learns_of(&thread.launch->work, true);
 }
@@ -60,15 +61,15 @@ void race_await(struct span span) {
         timeline_current_learns_of(&launch_of_block(record_block(access.record))->work, true);
 }
 
-void race_find_pending(struct span span, bool is_write, struct party *found) {
+void race_find_pending(struct span span, bool is_write, struct race_side *found) {
     struct past_access access;
     EACH(use, &span.object->history->uses) {
         if (use_overlap(use, span.offset, span.size) != UINT64_MAX &&
             (is_write || use->kind != USE_READ) && work_is_pending(&use->work)) {
-            *found = party_of_use(use);
+            *found = race_side_of_use(use);
             return;
         }
     }
     if (history_find_access(span, is_write, work_is_pending, &access))
-        *found = party_of_record(access.record, access.site);
+        *found = race_side_of_record(access.record, access.site);
 }

@@ -64,7 +64,7 @@ static void before_access(const struct access *access) {
             stand_in->is_filled[page] = true;
         }
     }
-    if ((access->effects & EFFECT_WRITE) && lanes_storing_stains(access))
+    if ((access->effects & EFFECT_WRITE) && lanes_storing_taints(access))
         fail(access->warp);
 }
 
@@ -81,9 +81,9 @@ static void after_access(const struct access *access) {
             if (access->effects & EFFECT_CONFIRMED || !op->result_count)
                 fail(access->warp);
             else
-                set_row_stain(
+                set_row_taint(
                     access->warp, access->warp->frame, op->results[at / op->element_size], lane,
-                    (struct stain){UINT64_MAX, cause_of_read(access, 0) | CAUSE_COMPUTED});
+                    (struct taint){UINT64_MAX, cause_of_read(access, 0) | CAUSE_COMPUTED});
         }
     }
 }
@@ -139,10 +139,10 @@ bool replay_finds_no_use(const struct launch *launch, uint64_t blocks, double se
     again.may_park = false;
     replay = (__typeof__(replay)){is_chosen, blocks, monotonic_seconds() + seconds};
     unsigned enabled = checks.enabled;
-    checks.enabled = 0; // so that nothing else is stained
-    stain_on_use = fail;
+    checks.enabled = 0; // so that nothing else is tainted
+    taint_on_use = fail;
     launch_run(&again);
-    stain_on_use = NULL;
+    taint_on_use = NULL;
     checks.enabled = enabled;
 
     EACH(stand_in, &replay.stand_ins)

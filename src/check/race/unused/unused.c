@@ -46,8 +46,8 @@ static void count_race(struct occurrence occurrence) {
     vec_push(&current.races, occurrence);
 }
 
-void unused_note_race(struct occurrence occurrence, const struct party *write,
-                      const struct party *other, const struct object *object, uint64_t offset) {
+void unused_note_race(struct occurrence occurrence, const struct race_side *write,
+                      const struct race_side *other, const struct object *object, uint64_t offset) {
     if (current.is_hopeless || other->writes || !other->site ||
         other->site->op->insn->opcode != OP_LD)
         return;
@@ -97,7 +97,7 @@ void unused_end_launch(const struct launch *launch) {
                      !current.sites_left;
     EACH(race, &current.races) {
         if (is_unused)
-            draft_withdraw(*race);
+            builder_withdraw(*race);
         else
             *map_place(&confirmed, &race->second, sizeof(void *)) = &confirmed;
     }

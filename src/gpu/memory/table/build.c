@@ -13,12 +13,12 @@ static struct bounds_table *add_entry(struct text *bytes, uint64_t base, uint64_
 }
 
 static void begin(struct text *bytes) {
-    const struct bounds_table empty = {.latecomers = latecomers_count()};
+    const struct bounds_table empty = {.new_allocations = new_allocations_count()};
     text_append(bytes, &empty, sizeof empty);
     add_entry(bytes, 0, 0);
 }
 
-static void add_allocation(struct text *bytes, const struct allocation *allocation) {
+static void add_allocation(struct text *bytes, const struct gpu_allocation *allocation) {
     uint64_t base = allocation->object.base, end = allocation_end(allocation),
              flags = allocation->source == SOURCE_MAPPING ? ENTRY_IS_OPEN
                      : allocation_touched_by(allocation)  ? ENTRY_HAS_NEIGHBOUR
@@ -52,7 +52,7 @@ static void add_gap(struct text *bytes, uint64_t start, uint64_t end) {
 // Returns where its entries end.
 static uint64_t cover(struct text *bytes, struct range range) {
     uint64_t at = range.start;
-    for (const struct allocation *each = allocation_at(at) ?: allocation_after(at);
+    for (const struct gpu_allocation *each = allocation_at(at) ?: allocation_after(at);
          each && each->object.base < range.end; each = each->next) {
         if (each->object.is_freed || allocation_end(each) <= at)
             continue;

@@ -4,15 +4,15 @@
 #include "gpu/memory/own_memory.h"
 
 struct copy {
-    const struct context *context;
-    struct latecomers *list;
+    const struct gpu_context *context;
+    struct new_allocations *list;
     uint64_t device_address;
 };
 
 static VEC(struct copy) copies;
 static uint32_t count;
 
-uint64_t latecomers_address(struct context *context) {
+uint64_t new_allocations_address(struct gpu_context *context) {
     for (size_t i = copies.count; i--;) {
         if (copies.items[i].context == context)
             return copies.items[i].device_address;
@@ -27,14 +27,14 @@ uint64_t latecomers_address(struct context *context) {
     return copy.device_address;
 }
 
-void latecomers_add(uint64_t base, uint64_t end) {
+void new_allocations_add(uint64_t base, uint64_t end) {
     EACH(copy, &copies) {
-        copy->list->entries[count % MAX_LATECOMERS] = (struct table_entry){base, end};
+        copy->list->entries[count % MAX_NEW_ALLOCATIONS] = (struct table_entry){base, end};
         __atomic_store_n(&copy->list->count, count + 1, __ATOMIC_RELEASE);
     }
     count++;
 }
 
-uint32_t latecomers_count(void) {
+uint32_t new_allocations_count(void) {
     return count;
 }

@@ -4,6 +4,7 @@
 
 #include "gpu/context.h"
 
-uint64_t latecomers_address(struct context *context); // of a `struct latecomers`; 0 on failure
-void latecomers_add(uint64_t base, uint64_t end);
-uint32_t latecomers_count(void);
+uint64_t
+new_allocations_address(struct gpu_context *context); // of a `struct new_allocations`; 0 on failure
+void new_allocations_add(uint64_t base, uint64_t end);
+uint32_t new_allocations_count(void);

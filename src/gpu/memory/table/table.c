@@ -45,7 +45,7 @@ static bool is_idle(const struct table_chunk *chunk) {
     return !chunk->leases;
 }
 
-static struct table_chunk *empty_chunk(struct context *context, size_t least) {
+static struct table_chunk *empty_chunk(struct gpu_context *context, size_t least) {
     EACH(chunk, &context->tables->chunks) {
         if ((*chunk)->size >= least && is_idle(*chunk)) {
             (*chunk)->used = 0;
@@ -68,7 +68,7 @@ static size_t room_for(const struct layer *layer) {
     return round_up(layer->bytes.length, TABLE_ALIGNMENT);
 }
 
-static bool upload(struct context *context, struct layer *layer) {
+static bool upload(struct gpu_context *context, struct layer *layer) {
     struct tables *tables = context->tables;
     ((struct bounds_table *)layer->bytes.bytes)->older =
         layer > tables->layers.items ? layer[-1].address : 0;
@@ -78,7 +78,7 @@ static bool upload(struct context *context, struct layer *layer) {
 }
 
 // If the chunk has no room for the top layer, they all move to another.
-static bool upload_top(struct context *context) {
+static bool upload_top(struct gpu_context *context) {
     struct tables *tables = context->tables;
     const struct table_chunk *chunk = tables->current;
     if (chunk && chunk->used + room_for(vec_last(&tables->layers)) <= chunk->size)
@@ -109,7 +109,7 @@ static bool is_top_worth_keeping(const struct tables *tables) {
     return changes <= REMEMBERED_CHANGES && top->weight > MAX(LAYER_RATIO * changes, least);
 }
 
-static bool push_layer(struct context *context) {
+static bool push_layer(struct gpu_context *context) {
     struct tables *tables = context->tables;
     struct layer layer = {.generation = allocations_generation};
     while (tables->layers.count && !is_top_worth_keeping(tables))
@@ -134,7 +134,7 @@ static bool is_worth_joining(struct tables *tables) {
            ++tables->reuses >= tables->layers.items[0].weight / CHEAP_RECORDS;
 }
 
-struct table_lease table_borrow(struct context *context) {
+struct table_lease table_borrow(struct gpu_context *context) {
     struct tables *tables = context->tables = context->tables ?: NEW(struct tables);
     bool is_current =
         tables->layers.count && vec_last(&tables->layers)->generation == allocations_generation;

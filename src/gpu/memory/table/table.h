@@ -12,6 +12,6 @@ struct table_lease {
     struct table_chunk *chunk;
 };
 
-struct table_lease table_borrow(struct context *context);
+struct table_lease table_borrow(struct gpu_context *context);
 // Call once the launch is in the stream, or has failed. A zeroed lease is ignored.
 void table_return(struct table_lease lease, CUstream stream);
