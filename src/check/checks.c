@@ -19,9 +19,17 @@ static void forget_object(struct object *object) {
     history_drop(object);
 }
 
+static void note_shared_clocks(unsigned limit, const char *what_happened) {
+    notice(MESSAGE_NOTE,
+           "more than %s %s at once, and not every pair of them was checked for races",
+           GROUPED(limit), what_happened);
+}
+
 void checks_init(unsigned enabled, bool is_strict) {
     checks = (struct checks){enabled, is_strict, 0};
     memory_on_reclaim = forget_object;
+    timeline_on_host_wait = watch_before_wait;
+    timeline_on_sharing = is_on(CHECK_BIT(RACE)) ? note_shared_clocks : NULL;
 }
 
 unsigned checks_attach(struct launch *launch, const struct work *work) {

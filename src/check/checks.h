@@ -1,7 +1,8 @@
 // checks.h: what the API layer tells the checkers. Callers hold the API lock.
 #pragma once
 
-#include "check/race/streams/timeline.h"
+#include "check/finding_builder.h"
+#include "cuda/timeline.h"
 
 extern struct checks {
     unsigned enabled; // a set of CHECK_BIT

@@ -1,6 +1,6 @@
 #include "check/sync.h"
 
-#include "check/race/streams/timeline.h"
+#include "cuda/timeline.h"
 
 enum { MAX_PLACES = 6 };
 

@@ -1,11 +1,16 @@
-// host_fault.h: catches host code that touches memory which is not open to it.
+// host_fault.h: tells an engine of the host's faults, before and besides the program's own handler.
 #pragma once
 
+#include <signal.h>
 #include <stdbool.h>
 #include <stdint.h>
 
-// Returns whether the access may now be tried again. If not, the program gets its SIGSEGV. The
-// fault is in the program's own code or a copy routine, so it is safe to allocate and lock.
-typedef bool host_fault_handler(uint64_t address, bool is_write);
+struct host_fault {
+    uint64_t address;
+    bool is_write;
+    const siginfo_t *info;
+    ucontext_t *context;
+};
 
-void host_fault_catch(host_fault_handler *handler);
+// The handler returns whether the instruction may run again. If not, the program gets its signal.
+void host_fault_catch(bool (*handler)(const struct host_fault *fault));

@@ -20,6 +20,7 @@ enum counter {
     COUNTER_BLOCKS_STARTED,
     COUNTER_BLOCKS,
     COUNTER_FINISHED, // the process has judged its leaks
+    COUNTER_EXEMPTED, // uses of unwritten padding by CUB and Thrust
     COUNTER_FIRST_FREE,
     COUNTER_CAPACITY = 1 << 20,
 };

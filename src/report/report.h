@@ -37,6 +37,7 @@ struct report {
     report_entries findings, suppressed;
     report_entries notes, refusals; // these have no kind
     size_t stops;                   // refusals that only say that a launch was cut short
+    uint64_t exempted;              // uses of unwritten padding by CUB and Thrust
     VEC(struct coverage *) kernels;
     VEC(struct suppression *) suppressions;
 

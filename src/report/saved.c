@@ -156,6 +156,7 @@ static void read_job(struct reader *r, const json_t *root) {
         for (unsigned check = 0; check < CHECK_COUNT; check++)
             checks |= (unsigned)!strcmp(json_string_value(name) ?: "", check_names[check]) << check;
     report->checks |= checks;
+    report->exempted += number_of(root, "exempted");
     merger->common_checks = merger->files ? merger->common_checks & checks : checks;
     report->on_gpu |= !strcmp(text_of(r, root, "engine") ?: "", "gpu");
     uint32_t count = (uint32_t)number_of(root, "rank_count");

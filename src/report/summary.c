@@ -144,6 +144,12 @@ void put_coverage(struct printer *p, const struct report *report) {
     put(p, PLAIN, ")");
     end_line(p);
     (report->on_gpu ? put_gpu_gaps : put_gaps)(p, report);
+    if (report->exempted) {
+        put(p, PLAIN,
+            "  %s use%s of unwritten padding within CUB and Thrust ignored; --strict reports them",
+            GROUPED(report->exempted), PLURAL(report->exempted));
+        end_line(p);
+    }
     put_suppressions(p, report);
 }
 

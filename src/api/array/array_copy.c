@@ -24,12 +24,6 @@ status array_side(struct array_place place, struct copy_shape shape, struct copy
                      GROUPED(width), grid->size[1], grid->size[2]);
 }
 
-static struct copy_side pitched_side(uint64_t address, size_t pitch, size_t rows,
-                                     struct array_place at, bool is_device) {
-    return (struct copy_side){address + (at.z * rows + at.y) * pitch + at.x, pitch, pitch * rows,
-                              is_device};
-}
-
 struct runtime_side {
     const char *role;
     cudaArray_t array;
@@ -63,8 +57,8 @@ static status from_runtime(const struct runtime_side *given, size_t unit, struct
         place.x = MIN(place.x, UINT32_MAX) * unit;
         return array_side(place, shape, side);
     }
-    *side = pitched_side((uint64_t)given->block.ptr, given->block.pitch, given->block.ysize, place,
-                         given->is_device);
+    *side = copy_pitched((uint64_t)given->block.ptr, given->block.pitch, given->block.ysize,
+                         (struct copy_shape){place.x, place.y, place.z}, given->is_device);
     if (unit && shape.width > side->pitch)
         return call_fail(
             cudaErrorInvalidValue,
@@ -98,39 +92,22 @@ status array_copy_3d(const struct cudaMemcpy3DParms *p, struct copy_side *to,
     return from_runtime(&target, unit, *shape, to) ?: from_runtime(&source, unit, *shape, from);
 }
 
-struct driver_side {
-    CUmemorytype type;
-    const void *host;
-    CUdeviceptr device;
-    size_t pitch, rows;
-    struct array_place place;
-};
-
-static status from_driver(struct driver_side given, struct copy_shape shape,
-                          struct copy_side *side) {
+static status from_driver(struct copy_end given, struct copy_shape shape, struct copy_side *side) {
     if (given.type == CU_MEMORYTYPE_ARRAY)
-        return array_side(given.place, shape, side);
+        return array_side((struct array_place){given.array, given.start.width, given.start.height,
+                                               given.start.depth},
+                          shape, side);
     if (given.type < CU_MEMORYTYPE_HOST || given.type > CU_MEMORYTYPE_UNIFIED)
         return call_fail(cudaErrorInvalidValue, "%d is not a CUmemorytype", given.type);
-    *side = pitched_side(given.type == CU_MEMORYTYPE_HOST ? (uint64_t)given.host : given.device,
-                         given.pitch ?: shape.width, given.rows ?: shape.height, given.place,
-                         given.type == CU_MEMORYTYPE_DEVICE);
+    *side = given.side;
     return cudaSuccess;
 }
-
-#define DRIVER_SIDE(p, end)                     \
-    ((struct driver_side){(p)->end##MemoryType, \
-                          (p)->end##Host,       \
-                          (p)->end##Device,     \
-                          (p)->end##Pitch,      \
-                          (p)->end##Height,     \
-                          {(p)->end##Array, (p)->end##XInBytes, (p)->end##Y, (p)->end##Z}})
 
 status array_driver_copy(const CUDA_MEMCPY3D *p, struct copy_side *to, struct copy_side *from,
                          struct copy_shape *shape) {
     if (!p)
         return call_fail_null("pCopy");
     *shape = (struct copy_shape){p->WidthInBytes, p->Height, p->Depth};
-    return from_driver(DRIVER_SIDE(p, dst), *shape, to)
-               ?: from_driver(DRIVER_SIDE(p, src), *shape, from);
+    return from_driver(copy_destination(p), *shape, to)
+               ?: from_driver(copy_source(p), *shape, from);
 }

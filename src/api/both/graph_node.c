@@ -84,7 +84,8 @@ static status set_attribute(struct node *node, int id, const CUlaunchAttributeVa
     struct launch_request request = old->request;
     struct command *command = NULL;
     TRY(attributes_set(&node->attributes, id, value));
-    TRY(launch_apply_attribute(&request, &(CUlaunchAttribute){id, .value = *value}));
+    launch_apply_attribute(&request, &(CUlaunchAttribute){id, .value = *value});
+    TRY(launch_admit(&request));
     if (request.is_cooperative == old->request.is_cooperative)
         return cudaSuccess;
     return launch_command(old->function, request, &command)

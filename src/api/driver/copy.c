@@ -40,13 +40,8 @@ static status copy_block(const CUDA_MEMCPY3D *p, struct copy_timing timing) {
 static status copy_rows(const CUDA_MEMCPY2D *p, struct copy_timing timing) {
     if (!p)
         return call_fail_null("pCopy");
-    return copy_block(&(CUDA_MEMCPY3D){p->srcXInBytes, p->srcY, .srcMemoryType = p->srcMemoryType,
-                                       p->srcHost, p->srcDevice, p->srcArray,
-                                       .srcPitch = p->srcPitch, .dstXInBytes = p->dstXInBytes,
-                                       p->dstY, .dstMemoryType = p->dstMemoryType, p->dstHost,
-                                       p->dstDevice, p->dstArray, .dstPitch = p->dstPitch,
-                                       .WidthInBytes = p->WidthInBytes, p->Height, 1},
-                      timing);
+    CUDA_MEMCPY3D block = copy_in_3d(p);
+    return copy_block(&block, timing);
 }
 
 static status check_peers(CUcontext first, CUcontext second) {

@@ -165,17 +165,8 @@ CUresult cuLaunchCooperativeKernel(CUfunction handle, unsigned grid_x, unsigned 
 
 static status launch_extended(struct function *function, const CUlaunchConfig *c, void **arguments,
                               void **extra) {
-    if (!c)
-        return call_fail_null("config");
-    struct launch_request request = {{c->gridDimX, c->gridDimY, c->gridDimZ},
-                                     {c->blockDimX, c->blockDimY, c->blockDimZ},
-                                     c->sharedMemBytes,
-                                     c->hStream,
-                                     false,
-                                     arguments};
-    for (unsigned i = 0; i < c->numAttrs; i++)
-        TRY(launch_apply_attribute(&request, &c->attrs[i]));
-    return launch(function, request, extra);
+    return c ? launch_function(function, launch_of_config(c, arguments, extra))
+             : call_fail_null("config");
 }
 
 CUresult cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction handle, void **arguments,

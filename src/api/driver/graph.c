@@ -11,12 +11,7 @@ static status kernel_command(const CUDA_KERNEL_NODE_PARAMS *p, struct command **
     if (!p)
         return call_fail_null("nodeParams");
     TRY(handle_resolve(HANDLE_FUNCTION, p->func ? (void *)p->func : p->kern, &function));
-    struct launch_request request = {{p->gridDimX, p->gridDimY, p->gridDimZ},
-                                     {p->blockDimX, p->blockDimY, p->blockDimZ},
-                                     p->sharedMemBytes,
-                                     .arguments = p->kernelParams};
-    launch_apply_extra(&request, p->extra);
-    return launch_command(function, request, command);
+    return launch_command(function, launch_of_node(p), command);
 }
 
 static CUDA_KERNEL_NODE_PARAMS kernel_of(const struct command *command) {

@@ -179,14 +179,9 @@ static void keep_arguments(const struct kernel *kernel, struct launch_request *r
     size_t count = kernel->function->parameters.count, bytes = round_up(kernel->parameter_bytes, 8);
     uint8_t *packed = xaligned(bytes + (count + 1) * sizeof(void *));
     void **pointers = (void **)(packed + bytes);
-    for (size_t i = 0; i < count; i++) {
-        const struct object *parameter = &kernel->parameters[i];
-        pointers[i] =
-            memcpy(packed + parameter->offset,
-                   request->arguments ? request->arguments[i]
-                                      : (const uint8_t *)request->packed + parameter->offset,
-                   parameter->size);
-    }
+    launch_pack_arguments(request, kernel, packed);
+    for (size_t i = 0; i < count; i++)
+        pointers[i] = packed + kernel->parameters[i].offset;
     request->packed = packed;
     request->packed_size = kernel->parameter_bytes;
     request->arguments = pointers;
@@ -215,46 +210,26 @@ status launch_command(struct function *function, struct launch_request request,
     return cudaSuccess;
 }
 
+status launch_admit(const struct launch_request *request) {
+    if (request->has_clusters)
+        return call_refuse(
+            cudaErrorNotSupported,
+            "the launch uses thread block clusters, which the CPU engine does not support");
+    return request->signal ? call_refuse(cudaErrorNotSupported,
+                                         "launch attribute %d is not implemented on the CPU engine",
+                                         (int)request->signal)
+                           : cudaSuccess;
+}
+
 status launch_function(struct function *function, struct launch_request request) {
     struct stream *stream = NULL;
     struct command *command = NULL;
     call_stack(function->stub);
+    TRY(launch_admit(&request));
     TRY(stream_resolve(request.stream, &stream));
     if (stream->device != context_device())
         return call_fail(cudaErrorInvalidResourceHandle,
                          "the stream belongs to device %d, and device %d is current",
                          stream->device, context_device());
     return launch_command(function, request, &command) ?: stream_submit(stream, command);
-}
-
-void launch_apply_extra(struct launch_request *request, void **extra) {
-    for (; extra && extra[0] != CU_LAUNCH_PARAM_END; extra += 2) {
-        if (extra[0] == CU_LAUNCH_PARAM_BUFFER_POINTER)
-            request->packed = extra[1];
-        else if (extra[0] == CU_LAUNCH_PARAM_BUFFER_SIZE)
-            request->packed_size = *(const size_t *)extra[1];
-    }
-    request->packed_size = request->packed ? request->packed_size : 0;
-}
-
-status launch_apply_attribute(struct launch_request *request, const CUlaunchAttribute *attribute) {
-    const CUlaunchAttributeValue *value = &attribute->value;
-    switch (attribute->id) {
-    case CU_LAUNCH_ATTRIBUTE_COOPERATIVE:
-        request->is_cooperative = value->cooperative;
-        return cudaSuccess;
-    case CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION:
-        if (value->clusterDim.x * value->clusterDim.y * value->clusterDim.z <= 1)
-            return cudaSuccess;
-        return call_refuse(
-            cudaErrorNotSupported,
-            "the launch uses thread block clusters, which the CPU engine does not support");
-    case CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_EVENT:
-    case CU_LAUNCH_ATTRIBUTE_LAUNCH_COMPLETION_EVENT:
-    case CU_LAUNCH_ATTRIBUTE_DEVICE_UPDATABLE_KERNEL_NODE:
-        return call_refuse(cudaErrorNotSupported,
-                           "launch attribute %d is not implemented on the CPU engine",
-                           (int)attribute->id);
-    default: return cudaSuccess; // the rest affect only speed
-    }
 }

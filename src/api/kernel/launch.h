@@ -3,22 +3,11 @@
 
 #include "api/kernel/library.h"
 #include "api/stream/task.h"
-
-struct launch_request {
-    uint32_t grid[3], shape[3];
-    size_t dynamic_shared_bytes;
-    CUstream stream;
-    bool is_cooperative;
-    void **arguments;   // a pointer to each; or else
-    const void *packed; // all of them, laid out as the kernel expects
-    size_t packed_size;
-};
+#include "cuda/launch.h"
 
 status launch_function(struct function *function, struct launch_request request);
-// Takes the arguments from the driver's list of extra options, which may be NULL.
-void launch_apply_extra(struct launch_request *request, void **extra);
-// Takes one launch attribute into account; the runtime and the driver number them alike.
-status launch_apply_attribute(struct launch_request *request, const CUlaunchAttribute *attribute);
+// Refuses the attributes that the CPU engine does not support.
+status launch_admit(const struct launch_request *request);
 
 struct launch_command {
     struct command base;

@@ -4,6 +4,7 @@
 #include "api/memory/virtual_memory.h"
 #include "api/stream/event.h"
 #include "api/stream/stream.h"
+#include "cuda/ordering.h"
 
 struct copy_command {
     struct command base;
@@ -17,19 +18,12 @@ struct resolved {
     uint8_t *data;
 };
 
-static uint64_t extent_of(struct copy_side side, struct copy_shape shape) {
-    unsigned __int128 extent = (unsigned __int128)(shape.height - 1) * side.pitch + shape.width;
-    if (extent >> 64 == 0)
-        extent += (unsigned __int128)(shape.depth - 1) * side.slice_pitch;
-    return extent >> 64 ? UINT64_MAX : (uint64_t)extent;
-}
-
 static struct resolved resolve(struct copy_side side, struct copy_shape shape) {
     struct object *object = memory_find(side.address);
     uint64_t offset = object ? side.address - object->base : 0;
     // A copy may run on beyond a registered range, into ordinary memory.
     if (object && object->kind == OBJECT_REGISTERED &&
-        extent_of(side, shape) > object->size - offset)
+        copy_extent(side, shape) > object->size - offset)
         object = NULL;
     return (struct resolved){side, object,
                              object ? object->data + offset : (uint8_t *)side.address};
@@ -67,7 +61,7 @@ static status check_mapped(const struct object *object, uint64_t offset, uint64_
 static status check_side(struct copy_side side, struct copy_shape shape, const char *role,
                          bool is_from_device) {
     const struct object *object = resolve(side, shape).object;
-    uint64_t extent = extent_of(side, shape), offset = object ? side.address - object->base : 0;
+    uint64_t extent = copy_extent(side, shape), offset = object ? side.address - object->base : 0;
     if (!side.address)
         return call_fail(cudaErrorInvalidValue, "the %s is a null pointer", role);
     if (!object && is_device_address(side.address))
@@ -97,27 +91,6 @@ static uint8_t *row_of(const struct resolved *r, struct copy_shape shape, size_t
     return r->data + offset;
 }
 
-static bool is_on_device(const struct resolved *r) {
-    return r->object && !object_is_host_visible(r->object);
-}
-
-static bool is_pinned(const struct resolved *r) {
-    return r->object && (r->object->kind == OBJECT_PINNED || r->object->kind == OBJECT_REGISTERED);
-}
-
-static bool is_empty(struct copy_shape shape) {
-    return !shape.width || !shape.height || !shape.depth;
-}
-
-// Follows the runtime's documented synchronisation behaviour, except that a blocking copy from
-// ordinary memory counts as complete on return, as nearly every program assumes.
-static bool host_waits(const struct resolved *to, const struct resolved *from, bool is_async) {
-    if (is_async)
-        return !to->object || (!from->object && !is_on_device(to)) ||
-               (is_pinned(to) && is_pinned(from));
-    return !is_on_device(to) || !is_on_device(from);
-}
-
 // A copy between devices that names no stream takes its turn in the default stream of each.
 static status submit_between_devices(struct stream *own, struct command *command,
                                      const struct resolved *to, const struct resolved *from) {
@@ -135,7 +108,7 @@ static status submit_between_devices(struct stream *own, struct command *command
 static bool is_still_there(const struct resolved *r, struct copy_shape shape,
                            const struct command *command) {
     const struct object *object = r->object;
-    uint64_t extent = extent_of(r->side, shape);
+    uint64_t extent = copy_extent(r->side, shape);
     if (object ? extent <= object->accessible &&
                      r->side.address - object->base <= object->accessible - extent
                : !is_device_address(r->side.address) && !r->side.must_be_device)
@@ -160,7 +133,7 @@ static enum outcome run_copy(struct task *task) {
                     source = resolve(command->copy.from, shape);
     if (command->staged)
         source.object = NULL;
-    if (is_empty(shape) || !is_still_there(&target, shape, task->command) ||
+    if (copy_is_empty(shape) || !is_still_there(&target, shape, task->command) ||
         !(command->staged || is_still_there(&source, shape, task->command)))
         return OUTCOME_DONE;
     struct work work = task_begin_work(task);
@@ -178,7 +151,7 @@ static enum outcome run_fill(struct task *task) {
     const struct copy *fill = copy_of(task->command);
     struct copy_shape shape = fill->shape;
     struct resolved target = resolve(fill->to, shape);
-    if (is_empty(shape) || !is_still_there(&target, shape, task->command))
+    if (copy_is_empty(shape) || !is_still_there(&target, shape, task->command))
         return OUTCOME_DONE;
     struct work work = task_begin_work(task);
     for (size_t row = 0; row < shape.height * shape.depth; row++) {
@@ -222,7 +195,7 @@ static status check(const struct copy *copy) {
 }
 
 status copy_command(const struct copy *copy, struct command **command) {
-    if (!is_empty(copy->shape))
+    if (!copy_is_empty(copy->shape))
         TRY(check(copy));
     *command = command_create(copy->value_size ? &FILL : &COPY);
     ((struct copy_command *)*command)->copy = *copy;
@@ -246,19 +219,21 @@ status copy_submit(const struct copy *copy, struct copy_timing timing) {
     struct stream *stream = NULL;
     struct command *command = NULL;
     TRY(stream_resolve(timing.stream, &stream));
-    if (is_empty(copy->shape))
+    if (copy_is_empty(copy->shape))
         return cudaSuccess;
     TRY(copy_command(copy, &command));
     struct resolved target = resolve(copy->to, copy->shape),
                     source = resolve(copy->from, copy->shape);
-    bool waits = copy->value_size ? !timing.is_async && !is_on_device(&target)
-                                  : host_waits(&target, &source, timing.is_async);
+    bool waits = copy->value_size
+                     ? host_waits_for_fill(target.object, timing.is_async)
+                     : host_waits_for_copy(target.object, source.object, timing.is_async);
     if (stream->capture)
         return stream_submit(stream, command);
     if (allocation_is_dormant(target.object) || allocation_is_dormant(source.object))
         command->host_stack = call_stack(NULL);
     if (!waits && !copy->value_size &&
-        (source.object ? timing.reads_at_once && !is_on_device(&source) && !source.object->is_freed
+        (source.object ? timing.reads_at_once && object_is_host_visible(source.object) &&
+                             !source.object->is_freed
                        : stream_is_held_up(stream)))
         stage((struct copy_command *)command, &source);
     if (!waits && !timing.is_async && !copy->value_size && target.object && source.object &&

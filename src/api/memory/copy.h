@@ -2,16 +2,7 @@
 #pragma once
 
 #include "api/stream/task.h"
-
-struct copy_side {
-    uint64_t address;
-    size_t pitch, slice_pitch; // in bytes, between rows and between slices
-    bool must_be_device;
-};
-
-struct copy_shape {
-    size_t width, height, depth; // the width is in bytes
-};
+#include "cuda/copy.h"
 
 // When work is done, as the host sees it.
 struct copy_timing {
@@ -44,14 +35,6 @@ struct copy {
 status copy_command(const struct copy *copy, struct command **command);
 const struct copy *copy_of(const struct command *command);
 status copy_submit(const struct copy *copy, struct copy_timing timing);
-
-static inline struct copy_side copy_flat(uint64_t address, bool must_be_device) {
-    return (struct copy_side){address, SIZE_MAX, SIZE_MAX, must_be_device};
-}
-
-static inline struct copy_shape copy_line(size_t bytes) {
-    return (struct copy_shape){bytes, 1, 1};
-}
 
 static inline struct cudaPitchedPtr copy_side_as_block(struct copy_side side,
                                                        struct copy_shape shape) {

@@ -3,17 +3,19 @@
 #include "api/call.h"
 #include "api/kernel/output.h"
 #include "check/faults.h"
+#include "check/host_watch/thread.h"
 #include "check/host_watch/watch.h"
 #include "cuda/host_fault.h"
 #include "finding/link.h"
 
-static bool on_fault(uint64_t address, bool is_write) {
+static bool on_fault(const struct host_fault *fault) {
+    uint64_t address = fault->address;
     bool is_mended = false;
     if (is_device_address(address)) {
         api_lock();
-        if (!(is_mended = watch_fault(address, is_write))) {
+        if (!(is_mended = watch_fault(address, fault->is_write))) {
             output_flush();
-            report_host_access(address, is_write);
+            report_host_access(address, fault->is_write);
         }
         api_unlock();
     } else if (*link_counter(COUNTER_LAUNCH) && memory_find_registered(address, 1)) {
@@ -21,7 +23,7 @@ static bool on_fault(uint64_t address, bool is_write) {
                "registered host memory was protected, or unmapped while a kernel ran, and the CPU "
                "engine cannot reach it then as a GPU can; call cudaHostUnregister first");
     }
-    return is_mended;
+    return thread_watch_step(fault->info, fault->context, is_mended) || is_mended;
 }
 
 void host_fault_install(void) {

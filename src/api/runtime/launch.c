@@ -91,7 +91,7 @@ static status launch_extended(const cudaLaunchConfig_t *config, const void *stub
                               config->stream};
     struct launch_request request = request_for(c, arguments, false);
     for (unsigned i = 0; i < config->numAttrs; i++)
-        TRY(launch_apply_attribute(&request, (const CUlaunchAttribute *)&config->attrs[i]));
+        launch_apply_attribute(&request, (const CUlaunchAttribute *)&config->attrs[i]);
     return launch(stub, request);
 }
 

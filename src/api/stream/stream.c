@@ -6,6 +6,7 @@
 #include "api/handle.h"
 #include "api/kernel/output.h"
 #include "api/stream/progress.h"
+#include "cuda/ordering.h"
 
 static VEC(struct stream *) streams, retired; // the retired stay in both until their work has run
 static struct stream *legacy_streams[MAX_DEVICES];
@@ -91,11 +92,14 @@ status stream_resolve(CUstream handle, struct stream **stream) {
     return cudaSuccess;
 }
 
+static struct stream_kind kind_of(const struct stream *stream) {
+    return (struct stream_kind){stream->device, stream->is_legacy,
+                                !(stream->flags & cudaStreamNonBlocking)};
+}
+
 // Whether new work in the stream comes after the other's work so far.
 static bool waits_for(const struct stream *stream, const struct stream *other) {
-    return stream == other ||
-           (stream->device == other->device && (stream->is_legacy || other->is_legacy) &&
-            !((stream->flags | other->flags) & cudaStreamNonBlocking));
+    return stream == other || streams_take_turns(kind_of(stream), kind_of(other));
 }
 
 bool stream_is_held_up(const struct stream *stream) {
@@ -148,9 +152,8 @@ status stream_take_turn(CUstream handle) {
 static bool holds_back(const struct stream *other, const struct stream *stream, int device) {
     if (is_idle(other))
         return false;
-    return !stream             ? other->device == device
-           : stream->is_legacy ? waits_for(stream, other)
-                               : stream == other;
+    return stream ? stream == other || wait_covers(kind_of(stream), kind_of(other))
+                  : other->device == device;
 }
 
 static void await_work(const struct stream *stream, int device) {

@@ -1,6 +1,6 @@
 #include "check/race/race_report.h"
 
-#include "check/idle_reads.h"
+#include "check/exemptions.h"
 #include "check/race/unused/unused.h"
 
 struct race_side race_side_of_record(record r, uint16_t site_id) {

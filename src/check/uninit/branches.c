@@ -39,8 +39,7 @@ static bool only_computes(const struct program *program, const struct op *op, un
 
 static bool is_pure_function(const struct program *caller, const struct ptx_function *callee,
                              unsigned depth) {
-    // The maths library's helpers, some of which return a second result through a pointer.
-    if (starts_with(callee->name, "__internal_"))
+    if (is_maths_helper(callee))
         return true;
     const struct program *program = module_program(&caller->module->functions[callee->index]);
     EACH(op, &program->ops)

@@ -1,7 +1,5 @@
 #include "check/uninit/cause.h"
 
-#include "check/uninit/padding.h"
-
 enum { CACHED_CAUSES = 64 };
 
 // Has no padding, since it is its own key.
@@ -79,7 +77,7 @@ void (*taint_on_use)(struct warp *warp);
 bool is_excused_use(const struct warp *warp, const struct op *op, cause_id cause,
                     enum taint_use use) {
     return !taint_on_use &&
-           is_use_of_padding((enum birthplace)cause_at(cause).birthplace, warp, op, use);
+           forgives_use_of_padding((enum birthplace)cause_at(cause).birthplace, warp, op, use);
 }
 
 void report_use(struct warp *warp, const struct op *op, unsigned lane, cause_id id,

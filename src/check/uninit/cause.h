@@ -1,6 +1,7 @@
 // cause.h: the meaningless bits of a value, and where they came from.
 #pragma once
 
+#include "check/exemptions.h"
 #include "check/finding_builder.h"
 
 // An index into the table of causes. 0 means memory that nothing has read yet.
@@ -21,7 +22,6 @@ cause_id cause_of_read(const struct access *access, cause_id earlier);
 // A shuffle from a lane that did not take part.
 cause_id cause_of_shuffle(const struct site *site);
 
-enum taint_use { USED_IN_BRANCH, USED_AS_ADDRESS, USED_IN_OUTPUT, USED_IN_STORE, USED_IN_CALL };
 bool is_excused_use(const struct warp *warp, const struct op *op, cause_id cause,
                     enum taint_use use);
 void report_use(struct warp *warp, const struct op *op, unsigned lane, cause_id cause,

@@ -228,16 +228,14 @@ static void step_branch(struct warp *warp, const struct op *op) {
         report_row(warp, op, op->sources[0], lanes, USED_IN_BRANCH);
 }
 
-// What steered code reads of its own locals is tainted at the join anyway. The maths library keeps
-// its indices within its tables, whatever the argument.
+// What steered code reads of its own locals is tainted at the join anyway.
 static void step_address(struct warp *warp, const struct op *op) {
     uint32_t lanes = tainted_lanes(warp->frame, op->sources[SOURCE_ADDRESS]) & warp->mask;
     struct frame_taint *taint = warp->frame->taint;
     taint->looked_up = 0;
     EACH_BIT(lane, lanes) {
         uint64_t address = generic_address(op, warp, lane);
-        const struct object *table = memory_find(address);
-        if (table && table->name && starts_with(table->name, "__cudart_")) {
+        if (is_maths_table(memory_find(address))) {
             taint->looked_up |= lane_bit(lane);
             taint->index_cause = row_taint(warp->frame, op->sources[SOURCE_ADDRESS], lane).cause;
         } else if (!IN_WINDOW(address, LOCAL) || !(steered_lanes(warp->frame) >> lane & 1)) {

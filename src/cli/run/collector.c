@@ -230,6 +230,7 @@ static void note_gaps(struct report *report, const struct client *client, bool h
     if (!client->counters[COUNTER_FINISHED] && (report->checks & CHECK_BIT(LEAK)))
         report_add_text(report, MESSAGE_NOTE,
                         "leaks were not checked in a process that did not exit normally");
+    report->exempted += client->is_ignored ? 0 : client->counters[COUNTER_EXEMPTED];
     munmap((void *)client->counters, COUNTERS_BYTES);
 }
 

@@ -209,7 +209,8 @@ static void share_if_worthwhile(struct schedule *schedule, bool is_slow) {
         unclaimed += launch->parking->blocks.count - schedule->next_resumed;
     if (!unclaimed)
         return;
-    if (!is_slow && launch->block_count * launch->thread_count < WORTH_SHARING)
+    if (!is_slow && !workers_must_share() &&
+        launch->block_count * launch->thread_count < WORTH_SHARING)
         return;
     launch->is_parallel = true;
     workers_offer((unsigned)MIN(launch->jobs - 1, unclaimed), work, schedule);

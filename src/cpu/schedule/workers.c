@@ -1,6 +1,8 @@
 #include "cpu/schedule/workers.h"
 
+#include <sched.h>
 #include <signal.h>
+#include <stdlib.h>
 
 static struct {
     pthread_mutex_t lock;
@@ -70,6 +72,11 @@ static bool start_helper(void) {
     return false;
 }
 
+bool workers_must_share(void) {
+    static int is_set = -1;
+    return is_set < 0 ? (is_set = getenv("WARPCHECK_ALWAYS_SHARE") != NULL) : is_set;
+}
+
 void workers_offer(unsigned count, worker_task *task, void *context) {
     pthread_mutex_lock(&pool.lock);
     while (pool.threads < count && start_helper())
@@ -78,6 +85,11 @@ void workers_offer(unsigned count, worker_task *task, void *context) {
     pool.context = context;
     pool.wanted = MIN(count, pool.threads);
     pthread_cond_broadcast(&pool.offered);
+    while (pool.wanted && workers_must_share()) {
+        pthread_mutex_unlock(&pool.lock);
+        sched_yield();
+        pthread_mutex_lock(&pool.lock);
+    }
     pthread_mutex_unlock(&pool.lock);
 }
 

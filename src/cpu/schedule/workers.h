@@ -9,6 +9,9 @@ typedef void worker_task(struct worker *worker, void *context);
 struct worker *workers_first(void);
 // Offers the task to `count` helpers, and returns at once.
 void workers_offer(unsigned count, worker_task *task, void *context);
+// For tests: WARPCHECK_ALWAYS_SHARE has even the smallest launch shared, once its helpers are up.
+bool workers_must_share(void);
+
 // Withdraws the offer, and waits for the helpers that took it up.
 void workers_finish(void);
 

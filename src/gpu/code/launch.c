@@ -12,7 +12,7 @@ static struct remembered {
     struct launch_summary summary;
 } * rings[2];
 
-struct launch_summary summarise_request(const struct request *request,
+struct launch_summary summarise_request(const struct launch_request *request,
                                         const struct host_stack *stack) {
     struct launch_summary summary = {.dynamic_shared_bytes = request->dynamic_shared_bytes,
                                      .host_stack = stack};
@@ -38,26 +38,17 @@ struct launch_summary launch_of_tag(uint64_t tag) {
 }
 
 bool arguments_init(struct arguments *arguments, const struct gpu_kernel *kernel,
-                    const struct request *request) {
+                    const struct launch_request *request) {
     const struct kernel *layout = kernel->on_cpu;
-    size_t count = layout->function->parameters.count, packed_size = 0;
-    uint8_t *packed = NULL;
-    for (void **extra = request->extra; extra && extra[0] != CU_LAUNCH_PARAM_END; extra += 2) {
-        if (extra[0] == CU_LAUNCH_PARAM_BUFFER_POINTER)
-            packed = extra[1];
-        else if (extra[0] == CU_LAUNCH_PARAM_BUFFER_SIZE)
-            packed_size = *(const size_t *)extra[1];
-    }
+    size_t count = layout->function->parameters.count;
     arguments->count = count;
     arguments->items =
         count < ARGUMENTS_IN_PLACE ? arguments->in_place : NEW_ARRAY(void *, count + 1);
     arguments->items[count] = &arguments->extra;
-    bool is_packed = !request->arguments && packed && packed_size >= layout->parameter_bytes;
-    if (count && (request->arguments ? request->extra != NULL : !is_packed))
-        return false;
+    // The driver rejects a launch that gives them in both ways.
     for (size_t i = 0; i < count; i++)
-        if (!(arguments->items[i] =
-                  is_packed ? packed + layout->parameters[i].offset : request->arguments[i]))
+        if (!(arguments->items[i] = (void *)launch_argument(request, layout, i)) ||
+            (request->arguments && request->packed))
             return false;
     return true;
 }
@@ -68,7 +59,7 @@ void arguments_deinit(struct arguments *arguments) {
 }
 
 static uint64_t resident_blocks(const struct gpu_kernel *kernel, CUfunction function,
-                                const struct request *request) {
+                                const struct launch_request *request) {
     int blocks = 0, threads = (int)(request->shape[0] * request->shape[1] * request->shape[2]);
     driver.cuOccupancyMaxActiveBlocksPerMultiprocessor(&blocks, function, threads,
                                                        request->dynamic_shared_bytes);
@@ -76,7 +67,8 @@ static uint64_t resident_blocks(const struct gpu_kernel *kernel, CUfunction func
 }
 
 // Blocks that wait for each other must all be resident, whether or not the launch says so.
-static bool needs_tight_standin(const struct standin *standin, const struct request *request) {
+static bool needs_tight_standin(const struct standin *standin,
+                                const struct launch_request *request) {
     const struct gpu_kernel *kernel = standin->kernel;
     uint64_t blocks = (uint64_t)request->grid[0] * request->grid[1] * request->grid[2];
     return (request->is_cooperative || standin->code.may_wait) &&
@@ -115,7 +107,7 @@ static void fill_extra(const struct checked_code *code, struct arguments *argume
         allocations_assume_written();
 }
 
-static bool suits(const struct standin *standin, const struct request *request,
+static bool suits(const struct standin *standin, const struct launch_request *request,
                   const struct arguments *arguments) {
     for (size_t axis = 0; standin->code.assumes_block && axis < 3; axis++)
         if (request->shape[axis] > standin->options.largest_block[axis])
@@ -142,7 +134,8 @@ static void adopt_unknown_roots(const struct standin *standin, const struct argu
 }
 
 // The first launch gets a stand-in that is fitted to it, which later ones use if they can.
-static struct standin *choose_standin(struct gpu_kernel *kernel, const struct request *request,
+static struct standin *choose_standin(struct gpu_kernel *kernel,
+                                      const struct launch_request *request,
                                       const struct arguments *arguments, bool is_for_graph) {
     unsigned variant = STANDIN_FITTED | (is_for_graph ? STANDIN_FOR_GRAPH : 0);
     const struct standin *fitted = kernel_standin(kernel, variant, request->shape);
@@ -156,7 +149,7 @@ static struct standin *choose_standin(struct gpu_kernel *kernel, const struct re
         kernel_standin(kernel, variant | STANDIN_TIGHT, standin->options.largest_block));
 }
 
-struct standin *launch_prepare(struct gpu_kernel *kernel, const struct request *request,
+struct standin *launch_prepare(struct gpu_kernel *kernel, const struct launch_request *request,
                                const struct host_stack *stack, uint64_t graph_cell,
                                struct arguments *arguments) {
     struct standin *standin = choose_standin(kernel, request, arguments, graph_cell);

@@ -1,18 +1,9 @@
 // launch.h: prepares a launch of a kernel's stand-in. Callers hold the engine's lock.
 #pragma once
 
+#include "cuda/launch.h"
 #include "gpu/code/kernels.h"
 #include "gpu/memory/table/table.h"
-
-// A launch as the program asked for it.
-struct request {
-    CUfunction handle;
-    uint32_t grid[3], shape[3], dynamic_shared_bytes;
-    CUstream stream;
-    bool is_cooperative, has_clusters;
-    void **arguments, **extra;
-    const bool *is_admitted; // by the filter, if it has been asked already
-};
 
 enum { ARGUMENTS_IN_PLACE = 32 };
 
@@ -27,16 +18,16 @@ struct arguments {
 
 // Returns false if the request does not supply them all.
 bool arguments_init(struct arguments *arguments, const struct gpu_kernel *kernel,
-                    const struct request *request);
+                    const struct launch_request *request);
 void arguments_deinit(struct arguments *arguments);
 
 // Chooses the stand-in and completes the arguments for it. `graph_cell` is the word through which a
 // graph's kernels find their table, or 0. Returns NULL, with a note, if the original must run.
-struct standin *launch_prepare(struct gpu_kernel *kernel, const struct request *request,
+struct standin *launch_prepare(struct gpu_kernel *kernel, const struct launch_request *request,
                                const struct host_stack *stack, uint64_t graph_cell,
                                struct arguments *arguments);
 
 // The launch that a tag names. Its host stack is NULL if it has been forgotten.
 struct launch_summary launch_of_tag(uint64_t tag);
-struct launch_summary summarise_request(const struct request *request,
+struct launch_summary summarise_request(const struct launch_request *request,
                                         const struct host_stack *stack);

@@ -6,11 +6,12 @@
 #include "gpu/faults/faults.h"
 #include "gpu/memory/allocations.h"
 
-static bool on_fault(uint64_t address, bool is_write) {
+static bool on_fault(const struct host_fault *fault) {
+    uint64_t address = fault->address;
     engine_lock();
     const struct gpu_allocation *allocation = allocation_at(address);
     if (allocation)
-        report_host_access_to(&allocation->object, address, is_write);
+        report_host_access_to(&allocation->object, address, fault->is_write);
     engine_unlock();
     faults_poll();
     return false;

@@ -1,4 +1,5 @@
 // Copies and fills.
+#include "cuda/ordering.h"
 #include "gpu/coverage.h"
 #include "gpu/forward/forward.h"
 #include "gpu/memory/allocations.h"
@@ -15,12 +16,14 @@ static CUresult admit(struct call_in_flight *call, struct transfer transfer) {
 
 static CUresult transfer(struct call_in_flight *call, struct transfer transfer) {
     CUresult result = admit(call, transfer) ?: forward(call);
-    if (result || strstr(call->name, "Async") || !transfer.from.size)
+    if (result || strstr(call->name, "Async") || !transfer.from.size || !transfer.to.size)
         return result;
-    // A download returns only once its stream is idle.
     engine_lock();
-    const struct gpu_allocation *target = allocation_at(transfer.to.address);
-    if (transfer.to.size && (!target || object_is_host_visible(&target->object)))
+    const struct gpu_allocation *to = allocation_at(transfer.to.address),
+                                *from = allocation_at(transfer.from.address);
+    // An upload may return as soon as its source has been read.
+    if ((!to || object_is_host_visible(&to->object)) &&
+        host_waits_for_copy(to ? &to->object : NULL, from ? &from->object : NULL, false))
         coverage_note_wait(context_current(), stream_of(call, NULL) ?: CU_STREAM_LEGACY);
     engine_unlock();
     return result;
@@ -65,7 +68,8 @@ static CUresult copy_from_array(struct call_in_flight *call) {
 }
 
 static CUresult copy_2d(struct call_in_flight *call, const CUDA_MEMCPY2D *copy) {
-    return transfer(call, transfer_of_2d(copy));
+    CUDA_MEMCPY3D block = copy ? copy_in_3d(copy) : (CUDA_MEMCPY3D){0};
+    return transfer(call, transfer_of_3d(&block));
 }
 
 // The description of a copy between peers differs only in fields that this one reserves.
@@ -85,8 +89,8 @@ static CUresult fill(struct call_in_flight *call, uint64_t to, unsigned value, s
 static CUresult fill_2d(struct call_in_flight *call, uint64_t to, size_t pitch, unsigned value,
                         size_t width, size_t height) {
     (void)value;
-    struct box size = {width * element_size(call), height, 1};
-    return transfer(call, (struct transfer){pitched_side(to, pitch, 0, (struct box){0}, size)});
+    return transfer(call,
+                    (struct transfer){side_of_rows(to, pitch, width * element_size(call), height)});
 }
 
 const struct hook copy_hooks[] = {

@@ -19,12 +19,12 @@ static CUresult forward_standin(struct call_in_flight *call, struct places place
     return forward(&changed);
 }
 
-static uint64_t threads_in_block(const struct request *request) {
+static uint64_t threads_in_block(const struct launch_request *request) {
     return (uint64_t)request->shape[0] * request->shape[1] * request->shape[2];
 }
 
 static CUresult explain_failure(struct call_in_flight *call, const struct gpu_kernel *kernel,
-                                const struct request *request, CUresult result) {
+                                const struct launch_request *request, CUresult result) {
     if (!kernel ||
         (result != CUDA_ERROR_INVALID_VALUE && result != CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES))
         return result;
@@ -40,6 +40,8 @@ static CUresult explain_failure(struct call_in_flight *call, const struct gpu_ke
 }
 
 struct plan {
+    CUfunction handle;
+    const bool *was_admitted; // by the filter, if it has been asked already
     struct gpu_kernel *kernel;
     struct standin *standin; // NULL if the original runs
     struct arguments arguments;
@@ -47,11 +49,11 @@ struct plan {
 };
 
 // Returns whether the launch can be looked into.
-static bool begin_plan(struct plan *plan, const struct request *request) {
-    struct gpu_kernel *kernel = plan->kernel = kernel_of(request->handle, context_current());
+static bool begin_plan(struct plan *plan, const struct launch_request *request) {
+    struct gpu_kernel *kernel = plan->kernel = kernel_of(plan->handle, context_current());
     if (!kernel)
         return false;
-    plan->is_admitted = request->is_admitted ? *request->is_admitted : filter_admits(kernel->name);
+    plan->is_admitted = plan->was_admitted ? *plan->was_admitted : filter_admits(kernel->name);
     if (kernel->problem || !plan->is_admitted)
         coverage_note(kernel, "%s", plan->is_admitted ? kernel->problem : FILTER_NOTE);
     return !kernel->problem && threads_in_block(request) <= (uint64_t)kernel->max_threads &&
@@ -59,7 +61,7 @@ static bool begin_plan(struct plan *plan, const struct request *request) {
 }
 
 static void make_plan(struct plan *plan, struct call_in_flight *call,
-                      const struct request *request) {
+                      const struct launch_request *request) {
     engine_lock();
     bool is_open = begin_plan(plan, request);
     engine_unlock();
@@ -67,7 +69,7 @@ static void make_plan(struct plan *plan, struct call_in_flight *call,
         return;
     // Both of these may wait, for Python's lock and for the stream.
     const struct host_stack *stack = stack_of(call);
-    plan->has_run = hand_over(plan->kernel, request, &plan->arguments, stack, plan->is_admitted);
+    plan->has_run = hand_over(plan->kernel, request, stack, plan->is_admitted);
     if (plan->has_run || !is_checking(CHECK_BIT(MEMORY)) ||
         !(plan->is_admitted || plan->kernel->instance->needs_every_kernel))
         return;
@@ -77,11 +79,14 @@ static void make_plan(struct plan *plan, struct call_in_flight *call,
 }
 
 // A launch that is being captured is checked when its graph is instantiated.
-static CUresult launch(struct call_in_flight *call, struct request request, struct places places) {
+static CUresult launch(struct call_in_flight *call, struct launch_request request,
+                       struct places places, const bool *is_admitted) {
     request.stream = stream_of(call, request.stream);
     if (is_being_captured(request.stream))
         return forward(call);
     struct plan plan;
+    plan.handle = (CUfunction)call->arguments[places.function];
+    plan.was_admitted = is_admitted;
     plan.standin = NULL;
     plan.arguments.items = NULL;
     plan.has_run = false;
@@ -115,54 +120,33 @@ static CUresult launch(struct call_in_flight *call, struct request request, stru
     return explain_failure(call, plan.kernel, &request, result);
 }
 
-static struct request plain_request(const struct call_in_flight *call) {
+static struct launch_request plain_request(const struct call_in_flight *call) {
     const uint64_t *a = call->arguments;
-    return (struct request){(CUfunction)a[0],
-                            {(uint32_t)a[1], (uint32_t)a[2], (uint32_t)a[3]},
-                            {(uint32_t)a[4], (uint32_t)a[5], (uint32_t)a[6]},
-                            (uint32_t)a[7],
-                            (CUstream)a[8],
-                            .arguments = (void **)a[9]};
+    return (struct launch_request){{(uint32_t)a[1], (uint32_t)a[2], (uint32_t)a[3]},
+                                   {(uint32_t)a[4], (uint32_t)a[5], (uint32_t)a[6]},
+                                   (uint32_t)a[7],
+                                   (CUstream)a[8],
+                                   .arguments = (void **)a[9]};
 }
 
 static CUresult launch_plain(struct call_in_flight *call) {
-    struct request request = plain_request(call);
-    request.extra = (void **)call->arguments[10];
-    return launch(call, request, (struct places){0, 9, 10});
+    struct launch_request request = plain_request(call);
+    launch_apply_extra(&request, (void **)call->arguments[10]);
+    return launch(call, request, (struct places){0, 9, 10}, NULL);
 }
 
 static CUresult launch_cooperative(struct call_in_flight *call) {
-    struct request request = plain_request(call);
+    struct launch_request request = plain_request(call);
     request.is_cooperative = true;
-    return launch(call, request, (struct places){0, 9});
-}
-
-static CUresult launch_configured(struct call_in_flight *call, const CUlaunchConfig *c,
-                                  CUfunction handle, void **arguments, void **extra,
-                                  const bool *is_admitted) {
-    struct request request = {handle,
-                              {c->gridDimX, c->gridDimY, c->gridDimZ},
-                              {c->blockDimX, c->blockDimY, c->blockDimZ},
-                              c->sharedMemBytes,
-                              c->hStream,
-                              .arguments = arguments,
-                              extra,
-                              is_admitted};
-    for (unsigned i = 0; c->attrs && i < c->numAttrs; i++) {
-        const CUlaunchAttribute *attribute = &c->attrs[i];
-        request.is_cooperative |=
-            attribute->id == CU_LAUNCH_ATTRIBUTE_COOPERATIVE && attribute->value.cooperative;
-        request.has_clusters |= attribute->id == CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION &&
-                                attribute->value.clusterDim.x * attribute->value.clusterDim.y *
-                                        attribute->value.clusterDim.z >
-                                    1;
-    }
-    return launch(call, request, (struct places){1, 2, 3});
+    return launch(call, request, (struct places){0, 9}, NULL);
 }
 
 static CUresult launch_extended(struct call_in_flight *call, const CUlaunchConfig *config,
                                 CUfunction handle, void **arguments, void **extra) {
-    return config ? launch_configured(call, config, handle, arguments, extra, NULL) : forward(call);
+    (void)handle;
+    return config ? launch(call, launch_of_config(config, arguments, extra),
+                           (struct places){1, 2, 3}, NULL)
+                  : forward(call);
 }
 
 CUresult launch_for(struct call_in_flight *call, const CUlaunchConfig *config, CUfunction handle,
@@ -171,7 +155,8 @@ CUresult launch_for(struct call_in_flight *call, const CUlaunchConfig *config, C
         call->name, (void *)driver.cuLaunchKernelEx,
         .arguments = {(uint64_t)config, (uint64_t)handle, (uint64_t)arguments, (uint64_t)extra},
         .cause = call->cause, .stack = stack_of(call)};
-    CUresult result = launch_configured(&own, config, handle, arguments, extra, &is_admitted);
+    CUresult result = launch(&own, launch_of_config(config, arguments, extra),
+                             (struct places){1, 2, 3}, &is_admitted);
     call->cause = own.cause;
     return result;
 }

@@ -3,15 +3,6 @@
 #include "finding/filter.h"
 #include "gpu/coverage.h"
 
-static struct request request_of(const CUDA_KERNEL_NODE_PARAMS *p) {
-    return (struct request){p->func ?: (CUfunction)p->kern,
-                            {p->gridDimX, p->gridDimY, p->gridDimZ},
-                            {p->blockDimX, p->blockDimY, p->blockDimZ},
-                            p->sharedMemBytes,
-                            .arguments = p->kernelParams,
-                            p->extra};
-}
-
 static void **copy_arguments(struct swap *swap, const struct gpu_kernel *kernel,
                              const struct arguments *arguments) {
     void **copy = ARENA_ARRAY(&swap->arena, void *, arguments->count + 1);
@@ -23,13 +14,14 @@ static void **copy_arguments(struct swap *swap, const struct gpu_kernel *kernel,
 
 struct node check_node(struct swap *swap, CUgraphNode handle, CUDA_KERNEL_NODE_PARAMS *p) {
     struct gpu_executable *executable = swap->executable;
-    struct request request = request_of(p);
+    struct launch_request request = launch_of_node(p);
     struct node node = {handle};
     if (!p->func && p->ctx && p->ctx != executable->context->handle) {
         notice(MESSAGE_NOTE, "a graph's kernels on other devices than its own ran unchecked");
         return node;
     }
-    struct gpu_kernel *kernel = node.kernel = kernel_of(request.handle, executable->context);
+    struct gpu_kernel *kernel = node.kernel =
+        kernel_of(p->func ?: (CUfunction)p->kern, executable->context);
     if (!kernel)
         coverage_count_unknown("a graph", UNKNOWN_KERNEL_NOTE);
     node.is_admitted = kernel && filter_admits(kernel->name);

@@ -30,15 +30,6 @@ static bool await_stream(CUstream stream, double seconds) {
     return !result;
 }
 
-// The engine reads parameters a word at a time, so a word of slack follows them.
-static uint8_t *pack_arguments(const struct kernel *kernel, const struct arguments *arguments) {
-    uint8_t *packed = xaligned(kernel->parameter_bytes + sizeof(uint64_t));
-    for (size_t i = 0; i < arguments->count; i++)
-        memcpy(packed + kernel->parameters[i].offset, arguments->items[i],
-               kernel->parameters[i].size);
-    return packed;
-}
-
 static void free_heap_block(struct object *object, void *context) {
     (void)context;
     if (object->kind == OBJECT_HEAP)
@@ -60,16 +51,15 @@ void hand_over_note_failure(struct gpu_kernel *kernel, const char *problem) {
 }
 
 // Returns whether the results were written back.
-static bool run_on_mirror(struct gpu_kernel *kernel, const struct request *request,
-                          const struct arguments *arguments, const struct host_stack *stack,
-                          enum depth depth) {
+static bool run_on_mirror(struct gpu_kernel *kernel, const struct launch_request *request,
+                          const struct host_stack *stack, enum depth depth) {
     static struct timeline *timeline;
     struct gpu_context *context = kernel->context;
     const char *library = is_nvidia_kernel_library(native_caller()) ? native_caller() : NULL;
     struct launch launch = {
         .kernel = kernel->on_cpu,
         .dynamic_shared_bytes = request->dynamic_shared_bytes,
-        .arguments = pack_arguments(kernel->on_cpu, arguments),
+        .arguments = xaligned(kernel->on_cpu->parameter_bytes + sizeof(uint64_t)),
         .is_cooperative = request->is_cooperative,
         .serial = ++checks.launch_count,
         .jobs = depth == DEPTH_WHOLE ? settings_get()->jobs : 1,
@@ -77,6 +67,7 @@ static bool run_on_mirror(struct gpu_kernel *kernel, const struct request *reque
         .resident_limit = (uint64_t)context->multiprocessors * RESIDENT_BLOCKS_EACH,
         .host_stack = stack,
     };
+    launch_pack_arguments(request, kernel->on_cpu, (uint8_t *)launch.arguments);
     memcpy(launch.grid, request->grid, sizeof launch.grid);
     memcpy(launch.shape, request->shape, sizeof launch.shape);
     driver.cuCtxGetLimit(&launch.heap_limit, CU_LIMIT_MALLOC_HEAP_SIZE);
@@ -107,7 +98,7 @@ static bool run_on_mirror(struct gpu_kernel *kernel, const struct request *reque
     return is_done;
 }
 
-static bool is_launchable(const struct gpu_kernel *kernel, const struct request *request) {
+static bool is_launchable(const struct gpu_kernel *kernel, const struct launch_request *request) {
     int shared_limit = 0;
     driver.cuFuncGetAttribute(&shared_limit, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
                               kernel->original);
@@ -118,9 +109,8 @@ static bool is_launchable(const struct gpu_kernel *kernel, const struct request 
     return request->dynamic_shared_bytes <= (uint32_t)shared_limit;
 }
 
-bool hand_over(struct gpu_kernel *kernel, const struct request *request,
-               const struct arguments *arguments, const struct host_stack *stack,
-               bool is_admitted) {
+bool hand_over(struct gpu_kernel *kernel, const struct launch_request *request,
+               const struct host_stack *stack, bool is_admitted) {
     if (!is_checking(DEEP_CHECKS) && !engine.is_debugged)
         return false;
     engine_lock();
@@ -139,7 +129,7 @@ bool hand_over(struct gpu_kernel *kernel, const struct request *request,
     engine_lock();
     if (problem)
         note_failure(kernel, depth, problem);
-    bool is_done = !problem && run_on_mirror(kernel, request, arguments, stack, depth);
+    bool is_done = !problem && run_on_mirror(kernel, request, stack, depth);
     engine_unlock();
     return is_done;
 }

@@ -7,8 +7,8 @@
 
 // Call without the engine's lock. It waits for the stream's earlier work, if it does anything.
 // Returns true if the launch is done with, and must not run on the GPU.
-bool hand_over(struct gpu_kernel *kernel, const struct request *request,
-               const struct arguments *arguments, const struct host_stack *stack, bool is_admitted);
+bool hand_over(struct gpu_kernel *kernel, const struct launch_request *request,
+               const struct host_stack *stack, bool is_admitted);
 // For a launch that is due, but cannot be handed over. Callers hold the lock, here and below.
 void hand_over_note_failure(struct gpu_kernel *kernel, const char *problem);
 

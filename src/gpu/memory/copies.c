@@ -3,42 +3,32 @@
 #include "gpu/memory/allocations.h"
 #include "gpu/memory/own_memory.h"
 
-struct side pitched_side(uint64_t base, size_t pitch, size_t rows, struct box start,
-                         struct box size) {
-    if (!base || !size.width || !size.height || !size.depth)
-        return (struct side){0};
-    return (struct side){base + start.width + pitch * (start.height + rows * start.depth),
-                         size.width + pitch * (size.height - 1 + rows * (size.depth - 1))};
+static struct side side_of(struct copy_side side, struct copy_shape shape) {
+    return (struct side){side.address, side.address ? copy_extent(side, shape) : 0};
 }
 
-// Every kind of description names its fields alike.
-#define BASE_OF(copy, side)                                                          \
-    ((copy)->side##MemoryType == CU_MEMORYTYPE_ARRAY  ? 0                            \
-     : (copy)->side##MemoryType == CU_MEMORYTYPE_HOST ? (uint64_t)(copy)->side##Host \
-                                                      : (copy)->side##Device)
-#define SIDE_2D(copy, side)                                             \
-    pitched_side(BASE_OF(copy, side), (copy)->side##Pitch, 0,           \
-                 (struct box){(copy)->side##XInBytes, (copy)->side##Y}, \
-                 (struct box){(copy)->WidthInBytes, (copy)->Height, 1})
-#define SIDE_3D(copy, side)                                                              \
-    pitched_side(BASE_OF(copy, side), (copy)->side##Pitch, (copy)->side##Height,         \
-                 (struct box){(copy)->side##XInBytes, (copy)->side##Y, (copy)->side##Z}, \
-                 (struct box){(copy)->WidthInBytes, (copy)->Height, (copy)->Depth})
+struct side side_of_rows(uint64_t base, size_t pitch, size_t width, size_t height) {
+    return side_of((struct copy_side){base, pitch}, (struct copy_shape){width, height, 1});
+}
 
-struct transfer transfer_of_2d(const CUDA_MEMCPY2D *copy) {
-    return copy ? (struct transfer){SIDE_2D(copy, dst), SIDE_2D(copy, src)} : (struct transfer){0};
+static struct side side_of_end(struct copy_end end, const CUDA_MEMCPY3D *copy) {
+    struct copy_shape shape = {copy->WidthInBytes, copy->Height, copy->Depth};
+    return end.type == CU_MEMORYTYPE_ARRAY ? (struct side){0} : side_of(end.side, shape);
 }
 
 struct transfer transfer_of_3d(const CUDA_MEMCPY3D *copy) {
-    return copy ? (struct transfer){SIDE_3D(copy, dst), SIDE_3D(copy, src)} : (struct transfer){0};
+    return copy ? (struct transfer){side_of_end(copy_destination(copy), copy),
+                                    side_of_end(copy_source(copy), copy)}
+                : (struct transfer){0};
 }
 
 static struct side batched_side(const CUmemcpy3DOperand *operand, CUextent3D extent) {
     if (operand->type != CU_MEMCPY_OPERAND_TYPE_POINTER)
         return (struct side){0};
-    return pitched_side(operand->op.ptr.ptr, operand->op.ptr.rowLength ?: extent.width,
-                        operand->op.ptr.layerHeight ?: extent.height, (struct box){0},
-                        (struct box){extent.width, extent.height, extent.depth});
+    return side_of(copy_pitched(operand->op.ptr.ptr, operand->op.ptr.rowLength ?: extent.width,
+                                operand->op.ptr.layerHeight ?: extent.height,
+                                (struct copy_shape){0}, false),
+                   (struct copy_shape){extent.width, extent.height, extent.depth});
 }
 
 // With an array on either side, lengths count its elements. Taking them for bytes gives less than
@@ -51,10 +41,9 @@ struct transfer transfer_of_batched(const CUDA_MEMCPY3D_BATCH_OP *copy) {
 }
 
 struct transfer transfer_of_fill(const CUDA_MEMSET_NODE_PARAMS *fill) {
-    if (!fill)
-        return (struct transfer){0};
-    struct box size = {fill->width * fill->elementSize, fill->height, 1};
-    return (struct transfer){pitched_side(fill->dst, fill->pitch, 0, (struct box){0}, size)};
+    return fill ? (struct transfer){side_of_rows(fill->dst, fill->pitch,
+                                                 fill->width * fill->elementSize, fill->height)}
+                : (struct transfer){0};
 }
 
 static CUresult check_side(struct call_in_flight *call, const char *role, struct side side) {

@@ -3,6 +3,7 @@
 // Callers hold the engine's lock.
 #pragma once
 
+#include "cuda/copy.h"
 #include "gpu/call.h"
 
 // The bytes from the first that one side touches to the last. An array has none.
@@ -14,13 +15,7 @@ struct transfer {
     struct side to, from;
 };
 
-struct box {
-    size_t width, height, depth;
-};
-
-struct side pitched_side(uint64_t base, size_t pitch, size_t rows, struct box start,
-                         struct box size);
-struct transfer transfer_of_2d(const CUDA_MEMCPY2D *copy);
+struct side side_of_rows(uint64_t base, size_t pitch, size_t width, size_t height);
 struct transfer transfer_of_3d(const CUDA_MEMCPY3D *copy);
 struct transfer transfer_of_batched(const CUDA_MEMCPY3D_BATCH_OP *copy);
 struct transfer transfer_of_fill(const CUDA_MEMSET_NODE_PARAMS *fill);

@@ -1,6 +1,6 @@
 #include "check/race/order/knowledge.h"
 
-#include "check/checks.h"
+#include "check/exemptions.h"
 
 struct knowledge *knowledge_settled(struct knowledge *k) {
     for (size_t i = 0; i < UNSETTLED_KEPT && k->unsettled[i].clock; i++) {
@@ -34,12 +34,10 @@ void knowledge_clear(struct knowledge *k) {
     }
 }
 
-// The model wants a fence and its atomic in one thread. Hardware also honours a barrier between
-// them, and much code relies on that, so only --strict keeps fences from being passed on.
 static void join_relaxed(struct knowledge *into, const struct knowledge *from) {
     for (size_t scope = 0; scope < SCOPE_COUNT; scope++) {
         clock_join(&into->observed[scope], from->observed[scope]);
-        if (!checks.is_strict)
+        if (forgives_half_a_handover())
             clock_join(&into->fenced[scope], from->fenced[scope]);
     }
 }

@@ -1,6 +1,7 @@
 #include "check/race/order/order.h"
 
 #include "check/checks.h"
+#include "check/exemptions.h"
 
 // Added to a block's number in a clock, for an entry that covers its reads alone.
 enum { READS_ONLY = 1 << BLOCK_BITS };
@@ -97,13 +98,6 @@ static struct clock *local_past(const struct warp *warp, unsigned lane, uint32_t
     struct clock *past = clock_for_warp(block, warp->index, times);
     clock_absorb(&past, clock_for_block(block, order->barrier_time));
     return past;
-}
-
-// A read has delivered its value before a later store is issued, so in practice a relaxed store
-// tells of earlier reads, though not of writes. CUB's in-place algorithms rely on that.
-static bool tells_of_reads(const struct access *access) {
-    return !checks.is_strict && access->op->insn->opcode == OP_ST &&
-           ptx_has(access->op->insn, MOD(RELAXED));
 }
 
 static struct clock *past_reads(const struct warp *warp, unsigned lane) {
@@ -208,10 +202,10 @@ static void complete_full_barrier(struct block *block) {
         w->has_pairs = w->has_published = false;
         for (unsigned lane = 0; w->has_knowledge && lane < WARP_SIZE; lane++) {
             knowledge_join(&order->common, &w->lanes[lane]);
-            if (!checks.is_strict)
+            if (forgives_half_a_handover())
                 knowledge_clear(&w->lanes[lane]);
         }
-        w->has_knowledge &= checks.is_strict;
+        w->has_knowledge &= !forgives_half_a_handover();
     }
 }
 
@@ -244,7 +238,6 @@ static struct map *table_for(const struct access *access, unsigned lane, enum sc
                                 : &released[stripe_of(access->object, offset)];
 }
 
-// Without --strict a relaxed read acquires at once, as if a fence followed it.
 void order_acquire(const struct access *access, unsigned lane) {
     const struct op *op = access->op;
     bool is_acquire = op->ordering & ORDER_ACQUIRE;
@@ -259,7 +252,7 @@ void order_acquire(const struct access *access, unsigned lane) {
         if (!published || !published->clock)
             continue;
         struct knowledge *k = lane_knowledge(access->warp, lane);
-        if (is_acquire || !checks.is_strict)
+        if (is_acquire || forgives_half_a_handover())
             knowledge_learn(k, published);
         else
             clock_join(&k->observed[scope], published->clock);

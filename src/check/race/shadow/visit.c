@@ -1,5 +1,6 @@
 #include "check/race/shadow/visit.h"
 
+#include "check/exemptions.h"
 #include "check/race/order/order.h"
 #include "check/race/race_report.h"
 #include "check/race/shadow/eviction.h"
@@ -50,8 +51,7 @@ static bool writes_same_value(const struct visit *v, unsigned lane, record earli
     const struct access *access = v->access;
     uint8_t mine[UINT8_MAX], theirs[UINT8_MAX];
     unsigned other = record_thread(earlier) % WARP_SIZE;
-    if (checks.is_strict || (access->effects & EFFECT_READ) || access->op->role == ROLE_BUILTIN ||
-        !kind_writes(record_kind(earlier)) ||
+    if (!forgives_same_value(access) || !kind_writes(record_kind(earlier)) ||
         (record_kind(earlier) < KIND_VOLATILE_WRITE &&
          race_side_of_record(earlier, site).role[0] == 'a'))
         return false;
@@ -83,29 +83,6 @@ static bool was_observed(const struct visit *v, unsigned lane, const struct cell
     return false;
 }
 
-static bool is_swap(const struct op *op) {
-    return op->insn && op->insn->opcode == OP_ATOM && ptx_has(op->insn, MOD(CAS));
-}
-
-// With -G, libcu++'s first guess is loaded some calls away from its swap.
-static bool is_part_of_swap(const struct site *site) {
-    if (is_swap(site->op) || (site->op->flags & OP_POLLS && site->op->insn->opcode == OP_LD))
-        return true;
-    for (; site; site = site->caller)
-        if (strstr(site->program->function->name, "__cuda_atomic_fetch_update") ||
-            strstr(site->program->function->name, "__cuda_atomic_compare_exchange"))
-            return true;
-    return false;
-}
-
-// An atomic on one byte reads and swaps the word around it, and leaves the other bytes as they are.
-static bool is_beside_swap(const struct visit *v, const struct site *a, const struct site *b,
-                           uint64_t offset) {
-    return a && b && MIN(a->op->size, b->op->size) < 4 && MAX(a->op->size, b->op->size) == 4 &&
-           is_part_of_swap(a->op->size == 4 ? a : b) &&
-           !(v->cells->swapped && v->cells->swapped[offset]);
-}
-
 static __attribute__((noinline)) void found_race(const struct visit *v, unsigned lane,
                                                  const struct cell *cell, unsigned slot,
                                                  uint64_t offset) {
@@ -115,16 +92,17 @@ static __attribute__((noinline)) void found_race(const struct visit *v, unsigned
     if (!records_conflict(earlier, own) || writes_same_value(v, lane, earlier, site) ||
         was_observed(v, lane, cell, earlier))
         return;
-    struct race_side race_side = race_side_of_record(earlier, site),
+    struct race_side first = race_side_of_record(earlier, site),
                      later = race_side_of_record(own, v->site);
-    if (is_beside_swap(v, race_side.site, later.site, offset))
+    if (is_swap_and_neighbour(first.site, later.site) &&
+        !(v->cells->swapped && v->cells->swapped[offset]))
         return;
     const char *advice =
         order_lacks_only_fence(access->warp, lane, earlier)
             ? "a fence is missing after the atomic that saw the other thread's signal"
             : NULL;
-    report_race(race_side, later, access->object, offset - access->object->offset,
-                access->warp->block, advice);
+    report_race(first, later, access->object, offset - access->object->offset, access->warp->block,
+                advice);
 }
 
 // Returns whether any other lane of the warp would surely find no race here either.
@@ -200,8 +178,8 @@ static void visit_run(const struct visit *shared) {
 static bool store_same_value(const struct visit *v, unsigned lane, unsigned other) {
     const struct access *access = v->access;
     const struct op *op = access->op;
-    return record_kind(v->own) == KIND_WRITE && access->warp && !checks.is_strict &&
-           op->role != ROLE_BUILTIN && op->element_size == access->size &&
+    return record_kind(v->own) == KIND_WRITE && access->warp && forgives_same_value(access) &&
+           op->element_size == access->size &&
            op_source(op, access->warp->rows, SOURCE_VALUES, lane) ==
                op_source(op, access->warp->rows, SOURCE_VALUES, other);
 }

@@ -1,6 +1,7 @@
 #include "check/race/unused/unused.h"
 
 #include "base/monotonic.h"
+#include "check/exemptions.h"
 #include "check/race/unused/replay.h"
 #include "check/race/unused/undo.h"
 
@@ -26,7 +27,7 @@ static struct {
 static struct map confirmed; // the sites of races that have stood
 
 void unused_begin_launch(const struct launch *launch) {
-    current.is_hopeless = checks.is_strict || launch->parking || launch->lockstep_blocks;
+    current.is_hopeless = !forgives_unused_value() || launch->parking || launch->lockstep_blocks;
     current.blocks_finished = 0;
     current.start = monotonic_seconds();
     undo_begin(!current.is_hopeless);

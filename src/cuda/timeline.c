@@ -1,8 +1,8 @@
-#include "check/race/streams/timeline.h"
+#include "cuda/timeline.h"
+
+#include <string.h>
 
 #include "base/spinlock.h"
-#include "check/checks.h"
-#include "check/host_watch/watch.h"
 
 // Every clock has a place for each timeline, so past these numbers, streams and branches share.
 enum { MAX_STREAMS = 2048, MAX_BRANCHES = 1000 };
@@ -15,6 +15,9 @@ struct timeline {
     struct work latest;
     struct moment reached; // by the time its latest work is complete
 };
+
+void (*timeline_on_host_wait)(const struct moment *moment);
+void (*timeline_on_sharing)(unsigned limit, const char *what_happened);
 
 static VEC(struct timeline *) timelines;
 static struct moment host;
@@ -110,11 +113,8 @@ static struct timeline *stream_to_share(const struct timeline *legacy, bool is_b
 struct timeline *timeline_create(struct timeline *legacy, bool is_blocking) {
     struct timeline *shared =
         timelines.count > MAX_STREAMS ? stream_to_share(legacy, is_blocking) : NULL;
-    if (shared && (checks.enabled & CHECK_BIT(RACE)))
-        notice(MESSAGE_NOTE,
-               "more than %s streams were live or had pending work at once, and not every pair of "
-               "them was checked for races",
-               GROUPED(MAX_STREAMS));
+    if (shared && timeline_on_sharing)
+        timeline_on_sharing(MAX_STREAMS, "streams were live or had pending work");
     if (shared) {
         shared->users++;
         return shared;
@@ -144,11 +144,8 @@ struct timeline *timeline_branch(const struct moment *moment) {
     struct timeline *shared = timelines.count >= MAX_BRANCHES ? branch_to_share(moment) : NULL;
     if (!shared)
         return find_place(-1, moment);
-    if (checks.enabled & CHECK_BIT(RACE))
-        notice(MESSAGE_NOTE,
-               "more than %s graph nodes or child grids were unordered at once, and not every pair "
-               "of them was checked for races",
-               GROUPED(MAX_BRANCHES));
+    if (timeline_on_sharing)
+        timeline_on_sharing(MAX_BRANCHES, "graph nodes or child grids were unordered");
     shared->users = 1;
     moment_join(&shared->reached, moment);
     return shared;
@@ -208,7 +205,8 @@ void timeline_wait(struct timeline *timeline, const struct moment *moment) {
 }
 
 void timeline_host_waits_for(const struct moment *moment) {
-    watch_before_wait(moment);
+    if (timeline_on_host_wait)
+        timeline_on_host_wait(moment);
     moment_join(&host, moment);
 }
 

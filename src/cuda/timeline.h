@@ -7,14 +7,18 @@
 #pragma once
 
 #include "base/vec.h"
-#include "check/finding_builder.h"
 
 // For each stream, the serial number of the latest work known to be complete.
 struct moment {
     VEC(uint64_t) serials;
 };
 
+struct host_stack;
 struct timeline;
+
+// If set, these are told before the host has waited for a moment, and when clocks must be shared.
+extern void (*timeline_on_host_wait)(const struct moment *moment);
+extern void (*timeline_on_sharing)(unsigned limit, const char *what_happened);
 
 enum work_source { WORK_FROM_HOST, WORK_FROM_GRAPH, WORK_FROM_DEVICE };
 

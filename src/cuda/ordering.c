@@ -1,0 +1,21 @@
+#include "cuda/ordering.h"
+
+static bool is_on_device(const struct object *object) {
+    return object && !object_is_host_visible(object);
+}
+
+static bool is_pinned(const struct object *object) {
+    return object && (object->kind == OBJECT_PINNED || object->kind == OBJECT_REGISTERED);
+}
+
+// Follows the runtime's documented synchronisation behaviour, except that a blocking copy from
+// ordinary memory counts as complete on return, as nearly every program assumes.
+bool host_waits_for_copy(const struct object *to, const struct object *from, bool is_async) {
+    if (is_async)
+        return !to || (!from && !is_on_device(to)) || (is_pinned(to) && is_pinned(from));
+    return !is_on_device(to) || !is_on_device(from);
+}
+
+bool host_waits_for_fill(const struct object *to, bool is_async) {
+    return !is_async && !is_on_device(to);
+}
