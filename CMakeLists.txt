@@ -8,7 +8,7 @@ if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE RelWithDebInfo CACHE STRING "Build type" FORCE)
 endif()
 option(WARPCHECK_WERROR "Treat compiler warnings as errors" OFF)
-set(WARPCHECK_SANITIZE "" CACHE STRING "A value for -fsanitize, for the unit tests")
+set(WARPCHECK_SANITIZE "" CACHE STRING "A value for -fsanitize")
 option(WARPCHECK_FUZZ "With clang, build the fuzzers under ASan and UBSan" OFF)
 
 set(CMAKE_C_STANDARD 11)

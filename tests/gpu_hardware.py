@@ -7,7 +7,8 @@ import sys
 
 import pytest
 from harness import PROGRAMS, assert_clean, assert_matches_marks, build, line_of, lines_named
-from test_gpu import SOURCE, cases, on_gpu
+from stacked import on_gpu
+from test_gpu import SOURCE, cases
 
 HARDWARE = PROGRAMS / "gpu/hardware.cu"
 SCRIPT = PROGRAMS / "gpu/pytorch.py"

@@ -1,6 +1,7 @@
 """Builds CUDA programs, runs warpcheck on them, and judges the findings by the source's marks."""
 
 import fcntl
+import functools
 import hashlib
 import json
 import os
@@ -17,25 +18,49 @@ PROGRAMS = ROOT / "tests/programs"
 WARPCHECK = Path(os.environ.get("WARPCHECK", ROOT / "build/bin/warpcheck"))
 NVCC = os.environ.get("NVCC", "nvcc")
 LIBRARIES = WARPCHECK.parent.parent / "lib/warpcheck"
+BUILT = ROOT / "build/programs"
 MODES = {"optimised": "-arch=sm_80 -lineinfo -g", "debug": "-arch=sm_80 -g -G"}
-# The CPU engine reads only PTX, and assembling it takes up to half of a -G build's time.
-QUICK_MODES = MODES | {"debug": "-arch=compute_80 -g -G"}
+# For programs that run on both engines. They read only PTX, and assembling it takes up to half of
+# a -G build's time.
+QUICK_MODES = {
+    name: flags.replace("sm_80", "compute_80") + " -cudart shared -nodlink"
+    for name, flags in MODES.items()
+}
 # nvcc includes <cmath> in every file, and a sixth of its time goes to the special functions there.
 QUICK_AND_QUIET = ["-D_GLIBCXX_BITS_SPECFUN_H", "-w"]
 TIMEOUT = 120
+# ./dev sanitize sets this, since the runtime must be the first library in a process.
+PRELOAD = {"LD_PRELOAD": path} if (path := os.environ.get("SANITIZER_RUNTIME")) else {}
+SHARING = {"WARPCHECK_ALWAYS_SHARE": "1"}
 HAS_GPU = any(Path("/dev").glob("nvidia[0-9]*"))
 if HAS_GPU:
     # Without a driver the CPU engine is chosen, which is what all but test_gpu.py are about.
     os.environ["WARPCHECK_DRIVER"] = "/nonexistent"
 
 
+@functools.cache
+def nvcc_version():
+    return subprocess.run([NVCC, "--version"], capture_output=True, check=True).stdout
+
+
+def write_once(text, name):
+    """Returns a file with this text, which test processes share."""
+    path = BUILT / hashlib.sha256(text.encode()).hexdigest()[:16] / name
+    path.parent.mkdir(parents=True, exist_ok=True)
+    if not path.exists():
+        with tempfile.NamedTemporaryFile("w", dir=path.parent, delete=False) as file:
+            file.write(text)
+        os.replace(file.name, path)
+    return path
+
+
 def build(source, flags=MODES["optimised"], name=None):
     """Returns nvcc's output for the source, made once and shared between test processes."""
     inputs = [source, *sorted(source.parent.glob("*.cuh"))]
     key = hashlib.sha256(
-        repr(([path.read_bytes() for path in inputs], source, flags, NVCC)).encode()
+        repr(([path.read_bytes() for path in inputs], source, flags, nvcc_version())).encode()
     )
-    output = WARPCHECK.parent.parent / "programs" / key.hexdigest()[:16] / (name or source.stem)
+    output = BUILT / key.hexdigest()[:16] / (name or source.stem)
     output.parent.mkdir(parents=True, exist_ok=True)
     with open(output.parent / "lock", "w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
@@ -74,7 +99,7 @@ def check(*arguments, env=None, **options):
             capture_output=True,
             text=True,
             timeout=TIMEOUT,
-            env=os.environ | (env or {}),
+            env=os.environ | PRELOAD | (env or {}),
             **options,
         )
         return Run(done.returncode, done.stdout, done.stderr, json.loads(saved.read_text()))

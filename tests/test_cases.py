@@ -3,8 +3,9 @@
 from pathlib import Path
 
 import pytest
+from bundles import command
 from case_files import cases
-from harness import QUICK_MODES, assert_clean, assert_matches_marks, build, check
+from harness import QUICK_MODES, SHARING, assert_clean, assert_matches_marks, check
 
 
 @pytest.mark.parametrize("mode", QUICK_MODES)
@@ -13,7 +14,8 @@ def test_case(source, name, lines, mode):
     if name.startswith("managed_") and len(Path("/proc/swaps").read_text().splitlines()) > 1:
         pytest.skip("managed memory may count as written on a machine with swap")
     for jobs in ["1", "3"]:
-        assert_clean(check("--jobs", jobs, build(source, QUICK_MODES[mode] + " -DFIXED"), name))
+        fixed = command(source, QUICK_MODES[mode], True)
+        assert_clean(check("--jobs", jobs, *fixed, name, env=SHARING))
         if any("expect:" in line for _, line in lines):
-            run = check("--jobs", jobs, build(source, QUICK_MODES[mode]), name)
-            assert_matches_marks(run, source, lines)
+            faulty = command(source, QUICK_MODES[mode], False)
+            assert_matches_marks(check("--jobs", jobs, *faulty, name, env=SHARING), source, lines)

@@ -41,7 +41,7 @@ RESULTS = {
 }
 NOT_RUN = {
     r"\./dev (build|demo|test|lint|sanitize)": "these are how CI runs the tests",
-    r"\./dev clients": "it downloads a gigabyte",
+    r"\./dev (clients|nightly)": "it downloads a gigabyte",
     r"\./dev bench|(python3 )?bench/\S+\.py .*": "benchmarks take minutes, and some a GPU",
     r"python3 run_forms\.py .*": "it records a GPU's answers",
     r"python3 (-B )?tests/test_docs\.py": "it rewrites a page; test_docs.py checks the result",

@@ -1,26 +1,20 @@
-"""The GPU engine. Without a GPU it is stacked on the CPU engine's driver, under a second warpcheck
-that must find nothing: a faulty access that got past the instrumenter's checks would show there."""
+"""The GPU engine, on a GPU or stacked on the CPU engine."""
 
-import functools
-import json
 import os
 import re
 import shutil
 import subprocess
 import sys
-import tempfile
 from pathlib import Path
 
 import pytest
+from case_files import cases_in
 from harness import (
     HAS_GPU,
-    LIBRARIES,
     MODES,
     NVCC,
     PROGRAMS,
-    TIMEOUT,
     WARPCHECK,
-    Run,
     assert_clean,
     assert_matches_marks,
     build,
@@ -28,52 +22,10 @@ from harness import (
     line_of,
     lines_named,
 )
+from stacked import on_gpu, stacked
 
 SOURCE = PROGRAMS / "gpu/checks.cu"
 DRIVER_USER = PROGRAMS / "gpu/driver_user.py"
-STACKED = (
-    'export OUTER_SOCKET="$WARPCHECK_SOCKET" OUTER_CHECKS="$WARPCHECK_CHECKS";'
-    'WARPCHECK_KEEP= exec env -u LD_AUDIT -u LD_PRELOAD "$@"'
-)
-
-
-@functools.cache
-def stand_in_runtime():
-    versions = WARPCHECK.parent.parent / "programs/libcudart.map"
-    versions.parent.mkdir(exist_ok=True)
-    with open(versions, "a") as file:
-        file.write("" if file.tell() else "libcudart.so.13 { global: *; };\n")
-    flags = f"-shared -cudart none -g -Xcompiler -fPIC -Xlinker --version-script={versions}"
-    flags += f" -Xlinker {LIBRARIES}/gpu/libcuda.so.1"
-    return build(PROGRAMS / "gpu/runtime.c", flags, "libcudart.so.13").parent
-
-
-def stacked(*arguments, env=None):
-    """Runs warpcheck with the GPU engine, and returns its status and output."""
-    if HAS_GPU:
-        environment = os.environ | {"WARPCHECK_DRIVER": ""} | (env or {})
-        command = [WARPCHECK, *arguments]
-        done = subprocess.run(
-            command, capture_output=True, text=True, timeout=TIMEOUT, env=environment
-        )
-        return done.returncode, done.stdout, done.stderr
-    outer = check(
-        *("--engine", "cpu", "--checks", "memory", "sh", "-c", STACKED, "sh"),
-        f"WARPCHECK_DRIVER={LIBRARIES}/libwarpcheck.so",
-        f"LD_LIBRARY_PATH={stand_in_runtime()}",
-        *(WARPCHECK, *arguments),
-        env=env,
-    )
-    assert set(outer.kinds) <= {"assert", "host-access"}, outer.stderr
-    assert not outer.report["refusals"], outer.stderr
-    return outer.status, outer.stdout, outer.stderr
-
-
-def on_gpu(*arguments, env=None):
-    with tempfile.TemporaryDirectory() as folder:
-        saved = Path(folder) / "report.json"
-        ending = stacked("--json", saved, *arguments, env=env)
-        return Run(*ending, json.loads(saved.read_text()))
 
 
 def program(mode="optimised", is_fixed=False):
@@ -86,12 +38,7 @@ def coverage(run, name):
 
 
 def cases(source):
-    lines = []
-    for number, line in enumerate(source.read_text().splitlines(), 1):
-        lines.append((number, line))
-        if match := re.match(r"CASE\((\w+)\)", line):
-            yield pytest.param(match[1], lines, id=match[1])
-            lines = []
+    return [pytest.param(name, lines, id=name) for name, lines in cases_in(source)]
 
 
 @pytest.mark.parametrize("mode", MODES)

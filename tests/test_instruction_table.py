@@ -141,3 +141,27 @@ def test_newer_instructions_parse_and_are_refused_by_name(tmp_path):
     for architecture, text in cases:
         name = re.escape(text.split()[0].rstrip(";"))
         assert re.search(rf"cannot run '{name}.*\({architecture}\)", run.stderr), text
+
+
+INSTRUCTIONS = (PROGRAMS / "instructions.txt").read_text().split("\n", 1)[1].split()
+
+
+def test_the_table_has_every_instruction():
+    stems = {spelling.split(".")[0] for _, spelling, _ in rows("PTX_OPS")}
+    assert {stem for stem in stems if stem == "vote" or stem[0] != "v"} == set(INSTRUCTIONS)
+
+
+def test_no_other_code_knows_instructions_by_their_text():
+    """Such code would compare an instruction's text, or keep the starts of some in a list."""
+    start = rf'"(?:{"|".join(INSTRUCTIONS)})(?:\.[\w.:]*)?"'
+    comparison = (
+        rf"(?:starts_with|strn?cmp|strstr|mem(?:cmp|mem)|token_is)\([^;]*?(?:{start}|insn->text\b)"
+    )
+    found = [
+        f"{path.name}: {text}"
+        for layer in ["ptx", "cpu", "check", "gpu", "debug"]
+        for path in (ROOT / "src" / layer).rglob("*.[ch]")
+        if path.stem != "isa"
+        for text in re.findall(rf"{comparison}|{start},\s*{start},\s*{start}", path.read_text())
+    ]
+    assert found == []

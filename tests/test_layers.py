@@ -49,3 +49,20 @@ def test_neither_layers_nor_headers_form_a_cycle():
 def test_headers_say_what_they_are_for():
     headers = SRC.rglob("*.h")
     assert [path for path in headers if not path.read_text().startswith(f"// {path.name}: ")] == []
+
+
+FOLDERS = sorted({path.parent for path in SRC.rglob("*.[cS]")})
+
+
+def test_no_folder_is_crowded():
+    assert [folder for folder in FOLDERS if len(list(folder.glob("*.c"))) > 14] == []
+
+
+def test_the_tree_in_the_manual_is_that_of_the_sources():
+    tree = (ROOT / "docs/architecture.md").read_text().split("## The tree")[1].split("```")[1]
+    shown, path = set(), []
+    for indent, name in re.findall(r"^( *)(\w+)/", tree, re.MULTILINE):
+        path[len(indent) // 2 :] = [name]
+        shown.add(SRC.joinpath(*path))
+    folders = {path for path in SRC.rglob("*") if path.is_dir() and path.name != "__pycache__"}
+    assert shown == folders

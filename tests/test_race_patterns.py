@@ -7,7 +7,7 @@ from collections import defaultdict
 from itertools import combinations
 
 import pytest
-from harness import ROOT, check
+from harness import ROOT, SHARING, check
 
 BLOCKS, THREADS, BYTES, KERNELS = 3, 64, 1024, 200
 EVERYONE = BLOCKS * THREADS
@@ -137,7 +137,7 @@ def test_bulk_paths_agree_with_a_check_of_each_byte(seed, tmp_path):
     )
     runner = [sys.executable, ROOT / "tests/conformance/driver.py", module]
     options = ["--checks", "race", "--strict", "--jobs", str(1 + 2 * (seed % 2))]
-    run = check(*options, *runner, str(KERNELS), str(BLOCKS), str(THREADS))
+    run = check(*options, *runner, str(KERNELS), str(BLOCKS), str(THREADS), env=SHARING)
     assert (run.kinds, run.report["refusals"]) == (["race"], []), run.stderr
 
     expected = {pair for kernel in kernels for pair in kernel.races()}

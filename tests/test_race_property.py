@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from itertools import combinations
 
 import pytest
-from harness import ROOT, check
+from harness import ROOT, SHARING, check
 
 BLOCKS, THREADS, WORDS, STEPS, KERNELS = 2, 96, 8, 30, 150
 ACCESSES_PER_WORD = 3
@@ -226,7 +226,7 @@ def assert_agreement(kernels, options, tmp_path):
     )
     runner = [sys.executable, ROOT / "tests/conformance/driver.py"]
     shape = [str(len(kernels)), str(BLOCKS), str(THREADS)]
-    run = check("--checks", "race,sync", *options, *runner, module, *shape)
+    run = check("--checks", "race,sync", *options, *runner, module, *shape, env=SHARING)
     assert (run.kinds, run.report["refusals"]) == (["race"], []), run.stderr
 
     accesses = {a.line: a for kernel in kernels for a in kernel.accesses}

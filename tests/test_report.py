@@ -157,3 +157,20 @@ def test_a_run_stopped_inside_a_kernel_is_no_success(tmp_path):
     assert [site["role"] for site in stop["sites"]] == ["thread", "launch"]
     assert stop["sites"][0]["stack"][0]["function"].startswith("endless")
     assert not json.loads(sarif.read_text())["runs"][0]["invocations"][0]["executionSuccessful"]
+
+
+PADDED = """
+__global__ void choose(int *out) {
+    __shared__ int tile[32];
+    if (tile[threadIdx.x])
+        *out = 1;
+}
+int main() { int *out; cudaMalloc(&out, 4); choose<<<1, 32>>>(out); cudaFree(out); }
+"""
+
+
+def test_a_folder_named_cub_silences_nothing(tmp_path):
+    source = tmp_path / "cub/block/mine.cu"
+    source.parent.mkdir(parents=True)
+    source.write_text(PADDED)
+    assert check(build(source)).kinds == ["uninit"]

@@ -14,6 +14,7 @@ struct environment {
 struct err *environment_init(struct environment *environment, const struct options *options,
                              const char *socket_name);
 void environment_set(struct environment *environment, const char *name, const char *value);
-// Makes the settings reach children that are given another environment; see finding/heirs.h.
+// Makes the settings reach children that are given another environment; see
+// finding/child_environment.h.
 void environment_provide_for_children(struct environment *environment);
 void environment_deinit(struct environment *environment);

@@ -1,4 +1,4 @@
-"""The other end of ../protocol.h, and the addresses of ../twin/layout.h and cpu/memory/address.h."""
+"""The other end of ../protocol.h, with addresses from twin/layout.h and cpu/memory/address.h."""
 
 from __future__ import annotations
 

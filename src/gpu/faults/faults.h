@@ -23,5 +23,5 @@ bool faults_explain_loss(void);
 void faults_note_fresh_context(void);
 void faults_forget(void); // in a forked child
 
-// records.c
+// fault_decode.c
 struct occurrence report_record(const struct standin *standin, size_t site);

@@ -111,6 +111,14 @@ static bool needs_update(const struct rewriter *r, const struct ptx_operand *res
 void bounds_analyse(struct rewriter *r) {
     ptx_find_definitions(r->function, r->definition);
     EACH(insn, &r->function->insns) {
+        for (unsigned i = ptx_results(insn).count > 0; i < insn->operand_count; i++) {
+            struct ptx_operand_list items = ptx_items(&insn->operands[i]);
+            EACH(item, &items)
+                if (item->kind == OPERAND_REGISTER)
+                    r->is_read[item->reg] = true;
+        }
+    }
+    EACH(insn, &r->function->insns) {
         struct use uses[MAX_USES];
         for (size_t i = 0, count = find_checked_uses(r, insn, uses); i < count; i++) {
             struct origin origin = origin_of(&r->origins, uses[i].address);
@@ -149,11 +157,15 @@ void put_object_bounds(struct rewriter *r, struct site_object object, enum ptx_s
     const struct ptx_variable *variable = object.variable;
     if (is_in_device_memory(variable))
         put_symbol_address(r, "%wc_b", (struct code_symbol){variable});
+    else if (variable->space ==
+             SPACE_LOCAL) // as nvcc would, so that the CPU engine sees which local
+        line(r, "mov.u64 %%SP_wc, %s;\nadd.u64 %%wc_b, %%SP_wc, %lu;", variable->name,
+             object.offset);
     else
         line(r, "mov.u64 %%wc_b, %s;", variable->name);
     if (!is_in_device_memory(variable) && space != variable->space)
         line(r, "cvta.%s.u64 %%wc_b, %%wc_b;", ptx_space_names[variable->space]);
-    if (object.offset)
+    if (object.offset && variable->space != SPACE_LOCAL)
         line(r, "add.s64 %%wc_b, %%wc_b, %lu;", object.offset);
     if (variable->space == SPACE_SHARED && variable->is_extern)
         line(r, "mov.u32 %%wc_w, %%dynamic_smem_size;\ncvt.u64.u32 %%wc_e, %%wc_w;\n"

@@ -11,7 +11,7 @@ static bool has_same_pointer(const struct use *a, const struct use *b) {
 }
 
 bool group_join(struct group *group, const struct use *use) {
-    int64_t low = offset_of(use), high = low + use->size;
+    int64_t low = offset_of(use), high = low + use->size - use->spare;
     if (!group->alignment) {
         *group = (struct group){*use, *use, *use, *use, low, high, low, use->size};
         return true;
@@ -173,7 +173,7 @@ static void put_description(struct rewriter *r, const struct use *use, bool is_f
         line(r, "mov.u32 %%wc_v, %s;", register_name(r, limit->reg));
     else
         line(r, "mov.u32 %%wc_v, %ld;",
-             limit && limit->kind == OPERAND_INTEGER ? limit->value : use->size);
+             limit && limit->kind == OPERAND_INTEGER ? limit->value : use->size - use->spare);
     line(r, "mov.u32 %%wc_w, %u;", (use->size - 1) << 16 | flags);
     if (!is_final && has_companions(r, use, origin))
         line(r, "or.b32 %%wc_w, %%wc_w, %%wc_strict%d;", origin.reg);

@@ -43,5 +43,6 @@ void put_group_member(struct rewriter *r, const struct group *group, size_t numb
     int64_t offset = offset_of(use) - group->low;
     if (group->highest.insn != group->lowest.insn)
         line(r, "setp.le.and.s32 %%wc_ok, %%wc_from%zu, %ld, %%wc_ok;", number, offset);
-    line(r, "setp.ge.and.s32 %%wc_ok, %%wc_to%zu, %ld, %%wc_ok;", number, offset + use->size);
+    line(r, "setp.ge.and.s32 %%wc_ok, %%wc_to%zu, %ld, %%wc_ok;", number,
+         offset + use->size - use->spare);
 }

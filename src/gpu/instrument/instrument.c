@@ -51,8 +51,8 @@ static void put_registers(struct rewriter *r) {
     size_t count = r->function->registers.count + 1;
     line(r, ".reg .pred %%wc_p, %%wc_q, %%wc_ok, %%wc_bad;");
     line(r, ".reg .b32 %%wc_s, %%wc_v, %%wc_w, %%wc_lanes, %%wc_strict<%zu>;", count);
-    line(r,
-         ".reg .b64 %%wc_a, %%wc_b, %%wc_e, %%wc_t, %%wc_symbol, %%wc_zero, %%wc_table, %%wc_tag;");
+    line(r, ".reg .b64 %%wc_a, %%wc_b, %%wc_e, %%wc_t, %%wc_symbol, %%wc_zero, %%wc_table, "
+            "%%wc_tag, %%SP_wc;");
     line(r, ".reg .b32 %%wc_from<%d>, %%wc_to<%d>;", MAX_GROUPS + MAX_USES, MAX_GROUPS + MAX_USES);
     line(r, ".reg .b64 %%wc_base<%zu>, %%wc_end<%zu>;", count, count);
     for (size_t reg = 0; reg < r->function->registers.count; reg++)
@@ -75,7 +75,7 @@ static bool has_target(const struct ptx_module *unit, const char *word) {
 static void put_function(struct job *job, const struct ptx_function *function, struct text *out) {
     size_t count = function->registers.count;
     struct rewriter r = {job, function, .definition = NEW_ARRAY(const struct ptx_insn *, count),
-                         .needs_bounds = NEW_ARRAY(bool, count)};
+                         .needs_bounds = NEW_ARRAY(bool, count), .is_read = NEW_ARRAY(bool, count)};
     r.is_unoptimised = has_target(function->unit, "debug");
     cfg_init(&r.cfg, function);
     depot_init(&r.depot, job->source, function);
@@ -98,6 +98,7 @@ static void put_function(struct job *job, const struct ptx_function *function, s
     text_deinit(&r.cold);
     free(r.definition);
     free(r.needs_bounds);
+    free(r.is_read);
 }
 
 // Keeps the suffix of a target such as sm_90a, and drops options such as "debug".

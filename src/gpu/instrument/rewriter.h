@@ -39,6 +39,7 @@ struct use {
     enum ptx_space space;
     uint32_t size;
     bool reads, writes;
+    uint32_t spare; // bytes at its end that the optimiser added, to make three loads one of four
     // Of an asynchronous copy: a register with the bytes really read, or a predicate for none.
     const struct ptx_operand *limit;
     // Of a matrix, which the whole warp must reach together.
@@ -67,6 +68,7 @@ struct rewriter {
     // By register.
     const struct ptx_insn **definition; // if it has only one
     bool *needs_bounds;
+    bool *is_read;
 };
 
 // reach.c

@@ -119,11 +119,11 @@ void put_insn(struct rewriter *r, const struct ptx_insn *insn, const char *condi
     else
         put_guard(r, insn);
     struct token name = lexer_next(insn->text);
+    size_t stem = strlen(ptx_ops[insn->row].spelling);
     // The assembler fuses a product with a sum unless it is told how to round, or to debug.
     if (r->is_unoptimised && insn->opcode == OP_MUL && ptx_is_float(insn->types[0]) &&
         !ptx_has(insn, MOD_RANGE(RN, RP)))
-        text_printf(r->out, "mul.rn%.*s", (int)(name.length - strlen("mul")),
-                    name.text + strlen("mul"));
+        text_printf(r->out, "mul.rn%.*s", (int)(name.length - stem), name.text + stem);
     else
         put_mnemonic(r->out, insn, name);
     put_operands(r->out, insn, end_of(name), replaced);

@@ -96,7 +96,12 @@ static bool needs_check(const struct rewriter *r, struct use *use) {
 size_t find_checked_uses(struct rewriter *r, const struct ptx_insn *insn,
                          struct use uses[MAX_USES]) {
     size_t kept = 0;
-    for (size_t i = 0, count = find_uses(insn, uses); i < count; i++)
+    size_t count = find_uses(insn, uses);
+    if (count && insn->opcode == OP_LD && insn->operands->count == 4 && !r->is_unoptimised &&
+        insn->operands->items[3].kind == OPERAND_REGISTER &&
+        !r->is_read[insn->operands->items[3].reg])
+        uses->spare = uses->size / 4;
+    for (size_t i = 0; i < count; i++)
         if (needs_check(r, &uses[i]) && !is_provably_sound(r, &uses[i]))
             uses[kept++] = uses[i];
     return kept;

@@ -1,4 +1,4 @@
-// parser.h: the state and helpers shared by the parts of the PTX parser. Private to src/ptx.
+// parser.h: the state and helpers shared by the parts of the PTX parser. Private to this folder.
 //
 // The first error is kept and turns every later token into the end of input, so grammar functions
 // need no error paths: their loops just end.
@@ -48,7 +48,7 @@ void parser_skip_statement(struct parser *p);
 int64_t parse_integer(struct parser *p);
 struct ptx_operand parse_literal(struct parser *p);
 
-// parse_scope.c
+// scope.c
 void scope_open(struct parser *p);
 void scope_close(struct parser *p);
 struct ptx_symbol *scope_define(struct parser *p, const struct token *name);
@@ -57,22 +57,22 @@ void scope_declare_registers(struct parser *p, const struct token *name,
                              struct register_family family);
 int32_t scope_find_register(struct parser *p, const char *name, size_t length);
 
-// parse_data.c
+// data.c
 struct ptx_variable *parse_variable(struct parser *p, bool is_extern);
 void parse_variables(struct parser *p, bool is_extern);
 void parse_section(struct parser *p);
 bool parser_at_state_space(const struct parser *p);
 
-// parse_function.c
+// function.c
 void parse_function(struct parser *p, bool is_kernel);
 void parse_late_body(struct parser *p);
 
-// parse_deferred.c
+// deferred.c
 // Parses only the storage directives in them. Returns false if the rest cannot be left for later.
 bool parser_skip_braces(struct parser *p);
 bool parser_is_storage_directive(const char *text);
 
-// parse_insn.c
+// instruction.c
 void parse_instruction(struct parser *p);
 
 static inline bool parser_more(struct parser *p, const char *closer) {

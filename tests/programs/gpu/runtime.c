@@ -1,6 +1,7 @@
 // Just enough of a CUDA runtime, on the public driver API, to run the test programs stacked on the
 // CPU engine's driver. NVIDIA's runtime needs the private tables of NVIDIA's driver.
 #include <cuda.h>
+#include <pthread.h>
 #include <stdlib.h>
 
 typedef struct {
@@ -68,14 +69,33 @@ void __cudaRegisterVar(struct binary *binary, const void *host, char *unused, ch
     __cudaRegisterFunction(binary, host, unused, name);
 }
 
+static void **managed[16];
+static size_t managed_count;
+
+void __cudaRegisterManagedVar(struct binary *binary, void **pointer, char *unused, char *name) {
+    __cudaRegisterFunction(binary, managed[managed_count++] = pointer, unused, name);
+}
+
 static const struct symbol *load(const void *host) {
     const struct symbol *symbol = symbols;
     while (symbol->host != host)
         symbol++;
     struct binary *binary = symbol->binary;
+    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+    pthread_mutex_lock(&lock);
     if (!binary->library)
         CALL(cuLibraryLoadData(&binary->library, binary->image, NULL, NULL, 0, NULL, NULL, 0));
+    pthread_mutex_unlock(&lock);
     return symbol;
+}
+
+char __cudaInitModule(void) {
+    for (size_t i = 0; i < managed_count; i++) {
+        const struct symbol *symbol = load(managed[i]);
+        CALL(cuLibraryGetManaged((CUdeviceptr *)managed[i], NULL, symbol->binary->library,
+                                 symbol->name));
+    }
+    return 1;
 }
 
 static CUfunction kernel_for(const void *stub) {
@@ -145,6 +165,100 @@ CUresult cudaMemcpyAsync(CUdeviceptr to, CUdeviceptr from, size_t size, int kind
     return CALL(cuMemcpyAsync(to, from, size, stream));
 }
 
+CUresult cudaMallocHost(void **pointer, size_t size) {
+    return CALL(cuMemAllocHost(pointer, size));
+}
+
+CUresult cudaStreamCreate(CUstream *stream) {
+    return CALL(cuStreamCreate(stream, 0));
+}
+
+CUresult cudaEventCreate(CUevent *event) {
+    return CALL(cuEventCreate(event, 0));
+}
+
+CUresult cudaDeviceReset(void) {
+    CUresult result = CALL(cuDevicePrimaryCtxReset(0));
+    return result ?: cuCtxSetCurrent(NULL);
+}
+
+CUresult cudaPeekAtLastError(void) {
+    return last_error;
+}
+
+CUresult cudaGetDevice(int *device) {
+    return CALL(cuCtxGetDevice(device));
+}
+
+const char *cudaGetErrorName(CUresult error) {
+    const char *name = "";
+    cuGetErrorName(error, &name);
+    return name;
+}
+
+// The start of struct cudaFuncAttributes.
+struct attributes {
+    size_t shared, constant, local;
+    int max_threads, registers, ptx_version, binary_version;
+};
+
+CUresult cudaFuncGetAttributes(struct attributes *attributes, const void *stub) {
+    CUkernel kernel = (CUkernel)kernel_for(stub);
+    cuKernelGetAttribute(&attributes->max_threads, CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK, kernel,
+                         0);
+    return CALL(
+        cuKernelGetAttribute(&attributes->ptx_version, CU_FUNC_ATTRIBUTE_PTX_VERSION, kernel, 0));
+}
+
+CUresult cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(int *blocks, const void *stub,
+                                                                int threads, size_t shared) {
+    return CALL(
+        cuOccupancyMaxActiveBlocksPerMultiprocessor(blocks, kernel_for(stub), threads, shared));
+}
+
+struct launch_config {
+    dim3 grid, block;
+    size_t shared;
+    CUstream stream;
+    CUlaunchAttribute *attributes;
+    unsigned count;
+};
+
+CUresult cudaLaunchKernelExC(const struct launch_config *c, const void *stub, void **arguments) {
+    CUlaunchConfig config = {c->grid.x,  c->grid.y, c->grid.z, c->block.x,    c->block.y,
+                             c->block.z, c->shared, c->stream, c->attributes, c->count};
+    return CALL(cuLaunchKernelEx(&config, kernel_for(stub), arguments, NULL));
+}
+
+CUresult cudaMemcpy2D(CUdeviceptr to, size_t to_pitch, CUdeviceptr from, size_t from_pitch,
+                      size_t width, size_t height) {
+    return CALL(cuMemcpy2D(&(CUDA_MEMCPY2D){.srcMemoryType = CU_MEMORYTYPE_UNIFIED,
+                                            .srcDevice = from,
+                                            .srcPitch = from_pitch,
+                                            .dstMemoryType = CU_MEMORYTYPE_UNIFIED,
+                                            .dstDevice = to,
+                                            .dstPitch = to_pitch,
+                                            .WidthInBytes = width,
+                                            .Height = height}));
+}
+
+CUresult cudaMemset2DAsync(CUdeviceptr to, size_t pitch, int value, size_t width, size_t height,
+                           CUstream stream) {
+    return CALL(cuMemsetD2D8Async(to, pitch, value, width, height, stream));
+}
+
+CUresult cudaMemcpyBatchAsync(CUdeviceptr *to, CUdeviceptr *from, size_t *sizes, size_t count,
+                              CUmemcpyAttributes *attributes, size_t *starts,
+                              size_t attribute_count, CUstream stream) {
+    return CALL(
+        cuMemcpyBatchAsync(to, from, sizes, count, attributes, starts, attribute_count, stream));
+}
+
+CUresult cudaMemPrefetchAsync(CUdeviceptr address, size_t size, CUmemLocation to, unsigned flags,
+                              CUstream stream) {
+    return CALL(cuMemPrefetchAsync(address, size, to, flags, stream));
+}
+
 // These take the driver's arguments, and perhaps more. Like NVIDIA's runtime, they find the
 // driver's function by name.
 #define FORWARD(name, driver_name)                                           \
@@ -179,3 +293,12 @@ FORWARD(cudaGraphInstantiate, cuGraphInstantiateWithFlags)
 FORWARD(cudaGraphLaunch, cuGraphLaunch)
 FORWARD(cudaGraphDestroy, cuGraphDestroy)
 FORWARD(cudaGraphExecDestroy, cuGraphExecDestroy)
+FORWARD(cudaMemset2D, cuMemsetD2D8)
+FORWARD(cudaGetDeviceCount, cuDeviceGetCount)
+FORWARD(cudaDeviceGetAttribute, cuDeviceGetAttribute)
+FORWARD(cudaStreamQuery, cuStreamQuery)
+FORWARD(cudaStreamWaitEvent, cuStreamWaitEvent)
+FORWARD(cudaEventCreateWithFlags, cuEventCreate)
+FORWARD(cudaEventRecord, cuEventRecord)
+FORWARD(cudaEventSynchronize, cuEventSynchronize)
+FORWARD(cudaEventDestroy, cuEventDestroy)

@@ -1,0 +1,60 @@
+"""The corpus and the cases on the GPU engine, with every launch handed over."""
+
+import os
+import re
+
+import pytest
+from bundles import command
+from case_files import cases
+from harness import QUICK_MODES, assert_clean, assert_matches_marks
+from stacked import on_gpu
+from test_corpus import SOURCES, program
+
+MODES = list(QUICK_MODES) if "WARPCHECK_NO_BUNDLES" in os.environ else ["optimised"]
+# The faults that docs/gpu.md leaves to the CPU engine. Their twins still run here.
+ELSEWHERE = r"""
+    streams | .*_two_streams | .*_from_another_stream  # between launches, copies and the host
+    | survives_copies | one_bit_field_unwritten | managed_.*  # left unwritten by an earlier kernel
+    | .*_static_destructor | host_frees | host_uses_freed_managed  # in the runtime or the host
+    | delete_of_device_memory | file_read_into_device_memory | heap_leak_and_limit
+    | lock_never_released | first_block_waits_for_last  # a GPU would hang
+    | memory_barrier_expects_too_many | warp_waits_for_lanes_at_a_barrier
+    | runaway_recursion | odd_leading_dimension  # a GPU ends the launch
+"""
+
+
+def judge(name, source, lines, twin, faulty):
+    assert_clean(on_gpu("--deep", "all", *twin()))
+    is_elsewhere = any(re.fullmatch(ELSEWHERE, each, re.VERBOSE) for each in [name, source.stem])
+    if not is_elsewhere and any("expect:" in line for _, line in lines):
+        # Only the hand-over sees a stale local, and it cannot keep the GPU from reading it.
+        below = ["assert", "host-access", "use-after-scope", "out-of-bounds" * ("local" in name)]
+        assert_matches_marks(on_gpu("--deep", "all", *faulty(), below=below), source, lines)
+
+
+@pytest.mark.parametrize("mode", MODES)
+@pytest.mark.parametrize("source", SOURCES, ids=lambda source: source.stem)
+def test_program(source, mode):
+    lines = list(enumerate(source.read_text().splitlines(), 1))
+    judge(
+        source.stem,
+        source,
+        lines,
+        lambda: program(source, mode, True),
+        lambda: program(source, mode, False),
+    )
+
+
+@pytest.mark.parametrize("mode", MODES)
+@pytest.mark.parametrize(("source", "name", "lines"), list(cases("cases")))
+def test_case(source, name, lines, mode):
+    if source.stem == "texture" or name == "blocks_of_memory":
+        pytest.skip("the stand-in runtime has no arrays or three-dimensional copies")
+    flags = QUICK_MODES[mode]
+    judge(
+        name,
+        source,
+        lines,
+        lambda: [*command(source, flags, True), name],
+        lambda: [*command(source, flags, False), name],
+    )
