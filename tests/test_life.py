@@ -26,7 +26,8 @@ def overruns(report):
 def is_running(pid):
     try:
         with open(f"/proc/{pid}/stat") as status:
-            return ") Z" not in status.read()
+            exiting = 4  # among the flags; a zombie has it too
+            return not int(status.read().rpartition(")")[2].split()[6]) & exiting
     except (FileNotFoundError, ProcessLookupError):
         return False
 

@@ -3,10 +3,15 @@
 import re
 
 import pytest
+from bundles import command
 from case_files import cases
 from harness import LIBRARIES, MODES, PROGRAMS, assert_clean, assert_matches_marks, build, check
 
 LINKED = f" -rdc=true -Xlinker {LIBRARIES}/gpu/libcuda.so.1"  # for its soname and symbols
+
+
+def program(name):
+    return command(PROGRAMS / f"scheduling/{name}.cu", MODES["optimised"] + LINKED, False)
 
 
 def modes_of(source):
@@ -20,35 +25,34 @@ def test_case(source, name, lines):
     for mode in modes_of(source):
         flags = MODES[mode] + LINKED
         for jobs in ["1", "3"]:
-            assert_clean(check(*devices, "--jobs", jobs, build(source, flags + " -DFIXED"), name))
+            assert_clean(check(*devices, "--jobs", jobs, *command(source, flags, True), name))
         if any("expect:" in line for _, line in lines):
-            assert_matches_marks(check(*devices, build(source, flags), name), source, lines)
+            assert_matches_marks(check(*devices, *command(source, flags, False), name), source, lines)
 
 
 def test_runaway_launches_are_refused():
-    program = build(PROGRAMS / "scheduling/children.cu", MODES["optimised"] + LINKED)
-    run = check(program, "runaway")
+    run = check(*program("children"), "runaway")
     assert run.status == 125
     assert "launches from device code are unfinished" in run.stderr
 
 
 def test_a_slow_thread_is_no_deadlock():
-    run = check(build(PROGRAMS / "scheduling/waiting.cu", MODES["optimised"] + LINKED), "slow")
+    run = check(*program("waiting"), "slow")
     assert_clean(run)
     assert "another host thread is active" in run.stderr
 
 
 def test_options_shape_the_devices():
-    program = build(PROGRAMS / "scheduling/devices.cu", MODES["optimised"] + LINKED)
-    run = check("--devices", "3", "--arch", "sm_86", "--device-memory", "2G", program, "describe")
+    options = ["--devices", "3", "--arch", "sm_86", "--device-memory", "2G"]
+    run = check(*options, *program("devices"), "describe")
     assert run.stdout.splitlines()[0] == f"3 of sm_86, {2 << 30} bytes, {99 << 10} shared"
     assert run.kinds == ["api-error"]
     assert "cudaErrorMemoryAllocation" in run.findings[0]["message"]
 
 
 def test_one_worker_repeats_its_report():
-    program = build(PROGRAMS / "scheduling/waiting.cu", MODES["optimised"] + LINKED)
-    reports = {check("--jobs", "1", program, "consumer_starts_first").stderr for _ in range(5)}
+    words = [*program("waiting"), "consumer_starts_first"]
+    reports = {check("--jobs", "1", *words).stderr for _ in range(5)}
     assert len(reports) == 1
     assert "[race]" in reports.pop()
 

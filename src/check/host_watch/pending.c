@@ -108,9 +108,11 @@ void pending_retire(const struct moment *moment, void (*before)(struct host_page
     EACH(stream, &streams) {
         for (struct pending *oldest;
              (oldest = TAILQ_FIRST(*stream)) && moment_includes(moment, &oldest->work);) {
-            struct page_use *use = LIST_FIRST(&oldest->uses);
-            before(use->page);
-            drop(use);
+            for (struct page_use *use = LIST_FIRST(&oldest->uses), *next; use; use = next) {
+                next = LIST_NEXT(use, in_work);
+                before(use->page);
+                drop(use);
+            }
         }
     }
 }

@@ -71,6 +71,7 @@ static void note_changes(struct region *region, const struct program *program,
     if (op->role != ROLE_INSTRUCTION || op->insn->opcode != OP_ST)
         return;
     const struct object *local = op->local ?: local_stored_in(program, op);
+    assert(local);
     vec_push(&region->changes, op->local
                                    ? span_of_local(local->offset + (uint64_t)op->offset, op->size)
                                    : span_of_local(local->offset, local->size));

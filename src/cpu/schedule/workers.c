@@ -1,8 +1,8 @@
 #include "cpu/schedule/workers.h"
 
-#include <sched.h>
 #include <signal.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 static struct {
     pthread_mutex_t lock;
@@ -87,7 +87,7 @@ void workers_offer(unsigned count, worker_task *task, void *context) {
     pthread_cond_broadcast(&pool.offered);
     while (pool.wanted && workers_must_share()) {
         pthread_mutex_unlock(&pool.lock);
-        sched_yield();
+        usleep(1);
         pthread_mutex_lock(&pool.lock);
     }
     pthread_mutex_unlock(&pool.lock);

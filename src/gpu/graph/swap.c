@@ -40,7 +40,8 @@ struct node check_node(struct swap *swap, CUgraphNode handle, CUDA_KERNEL_NODE_P
         arguments_init(&arguments, kernel, &request)
             ? launch_prepare(kernel, &request, swap->stack, executable->cell, &arguments)
             : NULL;
-    if ((node.coverage = coverage_by(standin))) {
+    node.coverage = coverage_by(standin);
+    if (standin) {
         p->kernelParams = copy_arguments(swap, kernel, &arguments);
         node.never_waits = !standin->code.may_wait;
         p->extra = NULL;

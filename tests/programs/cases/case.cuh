@@ -4,8 +4,7 @@
 
 #include <cstdio>
 #include <cstdlib>
-#include <map>
-#include <string>
+#include <cstring>
 #include <vector>
 
 #ifdef FIXED
@@ -14,8 +13,16 @@ constexpr bool fixed = true;
 constexpr bool fixed = false;
 #endif
 
-static std::map<std::string, bool (*)()> cases;
-#define CASE(name) static const bool name##_is_listed = (cases[#name] = name::run);
+static const struct Case *last_case;
+struct Case {
+    const char *name;
+    bool (*run)();
+    const Case *previous;
+    Case(const char *name, bool (*run)()) : name(name), run(run), previous(last_case) {
+        last_case = this;
+    }
+};
+#define CASE(name) static const Case name##_case(#name, name::run);
 
 // Device memory that starts as a copy of some values, or unwritten.
 template <class T> struct Buffer {
@@ -43,7 +50,10 @@ template <class T> struct Buffer {
 };
 
 int main(int, char **argv) {
-    bool is_right = cases.at(argv[1])() && cudaDeviceSynchronize() == cudaSuccess;
+    const Case *chosen = last_case;
+    while (strcmp(chosen->name, argv[1]))
+        chosen = chosen->previous;
+    bool is_right = chosen->run() && cudaDeviceSynchronize() == cudaSuccess;
     puts(is_right ? "ok" : "wrong");
     return !is_right;
 }

@@ -164,4 +164,4 @@ CASE(parent_waits_for_its_child)
 __global__ void forever() {
     forever<<<1, 1, 0, cudaStreamTailLaunch>>>();
 }
-static const bool runaway_is_listed = (cases["runaway"] = [] { return forever<<<1, 1>>>(), true; });
+static const Case runaway("runaway", [] { return forever<<<1, 1>>>(), true; });

@@ -160,7 +160,7 @@ static bool describe() {
            p.sharedMemPerBlockOptin);
     return cudaMalloc(&too_much, p.totalGlobalMem + 1) == cudaErrorMemoryAllocation;
 }
-static const bool describe_is_listed = (cases["describe"] = describe);
+static const Case description("describe", describe);
 
 namespace box_is_copied_to_a_peer {
 bool run() {

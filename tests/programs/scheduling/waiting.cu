@@ -224,4 +224,4 @@ bool run() {
     return has_ended;
 }
 } // namespace slow_thread_opens_the_gate
-static const bool slow_is_listed = (cases["slow"] = slow_thread_opens_the_gate::run); // run once
+static const Case slow("slow", slow_thread_opens_the_gate::run); // run once
