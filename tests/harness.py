@@ -131,10 +131,14 @@ def lines_named(finding, source):
 
 
 def assert_matches_marks(run, source, numbered_lines):
-    """`// expect: KIND` marks a line that must be named; `// also: KIND` allows a knock-on."""
-    expected, allowed = set(), set()
+    """`// expect: KIND` marks a line that must be named, and `(warning)` may follow it.
+
+    `// also: KIND` allows a knock-on.
+    """
+    expected, allowed, is_error = set(), set(), False
     for number, line in numbered_lines:
         expected |= {(kind, number) for kind in re.findall(r"expect: ([\w-]+)", line)}
+        is_error |= bool(re.search(r"expect: (?!leak|nan|.*\(warning\))", line))
         allowed |= set(re.findall(r"also: ([\w-]+)", line))
     named = set()
     for finding in run.findings:
@@ -143,7 +147,8 @@ def assert_matches_marks(run, source, numbered_lines):
         named |= places
     assert expected <= named, f"missed {sorted(expected - named)}:\n{run.stderr}"
     assert not run.report["refusals"], run.stderr
-    assert (run.status == 0) == all(kind == "leak" for kind, _ in expected), run.stderr
+    assert any(each["severity"] == "error" for each in run.findings) == is_error, run.stderr
+    assert (run.status != 0) == (is_error or run.stdout.endswith("wrong\n")), run.stderr
 
 
 def assert_clean(run):

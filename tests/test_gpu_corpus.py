@@ -28,7 +28,13 @@ def judge(name, source, lines, twin, faulty):
     is_elsewhere = any(re.fullmatch(ELSEWHERE, each, re.VERBOSE) for each in [name, source.stem])
     if not is_elsewhere and any("expect:" in line for _, line in lines):
         # Only the hand-over sees a stale local, and it cannot keep the GPU from reading it.
-        below = ["assert", "host-access", "use-after-scope", "out-of-bounds" * ("local" in name)]
+        below = [
+            "assert",
+            "host-access",
+            "use-after-scope",
+            "divide-by-zero",
+            "out-of-bounds" * ("local" in name),
+        ]
         assert_matches_marks(on_gpu("--deep", "all", *faulty(), below=below), source, lines)
 
 

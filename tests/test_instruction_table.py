@@ -55,7 +55,7 @@ def uses():
         starts = [n for n in range(len(words), 0, -1) if ".".join(words[:n]) in spellings]
         if starts:
             opcode, words = spellings[".".join(words[: starts[0]])], words[starts[0] :]
-            words += ["nc" for word in words if word in hints]
+            words += ["ca" for word in words if word in hints]
             words += [QUALIFIERS[word] for word in words if word in QUALIFIERS]
             found |= {opcode, *((opcode, word) for word in words)}
     return found

@@ -88,8 +88,9 @@ def test_only_fit_memory_is_registered():
 
 
 def test_depth_of_calls_follows_the_stack():
-    assert errors(strain("nest_calls", 4000)) == []
-    assert "stack overflow: calls nest 4,097 deep" in strain("nest_calls", 5000).stderr
+    assert errors(strain("nest_calls", 60)) == []
+    assert "more than a thread's 1,024 bytes" in strain("nest_calls", 4000).stderr
+    assert "a kernel failed" in strain("nest_calls", 5000).stderr
     assert errors(strain("nest_calls_on_a_large_stack", 20000)) == []
 
 

@@ -1,8 +1,8 @@
 """Generates small concurrent kernels and compares the race check with plain vector clocks.
 
 A kernel is a list of steps, each run by the threads that it names. Every flag is set once and
-waited for by spinning, so happens-before is the same under any schedule. No word has more
-unordered accesses than the detector remembers, so the two must agree exactly on which words race.
+waited for by spinning, so happens-before is the same under any schedule. The check must agree
+on exactly which words race, both with its fast paths and as the reference, which has none.
 """
 
 import random
@@ -15,7 +15,8 @@ import pytest
 from harness import ROOT, SHARING, check
 
 BLOCKS, THREADS, WORDS, STEPS, KERNELS = 2, 96, 8, 30, 150
-ACCESSES_PER_WORD = 3
+ACCESSES_PER_WORD = 15  # so that no two writes store the same value
+FIRST_FLAG = 32
 BLOCK, DEVICE = "cta", "gpu"
 
 
@@ -50,14 +51,14 @@ def join(*clocks):
 class Kernel:
     """Emits each step's PTX and applies it to the reference clocks."""
 
-    def __init__(self, rng, first_line, strict):
+    def __init__(self, rng, first_line, strict, step_count=STEPS):
         self.rng, self.line, self.strict = rng, first_line, strict
         self.code, self.accesses, self.flags, self.barriers = [], [], 0, 0
         self.clock = defaultdict(dict)
         self.fenced, self.observed = defaultdict(dict), defaultdict(dict)  # by thread and scope
         self.cast = self.choose_cast()
         steps = [self.access] * 6 + [self.barrier, self.warp_sync, self.named_barrier]
-        for _ in range(STEPS):
+        for _ in range(step_count):
             rng.choice([*steps, self.message, self.message, self.lone_fence])()
 
     def choose_cast(self):
@@ -141,12 +142,14 @@ class Kernel:
         self.fence(self.rng.choice(self.cast), self.rng.choice([BLOCK, DEVICE]))
 
     def message(self):
+        self.send(*self.rng.sample(self.cast, 2), ["fence", "ordered", "none"], [BLOCK, DEVICE])
+
+    def send(self, sender, receiver, ways, scopes):
         rng = self.rng
-        sender, receiver = rng.sample(self.cast, 2)
-        flag, self.flags = f"[%data+{4 * (WORDS + self.flags)}]", self.flags + 1
-        release, acquire = (rng.choice(["fence", "ordered", "none"]) for _ in range(2))
+        flag, self.flags = f"[%data+{4 * (FIRST_FLAG + self.flags)}]", self.flags + 1
+        release, acquire = (rng.choice(ways) for _ in range(2))
         if release == "fence":
-            self.fence(sender, rng.choice([BLOCK, DEVICE]))
+            self.fence(sender, rng.choice(scopes))
         store = "st.release.gpu" if release == "ordered" else "st.volatile"
         self.emit([sender], f"{store}.u32 {flag}, 1;")
         order, spin = "acquire" if acquire == "ordered" else "relaxed", f"spin{self.line}"
@@ -159,7 +162,7 @@ class Kernel:
             else:
                 self.observed[receiver, scope] = join(self.observed[receiver, scope], published)
         if acquire == "fence":
-            self.fence(receiver, rng.choice([BLOCK, DEVICE]))
+            self.fence(receiver, rng.choice(scopes))
 
     def races(self):
         pairs = combinations(self.accesses, 2)
@@ -168,8 +171,8 @@ class Kernel:
     def text(self, name):
         return (
             f".visible .entry {name}(.param .u64 data) {{\n"
-            f".shared .align 4 .b8 tile[{4 * WORDS}];\n"
-            ".reg .b32 %me, %value; .reg .b64 %data; .reg .pred %p;\n"
+            f".shared .align 4 .b8 tile[{4 * FIRST_FLAG}];\n"
+            ".reg .b32 %me, %value; .reg .b64 %data, %at, %base; .reg .pred %p;\n"
             "ld.param.u64 %data, [data]; mov.u32 %me, %tid.x; mov.u32 %value, %ctaid.x;\n"
             f"mad.lo.u32 %me, %value, {THREADS}, %me;\n" + "\n".join(self.code) + "\nret; }\n"
         )
@@ -191,15 +194,7 @@ class BusyWordKernel(Kernel):
         return self.rng.sample(self.rng.choice([[0, 1, 2, 17], [0, 1, 17, 32, 33, 64]]), 4)
 
     def access(self):
-        thread = self.rng.choice(self.cast)
-        unsettled = [
-            access
-            for access in self.accesses
-            if access.clock[access.thread] > self.clock[thread].get(access.thread, 0)
-            and not any(other is not access and access.precedes(other) for other in self.accesses)
-        ]
-        if len(unsettled) < ACCESSES_PER_WORD:
-            self.use(thread, self.kind)
+        self.use(self.rng.choice(self.cast), self.kind)
 
     def message(self):
         (super().message if self.rng.random() < 0.1 else self.warp_sync)()
@@ -218,29 +213,82 @@ class BusyWordKernel(Kernel):
         self.accesses.append(Access(self.line, thread, (), range(4), kind, self.clock[thread]))
 
 
+class CrowdKernel(Kernel):
+    """Up to 64 threads read or add to some words. A writer then waits for all of them, or not."""
+
+    def __init__(self, rng, first_line):
+        super().__init__(rng, first_line, strict=False, step_count=0)
+        self.space, self.kind = (
+            rng.choice(["global", "shared"]),
+            rng.choice(["read", "read", DEVICE]),
+        )
+        reach = rng.choice([32, THREADS] + [BLOCKS * THREADS] * 2 * (self.space == "global"))
+        self.cast = rng.sample(range(reach), rng.randint(4, min(reach, 64)))
+        writer, self.width = self.cast.pop(), rng.choice([1, 4, 32])
+        for part in range(3):
+            self.use(self.cast[part::3] + rng.sample(self.cast, 2))
+        if rng.random() < 0.5:
+            absent = rng.sample(self.cast, rng.randrange(3))
+            for sender in sorted(set(self.cast) - set(absent)):
+                self.send(sender, writer, ["fence", "ordered"], [DEVICE])
+        else:
+            steps = [self.warp_sync, self.barrier, *[self.named_barrier] * rng.randrange(2)]
+            for _ in range(rng.randrange(8)):
+                rng.choice([*steps, lambda: self.use(rng.sample(self.cast, 1))])()
+        for word in range(self.width):
+            start = "%data" if self.space == "global" else "tile"
+            self.emit([writer], f"st.{self.space}.u32 [{start}+{4 * word}], 77;")
+            self.note(writer, word, "write")
+
+    def note(self, thread, word, kind):
+        self.tick(thread)
+        self.accesses.append(Access(self.line, thread, word, range(4), kind, self.clock[thread]))
+
+    def use(self, threads):
+        start = "%data" if self.space == "global" else "tile"
+        action = f"red.relaxed.gpu.{self.space}.add.u32 [%at], 256;"
+        self.emit(
+            threads,
+            f"and.b32 %value, %me, {self.width - 1}; mul.wide.u32 %at, %value, 4;"
+            f"mov.u64 %base, {start}; add.u64 %at, %at, %base;"
+            + (f"ld.{self.space}.u32 %value, [%at]; {USE}" if self.kind == "read" else action),
+        )
+        for thread in set(threads):
+            self.note(thread, thread % self.width, self.kind)
+
+
 def assert_agreement(kernels, options, tmp_path):
     module = tmp_path / "kernels.ptx"
     module.write_text(
         '.version 8.0\n.target sm_80\n.address_size 64\n.file 1 "steps"\n'
         + "".join(kernel.text(f"k{index}") for index, kernel in enumerate(kernels))
     )
-    runner = [sys.executable, ROOT / "tests/conformance/driver.py"]
+    runner = [sys.executable, ROOT / "tests/conformance/driver.py", module]
     shape = [str(len(kernels)), str(BLOCKS), str(THREADS)]
-    run = check("--checks", "race,sync", *options, *runner, module, *shape, env=SHARING)
-    assert (run.kinds, run.report["refusals"]) == (["race"], []), run.stderr
-
     accesses = {a.line: a for kernel in kernels for a in kernel.accesses}
     expected = {(a.line, b.line) for kernel in kernels for a, b in kernel.races()}
-    found = {
-        tuple(sorted(site["stack"][0]["line"] for site in finding["sites"][:2]))
-        for finding in run.findings
-    }
 
     def words(pairs):
-        return {(line // 1000, accesses[line].word) for line, _ in pairs}
+        return {(line // 1000, accesses[line].word) for _, line in pairs}
 
-    assert found <= expected
-    assert words(found) == words(expected)
+    for paths in [{}, {"WARPCHECK_REFERENCE": "1"}]:
+        run = check("--checks", "race,sync", *options, *runner, *shape, env=SHARING | paths)
+        assert (run.kinds, run.report["refusals"]) == (["race"], []), run.stderr
+        found = {
+            tuple(sorted(site["stack"][0]["line"] for site in finding["sites"][:2]))
+            for finding in run.findings
+        }
+        assert found <= expected
+        assert words(found) == words(expected)
+
+
+@pytest.mark.parametrize("jobs", [1, 3])
+def test_a_word_keeps_every_reader_that_can_still_race(jobs, tmp_path):
+    rng = random.Random(jobs)
+    kernels = [CrowdKernel(rng, 1000 * index) for index in range(KERNELS)]
+    assert_agreement(kernels, ["--jobs", str(jobs)], tmp_path)
+    racy = sum(len({b.word for _, b in kernel.races()}) for kernel in kernels)
+    assert 0.1 < racy / sum(kernel.width for kernel in kernels) < 0.8, "it must try both outcomes"
 
 
 @pytest.mark.parametrize("strict", [False, True])

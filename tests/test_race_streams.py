@@ -6,7 +6,7 @@ import random
 from dataclasses import dataclass
 
 import pytest
-from harness import PROGRAMS, build, check
+from harness import PROGRAMS, SHARING, build, check
 
 SOURCE = PROGRAMS / "generated/stream_script.cu"
 STREAMS, BUFFERS, WORDS, STEPS, SCRIPTS = 4, 2, 1024, 24, 60
@@ -95,7 +95,7 @@ class Script:
         "tally 3, tally 1, record 1, wait 3, reread 3, read 1",
     ],
 )
-def test_a_full_cell_keeps_the_launch_that_races(script):
+def test_a_busy_word_keeps_the_launch_that_races(script):
     arguments = " ".join(f"{step} 0 0 512" for step in script.split(", ")).split()
     assert check("--checks", "race", "--strict", build(SOURCE), *arguments).kinds == ["race"]
 
@@ -111,3 +111,18 @@ def test_streams_agree_with_vector_clocks(seed):
         assert (run.status, run.kinds) == expected, " ".join(script.arguments) + "\n" + run.stderr
     racy = sum(script.is_racy for script in scripts)
     assert 0.2 < racy / SCRIPTS < 0.8, "the generator must try both outcomes"
+
+
+@pytest.mark.parametrize("options", [["--jobs", "1"], ["--jobs", "3"]])
+def test_a_write_races_with_the_one_stream_that_was_not_waited_for(options):
+    program, rng = build(SOURCE), random.Random(0)
+    for _ in range(12):
+        readers = {s: rng.choice(SPANS) for s in rng.sample(range(4, 68), rng.randint(3, 64))}
+        absent, written = rng.choice(list(readers)), rng.choice(SPANS)
+        steps = [f"{rng.choice(READS)} {s} 0 {at.start} {len(at)}" for s, at in readers.items()]
+        steps += [f"synchronise {stream} 0 0 0" for stream in readers if stream != absent]
+        steps += [f"write 3 0 {written.start} {len(written)}"]
+        expected = ["race"] * bool(set(readers[absent]) & set(written))
+        for paths in [{}, {"WARPCHECK_REFERENCE": "1"}]:
+            words = ["--checks", "race", *options, program, *" ".join(steps).split()]
+            assert check(*words, env=SHARING | paths).kinds == expected, steps

@@ -101,7 +101,7 @@ def test_race_names_both_threads_the_object_and_the_remedy():
 
 def test_checks_select_findings_and_coverage():
     everything, some = check(build(SOURCE)), check("--checks", "race,leak", build(SOURCE))
-    checked = {"memory": 2, "uninit": 2, "race": 2, "sync": 2}
+    checked = {"memory": 2, "uninit": 2, "race": 2, "sync": 2, "nan": 2}
     assert everything.report["version"] == 1
     assert everything.report["coverage"] == [{"kernel": KERNEL, "launches": 2, "checked": checked}]
     assert (some.status, some.findings, some.report["coverage"][0]["checked"]) == (

@@ -41,7 +41,9 @@ def test_report_prints_what_the_run_printed():
 
 def test_report_of_the_first_release_opens_whole():
     done = warpcheck("report", FIRST_RELEASE)
-    assert done.stdout == FIRST_RELEASE.with_suffix(".txt").read_text()
+    assert done.stdout == FIRST_RELEASE.with_suffix(".txt").read_text().replace(
+        "leak)", "leak; not checked: nan)"
+    )
     shutil.copy(FIRST_RELEASE, "copy.json")
     warpcheck("report", FIRST_RELEASE, "copy.json", "--json", "both.json")
     counts = [

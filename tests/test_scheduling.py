@@ -27,7 +27,9 @@ def test_case(source, name, lines):
         for jobs in ["1", "3"]:
             assert_clean(check(*devices, "--jobs", jobs, *command(source, flags, True), name))
         if any("expect:" in line for _, line in lines):
-            assert_matches_marks(check(*devices, *command(source, flags, False), name), source, lines)
+            assert_matches_marks(
+                check(*devices, *command(source, flags, False), name), source, lines
+            )
 
 
 def test_runaway_launches_are_refused():

@@ -1,11 +1,14 @@
 #include "check/checks.h"
 
 #include "check/faults.h"
+#include "check/host_memory/heap.h"
 #include "check/host_watch/watch.h"
 #include "check/race/order/order.h"
 #include "check/race/race.h"
 #include "check/sync.h"
 #include "check/uninit/definedness.h"
+#include "check/uninit/host_writes.h"
+#include "check/uninit/results.h"
 #include "check/uninit/uninit.h"
 
 struct checks checks;
@@ -25,10 +28,15 @@ static void note_shared_clocks(unsigned limit, const char *what_happened) {
            GROUPED(limit), what_happened);
 }
 
+static void before_host_wait(const struct moment *moment) {
+    watch_before_wait(moment);
+    heap_before_wait(moment);
+}
+
 void checks_init(unsigned enabled, bool is_strict) {
-    checks = (struct checks){enabled, is_strict, 0};
+    checks = (struct checks){enabled, is_strict, 0, getenv("WARPCHECK_REFERENCE")};
     memory_on_reclaim = forget_object;
-    timeline_on_host_wait = watch_before_wait;
+    timeline_on_host_wait = before_host_wait;
     timeline_on_sharing = is_on(CHECK_BIT(RACE)) ? note_shared_clocks : NULL;
 }
 
@@ -42,9 +50,10 @@ unsigned checks_attach(struct launch *launch, const struct work *work) {
         covering &= ~CHECK_BIT(RACE);
     if (is_on(CHECK_BIT(RACE) & ~covering))
         launch_attach(launch, &watch_observer);
-    // A value from a lane outside a shuffle's mask is followed in the same way as an unwritten one.
-    if (is_on(CHECK_BIT(UNINIT) | CHECK_BIT(SYNC)))
+    if (is_on(CHECK_BIT(UNINIT) | CHECK_BIT(SYNC) | CHECK_BIT(NAN) |
+              (launch->kernel->may_divide_by_zero ? CHECK_BIT(MEMORY) : 0)))
         launch_attach(launch, &taint_observer);
+    results_attach(launch);
     return covering;
 }
 
@@ -71,6 +80,7 @@ void checks_attach_none(struct launch *launch) {
     launch_attach(launch, &deadlock_observer);
     if (is_on(CHECK_BIT(UNINIT)))
         launch_attach(launch, &writes);
+    results_attach(launch);
     if (is_on(CHECK_BIT(RACE)))
         launch_attach(launch, &watch_observer);
 }
@@ -115,10 +125,8 @@ void checks_assume_written(struct span span, bool is_written) {
 
 void checks_allocated(struct object *object, const struct work *work) {
     definedness_drop(object);
-    if (is_on(CHECK_BIT(UNINIT)) &&
-        (object->kind == OBJECT_DEVICE || object->kind == OBJECT_MANAGED ||
-         object->kind == OBJECT_ARRAY))
-        definedness_begin_unwritten(object);
+    if (is_on(CHECK_BIT(UNINIT)) && object->kind != OBJECT_REGISTERED)
+        (object_is_host_visible(object) ? host_writes_begin : definedness_begin_unwritten)(object);
     if (is_on(CHECK_BIT(RACE)) && work)
         race_host_work(work, (struct span){object, 0, object->size}, USE_ALLOCATION);
 }
@@ -126,6 +134,11 @@ void checks_allocated(struct object *object, const struct work *work) {
 void checks_freeing(struct object *object, const struct work *work) {
     if (is_on(CHECK_BIT(RACE)) && work)
         race_host_work(work, (struct span){object, 0, object->size}, USE_FREE);
+}
+
+void checks_freeing_at_once(struct object *object, const struct work *call) {
+    if (is_on(CHECK_BIT(RACE)) && object->history)
+        race_host_free(object, call);
 }
 
 void checks_return_to_host(void) {

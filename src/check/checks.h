@@ -8,6 +8,7 @@ extern struct checks {
     unsigned enabled; // a set of CHECK_BIT
     bool is_strict;
     uint64_t launch_count;
+    bool is_reference; // the race check takes no fast path, so that tests can compare them with it
 } checks;
 
 void checks_init(unsigned enabled, bool is_strict);
@@ -38,5 +39,8 @@ void checks_assume_written(struct span span, bool is_written);
 // `work` is NULL unless the allocation or free is stream-ordered.
 void checks_allocated(struct object *object, const struct work *work);
 void checks_freeing(struct object *object, const struct work *work);
+// For a free that waits for no work. `call` has only the function and the stack.
+void checks_freeing_at_once(struct object *object, const struct work *call);
+
 // Call before returning to the program, if work was submitted or waited for.
 void checks_return_to_host(void);

@@ -6,6 +6,7 @@
 #include "base/spinlock.h"
 #include "cpu/module.h"
 #include "finding/link.h"
+#include "ptx/analysis/dependence.h"
 #include "ptx/analysis/ignored.h"
 
 enum { IS_KNOWN = 1 << 16 };
@@ -45,6 +46,52 @@ static bool is_part_of_swap(const struct site *site) {
 bool is_swap_and_neighbour(const struct site *a, const struct site *b) {
     return a && b && MIN(a->op->size, b->op->size) < 4 && MAX(a->op->size, b->op->size) == 4 &&
            is_part_of_swap(a->op->size == 4 ? a : b);
+}
+
+static const struct dependences *dependences_in(const struct ptx_function *function) {
+    static struct spinlock lock;
+    static struct map known;
+    spinlock_take(&lock);
+    void **place = map_place(&known, &function, sizeof(void *));
+    if (!*place)
+        dependences_init(*place = NEW(struct dependences), function);
+    const struct dependences *found = *place;
+    spinlock_release(&lock);
+    return found;
+}
+
+static unsigned dependence_at(const struct site *site, unsigned operand) {
+    return dependence_of(dependences_in(site->program->function),
+                         &site->op->insn->operands[operand]);
+}
+
+bool is_store_for_poll(const struct site *store, const struct site *atomic) {
+    const struct op *op = atomic->op;
+    return store->op->insn->opcode == OP_ST && (store->op->ordering & ORDER_VOLATILE) &&
+           !(op->ordering & ORDER_VOLATILE) && ptx_ops[op->insn->opcode].writes &&
+           (op->insn->opcode == OP_ST || !(op->flags & OP_RESULT_UNUSED));
+}
+
+bool is_equal_by_chance(const struct site *write, enum thread_group group) {
+    static const unsigned DIFFERING[] = {
+        [GROUP_WARP] = ON_LANE, [GROUP_BLOCK] = ON_WARP, [GROUP_GRID] = ON_BLOCK};
+    return write && write->op->insn->opcode == OP_ST &&
+           (dependence_at(write, 1) & DIFFERING[group]) &&
+           (group == GROUP_GRID || !(dependence_at(write, 1) & ON_OTHERS)) &&
+           !(dependence_at(write, 0) & (DIFFERING[group] | ON_MEMORY | ON_UNKNOWN));
+}
+
+bool is_test_of_flag(const struct site *read, const struct site *write, bool is_guarded) {
+    const struct ptx_insn *load = read->op->insn;
+    return !checks.is_strict && load->opcode == OP_LD && (read->op->ordering & ORDER_VOLATILE) &&
+           load->operands->kind == OPERAND_REGISTER &&
+           !dependences_in(read->program->function)->is_data[load->operands->reg] &&
+           (is_guarded || !(write->op->ordering & ORDER_VOLATILE) ||
+            !(dependence_at(write, 1) & ~ON_UNKNOWN));
+}
+
+bool may_leave_output_unwritten(const struct kernel *kernel) {
+    return dependences_in(kernel->function)->filters_stores;
 }
 
 bool is_maths_helper(const struct ptx_function *function) {

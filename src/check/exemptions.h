@@ -17,10 +17,31 @@ static inline bool is_swap(const struct op *op) {
     return op->insn && op->insn->opcode == OP_ATOM && ptx_has(op->insn, MOD(CAS));
 }
 
+// A volatile store is atomic to an atomic that may be waiting for it, or that is a store too.
+bool is_store_for_poll(const struct site *store, const struct site *atomic);
+
 // Races that hardware forgives and much code relies on. --strict withdraws these.
 
 static inline bool forgives_same_value(const struct access *write) {
     return !checks.is_strict && !(write->effects & EFFECT_READ) && write->op->role != ROLE_BUILTIN;
+}
+
+// The same value still earns a warning if it was computed from what differs within this group of
+// threads, and its address was not.
+bool is_equal_by_chance(const struct site *write, enum thread_group group);
+
+// A volatile load that is only compared, as for an early exit, against a strong write that is
+// atomic, made under a lock, or of a constant.
+bool is_test_of_flag(const struct site *read, const struct site *write, bool is_guarded);
+
+// Lanes that meet at a shuffle or vote have their earlier reads' values, and share what they know.
+static inline bool forgives_shuffle_as_barrier(void) {
+    return !checks.is_strict;
+}
+
+// A small upload travels with its command, and in practice is there before any later work.
+static inline bool forgives_unfinished_upload(uint64_t bytes) {
+    return !checks.is_strict && bytes <= 64 << 10;
 }
 
 static inline bool forgives_unused_value(void) {
@@ -44,6 +65,10 @@ static inline bool tells_of_reads(const struct access *access) {
 // tables, whatever the argument.
 bool is_maths_helper(const struct ptx_function *function);
 bool is_maths_table(const struct object *object);
+
+// A kernel whose data decides what it stores, as a filter's does, is meant to leave some of its
+// output unwritten.
+bool may_leave_output_unwritten(const struct kernel *kernel);
 
 // CUB and Thrust run operators, the program's included, over the unwritten rest of a partial tile,
 // and drop the results. So it matters where unwritten bytes were first read.

@@ -126,6 +126,12 @@ const char *describe_fault(struct finding_builder *builder, const struct fault *
         *message =
             builder_printf(builder, "stack overflow: calls nest %s deep", GROUPED(fault->size));
         return "call";
+    case FAULT_STACK_LIMIT:
+        *message = builder_printf(
+            builder, "stack overflow: %s nested calls need more than a thread's %s bytes",
+            GROUPED(fault->size), GROUPED(fault->address));
+        builder->message.finding.advice = "raise cudaLimitStackSize with cudaDeviceSetLimit";
+        return "call";
     case FAULT_ASSERT:
         *message = builder_printf(builder, "assertion '%s' failed", fault->text);
         return "assert";

@@ -106,7 +106,8 @@ static bool is_within_launch(const struct finding *finding) {
     bool names_buffer = false;
     EACH(site, &finding->sites)
         names_buffer |= !strcmp(site->role, "allocation");
-    return finding_kinds[finding->kind].check & (CHECK_BIT(RACE) | CHECK_BIT(SYNC)) ||
+    return finding_kinds[finding->kind].check &
+               (CHECK_BIT(RACE) | CHECK_BIT(SYNC) | CHECK_BIT(NAN)) ||
            (finding->kind == FINDING_UNINIT && !names_buffer);
 }
 

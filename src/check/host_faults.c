@@ -16,10 +16,10 @@ static bool is_inside(const struct host_frame *frame, const char *function) {
 // The C library faults on the size that it expects just before a block of its own.
 static bool report_if_freeing(const struct object *object, uint64_t address,
                               const struct host_stack *stack) {
-    const char *function = !stack->count                         ? NULL
-                           : is_inside(stack->frames, "free")    ? "free or delete"
-                           : is_inside(stack->frames, "realloc") ? "realloc"
-                                                                 : NULL;
+    const char *function = !stack->count                                ? NULL
+                           : is_inside(stack->frames, "__libc_free")    ? "free or delete"
+                           : is_inside(stack->frames, "__libc_realloc") ? "realloc"
+                                                                        : NULL;
     struct finding_builder builder;
     if (!function || !object)
         return false;

@@ -41,6 +41,10 @@ struct walk {
     bool wants_fault, saw_exit_handler;
 };
 
+bool is_own_code(const void *address) {
+    return address >= (const void *)own_start && address < (const void *)own_end;
+}
+
 static void extend_trail(struct trail *trail, struct _Unwind_Context *context, uintptr_t address) {
     const uintptr_t *place = (const uintptr_t *)_Unwind_GetCFA(context) - 1;
     if (!trail || !address || (const void *)place < trail->start)
@@ -71,7 +75,7 @@ static _Unwind_Reason_Code visit_frame(struct _Unwind_Context *context, void *ar
         return _URC_NO_REASON;
     walk->wants_fault = false;
     extend_trail(walk->trail, context, address);
-    if (!address || (address >= (uintptr_t)own_start && address < (uintptr_t)own_end))
+    if (!address || is_own_code((const void *)address))
         return _URC_NO_REASON;
     walk->saw_exit_handler |= function == (uintptr_t)host_stack_exit_handler;
     walk->addresses[walk->count++] = address - !is_exact;
@@ -98,7 +102,7 @@ static int search_object(struct dl_phdr_info *object, size_t size, void *argumen
     return false;
 }
 
-static struct host_frame locate(const void *address) {
+struct host_frame host_locate(const void *address) {
     struct search found = {(uintptr_t)address};
     if (!dl_iterate_phdr(search_object, &found))
         return (struct host_frame){NULL, (uint64_t)address};
@@ -113,7 +117,7 @@ static struct host_frame locate(const void *address) {
 }
 
 const char *host_module_at(const void *address) {
-    return locate(address).module;
+    return host_locate(address).module;
 }
 
 static const struct host_stack *intern(const uintptr_t *addresses, size_t count) {
@@ -124,7 +128,7 @@ static const struct host_stack *intern(const uintptr_t *addresses, size_t count)
         return stack;
     stack = xcalloc(1, sizeof *stack + count * sizeof *stack->frames);
     for (; stack->count < count; stack->count++)
-        stack->frames[stack->count] = locate((const void *)addresses[stack->count]);
+        stack->frames[stack->count] = host_locate((const void *)addresses[stack->count]);
     pthread_mutex_lock(&lock);
     *map_place(&stacks, addresses, count * sizeof *addresses) = stack;
     pthread_mutex_unlock(&lock);
@@ -171,4 +175,26 @@ const struct host_stack *host_stack_capture(const void *stub) {
 
 const struct host_stack *host_stack_capture_fault(void) {
     return capture((struct walk){.wants_fault = true});
+}
+
+struct frame_search {
+    uint64_t address, code, top;
+};
+
+// The unwinder gives each frame's bottom, which is the top of the one before it.
+static _Unwind_Reason_Code pass_frame(struct _Unwind_Context *context, void *argument) {
+    struct frame_search *search = argument;
+    if (_Unwind_GetCFA(context) > search->address) {
+        search->top = _Unwind_GetCFA(context);
+        return _URC_END_OF_STACK;
+    }
+    search->code = _Unwind_GetIP(context) - 1;
+    return _URC_NO_REASON;
+}
+
+struct host_frame host_frame_holding(uint64_t address, int64_t *offset) {
+    struct frame_search search = {address};
+    _Unwind_Backtrace(pass_frame, &search);
+    *offset = (int64_t)(address - search.top);
+    return search.top ? host_locate((const void *)search.code) : (struct host_frame){0};
 }

@@ -26,5 +26,12 @@ const struct host_stack *host_stack_capture_fault(void);
 // leaves no frame, so it is put back.
 extern _Thread_local const void *host_stack_exit_handler;
 
+// The file that is mapped at an address, and the place within it. No module if there is none.
+struct host_frame host_locate(const void *address);
+// The call on this thread's stack whose frame holds an address, if any does. *offset is counted
+// from the frame's top.
+struct host_frame host_frame_holding(uint64_t address, int64_t *offset);
+bool is_own_code(const void *address);
+
 // The file that holds some code; NULL if there is none.
 const char *host_module_at(const void *address);

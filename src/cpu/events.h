@@ -41,7 +41,8 @@ enum fault_kind {
     FAULT_READ_ONLY,
     FAULT_MISALIGNED,
     FAULT_FREED,
-    FAULT_RETURNED, // a local of `function`, if that is still known
+    FAULT_RETURNED,    // a local of `function`, if that is still known
+    FAULT_STACK_LIMIT, // `size` calls need more than the `address` bytes that hardware would have
     FAULT_BAD_FREE,
     FAULT_BAD_CALL,
     FAULT_STACK_OVERFLOW,
@@ -97,6 +98,8 @@ struct observer {
     void (*after_access)(const struct access *access);
     // An asynchronous write has been waited for: by its own threads, or by any at an mbarrier.
     void (*on_copy_complete)(const struct access *write, bool at_mbarrier);
+    // These lanes make a NaN out of numbers, or divide an integer by zero.
+    void (*on_invalid)(struct warp *warp, const struct op *op, uint32_t lanes);
     void (*on_fence)(struct warp *warp, const struct op *op);
     void (*on_exchange)(const struct exchange *exchange); // before results are written
     void (*on_barrier_arrive)(struct warp *warp, unsigned barrier);

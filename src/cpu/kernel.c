@@ -1,5 +1,6 @@
 // What a launch needs to know of a kernel: its parameters, and the shared variables it can reach.
 #include "cpu/module.h"
+#include "cpu/scalar/invalid.h"
 
 // Checkers are quickest on whole, aligned rows.
 enum { SHARED_STORAGE_ALIGNMENT = ROW_BYTES };
@@ -28,6 +29,7 @@ static void reach_variable(struct reach *reach, const struct ptx_variable *varia
     uint64_t address = kernel->module->variables[variable->index].address;
     if (kernel->shared[SLOT_OF(address, SHARED)])
         return;
+    reach->storage_end += address % sizeof(uint32_t); // so that words are whole in both
     struct object object = {
         address,       variable->size,        NULL, reach->storage_end, variable->size,
         OBJECT_SHARED, .name = variable->name};
@@ -38,7 +40,21 @@ static void reach_variable(struct reach *reach, const struct ptx_variable *varia
     reach->storage_end = round_up(reach->storage_end + variable->size, SHARED_STORAGE_ALIGNMENT);
 }
 
+static enum thread_group group_ordered_by(const struct ptx_insn *insn) {
+    bool releases = insn->opcode == OP_MEMBAR || insn->opcode == OP_FENCE ||
+                    ptx_has(insn, MOD(RELEASE) | MOD(ACQ_REL) | MOD(SC)) ||
+                    (insn->opcode == OP_ST && ptx_has(insn, MOD(RELAXED)));
+    if (releases)
+        return ptx_has(insn, MOD(CTA)) || insn->space == SPACE_SHARED ? GROUP_BLOCK : GROUP_GRID;
+    bool counts_threads = ptx_ops[insn->opcode].unit == UNIT_BLOCK &&
+                          insn->operand_count > (insn->opcode == OP_BAR_RED ? 3 : 1);
+    return counts_threads || ptx_ops[insn->opcode].addressing == ADDRESSING_BARRIER ? GROUP_BLOCK
+                                                                                    : GROUP_WARP;
+}
+
 static void reach_operands(struct reach *reach, const struct ptx_insn *insn) {
+    reach->kernel->synchronises = MAX(reach->kernel->synchronises, group_ordered_by(insn));
+    reach->kernel->may_divide_by_zero |= may_divide_by_zero(insn);
     reach->calls_through_pointer |=
         insn->opcode == OP_CALL && insn->operands[1].kind == OPERAND_REGISTER;
     for (unsigned i = 0; i < insn->operand_count; i++) {
@@ -84,6 +100,8 @@ static void lay_out_shared(struct kernel *kernel) {
         reach_address_taken_functions(&reach);
         follow_calls(&reach);
     }
+    if (reach.launches_children)
+        kernel->synchronises = GROUP_GRID;
     struct object *special = ARENA_ARRAY(&ptx->arena, struct object, 2);
     special[0] = (struct object){SLOT_ADDRESS(SHARED_SLOT_RESERVED, SHARED), RESERVED_SHARED_BYTES,
                                  .size = RESERVED_SHARED_BYTES, .kind = OBJECT_RESERVED_SHARED};

@@ -19,7 +19,8 @@ struct frame {
     const struct site *call_site; // filled in on demand
     uint32_t lanes;               // that are in it or in a call from it
     uint32_t depth, stack_bytes;
-    uint32_t first_slot; // of its locals in the local window
+    uint32_t machine_stack_bytes; // that the calls take on hardware
+    uint32_t first_slot;          // of its locals in the local window
     struct frame_taint *taint;
     _Alignas(64) uint8_t rows[];
 };

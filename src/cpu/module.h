@@ -13,6 +13,8 @@ struct module_function {
     uint64_t address;
     struct program *_Atomic program;
     struct kernel *kernel;
+    // What its machine code needs, where that is known.
+    uint32_t registers, frame_bytes, stack_bytes;
 };
 
 struct module_variable {
@@ -34,8 +36,11 @@ struct site {
     const struct op *op;
     const struct program *program;
     const struct site *caller;
-    uint32_t id; // index in its kernel's list
+    uint32_t id;           // index in its kernel's list
+    _Atomic uint8_t marks; // kept by the checkers
 };
+
+enum thread_group { GROUP_WARP, GROUP_BLOCK, GROUP_GRID };
 
 struct kernel {
     struct module *module;
@@ -44,7 +49,9 @@ struct kernel {
     uint32_t parameter_bytes;
     struct object **shared; // by slot; NULL where this kernel has no such variable
     uint64_t static_shared_bytes;
-    pthread_mutex_t lock; // of the sites
+    bool may_divide_by_zero;
+    enum thread_group synchronises; // the widest that its code can order, but for whole barriers
+    pthread_mutex_t lock;           // of the sites
     struct map site_index;
     VEC(const struct site *) sites;
 };

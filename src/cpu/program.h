@@ -57,6 +57,7 @@ enum ordering {
     ORDER_ACQUIRE = 1 << 2,
     ORDER_RELEASE = 1 << 3,
     ORDER_BLOCK_SCOPE = 1 << 4,
+    ORDER_SYSTEM_SCOPE = 1 << 5,
 };
 
 enum { SOURCE_ADDRESS, SOURCE_ORIGIN, SOURCE_VALUES }; // the sources of a memory operation
@@ -78,7 +79,7 @@ struct op {
     union {
         const struct op *target;
         const struct op **targets; // of a switch; `offset` counts them
-        op_handler *inner;         // run under another rounding mode
+        op_handler *inner;         // run under another rounding mode, or after a test
         struct object *local;      // accessed directly, at `offset`
         const struct call *call;
         const struct fragment *fragment; // whose addresses it computes

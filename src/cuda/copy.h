@@ -28,6 +28,12 @@ static inline bool copy_is_empty(struct copy_shape shape) {
     return !shape.width || !shape.height || !shape.depth;
 }
 
+// Rows are counted across slices.
+static inline uint64_t copy_row_address(struct copy_side side, struct copy_shape shape,
+                                        size_t row) {
+    return side.address + row % shape.height * side.pitch + row / shape.height * side.slice_pitch;
+}
+
 struct copy_side copy_pitched(uint64_t base, size_t pitch, size_t rows, struct copy_shape start,
                               bool must_be_device);
 

@@ -8,8 +8,11 @@ static bool is_pinned(const struct object *object) {
     return object && (object->kind == OBJECT_PINNED || object->kind == OBJECT_REGISTERED);
 }
 
-// Follows the runtime's documented synchronisation behaviour, except that a blocking copy from
-// ordinary memory counts as complete on return, as nearly every program assumes.
+// These follow "API synchronization behavior" in the runtime's reference.
+bool copy_outlasts_wait(const struct object *to, const struct object *from) {
+    return is_on_device(to) && !from;
+}
+
 bool host_waits_for_copy(const struct object *to, const struct object *from, bool is_async) {
     if (is_async)
         return !to || (!from && !is_on_device(to)) || (is_pinned(to) && is_pinned(from));

@@ -23,4 +23,7 @@ static inline bool wait_covers(struct stream_kind awaited, struct stream_kind ot
 
 // Whether the call returns only once its stream is idle. Ordinary host memory has no object.
 bool host_waits_for_copy(const struct object *to, const struct object *from, bool is_async);
+// Whether such a call still returns with its own data on the way, having waited only for the work
+// before it.
+bool copy_outlasts_wait(const struct object *to, const struct object *from);
 bool host_waits_for_fill(const struct object *to, bool is_async);

@@ -194,6 +194,11 @@ void timeline_record_start(const struct timeline *timeline, struct moment *momen
     moment->serials.items[timeline->index]--;
 }
 
+void timeline_record_current(struct moment *moment, bool includes_itself) {
+    timeline_record_start(current, moment);
+    moment->serials.items[current->index] += includes_itself;
+}
+
 void timeline_record(struct timeline *timeline, struct moment *moment) {
     apply_implicit_waits(timeline);
     moment->serials.count = 0;

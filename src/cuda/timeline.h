@@ -49,6 +49,8 @@ struct work timeline_submit(struct timeline *timeline, const char *function,
 void timeline_resume(struct timeline *timeline);
 // All that precedes the timeline's latest work, without that work itself.
 void timeline_record_start(const struct timeline *timeline, struct moment *moment);
+// Likewise for the current work, with or without it.
+void timeline_record_current(struct moment *moment, bool includes_itself);
 void timeline_record(struct timeline *timeline, struct moment *moment);
 void timeline_wait(struct timeline *timeline, const struct moment *moment);
 

@@ -5,7 +5,8 @@
 
 // clang-format off
 #define CHECKS(X) \
-    X(MEMORY, "memory") X(UNINIT, "uninit") X(RACE, "race") X(SYNC, "sync") X(API, "api") X(LEAK, "leak")
+    X(MEMORY, "memory") X(UNINIT, "uninit") X(RACE, "race") X(SYNC, "sync") X(API, "api") X(LEAK, "leak") \
+    X(NAN, "nan")
 
 #define FINDING_KINDS(X) /* id, name, the check that finds it or 0 for always, is an error, summary, remedy */ \
     X(OUT_OF_BOUNDS, "out-of-bounds", CHECK_BIT(MEMORY), true, \
@@ -49,7 +50,13 @@
       "Give a mask that names exactly the lanes which reach the operation") \
     X(DEADLOCK, "deadlock", 0, true, \
       "No thread can make progress", \
-      "See what each group of threads waits for, and which thread should have provided it")
+      "See what each group of threads waits for, and which thread should have provided it") \
+    X(DIVIDE_BY_ZERO, "divide-by-zero", CHECK_BIT(MEMORY), true, \
+      "The result of an integer division by zero is used", \
+      "Test the divisor first, and decide what the result should be when it is zero") \
+    X(NAN, "nan", CHECK_BIT(NAN), false, \
+      "Arithmetic makes a NaN, which reaches global memory or becomes an integer", \
+      "Keep the operands within the operation's domain, or test the result with isnan")
 
 #define AS_CHECK(id, ...) CHECK_##id,
 #define AS_FINDING_KIND(id, ...) FINDING_##id,
@@ -125,4 +132,9 @@ struct finding {
         size_t count;
     } sites;
     struct finding_facts facts;
+    bool is_doubtful; // probably a fault, but it might be meant
 };
+
+static inline bool finding_is_error(const struct finding *finding) {
+    return finding_kinds[finding->kind].is_error && !finding->is_doubtful;
+}

@@ -66,7 +66,10 @@ static bool code_message(struct codec *c, struct message *message) {
     FIELD(c, message->counter);
     string(c, &message->text);
     string(c, &message->detail);
+    FIELD(c, message->place.code);
+    FIELD(c, message->place.data);
     FIELD(c, finding->kind);
+    FIELD(c, finding->is_doubtful);
     string(c, &finding->message);
     string(c, &finding->advice);
     string(c, &finding->variant);

@@ -44,7 +44,14 @@ enum message_type {
     MESSAGE_REFUSAL,         // likewise, for something that warpcheck cannot do
     MESSAGE_FOREIGN_RUNTIME, // the file `text` has a CUDA runtime that was not taken over
     MESSAGE_WHEREABOUTS,     // the sites say where threads of the kernel `counter` are just now
+    MESSAGE_HOST_RANGE,      // a copy uses `place` in the file `text`, as its `detail`; it may be a
+                             // finding
     MESSAGE_TYPE_COUNT,
+};
+
+struct host_place {
+    uint64_t code; // where the function is whose frame holds the data; 0 for static data
+    int64_t data;  // from the frame's top, or else an address in the file
 };
 
 struct message {
@@ -52,6 +59,7 @@ struct message {
     uint32_t counter;
     const char *text, *detail;
     struct finding finding;
+    struct host_place place;
 };
 
 void wire_write(const struct message *message, struct text *out);

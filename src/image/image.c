@@ -187,6 +187,25 @@ void image_ptx_deinit(struct image_ptx *ptx) {
     *ptx = (struct image_ptx){0};
 }
 
+void image_read_machine_code(const void *image, size_t size, unsigned wanted, bool any_will_do,
+                             struct machine_code *code) {
+    fatbin_entries entries = {0};
+    struct text content = {0};
+    image = as_fatbin_wrapper(image, size) ? unwrap(image) : image;
+    if (is_fatbin(image, size))
+        err_destroy(fatbin_read(image, size, &entries));
+    const struct fatbin_entry *entry = choose(&entries, FATBIN_CUBIN, wanted);
+    if (entry && (any_will_do || entry->architecture / 10 == wanted / 10)) {
+        err_destroy(fatbin_unpack(entry, &content));
+        image = text_string(&content);
+        size = content.length;
+    }
+    if (is_cubin(image, size) && (size = cubin_size(image, size)))
+        machine_code_read(image, size, code);
+    text_deinit(&content);
+    vec_deinit(&entries);
+}
+
 void image_join(const text_list *units, struct text *image) {
     EACH(unit, units)
         text_printf(image, "%s%s", unit == units->items ? "" : UNIT_SEPARATOR, text_string(unit));

@@ -4,6 +4,7 @@
 
 #include "image/cubin.h"
 #include "image/fatbin.h"
+#include "image/machine_code.h"
 
 // A zeroed one is empty.
 struct image_ptx {
@@ -22,6 +23,11 @@ struct err *image_extract_ptx(const void *image, size_t size, unsigned wanted,
 // Adds one more image's units, as an input to the linker. One without PTX only sets `left_out`.
 struct err *image_add_part(const void *image, size_t size, unsigned wanted, struct image_ptx *ptx);
 void image_ptx_deinit(struct image_ptx *ptx);
+
+// Reads the machine code that goes with that PTX, if there is any. Code for another generation of
+// GPU serves only if `any_will_do`.
+void image_read_machine_code(const void *image, size_t size, unsigned wanted, bool any_will_do,
+                             struct machine_code *code);
 
 // Makes one image of several units, which image_extract_ptx takes apart again.
 void image_join(const text_list *units, struct text *image);

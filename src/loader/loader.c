@@ -21,6 +21,8 @@ static struct libc_slot slots[] = {
     {"read"}, {"__read_chk"}, {"pread"}, {"pread64"}, {"__pread_chk"}, {"__pread64_chk"},
     {"recv"}, {"__recv_chk"}, {"recvfrom"}, {"fread"}, {"__fread_chk"}, {"readv"}, {"recvmsg"},
     {"write"}, {"pwrite"}, {"pwrite64"}, {"send"}, {"sendto"}, {"fwrite"}, {"writev"}, {"sendmsg"},
+    {"malloc"}, {"calloc"}, {"realloc"}, {"aligned_alloc"}, {"memalign"}, {"posix_memalign"},
+    {"malloc_usable_size"}, {"free"},
     {0},
 };
 // clang-format on

@@ -26,7 +26,6 @@ static const char *const modifier_names[] = {PTX_MODIFIERS(AS_SPELLING)};
 static const char *const special_names[] = {PTX_SPECIALS(AS_SPELLING)};
 
 static const char *const cache_hints[] = {
-    "ca",
     "cg",
     "cs",
     "lu",

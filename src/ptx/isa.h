@@ -48,7 +48,7 @@
     X(NO_COMPLETE, "noComplete") X(NOINC, "noinc") X(PARITY, "parity") \
     X(PLUS_ONE, "po") X(SHR7, "shr7") X(SHR15, "shr15") \
     X(X1, "x1") X(X2, "x2") X(X4, "x4") X(TRANSPOSE, "trans") X(TRAP, "trap") X(ZERO, "zero") \
-    X(HINT, "nc") /* stands for every cache hint too */ \
+    X(NC, "nc") X(HINT, "ca") /* stands for every cache hint too */ \
     X(SHAPE, "") X(LAYOUT, "") X(GEOMETRY, "") X(QUERY, "") /* each stands for some qualifiers */
 
 // Words that are too many for a bit each, or whose order matters.
@@ -163,7 +163,7 @@
     X(VMAX4,     "vmax4",      "dsss",   30, PURE, ALU, MIX,   MOD(ADD) | MOD(SAT)) \
     X(VAVRG4,    "vavrg4",     "dsss",   30, PURE, ALU, MIX,   MOD(ADD) | MOD(SAT)) \
     X(VSET4,     "vset4",      "dsss",   30, PURE, ALU, MIX,   MOD(ADD) | MOD_RANGE(EQ, GE)) \
-    X(LD,        "ld",         "da?s",   20, READS(SCALAR), MEMORY, FRESH, MODS_ACCESS | MOD(ACQUIRE)) \
+    X(LD,        "ld",         "da?s",   20, READS(SCALAR), MEMORY, FRESH, MODS_ACCESS | MOD(ACQUIRE) | MOD(NC)) \
     X(LDU,       "ldu",        "da",     20, READS(SCALAR), MEMORY, FRESH, MOD(V2) | MOD(V4)) \
     X(ST,        "st",         "as?s",   20, WRITES(SCALAR), MEMORY, FRESH, MODS_ACCESS | MOD(RELEASE)) \
     X(ATOM,      "atom",       "das?ss", 20, UPDATES(SCALAR), MEMORY, FRESH, MODS_ATOMIC | MOD_RANGE(EXCH, CAS) | MOD(ACQUIRE) | MOD(ACQ_REL)) \

@@ -66,9 +66,10 @@ static json_t *entries_json(const report_entries *entries, bool are_findings) {
         const struct finding_kind_info *kind = &finding_kinds[finding->kind];
         json_t *object = json_object(), *sites = json_array();
         if (are_findings)
-            json_object_update_new(object, json_pack("{ss ss sI}", "kind", kind->name, "severity",
-                                                     kind->is_error ? "error" : "warning", "count",
-                                                     (json_int_t)(*entry)->count));
+            json_object_update_new(object,
+                                   json_pack("{ss ss sI}", "kind", kind->name, "severity",
+                                             finding_is_error(finding) ? "error" : "warning",
+                                             "count", (json_int_t)(*entry)->count));
         json_set_if(object, "message", finding->message);
         json_set_if(object, "help", finding->advice);
         json_set_if(object, "variant", finding->variant);

@@ -59,7 +59,8 @@ static struct report_entry **merge_place(struct report *report, const struct rep
             stacks[count++] = stack_key(report, site);
     qsort(stacks, count, sizeof *stacks, compare_strings);
     struct text key = {0};
-    text_printf(&key, "%d %d %d %s", type, finding->kind, entry->is_suppressed,
+    text_printf(&key, "%d %d %d %d %s", type, finding->kind, finding_is_error(finding),
+                entry->is_suppressed,
                 type == MESSAGE_FINDING ? finding->variant ?: "" : finding->message);
     for (size_t i = 0; i < count && type == MESSAGE_FINDING; i++)
         if (!i || strcmp(stacks[i], stacks[i - 1]) != 0)
@@ -72,9 +73,8 @@ static struct report_entry **merge_place(struct report *report, const struct rep
 static int compare_entries(const void *left, const void *right) {
     const struct report_entry *a = *(struct report_entry *const *)left,
                               *b = *(struct report_entry *const *)right;
-    int order =
-        COMPARE(!finding_kinds[a->finding.kind].is_error, !finding_kinds[b->finding.kind].is_error)
-            ?: COMPARE(a->process, b->process);
+    int order = COMPARE(!finding_is_error(&a->finding), !finding_is_error(&b->finding))
+                    ?: COMPARE(a->process, b->process);
     for (size_t i = 0; !order && i < COUNT_OF(a->finding.order); i++)
         order = COMPARE(a->finding.order[i], b->finding.order[i]);
     return order;
@@ -165,7 +165,7 @@ void report_sort(struct report *report) {
 size_t report_count(const struct report *report, bool errors) {
     size_t count = 0;
     EACH(entry, &report->findings)
-        count += finding_kinds[(*entry)->finding.kind].is_error == errors;
+        count += finding_is_error(&(*entry)->finding) == errors;
     return count;
 }
 

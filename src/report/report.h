@@ -79,6 +79,9 @@ void report_write_json(const struct report *report, FILE *out);
 void report_write_sarif(const struct report *report, const char *version, FILE *out);
 
 // The checks that cover launches, as opposed to the whole run.
-enum { LAUNCH_CHECKS = CHECK_BIT(MEMORY) | CHECK_BIT(UNINIT) | CHECK_BIT(RACE) | CHECK_BIT(SYNC) };
+enum {
+    LAUNCH_CHECKS =
+        CHECK_BIT(MEMORY) | CHECK_BIT(UNINIT) | CHECK_BIT(RACE) | CHECK_BIT(SYNC) | CHECK_BIT(NAN)
+};
 // The launches that the memory check did not wholly cover, though it was on.
 uint64_t report_unchecked_launches(const struct report *report, const struct coverage *kernel);

@@ -124,8 +124,8 @@ static json_t *full_message_json(struct sarif *s, const struct finding *finding)
                             : finding->message);
 }
 
-static const char *level_of(enum finding_kind kind) {
-    return finding_kinds[kind].is_error ? "error" : "warning";
+static const char *level_of(bool is_error) {
+    return is_error ? "error" : "warning";
 }
 
 // Suppressed findings are left out, since GitHub would show them all the same.
@@ -135,8 +135,9 @@ static void add_results(struct sarif *s, json_t *results, const report_entries *
         enum finding_kind kind = entry->finding.kind;
         json_t *result =
             json_pack("{ss si ss so sI}", "ruleId", finding_kinds[kind].name, "ruleIndex", kind,
-                      "level", level_of(kind), "message", full_message_json(s, &entry->finding),
-                      "occurrenceCount", (json_int_t)MAX(MIN(entry->count, INT32_MAX), 1));
+                      "level", level_of(finding_is_error(&entry->finding)), "message",
+                      full_message_json(s, &entry->finding), "occurrenceCount",
+                      (json_int_t)MAX(MIN(entry->count, INT32_MAX), 1));
         add_sites(s, result, &entry->finding);
         if (entry->ranks.count)
             json_object_set_new(result, "properties",
@@ -177,7 +178,7 @@ static json_t *rules_json(struct sarif *s) {
                               json_pack("{ss so so so s{ss}}", "id", info->name, "shortDescription",
                                         message_json(info->summary), "fullDescription",
                                         message_json(both), "help", message_json(both),
-                                        "defaultConfiguration", "level", level_of(kind)));
+                                        "defaultConfiguration", "level", level_of(info->is_error)));
     }
     return rules;
 }

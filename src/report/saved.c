@@ -98,6 +98,7 @@ static void read_entry(struct reader *r, const json_t *object, struct report_ent
     struct finding *finding = &entry.finding;
     const json_t *facts = field(object, "facts");
     finding->kind = entry.type == MESSAGE_FINDING ? kind_of(object) : 0;
+    finding->is_doubtful = !strcmp(text_of(r, object, "severity") ?: "", "warning");
     finding->message = text_of(r, object, "message");
     if (entry.type == MESSAGE_REFUSAL && starts_with(finding->message, MISSING))
         return; // judged afresh
@@ -151,7 +152,7 @@ static void read_rule(struct reader *r, const json_t *object) {
 static void read_job(struct reader *r, const json_t *root) {
     struct merger *merger = r->merger;
     struct report *report = r->report;
-    unsigned checks = field(root, "checks") ? 0 : ALL_CHECKS;
+    unsigned checks = field(root, "checks") ? 0 : ALL_CHECKS & ~CHECK_BIT(NAN);
     EACH_ITEM(name, field(root, "checks"))
         for (unsigned check = 0; check < CHECK_COUNT; check++)
             checks |= (unsigned)!strcmp(json_string_value(name) ?: "", check_names[check]) << check;

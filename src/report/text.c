@@ -108,7 +108,7 @@ static void put_entry(struct printer *p, const struct report_entry *entry) {
     enum style style = entry->type == MESSAGE_NOTE ? NOTE : ERROR;
     const char *severity = style == NOTE ? "note" : "cannot check", *kind = NULL;
     if (entry->type == MESSAGE_FINDING) {
-        style = finding_kinds[finding->kind].is_error ? ERROR : WARNING;
+        style = finding_is_error(finding) ? ERROR : WARNING;
         severity = style == ERROR ? "error" : "warning";
         kind = finding_kinds[finding->kind].name;
     }

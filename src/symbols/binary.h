@@ -57,6 +57,14 @@ typedef VEC(struct symbol_frame) symbol_frames;
 void binary_symbolize(struct binary *binary, uint64_t address, symbol_frames *frames);
 void binary_close_units(struct binary *binary);
 
+// The description of the function that holds the address, and not of one inlined in it; or NULL.
+Dwarf_Die *binary_function_entry(struct binary *binary, uint64_t address);
+
+// variables.c. Whether a range starts in a variable and runs past its end, which is then *found.
+// `code` is 0 for a static one. Otherwise the start is counted from the top of that code's frame.
+bool binary_find_overrun(struct binary *binary, uint64_t code, int64_t start, uint64_t size,
+                         struct binary_symbol *found);
+
 // calls.c. Whether a call instruction ends at the address; true if the file has no code to look at.
 bool binary_follows_call(const struct binary *binary, uint64_t address);
 // Whether this is the code to which a signal handler returns.

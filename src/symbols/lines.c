@@ -153,6 +153,14 @@ void binary_symbolize(struct binary *binary, uint64_t address, symbol_frames *fr
     vec_push(frames, frame);
 }
 
+Dwarf_Die *binary_function_entry(struct binary *binary, uint64_t address) {
+    struct unit *unit = unit_at(binary, address);
+    struct scope *scope = unit && !unit->bias ? intervals_find(&unit->scopes, address) : NULL;
+    while (scope && scope->caller)
+        scope = scope->caller;
+    return scope ? &scope->entry : NULL;
+}
+
 void binary_close_units(struct binary *binary) {
     EACH(unit, &binary->opened_units) {
         vec_deinit(&(*unit)->scopes);

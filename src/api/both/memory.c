@@ -4,6 +4,7 @@
 #include "api/memory/allocation.h"
 #include "api/memory/copy.h"
 #include "api/memory/pool.h"
+#include "check/overlap.h"
 
 SAME_LAYOUT(struct cudaMemPoolProps, CUmemPoolProps);
 SAME_LAYOUT(struct cudaMemAccessDesc, CUmemAccessDesc);
@@ -48,20 +49,40 @@ static status prefetch(uint64_t address, size_t size, CUmemLocation where, unsig
     return allocation_require_managed(address, size) ?: stream_take_turn(handle);
 }
 
+static void check_batch_overlap(const uint64_t *to, const uint64_t *from, const size_t *sizes,
+                                size_t count) {
+    struct copied_run *runs = NEW_ARRAY(struct copied_run, 2 * count);
+    for (size_t i = 0; i < count; i++) {
+        runs[2 * i] = (struct copied_run){to[i], to[i] == from[i] ? 0 : sizes[i], true};
+        runs[2 * i + 1] = (struct copied_run){from[i], sizes[i]};
+    }
+    overlap_check(runs, 2 * count, true, call_name(), call_stack(NULL));
+    free(runs);
+}
+
 static status copy_batch(const uint64_t *to, const uint64_t *from, const size_t *sizes,
                          size_t count, const CUmemcpyAttributes *attributes, const size_t *firsts,
                          size_t attribute_count, CUstream handle) {
+    struct stream *stream = NULL;
     if (!to || !from || !sizes || !count)
         return call_fail(cudaErrorInvalidValue, "the batch is empty");
-    if (attribute_count && (!attributes || !firsts))
-        return call_fail_null("attrs");
+    if (!attribute_count || !attributes || !firsts)
+        return call_fail(cudaErrorInvalidValue, "the batch has no attributes");
+    TRY(stream_resolve(handle, &stream));
+    if (stream->is_legacy)
+        return call_fail(cudaErrorInvalidValue, "a batch cannot go in the legacy default stream");
+    for (size_t set = 0; set < attribute_count; set++)
+        if (attributes[set].srcAccessOrder < CU_MEMCPY_SRC_ACCESS_ORDER_STREAM ||
+            attributes[set].srcAccessOrder > CU_MEMCPY_SRC_ACCESS_ORDER_ANY)
+            return call_fail(cudaErrorInvalidValue, "attrs[%zu].srcAccessOrder is not set", set);
+    check_batch_overlap(to, from, sizes, count);
     for (size_t i = 0, set = 0; i < count; i++) {
         while (set + 1 < attribute_count && firsts[set + 1] <= i)
             set++;
-        bool reads_at_once = attribute_count && attributes[set].srcAccessOrder ==
-                                                    CU_MEMCPY_SRC_ACCESS_ORDER_DURING_API_CALL;
-        TRY(copy_run(copy_flat(to[i], false), copy_flat(from[i], false), copy_line(sizes[i]),
-                     (struct copy_timing){handle, true, reads_at_once}));
+        bool at_once = attributes[set].srcAccessOrder == CU_MEMCPY_SRC_ACCESS_ORDER_DURING_API_CALL;
+        TRY(copy_run(
+            copy_flat(to[i], false), copy_flat(from[i], false), copy_line(sizes[i]),
+            (struct copy_timing){handle, true, at_once ? SOURCE_AT_ONCE : SOURCE_IN_TURN}));
     }
     return cudaSuccess;
 }

@@ -5,22 +5,27 @@
 
 static const struct jit_options NO_OPTIONS;
 
+static status bind_module(const CUmodule *module) {
+    library_bind(handle_target(HANDLE_LIBRARY, *module));
+    return cudaSuccess;
+}
+
 CUresult cuModuleLoad(CUmodule *module, const char *path) {
-    return DRIVER_CALL(loading_from_file(module, path, NO_OPTIONS));
+    return DRIVER_CALL(loading_from_file(module, path, NO_OPTIONS) ?: bind_module(module));
 }
 
 CUresult cuModuleLoadData(CUmodule *module, const void *image) {
-    return DRIVER_CALL(loading_from_memory(module, image, NO_OPTIONS));
+    return DRIVER_CALL(loading_from_memory(module, image, NO_OPTIONS) ?: bind_module(module));
 }
 
 CUresult cuModuleLoadFatBinary(CUmodule *module, const void *image) {
-    return DRIVER_CALL(loading_from_memory(module, image, NO_OPTIONS));
+    return DRIVER_CALL(loading_from_memory(module, image, NO_OPTIONS) ?: bind_module(module));
 }
 
 CUresult cuModuleLoadDataEx(CUmodule *module, const void *image, unsigned count,
                             CUjit_option *names, void **values) {
     struct jit_options options = {count, names, values};
-    return DRIVER_CALL(loading_from_memory(module, image, options));
+    return DRIVER_CALL(loading_from_memory(module, image, options) ?: bind_module(module));
 }
 
 CUresult cuModuleUnload(CUmodule module) {

@@ -231,5 +231,11 @@ status launch_function(struct function *function, struct launch_request request)
         return call_fail(cudaErrorInvalidResourceHandle,
                          "the stream belongs to device %d, and device %d is current",
                          stream->device, context_device());
+    CUcontext owner = library_context(function->library);
+    if (owner && owner != stream->context)
+        return call_fail(cudaErrorInvalidResourceHandle,
+                         "the module of " FUNCTION_NAME " was loaded in another context; make that "
+                         "one current again with cuCtxSetCurrent",
+                         function->name);
     return launch_command(function, request, &command) ?: stream_submit(stream, command);
 }

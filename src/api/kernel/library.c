@@ -3,6 +3,7 @@
 #include "api/context.h"
 #include "api/device.h"
 #include "api/handle.h"
+#include "api/kernel/resources.h"
 #include "image/image.h"
 #include "ptx/link.h"
 
@@ -13,6 +14,8 @@ struct library {
     size_t size;
     const void *owner; // an address in the file that it came from, if any
     void *handle;
+    CUcontext context; // if it was loaded as a module
+    struct machine_code machine_code;
     struct module *first, *modules[MAX_DEVICES];
     struct err *err;
     struct map functions;
@@ -69,6 +72,8 @@ static struct err *parse_image(struct library *library, struct ptx_module **pars
     if (err)
         return err;
     err = parse(library, &ptx.units, parsed);
+    image_read_machine_code(library->image, library->size, device_architecture(),
+                            !settings_get()->architecture, &library->machine_code);
     library->fingerprint = library->owner ? 0 : fingerprint_of(&ptx);
     if (ptx.left_out) {
         library->left_out = arena_strdup(arena, ptx.left_out->text);
@@ -99,6 +104,8 @@ static struct err *instantiate(struct library *library, struct module **module) 
     struct err *err =
         library->first ? parse_again(library, &parsed) : parse_image(library, &parsed);
     err = err ? err : module_load(parsed, library->first, module);
+    if (!err)
+        resources_apply(&library->machine_code, *module);
     library->first = library->first ?: *module;
     return err;
 }
@@ -159,7 +166,15 @@ void library_destroy(struct library *library) {
         }
     }
     handle_destroy(library->handle);
-    library->handle = NULL;
+    library->handle = library->context = NULL;
+}
+
+void library_bind(struct library *library) {
+    library->context = context_current();
+}
+
+CUcontext library_context(const struct library *library) {
+    return library->context;
 }
 
 void library_reset_all(void) {

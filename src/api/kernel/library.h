@@ -25,6 +25,9 @@ status library_load(struct library *library);
 void library_destroy(struct library *library);
 // The current device's variables get their initial values again.
 void library_reset_all(void);
+// Makes it a module, which belongs to the current context. Any other has no context.
+void library_bind(struct library *library);
+CUcontext library_context(const struct library *library);
 void *library_handle(struct library *library);
 
 // Declares a kernel by name, without loading anything.

@@ -2,17 +2,33 @@
 
 #include "api/device.h"
 
-// PTX does not say how many registers the machine code needs. This many never limit a launch.
+// A multiprocessor has four files of registers, and gives a thread its share in steps.
+enum { REGISTER_FILES = 4, REGISTERS_IN_FILE = 16384, REGISTER_STEP = 8 };
+// Assumed where there is no machine code. This many never limit a launch.
 enum { NOMINAL_REGISTERS = 32 };
+
+static uint64_t registers_of(const struct function *function) {
+    const struct kernel *kernel = function->kernel;
+    return kernel->module->functions[kernel->function->index].registers ?: NOMINAL_REGISTERS;
+}
+
+static uint64_t threads_with_registers(const struct function *function) {
+    uint64_t for_warp = round_up(registers_of(function), REGISTER_STEP) * WARP_SIZE;
+    return REGISTERS_IN_FILE / for_warp * REGISTER_FILES * WARP_SIZE;
+}
 
 static uint64_t volume(const uint32_t sizes[3]) {
     return (uint64_t)sizes[0] * sizes[1] * sizes[2];
 }
 
-static uint64_t max_threads(const struct function *function) {
+static uint64_t declared_threads(const struct function *function) {
     const struct ptx_function *ptx = function->kernel->function;
     uint64_t bound = ptx->max_threads ? ptx->max_threads : volume(ptx->required_block);
     return bound ? MIN(bound, MAX_BLOCK_THREADS) : MAX_BLOCK_THREADS;
+}
+
+static uint64_t max_threads(const struct function *function) {
+    return MIN(declared_threads(function), threads_with_registers(function));
 }
 
 static uint64_t max_dynamic_shared(const struct function *function) {
@@ -28,7 +44,8 @@ static uint64_t blocks_per_multiprocessor(const struct function *function, uint6
         return 0;
     uint64_t shared =
         function->kernel->static_shared_bytes + dynamic_shared_bytes + RESERVED_SHARED_BYTES;
-    uint64_t by_threads = DEVICE_THREADS_PER_MULTIPROCESSOR / round_up(threads, WARP_SIZE);
+    uint64_t by_threads = MIN(DEVICE_THREADS_PER_MULTIPROCESSOR, threads_with_registers(function)) /
+                          round_up(threads, WARP_SIZE);
     uint64_t by_shared = ((uint64_t)device_max_shared() + RESERVED_SHARED_BYTES) / shared;
     return MIN(MIN(by_threads, by_shared), DEVICE_BLOCKS_PER_MULTIPROCESSOR);
 }
@@ -57,10 +74,16 @@ static status check_block(const struct function *function, const uint32_t shape[
     if (required[0] && memcmp(required, shape, 3 * sizeof *shape) != 0)
         return BROKEN_LIMIT(cudaErrorInvalidValue, "requires blocks of (%u,%u,%u) threads",
                             required[0], required[1], required[2]);
-    if (threads > max_threads(function))
+    if (threads > declared_threads(function))
         return BROKEN_LIMIT(cudaErrorInvalidValue,
                             "has %s threads in a block, and its __launch_bounds__ allow %s",
-                            GROUPED(threads), GROUPED(max_threads(function)));
+                            GROUPED(threads), GROUPED(declared_threads(function)));
+    if (threads > max_threads(function))
+        return BROKEN_LIMIT(cudaErrorLaunchOutOfResources,
+                            "has %s threads in a block, and at %s registers each there is room for "
+                            "%s; use smaller blocks, or __launch_bounds__",
+                            GROUPED(threads), GROUPED(registers_of(function)),
+                            GROUPED(max_threads(function)));
     return cudaSuccess;
 }
 
@@ -122,7 +145,7 @@ static int64_t attribute_value(const struct function *function, int attribute) {
         return (int64_t)bytes_in_space(function->kernel, SPACE_CONST);
     case CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES:
         return (int64_t)bytes_in_space(function->kernel, SPACE_LOCAL);
-    case CU_FUNC_ATTRIBUTE_NUM_REGS: return NOMINAL_REGISTERS;
+    case CU_FUNC_ATTRIBUTE_NUM_REGS: return (int64_t)registers_of(function);
     case CU_FUNC_ATTRIBUTE_PTX_VERSION: return function->kernel->module->ptx->architecture;
     case CU_FUNC_ATTRIBUTE_BINARY_VERSION: return device_architecture();
     case CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES:

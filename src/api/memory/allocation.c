@@ -175,8 +175,13 @@ status allocation_free(uint64_t address, unsigned kinds) {
     TRY(capture_admit_unsafe_call());
     if (!address)
         return cudaSuccess;
-    if (allocation_can_free(address, kinds) || allocation_is_dormant(memory_find(address)))
-        wait_for_users(memory_find(address));
+    struct object *object = memory_find(address);
+    bool can_free = allocation_can_free(address, kinds);
+    if (can_free && object->allocation && object->allocation->pool &&
+        !object->allocation->is_graphs)
+        checks_freeing_at_once(object, &(struct work){.function = call_name(), call_stack(NULL)});
+    else if (can_free || allocation_is_dormant(object))
+        wait_for_users(object);
     if (!allocation_can_free(address, kinds))
         return allocation_fail_to_free(address);
     allocation_release(memory_find(address), call_stack(NULL));

@@ -1,15 +1,22 @@
 #include "api/memory/copy.h"
 
+#include "api/graph/capture.h"
 #include "api/memory/allocation.h"
 #include "api/memory/virtual_memory.h"
 #include "api/stream/event.h"
 #include "api/stream/stream.h"
+#include "check/exemptions.h"
+#include "check/host_memory/heap.h"
+#include "check/host_memory/variables.h"
+#include "check/overlap.h"
+#include "check/uninit/results.h"
 #include "cuda/ordering.h"
 
 struct copy_command {
     struct command base;
     struct copy copy;
-    uint8_t *staged; // the source as it was at the call, if the host may change it
+    bool borrows_source; // ordinary memory, which it reads only in its turn
+    uint8_t *staged;     // the source as it was at the call, if the host may change it
 };
 
 struct resolved {
@@ -85,7 +92,7 @@ static status check_side(struct copy_side side, struct copy_shape shape, const c
 
 static uint8_t *row_of(const struct resolved *r, struct copy_shape shape, size_t row,
                        struct span *span) {
-    size_t offset = row % shape.height * r->side.pitch + row / shape.height * r->side.slice_pitch;
+    size_t offset = copy_row_address(r->side, shape, row) - r->side.address;
     *span = (struct span){r->object, r->object ? r->side.address + offset - r->object->base : 0,
                           shape.width};
     return r->data + offset;
@@ -137,6 +144,13 @@ static enum outcome run_copy(struct task *task) {
         !(command->staged || is_still_there(&source, shape, task->command)))
         return OUTCOME_DONE;
     struct work work = task_begin_work(task);
+    if (command->borrows_source)
+        heap_lend(source.side.address, copy_extent(source.side, shape), &work);
+    if (source.object && (!target.object || object_is_host_visible(target.object)) &&
+        shape.height * shape.depth == 1)
+        results_check_download(
+            &work,
+            (struct span){source.object, source.side.address - source.object->base, shape.width});
     for (size_t row = 0; row < shape.height * shape.depth; row++) {
         struct span written, read;
         uint8_t *into = row_of(&target, shape, row, &written),
@@ -194,9 +208,46 @@ static status check(const struct copy *copy) {
                             : check_side(copy->from, copy->shape, "source", copy->is_from_device);
 }
 
+static void check_host_side(struct copy_side side, struct copy_shape shape, const char *role) {
+    struct host_range range = {side.address, shape.width, role, call_name(), call_stack};
+    if (!(checks.enabled & CHECK_BIT(MEMORY)) || memory_find(side.address))
+        return;
+    for (size_t row = 0; row < shape.height * shape.depth; row++) {
+        range.address = copy_row_address(side, shape, row);
+        if (!heap_check_range(&range))
+            return;
+    }
+    range.address = side.address;
+    range.size = copy_extent(side, shape);
+    variables_check_range(&range);
+}
+
+// A copy onto itself changes nothing.
+static void check_overlap(const struct copy *copy) {
+    uint64_t to = copy->to.address, from = copy->from.address;
+    size_t rows = copy->shape.height * copy->shape.depth;
+    if (to == from || (to - from >= copy_extent(copy->from, copy->shape) &&
+                       from - to >= copy_extent(copy->to, copy->shape)))
+        return;
+    struct copied_run *runs = NEW_ARRAY(struct copied_run, 2 * rows);
+    for (size_t row = 0; row < rows; row++) {
+        runs[2 * row] = (struct copied_run){copy_row_address(copy->to, copy->shape, row),
+                                            copy->shape.width, true};
+        runs[2 * row + 1] =
+            (struct copied_run){copy_row_address(copy->from, copy->shape, row), copy->shape.width};
+    }
+    overlap_check(runs, 2 * rows, false, call_name(), call_stack(NULL));
+    free(runs);
+}
+
 status copy_command(const struct copy *copy, struct command **command) {
     if (!copy_is_empty(copy->shape))
         TRY(check(copy));
+    if (!copy_is_empty(copy->shape) && !copy->value_size && !copy->is_from_device) {
+        check_host_side(copy->to, copy->shape, "destination");
+        check_host_side(copy->from, copy->shape, "source");
+        check_overlap(copy);
+    }
     *command = command_create(copy->value_size ? &FILL : &COPY);
     ((struct copy_command *)*command)->copy = *copy;
     return cudaSuccess;
@@ -231,14 +282,27 @@ status copy_submit(const struct copy *copy, struct copy_timing timing) {
         return stream_submit(stream, command);
     if (allocation_is_dormant(target.object) || allocation_is_dormant(source.object))
         command->host_stack = call_stack(NULL);
-    if (!waits && !copy->value_size &&
-        (source.object ? timing.reads_at_once && object_is_host_visible(source.object) &&
-                             !source.object->is_freed
-                       : stream_is_held_up(stream)))
+    if (!waits && !copy->value_size && !source.object && timing.source == SOURCE_IN_TURN) {
+        ((struct copy_command *)command)->borrows_source = true;
+        command->host_stack = call_stack(NULL);
+    } else if (!waits && !copy->value_size &&
+               (source.object
+                    ? timing.source == SOURCE_AT_ONCE && object_is_host_visible(source.object) &&
+                          !source.object->is_freed
+                    : stream_is_held_up(stream)))
         stage((struct copy_command *)command, &source);
     if (!waits && !timing.is_async && !copy->value_size && target.object && source.object &&
         (target.object->device != stream->device || source.object->device != stream->device))
         return submit_between_devices(stream, command, &target, &source);
+    if (waits && !copy->value_size && copy_outlasts_wait(target.object, source.object) &&
+        !forgives_unfinished_upload(copy_extent(copy->to, copy->shape))) {
+        status waited = capture_admit_stream(stream) ?: stream_drain(stream);
+        if (waited) {
+            command_release(command);
+            return waited;
+        }
+        waits = stream_is_held_up(stream); // by another thread's work, meanwhile
+    }
     return stream_submit(stream, command) ?: waits ? stream_drain(stream) : cudaSuccess;
 }
 

@@ -8,7 +8,8 @@
 struct copy_timing {
     CUstream stream;
     bool is_async;
-    bool reads_at_once; // a source in host memory, even if that is pinned
+    // When a source in host memory is read. Usually only one that is pinned waits for its turn.
+    enum { SOURCE_AS_USUAL, SOURCE_AT_ONCE, SOURCE_IN_TURN } source;
 };
 #define BLOCKING ((struct copy_timing){NULL, false})
 #define ASYNC(stream) ((struct copy_timing){stream, true})

@@ -3,7 +3,9 @@
 // does not depend on these hooks.
 #include "api/call.h"
 #include "check/faults.h"
+#include "check/host_memory/heap.h"
 #include "check/host_watch/watch.h"
+#include "finding/settings.h"
 #include "loader/libc_calls.h"
 
 #include <errno.h>
@@ -111,6 +113,8 @@ SYSTEM_CALLS(AS_SYSTEM_HOOK)
 STREAM_CALLS(AS_STREAM_HOOK)
 
 __attribute__((constructor)) static void redirect_calls(void) {
+    if (settings_get()->checks & CHECK_BIT(MEMORY))
+        heap_watch();
     SYSTEM_CALLS(AS_REDIRECT)
     STREAM_CALLS(AS_REDIRECT)
 }

@@ -8,7 +8,7 @@
 #include "base/shortage.h"
 #include "cpu/schedule/workers.h"
 
-static const uint64_t PATIENCE_NANOSECONDS = 100000000;
+enum { PATIENCE_NANOSECONDS = 100000000 };
 
 struct host_function {
     struct command base;
@@ -27,6 +27,7 @@ struct errand {
 static struct errand *first, *last;
 static pthread_t thread;
 static bool has_thread;
+static size_t held_back;
 static _Thread_local bool is_running;
 
 bool host_function_is_running(void) {
@@ -91,8 +92,33 @@ static struct errand *begin(struct task *task) {
     return errand;
 }
 
+// Until it has run, it orders nothing for the host, so it waits until the host does. The host may
+// be waiting for it in some other way, which is assumed ever sooner.
+static bool must_wait(struct task *task) {
+    static uint64_t patience = PATIENCE_NANOSECONDS, progress_at_start;
+    uint64_t now = monotonic_nanoseconds();
+    if (!task->timestamp) {
+        task->timestamp = now;
+        progress_at_start = tasks_progress();
+        held_back++;
+    }
+    bool may_wait = (checks.enabled & CHECK_BIT(RACE)) && !program_probes && !progress_is_awaited();
+    if (may_wait && now - task->timestamp < patience)
+        return true;
+    if (may_wait && progress_at_start == tasks_progress())
+        patience /= 2;
+    held_back--;
+    return false;
+}
+
+bool host_function_is_held_back(void) {
+    return held_back;
+}
+
 static enum outcome run(struct task *task) {
-    struct errand *errand = task->runs ? task->state : (task->state = begin(task));
+    if (!task->state && must_wait(task))
+        return OUTCOME_WAITING;
+    struct errand *errand = task->state ?: (task->state = begin(task));
     if (errand && !errand->is_done)
         return OUTCOME_WAITING;
     // The function may have waited for a thread that had itself waited for anything.

@@ -1,7 +1,8 @@
 // host_function.h: the program's own functions, run in a stream's or graph's order.
 //
 // As on hardware they run one at a time on a thread of ours, so one may wait for the thread that
-// enqueued it. That thread gives it a moment to finish first, so that runs repeat.
+// enqueued it. One starts as late as the program allows, and is given a moment to finish, so that
+// runs repeat.
 #pragma once
 
 #include "api/stream/task.h"
@@ -16,6 +17,9 @@ status host_function_add_callback(CUstream stream, CUstreamCallback function, vo
 void host_function_run_later(CUhostFn function, void *data);
 // At exit: ends the thread, unless it is busy.
 void host_function_finish(void);
+
+// Whether any could start, and has not.
+bool host_function_is_held_back(void);
 
 // Whether this thread is running one.
 bool host_function_is_running(void);

@@ -1,5 +1,6 @@
 #include "api/stream/progress.h"
 
+#include "api/stream/host_function.h"
 #include "api/stream/threads.h"
 #include "base/monotonic.h"
 #include "base/shortage.h"
@@ -18,7 +19,7 @@ static const uint64_t THREAD_GRACE = 10 * SECOND, SIGNAL_GRACE = SECOND;
 static const uint64_t ACTIVE_THREAD_GRACE = 120 * SECOND, ACTIVITY_REMEMBERED = 3 * SECOND;
 
 static struct {
-    unsigned waiters;
+    unsigned waiters, askers;
     bool has_thread, has_finished;
     pthread_t thread;
     uint64_t seen_progress, still_since;
@@ -126,7 +127,21 @@ static bool is_help_likely(uint64_t waited) {
     return true;
 }
 
+bool progress_is_awaited(void) {
+    return state.waiters || state.askers || state.has_finished;
+}
+
+// What is queued behind them must not come to follow the work that the host is about to wait for.
+static void start_host_functions(void) {
+    enum outcome outcome = OUTCOME_WAITING;
+    state.askers++;
+    while (host_function_is_held_back() && take_turn(&outcome))
+        continue;
+    state.askers--;
+}
+
 void progress_await(const struct task *task) {
+    start_host_functions();
     if (task->is_done)
         return;
     uint64_t started = time_awake();
@@ -150,6 +165,7 @@ void progress_await(const struct task *task) {
 
 status progress_not_ready(void) {
     enum outcome outcome = OUTCOME_WAITING;
+    start_host_functions();
     take_turn(&outcome);
     uint64_t now = time_awake();
     if (outcome < OUTCOME_STUCK || now - state.last_vain_query > SECOND)

@@ -13,5 +13,8 @@ void progress_await(const struct task *task);
 // The answer to a query about work that is not done. A program that asks in vain for long is taken
 // to be waiting.
 status progress_not_ready(void);
+// Whether the host is waiting for work, or asking about it.
+bool progress_is_awaited(void);
+
 // At exit: lets what can finish do so, and stops the rest.
 void progress_finish(void);

@@ -16,9 +16,10 @@ static uint64_t progress;
 
 void *command_create(const struct command_type *type) {
     struct command *command = xcalloc(1, type->size);
-    // Only a race report would show the stack, and walking it is most of a small copy's cost.
-    *command = (struct command){type, 1, context_device(), call_name(),
-                                checks.enabled & CHECK_BIT(RACE) ? call_stack(NULL) : NULL};
+    // Only these checks would show the stack, and walking it is most of a small copy's cost.
+    *command = (struct command){
+        type, 1, context_device(), call_name(),
+        checks.enabled & (CHECK_BIT(RACE) | CHECK_BIT(UNINIT)) ? call_stack(NULL) : NULL};
     return command;
 }
 

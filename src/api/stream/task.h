@@ -54,7 +54,7 @@ struct task {
     uint64_t runs;      // before this one
     bool is_pressed;    // it must find out for certain whether it can go on
     bool gives_up;      // it is stuck for good, and should say so and fail
-    uint64_t timestamp; // of an event
+    uint64_t timestamp; // of an event, or of a host function that is held back
 
     unsigned references;
     size_t blockers, subtasks;

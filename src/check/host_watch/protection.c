@@ -2,7 +2,7 @@
 
 #include "base/map.h"
 #include "check/host_watch/thread.h"
-#include "check/uninit/managed.h"
+#include "check/uninit/host_writes.h"
 
 #include <sys/mman.h>
 
@@ -15,7 +15,8 @@ static size_t edges, keyed_pages, denied_pages;
 static struct host_page *imitated[MAX_IMITATED];
 static uint64_t signals_seen;
 static int32_t *allowance;
-static bool are_signals_out, has_noted_unseen;
+static struct moment releasable;
+static bool has_noted_unseen;
 
 bool page_was_touched(const struct host_page *page) {
     return host_may_have_touched((uint64_t)page_address(page));
@@ -24,8 +25,8 @@ bool page_was_touched(const struct host_page *page) {
 void page_forget_touch(const struct host_page *page) {
     if (page->is_signalled)
         return;
-    if (page->object->kind == OBJECT_MANAGED && page->object->definedness)
-        managed_catch_up(page->object, page->offset);
+    if (page->object->definedness)
+        host_writes_catch_up((struct span){page->object, page->offset, PAGE_BYTES});
     madvise(page_address(page), PAGE_BYTES, MADV_DONTNEED);
 }
 
@@ -108,6 +109,13 @@ static bool change(struct host_page *page, const struct host_page *wanted) {
     return true;
 }
 
+static bool may_be_released(const struct host_page *page) {
+    for (const struct page_use *use = LIST_FIRST(&page->uses); use; use = LIST_NEXT(use, on_page))
+        if (moment_includes(&releasable, &use->pending->work))
+            return true;
+    return false;
+}
+
 static bool decide(struct host_page *page) {
     const struct page_use *first = LIST_FIRST(&page->uses);
     const struct byte_set *touched = first ? first->touched : NULL,
@@ -123,7 +131,8 @@ static bool decide(struct host_page *page) {
     }
     size_t live = page_live_bytes(page);
     page->is_lent &= !LIST_EMPTY(&page->uses);
-    bool has_room = edges < MAX_EDGES, may_deny = has_room && !page->is_lent && !are_signals_out;
+    bool has_room = edges < MAX_EDGES,
+         may_deny = has_room && !page->is_lent && !may_be_released(page);
     struct host_page wanted = {.denied =
                                    (may_deny && byte_set_covers(touched, live) ? PROT_WRITE : 0) |
                                    (may_deny && byte_set_covers(written, live) ? PROT_READ : 0)};
@@ -190,15 +199,16 @@ void protection_update(void) {
 
 // It has no copy to compare, and gets what suits it at the next update.
 static void lift(struct host_page *page) {
-    if (page->denied && change(page, &(struct host_page){0})) {
+    if (page->denied && may_be_released(page) && change(page, &(struct host_page){0})) {
         protect(page, 1);
         protection_outdate(page);
     }
 }
 
-void protection_expect_signals(bool are_out) {
-    are_signals_out = are_out;
-    if (are_out && denied_pages)
+void protection_expect_signals(struct moment released) {
+    vec_deinit(&releasable.serials);
+    releasable = released;
+    if (released.serials.count && denied_pages)
         pending_visit(lift);
 }
 

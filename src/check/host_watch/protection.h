@@ -20,9 +20,10 @@ int32_t *protection_allowance(void);
 // Closes or opens the pages that have a key, on a machine without keys.
 void protection_imitate_keys(bool are_closed);
 
-// A signal may free the host to do anything at any moment, a system call included. So no page is
-// protected while one is out, and no copy from before one was seen is trusted.
-void protection_expect_signals(bool are_out);
+// A signal may free the host at any moment, even for a system call. So no page is protected for
+// work that one would release, and no copy from before one was seen is trusted. Takes over the
+// moment.
+void protection_expect_signals(struct moment released);
 void protection_note_signal_seen(void);
 
 // Whether the host has touched the page since the last call of the second. In doubt, it has.

@@ -21,6 +21,7 @@ struct watch {
 struct signal {
     struct host_page *page;
     struct work work;
+    struct moment released; // what the host follows once it has seen the signal
 };
 
 // A write by the host, found by comparing contents.
@@ -35,6 +36,7 @@ static VEC(struct host_page *) marked; // in the current run
 static VEC(struct signal) signals;
 static VEC(struct change) changes;
 static bool has_unkept_signal;
+static atomic_bool can_release; // the running launch has a fence
 
 static size_t pages_bytes(const struct object *object) {
     return (object->size / PAGE_BYTES + 3) * sizeof(struct host_page);
@@ -86,7 +88,7 @@ static void report(const struct page_use *use, size_t at, struct race_side host,
     struct race_side rival =
         race_side_of_use(&(struct use){use->pending->work, was_written ? USE_WRITE : USE_READ});
     race_find_pending(span, host.writes, &rival);
-    report_race(rival, host, span.object, span.offset, NULL, advice);
+    report_race(rival, host, span.object, span.offset, NULL, (struct race_cause){advice});
     use->pending->has_raced = true;
 }
 
@@ -103,50 +105,62 @@ static void report_changes(void) {
     }
 }
 
-static void add_signal(struct host_page *page) {
+static void expect_signals(void) {
+    struct moment released = {0};
+    EACH(signal, &signals)
+        moment_join(&released, &signal->released);
+    protection_expect_signals(released);
+}
+
+static void add_signal(struct host_page *page, bool releases_own_work) {
     const struct work *work = timeline_current_work();
-    EACH(signal, &signals) {
-        if (signal->page == page && signal->work.stream == work->stream) {
-            signal->work = *work;
-            return;
-        }
-    }
-    protection_expect_signals(true);
-    if (signals.count == MAX_SIGNALS) {
+    struct signal *signal = NULL;
+    EACH(known, &signals)
+        signal = known->page == page && known->work.stream == work->stream ? known : signal;
+    if (!signal && signals.count == MAX_SIGNALS) {
         has_unkept_signal = true;
         return;
     }
-    page_forget_touch(page);
-    page->is_signalled = true;
-    vec_push(&signals, (struct signal){page, *work});
+    if (!signal) {
+        page_forget_touch(page);
+        page->is_signalled = true;
+        vec_push(&signals, (struct signal){page});
+        signal = vec_last(&signals);
+    }
+    signal->work = *work;
+    timeline_record_current(&signal->released, releases_own_work);
+    expect_signals();
 }
 
-static struct signal take_signal(size_t index) {
+static void forget_changes(void) {
+    protection_note_signal_seen();
+    changes.count = 0;
+}
+
+static void take_signal(size_t index, bool was_seen) {
     struct signal taken = signals.items[index];
     signals.items[index] = vec_pop(&signals);
     taken.page->is_signalled = false;
     EACH(other, &signals)
         other->page->is_signalled = true;
-    protection_expect_signals(signals.count);
-    return taken;
-}
-
-static void learn_of(struct work work) {
-    protection_note_signal_seen();
-    changes.count = 0;
-    timeline_host_learns_of(&work);
+    expect_signals();
+    if (was_seen) {
+        forget_changes();
+        timeline_host_waits_for(&taken.released);
+    }
+    vec_deinit(&taken.released.serials);
 }
 
 static void drop_retired_signals(void) {
     for (size_t i = signals.count; i--;)
         if (!work_is_pending(&signals.items[i].work))
-            take_signal(i);
+            take_signal(i, false);
 }
 
 void watch_catch_up(void) {
     for (size_t i = 0; drop_retired_signals(), i < signals.count;) {
         if (page_was_touched(signals.items[i].page))
-            learn_of(take_signal(i).work);
+            take_signal(i, true);
         else
             i++;
     }
@@ -155,7 +169,8 @@ void watch_catch_up(void) {
 static void end_work(void) {
     if (has_unkept_signal) {
         has_unkept_signal = false;
-        learn_of(*timeline_current_work());
+        forget_changes();
+        timeline_host_learns_of(timeline_current_work());
     }
 }
 
@@ -168,7 +183,7 @@ static __attribute__((noinline)) struct byte_set *begin_marks(struct host_page *
         page->is_marked = true;
     }
     if (!page->marks[kind] && kind == MARK_SIGNAL)
-        add_signal(page);
+        add_signal(page, can_release);
     if (!page->marks[kind])
         page->marks[kind] = NEW(struct byte_set);
     spinlock_release(&lock);
@@ -191,6 +206,8 @@ void watch_access(const struct access *access) {
         return;
     bool is_strong = (op->ordering & ORDER_STRONG) || (op->flags & OP_POLLS),
          is_signal = is_strong && ptx_has(op->insn, MOD(VOLATILE) | MOD(SYS));
+    if (is_signal)
+        can_release = access->warp->launch->kernel->synchronises == GROUP_GRID;
     uint64_t size = access->is_contiguous ? WARP_SIZE * access->size : access->size;
     EACH_BIT(lane, access->is_contiguous || access->is_uniform ? 1 : access->lanes) {
         struct span span = {access->object, access->start + access->offsets[lane], size};
@@ -243,7 +260,7 @@ void watch_transfer(struct span span, enum use_kind kind) {
         report_changes();
         byte_set_init(&bytes, at - page->offset, MIN(end - page->offset, PAGE_BYTES));
         if (kind == USE_SIGNAL)
-            add_signal(page);
+            add_signal(page, true);
         else
             pending_add(page, &bytes, kind == USE_READ ? NULL : &bytes);
     }
@@ -278,7 +295,7 @@ void watch_forget(struct object *object) {
         return;
     for (size_t i = signals.count; i--;)
         if (signals.items[i].page->object == object)
-            take_signal(i);
+            take_signal(i, false);
     EACH(page, &watch->used)
         release(*page);
     protection_update();

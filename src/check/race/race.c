@@ -3,6 +3,7 @@
 
 #include "check/host_watch/watch.h"
 #include "check/race/log/log_writer.h"
+#include "check/race/order/locks.h"
 #include "check/race/order/order.h"
 #include "check/race/race_report.h"
 #include "check/race/streams/signals.h"
@@ -27,7 +28,9 @@ static __attribute__((noinline)) void first_touch(struct object *object) {
     bool stays = object->kind != OBJECT_HEAP && object->kind != OBJECT_WORKSPACE;
     spinlock_take(&history->lock);
     if (history->run != current.run) {
-        global_log_open(object, stays && history->last_block < current.ordered_below);
+        bool follows_all = history->last_block < current.ordered_below;
+        global_log_open(object, stays && follows_all && !checks.is_reference);
+        history->devices = (follows_all ? 0 : history->devices) | 1U << current.launch->device;
         history->last_block = MAX(history->last_block, current.launch->first_block);
         history->has_concurrent_uses = false;
         EACH(use, &history->uses)
@@ -71,6 +74,8 @@ static __attribute__((noinline)) void check_in_cells(const struct access *access
     }
     if (UNLIKELY(current.has_concurrent_work) && object_is_global(access->object))
         signals_observe_launches(&visit);
+    if ((STRONG_WRITES >> record_kind(visit.own) & 1) && access->warp->launch->kernel->synchronises)
+        locks_before_strong_write(access, site);
     visit_cells(&visit);
 }
 
@@ -91,6 +96,8 @@ static void before_access(const struct access *access) {
     if (order->is_out_of_time)
         return;
     const struct site *site = warp_site(warp, warp->frame, access->op);
+    if (UNLIKELY(order->holding_warps))
+        site_mark_guarded(site);
     if (!object_is_global(object)) {
         if (!shared_log_take(&order->shared_log, access, site))
             check_in_cells(access, site);
@@ -115,6 +122,8 @@ static void after_access(const struct access *access) {
     else if (block->order->holds == HOLDS_STRIPES)
         for_stripes(access, spinlock_release);
     block->order->holds = HOLDS_NOTHING;
+    if (UNLIKELY(block->order->holding_warps))
+        locks_after_access(access);
 }
 
 static void land(struct cell *cell, record in_flight, record landed, bool keeps_time) {
@@ -160,6 +169,7 @@ static void on_block_end(struct block *block) {
         undo_begin(false);
     }
     unused_note_block_end(block);
+    locks_end_block(block);
     order_block_end(block);
 }
 
@@ -169,7 +179,7 @@ static void on_launch_begin(struct launch *launch) {
     current.is_cut_short = false;
     current.has_concurrent_work = timeline_has_concurrent_work();
     current.ordered_below = MIN(blocks_ordered_below(), launch->first_block);
-    visit_begin_launch(launch->first_block, (uint32_t)launch->block_count, current.ordered_below);
+    visit_begin_launch(launch, current.ordered_below);
     global_log_begin_run(launch, current.ordered_below);
     unused_begin_launch(launch);
 }
@@ -192,6 +202,13 @@ static void on_launch_end(struct launch *launch) {
                "a warp synchronised more than %s times, and its block was not checked for races "
                "after that",
                GROUPED(LAST_TIME));
+    if (spills_overflowed()) {
+        current.is_cut_short = true;
+        notice(MESSAGE_NOTE,
+               "more than %s accesses by warps were unordered at once, and later work was not "
+               "checked for races with the rest",
+               GROUPED(MAX_SPILLS));
+    }
 }
 
 // What a launch has released may be acquired by one in another stream, until the host has waited.

@@ -16,6 +16,8 @@ void race_host_work(const struct work *work, struct span span, enum use_kind kin
 // The current work has waited for a value in these bytes, so it follows whatever wrote them.
 void race_await(struct span span);
 
+void race_host_free(struct object *object, const struct work *call);
+
 // Sets *found to a pending access that conflicts with one by the host, if any is remembered.
 struct race_side;
 void race_find_pending(struct span span, bool is_write, struct race_side *found);

@@ -26,7 +26,8 @@ struct race_side race_side_of_use(const struct use *use) {
 }
 
 bool race_side_is_signalling(const struct race_side *race_side) {
-    return race_side->site && kind_is_strong(record_kind(race_side->record)) &&
+    return race_side->site &&
+           (kind_is_strong(record_kind(race_side->record)) || race_side->site->op->ordering) &&
            (race_side->launch->is_live ||
             ptx_has(race_side->site->op->insn, MOD(VOLATILE) | MOD(SYS)));
 }
@@ -44,6 +45,9 @@ static const char *missing_between_threads(record a, record b) {
                    ? "lanes of a warp do not run in lockstep; a __syncwarp() or __syncthreads() is "
                      "missing between the two, or both must be atomic"
                    : "a __syncthreads() is missing between the two, or both must be atomic";
+    if (record_kind(a) == KIND_VOLATILE_WRITE || record_kind(b) == KIND_VOLATILE_WRITE)
+        return "volatile neither makes an update atomic nor orders blocks; use atomics, or hand "
+               "over with __threadfence() and an atomic";
     if (kind_is_strong(record_kind(a)) && kind_is_strong(record_kind(b)))
         return "a block-scope atomic is not atomic between blocks; use device scope";
     return "__syncthreads() does not order blocks; make both accesses atomic, put them in separate "
@@ -68,6 +72,10 @@ static const char *missing_between(const struct race_side *a, const struct race_
     if ((!a->launch && !a->work.function) || (!b->launch && !b->work.function))
         return "the host has not waited for that work; a cudaStreamSynchronize, "
                "cudaEventSynchronize or cudaDeviceSynchronize is missing";
+    if (a->launch && b->launch && a->launch->device != b->launch->device &&
+        kind_is_strong(record_kind(a->record)) && kind_is_strong(record_kind(b->record)))
+        return "an atomic is atomic within one device unless it has system scope, as "
+               "atomicAdd_system does";
     if (is_child(a) || is_child(b))
         return "a child grid follows only what its parent's thread had done or seen before the "
                "launch; add a __syncthreads() before it, launch in one stream, or use "
@@ -125,7 +133,7 @@ static bool leads(const struct race_side *a, const struct race_side *b) {
 }
 
 void report_race(struct race_side earlier, struct race_side later, const struct object *object,
-                 uint64_t offset, struct block *block, const char *advice) {
+                 uint64_t offset, struct block *block, struct race_cause cause) {
     if (is_idle_read(earlier.site, object->base + offset) ||
         is_idle_read(later.site, object->base + offset))
         return;
@@ -133,9 +141,9 @@ void report_race(struct race_side earlier, struct race_side later, const struct 
          swaps = is_one_launch && leads(&earlier, &later);
     const struct race_side *first = swaps ? &earlier : &later, *second = swaps ? &later : &earlier;
     struct finding_builder builder;
-    struct occurrence occurrence = {FINDING_RACE, identity(first), identity(second), .count = 1,
-                                    block};
-    if (is_one_launch)
+    struct occurrence occurrence = {
+        FINDING_RACE, identity(first), identity(second), cause.is_doubtful, 1, block};
+    if (is_one_launch && !cause.is_doubtful)
         unused_note_race(occurrence, first, second, object, offset);
     if (!builder_begin(&builder, occurrence))
         return;
@@ -144,7 +152,8 @@ void report_race(struct race_side earlier, struct race_side later, const struct 
         builder_printf(&builder, "%s %s races with %s %s %s", name_of(&builder, first),
                        builder_position(&builder, object, (int64_t)offset, 1),
                        other[0] == 'a' ? "an" : "a", other, relation(first, second));
-    builder.message.finding.advice = advice ?: missing_between(first, second);
+    builder.message.finding.advice = cause.advice ?: missing_between(first, second);
+    builder.message.finding.is_doubtful = cause.is_doubtful;
     add_race_side(&builder, first);
     add_race_side(&builder, second);
     if (first->launch)

@@ -20,6 +20,12 @@ struct race_side race_side_of_use(const struct use *use);
 // streams, or wait for them.
 bool race_side_is_signalling(const struct race_side *race_side);
 
-// `block` is the one that is running, if any. `advice` may be NULL, to let the sides decide.
+struct race_cause {
+    const char *advice; // NULL to let the sides decide
+    bool is_doubtful;
+};
+#define USUAL_CAUSE ((struct race_cause){0})
+
+// `block` is the one that is running, if any.
 void report_race(struct race_side earlier, struct race_side later, const struct object *object,
-                 uint64_t offset, struct block *block, const char *advice);
+                 uint64_t offset, struct block *block, struct race_cause cause);

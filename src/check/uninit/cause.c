@@ -7,7 +7,7 @@ struct cause {
     const struct site *site;
     const struct site *first_read; // if the bytes were copied here from other unwritten memory
     // The object that was read may be long gone by the time the value is used.
-    uint64_t is_shuffle, kind, size;
+    uint64_t finding_kind, kind, size;
     const char *name;
     struct provenance allocated;
     uint64_t birthplace;
@@ -48,8 +48,9 @@ cause_id cause_of_read(const struct access *access, cause_id earlier) {
     if (first && (object_is_in_frame(object) || (earlier & CAUSE_FLAGS)))
         return earlier;
     const struct site *site = warp_site(access->warp, access->warp->frame, access->op);
-    struct cause cause = {site, .kind = object->kind, object->size, object->name,
-                          object->allocated};
+    struct cause cause = {site,         .finding_kind = FINDING_UNINIT,
+                          object->kind, object->size,
+                          object->name, object->allocated};
     __typeof__(*cache) *cached = &cache[site->id % CACHED_CAUSES];
     if (cached->earlier != first || memcmp(&cached->cause, &cause, sizeof cause) != 0) {
         *cached = (__typeof__(*cache)){cause, first, 0};
@@ -61,15 +62,16 @@ cause_id cause_of_read(const struct access *access, cause_id earlier) {
     return cached->id;
 }
 
-cause_id cause_of_shuffle(const struct site *site) {
+cause_id cause_of_instruction(const struct site *site, enum finding_kind kind) {
     static _Thread_local struct {
         const struct site *site;
         cause_id id;
     } last;
+    enum birthplace birthplace = kind == FINDING_WARP_MASK ? BORN_IN_BLOCK : BORN_IN_BUFFER;
     if (last.site != site)
         last = (__typeof__(last)){
-            site, intern(&(struct cause){site, .is_shuffle = true, .birthplace = BORN_IN_BLOCK})};
-    return last.id | CAUSE_COMPUTED;
+            site, intern(&(struct cause){site, .finding_kind = kind, .birthplace = birthplace})};
+    return last.id | CAUSE_COMPUTED | (kind == FINDING_NAN ? CAUSE_NAN : 0);
 }
 
 void (*taint_on_use)(struct warp *warp);
@@ -78,6 +80,20 @@ bool is_excused_use(const struct warp *warp, const struct op *op, cause_id cause
                     enum taint_use use) {
     return !taint_on_use &&
            forgives_use_of_padding((enum birthplace)cause_at(cause).birthplace, warp, op, use);
+}
+
+static const char *describe(struct finding_builder *builder, cause_id id, enum finding_kind kind,
+                            const struct object *object) {
+    switch (kind) {
+    case FINDING_WARP_MASK:
+        return "a value shuffled from a lane that is outside the mask or has exited";
+    case FINDING_DIVIDE_BY_ZERO: return "the result of an integer division by zero";
+    case FINDING_NAN:
+        return id & CAUSE_CONVERTED ? "a NaN made here becomes an integer that" : "a NaN made here";
+    default:
+        return builder_printf(builder, "a value read from unwritten bytes of %s",
+                              builder_object(builder, object));
+    }
 }
 
 void report_use(struct warp *warp, const struct op *op, unsigned lane, cause_id id,
@@ -93,28 +109,28 @@ void report_use(struct warp *warp, const struct op *op, unsigned lane, cause_id 
     struct finding_builder builder;
     if (taint_on_use)
         taint_on_use(warp);
-    if (taint_on_use || is_excused_use(warp, op, id, use))
+    bool is_idle_nan = (id & (CAUSE_NAN | CAUSE_CONVERTED)) == CAUSE_NAN && use != USED_IN_STORE;
+    if (taint_on_use || is_idle_nan || is_excused_use(warp, op, id, use))
         return;
-    if (!builder_begin(&builder,
-                       (struct occurrence){cause.is_shuffle ? FINDING_WARP_MASK : FINDING_UNINIT,
-                                           cause.site, .count = 1, warp->block}))
+    enum finding_kind kind = (enum finding_kind)cause.finding_kind;
+    if (!builder_begin(&builder, (struct occurrence){kind, cause.site, .count = 1, warp->block}))
         return;
     struct object object = {.size = cause.size,
                             .kind = (enum object_kind)cause.kind,
                             .name = cause.name,
                             .allocated = cause.allocated};
-    const char *source = cause.is_shuffle
-                             ? "shuffled from a lane that is outside the mask or has exited"
-                             : builder_printf(&builder, "read from unwritten bytes of %s",
-                                              builder_object(&builder, &object));
     builder.message.finding.message =
-        builder_printf(&builder, "a value %s %s", source, OUTCOMES[use]);
-    builder.message.finding.facts =
-        (struct finding_facts){.size = cause.site->op->size,
-                               .space = cause.kind >= OBJECT_LOCAL    ? "local"
-                                        : cause.kind >= OBJECT_SHARED ? "shared"
-                                                                      : "global"};
-    builder_add_device(&builder, cause.is_shuffle ? "call" : "read", "read", cause.site)
+        builder_printf(&builder, "%s %s", describe(&builder, id, kind, &object), OUTCOMES[use]);
+    if (kind == FINDING_UNINIT || kind == FINDING_WARP_MASK)
+        builder.message.finding.facts =
+            (struct finding_facts){.size = cause.site->op->size,
+                                   .space = cause.kind >= OBJECT_LOCAL    ? "local"
+                                            : cause.kind >= OBJECT_SHARED ? "shared"
+                                                                          : "global"};
+    const char *role = kind == FINDING_UNINIT      ? "read"
+                       : kind == FINDING_WARP_MASK ? "call"
+                                                   : "instruction";
+    builder_add_device(&builder, role, role[0] == 'i' ? "computed" : "read", cause.site)
         ->is_culprit = true;
     builder_add_lane(&builder, "use", "used", warp_site(warp, warp->frame, op), warp, lane);
     vec_last(&builder.message.finding.sites)->is_culprit = false;

@@ -3,6 +3,7 @@
 
 #include "check/exemptions.h"
 #include "check/finding_builder.h"
+#include "finding/finding.h"
 
 // An index into the table of causes. 0 means memory that nothing has read yet.
 typedef uint32_t cause_id;
@@ -10,7 +11,10 @@ typedef uint32_t cause_id;
 #define CAUSE_COMPUTED (UINT32_C(1) << 31)
 // Set by a shift to the left, which is a multiplication unless its result is masked or merged.
 #define CAUSE_SCALED (UINT32_C(1) << 30)
-#define CAUSE_FLAGS (CAUSE_COMPUTED | CAUSE_SCALED)
+// The value is a NaN that the program made, or with the second flag, comes of making it an integer.
+#define CAUSE_NAN (UINT32_C(1) << 29)
+#define CAUSE_CONVERTED (UINT32_C(1) << 28)
+#define CAUSE_FLAGS (CAUSE_COMPUTED | CAUSE_SCALED | CAUSE_NAN | CAUSE_CONVERTED)
 
 struct taint {
     uint64_t bits;
@@ -19,8 +23,9 @@ struct taint {
 
 // A read of unwritten memory. `earlier` is the cause that was stored there by a copy, or 0.
 cause_id cause_of_read(const struct access *access, cause_id earlier);
-// A shuffle from a lane that did not take part.
-cause_id cause_of_shuffle(const struct site *site);
+// An instruction whose result means nothing: a shuffle from a lane that did not take part, a
+// division by zero, or the birth of a NaN.
+cause_id cause_of_instruction(const struct site *site, enum finding_kind kind);
 
 bool is_excused_use(const struct warp *warp, const struct op *op, cause_id cause,
                     enum taint_use use);
@@ -39,6 +44,8 @@ static inline bool have_same_gaps(struct taint a, struct taint b, uint64_t used)
 static inline struct taint taint_merged(struct taint a, struct taint b) {
     if (!a.bits || !b.bits)
         return a.bits ? a : b;
+    if ((a.cause ^ b.cause) & CAUSE_NAN) // the graver of the two
+        return a.cause & CAUSE_NAN ? b : a;
     cause_id flags = (a.cause | b.cause) & CAUSE_FLAGS;
     return (struct taint){a.bits | b.bits, (a.cause & ~CAUSE_FLAGS ? a.cause : b.cause) | flags};
 }

@@ -1,5 +1,7 @@
 #include "check/uninit/definedness.h"
 
+#include "check/uninit/host_writes.h"
+
 struct definedness *definedness_create(uint64_t bytes, bool is_written) {
     struct definedness *d = NEW(struct definedness);
     d->word_count = round_up(bytes, 4) / 4;
@@ -103,14 +105,23 @@ static void mark_span_written(struct span span) {
     }
 }
 
+static bool has_gaps(struct span span) {
+    uint64_t end = (span.offset + span.size + 3) / 4;
+    if (object_is_host_visible(span.object))
+        host_writes_catch_up(span);
+    return definedness_next_gap(span.object->definedness, span.offset / 4, end) < end;
+}
+
 void definedness_transfer(struct span to, const struct span *from) {
-    if (!from || !from->object || !from->object->definedness ||
-        object_is_host_visible(from->object) || object_is_host_visible(to.object)) {
+    if (!from || !from->object || !from->object->definedness || object_is_host_visible(to.object) ||
+        !has_gaps(*from)) {
         mark_span_written(to);
         return;
     }
     struct definedness *source = from->object->definedness,
                        *target = definedness_require(to.object);
+    if (target && source->may_keep_gaps)
+        target->may_keep_gaps = true;
     bool goes_backward = source == target && to.offset > from->offset;
     uint64_t step = (to.offset | from->offset | to.size) % 4 ? 1 : 4;
     for (uint64_t done = 0; target && done < to.size; done += step) {

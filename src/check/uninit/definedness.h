@@ -19,8 +19,9 @@ struct word_detail {
 
 struct definedness {
     uint64_t word_count;
-    uint8_t *states; // each xored with `initial`, so that untouched pages need no memory
-    uint8_t initial; // a state: the bytes that are written, and HAS_DETAIL
+    uint8_t *states;           // each xored with `initial`, so that untouched pages need no memory
+    uint8_t initial;           // a state: the bytes that are written, and HAS_DETAIL
+    atomic_bool may_keep_gaps; // a kernel that is meant to leave some has been given it
     struct spinlock lock;
     struct word_detail *details;
     // Words below this are written. NEVER_WHOLE once any has been given unwritten bits.
@@ -49,7 +50,7 @@ void definedness_set(struct definedness *definedness, uint64_t word, uint32_t bi
 // A global object without a record is wholly written.
 void definedness_begin_unwritten(struct object *object);
 // Gives an object a record, so that it can take unwritten bytes. Memory that the host can write
-// unseen gets none; only managed memory starts with one, for which see managed.h.
+// unseen gets none; only pinned and managed memory start with one; see host_writes.h.
 struct definedness *definedness_require(struct object *object);
 void definedness_drop(struct object *object);
 void definedness_transfer(struct span to, const struct span *from);

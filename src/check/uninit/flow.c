@@ -5,6 +5,7 @@
 #include "cpu/exec/collective.h"
 #include "cpu/exec/wide.h"
 #include "cpu/memory/access.h"
+#include "cpu/scalar/invalid.h"
 #include "cpu/scalar/scalar.h"
 
 // One lane's view of an operation.
@@ -177,6 +178,38 @@ static struct taint result_taint(const struct inputs *in, unsigned result) {
     }
 }
 
+// A NaN is followed only while it is one. To test it is to handle it.
+static struct taint nan_taint(struct inputs *in, unsigned result) {
+    enum { FEWEST_BITS = 15 }; // any less is a part, such as the sign
+    const struct op *op = in->op;
+    const struct ptx_insn *insn = op->insn;
+    enum ptx_flow flow = ptx_ops[insn->opcode].flow;
+    enum ptx_type to = insn->types[0],
+                  from = insn->types[insn->opcode == OP_CVT || insn->opcode == OP_SET];
+    cause_id nan = in->any.cause & ~CAUSE_CONVERTED;
+    bool is_converted = in->any.cause & CAUSE_CONVERTED, is_given_nan = false;
+    if (op->role == ROLE_INSTRUCTION && !op->element_size && ptx_is_float(from) &&
+        flow != FLOW_COPY && flow != FLOW_SELECT) {
+        for (unsigned i = 0; i < op->source_count; i++)
+            is_given_nan |= in->taints[i].bits && holds_nan(from, in->values.in[i]);
+        if (is_given_nan && insn->opcode == OP_CVT && !ptx_is_float(to))
+            return (struct taint){UINT64_MAX, nan | CAUSE_CONVERTED};
+        if (is_given_nan || !is_converted)
+            return (struct taint){is_given_nan && flow != FLOW_COMPARE &&
+                                          insn->opcode != OP_TESTP &&
+                                          holds_nan(to, op->scalar(&in->values))
+                                      ? UINT64_MAX
+                                      : 0,
+                                  nan};
+    }
+    struct taint taint = result_taint(in, result);
+    bool only_moves = op->role == ROLE_COPY || flow == FLOW_COPY || flow == FLOW_CONVERT ||
+                      (flow >= FLOW_BITWISE && flow <= FLOW_SELECT);
+    return is_converted || (only_moves && __builtin_popcountll(taint.bits) >= FEWEST_BITS)
+               ? taint
+               : (struct taint){0};
+}
+
 // A register that is narrower than its row has loose bits above it, which must not count.
 static uint64_t meaningful_bits(const struct op *op, unsigned result) {
     enum width width = op->result_widths[result];
@@ -195,8 +228,12 @@ static void propagate(struct warp *warp, const struct op *op, uint32_t tainted) 
             in.taints[i] = row_taint(warp->frame, op->sources[i], lane);
             in.any = taint_merged(in.any, in.taints[i]);
         }
+        for (unsigned i = 0; i < op->source_count; i++)
+            if ((in.taints[i].cause & ~in.any.cause & CAUSE_NAN) && op->insn->opcode != OP_SELP)
+                in.taints[i].bits = 0;
         for (unsigned i = 0; i < op->result_count; i++) {
-            struct taint taint = result_taint(&in, i);
+            struct taint taint =
+                in.any.cause & CAUSE_NAN ? nan_taint(&in, i) : result_taint(&in, i);
             set_row_taint(warp, warp->frame, op->results[i], lane,
                           with_bits(taint, taint.bits & meaningful_bits(op, i)));
         }
@@ -288,6 +325,18 @@ void taint_on_step(struct warp *warp, const struct op *op) {
         clean_lanes(warp->frame, op->results[i], warp->mask & ~tainted);
 }
 
+// A lane whose operands mean nothing has its cause already.
+void taint_on_invalid(struct warp *warp, const struct op *op, uint32_t lanes) {
+    enum finding_kind kind =
+        ptx_is_float(op->insn->types[0]) ? FINDING_NAN : FINDING_DIVIDE_BY_ZERO;
+    if (!(checks.enabled & finding_kinds[kind].check))
+        return;
+    struct taint taint = {meaningful_bits(op, 0),
+                          cause_of_instruction(warp_site(warp, warp->frame, op), kind)};
+    EACH_BIT(lane, lanes & ~(warp->is_traced ? tainted_lanes(warp->frame, op->results[0]) : 0))
+        set_row_taint(warp, warp->frame, op->results[0], lane, taint);
+}
+
 static struct taint exchanged(const struct exchange *exchange, const struct path *path,
                               unsigned lane, const struct taint *offered) {
     const struct op *op = path->op;
@@ -301,7 +350,8 @@ static struct taint exchanged(const struct exchange *exchange, const struct path
         if (!(group >> source & 1) && (exchange->members[lane] >> lane & 1) &&
             (checks.enabled & CHECK_BIT(SYNC)))
             return (struct taint){UINT32_MAX,
-                                  cause_of_shuffle(warp_site(exchange->warp, path->frame, op))};
+                                  cause_of_instruction(warp_site(exchange->warp, path->frame, op),
+                                                       FINDING_WARP_MASK)};
         return choice.bits ? computed(choice, UINT32_MAX) : offered[source];
     }
     EACH_BIT(other, group)

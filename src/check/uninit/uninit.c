@@ -1,7 +1,7 @@
 // How taints pass between registers and memory.
 #include "check/uninit/uninit.h"
 
-#include "check/uninit/managed.h"
+#include "check/uninit/host_writes.h"
 #include "cpu/scalar/scalar.h"
 
 static uint64_t gap_from(const struct definedness *record, uint64_t word, uint64_t end) {
@@ -83,13 +83,14 @@ static uint32_t doubtful_lanes(const struct access *access) {
 // Likewise for a read, which must first allow for what the host may have written.
 static uint32_t doubtful_readers(const struct access *access) {
     uint32_t lanes = doubtful_lanes(access);
-    if (LIKELY(!lanes) || access->object->kind != OBJECT_MANAGED)
+    if (LIKELY(!lanes) || !object_is_host_visible(access->object))
         return lanes;
     uint64_t last_page = UINT64_MAX;
     EACH_BIT(lane, lanes) {
         uint64_t offset = access->start + access->offsets[lane];
         if (offset / PAGE_BYTES != last_page)
-            managed_catch_up(access->object, offset);
+            host_writes_catch_up(
+                (struct span){access->object, offset / PAGE_BYTES * PAGE_BYTES, PAGE_BYTES});
         last_page = offset / PAGE_BYTES;
     }
     return doubtful_lanes(access);
@@ -236,6 +237,7 @@ const struct observer taint_observer = {
     .on_step = taint_on_step,
     .before_access = before_access,
     .after_access = after_access,
+    .on_invalid = taint_on_invalid,
     .on_exchange = taint_on_exchange,
     .on_heap_allocate = on_heap_allocate,
     .on_fault = on_fault,

@@ -1,4 +1,5 @@
-// uninit.h: follows meaningless values, from unwritten memory or from absent lanes, to their uses.
+// uninit.h: follows meaningless values to their uses: unwritten memory, absent lanes, divisions by
+// zero and NaNs.
 //
 // A warp runs at full speed until it first holds such a value. From then on it is traced: each
 // operation's effect on the taints of its registers is worked out before it runs.
@@ -69,4 +70,5 @@ bool taint_step_matrix(struct warp *warp, const struct op *op);
 void report_row(struct warp *warp, const struct op *op, uint32_t offset, uint32_t lanes,
                 enum taint_use use);
 void taint_on_step(struct warp *warp, const struct op *op);
+void taint_on_invalid(struct warp *warp, const struct op *op, uint32_t lanes);
 void taint_on_exchange(const struct exchange *exchange);

@@ -51,7 +51,7 @@ static bool print_news(struct assistant *a) {
         const struct report_entry *entry = *each;
         report_print_entry(entry, stdout, false);
         is_grave |= entry->type == MESSAGE_REFUSAL ||
-                    (entry->type == MESSAGE_FINDING && finding_kinds[entry->finding.kind].is_error);
+                    (entry->type == MESSAGE_FINDING && finding_is_error(&entry->finding));
     }
     a->news.count = 0;
     return is_grave;

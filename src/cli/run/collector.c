@@ -47,15 +47,43 @@ static void explain_foreign_runtime(struct report *report, const char *path) {
                         path);
 }
 
+// NULL if the range is sound, as far as is known.
+static struct report_entry *judge_host_range(struct report *report, struct message *message,
+                                             unsigned process) {
+    struct binary *binary = symbolizer_open(&report->symbolizer, message->text);
+    struct finding *finding = &message->finding;
+    struct binary_symbol variable;
+    if (!binary || !message->detail || !finding->facts.call ||
+        !binary_find_overrun(binary, message->place.code, message->place.data, finding->facts.size,
+                             &variable))
+        return NULL;
+    uint64_t room = variable.address + variable.size - (uint64_t)message->place.data;
+    message->type = MESSAGE_FINDING;
+    finding->kind = FINDING_OUT_OF_BOUNDS;
+    finding->message = arena_printf(
+        &report->arena,
+        "the %s of %s is a range of %s bytes that runs %s past the end of the %s-byte host "
+        "variable " VARIABLE_NAME,
+        message->detail, finding->facts.call, GROUPED(finding->facts.size),
+        GROUPED(finding->facts.size - room), GROUPED(variable.size), variable.name);
+    struct report_entry *entry = report_add(report, message, process);
+    entry->count++;
+    return entry;
+}
+
 static void handle_message(struct collector *collector, struct client *client,
-                           const struct message *message, unsigned process) {
+                           struct message *message, unsigned process) {
     struct report *report = collector->report;
     if (client->is_ignored && (message->type == MESSAGE_FINDING || message->type == MESSAGE_KERNEL))
         return;
     bool is_leak = message->finding.kind == FINDING_LEAK;
     struct tally tally = {message->counter, .size = is_leak ? message->finding.facts.size : 0};
     size_t known = report->merged.count;
-    if (message->type == MESSAGE_FOREIGN_RUNTIME) {
+    bool is_counted = message->type == MESSAGE_KERNEL || message->type == MESSAGE_FINDING;
+    if (message->type == MESSAGE_HOST_RANGE) {
+        if (client->is_ignored || !(tally.entry = judge_host_range(report, message, process)))
+            return;
+    } else if (message->type == MESSAGE_FOREIGN_RUNTIME) {
         explain_foreign_runtime(report, message->text);
     } else if (message->type == MESSAGE_KERNEL) {
         tally.kernel = report_kernel(report, message->text);
@@ -68,7 +96,7 @@ static void handle_message(struct collector *collector, struct client *client,
     if (collector->on_message)
         collector->on_message(collector->context, message, tally.entry,
                               report->merged.count > known);
-    if (message->type != MESSAGE_KERNEL && message->type != MESSAGE_FINDING)
+    if (!is_counted)
         return;
     // A finding that is sent again keeps its counter.
     void **seen = map_place(&client->tallied_counters, &tally.counter, sizeof tally.counter);

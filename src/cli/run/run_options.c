@@ -5,7 +5,7 @@
 #include "finding/filter.h"
 #include "finding/finding.h"
 
-#define CHECKS_HELP "all (the default), none, or any of memory,uninit,race,sync,api,leak"
+#define CHECKS_HELP "all (the default), none, or any of memory,uninit,race,sync,api,leak,nan"
 
 enum { MAX_JOBS = 1024 };
 

@@ -1,6 +1,7 @@
 // Decodes arithmetic and moves, choosing a vector handler where there is one.
 #include "cpu/decode/decoder.h"
 #include "cpu/machine.h"
+#include "cpu/scalar/invalid.h"
 #include "cpu/scalar/scalar.h"
 
 static op_handler *find_vector_form(const struct decoder *d, const struct op *op,
@@ -70,9 +71,9 @@ static void decode_general(struct decoder *d) {
     ptx_modifiers directed = insn->opcode == OP_CVT ? 0 : insn->modifiers & MOD_RANGE(RZ, RP);
     op.run = find_vector_form(d, &op, insn, insn->modifiers & ~(MOD(RN) | directed));
     op.run = op.run ? op.run : exec_scalar;
-    if (directed) {
+    if (directed || may_divide_by_zero(insn)) {
         op.inner = op.run;
-        op.run = exec_rounded;
+        op.run = directed ? exec_rounded : exec_divide;
     }
     emit(d, op);
 }

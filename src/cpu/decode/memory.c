@@ -12,6 +12,8 @@ static uint8_t ordering_of(const struct ptx_insn *insn) {
         ordering |= ORDER_STRONG;
     if (ptx_has(insn, MOD(VOLATILE)))
         ordering |= ORDER_VOLATILE;
+    if (ptx_has(insn, MOD(VOLATILE) | MOD(SYS)))
+        ordering |= ORDER_SYSTEM_SCOPE;
     if (is_both || ptx_has(insn, MOD(ACQUIRE)))
         ordering |= ORDER_ACQUIRE;
     if (is_both || ptx_has(insn, MOD(RELEASE)))

@@ -14,9 +14,10 @@ static const struct op *exec_skip_if_prepared(const struct op *op, struct warp *
                : op + 1;
 }
 
-// A partial warp has filled only its own lanes.
+// A partial warp has filled only its own lanes. What observers know of a row lasts for one warp.
 static const struct op *exec_mark_prepared(const struct op *op, struct warp *warp) {
-    *(uint64_t *)(warp->rows + op->results[0]) = warp->mask == ALL_LANES ? warp->launch->serial : 0;
+    *(uint64_t *)(warp->rows + op->results[0]) =
+        warp->mask == ALL_LANES && !warp->is_traced ? warp->launch->serial : 0;
     return op + 1;
 }
 

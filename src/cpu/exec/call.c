@@ -59,6 +59,7 @@ struct frame *frame_create(struct warp *warp, const struct program *program, str
     frame->caller = caller;
     frame->call_site = NULL;
     frame->lanes = lanes;
+    frame->machine_stack_bytes = 0;
     frame->depth = caller ? caller->depth + 1 : 0;
     frame->stack_bytes = (caller ? caller->stack_bytes : 0) + stack_cost(program);
     frame->first_slot = take_slots(warp, caller, (uint32_t)program->locals.count);
@@ -97,6 +98,25 @@ static void copy_spans(struct row_copy copy, const struct row_span *from, const 
     }
 }
 
+// The driver makes room for all calls but recursive ones. The run goes on, since ours has room.
+static void count_machine_stack(struct warp *warp, struct frame *frame,
+                                const struct module_function *callee) {
+    const struct kernel *kernel = warp->launch->kernel;
+    uint64_t before = frame->caller->machine_stack_bytes,
+             limit = MAX(warp->launch->stack_limit,
+                         kernel->module->functions[kernel->function->index].stack_bytes);
+    frame->machine_stack_bytes = (uint32_t)before + callee->frame_bytes;
+    if (LIKELY(frame->machine_stack_bytes <= limit) || before > limit || !warp->launch->stack_limit)
+        return;
+    const struct frame *outer = frame->caller;
+    while (outer && outer->program != frame->program)
+        outer = outer->caller;
+    if (outer)
+        warp_fault(warp, frame->call,
+                   (struct fault){FAULT_STACK_LIMIT, .lanes = frame->lanes, .address = limit,
+                                  .size = frame->depth});
+}
+
 // Parks the lanes at the start of the callee, or returns false if they cannot make the call.
 static bool enter(const struct op *op, struct warp *warp, struct module_function *callee,
                   uint32_t lanes) {
@@ -110,6 +130,7 @@ static bool enter(const struct op *op, struct warp *warp, struct module_function
     }
     struct frame *frame = frame_create(warp, program, warp->frame, lanes);
     frame->call = op;
+    count_machine_stack(warp, frame, callee);
     copy_spans((struct row_copy){warp, warp->frame, frame, .lanes = lanes}, op->call->arguments,
                program->signature.arguments,
                MIN(op->call->argument_count, program->signature.argument_count));

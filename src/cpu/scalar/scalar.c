@@ -2,6 +2,7 @@
 #include "cpu/scalar/scalar.h"
 
 #include "cpu/machine.h"
+#include "cpu/scalar/invalid.h"
 
 #include <xmmintrin.h>
 
@@ -29,10 +30,14 @@ scalar_function *scalar_lookup(const struct ptx_insn *insn) {
 
 const struct op *exec_scalar(const struct op *op, struct warp *warp) {
     struct scalar s = {op->insn, op->insn->types[0]};
+    bool may_make_nan = ptx_is_float(s.type) && can_make_nan(op->insn->opcode);
     EACH_BIT(lane, warp->mask) {
         for (unsigned i = 0; i < op->source_count; i++)
             s.in[i] = op_source(op, warp->rows, i, lane);
-        op_set_result(op, warp->rows, 0, lane, op->scalar(&s));
+        uint64_t result = op->scalar(&s);
+        if (may_make_nan && holds_nan(s.type, result))
+            note_nan_results(op, warp, lane_bit(lane));
+        op_set_result(op, warp->rows, 0, lane, result);
         if (op->result_count > 1)
             op_set_result(op, warp->rows, 1, lane, s.second);
     }

@@ -80,8 +80,8 @@ INLINE u32 truncated_unsigned(f32 a) {
 UNARY_FORMS(UNARY_HANDLER)
 BINARY_FORMS(BINARY_HANDLER)
 TERNARY_FORMS(TERNARY_HANDLER)
-TERNARY_HANDLER(dp4a_u32, DP4A, , , u32, u32, c + dot(a, b, false))
-TERNARY_HANDLER(dp4a_s32, DP4A, , , u32, u32, c + dot(a, b, true))
+TERNARY_HANDLER(dp4a_u32, DP4A, NONE, 0, u32, u32, c + dot(a, b, false))
+TERNARY_HANDLER(dp4a_s32, DP4A, NONE, 0, u32, u32, c + dot(a, b, true))
 
 HANDLER(lop3_32) {
     const u32 *a = SOURCE(u32, 0), *b = SOURCE(u32, 1), *c = SOURCE(u32, 2), *table = SOURCE(u32, 3);

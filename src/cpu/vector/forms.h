@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cpu/exec/floats.h"
+#include "cpu/scalar/invalid.h"
 #include "cpu/vector/lanes.h"
 
 typedef uint32_t u32;
@@ -54,7 +55,55 @@ static inline u32 shifted_left(u32 a, u32 count) {
     return a << (count & 31) & (count > 31 ? 0 : UINT32_MAX);
 }
 
+// Whether a row may hold a NaN of one of these types. With AVX2 it takes few instructions.
+INLINE bool may_hold_nan(uint64_t types, const void *row) {
+    u32 found = 0;
+#ifdef __AVX2__
+    const __m256 *singles = row;
+    const __m256d *doubles = row;
+    if (types == T(F32))
+        return _mm256_movemask_ps(
+            _mm256_or_ps(_mm256_cmp_ps(singles[0], singles[1], _CMP_UNORD_Q),
+                         _mm256_cmp_ps(singles[2], singles[3], _CMP_UNORD_Q)));
+    if (types == T(F64)) {
+        __m256d any = _mm256_setzero_pd();
+        for (size_t i = 0; i < WARP_SIZE / 4; i += 2)
+            any = _mm256_or_pd(any, _mm256_cmp_pd(doubles[i], doubles[i + 1], _CMP_UNORD_Q));
+        return _mm256_movemask_pd(any);
+    }
+#endif
+    // Adding this to a magnitude carries into the sign if it is above infinity's.
+    u32 carry = types == T(F32)               ? 0x007fffff
+                : types & (T(F16) | T(F16X2)) ? 0x03ff03ff
+                                              : 0x007f007f;
+    u32 signs = types == T(F32) ? 0x80000000 : 0x80008000;
+    ALL_LANES_AT_ONCE(lane)
+        found |= types == T(F64) ? (u32)(isnan(((const f64 *)row)[lane]) != 0)
+                                 : ((((const u32 *)row)[lane] & ~signs) + carry) & signs;
+    return found;
+}
+
+static __attribute__((cold, unused)) void find_nans(const struct op *op, struct warp *warp,
+                                                    const void *row) {
+    uint32_t lanes = 0;
+    EACH_BIT(lane, warp->mask)
+        lanes |= (u32)holds_nan(op->insn->types[0], row_read(row, op->result_widths[0], lane))
+                 << lane;
+    note_nan_results(op, warp, lanes);
+}
+
 // clang-format off
+// The sources must still be there when a NaN is found, and the result may be one of them.
+#define SET_FORM_RESULT(opcode, types, R, expression) \
+    if (can_make_nan(OP_##opcode) && !((types) & (I16 | I32 | I64 | T(PRED)))) { \
+        _Alignas(32) R values[WARP_SIZE]; \
+        ALL_LANES_AT_ONCE(lane) values[lane] = (R)(expression); \
+        if (UNLIKELY(may_hold_nan(types, values))) find_nans(op, warp, values); \
+        SET_RESULT(R, 0, values[lane]); \
+    } else { \
+        SET_RESULT(R, 0, expression); \
+    }
+
 #define ORDERED_TESTS(X, name, types, modifiers, type, x, y) /* ..., the operands as compared */ \
     X(name##_lt, types, (modifiers) | MOD(LT), type, (x) < (y)) \
     X(name##_le, types, (modifiers) | MOD(LE), type, (x) <= (y)) \
@@ -66,19 +115,19 @@ static inline u32 shifted_left(u32 a, u32 count) {
 #define UNARY_HANDLER(name, opcode, first, second, modifiers, R, A, expression) \
     HANDLER(name) { \
         const A *x = SOURCE(A, 0); \
-        SET_RESULT(R, 0, ({ A a = x[lane]; expression; })); \
+        SET_FORM_RESULT(opcode, first, R, ({ A a = x[lane]; expression; })) \
         return op + 1; \
     }
 #define BINARY_HANDLER(name, opcode, types, modifiers, R, A, B, expression) \
     HANDLER(name) { \
         const A *x = SOURCE(A, 0); const B *y = SOURCE(B, 1); \
-        SET_RESULT(R, 0, ({ A a = x[lane]; B b = y[lane]; expression; })); \
+        SET_FORM_RESULT(opcode, types, R, ({ A a = x[lane]; B b = y[lane]; expression; })) \
         return op + 1; \
     }
 #define TERNARY_HANDLER(name, opcode, types, modifiers, R, A, expression) \
     HANDLER(name) { \
         const A *x = SOURCE(A, 0), *y = SOURCE(A, 1); const R *z = SOURCE(R, 2); \
-        SET_RESULT(R, 0, ({ A a = x[lane], b = y[lane]; R c = z[lane]; expression; })); \
+        SET_FORM_RESULT(opcode, types, R, ({ A a = x[lane], b = y[lane]; R c = z[lane]; expression; })) \
         return op + 1; \
     }
 #define TEST_HANDLER(name, types, modifiers, A, expression) \

@@ -67,8 +67,8 @@ UNARY_FORMS(UNARY_HANDLER)
 BINARY_FORMS(BINARY_HANDLER)
 TERNARY_FORMS(TERNARY_HANDLER)
 TEST_FORMS(TEST_HANDLER)
-BINARY_HANDLER(to_halves, CVT, , , u32, f32, f32, half_bits(a) << 16 | half_bits(b))
-BINARY_HANDLER(to_brains, CVT, , , u32, f32, f32, brain_bits(a) << 16 | brain_bits(b))
+BINARY_HANDLER(to_halves, CVT, NONE, 0, u32, f32, f32, half_bits(a) << 16 | half_bits(b))
+BINARY_HANDLER(to_brains, CVT, NONE, 0, u32, f32, f32, brain_bits(a) << 16 | brain_bits(b))
 
 const struct vector_form VECTOR(half_forms)[] = {
     UNARY_FORMS(UNARY_ROW) BINARY_FORMS(BINARY_ROW) TERNARY_FORMS(TERNARY_ROW) TEST_FORMS(TEST_ROW)

@@ -19,4 +19,4 @@ bool hand_over_may_be_due(struct gpu_kernel *kernel, bool is_admitted);
 enum depth { DEPTH_NONE, DEPTH_SAMPLE, DEPTH_WHOLE, DEPTH_DEBUGGED };
 enum depth hand_over_take_depth(struct gpu_kernel *kernel, bool is_admitted);
 
-#define DEEP_CHECKS (CHECK_BIT(UNINIT) | CHECK_BIT(RACE) | CHECK_BIT(SYNC))
+#define DEEP_CHECKS (CHECK_BIT(UNINIT) | CHECK_BIT(RACE) | CHECK_BIT(SYNC) | CHECK_BIT(NAN))

@@ -3,6 +3,38 @@
 
 enum { LONGEST_WRAPPER = 64, DEEPEST_WRAPPER = 4 };
 
+// One thread may poll for its block, and pass the value on through memory or a call. Returns
+// whether that marks more.
+static bool mark_relayed(const struct use_analysis *a, int32_t first, int32_t last, bool *decides) {
+    const struct cfg_block *blocks = a->cfg->blocks.items;
+    const struct ptx_insn *insns = a->function->insns.items;
+    bool is_loaded[SPACE_COUNT] = {0}, changed = false;
+    for (const struct cfg_block *block = &blocks[first]; block <= &blocks[last]; block++)
+        for (uint32_t i = block->first; i < block->end; i++)
+            is_loaded[insns[i].space] |=
+                insns[i].opcode == OP_LD && any_marked(&a->written[i], decides);
+    for (const struct cfg_block *block = &blocks[first]; block <= &blocks[last]; block++)
+        for (uint32_t i = block->first; i < block->end; i++)
+            if (insns[i].opcode == OP_ST && insns[i].space != SPACE_GLOBAL &&
+                is_loaded[insns[i].space])
+                changed |= mark_all(&a->read[i], decides);
+    return changed;
+}
+
+// Returns whether these blocks have any.
+static bool mark_deciding_loads(struct use_analysis *a, int32_t first, int32_t last,
+                                bool *decides) {
+    const struct cfg_block *blocks = a->cfg->blocks.items;
+    bool has_any = false;
+    mark_backward(a, first, last, decides);
+    for (const struct cfg_block *block = &blocks[first]; block <= &blocks[last]; block++)
+        for (uint32_t i = block->first; i < block->end; i++)
+            if (ptx_has(&a->function->insns.items[i], MOD(VOLATILE)) &&
+                any_marked(&a->written[i], decides))
+                has_any = a->uses->polls[i] = true;
+    return has_any;
+}
+
 static void find_loop_conditions(struct use_analysis *a, int32_t header) {
     const struct cfg_block *first = &a->cfg->blocks.items[header],
                            *last = &a->cfg->blocks.items[first->loop_end];
@@ -11,11 +43,12 @@ static void find_loop_conditions(struct use_analysis *a, int32_t header) {
         EACH(successor, &block->successors)
             if (block->exit != CFG_JUMP && (*successor < header || *successor > first->loop_end))
                 mark_all(&a->read[block->end], decides);
-    mark_backward(a, header, first->loop_end, decides);
-    for (const struct cfg_block *block = first; block <= last; block++)
-        for (uint32_t i = block->first; i < block->end; i++)
-            a->uses->polls[i] |= ptx_has(&a->function->insns.items[i], MOD(VOLATILE)) &&
-                                 any_marked(&a->written[i], decides);
+    do
+        mark_backward(a, header, first->loop_end, decides);
+    while (mark_relayed(a, header, first->loop_end, decides));
+    // A poll's first try may come before its loop.
+    if (mark_deciding_loads(a, header, first->loop_end, decides))
+        mark_deciding_loads(a, 0, first->loop_end, decides);
     free(decides);
 }
 

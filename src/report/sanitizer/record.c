@@ -127,6 +127,8 @@ static void describe(struct arena *arena, struct sanitizer_record *record,
             arena_printf(arena, "Uninitialized __%s__ memory read of size %" PRIu64 " bytes",
                          facts->space, facts->size);
         break;
+    case FINDING_DIVIDE_BY_ZERO:
+    case FINDING_NAN: record->headline = "Invalid arithmetic result"; break;
     case FINDING_RACE: record->headline = "Race condition"; break;
     case FINDING_BARRIER_DIVERGENCE:
         describe_barrier(arena, record, "Divergent thread(s) in block");

@@ -179,7 +179,7 @@ CASE(late_block_waits_for_the_host)
 namespace one_lane_raises_the_flag_differently {
 __global__ void raise(int *flag, const int *values) {
     if (threadIdx.x % 3)
-        *flag = values[threadIdx.x == 20]; // expect: race
+        *flag = fixed ? *values : values[threadIdx.x == 20]; // expect: race
 }
 bool run() {
     Buffer<int> flag(1, 0), values(2, 1);

@@ -3,7 +3,7 @@
 #include <cstdlib>
 #include <cstring>
 
-enum { STREAMS = 4, BUFFERS = 2, WORDS = 1024, THREADS = 64, REREADS = 40 };
+enum { STREAMS = 68, BUFFERS = 2, WORDS = 1024, THREADS = 64, REREADS = 40 };
 
 __device__ int own_index() {
     return blockIdx.x * blockDim.x + threadIdx.x;
@@ -60,7 +60,7 @@ int main(int argc, char **argv) {
     cudaEventCreate(&event);
     for (int i = 0; i < STREAMS; i++) {
         if (i)
-            cudaStreamCreateWithFlags(&streams[i], i == STREAMS - 1 ? cudaStreamNonBlocking : 0);
+            cudaStreamCreateWithFlags(&streams[i], i > 2 ? cudaStreamNonBlocking : 0);
         cudaMalloc(&outputs[i], WORDS * sizeof(int));
     }
     for (int *&buffer : buffers) {

@@ -198,3 +198,20 @@ bool run() {
 }
 } // namespace batch_of_copies_is_work_in_its_stream
 CASE(batch_of_copies_is_work_in_its_stream)
+
+namespace atomics_of_two_devices {
+__global__ void count(int *total) {
+    fixed ? atomicAdd_system(total, 1) : atomicAdd(total, 1); // expect: race
+}
+bool run() {
+    int *total = nullptr;
+    cudaMallocManaged(&total, sizeof *total);
+    *total = 0;
+    for (int device = 0; device < 2; device++) {
+        cudaSetDevice(device);
+        count<<<2, 2>>>(total);
+    }
+    return !cudaFree(total);
+}
+} // namespace atomics_of_two_devices
+CASE(atomics_of_two_devices)

@@ -45,7 +45,8 @@ void global_log_settle(struct object *object) {
 }
 
 void global_log_begin_run(const struct launch *launch, uint32_t ordered_below) {
-    current.run = (struct run_facts){current.run.number + 1, launch->first_block, ordered_below};
+    current.run = (struct run_facts){current.run.number + 1, launch->first_block, ordered_below,
+                                     launch->kernel->synchronises};
     current.retired_below = blocks_retired_below();
     current.threads = launch->block_count * launch->thread_count;
 }
@@ -129,7 +130,7 @@ static __attribute__((noinline)) struct chunk *chunk_after(const struct chunk *f
         log_chunks_bytes_in_all() > SHARED_ALLOWANCE)
         return NULL;
     // Reading everything once, lane by lane, takes a little less.
-    if (!global_log->read_filter &&
+    if (!global_log->read_filter && current.run.synchronises < GROUP_GRID &&
         bytes - global_log->bytes_before_run > size + size / 2 + WORTH_THINNING &&
         (access->effects & EFFECT_READ))
         begin_thinning(access);
@@ -187,7 +188,10 @@ static inline bool note(struct log_writer *log_writer, enum global_log_mode mode
         !ownership_take(&global_log->ownership, access,
                         (uint32_t)access->warp->block->number * launch->thread_count +
                             record_thread(stamp.own),
-                        writes, launch->is_parallel))
+                        writes                     ? CLAIM_WRITE
+                        : access_is_cached(access) ? CLAIM_COMMON_READ
+                                                   : CLAIM_READ,
+                        launch->is_parallel))
         return false;
     append(chunk, access, lanes, stamp);
     return true;

@@ -32,8 +32,7 @@ struct global_log {
 };
 
 // Call at the start of each run of a launch, and then for each object before its first access.
-// The log stays closed unless the run follows every launch that has touched the object, even to
-// read it: an entry cannot tell which other streams' records to keep in a full cell.
+// The log stays closed unless the run follows every launch that has touched the object.
 void global_log_begin_run(const struct launch *launch, uint32_t ordered_below);
 void global_log_open(struct object *object, bool follows_all);
 // Returns whether the run may have written the object.

@@ -140,6 +140,7 @@ uint64_t log_chunks_replay(struct log_chunks *log_chunks, struct cells *cells,
                            .forgotten = record_create(retired_below, 0, 0, 0),
                            .ordered = record_create(chunk->run.ordered_below, 0, 0, 0),
                            .launch_start = record_create(chunk->run.first_block, 0, 0, 0),
-                           .launch_end = UINT64_MAX});
+                           .launch_end = SPILLED,
+                           .synchronises = chunk->run.synchronises});
     return bytes;
 }

@@ -2,12 +2,13 @@
 // Workers may add chunks concurrently; nothing else may overlap with that or with itself.
 #pragma once
 
-#include "check/race/shadow/record.h"
+#include "check/race/shadow/cell.h"
 
 // One start or resumption of a launch.
 struct run_facts {
     uint64_t number;
     uint32_t first_block, ordered_below;
+    enum thread_group synchronises;
 };
 
 // Entries of one run, by one worker.

@@ -54,7 +54,7 @@ void entries_claim_reads(const uint8_t *bytes, size_t size, struct ownership *ow
         if (record_kind(own) == KIND_READ)
             ownership_take(ownership, &access,
                            (record_block(own) - first_block) * block_threads + record_thread(own),
-                           false, false);
+                           CLAIM_READ, false);
     }
 }
 
@@ -63,7 +63,7 @@ void entries_replay(const uint8_t *bytes, size_t size, struct visit like) {
     const struct entry *model = NULL;
     like.access = &access;
     like.others_unknown = true;
-    like.has_published = false;
+    like.is_guarded = false;
     like.met[0] = like.met[1] = 0;
     for (size_t at = 0; at < size;) {
         const struct entry *entry = (const struct entry *)(bytes + at);
@@ -71,9 +71,7 @@ void entries_replay(const uint8_t *bytes, size_t size, struct visit like) {
         like.own = model->own;
         like.site = entry->site;
         like.block_start = record_create(record_block(model->own), 0, 0, 0);
-        like.last_barrier =
-            record_create(record_block(model->own), model->place >> 1 & LAST_TIME, 0, 0);
-        like.has_just_met = model->place & 1;
+        like.last_barrier = record_create(record_block(model->own), model->place & LAST_TIME, 0, 0);
         visit_unchecked(&like);
     }
 }

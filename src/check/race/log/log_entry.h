@@ -13,8 +13,6 @@ enum entry_form {
     ENTRY_SHIFTED, // like the last whole entry, but further on, as in a loop or a stencil
 };
 
-// Which records a full cell gives up depends on which of them precede the access. An entry must
-// tell that too, or a read that races could make way for one that a barrier has since settled.
 struct entry {
     union {
         uint32_t lanes;
@@ -23,12 +21,12 @@ struct entry {
     uint16_t site;
     uint8_t size, form; // a shifted entry ends here
     record own;         // for lane 0
-    uint64_t place; // the start, the time of the last barrier, and whether the warp has just met
+    uint64_t place;     // the start, and the time of the last barrier
     // Of every lane; or packed, of those that take part; or of each row's first, and then the step.
     uint32_t offsets[];
 };
 
-enum { START_SHIFT = TIME_BITS + 1, MOST_LANES_PACKED = 20 };
+enum { START_SHIFT = TIME_BITS, MOST_LANES_PACKED = 20 };
 enum { SHIFTED_ENTRY_SIZE = offsetof(struct entry, own) };
 enum { LARGEST_ENTRY = sizeof(struct entry) + WARP_SIZE * sizeof(uint32_t) };
 
@@ -43,30 +41,21 @@ struct stamp {
     uint16_t site;
 };
 
-// Entries hold plain accesses, volatile shared ones and tallies, unless fences, named barriers or
-// meetings of part of a warp have a say in what precedes them.
+// Entries hold plain accesses but for writes under a lock, volatile shared ones and tallies.
 static inline struct stamp stamp_for(const struct access *access, const struct site *site) {
     const struct warp *warp = access->warp;
     struct block_order *order = warp->block->order;
     struct warp_order *w = &order->warps[warp->index];
     enum access_kind kind = access_kind_of(access);
-    uint32_t met = w->all_met[kind_writes(kind) ? ORDERS_ALL : ORDERS_READS];
-    // What a whole block knows of its shared memory is older than its last barrier.
-    bool has_clocks = w->has_knowledge | w->has_published |
-                      (order->common.known && object_is_global(access->object));
-    bool has_plain_past =
-        !has_clocks && !w->has_pairs && (met == w->time || met <= order->barrier_time);
-    // A plain write is only noted if it replaces every record.
-    bool fits =
-        kind == KIND_WRITE ||
-        (has_plain_past && (kind == KIND_READ || access_is_tally(access, kind) ||
-                            (kind == KIND_VOLATILE_WRITE && !order_has_publications(access))));
+    bool fits = (kind == KIND_WRITE && !order->holding_warps) || kind == KIND_READ ||
+                access_is_tally(access, kind) ||
+                (kind == KIND_VOLATILE_WRITE && object_is_shared(access->object) &&
+                 !order_has_publications(access));
     w->has_accessed = true;
     return (struct stamp){fits && !(access->object->size >> (64 - START_SHIFT))
                               ? record_create(order->serial, w->time, warp->index * WARP_SIZE, kind)
                               : 0,
-                          order->barrier_time << 1 | (met == w->time),
-                          (uint16_t)MIN(site->id, UNKNOWN_SITE)};
+                          order->barrier_time, (uint16_t)MIN(site->id, UNKNOWN_SITE)};
 }
 
 static inline size_t packed_entry_size(uint32_t lanes) {

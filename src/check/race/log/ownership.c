@@ -1,10 +1,10 @@
 #include "check/race/log/ownership.h"
 
 #include "base/spinlock.h"
-#include "check/race/shadow/record.h"
+#include "check/race/shadow/cell.h"
 
-// A claim is a thread's number and then one of these.
-enum { READ, WRITTEN, READ_BY_SEVERAL, STATE_BITS = 2, STATE_MASK = 3 };
+// A claim is a thread's number and then an enum claim.
+enum { WRITTEN = CLAIM_WRITE, READ_BY_SEVERAL = CLAIM_COMMON_READ, STATE_BITS = 2, STATE_MASK = 3 };
 enum { CONFLICT = 0, LAST_THREAD = (1 << (32 - STATE_BITS)) - 1 - WARP_SIZE };
 enum { LINE_GRAINS = 32, LARGEST_GRAIN = 4, HALF_WARP = WARP_SIZE / 2, FAR_APART = 8 << 10 };
 
@@ -208,9 +208,9 @@ static __attribute__((noinline)) bool take_lanes(struct claimant c, const struct
 }
 
 bool ownership_take(struct ownership *ownership, const struct access *access, uint32_t thread,
-                    bool writes, bool is_contended) {
+                    enum claim how, bool is_contended) {
     struct claimant c = {ownership, ownership->first_thread << STATE_BITS, is_contended, NO_LINE};
-    uint32_t claim = (ownership->first_thread + thread) << STATE_BITS | (writes ? WRITTEN : READ);
+    uint32_t claim = (ownership->first_thread + thread) << STATE_BITS | how;
     unsigned shift = ownership->grain_shift, size = access->size;
     uint64_t at = access->start + access->offsets[0];
     if (!access->is_contiguous || (size & (size - 1)) || ((size | at) & ((1U << shift) - 1)))

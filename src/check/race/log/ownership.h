@@ -22,7 +22,10 @@ bool ownership_begin(struct ownership *ownership, uint64_t bytes, unsigned acces
                      uint64_t threads);
 void ownership_deinit(struct ownership *ownership);
 
+// A common read conflicts with any write, even its own thread's.
+enum claim { CLAIM_READ, CLAIM_WRITE, CLAIM_COMMON_READ };
+
 // `thread` counts from 0, and is lane 0's. Returns false if the access may race; the claims are
 // then of no more use for its bytes.
 bool ownership_take(struct ownership *ownership, const struct access *access, uint32_t thread,
-                    bool writes, bool is_contended);
+                    enum claim how, bool is_contended);

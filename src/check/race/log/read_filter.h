@@ -1,7 +1,8 @@
 // read_filter.h: thins out the reads, or tallies, of memory that many blocks use over and over.
 //
-// Once two blocks' reads of an element have been noted, any write of it races with one of them, so
-// further reads add nothing. Workers may use it concurrently; a lost update only thins less.
+// In a kernel that cannot order its blocks, any write of an element races with one of two blocks'
+// reads of it, so further reads add nothing. Workers may use it concurrently; a lost update only
+// thins less.
 #pragma once
 
 #include "cpu/events.h"

@@ -41,7 +41,7 @@ static bool claim(struct shared_log *shared_log, uint64_t variable, const struct
     }
     shared_log->claimed |= variable;
     if (ownership_take(&shared_log->ownership, access, record_thread(own),
-                       kind_writes(record_kind(own)), false))
+                       kind_writes(record_kind(own)) ? CLAIM_WRITE : CLAIM_READ, false))
         return true;
     shared_log->contested |= variable;
     return false;

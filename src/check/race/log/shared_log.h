@@ -6,6 +6,7 @@
 // first that could conflict with them.
 #pragma once
 
+#include "check/checks.h"
 #include "check/race/log/ownership.h"
 
 // Variables are told apart by a bit each; those that share one only lose speed.
@@ -33,7 +34,7 @@ static inline void shared_log_begin_block(struct shared_log *shared_log,
                                           const struct launch *launch) {
     shared_log->contested = shared_log->launch_serial == launch->serial ? shared_log->contested : 0;
     shared_log->launch_serial = launch->serial;
-    shared_log->copied_into = 0;
+    shared_log->copied_into = checks.is_reference ? UINT64_MAX : 0;
     shared_log_begin(shared_log);
 }
 

@@ -3,9 +3,8 @@
 #pragma once
 
 #include "check/race/order/clock.h"
+#include "check/race/shadow/access_kind.h"
 #include "cpu/program.h"
-
-enum scope { SCOPE_BLOCK, SCOPE_DEVICE, SCOPE_COUNT };
 
 // What has been published at an address. It only grows while its lineage stays the same.
 struct publication {

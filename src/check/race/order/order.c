@@ -2,6 +2,7 @@
 
 #include "check/checks.h"
 #include "check/exemptions.h"
+#include "finding/settings.h"
 
 // Added to a block's number in a clock, for an entry that covers its reads alone.
 enum { READS_ONLY = 1 << BLOCK_BITS };
@@ -13,7 +14,7 @@ struct location {
     struct clock *released;
 };
 
-// By stripe and then address, the publications to the whole device.
+// By stripe and then address, the publications to a device or to all of them.
 static struct map released[STRIPE_COUNT];
 static atomic_bool has_released;
 
@@ -41,7 +42,7 @@ void order_block_begin(struct block *block, uint32_t serial) {
     clock_join(&order->common.known, block->launch->inherited);
     for (struct warp_order *w = order->warps; w < order->warps + block->launch->warp_count; w++) {
         w->time = w->all_met[ORDERS_READS] = w->all_met[ORDERS_ALL] = 0;
-        w->has_accessed = w->has_pairs = w->has_published = false;
+        w->has_accessed = w->has_pairs = false;
     }
 }
 
@@ -53,6 +54,10 @@ void order_block_end(struct block *block) {
         w->has_knowledge = false;
     }
     knowledge_clear(&order->common);
+    for (size_t i = 0; i < SETTLED_KEPT; i++) {
+        spill_release(order->settled[i]);
+        order->settled[i] = NULL;
+    }
     for (unsigned i = 0; order->has_used_named_barrier && i < BARRIER_COUNT; i++)
         knowledge_clear(&order->at_barrier[i]);
     order->has_used_named_barrier = false;
@@ -87,7 +92,6 @@ static struct clock *local_past(const struct warp *warp, unsigned lane, uint32_t
                                 enum meeting meeting) {
     const struct block_order *order = warp->block->order;
     struct warp_order *w = order_of(warp);
-    w->has_published = true;
     uint32_t times[WARP_SIZE], now = tick(warp),
                                block = order->serial + (meeting == ORDERS_READS ? READS_ONLY : 0);
     EACH_LANE(other)
@@ -115,8 +119,12 @@ struct clock *order_past(const struct warp *warp, unsigned lane) {
     return past;
 }
 
+// With one device, the system's scope would only repeat the device's.
 static enum scope scope_of(const struct op *op) {
-    return op->ordering & ORDER_BLOCK_SCOPE ? SCOPE_BLOCK : SCOPE_DEVICE;
+    if (op->ordering & ORDER_BLOCK_SCOPE)
+        return SCOPE_BLOCK;
+    return (op->ordering & ORDER_SYSTEM_SCOPE) && settings_get()->devices > 1 ? SCOPE_SYSTEM
+                                                                              : SCOPE_DEVICE;
 }
 
 void order_on_fence(struct warp *warp, const struct op *op) {
@@ -163,6 +171,8 @@ void order_on_exchange(const struct exchange *exchange) {
     const struct warp *warp = exchange->warp;
     struct warp_order *w = order_of(warp);
     enum meeting strongest = exchange->orders_memory ? ORDERS_ALL : ORDERS_READS;
+    if (!exchange->orders_memory && !forgives_shuffle_as_barrier())
+        return;
     uint32_t now = tick(warp);
     for (uint32_t left = exchange->lanes, group; left; left &= ~group) {
         uint32_t members = exchange->members[first_lane(left)] | lane_bit(first_lane(left));
@@ -199,7 +209,7 @@ static void complete_full_barrier(struct block *block) {
     }
     for (struct warp_order *w = order->warps; w < end; w++) {
         w->time = order->barrier_time;
-        w->has_pairs = w->has_published = false;
+        w->has_pairs = false;
         for (unsigned lane = 0; w->has_knowledge && lane < WARP_SIZE; lane++) {
             knowledge_join(&order->common, &w->lanes[lane]);
             if (forgives_half_a_handover())
@@ -226,14 +236,15 @@ void order_on_barrier_complete(struct block *block, unsigned barrier) {
 
 static bool reaches(const struct access *access, enum scope scope) {
     return scope == SCOPE_BLOCK ||
-           (object_is_global(access->object) && scope_of(access->op) == SCOPE_DEVICE);
+           (object_is_global(access->object) && scope_of(access->op) >= scope);
 }
 
 // The table of what has been published at a lane's address.
 static struct map *table_for(const struct access *access, unsigned lane, enum scope scope,
                              uint64_t *address) {
     uint64_t offset = access->start + access->offsets[lane];
-    *address = access->object->base + offset;
+    uint64_t audience = scope == SCOPE_DEVICE ? access->warp->launch->device : MAX_DEVICES;
+    *address = (access->object->base + offset) | audience << 56;
     return scope == SCOPE_BLOCK ? &access->warp->block->order->released
                                 : &released[stripe_of(access->object, offset)];
 }
@@ -324,7 +335,8 @@ static bool covers(const struct clock *clock, record r) {
                       clock_covers(clock, block + READS_ONLY, thread, time)));
 }
 
-bool order_precedes(const struct warp *warp, unsigned lane, record earlier) {
+bool order_would_precede(const struct warp *warp, unsigned lane, const struct knowledge *k,
+                         record earlier) {
     const struct block_order *order = warp->block->order;
     const struct warp_order *w = order_of(warp);
     uint32_t thread = record_thread(earlier), time = record_time(earlier);
@@ -335,9 +347,20 @@ bool order_precedes(const struct warp *warp, unsigned lane, record earlier) {
             return true;
     }
     for (size_t i = 0; w->has_knowledge && i < UNSETTLED_KEPT; i++)
-        if (covers(w->lanes[lane].unsettled[i].clock, earlier))
+        if (covers(k->unsettled[i].clock, earlier))
             return true;
-    return covers(w->lanes[lane].known, earlier) || covers(order->common.known, earlier);
+    return covers(k->known, earlier) || covers(order->common.known, earlier);
+}
+
+bool order_precedes(const struct warp *warp, unsigned lane, record earlier) {
+    return order_would_precede(warp, lane, &order_of(warp)->lanes[lane], earlier);
+}
+
+bool order_block_knows(const struct block *block, record first, uint32_t lanes) {
+    EACH_BIT(lane, lanes)
+        if (!covers(block->order->common.known, record_of_lane(first, lane)))
+            return false;
+    return true;
 }
 
 bool order_lacks_only_fence(const struct warp *warp, unsigned lane, record earlier) {

@@ -6,18 +6,29 @@
 
 #include "check/race/log/shared_log.h"
 #include "check/race/order/knowledge.h"
-#include "check/race/shadow/record.h"
+#include "check/race/shadow/cell.h"
 
 // Lanes that meet at __syncwarp order all their accesses. Those that meet at a shuffle or vote
 // order only their earlier reads, which have then delivered their values. Both pass on what a lane
 // has acquired, which the toolkit's own cooperative groups rely on.
 enum meeting { ORDERS_READS, ORDERS_ALL, MEETING_COUNT };
 
+// What a lane has taken as if it were a lock; see locks.h.
+struct held_lock {
+    uint64_t address;
+    uint32_t free_value;
+    const struct site *site;
+    struct knowledge before;
+};
+
+enum { SETTLED_KEPT = 8 };
+
 struct warp_order {
+    uint32_t holders, uninformed; // lanes that hold a lock, and have read nothing under it yet
+    struct held_lock *locks;
     uint32_t time;
     bool has_accessed; // since the time last moved
     bool has_knowledge, has_pairs;
-    bool has_published; // its past, by a fence, release or named barrier, since the last full one
     uint32_t all_met[MEETING_COUNT];
     struct knowledge lanes[WARP_SIZE];
     uint32_t pair_met[MEETING_COUNT][WARP_SIZE][WARP_SIZE]; // by observer, then observed
@@ -31,6 +42,8 @@ struct block_order {
     struct knowledge at_barrier[BARRIER_COUNT];
     struct map released; // by address, the publications to this block
     enum { HOLDS_NOTHING, HOLDS_GLOBAL_LOG, HOLDS_STRIPES } holds; // during an access
+    uint32_t holding_warps;
+    struct spill *settled[SETTLED_KEPT]; // lists whose writes precede all that the block does now
     struct cells shared;
     struct shared_log shared_log;
     uint64_t generation; // of the block numbers in `shared`
@@ -58,7 +71,12 @@ bool order_has_publications(const struct access *access);
 // Whether an access that no stream order covers, and which the last full barrier does not cover,
 // precedes a lane.
 bool order_precedes(const struct warp *warp, unsigned lane, record earlier);
-// Whether it would, had the lane executed a fence.
+// Whether it would, if the lane had learnt no more than this.
+bool order_would_precede(const struct warp *warp, unsigned lane, const struct knowledge *knowledge,
+                         record earlier);
+// Whether the whole block has learnt of these lanes' accesses. `first` is for lane 0.
+bool order_block_knows(const struct block *block, record first, uint32_t lanes);
+// Whether the access would precede the lane, had that executed a fence.
 bool order_lacks_only_fence(const struct warp *warp, unsigned lane, record earlier);
 
 // Global memory is locked in stripes, so that an access and its records change together.

@@ -1,25 +1,16 @@
-// shortcut.h: the part of a visit that nearly every word takes, for visit.c to inline.
+// shortcut.h: the part of a visit that nearly every word takes, for lanes.c to inline.
 #pragma once
 
 #include "check/race/shadow/visit.h"
-
-static inline bool surely_precedes(const struct visit *v, record r) {
-    bool has_met =
-        !((r ^ v->own) & RECORD_WARP) & (record_time(r) < v->met[kind_writes(record_kind(r))]);
-    return (r < v->ordered) | (((r - v->block_start < v->last_barrier - v->block_start) | has_met) &
-                               (record_kind(r) != KIND_IN_FLIGHT));
-}
 
 static inline bool is_harmless(const struct visit *v, record r) {
     return (r < v->forgotten) | !(v->rivals >> record_kind(r) & 1) | surely_precedes(v, r);
 }
 
-static const record RECORD_LANE = (record)(WARP_SIZE - 1) << THREAD_SHIFT;
-
 // What to do with a cell in the common cases, in which nothing can race and the choice of slot is
 // plain. Neighbouring words mostly have the same past but for the lanes, so it serves for them too.
 struct shortcut {
-    enum { TAKE_FIRST, TAKE_SECOND, TAKE_THIRD, TAKE_ALL, LEAVE_ALONE, NO_SHORTCUT } action;
+    enum { TAKE_FIRST, TAKE_SECOND, TAKE_THIRD, TAKE_ALL, NO_SHORTCUT } action;
     record seen[CELL_SLOTS];
     record own_lane[CELL_SLOTS]; // RECORD_LANE where a record is harmless only as the thread's own
 };
@@ -37,6 +28,20 @@ static inline bool is_own(record r, record own) {
     return !((r ^ own) & SAME_THREAD) && record_kind(r) != KIND_IN_FLIGHT;
 }
 
+static inline unsigned spare_slot(const struct visit *v, const record seen[CELL_SLOTS]) {
+    for (unsigned slot = 0; slot < CELL_SLOTS; slot++)
+        if (seen[slot] < v->forgotten)
+            return slot;
+    for (unsigned slot = CELL_SLOTS; slot--;)
+        if ((v->stands_for >> record_kind(seen[slot]) & 1) && surely_precedes(v, seen[slot]))
+            return slot;
+    for (unsigned witness = 0; witness < CELL_SLOTS; witness++)
+        for (unsigned slot = is_witness(v, seen[witness]) ? CELL_SLOTS : 0; slot--;)
+            if (slot != witness && is_spoken_for(v, seen[slot], seen[witness]))
+                return slot;
+    return NO_SHORTCUT;
+}
+
 static inline struct shortcut find_shortcut(const struct visit *v, record own,
                                             const struct cell *cell) {
     record a = cell->records[0], b = cell->records[1], c = cell->records[2];
@@ -50,25 +55,11 @@ static inline struct shortcut find_shortcut(const struct visit *v, record own,
             return none;
         s.own_lane[slot] = RECORD_LANE;
     }
-    if (a == SPLIT_CELL || (v->absorbs >> record_kind(a) | v->absorbs >> record_kind(b) |
-                            v->absorbs >> record_kind(c)) &
-                               1)
+    if (MAX(a, c) >= SPILLED || (v->absorbs >> record_kind(a) | v->absorbs >> record_kind(b) |
+                                 v->absorbs >> record_kind(c)) &
+                                    1)
         return none;
-    if (record_kind(own) == KIND_WRITE) {
-        s.action = TAKE_ALL;
-    } else if (MIN(a, MIN(b, c)) < v->forgotten) {
-        s.action = a < v->forgotten ? TAKE_FIRST : b < v->forgotten ? TAKE_SECOND : TAKE_THIRD;
-    } else {
-        // Two live accesses of this kind, as far apart as any, already say all that it would.
-        // Once its warp deals in clocks, only those could tell whether the two are live.
-        bool are_alike = record_kind(b) == record_kind(own) && record_kind(c) == record_kind(own);
-        bool are_live = v->others_unknown && !v->has_published && MIN(b, c) >= v->launch_start &&
-                        !surely_precedes(v, b) && !surely_precedes(v, c);
-        bool has_room = surely_precedes(v, a) && (v->stands_for >> record_kind(a) & 1);
-        s.action = are_alike && are_live && !has_room && distance(b, c) >= MAX(distance(b, own), 1)
-                       ? LEAVE_ALONE
-                       : NO_SHORTCUT;
-    }
+    s.action = record_kind(own) == KIND_WRITE ? TAKE_ALL : spare_slot(v, s.seen);
     return s;
 }
 
@@ -76,8 +67,8 @@ static inline bool visit_quickly(const struct visit *v, struct shortcut *s, reco
                                  struct cell *cell) {
     if (!shortcut_fits(s, own, cell))
         *s = find_shortcut(v, own, cell);
-    if (s->action >= LEAVE_ALONE)
-        return s->action == LEAVE_ALONE;
+    if (s->action == NO_SHORTCUT)
+        return false;
     unsigned slot = s->action == TAKE_ALL ? 0 : s->action;
     if (s->action == TAKE_ALL)
         cell->records[1] = cell->records[2] = 0;

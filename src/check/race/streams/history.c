@@ -90,8 +90,8 @@ const struct past_launch *launches_add(const struct launch *launch, const struct
                 launches.list.count * sizeof *launches.list.items);
         launches.retired = 0;
     }
-    vec_push(&launches.list,
-             (struct past_launch){*work, summarise_launch(launch), launches.next_block, true});
+    vec_push(&launches.list, (struct past_launch){*work, summarise_launch(launch),
+                                                  launches.next_block, true, launch->device});
     launches.next_block += (uint32_t)blocks;
     return vec_last(&launches.list);
 }
@@ -184,19 +184,22 @@ bool history_find_access(struct span span, bool is_write, bool (*is_unordered)(c
     const struct cells *cells = &span.object->history->cells;
     record oldest = record_create(blocks_retired_below(), 0, 0, 0);
     uint32_t last_cleared = 0;
+    const struct spill *cleared_spills = NULL;
     global_log_settle(span.object);
     for (uint64_t at = span.offset, end = at + span.size; cells->words && at < end;) {
         const struct cell *cell = cell_of_byte(cells, at);
-        for (size_t slot = 0; slot < CELL_SLOTS; slot++) {
-            record r = cell->records[slot];
+        for (struct cell_walk walk = {cell, at / 4};
+             cell_next(&walk) && (!walk.spill || walk.spill != cleared_spills);) {
+            record r = walk.record;
             if (r < oldest || record_block(r) == last_cleared ||
                 !(is_write || kind_writes(record_kind(r))))
                 continue;
-            *found = (struct past_access){r, cell->sites[slot], at};
+            *found = (struct past_access){r, walk.site, at};
             if (is_unordered(&launch_of_block(record_block(r))->work))
                 return true;
             last_cleared = record_block(r);
         }
+        cleared_spills = cell_spill(cell);
         at = cell == &cells->words[at / 4] ? at / 4 * 4 + 4 : at + 1;
     }
     return false;

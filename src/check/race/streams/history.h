@@ -11,6 +11,7 @@ struct past_launch {
     struct launch_summary summary;
     uint32_t first_block;
     bool is_live; // running or parked
+    uint8_t device;
 };
 
 // Numbers the launch's blocks. Returns NULL if there are too many.
@@ -50,6 +51,7 @@ struct history {
     _Atomic uint64_t run;             // counts starts and resumptions
     uint32_t last_block, last_writer; // the first blocks of the latest to touch it, and to write it
     bool has_concurrent_uses;
+    uint32_t devices; // a bit for it, and for each whose launches it may not follow
 
     struct watch *_Atomic watch;
     _Atomic uint16_t *_Atomic undo_table;

@@ -45,7 +45,7 @@ void signals_check_uses(const struct visit *v) {
             if (!is_handshake(access, use))
                 report_race(race_side_of_use(use),
                             race_side_of_record(v->own + (lane << THREAD_SHIFT), v->site),
-                            access->object, at, access->warp->block, NULL);
+                            access->object, at, access->warp->block, USUAL_CAUSE);
             else if (use->kind != USE_READ)
                 timeline_current_learns_of(&use->work, true);
         }
@@ -72,9 +72,10 @@ static void note_awaited(const struct work *work) {
 void signals_observe_launches(const struct visit *v) {
     const struct access *access = v->access;
     EACH_BIT(lane, is_strong_read(access) ? access->lanes : 0) {
-        const struct cell *cell = cell_of_byte(v->cells, access->start + access->offsets[lane]);
-        for (size_t slot = 0; slot < CELL_SLOTS; slot++) {
-            record r = cell->records[slot];
+        uint64_t offset = access->start + access->offsets[lane];
+        struct cell_walk walk = {cell_of_byte(v->cells, offset), offset / 4};
+        while (cell_next(&walk) && (!walk.spill || walk.spill->first_write)) {
+            record r = walk.record;
             if (r < MAX(v->ordered, v->forgotten) || !kind_writes(record_kind(r)) ||
                 !kind_is_strong(record_kind(r)) || !only_looks(access, lane))
                 continue;

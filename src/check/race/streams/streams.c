@@ -18,7 +18,7 @@ static void check_against_uses(const struct use *use, struct span span) {
         else if (use->kind != USE_SIGNAL ||
                  (earlier->kind != USE_SIGNAL && earlier->kind != USE_READ))
             report_race(race_side_of_use(earlier), race_side_of_use(use), span.object, at, NULL,
-                        NULL);
+                        USUAL_CAUSE);
     }
 }
 
@@ -33,7 +33,7 @@ static void check_against_launches(const struct use *use, struct span span) {
     bool is_handshake = use_is_flag_sized(use) && race_side_is_signalling(&thread) &&
                         (use->kind != USE_WRITE || !thread.writes || thread.launch->is_live);
     if (!is_handshake)
-        report_race(thread, race_side_of_use(use), span.object, access.offset, NULL, NULL);
+        report_race(thread, race_side_of_use(use), span.object, access.offset, NULL, USUAL_CAUSE);
     else if (use->kind == USE_READ)
         timeline_current_learns_of(&thread.launch->work, true);
 }
@@ -64,7 +64,7 @@ void race_await(struct span span) {
 void race_find_pending(struct span span, bool is_write, struct race_side *found) {
     struct past_access access;
     EACH(use, &span.object->history->uses) {
-        if (use_overlap(use, span.offset, span.size) != UINT64_MAX &&
+        if (use_overlap(use, span.offset, span.size) != UINT64_MAX && use->kind != USE_ALLOCATION &&
             (is_write || use->kind != USE_READ) && work_is_pending(&use->work)) {
             *found = race_side_of_use(use);
             return;
@@ -72,4 +72,13 @@ void race_find_pending(struct span span, bool is_write, struct race_side *found)
     }
     if (history_find_access(span, is_write, work_is_pending, &access))
         *found = race_side_of_record(access.record, access.site);
+}
+
+void race_host_free(struct object *object, const struct work *call) {
+    struct race_side user = {0};
+    race_find_pending((struct span){object, 0, object->size}, true, &user);
+    if (user.role)
+        report_race(user, race_side_of_use(&(struct use){*call, USE_FREE}), object, 0, NULL,
+                    (struct race_cause){"this free waits for nothing, since the memory is from a "
+                                        "pool; use cudaFreeAsync, or wait for that work first"});
 }

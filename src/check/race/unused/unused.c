@@ -71,7 +71,7 @@ void unused_note_block_end(const struct block *block) {
         atomic_fetch_add_explicit(&current.blocks_finished, 1, memory_order_relaxed);
 }
 
-// The cells do not keep every reader of a word, so all but its writer are followed.
+// The cells need not keep every reader of a word, so all but its writer are followed.
 static bool is_racy(const struct access *read, unsigned lane, uint64_t offset) {
     const struct warp *warp = read->warp;
     const struct site *site = warp_site(warp, warp->frame, read->op);

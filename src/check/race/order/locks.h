@@ -1,0 +1,25 @@
+// locks.h: recognises spin locks, and what is ordered only by who took one first.
+//
+// A lock is a word that a thread changes by a swap and later changes back. Until its holder has
+// read something, nothing tells it who held the lock before, so the turns could have been the other
+// way.
+#pragma once
+
+#include "check/race/order/order.h"
+
+// Memory must be locked for the first. The second is needed only while the block holds a lock.
+void locks_before_strong_write(const struct access *access, const struct site *site);
+void locks_after_access(const struct access *access);
+void locks_end_block(struct block *block);
+
+// Whether it has ever been reached while its block held a lock.
+bool site_is_guarded(const struct site *site);
+void site_mark_guarded(const struct site *site);
+
+// For a record that precedes the lane.
+static inline bool lock_alone_orders(const struct access *access, unsigned lane, record earlier) {
+    const struct warp_order *w = &access->warp->block->order->warps[access->warp->index];
+    return (w->uninformed >> lane & 1) &&
+           (!access->op->ordering || (access->op->ordering & ORDER_VOLATILE)) &&
+           !order_would_precede(access->warp, lane, &w->locks[lane].before, earlier);
+}
