@@ -35,6 +35,18 @@ __global__ void recurse(int *cells, int count) {
     *cells = sum(cells, count);
 }
 
+// The fence lets a writer follow any block, so no reader can be forgotten.
+__global__ void read_then_overwrite(int *table, int *done) {
+    int total = 0;
+    REPEAT(32) total += table[i];
+    __syncthreads();
+    __threadfence();
+    if (!threadIdx.x && atomicAdd(done, total + 1) == gridDim.x - 1)
+        REPEAT(32) table[i] = 1;
+    if (total)
+        __trap();
+}
+
 static int *zeroes(int count) {
     int *cells = nullptr;
     cudaMalloc(&cells, count * sizeof(int));
@@ -219,6 +231,8 @@ static const struct {
     {"events", 50000, events},
     {"graph-nodes-in-a-chain", 5000, [](int count) { run_graph(count, true); }},
     {"graph-nodes-side-by-side", 5000, [](int count) { run_graph(count, false); }},
+    {"unordered-readers", 20000,
+     [](int count) { read_then_overwrite<<<count / 100, 100>>>(zeroes(32), zeroes(1)); }},
     {"printed-lines", 200000, [](int count) { print<<<1, 1>>>(count); }},
     {"recursive-calls", 100000, [](int count) { recurse<<<1, 1>>>(zeroes(count), count); }},
     {"kernels-in-a-module", 2000, [](int count) { load_kernels(count); }},

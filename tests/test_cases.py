@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 from bundles import command
 from case_files import cases
-from harness import QUICK_MODES, SHARING, assert_clean, assert_matches_marks, check
+from harness import PROGRAMS, QUICK_MODES, SHARING, assert_clean, assert_matches_marks, check
 
 
 @pytest.mark.parametrize("mode", QUICK_MODES)
@@ -19,3 +19,8 @@ def test_case(source, name, lines, mode):
         if any("expect:" in line for _, line in lines):
             faulty = command(source, QUICK_MODES[mode], False)
             assert_matches_marks(check("--jobs", jobs, *faulty, name, env=SHARING), source, lines)
+
+
+def test_the_memory_check_alone_finds_a_division_by_zero():
+    faulty = command(PROGRAMS / "cases/rules.cu", QUICK_MODES["optimised"], False)
+    assert check("--checks", "memory", *faulty, "mean_of_nothing").kinds == ["divide-by-zero"]

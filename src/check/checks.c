@@ -50,9 +50,10 @@ unsigned checks_attach(struct launch *launch, const struct work *work) {
         covering &= ~CHECK_BIT(RACE);
     if (is_on(CHECK_BIT(RACE) & ~covering))
         launch_attach(launch, &watch_observer);
-    if (is_on(CHECK_BIT(UNINIT) | CHECK_BIT(SYNC) | CHECK_BIT(NAN) |
-              (launch->kernel->may_divide_by_zero ? CHECK_BIT(MEMORY) : 0)))
+    if (is_on(CHECK_BIT(UNINIT) | CHECK_BIT(SYNC) | CHECK_BIT(NAN)))
         launch_attach(launch, &taint_observer);
+    else if (is_on(CHECK_BIT(MEMORY)) && launch->kernel->may_divide_by_zero)
+        launch_attach(launch, &division_observer);
     results_attach(launch);
     return covering;
 }
@@ -139,6 +140,10 @@ void checks_freeing(struct object *object, const struct work *work) {
 void checks_freeing_at_once(struct object *object, const struct work *call) {
     if (is_on(CHECK_BIT(RACE)) && object->history)
         race_host_free(object, call);
+}
+
+void checks_before_work(void) {
+    watch_before_work();
 }
 
 void checks_return_to_host(void) {

@@ -42,5 +42,6 @@ void checks_freeing(struct object *object, const struct work *work);
 // For a free that waits for no work. `call` has only the function and the stack.
 void checks_freeing_at_once(struct object *object, const struct work *call);
 
+void checks_before_work(void);
 // Call before returning to the program, if work was submitted or waited for.
 void checks_return_to_host(void);

@@ -8,7 +8,7 @@
 #include <stdatomic.h>
 
 enum { MAX_BLOCK_THREADS = 1024, MAX_WARPS = MAX_BLOCK_THREADS / WARP_SIZE, BARRIER_COUNT = 16 };
-enum { MAX_OBSERVERS = 8, SITE_CACHE_SIZE = 1024, RETURNED_FRAMES_KEPT = 8, POLLS_KEPT = 4 };
+enum { MAX_OBSERVERS = 10, SITE_CACHE_SIZE = 1024, RETURNED_FRAMES_KEPT = 8, POLLS_KEPT = 4 };
 
 // One call of a function by some lanes of a warp. Lanes that call at different times have
 // different frames.
@@ -169,6 +169,9 @@ enum launch_result launch_run(struct launch *launch);
 // Whether a word that a parked launch polled has changed since. It may wait for others too.
 bool launch_may_wake(const struct launch *launch);
 void launch_attach(struct launch *launch, const struct observer *observer);
+// Adds access hooks while the launch runs, unless it has them. Other workers start to call them
+// soon.
+void launch_add_access_hooks(struct launch *launch, access_hook *before, access_hook *after);
 // Records the first failure. Blocks that are running may finish, but no more start.
 void launch_fail(struct launch *launch, enum launch_result result);
 

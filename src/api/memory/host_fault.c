@@ -18,6 +18,10 @@ static bool on_fault(const struct host_fault *fault) {
             report_host_access(address, fault->is_write);
         }
         api_unlock();
+    } else if (watch_denies_registered(address)) {
+        api_lock();
+        is_mended = watch_fault(address, fault->is_write);
+        api_unlock();
     } else if (*link_counter(COUNTER_LAUNCH) && memory_find_registered(address, 1)) {
         notice(MESSAGE_REFUSAL,
                "registered host memory was protected, or unmapped while a kernel ran, and the CPU "

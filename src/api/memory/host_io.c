@@ -27,7 +27,7 @@ static void before_io(struct buffers *buffers) {
     uint64_t position = 0;
     for (size_t i = 0; watch_is_active() && i < buffers->count; i++) {
         uint64_t start = (uint64_t)buffers->items[i].iov_base, clash = 0;
-        if (is_device_address(start)) {
+        if (is_device_address(start) || memory_find_registered(start, 1)) {
             api_lock();
             clash = watch_lend(start, buffers->items[i].iov_len, buffers->are_written);
             api_unlock();

@@ -149,6 +149,7 @@ static enum outcome run_command(struct task *task) {
         task->timeline = timeline_branch(&task->moment);
     else if (task->outcome <= OUTCOME_AGAIN) // a parked task does not follow its own subtasks
         timeline_wait(task->timeline, &task->moment);
+    checks_before_work();
     memory_doubt_host_ranges();
     running++;
     enum outcome outcome = context_error(command->device) && !command->type->runs_after_failure

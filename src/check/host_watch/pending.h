@@ -18,6 +18,7 @@ struct host_page {
     // watch.c
     struct byte_set *_Atomic marks[MARK_COUNT];
     atomic_bool is_marked;
+    bool is_listed;    // among the registered pages to open
     bool is_signalled; // it holds a signal that the host has yet to see
 
     // protection.c

@@ -23,7 +23,7 @@ bool page_was_touched(const struct host_page *page) {
 }
 
 void page_forget_touch(const struct host_page *page) {
-    if (page->is_signalled)
+    if (page->is_signalled || page->object->kind == OBJECT_REGISTERED) // which would lose its data
         return;
     if (page->object->definedness)
         host_writes_catch_up((struct span){page->object, page->offset, PAGE_BYTES});
@@ -139,6 +139,8 @@ static bool decide(struct host_page *page) {
     bool can_be_read = !(wanted.denied & PROT_READ) && !byte_set_is_empty(written),
          can_be_written = !wanted.denied && !LIST_EMPTY(&page->uses);
     has_room &= thread_watch_has_real_keys() || page->key || keyed_pages < MAX_IMITATED;
+    can_be_read &= page->object->kind != OBJECT_REGISTERED;
+    can_be_written &= page->object->kind != OBJECT_REGISTERED;
     if (has_room && (can_be_read || can_be_written) && *allowance_for(page) > 0) {
         wanted.key = thread_watch_key(can_be_read);
         allowance = allowance_for(page);
@@ -198,11 +200,16 @@ void protection_update(void) {
 }
 
 // It has no copy to compare, and gets what suits it at the next update.
-static void lift(struct host_page *page) {
-    if (page->denied && may_be_released(page) && change(page, &(struct host_page){0})) {
+void protection_lift(struct host_page *page) {
+    if (page->denied && change(page, &(struct host_page){0})) {
         protect(page, 1);
         protection_outdate(page);
     }
+}
+
+static void lift(struct host_page *page) {
+    if (may_be_released(page))
+        protection_lift(page);
 }
 
 void protection_expect_signals(struct moment released) {

@@ -13,6 +13,8 @@
 size_t protection_outdate(struct host_page *page);
 
 void protection_update(void);
+// Opens a page until the next update.
+void protection_lift(struct host_page *page);
 
 // What the threads that are watched may spend on mixed pages; NULL if no page needs them.
 int32_t *protection_allowance(void);

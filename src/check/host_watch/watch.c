@@ -1,6 +1,7 @@
 #include "check/host_watch/watch.h"
 
 #include "check/host_watch/protection.h"
+#include "check/host_watch/registered.h"
 #include "check/host_watch/thread.h"
 #include "check/race/race.h"
 #include "check/race/race_report.h"
@@ -9,6 +10,7 @@
 
 // Each costs every CUDA call a look at the page map. Any more count as seen at once.
 enum { MAX_SIGNALS = 64 };
+enum { MAX_OPENED = 64 }; // each costs every piece of work two system calls
 
 struct watch {
     struct host_page *pages;
@@ -32,10 +34,11 @@ struct change {
 
 static struct spinlock lock; // for what workers change
 static VEC(struct object *) watched;
-static VEC(struct host_page *) marked; // in the current run
+static VEC(struct host_page *) marked;     // in the current run
+static VEC(struct host_page *) registered; // that are in use
 static VEC(struct signal) signals;
 static VEC(struct change) changes;
-static bool has_unkept_signal;
+static atomic_bool has_unkept_signal;
 static atomic_bool can_release; // the running launch has a fence
 
 static size_t pages_bytes(const struct object *object) {
@@ -83,7 +86,8 @@ static void outdate(struct host_page *page) {
 // The use says which work it was, and the race checker's records say which thread and line.
 static void report(const struct page_use *use, size_t at, struct race_side host,
                    const char *advice) {
-    struct span span = {use->page->object, use->page->offset + at, 1};
+    struct span span =
+        registered_original((struct span){use->page->object, use->page->offset + at, 1});
     bool was_written = byte_set_find(use->written, at, at + 1) == at;
     struct race_side rival =
         race_side_of_use(&(struct use){use->pending->work, was_written ? USE_WRITE : USE_READ});
@@ -202,10 +206,15 @@ static void mark(struct span span, enum mark kind) {
 
 void watch_access(const struct access *access) {
     const struct op *op = access->op;
-    if (!can_be_watched(access->object))
-        return;
     bool is_strong = (op->ordering & ORDER_STRONG) || (op->flags & OP_POLLS),
          is_signal = is_strong && ptx_has(op->insn, MOD(VOLATILE) | MOD(SYS));
+    if (!can_be_watched(access->object)) {
+        // Whether the host has seen such a signal cannot be told.
+        if (is_strong && object_is_host_visible(access->object) &&
+            (is_signal || access->warp->launch->parking))
+            has_unkept_signal = true;
+        return;
+    }
     if (is_signal)
         can_release = access->warp->launch->kernel->synchronises == GROUP_GRID;
     uint64_t size = access->is_contiguous ? WARP_SIZE * access->size : access->size;
@@ -223,7 +232,8 @@ static void keep_marks(struct host_page *page, const struct launch *launch) {
     struct byte_set touched = {0}, *written = page->marks[MARK_WRITE];
     const struct byte_set *atomics =
         launch->result == LAUNCH_PARKED ? page->marks[MARK_ATOMIC] : NULL;
-    has_unkept_signal |= atomics != NULL;
+    if (atomics)
+        has_unkept_signal = true;
     byte_set_remove(written, page->marks[MARK_SIGNAL]);
     byte_set_join(&touched, page->marks[MARK_READ]);
     byte_set_remove(&touched, page->marks[MARK_SIGNAL]);
@@ -250,10 +260,19 @@ const struct observer watch_observer = {.before_access = watch_access,
                                         .on_launch_end = watch_end_run};
 
 void watch_transfer(struct span span, enum use_kind kind) {
-    uint64_t end = can_be_watched(span.object) ? span.offset + span.size : 0;
+    bool is_registered = span.object->kind == OBJECT_REGISTERED,
+         is_watched = can_be_watched(span.object);
+    if (kind == USE_SIGNAL && !is_watched && object_is_host_visible(span.object))
+        has_unkept_signal = true;
+    if (is_registered && kind <= USE_WRITE && registered.count < MAX_OPENED)
+        is_watched = (span = registered_sample(span)).object;
+    uint64_t end = is_watched ? span.offset + span.size : 0;
     for (uint64_t at = span.offset; at < end; at = round_up(at + 1, PAGE_BYTES)) {
         struct host_page *page = page_of(span.object, at);
         struct byte_set bytes;
+        if (is_registered && !page->is_listed)
+            vec_push(&registered, page);
+        page->is_listed = is_registered;
         outdate(page);
         if (changes.count)
             watch_catch_up();
@@ -265,6 +284,18 @@ void watch_transfer(struct span span, enum use_kind kind) {
             pending_add(page, &bytes, kind == USE_READ ? NULL : &bytes);
     }
     end_work();
+}
+
+// Pages that are not in use leave the list once they are open.
+void watch_before_work(void) {
+    for (size_t i = registered.count; i--;) {
+        struct host_page *page = registered.items[i];
+        protection_lift(page);
+        outdate(page);
+        if (!(page->is_listed = !LIST_EMPTY(&page->uses)))
+            registered.items[i] = vec_pop(&registered);
+    }
+    report_changes();
 }
 
 static void retire(struct host_page *page) {
@@ -298,6 +329,9 @@ void watch_forget(struct object *object) {
             take_signal(i, false);
     EACH(page, &watch->used)
         release(*page);
+    for (size_t i = registered.count; i--;)
+        if (registered.items[i]->object == object)
+            registered.items[i] = vec_pop(&registered);
     protection_update();
     struct object *moved = watched.items[watch->index] = vec_pop(&watched);
     moved->history->watch->index = watch->index;
@@ -344,6 +378,9 @@ static bool check_byte(struct host_page *page, uint64_t offset, bool is_write,
 // Objects have whole pages, and a read of whole vectors may run on into the last one's spare room.
 static struct object *watchable_at(uint64_t address) {
     struct object *object = memory_find(address);
+    if (object && object->kind == OBJECT_REGISTERED)
+        return registered_in_whole_pages((struct span){object, address - object->base, 1}, false)
+            .object;
     return object && can_be_watched(object) &&
                    address - object->base < round_up(object->accessible, PAGE_BYTES)
                ? object
@@ -366,11 +403,23 @@ bool watch_fault(uint64_t address, bool is_write) {
     return page;
 }
 
+bool watch_denies_registered(uint64_t address) {
+    const struct object *range = memory_find_registered(address, 1),
+                        *pages = range && range->history ? range->history->whole_pages : NULL;
+    const struct host_page *page = pages && address - pages->base < pages->size
+                                       ? find_page(pages, address - pages->base)
+                                       : NULL;
+    return page && page->denied;
+}
+
 bool watch_is_active(void) {
     return pending_exists();
 }
 
 uint64_t watch_lend(uint64_t address, uint64_t size, bool is_write) {
+    uint64_t skipped = is_device_address(address) ? 0 : MIN(-address % PAGE_BYTES, size);
+    address += skipped;
+    size -= skipped;
     struct object *object = watchable_at(address);
     uint64_t clash = 0, start = object ? address - object->base : 0,
              end = object ? MIN(start + MIN(size, object->size), object->size) : 0;

@@ -1,4 +1,5 @@
-// watch.h: catches host code that touches pinned or managed memory while pending work uses it.
+// watch.h: catches host code that touches pinned, managed or registered memory while pending work
+// uses it.
 //
 // No access or system call of a correct program may fail or crawl for that; protection.h says how.
 // Callers hold the API lock, but for a launch's workers.
@@ -12,6 +13,8 @@ static inline bool can_be_watched(const struct object *object) {
            !memory_shows_device;
 }
 
+// Call before any work runs.
+void watch_before_work(void);
 // Call before the bytes move.
 void watch_access(const struct access *access);
 void watch_transfer(struct span span, enum use_kind kind);
@@ -32,7 +35,9 @@ void watch_calling_thread(void);
 // Returns false if the fault is none of the watch's doing.
 bool watch_fault(uint64_t address, bool is_write);
 
-bool watch_is_active(void); // needs no lock
+// These two need no lock.
+bool watch_is_active(void);
+bool watch_denies_registered(uint64_t address);
 // Opens a buffer to a system call. Returns the address of its first byte that is in use, or 0.
 uint64_t watch_lend(uint64_t address, uint64_t size, bool is_write);
 // The call has touched that byte.

@@ -242,3 +242,19 @@ const struct observer taint_observer = {
     .on_heap_allocate = on_heap_allocate,
     .on_fault = on_fault,
 };
+
+static void on_first_invalid(struct warp *warp, const struct op *op, uint32_t lanes) {
+    if (!ptx_is_float(op->insn->types[0]))
+        launch_add_access_hooks(warp->launch, before_access, after_access);
+    taint_on_invalid(warp, op, lanes);
+}
+
+const struct observer division_observer = {
+    .on_block_begin = on_block_begin,
+    .on_frame_begin = taint_on_frame_begin,
+    .on_row_copy = taint_on_row_copy,
+    .on_step = taint_on_step,
+    .on_invalid = on_first_invalid,
+    .on_exchange = taint_on_exchange,
+    .on_fault = on_fault,
+};

@@ -8,6 +8,8 @@
 #include "check/uninit/definedness.h"
 
 extern const struct observer taint_observer;
+// For divisions alone. It watches no access until there is one by zero.
+extern const struct observer division_observer;
 
 // The rest is for this folder, and for the replay of racy reads.
 

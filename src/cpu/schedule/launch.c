@@ -20,6 +20,21 @@ void launch_fail(struct launch *launch, enum launch_result result) {
         atomic_compare_exchange_strong(&launch->result, &none, result);
 }
 
+static void add_hook(access_hook **hooks, access_hook *hook) {
+    for (access_hook *found = NULL; found != hook; hooks++) {
+        found = NULL;
+        if (__atomic_compare_exchange_n(hooks, &found, hook, false, __ATOMIC_SEQ_CST,
+                                        __ATOMIC_SEQ_CST))
+            return;
+    }
+}
+
+void launch_add_access_hooks(struct launch *launch, access_hook *before, access_hook *after) {
+    add_hook(launch->before_access, before);
+    add_hook(launch->after_access, after);
+    launch->watches_memory = true;
+}
+
 static void list_access_hooks(struct launch *launch) {
     access_hook **before = launch->before_access, **after = launch->after_access;
     for (const struct observer *const *observer = launch->observers; *observer; observer++) {

@@ -92,6 +92,16 @@ static __attribute__((cold, unused)) void find_nans(const struct op *op, struct 
     note_nan_results(op, warp, lanes);
 }
 
+// In whole vectors, which a plain copy would halve.
+INLINE void set_row(const struct op *op, struct warp *warp, const void *values, size_t width) {
+    typedef u32 vector __attribute__((vector_size(32)));
+    vector *row = result_begin(op, warp, 0);
+#pragma GCC unroll 8
+    for (size_t i = 0; i < width * WARP_SIZE / sizeof *row; i++)
+        row[i] = ((const vector *)values)[i];
+    result_end(op, warp, 0, row, width);
+}
+
 // clang-format off
 // The sources must still be there when a NaN is found, and the result may be one of them.
 #define SET_FORM_RESULT(opcode, types, R, expression) \
@@ -99,7 +109,7 @@ static __attribute__((cold, unused)) void find_nans(const struct op *op, struct 
         _Alignas(32) R values[WARP_SIZE]; \
         ALL_LANES_AT_ONCE(lane) values[lane] = (R)(expression); \
         if (UNLIKELY(may_hold_nan(types, values))) find_nans(op, warp, values); \
-        SET_RESULT(R, 0, values[lane]); \
+        set_row(op, warp, values, sizeof(R)); \
     } else { \
         SET_RESULT(R, 0, expression); \
     }

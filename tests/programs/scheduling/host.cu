@@ -230,3 +230,22 @@ bool run() {
 }
 } // namespace host_clears_too_little
 CASE(host_clears_too_little)
+
+namespace registered_result_is_read_early {
+bool run() {
+    std::vector<int> storage(5001);
+    int *result = storage.data() + 1, total = 0;
+    Buffer<int> cells(5000, 1), sum(1, 0);
+    Stream stream;
+    cudaHostRegister(result, 4 * 5000, 0);
+    cudaMemcpyAsync(result, cells, 4 * 5000, cudaMemcpyDeviceToHost, stream); // expect: race
+    storage[0] = 1;
+    add_up<<<1, 1, 0, stream>>>(result + 2000, sum);
+    if (fixed)
+        cudaStreamSynchronize(stream);
+    for (int i = 0; i < 5000; i++)
+        total += result[i]; // expect: race
+    return !cudaHostUnregister(result) && total == 5000;
+}
+} // namespace registered_result_is_read_early
+CASE(registered_result_is_read_early)

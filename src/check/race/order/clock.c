@@ -140,14 +140,25 @@ struct clock *clock_upper_part(struct clock *clock, uint32_t first) {
     return clock && (clock->key & bit) ? clock : NULL;
 }
 
-static uint32_t time_at(const struct clock *clock, uint64_t key, unsigned index) {
+static const uint32_t *times_at(const struct clock *clock, uint64_t key) {
     while (clock && clock->bit)
         clock = clock->children[(key & clock->bit) != 0];
-    return clock && clock->key == key ? clock->times[index] : 0;
+    return clock && clock->key == key ? clock->times : NULL;
+}
+
+bool clock_covers_lanes(const struct clock *clock, uint32_t block, uint32_t warp, uint32_t lanes,
+                        uint32_t time) {
+    uint64_t first_key = (uint64_t)block * KEYS_PER_BLOCK;
+    const uint32_t *times = times_at(clock, first_key + WHOLE_BLOCK);
+    if (times && time < *times)
+        return true;
+    times = times_at(clock, first_key + warp);
+    EACH_BIT(lane, lanes)
+        if (!times || time >= times[lane])
+            return false;
+    return true;
 }
 
 bool clock_covers(const struct clock *clock, uint32_t block, uint32_t thread, uint32_t time) {
-    uint64_t first_key = (uint64_t)block * KEYS_PER_BLOCK;
-    return time < time_at(clock, first_key + WHOLE_BLOCK, 0) ||
-           time < time_at(clock, first_key + thread / WARP_SIZE, thread % WARP_SIZE);
+    return clock_covers_lanes(clock, block, thread / WARP_SIZE, 1U << thread % WARP_SIZE, time);
 }

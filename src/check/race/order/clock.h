@@ -24,4 +24,6 @@ void clock_clear(struct clock **clock);
 // the clock's.
 struct clock *clock_upper_part(struct clock *clock, uint32_t first);
 
+bool clock_covers_lanes(const struct clock *clock, uint32_t block, uint32_t warp, uint32_t lanes,
+                        uint32_t time);
 bool clock_covers(const struct clock *clock, uint32_t block, uint32_t thread, uint32_t time);

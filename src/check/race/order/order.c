@@ -357,10 +357,8 @@ bool order_precedes(const struct warp *warp, unsigned lane, record earlier) {
 }
 
 bool order_block_knows(const struct block *block, record first, uint32_t lanes) {
-    EACH_BIT(lane, lanes)
-        if (!covers(block->order->common.known, record_of_lane(first, lane)))
-            return false;
-    return true;
+    return clock_covers_lanes(block->order->common.known, record_block(first),
+                              record_thread(first) / WARP_SIZE, lanes, record_time(first));
 }
 
 bool order_lacks_only_fence(const struct warp *warp, unsigned lane, record earlier) {

@@ -74,8 +74,7 @@ static void check_spills(const struct visit *v, uint32_t lanes, struct encounter
     for (; spill && (spill->kinds & rivals);
          spill = writes || !spill->older ? spill->older : spill->older->first_write) {
         enum access_kind kind = record_kind(spill->first);
-        if (!(rivals >> kind & 1) || spill->first < v->forgotten ||
-            surely_precedes(v, spill->first))
+        if (!(rivals >> kind & 1) || surely_precedes(v, spill->first) || precede_block(v, spill))
             continue;
         enum verdict verdict = VERDICT_NONE;
         met.site = spill->site;

@@ -121,6 +121,9 @@ void history_drop(struct object *object) {
     struct history *history = object->history;
     if (!history)
         return;
+    if (history->whole_pages)
+        history_drop(history->whole_pages);
+    free(history->whole_pages);
     watch_forget(object);
     undo_drop(object);
     global_log_drop(object);

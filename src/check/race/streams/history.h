@@ -54,6 +54,7 @@ struct history {
     uint32_t devices; // a bit for it, and for each whose launches it may not follow
 
     struct watch *_Atomic watch;
+    struct object *whole_pages; // of a registered range
     _Atomic uint16_t *_Atomic undo_table;
 };
 
