@@ -97,7 +97,12 @@ const struct past_launch *launches_add(const struct launch *launch, const struct
 }
 
 struct past_launch *launch_of_block(uint32_t block) {
+    static _Thread_local size_t latest_answer;
     size_t low = launches.retired, high = launches.list.count;
+    if (latest_answer >= low && latest_answer + 1 < high &&
+        launches.list.items[latest_answer].first_block <= block &&
+        launches.list.items[latest_answer + 1].first_block > block)
+        return &launches.list.items[latest_answer];
     // It is usually one of the latest, so the search spreads from there.
     for (size_t step = 1; high - low > step; step *= 2)
         *(launches.list.items[high - step].first_block <= block ? &low : &high) = high - step;
@@ -105,7 +110,7 @@ struct past_launch *launch_of_block(uint32_t block) {
         size_t middle = (low + high) / 2;
         *(launches.list.items[middle].first_block <= block ? &low : &high) = middle;
     }
-    return &launches.list.items[low];
+    return &launches.list.items[latest_answer = low];
 }
 
 struct history *history_require(struct object *object) {
