@@ -1,7 +1,7 @@
 # One library for each folder. docs/architecture.md says which others each may use.
 function(add_layer name)
   cmake_parse_arguments(PARSE_ARGV 1 layer "" "" "USES")
-  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${name}/*.c)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${name}/*.c ${name}/*.S)
   list(FILTER sources EXCLUDE REGEX "/cpu/vector/[^/]*$")
   add_library(${name} STATIC ${sources})
   target_link_libraries(${name} PUBLIC ${layer_USES})

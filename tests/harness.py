@@ -56,7 +56,7 @@ def write_once(text, name):
 
 def build(source, flags=MODES["optimised"], name=None):
     """Returns nvcc's output for the source, made once and shared between test processes."""
-    inputs = [source, *sorted(source.parent.glob("*.cuh"))]
+    inputs = [source, *sorted(source.parent.glob("*.cuh")), *source.parent.glob("fakes.cu")]
     key = hashlib.sha256(
         repr(([path.read_bytes() for path in inputs], source, flags, nvcc_version())).encode()
     )

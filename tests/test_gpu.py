@@ -117,7 +117,8 @@ def test_the_assembler_takes_what_the_instrumenter_writes(tmp_path):
 @pytest.mark.parametrize(
     ("options", "launches", "blocks", "whole"),
     [
-        ([], 1, 64, 0),
+        ([], 3, 300, 3),
+        (["--deep", "first"], 1, 64, 0),
         (["--deep", "none"], 0, 0, 0),
         (["--deep", "all"], 3, 300, 3),
         (["--deep", "reverse:2"], 1, 100, 1),

@@ -120,7 +120,13 @@ void checks_assume_written(struct span span, bool is_written) {
         definedness_transfer(span, NULL);
     } else if (record || (record = definedness_require(span.object))) {
         record->first_gap = NEVER_WHOLE;
-        memset(record->states + span.offset / 4, record->initial, span.size / 4);
+        for (uint64_t at = span.offset, end = at + span.size, step; at < end; at += step) {
+            step = at % 4 || end - at < 4 ? 1 : (end - at) / 4 * 4;
+            if (step == 1)
+                definedness_set(record, at / 4, bits_in_word(at, 1), (struct taint){UINT32_MAX});
+            else
+                memset(record->states + at / 4, record->initial, step / 4);
+        }
     }
 }
 

@@ -34,7 +34,7 @@ void checks_transfer(const struct work *work, struct span to, const struct span 
 // A write that others wait for, and the end of such a wait by the current work.
 void checks_signal(const struct work *work, struct span to);
 void checks_awaited(struct span span);
-// For memory that comes into a reserved range.
+// For memory that comes into a reserved range, or is handed out again.
 void checks_assume_written(struct span span, bool is_written);
 // `work` is NULL unless the allocation or free is stream-ordered.
 void checks_allocated(struct object *object, const struct work *work);

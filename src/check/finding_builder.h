@@ -52,6 +52,7 @@ struct launch_summary {
     uint32_t grid[3], shape[3], dynamic_shared_bytes;
     const struct host_stack *host_stack;
     const struct site *parent_site; // if device code launched it
+    uint64_t region_time;           // on a GPU
 };
 struct launch_summary summarise_launch(const struct launch *launch);
 

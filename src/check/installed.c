@@ -22,7 +22,7 @@ const char *native_caller(void) {
 }
 
 // Bindings only pass the user's calls on.
-static bool is_installed_library(const char *path) {
+bool is_installed_library(const char *path) {
     static const char *const FOLDERS[] = {"/site-packages/", "/dist-packages/", NULL};
     static const char *const BINDINGS[] = {
         "/libffi", "_ctypes", "_cffi", "/cuda/bindings/", "/cupy_backends/", "/pycuda/", NULL};

@@ -12,6 +12,7 @@ static const char *const NOUNS[] = {
     [OBJECT_MANAGED_VARIABLE] = "__managed__ variable",
     [OBJECT_CONSTANT] = "__constant__ variable",
     [OBJECT_WORKSPACE] = "grid workspace",
+    [OBJECT_TENSOR] = "tensor",
     [OBJECT_SHARED] = "__shared__ variable",
     [OBJECT_DYNAMIC_SHARED] = "dynamic shared memory",
     [OBJECT_RESERVED_SHARED] = "reserved shared memory",

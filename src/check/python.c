@@ -5,6 +5,7 @@
 
 #include "base/map.h"
 #include "base/text.h"
+#include "check/python_frames.h"
 
 #include <dlfcn.h>
 #include <pthread.h>
@@ -140,11 +141,7 @@ static struct host_stack *parse(const char *text) {
     return xrealloc(stack, sizeof *stack + stack->count * sizeof *stack->frames);
 }
 
-const struct host_stack *python_stack(void) {
-    void *thread =
-        is_python() && python.Py_IsInitialized() ? python.PyGILState_GetThisThreadState() : NULL;
-    if (!thread)
-        return NULL;
+static struct host_stack *name_frames(void *thread) {
     struct text text = {0};
     (python.dump_traceback ? dump_without_lock : dump_with_lock)(thread, &text);
     pthread_mutex_lock(&lock);
@@ -155,5 +152,45 @@ const struct host_stack *python_stack(void) {
     }
     pthread_mutex_unlock(&lock);
     text_deinit(&text);
+    return stack;
+}
+
+// Naming the frames takes a hundred times as long as a launch, so it is done once for each stack.
+static const struct host_stack *stack_of_thread(void *thread) {
+    static struct map by_hash;
+    uint64_t hash = python_frames_hash(thread);
+    pthread_mutex_lock(&lock);
+    struct host_stack *stack = map_get(&by_hash, &hash, sizeof hash);
+    pthread_mutex_unlock(&lock);
+    if (!stack && (stack = name_frames(thread)) && hash) {
+        pthread_mutex_lock(&lock);
+        *map_place(&by_hash, &hash, sizeof hash) = stack;
+        pthread_mutex_unlock(&lock);
+    }
     return stack->count ? stack : NULL;
+}
+
+// PyTorch runs a backward pass on a thread of its own, while the one that asked for it waits.
+static bool is_autograd_thread(void) {
+    static _Thread_local char name[16];
+    if (!*name)
+        pthread_getname_np(pthread_self(), name, sizeof name);
+    return starts_with(name, "pt_autograd");
+}
+
+const struct host_stack *python_stack(void) {
+    static const struct host_stack *_Atomic latest;
+    if (!is_python() || !python.Py_IsInitialized())
+        return NULL;
+    void *thread = python.PyGILState_GetThisThreadState();
+    const struct host_stack *stack = thread ? stack_of_thread(thread) : NULL;
+    if (is_autograd_thread())
+        return stack ?: latest;
+    if (stack)
+        latest = stack;
+    return stack;
+}
+
+const struct host_stack *program_stack(void) {
+    return python_stack() ?: host_stack_capture(NULL);
 }

@@ -6,3 +6,4 @@
 bool is_python(void);
 // NULL if this thread is not running Python code. It may wait for Python's lock.
 const struct host_stack *python_stack(void);
+const struct host_stack *program_stack(void); // that, or else the native one

@@ -8,7 +8,7 @@
 #include <stdatomic.h>
 
 enum { MAX_BLOCK_THREADS = 1024, MAX_WARPS = MAX_BLOCK_THREADS / WARP_SIZE, BARRIER_COUNT = 16 };
-enum { MAX_OBSERVERS = 10, SITE_CACHE_SIZE = 1024, RETURNED_FRAMES_KEPT = 8, POLLS_KEPT = 4 };
+enum { MAX_OBSERVERS = 12, SITE_CACHE_SIZE = 1024, RETURNED_FRAMES_KEPT = 8, POLLS_KEPT = 4 };
 
 // One call of a function by some lanes of a warp. Lanes that call at different times have
 // different frames.

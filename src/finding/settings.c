@@ -29,7 +29,7 @@ __attribute__((constructor)) static void read_once(void) {
         .device_memory = number(ENV_DEVICE_MEMORY, DEFAULT_DEVICE_MEMORY),
         .driver = copy(ENV_DRIVER),
         .deep = copy(ENV_DEEP) ?: "",
-        .has_uncached_torch = getenv(ENV_TORCH_UNCACHED) != NULL,
+        .keeps_torch_cache = getenv(ENV_KEEP_TORCH_CACHE) != NULL,
         .debug_folder = copy(ENV_DEBUG_FOLDER),
     };
 }

@@ -7,6 +7,7 @@
 #define ENV_CHECKS "WARPCHECK_CHECKS"
 #define ENV_JOBS "WARPCHECK_JOBS"
 #define ENV_STRICT "WARPCHECK_STRICT"
+#define ENV_KEEP_TORCH_CACHE "WARPCHECK_KEEP_TORCH_CACHE"
 // For the CPU engine. These are set only if the user gave the option.
 #define ENV_DEVICES "WARPCHECK_DEVICES"
 #define ENV_ARCH "WARPCHECK_ARCH"
@@ -14,7 +15,6 @@
 // For the GPU engine. The user may set the first too.
 #define ENV_DRIVER "WARPCHECK_DRIVER"
 #define ENV_DEEP "WARPCHECK_DEEP"
-#define ENV_TORCH_UNCACHED "WARPCHECK_TORCH_UNCACHED"
 // The names of the variables that children get back, with colons. A child in which it is empty is
 // left alone.
 #define ENV_KEEP "WARPCHECK_KEEP"
@@ -28,15 +28,14 @@ enum { MAX_DEVICES = 16, DEFAULT_ARCHITECTURE = 80 };
 
 struct settings {
     unsigned checks, jobs;
-    bool is_strict;
+    bool is_strict, keeps_torch_cache;
 
     unsigned devices;
     unsigned architecture;  // 80 for sm_80; 0 if the program decides
     uint64_t device_memory; // in bytes
 
-    const char *driver;      // the real one's path; NULL if it is not set
-    const char *deep;        // each --deep, ended by a tab
-    bool has_uncached_torch; // it was warpcheck that turned PyTorch's caching allocator off
+    const char *driver; // the real one's path; NULL if it is not set
+    const char *deep;   // each --deep, ended by a tab
 
     const char *debug_folder; // where twins are kept; NULL unless gdb started the program
 };

@@ -30,6 +30,7 @@ enum {
     KERNEL_LAUNCHES,
     KERNEL_RUNNING, // of those, not known to have ended
     KERNEL_PARTLY,  // checked for memory faults, but for some instructions
+    KERNEL_PATCHED, // checked as machine code, which shows only global accesses
     KERNEL_CHECKED, // the first of one for each check: the launches that it covered
     KERNEL_DEEP_LAUNCHES = KERNEL_CHECKED + CHECK_COUNT, // that a GPU handed over to the CPU engine
     KERNEL_DEEP_BLOCKS,                                  // that ran to their end there
@@ -46,6 +47,7 @@ enum message_type {
     MESSAGE_WHEREABOUTS,     // the sites say where threads of the kernel `counter` are just now
     MESSAGE_HOST_RANGE,      // a copy uses `place` in the file `text`, as its `detail`; it may be a
                              // finding
+    MESSAGE_STALL,           // a note that cannot wait for the run to end
     MESSAGE_TYPE_COUNT,
 };
 

@@ -10,6 +10,15 @@ target_link_libraries(instrument PUBLIC ptx)
 add_library(real_driver SHARED ../api/takeover/alias.c)
 set_target_properties(real_driver PROPERTIES OUTPUT_NAME warpcheck-real-driver)
 
+set(patches ${CMAKE_CURRENT_BINARY_DIR}/patches.fatbin)
+add_custom_command(OUTPUT ${patches}
+                   COMMAND ${NVCC} --fatbin --compile-as-tools-patch -arch=all-major -maxrregcount=24
+                           -Xcompiler=-iquote${PROJECT_SOURCE_DIR}/src ${CMAKE_CURRENT_SOURCE_DIR}/machine/patches.cu
+                           -o ${patches}
+                   DEPENDS machine/patches.cu machine/layout.h instrument/layout.h VERBATIM)
+set_source_files_properties(machine/patches.S PROPERTIES OBJECT_DEPENDS ${patches}
+                            COMPILE_OPTIONS "-Wa,-I${CMAKE_CURRENT_BINARY_DIR}")
+
 # The library that stands in for the driver inside the checked program.
 file(GLOB_RECURSE driver_sources CONFIGURE_DEPENDS *.c *.S)
 list(FILTER driver_sources EXCLUDE REGEX "/audit\\.c$|/instrument/[^/]*$")

@@ -5,6 +5,7 @@
 #include "gpu/forward/thunks.h"
 #include "loader/loader.h"
 #include "loader/stubs.h"
+#include "loader/watched_calls.h"
 
 #include <stdio.h>
 #include <unistd.h>
@@ -56,6 +57,10 @@ AUDIT_ENTRY unsigned la_objopen(struct link_map *object, Lmid_t space, uintptr_t
     }
     if (own_driver && !strcmp(object->l_name, own_driver))
         symbols_visit(object, note_own_function, NULL);
+    if (starts_with(path_basename(object->l_name), "libcublas"))
+        watched_calls_add(object, "cublas");
+    if (starts_with(path_basename(object->l_name), "libcupti."))
+        watched_calls_add(object, "cuptiSubscribe");
     loader_note_object(object);
     return 0;
 }

@@ -5,6 +5,8 @@
 #include "gpu/coverage.h"
 #include "gpu/engine.h"
 #include "gpu/faults/faults.h"
+#include "gpu/machine/machine.h"
+#include "gpu/progress/blame.h"
 
 CUresult fail_call(struct call_in_flight *call, CUresult result, const char *cause, ...) {
     va_list arguments;
@@ -16,7 +18,7 @@ CUresult fail_call(struct call_in_flight *call, CUresult result, const char *cau
 
 const struct host_stack *stack_of(struct call_in_flight *call) {
     if (!call->stack)
-        call->stack = python_stack() ?: host_stack_capture(NULL);
+        call->stack = program_stack();
     return call->stack;
 }
 
@@ -60,8 +62,7 @@ static void send_failure(struct call_in_flight *call, CUresult result) {
     finding->message = builder_printf(&builder, "%s failed with %s: %s", call->name,
                                     name ?: "an unknown error", call->cause.bytes ?: meaning ?: "");
     if (ends_context(result))
-        finding->advice = "an earlier kernel overran its stack, or failed in code that could not "
-                          "be checked; CUDA_LAUNCH_BLOCKING=1 makes its own launch report this";
+        finding->advice = "earlier work failed that warpcheck did not see being submitted";
     builder_add_host(&builder, "call", "called", call->stack)->is_culprit = true;
     builder_add_history(&builder, &call->object);
     if (!ends_context(result))
@@ -79,7 +80,7 @@ void report_call_failure(struct call_in_flight *call, CUresult result) {
     coverage_note_wait(NULL, NULL);
     if (atomic_exchange(&engine.has_lost_context, true))
         return;
-    if (!faults_explain_loss())
+    if (!machine_collect(result) && !faults_explain_loss() && !blame_loss(result))
         send_failure(call, result);
     notice(MESSAGE_NOTE, "a kernel failed, which ends its launch and fails later calls; the "
                          "work that this skipped was not checked, nor were leaks");

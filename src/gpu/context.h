@@ -34,6 +34,8 @@ struct gpu_context {
     uint64_t padding_bytes;
     struct quarantine *quarantine;
     struct tables *tables;
+    CUfunction marker; // marked_graph
+    bool has_patches;  // sanitizer
 };
 
 struct gpu_context *context_current(void); // NULL if there is none

@@ -44,8 +44,11 @@ void coverage_count_launch(struct gpu_kernel *kernel, enum memory_coverage memor
     add(kernel, KERNEL_LAUNCHES, 1);
     if (memory == COVERED_PARTLY)
         add(kernel, KERNEL_PARTLY, 1);
+    if (memory == COVERED_BY_PATCHES)
+        add(kernel, KERNEL_PATCHED, 1);
+    record->was_patched |= memory == COVERED_BY_PATCHES;
     count_checks(kernel, CHECK_BIT(API) | CHECK_BIT(LEAK) |
-                             (memory == COVERED_WHOLLY ? CHECK_BIT(MEMORY) : 0));
+                             (memory >= COVERED_WHOLLY ? CHECK_BIT(MEMORY) : 0));
 }
 
 void coverage_count_unknown(const char *call, const char *why) {
@@ -91,4 +94,14 @@ void coverage_note(struct gpu_kernel *kernel, const char *format, ...) {
         link_send(&(struct message){MESSAGE_KERNEL, record->counters, kernel->name, note.bytes});
     }
     text_deinit(&note);
+}
+
+void coverage_note_problem(struct gpu_kernel *kernel) {
+    if (!kernel->problem || kernel->is_problem_noted)
+        return;
+    bool lacks_ptx = !strcmp(kernel->problem, NO_PTX);
+    kernel->is_problem_noted = true;
+    if (!lacks_ptx || !coverage_of(kernel)->was_patched)
+        coverage_note(kernel, "%s%s", kernel->problem,
+                      lacks_ptx && !kernel->library ? "; if it is yours, add -lineinfo" : "");
 }

@@ -5,7 +5,7 @@
 
 #define UNKNOWN_KERNEL_NOTE "it could not be identified in the current context"
 
-enum memory_coverage { NOT_COVERED, COVERED_PARTLY, COVERED_WHOLLY };
+enum memory_coverage { NOT_COVERED, COVERED_PARTLY, COVERED_WHOLLY, COVERED_BY_PATCHES };
 
 // One for each kernel's name, in whatever module or context.
 struct coverage_record {
@@ -16,7 +16,10 @@ struct coverage_record {
     const struct gpu_context *context;
     CUstream stream;
     // What --deep asks of it.
-    bool has_choices, deep_first, deep_all;
+    bool has_choices, deep_auto, deep_first, deep_all;
+    unsigned shapes_seen;
+    bool was_patched;           // in any launch
+    bool cannot_be_handed_over; // its latest hand-over failed, so the budget tries no more
     VEC(uint64_t) deep_launches;
 };
 
@@ -37,5 +40,7 @@ void coverage_count_handover(struct gpu_kernel *kernel, uint64_t blocks_run, uin
 void coverage_count_unknown(const char *call, const char *why);
 void coverage_note_wait(const struct gpu_context *context, CUstream stream);
 
+// Says why it has no stand-in, unless it only lacks PTX and patches have made up for that.
+void coverage_note_problem(struct gpu_kernel *kernel);
 // Says why some of the kernel's work was not checked.
 void coverage_note(struct gpu_kernel *kernel, const char *format, ...) PRINTF_LIKE(2);

@@ -20,7 +20,9 @@
     X(cuLibraryGetGlobal) X(cuLibraryGetManaged) \
     X(cuKernelGetFunction) X(cuKernelGetName) X(cuKernelGetLibrary) \
     X(cuFuncGetName) X(cuFuncGetModule) X(cuFuncGetAttribute) X(cuFuncSetAttribute) \
-    X(cuOccupancyMaxActiveBlocksPerMultiprocessor) \
+    X(cuOccupancyMaxActiveBlocksPerMultiprocessor) X(cuFuncGetParamInfo) \
+    X(cuStreamWriteValue32) X(cuStreamGetCaptureInfo) X(cuMemsetD8Async) X(cuGraphAddKernelNode) \
+    X(cuGraphNodeGetDependentNodes) X(cuGraphAddDependencies) X(cuGraphRemoveDependencies) \
     X(cuGraphGetNodes) X(cuGraphNodeGetType) X(cuGraphChildGraphNodeGetGraph) \
     X(cuGraphKernelNodeGetParams) X(cuGraphKernelNodeSetParams) \
     X(cuGraphMemAllocNodeGetParams) X(cuGraphKernelNodeGetAttribute) X(cuGraphGetEdges) \

@@ -10,8 +10,8 @@
 #include "gpu/faults/host_faults.h"
 #include "gpu/handover/mirror.h"
 #include "gpu/memory/leaks.h"
+#include "gpu/memory/objects.h"
 
-#include <link.h>
 #include <unistd.h>
 
 struct engine_state engine;
@@ -59,6 +59,7 @@ void engine_start(void) {
     link_open();
     mirror_install();
     engine.is_debugged = debug_start();
+    objects_watch_libraries();
     driver_load(settings_get()->driver);
     pthread_atfork(NULL, NULL, after_fork_in_child);
 }
@@ -78,24 +79,12 @@ static void wait_for_devices(void) {
     engine.is_exiting = true;
 }
 
-static int has_name(struct dl_phdr_info *object, size_t size, void *file_name) {
-    (void)size;
-    return !strcmp(path_basename(object->dlpi_name), file_name);
-}
-
-static bool is_library_loaded(const char *file_name) {
-    return dl_iterate_phdr(has_name, (void *)file_name);
-}
-
 void engine_begin_device_work(void) {
     if (has_used_device)
         return;
     has_used_device = true;
     atexit(wait_for_devices);
     host_faults_install();
-    if (settings_get()->has_uncached_torch && is_library_loaded("libc10_cuda.so"))
-        notice(MESSAGE_NOTE, "PyTorch's caching allocator was turned off, because it hides "
-                             "overflows; --keep-torch-cache keeps it, which CUDA graphs need");
 }
 
 // Runs after the program's own static destructors.

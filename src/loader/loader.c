@@ -6,6 +6,7 @@
 #include "loader/libc_calls.h"
 #include "loader/static_tls.h"
 #include "loader/stubs.h"
+#include "loader/watched_calls.h"
 
 #include <ctype.h>
 #include <dlfcn.h>
@@ -47,6 +48,8 @@ static void give_slots(const struct symbol *symbol, void *unused) {
     (void)unused;
     if (!strcmp(symbol->name, NAME_OF(LIBC_SLOTS)))
         *(struct libc_slot **)symbol_address(symbol) = slots;
+    if (!strcmp(symbol->name, NAME_OF(WATCHED_CALLS)))
+        *(struct watched_calls **)symbol_address(symbol) = &watched_calls;
 }
 
 void loader_note_object(struct link_map *object) {
@@ -60,6 +63,10 @@ void loader_note_object(struct link_map *object) {
         symbols_visit(object, take_libc_function, NULL);
     else if (is_run_time_compiler(name))
         symbols_visit(object, compiler_take, NULL);
+    else if (!strcmp(name, "libc10.so"))
+        watched_calls_add(object, TORCH_REPORT_MEMORY);
+    else if (!strcmp(name, TORCH_CUDA_LIBRARY))
+        watched_calls_add(object, TORCH_START_CUDA);
     else if (!strcmp(name, ENGINE_LIBRARY_CPU) || !strcmp(name, ENGINE_LIBRARY_GPU))
         symbols_visit(object, give_slots, NULL);
 }

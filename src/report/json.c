@@ -96,6 +96,7 @@ static json_t *coverage_json(const struct report *report) {
         json_t *object = json_pack("{so sI so}", "kernel", json_text((*kernel)->kernel), "launches",
                                    (json_int_t)(*kernel)->launches, "checked", checked);
         set_count(object, "partly_checked", (*kernel)->partly);
+        set_count(object, "checked_as_machine_code", (*kernel)->patched);
         json_set_if(object, "note", (*kernel)->note);
         if (report->on_gpu)
             json_object_set_new(object, "deep",

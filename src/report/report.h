@@ -21,7 +21,8 @@ struct report_entry {
 struct coverage {
     const char *kernel, *note;
     uint64_t launches, checked[CHECK_COUNT];
-    uint64_t partly; // of the launches, checked for memory faults only in part
+    uint64_t partly;  // of the launches, checked for memory faults only in part
+    uint64_t patched; // of those checked, as machine code
     uint64_t deep_launches, deep_blocks, deep_blocks_of; // handed from a GPU to the CPU engine
 };
 

@@ -131,6 +131,7 @@ static void read_coverage(struct reader *r, const json_t *object) {
     kernel->launches += number_of(object, "launches");
     for (unsigned check = 0; check < CHECK_COUNT; check++)
         kernel->checked[check] += number_of(field(object, "checked"), check_names[check]);
+    kernel->patched += number_of(object, "checked_as_machine_code");
     kernel->deep_launches += number_of(field(object, "deep"), "launches");
     kernel->deep_blocks += number_of(field(object, "deep"), "blocks");
     kernel->deep_blocks_of += number_of(field(object, "deep"), "of_blocks");

@@ -44,7 +44,7 @@ static void put_gaps(struct printer *p, const struct report *report) {
 static void put_kernel_notes(struct printer *p, const struct report *report, bool of_unchecked) {
     size_t count = 0;
     EACH(kernel, &report->kernels) {
-        bool is_unchecked = report_unchecked_launches(report, *kernel);
+        bool is_unchecked = !(*kernel)->patched && report_unchecked_launches(report, *kernel);
         if (is_unchecked != of_unchecked || !(is_unchecked || (*kernel)->note) ||
             ++count > MAX_NAMED)
             continue;
@@ -66,8 +66,9 @@ static void put_deep_coverage(struct printer *p, const struct report *report) {
         all.deep_launches += kernel->deep_launches;
         all.deep_blocks += kernel->deep_blocks;
         all.deep_blocks_of += kernel->deep_blocks_of;
-        could_do_more |= !kernel->note && (kernel->deep_launches < kernel->launches ||
-                                           kernel->deep_blocks < kernel->deep_blocks_of);
+        could_do_more |= !kernel->note && !kernel->patched &&
+                         (kernel->deep_launches < kernel->launches ||
+                          kernel->deep_blocks < kernel->deep_blocks_of);
     }
     unsigned deep_checks = report->checks & LAUNCH_CHECKS & ~CHECK_BIT(MEMORY);
     if (!deep_checks || !all.launches)
@@ -84,9 +85,28 @@ static void put_deep_coverage(struct printer *p, const struct report *report) {
     end_line(p);
 }
 
+static void put_machine_code(struct printer *p, const struct report *report) {
+    uint64_t kernels = 0, launches = 0, patched = 0;
+    EACH(kernel, &report->kernels) {
+        kernels += (*kernel)->patched > 0;
+        launches += (*kernel)->patched ? (*kernel)->launches : 0;
+        patched += (*kernel)->patched;
+    }
+    if (!kernels)
+        return;
+    put(p, PLAIN,
+        "  %s kernel%s without PTX: only global accesses were checked, in %s of %s launch%s%s",
+        GROUPED(kernels), PLURAL(kernels), GROUPED(patched), GROUPED(launches), PLURAL_ES(launches),
+        patched < launches ? "; --deep all checks the rest" : "");
+    end_line(p);
+}
+
 static void put_gpu_gaps(struct printer *p, const struct report *report) {
     uint64_t launches = 0, kernels = 0, partly = 0;
+    put_machine_code(p, report);
     EACH(kernel, &report->kernels) {
+        if ((*kernel)->patched)
+            continue;
         launches += report_unchecked_launches(report, *kernel);
         kernels += report_unchecked_launches(report, *kernel) > 0;
         partly += (*kernel)->partly;
@@ -163,7 +183,7 @@ void put_summary(struct printer *p, const struct report *report) {
         put(p, WARNING, " and %s warning%s", GROUPED(warnings), PLURAL(warnings));
     bool has_gaps = false;
     EACH(kernel, &report->kernels)
-        has_gaps |= report_unchecked_launches(report, *kernel) > 0;
+        has_gaps |= (*kernel)->patched || report_unchecked_launches(report, *kernel) > 0;
     put(p, PLAIN, has_gaps && !errors && !warnings ? " in what was checked of " : " in ");
     put_coverage(p, report);
 }

@@ -103,6 +103,17 @@ static void put_site(struct printer *p, const struct finding_site *site) {
         *(site->on_device ? &p->device_lacks_lines : &p->host_lacks_lines) = true;
 }
 
+// A kernel without lines that Python launched is nearly always a library's, and is shown at that
+// call.
+static const struct finding_frame *headline_frame(const struct finding *finding) {
+    const struct finding_site *first = finding->sites.items, *second = first + 1;
+    bool is_bare = first->on_device && first->frames.count == 1 && !first->frames.items->file;
+    if (is_bare && finding->sites.count > 1 && !strcmp(second->role, "launch") &&
+        second->frames.count && !second->frames.items->module)
+        return second->frames.items;
+    return first->frames.count ? first->frames.items : NULL;
+}
+
 static void put_entry(struct printer *p, const struct report_entry *entry) {
     const struct finding *finding = &entry->finding;
     enum style style = entry->type == MESSAGE_NOTE ? NOTE : ERROR;
@@ -112,16 +123,20 @@ static void put_entry(struct printer *p, const struct report_entry *entry) {
         severity = style == ERROR ? "error" : "warning";
         kind = finding_kinds[finding->kind].name;
     }
+    bool lacked_lines = p->device_lacks_lines;
     if (!finding->sites.count)
         put_headline(p, NULL, style, severity, finding->message, kind);
     EACH(site, &finding->sites) {
         const struct finding_frame *top = site->frames.count ? site->frames.items : NULL;
         if (site == finding->sites.items)
-            put_headline(p, top, style, severity, finding->message, kind);
+            put_headline(p, headline_frame(finding), style, severity, finding->message, kind);
         else if (site->is_culprit)
             put_headline(p, top, NOTE, "note", site->label, NULL);
         put_site(p, site);
     }
+    if (finding->sites.count && finding->sites.items->frames.count &&
+        headline_frame(finding) != finding->sites.items->frames.items)
+        p->device_lacks_lines = lacked_lines;
     if (entry->count > 1) {
         put(p, PLAIN, "  seen %s times in all; this is the first", GROUPED(entry->count));
         end_line(p);

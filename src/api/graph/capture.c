@@ -333,3 +333,7 @@ status capture_fail_isolation(const struct stream *stream) {
                  "a captured stream cannot wait for an event recorded outside its capture, unless "
                  "with cudaEventWaitExternal");
 }
+
+bool capture_is_under_way(void) {
+    return captures.count;
+}

@@ -14,6 +14,7 @@ struct capture_point {
 status capture_begin(struct stream *stream, unsigned mode, CUgraph graph,
                      const CUgraphNode *dependencies, size_t count);
 status capture_end(struct stream *stream, CUgraph *graph);
+bool capture_is_under_way(void); // in any stream
 void capture_forget_stream(struct stream *stream);
 status capture_exchange_mode(unsigned *mode);
 

@@ -6,11 +6,13 @@
 #include "api/kernel/limits.h"
 #include "api/kernel/output.h"
 #include "api/kernel/progress.h"
+#include "api/memory/pooled.h"
 #include "api/memory/reach.h"
 #include "api/stream/progress.h"
 #include "api/stream/stream.h"
 #include "base/monotonic.h"
 #include "check/race/order/clock.h"
+#include "cuda/regions.h"
 #include "debug/debug.h"
 #include "finding/filter.h"
 #include "finding/link.h"
@@ -96,6 +98,7 @@ static struct run *begin(struct task *task) {
     if (is_admitted) {
         run->covering_checks = checks_attach(&run->launch, &work);
         reach_attach(&run->launch);
+        pooled_attach(&run->launch);
     } else {
         checks_attach_none(&run->launch);
     }
@@ -152,7 +155,9 @@ static enum outcome run_kernel(struct task *task) {
     if (has_failed && !task->gives_up)
         run->launch.result = LAUNCH_ABANDONED;
     *link_counter(COUNTER_KERNEL) = run->counters;
+    regions_launch_time = launch_of(task->command)->region_time;
     enum launch_result result = debug_run_launch(&run->launch, launch_run);
+    regions_launch_time = 0;
     uncount_checks(run, checks_cut_short());
     if (result == LAUNCH_PARKED) {
         uint64_t now = monotonic_nanoseconds();
@@ -193,6 +198,7 @@ struct launch_command *launch_command_create(struct function *function,
     keep_arguments(function->kernel, &request);
     *command = (struct launch_command){command->base, function, function->kernel, request,
                                        limits_resident_blocks(function, &request)};
+    command->region_time = regions_launch_time ?: regions_time;
     return command;
 }
 

@@ -14,7 +14,7 @@ struct launch_command {
     struct function *function;
     struct kernel *kernel;
     struct launch_request request; // with its own copy of the arguments, in both forms
-    uint64_t resident_limit;
+    uint64_t resident_limit, region_time;
     // Of a launch from device code.
     const struct site *parent_site;
     struct clock *inherited;

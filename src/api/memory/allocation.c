@@ -8,6 +8,7 @@
 #include "api/process.h"
 #include "base/shortage.h"
 #include "check/faults.h"
+#include "cuda/regions.h"
 
 static const uint64_t MAX_HOST_VISIBLE = UINT64_C(1) << 38;
 
@@ -148,6 +149,7 @@ status allocation_fail_to_free(uint64_t address) {
 }
 
 void allocation_release(struct object *object, const struct host_stack *stack) {
+    regions_forget((struct range){object->base, object->base + MAX(object->size, 1)}, stack);
     if (object->allocation)
         count(object, -1);
     if (object->allocation && object->allocation->is_graphs) {

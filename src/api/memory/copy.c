@@ -8,6 +8,7 @@
 #include "check/exemptions.h"
 #include "check/host_memory/heap.h"
 #include "check/host_memory/variables.h"
+#include "check/libraries/extents.h"
 #include "check/overlap.h"
 #include "check/uninit/results.h"
 #include "cuda/ordering.h"
@@ -243,6 +244,12 @@ static void check_overlap(const struct copy *copy) {
 status copy_command(const struct copy *copy, struct command **command) {
     if (!copy_is_empty(copy->shape))
         TRY(check(copy));
+    if (!copy_is_empty(copy->shape) && !copy->is_from_device) {
+        extent_check_in_pool("destination", call_name(), copy->to.address,
+                             copy_extent(copy->to, copy->shape));
+        extent_check_in_pool("source", call_name(), copy->from.address,
+                             copy->value_size ? 0 : copy_extent(copy->from, copy->shape));
+    }
     if (!copy_is_empty(copy->shape) && !copy->value_size && !copy->is_from_device) {
         check_host_side(copy->to, copy->shape, "destination");
         check_host_side(copy->from, copy->shape, "source");

@@ -2,6 +2,7 @@
 
 #include "check/exemptions.h"
 #include "check/race/unused/unused.h"
+#include "cuda/regions.h"
 
 struct race_side race_side_of_record(record r, uint16_t site_id) {
     const struct past_launch *launch = launch_of_block(record_block(r));
@@ -147,11 +148,13 @@ void report_race(struct race_side earlier, struct race_side later, const struct 
         unused_note_race(occurrence, first, second, object, offset);
     if (!builder_begin(&builder, occurrence))
         return;
+    struct object region;
+    const struct object *named = region_or_object(object, offset, &region);
     const char *other = name_of(&builder, second);
-    builder.message.finding.message =
-        builder_printf(&builder, "%s %s races with %s %s %s", name_of(&builder, first),
-                       builder_position(&builder, object, (int64_t)offset, 1),
-                       other[0] == 'a' ? "an" : "a", other, relation(first, second));
+    builder.message.finding.message = builder_printf(
+        &builder, "%s %s races with %s %s %s", name_of(&builder, first),
+        builder_position(&builder, named, (int64_t)(offset + object->base - named->base), 1),
+        other[0] == 'a' ? "an" : "a", other, relation(first, second));
     builder.message.finding.advice = cause.advice ?: missing_between(first, second);
     builder.message.finding.is_doubtful = cause.is_doubtful;
     add_race_side(&builder, first);
@@ -163,6 +166,6 @@ void report_race(struct race_side earlier, struct race_side later, const struct 
     if (second->launch && !is_one_launch)
         builder_add_launch(&builder, first->launch ? "the other was launched" : "launched",
                            &second->launch->summary);
-    builder_add_history(&builder, object);
+    builder_add_history(&builder, named);
     builder_send(&builder);
 }

@@ -9,7 +9,7 @@
 enum { LONGEST_REGION = 4096, DEEPEST_CALL = 4 };
 
 // The operations that a branch decides on.
-struct region {
+struct branch_region {
     const struct op *join;        // NULL if they do more than compute
     VEC(struct row_span) changes; // of the frame, on any path
 };
@@ -62,7 +62,7 @@ static bool only_computes(const struct program *program, const struct op *op, un
            (op->insn->opcode == OP_LD && !op->ordering);
 }
 
-static void note_changes(struct region *region, const struct program *program,
+static void note_changes(struct branch_region *region, const struct program *program,
                          const struct op *op) {
     if (op->role == ROLE_BOOKKEEPING)
         return;
@@ -86,7 +86,8 @@ static size_t successors_of(const struct op *op, const struct op *two[2], const 
 }
 
 // Jumps lead forward but for loops, so the join is reached once it is the only way ahead.
-static void explore(struct region *region, const struct program *program, const struct op *branch) {
+static void explore(struct branch_region *region, const struct program *program,
+                    const struct op *branch) {
     enum { UNSEEN, AHEAD, PASSED };
     const struct op *ops = program->ops.items, *op = branch, *furthest = branch;
     uint8_t *states = NEW_ARRAY(uint8_t, program->ops.count);
@@ -114,14 +115,16 @@ static void explore(struct region *region, const struct program *program, const 
     free(states);
 }
 
-static const struct region *region_of(const struct program *program, const struct op *branch) {
+static const struct branch_region *region_of(const struct program *program,
+                                             const struct op *branch) {
     static struct spinlock lock;
     static struct map regions;
     spinlock_take(&lock);
-    struct region **place = (struct region **)map_place(&regions, &branch, sizeof(void *));
+    struct branch_region **place =
+        (struct branch_region **)map_place(&regions, &branch, sizeof(void *));
     if (!*place)
-        explore(*place = NEW(struct region), program, branch);
-    const struct region *region = *place;
+        explore(*place = NEW(struct branch_region), program, branch);
+    const struct branch_region *region = *place;
     spinlock_release(&lock);
     return region;
 }
@@ -135,7 +138,7 @@ uint32_t steered_lanes(const struct frame *frame) {
 
 bool tainted_branch_begin(struct warp *warp, const struct op *branch, uint32_t lanes) {
     struct frame_taint *taint = warp->frame->taint;
-    const struct region *region =
+    const struct branch_region *region =
         branch->run == exec_call ? NULL : region_of(warp->frame->program, branch);
     if (!region || !region->join)
         return false;

@@ -1,5 +1,7 @@
 #include "check/uninit/cause.h"
 
+#include "cuda/regions.h"
+
 enum { CACHED_CAUSES = 64 };
 
 // Has no padding, since it is its own key.
@@ -47,6 +49,9 @@ cause_id cause_of_read(const struct access *access, cause_id earlier) {
     // been computed, the read that it was computed from is the one to show.
     if (first && (object_is_in_frame(object) || (earlier & CAUSE_FLAGS)))
         return earlier;
+    struct object region;
+    object = region_or_object(object, access->start + access->offsets[first_lane(access->lanes)],
+                              &region);
     const struct site *site = warp_site(access->warp, access->warp->frame, access->op);
     struct cause cause = {site,         .finding_kind = FINDING_UNINIT,
                           object->kind, object->size,

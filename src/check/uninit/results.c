@@ -3,6 +3,7 @@
 #include "check/exemptions.h"
 #include "check/finding_builder.h"
 #include "check/uninit/definedness.h"
+#include "cuda/regions.h"
 
 enum { BORDER_WORDS = 16 };
 
@@ -67,16 +68,19 @@ void results_check_download(const struct work *work, struct span from) {
     if (tail == end ||
         !builder_begin(&builder, (struct occurrence){FINDING_UNINIT, work->host_stack, .count = 1}))
         return;
+    struct object region;
+    const struct object *named = region_or_object(from.object, 4 * tail, &region);
+    uint64_t start = named->base - from.object->base;
     struct finding *finding = &builder.message.finding;
     finding->is_doubtful = true;
     finding->message = builder_printf(
         &builder, "%s downloads bytes %s to %s of %s, which nothing has written", work->function,
-        GROUPED(4 * tail), GROUPED(4 * end - 1), builder_object(&builder, from.object));
+        GROUPED(4 * tail - start), GROUPED(4 * end - 1 - start), builder_object(&builder, named));
     finding->advice = "if the host uses them, check that the grid is rounded up to cover them; if "
                       "not, copy only what was computed";
     finding->facts =
         (struct finding_facts){from.object->base + 4 * tail, 4 * (end - tail), "global"};
     builder_add_host(&builder, "read", "called", work->host_stack)->is_culprit = true;
-    builder_add_history(&builder, from.object);
+    builder_add_history(&builder, named);
     builder_send(&builder);
 }

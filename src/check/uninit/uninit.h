@@ -36,7 +36,7 @@ struct frame_taint {
     cause_id *causes;
     uint32_t steered; // lanes that are between a branch on a taint and its join
     struct tainted_branch {
-        const struct region *region;
+        const struct branch_region *region;
         cause_id cause;
     } steerings[WARP_SIZE];
     uint32_t looked_up; // lanes whose current load has a tainted index into a table

@@ -90,6 +90,10 @@ static void handle_message(struct collector *collector, struct client *client,
         report_note_kernel(report, tally.kernel, message->detail);
         if (message->detail && !report->on_gpu)
             report_add_text(report, MESSAGE_NOTE, "some device code was %s", message->detail);
+    } else if (message->type == MESSAGE_STALL) {
+        struct message note = *message;
+        note.type = MESSAGE_NOTE;
+        tally.entry = report_add(report, &note, process);
     } else {
         tally.entry = report_add(report, message, process);
     }
@@ -202,6 +206,7 @@ static void add_tally(const struct tally *tally, const _Atomic uint64_t *counter
         tally->kernel->partly += check == CHECK_MEMORY ? unfinished : 0;
     }
     tally->kernel->partly += counter[KERNEL_PARTLY];
+    tally->kernel->patched += counter[KERNEL_PATCHED];
     tally->kernel->launches += counter[KERNEL_LAUNCHES];
     tally->kernel->deep_launches += counter[KERNEL_DEEP_LAUNCHES];
     tally->kernel->deep_blocks += counter[KERNEL_DEEP_BLOCKS];

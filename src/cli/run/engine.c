@@ -22,11 +22,11 @@ static bool names_a_launch(const char *choice) {
 }
 
 struct err *engine_parse_deep(struct engine *engine, const char *choice) {
-    if (strcmp(choice, "first") != 0 && strcmp(choice, "all") != 0 && strcmp(choice, "none") != 0 &&
-        !names_a_launch(choice))
-        return err_create(ERR_MALFORMED,
-                          "--deep needs first, all, none, or KERNEL:N with N from 1, not '%s'",
-                          choice);
+    if (strcmp(choice, "auto") != 0 && strcmp(choice, "first") != 0 && strcmp(choice, "all") != 0 &&
+        strcmp(choice, "none") != 0 && !names_a_launch(choice))
+        return err_create(
+            ERR_MALFORMED,
+            "--deep needs auto, first, all, none, or KERNEL:N with N from 1, not '%s'", choice);
     vec_push(&engine->deep, choice);
     return NULL;
 }

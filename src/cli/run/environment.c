@@ -8,7 +8,7 @@
 
 #include <limits.h>
 
-#define TORCH_NO_CACHING "PYTORCH_NO_CUDA_MEMORY_CACHING"
+#define NVTX_TOOL "NVTX_INJECTION64_PATH"
 
 void environment_set(struct environment *environment, const char *name, const char *value) {
     vec_push(&environment->settings, arena_printf(&environment->arena, "%s=%s", name, value));
@@ -34,10 +34,12 @@ static void set_default(struct environment *environment, const char *name, const
 }
 
 static void add_engine_settings(struct environment *environment, const struct engine *engine) {
-    if (!engine->keeps_torch_cache && !getenv(TORCH_NO_CACHING)) {
-        environment_set(environment, TORCH_NO_CACHING, "1");
-        environment_set(environment, ENV_TORCH_UNCACHED, "1");
-    }
+    if (engine->keeps_torch_cache)
+        environment_set(environment, ENV_KEEP_TORCH_CACHE, "1");
+    // The audit module resolves these names. Without it, neither leads to the real driver.
+    if (!getenv(NVTX_TOOL) || strstr(getenv(NVTX_TOOL), "warpcheck"))
+        environment_set(environment, NVTX_TOOL,
+                        engine->kind == ENGINE_GPU ? "/warpcheck/libcuda.so.1" : "libwarpcheck.so");
     if (engine->kind != ENGINE_GPU) {
         // A real driver may be too old for the PTX that NVRTC writes.
         set_default(environment, "CUPY_COMPILE_WITH_PTX", "1");
@@ -51,7 +53,7 @@ static void add_engine_settings(struct environment *environment, const struct en
     environment_set(environment, ENV_DRIVER, engine->driver);
 }
 
-// With these, CuPy and Numba give warpcheck what it needs.
+// With these, Python's libraries give warpcheck what it needs.
 static struct err *add_python_settings(struct environment *environment) {
     const char *hook = "", *old = getenv("PYTHONPATH") ?: "";
     struct err *err = path_of_own_file(&environment->arena, "python", &hook);

@@ -94,8 +94,12 @@ static void wait_for_news(const struct supervisor *s, int timeout) {
 
 static void note_news(void *context, const struct message *message,
                       const struct report_entry *entry, bool is_new) {
-    (void)message;
-    ((struct supervisor *)context)->has_news |= is_new || !entry;
+    struct supervisor *s = context;
+    s->has_news |= is_new || !entry;
+    if (message->type == MESSAGE_STALL && is_new) {
+        progress_clear(&s->progress);
+        report_print_entry(entry, stderr, stream_has_colour(stderr));
+    }
 }
 
 static bool admits(void *context, pid_t process) {

@@ -16,6 +16,7 @@ enum object_kind {
     OBJECT_MANAGED_VARIABLE,
     OBJECT_CONSTANT,
     OBJECT_WORKSPACE, // ours, for grid-wide barriers
+    OBJECT_TENSOR,    // a region in PyTorch's cache, which only reports speak of
     OBJECT_SHARED,    // this and the rest have a copy per block, thread or launch
     OBJECT_DYNAMIC_SHARED,
     OBJECT_RESERVED_SHARED,

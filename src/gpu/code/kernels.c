@@ -1,14 +1,18 @@
 #include "gpu/code/kernels.h"
 
+#include "check/installed.h"
 #include "gpu/code/handles.h"
 #include "gpu/code/headroom.h"
 #include "gpu/coverage.h"
 #include "gpu/faults/faults.h"
+#include "gpu/machine/modules.h"
 #include "gpu/memory/own_memory.h"
 #include "gpu/memory/table/new_allocations.h"
 
 #include <stdio.h>
 
+// For tests: treats kernels whose names hold this text as machine code.
+#define ENV_IGNORE_PTX "WARPCHECK_IGNORE_PTX"
 #define ENV_DUMP "WARPCHECK_DUMP_PTX" // a folder, for those who work on the instrumenter
 
 enum { REGISTERS_IN_BLOCK = 65536, MOST_REGISTERS = 255, REGISTER_STEP = 8, WARPS_STEP = 128 };
@@ -31,8 +35,8 @@ static const char *find_code(struct gpu_kernel *kernel) {
     if (!instance || !instance->module)
         return instance ? instance->problem : "its code was not loaded through the public API";
     struct kernel *found = module_kernel(instance->module, kernel->name);
-    if (!found)
-        return "it has no PTX";
+    if (!found || (getenv(ENV_IGNORE_PTX) && strstr(kernel->name, getenv(ENV_IGNORE_PTX))))
+        return NO_PTX;
     // Host code such as CUB's chooses its launch to suit the architecture that the driver reports.
     unsigned have = found->function->unit->architecture,
              running = (unsigned)attribute_of(kernel->original, CU_FUNC_ATTRIBUTE_PTX_VERSION);
@@ -59,6 +63,11 @@ static struct gpu_kernel *create_kernel(CUfunction handle, const struct kernel_n
     kernel->max_threads = attribute_of(original, CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK);
     kernel->registers = attribute_of(original, CU_FUNC_ATTRIBUTE_NUM_REGS);
     kernel->problem = find_code(kernel);
+    kernel->library = is_installed_library(native_caller()) ? native_caller() : NULL;
+    for (size_t offset = 0, size = 0;
+         !driver.cuFuncGetParamInfo(original, kernel->parameters.count, &offset, &size);)
+        vec_push(&kernel->parameters, (struct range){offset, offset + size});
+    kernel->module = module_of_function(original);
     if (instance)
         *map_place_string(&instance->kernels, name->name) = kernel;
     return kernel;

@@ -5,6 +5,7 @@
 // the engine's lock. Records last as long as the process, since findings refer to them.
 #pragma once
 
+#include "base/ordered.h"
 #include "gpu/code/libraries.h"
 #include "gpu/instrument/instrument.h"
 
@@ -37,7 +38,12 @@ struct gpu_kernel {
     CUfunction original;
     struct kernel *on_cpu; // NULL if there is a problem
     const char *problem;   // why it cannot be checked
+    bool is_problem_noted;
     int max_threads, registers;
+    const char *library; // the installed one that first launched it, or NULL
+    VEC(struct range) parameters;
+    struct gpu_module *module; // see machine/modules.h
+    bool is_slow;              // a launch of it outlasted our patience
     struct standin *standins[STANDIN_VARIANTS];
     struct coverage_record *coverage;
 };

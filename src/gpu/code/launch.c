@@ -12,15 +12,6 @@ static struct remembered {
     struct launch_summary summary;
 } * rings[2];
 
-struct launch_summary summarise_request(const struct launch_request *request,
-                                        const struct host_stack *stack) {
-    struct launch_summary summary = {.dynamic_shared_bytes = request->dynamic_shared_bytes,
-                                     .host_stack = stack};
-    memcpy(summary.grid, request->grid, sizeof summary.grid);
-    memcpy(summary.shape, request->shape, sizeof summary.shape);
-    return summary;
-}
-
 static uint64_t remember(struct launch_summary summary, bool is_in_graph) {
     static uint32_t counts[2];
     uint32_t number = ++counts[is_in_graph] % GRAPH_NUMBER | (is_in_graph ? GRAPH_NUMBER : 0);
@@ -91,12 +82,14 @@ static struct bounds *bounds_for(const struct root *root, struct arguments *argu
 static void fill_extra(const struct checked_code *code, struct arguments *arguments) {
     EACH(root, &code->roots) {
         uint64_t pointer = pointer_at(root, arguments);
-        struct bounds bounds = *bounds_for(root, arguments) = bounds_of_pointer(pointer);
-        if (root->is_written && bounds.is_strict)
-            allocation_at(pointer)->unwritten_epoch = allocation_at(bounds.base)->unwritten_epoch =
-                0;
-        else if (root->is_written && pointer)
+        struct bounds bounds = *bounds_for(root, arguments) =
+            bounds_of_pointer(pointer, arguments->region_time);
+        if (root->is_written && bounds.is_strict) {
+            allocations_note_write((struct range){bounds.base, pointer});
+            allocations_note_write((struct range){pointer, bounds.end});
+        } else if (root->is_written && pointer) {
             allocations_assume_written();
+        }
     }
     EACH(limit, &code->limits) {
         const struct root *root = &code->roots.items[limit->root];
@@ -113,24 +106,10 @@ static bool suits(const struct standin *standin, const struct launch_request *re
         if (request->shape[axis] > standin->options.largest_block[axis])
             return false;
     EACH(root, &standin->code.roots)
-        if (root->must_be_strict && !bounds_of_pointer(pointer_at(root, arguments)).is_strict)
+        if (root->must_be_strict &&
+            !bounds_of_pointer(pointer_at(root, arguments), arguments->region_time).is_strict)
             return false;
     return true;
-}
-
-// NVIDIA's libraries can get memory from the driver by ways that we do not see.
-static void adopt_unknown_roots(const struct standin *standin, const struct arguments *arguments) {
-    EACH(root, &standin->code.roots) {
-        uint64_t pointer = pointer_at(root, arguments);
-        CUdeviceptr base = 0;
-        size_t size = 0;
-        if (pointer >> 32 && !allocation_at(pointer) && !own_memory_holds(pointer) &&
-            !driver.cuMemGetAddressRange(&base, &size, pointer) && !allocation_at(base) &&
-            !allocation_at(base + size - 1) &&
-            allocation_after(base) == allocation_after(base + size - 1))
-            allocations_add(SOURCE_IMPORT, OBJECT_DEVICE, base, size, 0)->context =
-                standin->kernel->context;
-    }
 }
 
 // The first launch gets a stand-in that is fitted to it, which later ones use if they can.
@@ -139,7 +118,8 @@ static struct standin *choose_standin(struct gpu_kernel *kernel,
                                       const struct arguments *arguments, bool is_for_graph) {
     unsigned variant = STANDIN_FITTED | (is_for_graph ? STANDIN_FOR_GRAPH : 0);
     const struct standin *fitted = kernel_standin(kernel, variant, request->shape);
-    adopt_unknown_roots(fitted, arguments);
+    EACH(root, &fitted->code.roots)
+        objects_adopt(pointer_at(root, arguments), kernel->context);
     if (!suits(fitted, request, arguments))
         variant &= ~(unsigned)STANDIN_FITTED;
     struct standin *standin = standin_load(kernel_standin(kernel, variant, request->shape));
@@ -150,8 +130,9 @@ static struct standin *choose_standin(struct gpu_kernel *kernel,
 }
 
 struct standin *launch_prepare(struct gpu_kernel *kernel, const struct launch_request *request,
-                               const struct host_stack *stack, uint64_t graph_cell,
+                               struct launch_origin origin, uint64_t graph_cell,
                                struct arguments *arguments) {
+    arguments->region_time = origin.region_time;
     struct standin *standin = choose_standin(kernel, request, arguments, graph_cell);
     struct launch_extra *extra = &arguments->extra;
     bool can_run = standin->function && headroom_provide(kernel->context, &standin->code),
@@ -167,7 +148,7 @@ struct standin *launch_prepare(struct gpu_kernel *kernel, const struct launch_re
     if (unchecked->length && !standin->has_run)
         coverage_note(kernel, "%.*s ran unchecked", (int)unchecked->length - 2, unchecked->bytes);
     standin->has_run = true;
-    extra->tag = remember(summarise_request(request, stack), graph_cell);
+    extra->tag = remember(summarise_request(request, origin), graph_cell);
     fill_extra(&standin->code, arguments);
     return standin;
 }

@@ -3,6 +3,7 @@
 
 #include "cuda/launch.h"
 #include "gpu/code/kernels.h"
+#include "gpu/code/parameters.h"
 #include "gpu/memory/table/table.h"
 
 enum { ARGUMENTS_IN_PLACE = 32 };
@@ -13,6 +14,7 @@ struct arguments {
     size_t count;
     void *in_place[ARGUMENTS_IN_PLACE];
     struct table_lease table; // for the caller to return, if it is a plain launch of a stand-in
+    uint64_t region_time;
     struct launch_extra extra;
 };
 
@@ -24,10 +26,8 @@ void arguments_deinit(struct arguments *arguments);
 // Chooses the stand-in and completes the arguments for it. `graph_cell` is the word through which a
 // graph's kernels find their table, or 0. Returns NULL, with a note, if the original must run.
 struct standin *launch_prepare(struct gpu_kernel *kernel, const struct launch_request *request,
-                               const struct host_stack *stack, uint64_t graph_cell,
+                               struct launch_origin origin, uint64_t graph_cell,
                                struct arguments *arguments);
 
 // The launch that a tag names. Its host stack is NULL if it has been forgotten.
 struct launch_summary launch_of_tag(uint64_t tag);
-struct launch_summary summarise_request(const struct launch_request *request,
-                                        const struct host_stack *stack);

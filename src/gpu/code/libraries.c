@@ -27,7 +27,7 @@ static struct err *parse(const struct instance *instance, struct ptx_module **pt
     struct err *err = image_extract_ptx(library->image, IMAGE_SIZE_UNKNOWN, architecture, &image);
     if (err && err->code == ERR_UNSUPPORTED) {
         err_destroy(err);
-        return err_create(ERR_UNSUPPORTED, "it has no PTX; if it is yours, add -lineinfo");
+        return err_create(ERR_UNSUPPORTED, NO_PTX);
     }
     if (err)
         return err;

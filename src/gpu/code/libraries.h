@@ -5,6 +5,8 @@
 #include "gpu/memory/allocations.h"
 #include "image/image.h"
 
+#define NO_PTX "it has no PTX"
+
 struct gpu_library {
     void *handle;
     bool is_module; // rather than a CUlibrary, which serves every context

@@ -8,7 +8,10 @@ enum { MAX_CONDITION = 1024 };
 
 struct verdict {
     struct fault fault;
+    uint64_t region_time;
     struct object object; // if the host has no record of it
+    struct object regions[4];
+    size_t region_count;
 };
 
 static enum object_kind kind_of_variable(const struct ptx_variable *variable) {
@@ -49,17 +52,18 @@ static const struct object *describe_bounds(const struct standin *standin,
     return object;
 }
 
-static const struct object *object_at(uint64_t address) {
-    const struct gpu_allocation *allocation = allocation_at(address);
-    return allocation ? &allocation->object : NULL;
+static const struct object *object_at(struct verdict *verdict, uint64_t address) {
+    return object_near(address, verdict->region_time, &verdict->regions[verdict->region_count++]);
 }
 
 // Bounds span two objects if the pointer was to where they touch.
-static const struct object *object_between(const struct fault_record *record) {
-    const struct object *last = (int64_t)record->end > 0 ? object_at(record->end - 1) : NULL;
+static const struct object *object_between(struct verdict *verdict,
+                                           const struct fault_record *record) {
+    const struct object *last =
+        (int64_t)record->end > 0 ? object_at(verdict, record->end - 1) : NULL;
     return last && last->base > record->base && record->address >= last->base
                ? last
-               : object_at(record->base);
+               : object_at(verdict, record->base);
 }
 
 static bool holds(const struct object *object, uint64_t address) {
@@ -69,11 +73,12 @@ static bool holds(const struct object *object, uint64_t address) {
 static void judge_access(const struct standin *standin, const struct code_site *site,
                          const struct fault_record *record, struct verdict *verdict) {
     struct fault *fault = &verdict->fault;
-    const struct object *landed_in = object_at(record->address),
+    const struct object *landed_in = object_at(verdict, record->address),
                         *object = describe_bounds(standin, site, record, &verdict->object);
     if (!object && record->base &&
-        (record->flags & RECORD_STRICT || !holds(landed_in, record->address)))
-        object = object_between(record);
+        (record->flags & RECORD_STRICT || !holds(landed_in, record->address) ||
+         pool_at(record->base)))
+        object = object_between(verdict, record);
     object = object ?: landed_in;
     *fault = (struct fault){
         FAULT_OUTSIDE, .address = record->address,
@@ -125,7 +130,7 @@ static void judge(const struct standin *standin, const struct code_site *site,
         *fault = (struct fault){FAULT_BAD_FREE, .address = record->address};
         fault->object = record->flags & RECORD_HEAP && !(record->flags & RECORD_STRICT)
                             ? NULL
-                            : describe_bounds(standin, site, record, &verdict->object) ?: object_at(record->address);
+                            : describe_bounds(standin, site, record, &verdict->object) ?: object_at(verdict, record->address);
         fault->object_base = fault->object ? fault->object->base : 0;
         if (!fault->object && record->flags & RECORD_HEAP)
             fault->text = "free of a pointer that is not the start of a live device-heap buffer";
@@ -165,7 +170,8 @@ static void add_thread(struct finding_builder *builder, const char *role,
 struct occurrence report_record(const struct standin *standin, size_t index) {
     const struct fault_record *record = &standin->records[index];
     const struct code_site *site = &standin->code.sites.items[index];
-    struct verdict verdict = {0};
+    struct launch_summary launch = launch_of_tag(record->tag);
+    struct verdict verdict = {.region_time = launch.region_time};
     struct finding_builder builder;
     judge(standin, site, record, &verdict);
     struct occurrence occurrence = {kind_of_fault(verdict.fault.kind), site->insn,
@@ -177,7 +183,6 @@ struct occurrence report_record(const struct standin *standin, size_t index) {
         verdict.fault.text = condition_at(standin, record->address, &builder.arena);
     add_thread(&builder, describe_fault(&builder, &verdict.fault, site->alignment), standin, site,
                record);
-    struct launch_summary launch = launch_of_tag(record->tag);
     if (launch.host_stack)
         builder_add_launch(&builder, "launched", &launch);
     builder_add_history(&builder, verdict.fault.object);

@@ -1,7 +1,9 @@
 #include "gpu/faults/faults.h"
 
 #include "gpu/coverage.h"
+#include "gpu/machine/machine.h"
 #include "gpu/memory/own_memory.h"
+#include "gpu/progress/blame.h"
 
 #include <signal.h>
 #include <unistd.h>
@@ -21,15 +23,20 @@ static struct signal_word {
     uint64_t device_address;
 } signals[MAX_SIGNALS];
 static _Atomic size_t signal_count;
-static atomic_bool awaits_counting, has_fatal_fault;
+static atomic_bool awaits_counting, has_fatal_fault, is_watching;
 
 static void *watch(void *unused) {
-    for (; !engine.is_exiting; usleep(WATCH_MICROSECONDS))
+    for (; !engine.is_exiting; usleep(WATCH_MICROSECONDS)) {
+        blame_note_stalls();
         faults_poll();
+    }
     return unused;
 }
 
-static void start_watching(void) {
+// gdb should stop for a finding in one of the program's own threads.
+void faults_start_watching(void) {
+    if (engine.is_debugged || atomic_exchange(&is_watching, true))
+        return;
     sigset_t all, programs;
     pthread_t thread;
     sigfillset(&all);
@@ -51,9 +58,8 @@ static const struct signal_word *signal_for(struct gpu_context *context) {
     if (!added.word || spare == MAX_SIGNALS)
         return NULL;
     signals[spare] = added;
-    // gdb should stop for a finding in one of the program's own threads.
-    if (spare == signal_count && !signal_count++ && !engine.is_debugged)
-        start_watching();
+    signal_count += spare == signal_count;
+    faults_start_watching();
     return &signals[spare];
 }
 
@@ -153,6 +159,7 @@ CUresult faults_settle(const struct gpu_context *context) {
     CUresult result = driver.cuCtxSynchronize();
     coverage_note_wait(context, NULL);
     faults_count(context, true);
+    machine_collect(result);
     context_leave();
     return result;
 }
@@ -167,4 +174,5 @@ void faults_note_fresh_context(void) {
 
 void faults_forget(void) {
     signal_count = standins.count = 0;
+    is_watching = false;
 }

@@ -11,6 +11,7 @@
 // Returns the device's address for the word that the stand-in must set after a record; 0 on
 // failure.
 uint64_t faults_watch(struct standin *standin);
+void faults_start_watching(void);
 void faults_poll(void);    // cheap if nothing has been signalled
 void faults_collect(void); // whether or not it has
 bool faults_await_counting(void);

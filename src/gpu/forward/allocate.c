@@ -8,14 +8,16 @@
 #include "gpu/memory/own_memory.h"
 #include "gpu/memory/padding.h"
 #include "gpu/memory/quarantine.h"
+#include "loader/watched_calls.h"
 
-enum { PITCH_ALIGNMENT = 512 };
+enum { PITCH_ALIGNMENT = 512, SEGMENT_STEP = 2 << 20 };
 
 struct order {
     enum allocation_source source;
     enum object_kind kind;
     uint64_t size;
     bool is_padded;
+    bool is_segment; // of PyTorch's cache, which a padding would make 2 MiB larger
 };
 
 static CUresult fail_to_allocate(struct call_in_flight *call, uint64_t size) {
@@ -37,7 +39,7 @@ static CUresult forward_padded(struct call_in_flight *call, struct order *order,
     uint64_t asked = call->arguments[argument];
     engine_lock();
     order->is_padded =
-        is_checking(CHECK_BIT(MEMORY)) && order->size &&
+        is_checking(CHECK_BIT(MEMORY)) && order->size && !order->is_segment &&
         padding_is_affordable(context_current(), order->source, order->kind, order->size);
     engine_unlock();
     call->arguments[argument] += order->is_padded ? growth : 0;
@@ -57,9 +59,10 @@ static void track(struct call_in_flight *call, struct order order, uint64_t addr
         order.source, order.kind, address, order.size, order.is_padded ? PADDING_BYTES : 0);
     allocation->object.allocated.host = stack;
     allocation->context = context_current();
+    allocation->is_excused = order.is_segment;
     padding_begin(allocation);
     if (order.kind == OBJECT_DEVICE)
-        allocation_begin_unwritten(allocation);
+        allocations_note_unwritten((struct range){address, address + order.size});
     engine_unlock();
 }
 
@@ -75,6 +78,8 @@ static CUresult allocate(struct call_in_flight *call, enum allocation_source sou
                          enum object_kind kind) {
     const uint64_t *address = (const uint64_t *)call->arguments[0];
     struct order order = {source, kind, call->arguments[1]};
+    order.is_segment = source == SOURCE_ALLOCATOR && !(order.size % SEGMENT_STEP) &&
+                       !strcmp(path_basename(native_caller()), TORCH_CUDA_LIBRARY);
     CUresult result = forward_padded(call, &order, 1, PADDING_BYTES);
     if (result || !order.size || !*address)
         return result;
@@ -159,7 +164,7 @@ static CUresult release(struct call_in_flight *call, uint64_t address, bool is_h
     struct gpu_allocation *allocation = allocation_at(address);
     bool is_valid = can_free(allocation, address, is_host),
          is_ours = (allocation && allocation->is_held) || own_memory_holds(address),
-         will_hold = is_valid && quarantine_has_room_for(allocation) &&
+         will_hold = is_valid && !pool_at(address) && quarantine_has_room_for(allocation) &&
                      (stream ? allocation->source == SOURCE_POOL &&
                                    allocation->object.kind == OBJECT_DEVICE &&
                                    allocation->context == context_current()
@@ -183,14 +188,7 @@ static CUresult release(struct call_in_flight *call, uint64_t address, bool is_h
 }
 
 static CUresult free_device(struct call_in_flight *call, CUdeviceptr address) {
-    CUresult result = release(call, address, false, NULL);
-    // PyTorch's cache would not have made this call. Without it, a destructor that meets the error
-    // aborts, and Python's traceback is lost; the next call meets it again.
-    if (!ends_context(result) || !settings_get()->has_uncached_torch ||
-        strcmp(path_basename(native_caller()), "libc10_cuda.so") != 0)
-        return result;
-    report_call_failure(call, result);
-    return CUDA_SUCCESS;
+    return release(call, address, false, NULL);
 }
 
 static CUresult free_pinned(struct call_in_flight *call, void *pointer) {

@@ -3,6 +3,8 @@
 #include "gpu/coverage.h"
 #include "gpu/faults/faults.h"
 #include "gpu/forward/forward.h"
+#include "gpu/machine/modules.h"
+#include "gpu/machine/sanitizer.h"
 #include "gpu/memory/quarantine.h"
 
 static void forget_context(struct gpu_context *context, struct call_in_flight *call) {
@@ -24,6 +26,7 @@ static CUresult destroy(struct call_in_flight *call, CUcontext handle) {
     struct gpu_context *context = context_of_handle(handle);
     engine_unlock();
     faults_settle(context);
+    modules_unpatch_all();
     if (context) // a pool's memory outlives it
         quarantine_empty_pools(context);
     CUresult result = forward(call);
@@ -113,6 +116,7 @@ static CUresult set_limit(struct call_in_flight *call, CUlimit limit) {
 
 static CUresult begin_capture(struct call_in_flight *call) {
     engine.captures++;
+    modules_unpatch_all();
     CUresult result = forward(call);
     engine.captures -= result != CUDA_SUCCESS;
     return result;
@@ -125,12 +129,21 @@ static CUresult end_capture(struct call_in_flight *call, CUstream stream) {
     return result;
 }
 
+static CUresult initialise(struct call_in_flight *call) {
+    engine_lock();
+    if (!getenv("XLATE"))
+        sanitizer_open();
+    engine_unlock();
+    return forward(call);
+}
+
 static CUresult get_export_table(struct call_in_flight *call) {
     engine.has_runtime = true;
     return forward(call);
 }
 
 const struct hook context_hooks[] = {
+    HOOK(cuInit, initialise),
     HOOK(cuCtxDestroy, destroy),
     HOOK(cuGreenCtxDestroy, destroy_green),
     HOOK(cuDevicePrimaryCtxRetain, retain_primary),

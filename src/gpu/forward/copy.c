@@ -1,4 +1,5 @@
 // Copies and fills.
+#include "check/libraries/extents.h"
 #include "cuda/ordering.h"
 #include "gpu/coverage.h"
 #include "gpu/forward/forward.h"
@@ -8,8 +9,11 @@
 static CUresult admit(struct call_in_flight *call, struct transfer transfer) {
     engine_lock();
     CUresult result = transfer_check(call, transfer);
-    if (!result)
+    if (!result) {
         transfer_note_write(transfer);
+        extent_check_in_pool("destination", call->name, transfer.to.address, transfer.to.size);
+        extent_check_in_pool("source", call->name, transfer.from.address, transfer.from.size);
+    }
     engine_unlock();
     return result;
 }

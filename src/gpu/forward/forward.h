@@ -25,9 +25,14 @@ extern const struct hook context_hooks[], module_hooks[], linker_hooks[], alloca
 // Calls the real function with `call->arguments`, which a hook may have changed.
 CUresult forward(struct call_in_flight *call);
 
+struct graph_step {
+    CUgraphNode source; // in the program's own graph, if that is known
+    bool is_admitted;
+};
+
 // launches.c: does what cuLaunchKernelEx would, on behalf of another call.
 CUresult launch_for(struct call_in_flight *call, const CUlaunchConfig *config, CUfunction handle,
-                    void **arguments, void **extra, bool is_admitted);
+                    void **arguments, void **extra, struct graph_step step);
 
 // linker.c, under the engine's lock. NULL unless the image came out of the driver's linker.
 const struct image_ptx *linker_inputs_of(const struct text *image);

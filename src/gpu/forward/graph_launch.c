@@ -1,8 +1,11 @@
-// Launches of graphs. One with a kernel that is to be handed over runs node by node instead.
+// Launches of graphs. One with a kernel that is due for a costly check runs node by node instead.
+#include "base/monotonic.h"
 #include "gpu/coverage.h"
 #include "gpu/forward/forward.h"
 #include "gpu/graph/swap.h"
 #include "gpu/handover/handover.h"
+#include "gpu/machine/modules.h"
+#include "gpu/progress/marked_graph.h"
 
 // The filter was asked when the graph was instantiated.
 static bool was_admitted(const struct gpu_executable *executable, CUfunction handle) {
@@ -16,7 +19,8 @@ static bool was_admitted(const struct gpu_executable *executable, CUfunction han
 }
 
 static CUresult run_kernel(struct call_in_flight *call, const struct gpu_executable *executable,
-                           CUgraphNode node, CUstream stream) {
+                           struct step step, CUstream stream) {
+    CUgraphNode node = step.node;
     static const CUlaunchAttributeID KEPT[] = {CU_LAUNCH_ATTRIBUTE_COOPERATIVE,
                                                CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION};
     CUDA_KERNEL_NODE_PARAMS p = {0};
@@ -34,7 +38,7 @@ static CUresult run_kernel(struct call_in_flight *call, const struct gpu_executa
     CUfunction handle = p.func ?: (CUfunction)p.kern;
     return result
                ?: launch_for(call, &config, handle, p.kernelParams, p.extra,
-                             was_admitted(executable, handle));
+                             (struct graph_step){step.source, was_admitted(executable, handle)});
 }
 
 static CUresult run_steps(struct call_in_flight *call, const struct gpu_executable *executable,
@@ -44,7 +48,7 @@ static CUresult run_steps(struct call_in_flight *call, const struct gpu_executab
     for (size_t i = 0; !result && i < steps->list.count; i++) {
         struct step step = steps->list.items[i];
         if (step.type == CU_GRAPH_NODE_TYPE_KERNEL) {
-            result = run_kernel(call, executable, step.node, stream);
+            result = run_kernel(call, executable, step, stream);
             continue;
         }
         engine_lock();
@@ -68,7 +72,9 @@ static CUresult publish_table(struct gpu_executable *executable, uint64_t table,
 
 static CUresult run_whole(struct call_in_flight *call, struct gpu_executable *executable,
                           CUstream stream) {
+    struct marked_graph *marked = executable->marked;
     allocations_assume_written();
+    modules_unpatch_all();
     engine_lock();
     struct table_lease table = {0};
     bool needs_table =
@@ -80,16 +86,27 @@ static CUresult run_whole(struct call_in_flight *call, struct gpu_executable *ex
         result = publish_table(executable, table.address, stream);
     }
     engine_unlock();
+    bool is_captured = is_being_captured(stream), runs_copy = marked->copy && !is_captured;
+    call->arguments[0] = runs_copy ? (uint64_t)marked->copy : call->arguments[0];
     result = result ?: forward(call);
+    if (!result && !is_captured && marked->kernel_count && context_enter(executable->context)) {
+        markers_add(
+            executable->context, stream,
+            (struct marked_launch){
+                NULL, marked, runs_copy ? ++marked->replays : 0, {.host_stack = call->stack}});
+        context_leave();
+    }
     engine_lock();
     if (needs_table && context_enter(executable->context)) {
         table_return(table, stream);
         context_leave();
     }
-    EACH(node, &executable->nodes)
-        if (!result)
-            coverage_count_launch(node->kernel, node->is_admitted ? node->coverage : NOT_COVERED,
-                                  stream);
+    for (size_t i = 0; !result && i < executable->nodes.count; i++) {
+        const struct node *node = &executable->nodes.items[i];
+        coverage_count_launch(node->kernel, node->is_admitted ? node->coverage : NOT_COVERED,
+                              stream);
+        coverage_note_problem(node->kernel);
+    }
     engine_unlock();
     return result;
 }
@@ -104,29 +121,51 @@ static CUresult check_copies(struct call_in_flight *call, struct gpu_executable 
 }
 
 // Returns whether this launch is to run node by node. If it should but cannot, its kernels say why.
-static bool choose_steps(struct gpu_executable *executable, CUstream stream) {
+static bool choose_steps(struct gpu_executable *executable, CUstream stream,
+                         struct budget_grant *grant) {
     if (!executable->steps.clone && !executable->steps.obstacle)
         return false;
     const char *obstacle = executable->steps.obstacle;
     if (!obstacle && (context_current() != executable->context || is_being_captured(stream)))
         obstacle = "its graph was launched into a capture or from another context";
-    bool is_wanted = false, may_be_wanted = false;
+    enum deep_wish wish = DEEP_NEVER;
+    bool has_machine_code = false;
     EACH(node, &executable->nodes) {
-        bool wants = hand_over_is_due(node->kernel, node->is_admitted);
-        is_wanted |= wants;
-        may_be_wanted |= hand_over_may_be_due(node->kernel, node->is_admitted);
-        if (wants && obstacle)
+        enum deep_wish own = deep_wish_for(node->kernel, node->is_admitted);
+        wish = MAX(wish, own);
+        has_machine_code |= !node->kernel->on_cpu;
+        if (own >= DEEP_BY_BUDGET && obstacle && node->kernel->on_cpu)
             hand_over_note_failure(node->kernel, obstacle);
+        else if (own >= DEEP_BY_BUDGET && obstacle && !coverage_of(node->kernel)->was_patched)
+            coverage_note(node->kernel, "%s", obstacle);
     }
-    if (!may_be_wanted || (executable->steps.obstacle && !engine.is_debugged))
+    if (wish == DEEP_NEVER || (executable->steps.obstacle && !engine.is_debugged))
         steps_drop(&executable->steps, NULL);
-    return is_wanted && !obstacle;
+    if (wish == DEEP_BY_BUDGET && !obstacle)
+        *grant = budget_ask((struct budget_request){executable->serial, &executable->shapes_seen,
+                                                    !has_machine_code, true});
+    return !obstacle && (wish == DEEP_DUE || grant->shape);
+}
+
+// What its kernels' checks take is charged to them.
+static CUresult run_steps_on_budget(struct call_in_flight *call,
+                                    const struct gpu_executable *executable, CUstream stream,
+                                    struct budget_grant grant) {
+    enum { PATIENCE_SECONDS = 2 };
+    if (grant.shape)
+        markers_await_stream(executable->context, stream, PATIENCE_SECONDS);
+    double start = monotonic_seconds() - budget_spent();
+    CUresult result = run_steps(call, executable, stream);
+    engine_lock();
+    budget_spend(grant, MAX(monotonic_seconds() - budget_spent() - start, 0));
+    engine_unlock();
+    return result;
 }
 
 // The driver runs a graph's launches one after another, whatever their streams, but it does not
-// know of those that run node by node.
+// know of those that run node by node, or as a copy.
 static void mark_latest(struct gpu_executable *executable, CUstream stream) {
-    if (executable->steps.clone) {
+    if (executable->steps.clone || executable->marked->copy) {
         if (!executable->latest)
             driver.cuEventCreate(&executable->latest, CU_EVENT_DISABLE_TIMING);
         driver.cuEventRecord(executable->latest, stream);
@@ -137,11 +176,13 @@ static void mark_latest(struct gpu_executable *executable, CUstream stream) {
 }
 
 static CUresult launch(struct call_in_flight *call, CUgraphExec handle, CUstream stream) {
+    struct budget_grant grant = {0};
     stream = stream_of(call, stream);
+    stack_of(call);
     engine_lock();
     struct gpu_executable *executable = executable_of(handle);
     CUresult result = executable ? check_copies(call, executable) : CUDA_SUCCESS;
-    bool is_stepped = executable && !result && choose_steps(executable, stream);
+    bool is_stepped = executable && !result && choose_steps(executable, stream, &grant);
     engine_unlock();
     if (!executable)
         allocations_assume_written();
@@ -150,7 +191,8 @@ static CUresult launch(struct call_in_flight *call, CUgraphExec handle, CUstream
     CUstreamCaptureMode mode = capture_relax();
     if (executable->latest)
         driver.cuStreamWaitEvent(stream, executable->latest, 0);
-    result = is_stepped ? run_steps(call, executable, stream) : run_whole(call, executable, stream);
+    result = is_stepped ? run_steps_on_budget(call, executable, stream, grant)
+                        : run_whole(call, executable, stream);
     mark_latest(executable, stream);
     capture_restore(mode);
     return result;

@@ -3,7 +3,9 @@
 #include "gpu/forward/forward.h"
 #include "gpu/graph/swap.h"
 #include "gpu/handover/handover.h"
+#include "gpu/machine/modules.h"
 #include "gpu/memory/own_memory.h"
+#include "gpu/progress/marked_graph.h"
 
 static struct map executables; // by handle
 
@@ -15,30 +17,51 @@ static void clear(struct gpu_executable *executable) {
     vec_deinit(&executable->nodes);
     vec_deinit(&executable->copies);
     steps_drop(&executable->steps, NULL);
+    marked_graph_drop_copy(executable->marked);
+    marked_graph_release(executable->marked);
+}
+
+static void find_sources(struct gpu_executable *executable) {
+    struct map sources = {0};
+    EACH(node, &executable->nodes) {
+        CUgraphNode cloned = NULL;
+        if (!driver.cuGraphNodeFindInClone(&cloned, node->handle, executable->steps.clone))
+            *map_place(&sources, &cloned, sizeof(CUgraphNode)) = node->handle;
+    }
+    EACH(step, &executable->steps.list)
+        step->source = map_get(&sources, &step->node, sizeof(CUgraphNode));
+    map_deinit(&sources);
 }
 
 static void plan_steps(struct gpu_executable *executable, CUgraph graph) {
     bool may_be_due = false, may_wait = false;
     EACH(node, &executable->nodes) {
-        may_be_due |= hand_over_may_be_due(node->kernel, node->is_admitted);
+        may_be_due |= deep_wish_for(node->kernel, node->is_admitted) != DEEP_NEVER;
         may_wait |= !node->never_waits;
     }
     if (may_be_due && executable->cell)
         steps_init(&executable->steps, graph, executable->context, may_wait);
     else if (may_be_due)
         steps_drop(&executable->steps, "its graph could not be changed to check it");
+    if (executable->steps.clone)
+        find_sources(executable);
 }
 
 // Makes the call while the graph holds stand-ins. On success, the records are now of this graph.
+// `flags` is NULL for an update, after which the program's own executable graph is launched.
 static CUresult forward_swapped(struct call_in_flight *call, struct gpu_executable *executable,
-                                CUgraph graph) {
+                                CUgraph graph, const uint64_t *flags) {
     struct gpu_executable changed = {executable->context, executable->cell, executable->table,
-                                     .latest = executable->latest};
+                                     .serial = executable->serial, .latest = executable->latest};
     struct swap swap = {&changed, call->stack};
     CUstreamCaptureMode mode = capture_relax();
     swap_graph(&swap, graph);
     capture_restore(mode);
     CUresult result = forward(call);
+    mode = capture_relax();
+    changed.marked =
+        marked_graph_create(&changed, flags && !result ? graph : NULL, flags ? *flags : 0);
+    capture_restore(mode);
     swap_end(&swap);
     clear(result ? &changed : executable);
     if (!result)
@@ -46,28 +69,36 @@ static CUresult forward_swapped(struct call_in_flight *call, struct gpu_executab
     return result;
 }
 
-static bool launches_from_device(const struct call_in_flight *call) {
+static uint64_t flags_of(const struct call_in_flight *call) {
     const CUDA_GRAPH_INSTANTIATE_PARAMS *parameters = (const void *)call->arguments[2];
-    uint64_t flags = strstr(call->name, "WithFlags")                  ? call->arguments[2]
-                     : strstr(call->name, "WithParams") && parameters ? parameters->flags
-                                                                      : 0;
-    return flags & CUDA_GRAPH_INSTANTIATE_FLAG_DEVICE_LAUNCH;
+    return strstr(call->name, "WithFlags")                  ? call->arguments[2]
+           : strstr(call->name, "WithParams") && parameters ? parameters->flags
+                                                            : 0;
+}
+
+// Waits for Python's lock and for patched kernels, which a graph must not take as they are.
+static void begin_change(struct call_in_flight *call) {
+    stack_of(call);
+    modules_unpatch_all();
+    engine_lock();
 }
 
 static CUresult instantiate(struct call_in_flight *call, CUgraphExec *handle, CUgraph graph) {
-    stack_of(call);
-    engine_lock();
+    begin_change(call);
     struct gpu_executable *executable = NEW(struct gpu_executable);
+    static uint64_t serial;
+    uint64_t flags = flags_of(call) & ~(uint64_t)CUDA_GRAPH_INSTANTIATE_FLAG_UPLOAD;
     executable->context = context_current();
+    executable->serial = ++serial;
     CUstreamCaptureMode mode = capture_relax();
-    if (executable->context && !launches_from_device(call))
+    if (executable->context && !(flags & CUDA_GRAPH_INSTANTIATE_FLAG_DEVICE_LAUNCH))
         executable->cell = own_device_memory(executable->context, sizeof(uint64_t));
     capture_restore(mode);
     CUresult result =
-        executable->context ? forward_swapped(call, executable, graph) : forward(call);
+        executable->context ? forward_swapped(call, executable, graph, &flags) : forward(call);
     if (result && executable->cell) {
         executable->cell = 0;
-        result = forward_swapped(call, executable, graph);
+        result = forward_swapped(call, executable, graph, &flags);
     }
     if (result || !executable->context) {
         free(executable);
@@ -80,10 +111,9 @@ static CUresult instantiate(struct call_in_flight *call, CUgraphExec *handle, CU
 }
 
 static CUresult update(struct call_in_flight *call, CUgraphExec handle, CUgraph graph) {
-    stack_of(call);
-    engine_lock();
+    begin_change(call);
     struct gpu_executable *executable = executable_of(handle);
-    CUresult result = executable ? forward_swapped(call, executable, graph) : forward(call);
+    CUresult result = executable ? forward_swapped(call, executable, graph, NULL) : forward(call);
     if (executable && !result)
         plan_steps(executable, graph);
     engine_unlock();
@@ -93,6 +123,7 @@ static CUresult update(struct call_in_flight *call, CUgraphExec handle, CUgraph 
 // For a change that the steps would not show. The copies of the node, or of all if it is NULL, are
 // no longer known.
 static void note_change(struct gpu_executable *executable, CUgraphNode node) {
+    marked_graph_drop_copy(executable->marked);
     if (executable->steps.clone)
         steps_drop(&executable->steps, "its graph was changed after it was instantiated");
     EACH(copy, &executable->copies)
@@ -133,13 +164,12 @@ static CUresult update_other(struct call_in_flight *call, CUgraphExec handle, CU
 static CUresult update_child(struct call_in_flight *call, CUgraphExec handle, CUgraphNode node,
                              CUgraph child) {
     (void)node;
-    stack_of(call);
-    engine_lock();
+    begin_change(call);
     struct gpu_executable *executable = executable_of(handle);
     struct gpu_executable scratch = {0};
     if (executable)
         scratch = (struct gpu_executable){executable->context, executable->cell};
-    CUresult result = executable ? forward_swapped(call, &scratch, child) : forward(call);
+    CUresult result = executable ? forward_swapped(call, &scratch, child, NULL) : forward(call);
     if (executable && !result)
         note_change(executable, NULL);
     clear(&scratch);
@@ -150,6 +180,7 @@ static CUresult update_child(struct call_in_flight *call, CUgraphExec handle, CU
 static void set_step(struct gpu_executable *executable, CUgraphNode node,
                      const CUDA_KERNEL_NODE_PARAMS *parameters) {
     CUgraphNode cloned = NULL;
+    marked_graph_drop_copy(executable->marked);
     if (executable->steps.clone &&
         (driver.cuGraphNodeFindInClone(&cloned, node, executable->steps.clone) ||
          driver.cuGraphKernelNodeSetParams(cloned, parameters)))
@@ -159,8 +190,7 @@ static void set_step(struct gpu_executable *executable, CUgraphNode node,
 // `parameters` is a copy that the call's third argument leads to.
 static CUresult set_kernel(struct call_in_flight *call, CUgraphExec handle, CUgraphNode node,
                            CUDA_KERNEL_NODE_PARAMS *parameters) {
-    stack_of(call);
-    engine_lock();
+    begin_change(call);
     struct gpu_executable *executable = executable_of(handle);
     struct swap swap = {executable, call->stack};
     CUDA_KERNEL_NODE_PARAMS given = *parameters;

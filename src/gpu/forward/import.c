@@ -101,7 +101,7 @@ static CUresult export(struct call_in_flight *call, const void *handle, CUdevice
     engine_lock();
     struct gpu_allocation *allocation = allocation_at(address);
     if (allocation) {
-        allocation->unwritten_epoch = 0;
+        allocation->unwritten.count = 0;
         allocation->is_exported = true;
     }
     engine_unlock();

@@ -1,8 +1,12 @@
-// Launches: hands some over to the CPU engine, and then runs the kernel's stand-in in its place.
+// Launches: hands some over to the CPU engine, and then runs the kernel's stand-in in its place. A
+// kernel that has none runs itself, perhaps with patches.
 #include "finding/filter.h"
 #include "gpu/coverage.h"
 #include "gpu/forward/forward.h"
+#include "gpu/graph/captured.h"
 #include "gpu/handover/handover.h"
+#include "gpu/machine/machine.h"
+#include "gpu/machine/modules.h"
 
 // Where an entry point has the arguments that differ for a stand-in.
 struct places {
@@ -29,7 +33,7 @@ static CUresult explain_failure(struct call_in_flight *call, const struct gpu_ke
         (result != CUDA_ERROR_INVALID_VALUE && result != CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES))
         return result;
     struct finding_builder builder = {0};
-    struct launch_summary summary = summarise_request(request, NULL);
+    struct launch_summary summary = summarise_request(request, (struct launch_origin){0});
     fail_call(call, result, FUNCTION_NAME " cannot be launched as %s", kernel->name,
               builder_configuration(&builder, &summary));
     arena_deinit(&builder.arena);
@@ -40,83 +44,128 @@ static CUresult explain_failure(struct call_in_flight *call, const struct gpu_ke
 }
 
 struct plan {
-    CUfunction handle;
-    const bool *was_admitted; // by the filter, if it has been asked already
     struct gpu_kernel *kernel;
+    struct launch_origin origin;
+    struct deep_choice choice;
     struct standin *standin; // NULL if the original runs
-    struct arguments arguments;
     bool is_admitted, has_run;
+    struct arguments arguments;
 };
 
-// Returns whether the launch can be looked into.
-static bool begin_plan(struct plan *plan, const struct launch_request *request) {
-    struct gpu_kernel *kernel = plan->kernel = kernel_of(plan->handle, context_current());
-    if (!kernel)
+// Returns whether the kernel's PTX can be run with these arguments.
+static bool begin_plan(struct plan *plan, const struct launch_request *request,
+                       const struct graph_step *step) {
+    struct gpu_kernel *kernel = plan->kernel;
+    plan->origin.region_time = regions_time;
+    if (step)
+        plan->origin = captured_origin(step->source, kernel, request, plan->origin.stack);
+    plan->is_admitted = step ? step->is_admitted : filter_admits(kernel->name);
+    if (!plan->is_admitted)
+        coverage_note(kernel, FILTER_NOTE);
+    if (threads_in_block(request) > (uint64_t)kernel->max_threads ||
+        (kernel->on_cpu && !arguments_init(&plan->arguments, kernel, request)))
         return false;
-    plan->is_admitted = plan->was_admitted ? *plan->was_admitted : filter_admits(kernel->name);
-    if (kernel->problem || !plan->is_admitted)
-        coverage_note(kernel, "%s", plan->is_admitted ? kernel->problem : FILTER_NOTE);
-    return !kernel->problem && threads_in_block(request) <= (uint64_t)kernel->max_threads &&
-           arguments_init(&plan->arguments, kernel, request);
+    plan->choice = deep_choose(kernel, request, plan->origin.region_time, plan->is_admitted);
+    return kernel->on_cpu;
 }
 
-static void make_plan(struct plan *plan, struct call_in_flight *call,
-                      const struct launch_request *request) {
+static void make_plan(struct plan *plan, const struct launch_request *request,
+                      const struct graph_step *step) {
     engine_lock();
-    bool is_open = begin_plan(plan, request);
+    bool has_code = begin_plan(plan, request, step);
     engine_unlock();
-    if (!is_open)
+    if (!has_code)
         return;
-    // Both of these may wait, for Python's lock and for the stream.
-    const struct host_stack *stack = stack_of(call);
-    plan->has_run = hand_over(plan->kernel, request, stack, plan->is_admitted);
+    plan->has_run = hand_over(plan->kernel, request, plan->origin, plan->choice);
     if (plan->has_run || !is_checking(CHECK_BIT(MEMORY)) ||
         !(plan->is_admitted || plan->kernel->instance->needs_every_kernel))
         return;
     engine_lock();
-    plan->standin = launch_prepare(plan->kernel, request, stack, 0, &plan->arguments);
+    plan->standin = launch_prepare(plan->kernel, request, plan->origin, 0, &plan->arguments);
     engine_unlock();
+}
+
+static struct ticket mark(const struct plan *plan, const struct launch_request *request,
+                          bool is_checked) {
+    return markers_add(plan->kernel->context, request->stream,
+                       (struct marked_launch){plan->kernel,
+                                              .summary = summarise_request(request, plan->origin),
+                                              is_checked});
+}
+
+static CUresult run_standin(struct call_in_flight *call, struct places places, struct plan *plan,
+                            const struct launch_request *request) {
+    CUresult result = forward_standin(call, places, plan->standin, &plan->arguments);
+    if (!result)
+        mark(plan, request, coverage_by(plan->standin) == COVERED_WHOLLY);
+    engine_lock();
+    table_return(plan->arguments.table, request->stream);
+    engine_unlock();
+    return result;
+}
+
+static CUresult run_original(struct call_in_flight *call, const struct plan *plan,
+                             const struct launch_request *request, enum memory_coverage *coverage) {
+    struct gpu_kernel *kernel = plan->kernel;
+    allocations_assume_written();
+    struct machine_check *check = machine_begin(
+        kernel, request, plan->origin, kernel->on_cpu ? (struct deep_choice){0} : plan->choice);
+    CUresult result = forward(call);
+    *coverage = machine_end(kernel, check, request->stream,
+                            result ? (struct ticket){0} : mark(plan, request, false));
+    return result;
+}
+
+static CUresult run(struct call_in_flight *call, struct places places, struct plan *plan,
+                    const struct launch_request *request) {
+    struct gpu_kernel *kernel = plan->kernel;
+    enum memory_coverage coverage = plan->has_run ? COVERED_WHOLLY : coverage_by(plan->standin);
+    CUresult refusal = plan->standin ? run_standin(call, places, plan, request) : CUDA_SUCCESS,
+             result = refusal;
+    if (!plan->has_run && (!plan->standin || (refusal && !ends_context(refusal))))
+        result = run_original(call, plan, request, &coverage);
+    if (result)
+        return result;
+    engine_lock();
+    if (refusal)
+        coverage_note(kernel, "the driver would not launch its checked form: %s",
+                      driver_error_name(refusal));
+    coverage_count_launch(kernel, plan->is_admitted ? coverage : NOT_COVERED, request->stream);
+    if (plan->is_admitted)
+        coverage_note_problem(kernel);
+    engine_unlock();
+    return result;
+}
+
+static CUresult launch_unknown(struct call_in_flight *call, const char *why) {
+    allocations_assume_written();
+    CUresult result = forward(call);
+    if (!result)
+        coverage_count_unknown(call->name, why);
+    return result;
 }
 
 // A launch that is being captured is checked when its graph is instantiated.
 static CUresult launch(struct call_in_flight *call, struct launch_request request,
-                       struct places places, const bool *is_admitted) {
+                       struct places places, const struct graph_step *step) {
     request.stream = stream_of(call, request.stream);
-    if (is_being_captured(request.stream))
-        return forward(call);
     struct plan plan;
-    plan.handle = (CUfunction)call->arguments[places.function];
-    plan.was_admitted = is_admitted;
-    plan.standin = NULL;
-    plan.arguments.items = NULL;
-    plan.has_run = false;
+    memset(&plan, 0, offsetof(struct plan, arguments.count));
+    plan.origin.stack = stack_of(call); // which may wait for Python's lock
     CUstreamCaptureMode mode = capture_relax();
-    make_plan(&plan, call, &request);
-    capture_restore(mode);
-    CUresult standin_result =
-        plan.standin ? forward_standin(call, places, plan.standin, &plan.arguments) : 0;
-    bool was_checked = plan.has_run || (plan.standin && !standin_result);
-    CUresult result = CUDA_SUCCESS;
-    if (!was_checked) {
-        allocations_assume_written();
-        result = ends_context(standin_result) ? standin_result : forward(call);
-    }
-    arguments_deinit(&plan.arguments);
     engine_lock();
-    if (plan.standin)
-        table_return(plan.arguments.table, request.stream);
-    if (plan.kernel && standin_result && !result)
-        coverage_note(plan.kernel, "the driver would not launch its checked form: %s",
-                      driver_error_name(standin_result));
-    if (!plan.kernel && !result)
-        coverage_count_unknown(call->name, UNKNOWN_KERNEL_NOTE);
-    if (plan.kernel && !result)
-        coverage_count_launch(plan.kernel,
-                              !was_checked || !plan.is_admitted ? NOT_COVERED
-                              : plan.has_run                    ? COVERED_WHOLLY
-                                                                : coverage_by(plan.standin),
-                              request.stream);
+    plan.kernel = kernel_of((CUfunction)call->arguments[places.function], context_current());
     engine_unlock();
+    bool is_captured = is_being_captured(request.stream);
+    if (plan.kernel && !is_captured)
+        make_plan(&plan, &request, step);
+    capture_restore(mode);
+    if (!plan.kernel && !is_captured)
+        return launch_unknown(call, UNKNOWN_KERNEL_NOTE);
+    CUresult result = is_captured ? forward(call) : run(call, places, &plan, &request);
+    if (is_captured && plan.kernel && !result)
+        captured_note(plan.kernel, &request, plan.origin.stack);
+    arguments_deinit(&plan.arguments);
     return explain_failure(call, plan.kernel, &request, result);
 }
 
@@ -150,21 +199,19 @@ static CUresult launch_extended(struct call_in_flight *call, const CUlaunchConfi
 }
 
 CUresult launch_for(struct call_in_flight *call, const CUlaunchConfig *config, CUfunction handle,
-                    void **arguments, void **extra, bool is_admitted) {
+                    void **arguments, void **extra, struct graph_step step) {
     struct call_in_flight own = {
         call->name, (void *)driver.cuLaunchKernelEx,
         .arguments = {(uint64_t)config, (uint64_t)handle, (uint64_t)arguments, (uint64_t)extra},
         .cause = call->cause, .stack = stack_of(call)};
-    CUresult result = launch(&own, launch_of_config(config, arguments, extra),
-                             (struct places){1, 2, 3}, &is_admitted);
+    CUresult result =
+        launch(&own, launch_of_config(config, arguments, extra), (struct places){1, 2, 3}, &step);
     call->cause = own.cause;
     return result;
 }
 
 static CUresult launch_unchecked(struct call_in_flight *call) {
-    allocations_assume_written();
-    coverage_count_unknown(call->name, "that call is deprecated; use cuLaunchKernel");
-    return forward(call);
+    return launch_unknown(call, "that call is deprecated; use cuLaunchKernel");
 }
 
 const struct hook launch_hooks[] = {

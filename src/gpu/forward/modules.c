@@ -1,4 +1,5 @@
 // Notes where each module's image is and what each kernel handle stands for.
+#include "gpu/machine/modules.h"
 #include "gpu/code/handles.h"
 #include "gpu/code/kernels.h"
 #include "gpu/forward/forward.h"
@@ -50,6 +51,8 @@ static CUresult load_file(struct call_in_flight *call, void **handle, const char
 }
 
 static CUresult unload(struct call_in_flight *call, void *handle) {
+    if (!engine.is_exiting)
+        modules_unpatch_all();
     engine_lock();
     struct gpu_library *library = engine.is_exiting ? NULL : library_of_handle(handle);
     if (library) {

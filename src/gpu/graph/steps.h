@@ -7,6 +7,7 @@
 struct step {
     CUgraphNode node;
     CUgraphNodeType type;
+    CUgraphNode source; // in the program's own graph, if that is known
 };
 
 struct steps {

@@ -2,6 +2,7 @@
 
 #include "finding/filter.h"
 #include "gpu/coverage.h"
+#include "gpu/graph/captured.h"
 
 static void **copy_arguments(struct swap *swap, const struct gpu_kernel *kernel,
                              const struct arguments *arguments) {
@@ -25,10 +26,15 @@ struct node check_node(struct swap *swap, CUgraphNode handle, CUDA_KERNEL_NODE_P
     if (!kernel)
         coverage_count_unknown("a graph", UNKNOWN_KERNEL_NOTE);
     node.is_admitted = kernel && filter_admits(kernel->name);
-    if (!kernel || !is_checking(CHECK_BIT(MEMORY)))
+    if (!kernel)
         return node;
-    const char *problem = kernel->problem     ? kernel->problem
-                          : !executable->cell ? "its graph could not be changed to check it"
+    struct launch_origin origin = captured_origin(handle, kernel, &request, swap->stack);
+    node.summary = summarise_request(&request, origin);
+    node.never_waits = kernel->problem && kernel->library && !strcasestr(kernel->name, "nccl") &&
+                       !strcasestr(kernel->name, "nvshmem");
+    if (kernel->problem || !is_checking(CHECK_BIT(MEMORY)))
+        return node;
+    const char *problem = !executable->cell ? "its graph could not be changed to check it"
                           : node.is_admitted || kernel->instance->needs_every_kernel ? NULL
                                                                                      : FILTER_NOTE;
     if (problem) {
@@ -38,7 +44,7 @@ struct node check_node(struct swap *swap, CUgraphNode handle, CUDA_KERNEL_NODE_P
     struct arguments arguments;
     const struct standin *standin =
         arguments_init(&arguments, kernel, &request)
-            ? launch_prepare(kernel, &request, swap->stack, executable->cell, &arguments)
+            ? launch_prepare(kernel, &request, origin, executable->cell, &arguments)
             : NULL;
     node.coverage = coverage_by(standin);
     if (standin) {

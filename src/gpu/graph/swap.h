@@ -10,6 +10,7 @@
 struct node {
     CUgraphNode handle;
     struct gpu_kernel *kernel;
+    struct launch_summary summary;
     enum memory_coverage coverage;
     bool is_admitted;
     bool never_waits; // for other work
@@ -27,7 +28,10 @@ struct gpu_executable {
     VEC(struct copy_node) copies;
     uint64_t checked_generation; // of the allocations, in which the copies were sound
     struct steps steps;
-    CUevent latest; // the end of its last launch, while some may run as steps
+    struct marked_graph *marked;
+    uint64_t serial;      // its shape, for the budget
+    unsigned shapes_seen; // likewise
+    CUevent latest;       // the end of its last launch, while some may run as steps or as a copy
 };
 
 // A node's own parameters, kept while it has its stand-in's.

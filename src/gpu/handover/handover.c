@@ -2,33 +2,17 @@
 
 #include "base/libraries.h"
 #include "base/monotonic.h"
-#include "check/installed.h"
 #include "debug/debug.h"
 #include "finding/settings.h"
 #include "gpu/code/headroom.h"
 #include "gpu/coverage.h"
 #include "gpu/handover/mirror.h"
 #include "gpu/handover/observer.h"
-
-#include <unistd.h>
+#include "gpu/progress/markers.h"
 
 // Work that is ahead in the stream may be waiting for something that this thread has yet to do.
-enum { SAMPLE_PATIENCE_SECONDS = 5, WHOLE_PATIENCE_SECONDS = 60, POLL_MICROSECONDS = 50 };
+enum { PATIENCE_SECONDS = 5, UNLIMITED_PATIENCE_SECONDS = 60 };
 enum { RESIDENT_BLOCKS_EACH = 32 };
-
-static bool await_stream(CUstream stream, double seconds) {
-    CUevent event = NULL;
-    if (driver.cuEventCreate(&event, CU_EVENT_DISABLE_TIMING))
-        return false;
-    CUresult result = driver.cuEventRecord(event, stream) ?: driver.cuEventQuery(event);
-    for (double end = monotonic_seconds() + seconds;
-         result == CUDA_ERROR_NOT_READY && monotonic_seconds() < end;) {
-        usleep(POLL_MICROSECONDS);
-        result = driver.cuEventQuery(event);
-    }
-    driver.cuEventDestroy(event);
-    return !result;
-}
 
 static void free_heap_block(struct object *object, void *context) {
     (void)context;
@@ -52,10 +36,12 @@ void hand_over_note_failure(struct gpu_kernel *kernel, const char *problem) {
 
 // Returns whether the results were written back.
 static bool run_on_mirror(struct gpu_kernel *kernel, const struct launch_request *request,
-                          const struct host_stack *stack, enum depth depth) {
+                          struct launch_origin origin, struct deep_choice choice) {
+    const struct host_stack *stack = origin.stack;
+    enum depth depth = choice.depth;
     static struct timeline *timeline;
     struct gpu_context *context = kernel->context;
-    const char *library = is_nvidia_kernel_library(native_caller()) ? native_caller() : NULL;
+    const char *library = is_nvidia_kernel_library(kernel->library ?: "") ? kernel->library : NULL;
     struct launch launch = {
         .kernel = kernel->on_cpu,
         .dynamic_shared_bytes = request->dynamic_shared_bytes,
@@ -74,13 +60,15 @@ static bool run_on_mirror(struct gpu_kernel *kernel, const struct launch_request
     launch.heap_limit = headroom_as_asked(context, CU_LIMIT_MALLOC_HEAP_SIZE, launch.heap_limit);
     timeline = timeline ?: timeline_create_legacy(0);
     struct work work = timeline_submit(timeline, "launch", stack);
-    handover_observer_attach(&launch, depth);
+    handover_observer_attach(&launch, choice);
     unsigned covered = checks_attach(&launch, &work) & DEEP_CHECKS;
     handover_observer_adapt_checkers(&launch);
     builder_excuse_library(library);
+    regions_launch_time = origin.region_time;
     mirror_begin(context, depth == DEPTH_DEBUGGED);
     enum launch_result result =
         depth == DEPTH_DEBUGGED ? debug_run_launch(&launch, launch_run) : launch_run(&launch);
+    regions_launch_time = 0;
     builder_mute_blocks(false);
     builder_excuse_library(NULL);
     timeline_host_waits_for_all();
@@ -95,6 +83,7 @@ static bool run_on_mirror(struct gpu_kernel *kernel, const struct launch_request
                             seen.problem ? 0 : covered & ~checks_cut_short());
     if (seen.problem)
         note_failure(kernel, depth, seen.problem);
+    coverage_of(kernel)->cannot_be_handed_over = seen.problem;
     return is_done;
 }
 
@@ -110,26 +99,25 @@ static bool is_launchable(const struct gpu_kernel *kernel, const struct launch_r
 }
 
 bool hand_over(struct gpu_kernel *kernel, const struct launch_request *request,
-               const struct host_stack *stack, bool is_admitted) {
-    if (!is_checking(DEEP_CHECKS) && !engine.is_debugged)
-        return false;
-    engine_lock();
-    enum depth depth = hand_over_take_depth(kernel, is_admitted);
-    engine_unlock();
-    if (depth == DEPTH_NONE || !is_launchable(kernel, request))
+               struct launch_origin origin, struct deep_choice choice) {
+    if (choice.depth == DEPTH_NONE || !is_launchable(kernel, request))
         return false;
     const char *problem = NULL;
     if (request->has_clusters || kernel->on_cpu->function->needs_cluster)
         problem = "it uses clusters";
     else if (kernel->instance->launches_from_device)
         problem = "its module launches kernels from the device";
-    else if (!await_stream(request->stream, depth == DEPTH_SAMPLE ? SAMPLE_PATIENCE_SECONDS
-                                                                  : WHOLE_PATIENCE_SECONDS))
+    else if (!markers_await_stream(kernel->context, request->stream,
+                                   choice.seconds ? PATIENCE_SECONDS : UNLIMITED_PATIENCE_SECONDS))
         problem = "the work before it did not finish";
+    double start = monotonic_seconds();
     engine_lock();
-    if (problem)
-        note_failure(kernel, depth, problem);
-    bool is_done = !problem && run_on_mirror(kernel, request, stack, depth);
+    if (problem) {
+        note_failure(kernel, choice.depth, problem);
+        coverage_of(kernel)->cannot_be_handed_over = true;
+    }
+    bool is_done = !problem && run_on_mirror(kernel, request, origin, choice);
+    budget_spend(choice.grant, monotonic_seconds() - start);
     engine_unlock();
     return is_done;
 }

@@ -10,7 +10,8 @@ static const uint64_t MAX_SHOWN_BYTES = UINT64_C(4) << 30;
 struct mirror {
     struct object object;
     atomic_bool is_open;
-    bool owns_data, is_in_place, is_shared; // the last, with another process or device
+    bool has_unwritten, owns_data, is_in_place,
+        is_shared; // the last, with another process or device
     struct piece {
         atomic_bool is_fetched;
         uint64_t hash; // as it was fetched for a debugger
@@ -25,12 +26,15 @@ static struct {
     const char *_Atomic problem;
 } current = {PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP};
 
-static void mark_unwritten(struct object *object, const struct gpu_allocation *allocation) {
-    if (!is_checking(CHECK_BIT(UNINIT)) || !allocation_has_unwritten(allocation))
-        return;
-    definedness_begin_unwritten(object);
-    EACH(range, &allocation->written)
-        definedness_transfer((struct span){object, range->start, range->end - range->start}, NULL);
+// The record starts as written, so that it takes memory only for what is fetched.
+static void mark_unwritten(struct object *object, struct range piece) {
+    const struct gpu_allocation *allocation = allocation_at(object->base);
+    EACH(range, &allocation->unwritten) {
+        uint64_t start = MAX(range->start, piece.start) - object->base,
+                 end = MIN(range->end, piece.end);
+        if (object->base + start < end)
+            checks_assume_written((struct span){object, start, end - object->base - start}, false);
+    }
 }
 
 static size_t piece_count(const struct object *object) {
@@ -64,7 +68,7 @@ static uint64_t piece_hash(const struct object *object, uint64_t piece) {
 }
 
 static void fetch_piece(struct mirror *mirror, uint64_t index) {
-    const struct object *object = &mirror->object;
+    struct object *object = &mirror->object;
     struct piece *piece = &mirror->pieces[index];
     uint64_t offset = index * PIECE_BYTES;
     pthread_mutex_lock(&current.lock);
@@ -75,6 +79,9 @@ static void fetch_piece(struct mirror *mirror, uint64_t index) {
             current.problem = "its memory could not be read";
         capture_restore(mode);
         context_leave();
+        if (mirror->has_unwritten)
+            mark_unwritten(
+                object, (struct range){object->base + offset, object->base + offset + PIECE_BYTES});
         piece->hash = current.is_for_debugger ? piece_hash(object, index) : 0;
     }
     piece->is_fetched = true;
@@ -94,8 +101,10 @@ static void open_mirror(struct mirror *mirror, const struct gpu_allocation *allo
         object->kind = object->name ? OBJECT_VARIABLE : OBJECT_DEVICE;
     if (!object->is_freed)
         give_storage(mirror);
-    if (object->data)
-        mark_unwritten(object, allocation);
+    mirror->has_unwritten =
+        object->data && is_checking(CHECK_BIT(UNINIT)) && allocation_has_unwritten(allocation);
+    if (mirror->has_unwritten)
+        definedness_require(object)->first_gap = NEVER_WHOLE;
     // The engine reads a string literal without making an access.
     if (object->data && object->name && object->size)
         fetch_piece(mirror, 0);

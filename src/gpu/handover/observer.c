@@ -7,8 +7,8 @@
 
 #include <stdio.h>
 
-// A sample ends at the first of these. The time is a backstop for loops that touch no memory.
-enum { SAMPLE_BLOCKS = 64, SAMPLE_MEMORY_INSTRUCTIONS = 1 << 18, SAMPLE_SECONDS = 2 };
+// A sample ends at the first of these.
+enum { SAMPLE_BLOCKS = 64, SAMPLE_MEMORY_INSTRUCTIONS = 1 << 18 };
 
 static struct {
     enum depth depth;
@@ -39,7 +39,7 @@ static void before_access(const struct access *access) {
 
 static void on_progress(struct launch *launch, uint64_t blocks_started) {
     (void)blocks_started;
-    if (run.depth == DEPTH_SAMPLE && monotonic_seconds() > run.deadline)
+    if (run.deadline && monotonic_seconds() > run.deadline)
         stop(launch, NULL);
 }
 
@@ -121,10 +121,10 @@ static const struct observer handover_observer = {.before_access = before_access
                                                   .on_output = on_output,
                                                   .on_fault = on_fault};
 
-void handover_observer_attach(struct launch *launch, enum depth depth) {
+void handover_observer_attach(struct launch *launch, struct deep_choice choice) {
     memset(&run, 0, sizeof run);
-    run.depth = depth;
-    run.deadline = monotonic_seconds() + SAMPLE_SECONDS;
+    run.depth = choice.depth;
+    run.deadline = choice.seconds ? monotonic_seconds() + choice.seconds : 0;
     launch_attach(launch, &handover_observer);
 }
 

@@ -11,6 +11,6 @@ struct handover_result {
 };
 
 // Call first, before any other observer is attached, and then after the checkers are.
-void handover_observer_attach(struct launch *launch, enum depth depth);
+void handover_observer_attach(struct launch *launch, struct deep_choice choice);
 void handover_observer_adapt_checkers(struct launch *launch);
 struct handover_result handover_observer_result(void);

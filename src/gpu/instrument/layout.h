@@ -30,18 +30,21 @@ enum { MAX_SITES = 1 << TAG_SITE_BITS, MAX_PATHS = MAX_SITES };
 
 enum { TABLE_HINTS = 8192, HINT_SHIFT = 9, HINT_PAGE_SHIFT = 21, HINT_PAGE_FACTOR = 37 };
 
+struct table_entry {
+    uint64_t base;
+    uint64_t end; // with the flags below
+};
+
 // The live objects, as they were when some launch was made. Never changed once uploaded.
 struct bounds_table {
     uint32_t count;
     uint32_t new_allocations; // the count that `struct new_allocations` had
     uint64_t older;           // a table that answers for the addresses outside these entries, or 0
-    uint16_t hints[TABLE_HINTS]; // by table_hint of an address: an entry that may hold it
-    struct table_entry {
-        uint64_t base;
-        uint64_t end; // with the flags below
-    } entries[];      // by address, after one that is all zero
+    uint16_t hints[TABLE_HINTS];  // by table_hint of an address: an entry that may hold it
+    struct table_entry entries[]; // by address, after one that is all zero
 };
 // Each makes the end negative, which sends a look-up from the hints to __wc_find.
+#define ENTRY_FLAGS (UINT64_C(7) << 61)
 #define ENTRY_HAS_NEIGHBOUR (UINT64_C(4) << 61) // another object ends at `base`
 #define ENTRY_IS_OPEN (UINT64_C(6) << 61)       // a pointer to its start is not strict
 #define ENTRY_IS_GAP (UINT64_C(5) << 61)        // it only hides what older tables have there

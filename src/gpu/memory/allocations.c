@@ -2,56 +2,31 @@
 
 #include "gpu/memory/table/new_allocations.h"
 
-#include <search.h>
-
-enum { MAX_FREED_RECORDS = 1 << 14, MAX_WRITTEN_RANGES = 64, MAX_SHIFT = 1 << 16 };
+enum { MAX_FREED_RECORDS = 1 << 14, MAX_UNWRITTEN_RANGES = 64 };
 
 uint64_t allocations_generation;
 
-static void *records; // a tree, by address
+static struct ordered records;
 static _Atomic uint64_t epoch = 1;
 // Two rings.
 static struct range changes[REMEMBERED_CHANGES];
 static struct gpu_allocation *freed[MAX_FREED_RECORDS];
 
-static int compare_records(const void *a, const void *b) {
-    return COMPARE(((const struct gpu_allocation *)a)->object.base,
-                   ((const struct gpu_allocation *)b)->object.base);
-}
-
-// The last record that starts at or below the address, and the next.
-struct neighbours {
-    uint64_t address;
-    struct gpu_allocation *below, *above;
-};
-
-static int note_neighbour(const void *key, const void *record) {
-    struct neighbours *found = (struct neighbours *)key;
-    struct gpu_allocation *allocation = (struct gpu_allocation *)record;
-    bool is_below = allocation->object.base <= found->address;
-    *(is_below ? &found->below : &found->above) = allocation;
-    return is_below ? 1 : -1;
-}
-
-// A search that never matches passes both on its way down.
-static struct neighbours neighbours_of(uint64_t address) {
-    struct neighbours found = {address};
-    tfind(&found, &records, note_neighbour);
-    return found;
-}
-
 struct gpu_allocation *allocation_at(uint64_t address) {
-    struct gpu_allocation *below = neighbours_of(address).below;
+    struct gpu_allocation *below = ordered_around(&records, address).below;
     return below && address < allocation_end(below) + below->padding ? below : NULL;
 }
 
 struct gpu_allocation *allocation_after(uint64_t address) {
-    return neighbours_of(address).above;
+    return ordered_around(&records, address).above;
+}
+
+void allocations_note_change(struct range range) {
+    changes[allocations_generation++ % REMEMBERED_CHANGES] = range;
 }
 
 static void note_change(const struct gpu_allocation *allocation) {
-    changes[allocations_generation++ % REMEMBERED_CHANGES] =
-        (struct range){allocation->object.base, allocation_end(allocation)};
+    allocations_note_change((struct range){allocation->object.base, allocation_end(allocation)});
 }
 
 struct range allocations_change(uint64_t generation) {
@@ -73,15 +48,15 @@ static void discard(struct gpu_allocation *allocation) {
         allocation->previous->next = allocation->next;
     if (allocation->next)
         allocation->next->previous = allocation->previous;
-    tdelete(allocation, &records, compare_records);
-    vec_deinit(&allocation->written);
+    ordered_remove(&records, allocation);
+    vec_deinit(&allocation->unwritten);
     allocation->is_replaced = true;
     free_if_unused(allocation);
 }
 
 struct gpu_allocation *allocations_add(enum allocation_source source, enum object_kind kind,
                                        uint64_t base, uint64_t size, uint32_t padding) {
-    struct neighbours around = neighbours_of(base + MAX(size + padding, 1) - 1);
+    struct neighbours around = ordered_around(&records, base + MAX(size + padding, 1) - 1);
     for (struct gpu_allocation *old;
          (old = around.below) && (old->object.base >= base || allocation_end(old) > base);) {
         around.below = old->previous;
@@ -93,12 +68,11 @@ struct gpu_allocation *allocations_add(enum allocation_source source, enum objec
                                           around.below,
                                           around.above,
                                           .padding = padding};
-    if (around.below)
-        around.below->next = allocation;
-    if (around.above)
-        around.above->previous = allocation;
-    if (!tsearch(allocation, &records, compare_records))
-        alloc_fail(sizeof *allocation);
+    if (allocation->previous)
+        allocation->previous->next = allocation;
+    if (allocation->next)
+        allocation->next->previous = allocation;
+    ordered_add(&records, allocation);
     note_change(allocation);
     new_allocations_add(base, base + size);
     return allocation;
@@ -145,6 +119,9 @@ static void keep_among_freed(struct gpu_allocation *allocation) {
 }
 
 void allocation_mark_freed(struct gpu_allocation *allocation, const struct host_stack *stack) {
+    regions_forget((struct range){allocation->object.base,
+                                  MAX(allocation_end(allocation), allocation->object.base + 1)},
+                   stack);
     allocation->object.is_freed = true;
     allocation->object.accessible = 0;
     allocation->object.freed.host = stack;
@@ -174,52 +151,37 @@ void allocations_forget_context(const struct gpu_context *context, const struct 
     }
 }
 
-struct gpu_allocation *allocation_touched_by(const struct gpu_allocation *allocation) {
-    struct gpu_allocation *below = allocation->previous;
-    return below && !below->object.is_freed && allocation_end(below) == allocation->object.base
-               ? below
-               : NULL;
-}
-
-struct bounds bounds_of_pointer(uint64_t pointer) {
-    const struct gpu_allocation *found = allocation_at(pointer);
-    if (found && found->object.is_freed && found->is_held && pointer == found->object.base)
-        return (struct bounds){pointer, 0, true};
-    // Bounds that are not strict are only a first guess, which for a pointer just before an object
-    // is that object.
-    if (!found || pointer > allocation_end(found)) {
-        const struct gpu_allocation *above = allocation_after(pointer);
-        found = above && above->object.base - pointer < MAX_SHIFT ? above : found;
-    }
-    if (!found || found->object.is_freed)
-        return (struct bounds){0};
-    if (pointer != found->object.base || found->source == SOURCE_MAPPING)
-        return (struct bounds){found->object.base, allocation_end(found)};
-    // It may as well be the end of the object before.
-    return (struct bounds){(allocation_touched_by(found) ?: found)->object.base,
-                           allocation_end(found), true};
-}
-
-void allocation_begin_unwritten(struct gpu_allocation *allocation) {
-    allocation->unwritten_epoch = epoch;
-}
-
 bool allocation_has_unwritten(const struct gpu_allocation *allocation) {
-    return allocation->unwritten_epoch == epoch;
+    return allocation->unwritten_epoch == epoch && allocation->unwritten.count;
 }
 
-void allocation_note_write(struct gpu_allocation *allocation, uint64_t address, uint64_t size) {
+static void keep_unwritten(struct gpu_allocation *allocation, struct range range) {
+    if (range.start < range.end && allocation->unwritten.count < MAX_UNWRITTEN_RANGES)
+        vec_push(&allocation->unwritten, range);
+}
+
+void allocations_note_unwritten(struct range range) {
+    struct gpu_allocation *allocation = allocation_at(range.start);
+    if (allocation->is_exported)
+        return;
+    if (allocation->unwritten_epoch != epoch)
+        allocation->unwritten.count = 0;
+    allocation->unwritten_epoch = epoch;
+    keep_unwritten(allocation, range);
+}
+
+void allocations_note_write(struct range range) {
+    struct gpu_allocation *allocation = allocation_at(range.start);
     if (!allocation || !allocation_has_unwritten(allocation))
         return;
-    uint64_t start = address - allocation->object.base;
-    struct range range = {start, MIN(start + size, allocation->object.size)};
-    if (allocation->written.count && vec_last(&allocation->written)->end == range.start)
-        range.start = vec_pop(&allocation->written).start;
-    if (range.start < range.end)
-        vec_push(&allocation->written, range);
-    if (allocation->written.count > MAX_WRITTEN_RANGES ||
-        (!range.start && range.end == allocation->object.size))
-        allocation->unwritten_epoch = 0;
+    for (size_t i = allocation->unwritten.count; i--;) {
+        struct range old = allocation->unwritten.items[i];
+        if (old.start >= range.end || old.end <= range.start)
+            continue;
+        allocation->unwritten.items[i] = vec_pop(&allocation->unwritten);
+        keep_unwritten(allocation, (struct range){old.start, range.start});
+        keep_unwritten(allocation, (struct range){range.end, old.end});
+    }
 }
 
 void allocations_assume_written(void) {

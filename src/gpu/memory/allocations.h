@@ -2,6 +2,7 @@
 // Records do not overlap. A freed one stays until its address is used again, or it is very old.
 #pragma once
 
+#include "cuda/regions.h"
 #include "gpu/context.h"
 #include "gpu/instrument/layout.h"
 
@@ -11,10 +12,6 @@ enum allocation_source {
     SOURCE_MODULE,
     SOURCE_MAPPING, // virtual memory or a graph's, which merges with its neighbours
     SOURCE_IMPORT,  // another process's or another API's
-};
-
-struct range {
-    uint64_t start, end;
 };
 
 struct gpu_allocation {
@@ -29,9 +26,9 @@ struct gpu_allocation {
     bool is_excused;          // from being a leak
     bool is_replaced;         // by another record, but still referred to
     struct gpu_allocation **place_among_freed;
-    // While this is the current epoch, only these offsets have been written.
+    // While this is the current epoch, nothing has written these addresses.
     uint64_t unwritten_epoch;
-    VEC(struct range) written;
+    VEC(struct range) unwritten;
     struct mirror *mirror;
 };
 
@@ -39,6 +36,7 @@ struct gpu_allocation {
 extern uint64_t allocations_generation;
 enum { REMEMBERED_CHANGES = 1 << 18 };
 struct range allocations_change(uint64_t generation); // the one that ended it
+void allocations_note_change(struct range range);
 
 // Replaces any records in its way.
 struct gpu_allocation *allocations_add(enum allocation_source source, enum object_kind kind,
@@ -60,12 +58,8 @@ static inline uint64_t allocation_end(const struct gpu_allocation *allocation) {
     return allocation->object.base + allocation->object.size;
 }
 
-// The live allocation that ends where this one starts, if any.
-struct gpu_allocation *allocation_touched_by(const struct gpu_allocation *allocation);
-struct bounds bounds_of_pointer(uint64_t pointer);
-
 // What is known to be unwritten. Whatever the GPU may have written counts as written.
-void allocation_begin_unwritten(struct gpu_allocation *allocation);
+void allocations_note_unwritten(struct range range);
 bool allocation_has_unwritten(const struct gpu_allocation *allocation);
-void allocation_note_write(struct gpu_allocation *allocation, uint64_t address, uint64_t size);
+void allocations_note_write(struct range range);
 void allocations_assume_written(void); // needs no lock

@@ -74,6 +74,6 @@ CUresult transfer_check(struct call_in_flight *call, struct transfer transfer) {
 
 void transfer_note_write(struct transfer transfer) {
     if (transfer.to.size)
-        allocation_note_write(allocation_at(transfer.to.address), transfer.to.address,
-                              transfer.to.size);
+        allocations_note_write(
+            (struct range){transfer.to.address, transfer.to.address + transfer.to.size});
 }

@@ -1,7 +1,7 @@
-"""Sets CuPy and Numba up for checking, as they are imported.
+"""Sets Python's GPU libraries up for checking, as they are imported.
 
-warpcheck puts this folder on PYTHONPATH. Neither library has a variable for what checking needs:
-line information without a debug build, and one allocation for each array.
+warpcheck puts this folder on PYTHONPATH. Checking needs line information, which also keeps the PTX
+in machine code, and one allocation for each array where an allocator cannot be watched.
 """
 
 from __future__ import annotations
@@ -91,6 +91,17 @@ def prune(folder: str) -> None:
             os.remove(file)
 
 
+def with_origin(source: str) -> str:
+    path, line = origin_of(source)
+    quoted = path.replace("\\", "\\\\").replace('"', '\\"')
+    return f'#line {line} "{quoted}"\n{source}'
+
+
+def with_lines(options: Sequence[str]) -> list[str]:
+    has_lines = {"-G", "--device-debug", "-lineinfo", "--generate-line-info"} & set(options)
+    return [*options] if has_lines else [*options, "-lineinfo"]
+
+
 def name_cupy_sources(compiler: Any) -> None:
     """CuPy compiles a temporary file, whose name and lines would mean nothing in a report."""
     name = "_compile_module_with_cache"
@@ -99,12 +110,8 @@ def name_cupy_sources(compiler: Any) -> None:
         return
 
     def compile_named(source: str, options: Sequence[str] = (), *rest: Any, **named: Any) -> Any:
-        path, line = origin_of(source)
-        quoted = path.replace("\\", "\\\\").replace('"', '\\"')
-        has_lines = {"-G", "--device-debug", "-lineinfo", "--generate-line-info"} & set(options)
-        wanted = options if has_lines else (*options, "-lineinfo")
         try:
-            return compile_module(f'#line {line} "{quoted}"\n{source}', wanted, *rest, **named)
+            return compile_module(with_origin(source), tuple(with_lines(options)), *rest, **named)
         except compiler.CompileException:
             pass  # what we added must not be why it fails
         return compile_module(source, options, *rest, **named)
@@ -133,7 +140,54 @@ def give_numba_lines(decorators: Any) -> None:
     decorators.jit = jit_with_lines
 
 
+def give_extensions_lines(extensions: Any) -> None:
+    """They are built in a folder of their own, so that a plain run need not build them again."""
+    import functools
+    import inspect
+
+    def wrap(load: Any) -> Any:
+        @functools.wraps(load)
+        def load_with_lines(*arguments: Any, **options: Any) -> Any:
+            call = inspect.signature(load).bind(*arguments, **options)
+            given = call.arguments
+            given["extra_cuda_cflags"] = with_lines(given.get("extra_cuda_cflags") or ())
+            if sources := given.get("cuda_sources"):
+                sources = [sources] if isinstance(sources, str) else sources
+                given["cuda_sources"] = [with_origin(source) for source in sources]
+            return load(*call.args, **call.kwargs)
+
+        return load_with_lines
+
+    root = extensions.get_default_build_root
+    extensions.get_default_build_root = lambda: os.path.join(root(), "warpcheck")
+    extensions.load, extensions.load_inline = wrap(extensions.load), wrap(extensions.load_inline)
+
+
+def give_triton_lines(knobs: Any) -> None:
+    """Its cache is keyed by the variable, so the variable must go too."""
+    os.environ.pop("TRITON_DISABLE_LINE_INFO", None)
+    knobs.compilation.disable_line_info = False
+
+
+def set_up_xla(jaxlib: Any) -> None:
+    """XLA's own pool cannot be watched, but it can use CUDA's. An unknown flag would be fatal."""
+    import glob
+    import mmap
+
+    os.environ.setdefault("XLA_PYTHON_CLIENT_ALLOCATOR", "cuda_async")
+    flag, flags = "xla_gpu_generate_line_info", os.environ.get("XLA_FLAGS", "")
+    libraries = glob.glob(os.path.join(glob.escape(jaxlib.__path__[0]), "*.so"))
+    if not libraries or flag in flags or os.path.isfile(flags):
+        return
+    with open(max(libraries, key=os.path.getsize), "rb") as library:
+        if mmap.mmap(library.fileno(), 0, access=mmap.ACCESS_READ).find(flag.encode()) >= 0:
+            os.environ["XLA_FLAGS"] = f"{flags} --{flag}=true".strip()
+
+
 AFTER_IMPORT = {
+    "jaxlib": set_up_xla,
+    "torch.utils.cpp_extension": give_extensions_lines,
+    "triton.knobs": give_triton_lines,
     "cupy": turn_off_cupy_pool,
     "cupy.cuda.compiler": name_cupy_sources,
     "numba.cuda.decorators": give_numba_lines,

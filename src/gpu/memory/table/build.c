@@ -1,6 +1,6 @@
 #include "gpu/memory/table/build.h"
 
-#include "gpu/memory/allocations.h"
+#include "gpu/memory/objects.h"
 #include "gpu/memory/table/new_allocations.h"
 
 enum { HINTS_FOR_EACH = 8 };
@@ -18,11 +18,14 @@ static void begin(struct text *bytes) {
     add_entry(bytes, 0, 0);
 }
 
-static void add_allocation(struct text *bytes, const struct gpu_allocation *allocation) {
-    uint64_t base = allocation->object.base, end = allocation_end(allocation),
-             flags = allocation->source == SOURCE_MAPPING ? ENTRY_IS_OPEN
-                     : allocation_touched_by(allocation)  ? ENTRY_HAS_NEIGHBOUR
-                                                          : 0;
+static void add_piece(struct text *bytes, const struct gpu_allocation *allocation,
+                      struct table_piece piece) {
+    uint64_t base = piece.range.start, end = piece.range.end;
+    const struct gpu_allocation *below =
+        allocation->object.base < base ? allocation : allocation->previous;
+    uint64_t flags = piece.is_open                                       ? ENTRY_IS_OPEN
+                     : table_piece_in(below, base - 1).range.end == base ? ENTRY_HAS_NEIGHBOUR
+                                                                         : 0;
     struct bounds_table *table = add_entry(bytes, base, end | flags);
     // Most pointers are to an object's start, so that takes a hint from any other's middle.
     for (uint64_t step = 0; step < HINTS_FOR_EACH && table->count <= UINT16_MAX; step++) {
@@ -37,11 +40,12 @@ size_t table_build_whole(struct text *bytes) {
     size_t count = 0;
     begin(bytes);
     EACH_ALLOCATION(each) {
-        if (!each->object.is_freed)
-            add_allocation(bytes, each);
-        count++;
+        for (struct table_piece piece = {0};
+             (piece = table_piece_in(each, piece.range.end)).range.end;)
+            add_piece(bytes, each, piece);
+        count += each->object.is_freed;
     }
-    return count;
+    return count + ((struct bounds_table *)bytes->bytes)->count;
 }
 
 static void add_gap(struct text *bytes, uint64_t start, uint64_t end) {
@@ -53,12 +57,15 @@ static void add_gap(struct text *bytes, uint64_t start, uint64_t end) {
 static uint64_t cover(struct text *bytes, struct range range) {
     uint64_t at = range.start;
     for (const struct gpu_allocation *each = allocation_at(at) ?: allocation_after(at);
-         each && each->object.base < range.end; each = each->next) {
-        if (each->object.is_freed || allocation_end(each) <= at)
+         each && each->object.base < range.end && at < range.end;) {
+        struct table_piece piece = table_piece_in(each, at);
+        if (!piece.range.end || piece.range.start >= range.end) {
+            each = each->next;
             continue;
-        add_gap(bytes, at, each->object.base);
-        add_allocation(bytes, each);
-        at = allocation_end(each);
+        }
+        add_gap(bytes, at, piece.range.start);
+        add_piece(bytes, each, piece);
+        at = piece.range.end;
     }
     add_gap(bytes, at, range.end);
     return MAX(at, range.end);

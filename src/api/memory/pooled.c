@@ -1,0 +1,119 @@
+#include "api/memory/pooled.h"
+
+#include "api/call.h"
+#include "api/graph/capture.h"
+#include "api/stream/task.h"
+#include "check/checks.h"
+#include "check/faults.h"
+#include "check/libraries/libraries.h"
+#include "cpu/events.h"
+#include "cpu/memory/access.h"
+
+enum { REMEMBERED = 8 };
+
+static bool holds(struct range range, uint64_t address, uint64_t size) {
+    return address >= range.start && address + size <= range.end;
+}
+
+// A graph may also be handed what was allocated since it was captured.
+static struct range region_around(uint64_t address) {
+    static _Thread_local struct {
+        uint64_t time, launch_time;
+        struct range ranges[REMEMBERED];
+        size_t count;
+    } known;
+    if (known.time != regions_time || known.launch_time != regions_launch_time)
+        known = (__typeof__(known)){regions_time, regions_launch_time};
+    for (size_t i = 0; i < REMEMBERED; i++)
+        if (holds(known.ranges[i], address, 1))
+            return known.ranges[i];
+    const struct region *region =
+        region_at(address, regions_launch_time) ?: region_at(address, regions_time);
+    if (!region)
+        return (struct range){0};
+    return known.ranges[known.count++ % REMEMBERED] =
+               (struct range){region->object.base, region->object.base + region->object.size};
+}
+
+// A pointer to a region's start came from that region, or from one that ends there. Any other may
+// have been shifted, so any live region will do.
+static struct range bounds_for(uint64_t address, uint64_t origin) {
+    struct range own = origin ? region_around(origin) : (struct range){0};
+    if (!own.end || own.start != origin)
+        return region_around(address);
+    struct range before = address < origin ? region_around(origin - 1) : own;
+    return before.end == origin ? before : own;
+}
+
+static void report(const struct access *access, uint32_t lanes, uint64_t address, uint64_t origin) {
+    struct object object, landed_in;
+    struct range own = origin ? region_around(origin) : (struct range){0};
+    bool has_object = region_near(own.end ? origin : address, regions_launch_time, &object),
+         has_landed = region_near(address, regions_launch_time, &landed_in) &&
+                      !landed_in.is_freed && address - landed_in.base < landed_in.size &&
+                      landed_in.base != object.base;
+    fault_observer.on_fault(&(struct fault){!has_object       ? FAULT_WILD
+                                            : object.is_freed ? FAULT_FREED
+                                                              : FAULT_OUTSIDE,
+                                            access->warp, access->op, lanes, address, access->size,
+                                            access->effects, has_object ? &object : NULL,
+                                            has_object ? object.base : 0,
+                                            has_object && has_landed ? &landed_in : NULL});
+}
+
+static uint64_t origin_of(const struct access *access, unsigned lane) {
+    const struct op *op = access->op;
+    return op->flags & OP_HAS_ORIGIN ? op_source(op, access->warp->rows, SOURCE_ORIGIN, lane) : 0;
+}
+
+// The access goes ahead, as it would on a GPU: the memory is the program's own.
+static void before_access(const struct access *access) {
+    if (access->object->kind > OBJECT_PINNED || (access->effects & EFFECT_CONFIRMED))
+        return;
+    uint64_t start = access->object->base + access->start, known_origin = 0;
+    struct range bounds = {0};
+    uint32_t faulty = 0;
+    EACH_BIT(lane, access->lanes) {
+        uint64_t address = start + access->offsets[lane], origin = origin_of(access, lane);
+        if (origin == known_origin && holds(bounds, address, access->size))
+            continue;
+        const struct region_pool *pool = pool_at(address);
+        known_origin = origin;
+        bounds =
+            pool ? bounds_for(address, origin) : (struct range){address, address + access->size};
+        if (!holds(bounds, address, access->size))
+            faulty |= lane_bit(lane);
+    }
+    if (faulty)
+        report(access, faulty, start + access->offsets[first_lane(faulty)],
+               origin_of(access, first_lane(faulty)));
+}
+
+void pooled_attach(struct launch *launch) {
+    static const struct observer observer = {.before_access = before_access};
+    if ((checks.enabled & CHECK_BIT(MEMORY)) && regions_have_pools())
+        launch_attach(launch, &observer);
+}
+
+static const struct object *find(uint64_t address) {
+    return memory_find(address);
+}
+
+// Work that is still queued may yet read what the memory held before.
+static void note_unwritten(struct range range) {
+    struct object *object = memory_find(range.start);
+    if (!tasks_outstanding())
+        checks_assume_written(
+            (struct span){object, range.start - object->base, range.end - range.start}, false);
+}
+
+static const struct memory_keeper KEEPER = {api_lock, api_unlock, find, capture_is_under_way,
+                                            .note_unwritten = note_unwritten};
+
+__attribute__((constructor)) static void watch_libraries(void) {
+    libraries_watch(&KEEPER);
+}
+
+__attribute__((visibility("default"))) int InitializeInjectionNvtxExtension(const void *info) {
+    return nvtx_take_annotations(info);
+}

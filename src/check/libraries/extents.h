@@ -1,0 +1,15 @@
+// extents.h: holds a range that the host hands to a call to the buffer or region that it starts in.
+// The call goes ahead all the same. These take the engine's lock.
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+// False for memory that the engine does not know.
+bool extent_is_faulty(uint64_t address, uint64_t size);
+// `what` is the subject of the message, such as "the source of cuMemcpy".
+void extent_report(const char *what, uint64_t address, uint64_t size);
+// For a copy, whose allocation is checked elsewhere.
+void extent_check_in_pool(const char *role, const char *function, uint64_t address, uint64_t size);
+// Whether a report has named the object, so that what the call's kernels do to it is no news.
+bool extent_was_reported(uint64_t base);

@@ -1,0 +1,109 @@
+// What the Sanitizer API calls from patched machine code. A suspect access is recorded for the host
+// to judge, and goes ahead: the API could only end its whole warp.
+#include "gpu/instrument/layout.h"
+#include "gpu/machine/layout.h"
+
+#define PATCH extern "C" __device__ __noinline__ int
+
+enum { PAGE_SHIFT = 21, BULK_UNIT = 16 };
+
+static __device__ __forceinline__ bool is_listed(const bounds_table *table, uint64_t address,
+                                                 uint32_t size) {
+    for (; table; table = (const bounds_table *)table->older) {
+        const table_entry *entry = (const table_entry *)(table + 1);
+        for (uint32_t count = table->count; count > 1; count -= count / 2)
+            entry += entry[count / 2].base <= address ? count / 2 : 0;
+        uint64_t end = entry->end & ~ENTRY_FLAGS;
+        if (address < end)
+            return (entry->end & ENTRY_FLAGS) != ENTRY_IS_GAP && address + size <= end;
+    }
+    return false;
+}
+
+static __device__ __forceinline__ bool is_sound(const patch_settings *settings, uint64_t address,
+                                                uint32_t size) {
+#pragma unroll 1
+    for (uint32_t i = 0, count = __ldg(&settings->object_count); i < count; i++) {
+        uint64_t offset = address - __ldg(&settings->objects[i].base);
+        if (offset < __ldg(&settings->objects[i].room))
+            return offset + size <= __ldg(&settings->objects[i].size);
+    }
+    return is_listed((const bounds_table *)settings->table, address, size);
+}
+
+static __device__ __forceinline__ void record(patch_data *data, uint64_t pc, patch_record access) {
+    volatile patch_report *report = (patch_report *)data->settings.report;
+    unsigned long long key = (pc ^ access.address >> PAGE_SHIFT << 36) | 1, found = 0;
+    uint32_t slot = key * 0x9e3779b97f4a7c15 >> 56, tries = 0;
+    while ((found = atomicCAS(&data->keys[slot], 0, key)) && found != key &&
+           ++tries < PATCH_RECORDS)
+        slot = (slot + 1) % PATCH_RECORDS;
+    if (tries == PATCH_RECORDS) {
+        report->is_full = true;
+        return;
+    }
+    atomicAdd(&data->counts[slot], 1);
+    if (!found) {
+        volatile patch_record *kept = &report->records[atomicAdd(&data->record_count, 1)];
+        kept->address = access.address, kept->size = access.size, kept->slot = slot;
+        kept->alignment = access.alignment, kept->flags = access.flags;
+        kept->thread[0] = threadIdx.x, kept->thread[1] = threadIdx.y, kept->thread[2] = threadIdx.z;
+        kept->block[0] = blockIdx.x, kept->block[1] = blockIdx.y, kept->block[2] = blockIdx.z;
+        report->has_records = true;
+        __threadfence_system();
+        kept->is_ready = true;
+        __threadfence_system();
+    } else if (atomicAdd(&data->counts[slot], 0) < 4096) {
+        __nanosleep(20000); // the access may end the context, so the record must be out first
+    }
+}
+
+// `used` has a bit for each byte of a load that the kernel uses.
+static __device__ __forceinline__ int check(patch_data *data, uint64_t pc, patch_record access,
+                                            const uint32_t *used) {
+    if (!data || !access.size || access.flags & PATCH_PREFETCHES)
+        return 0;
+    const patch_settings *settings = &data->settings;
+    bool is_aligned = !(access.address & (access.alignment - 1));
+    // At most three tries: as it is, without unused bytes, and from the start of its granule.
+    uint64_t address = access.address;
+    uint32_t size = access.size;
+#pragma unroll 1
+    for (int attempt = 0; is_aligned && attempt < 3; attempt++) {
+        if (is_sound(settings, address, size))
+            return 0;
+        if (access.flags & PATCH_WRITES)
+            break;
+        if (!attempt && used && *used)
+            size = min(size, 32 - __clz(*used));
+        if (attempt && settings->read_granule)
+            address &= -(uint64_t)settings->read_granule, size = 1;
+    }
+    record(data, pc, access);
+    return 0;
+}
+
+PATCH on_block(patch_data *data, uint64_t) {
+    if (data && !(blockIdx.x | blockIdx.y | blockIdx.z))
+        ((volatile patch_report *)data->settings.report)->has_run = true;
+    return 0;
+}
+
+PATCH on_access(patch_data *data, uint64_t pc, uint64_t address, uint32_t size, uint32_t flags,
+                const uint32_t *used) {
+    return check(data, pc, {address, size, size, flags}, used);
+}
+
+// Such a copy may read fewer bytes than it writes, and the API does not say how many.
+PATCH on_async_copy(patch_data *data, uint64_t pc, uint64_t source, uint32_t, uint32_t) {
+    return source ? check(data, pc, {source, 1, 1, PATCH_READS}, nullptr) : 0;
+}
+
+PATCH on_bulk_load(patch_data *data, uint64_t pc, uint64_t source, uint32_t, uint32_t,
+                   uint32_t units, uint32_t) {
+    return check(data, pc, {source, (units & 0xffff) * BULK_UNIT, BULK_UNIT, PATCH_READS}, nullptr);
+}
+
+PATCH on_bulk_store(patch_data *data, uint64_t pc, uint64_t target, uint32_t, uint32_t units) {
+    return check(data, pc, {target, units * BULK_UNIT, BULK_UNIT, PATCH_WRITES}, nullptr);
+}
