@@ -12,6 +12,7 @@ from test_gpu import SOURCE, cases
 
 HARDWARE = PROGRAMS / "gpu/hardware.cu"
 SCRIPT = PROGRAMS / "gpu/pytorch.py"
+OPERATORS = PROGRAMS / "gpu/odd_sizes.py"
 EXTENSION = PROGRAMS / "gpu/extension.cu"
 # Machine code alone, so that the PTX has to be recovered from it.
 FLAGS = "-gencode arch=compute_90,code=sm_90 -lineinfo -g"
@@ -49,8 +50,22 @@ def test_training_gives_the_same_losses():
     assert run.stdout == subprocess.run(command, stdout=subprocess.PIPE, text=True).stdout != ""
 
 
-def test_graph_capture_with_the_caching_allocator():
-    assert_clean(on_gpu("--keep-torch-cache", sys.executable, SCRIPT, "captured"))
+@pytest.mark.parametrize("options", [[], ["--keep-torch-cache"]])
+def test_graph_capture(options):
+    assert_clean(on_gpu(*options, sys.executable, SCRIPT, "captured"))
+
+
+@pytest.mark.parametrize(
+    "family",
+    "products convolutions attention transforms solvers sorts sharing profiling".split(),
+)
+def test_operators_on_odd_sizes(family):
+    assert_clean(on_gpu("--deep", "all", sys.executable, OPERATORS, family))
+
+
+def test_collectives():
+    torchrun = [sys.executable, "-m", "torch.distributed.run", "--standalone"]
+    assert_clean(on_gpu(*torchrun, OPERATORS, "collectives"))
 
 
 @pytest.mark.parametrize(("name", "lines"), list(cases(HARDWARE)))

@@ -4,8 +4,6 @@
 #include <inttypes.h>
 #include <sys/mman.h>
 
-#include "cuda/regions.h"
-
 enum { NEAR_NULL = 1 << 24 };
 
 static bool is_mapped_on_host(uint64_t address) {
@@ -231,8 +229,7 @@ const struct observer fault_observer = {.on_fault = on_fault};
 void report_leak(const struct object *object) {
     struct provenance where = object->allocated;
     struct finding_builder builder;
-    const struct region_pool *pool = pool_at(object->base);
-    if (!where.host || object->kind == OBJECT_REGISTERED || (pool && pool->is_librarys) ||
+    if (!where.host || object->kind == OBJECT_REGISTERED || object->is_cache ||
         !builder_begin(
             &builder, (struct occurrence){FINDING_LEAK, where.host, where.device, object->size, 1}))
         return;

@@ -10,7 +10,7 @@
 
 struct region_pool {
     struct range range;
-    bool is_librarys; // which keeps it until the process ends
+    bool is_librarys; // rather than the program's own, which annotates it
     bool is_captured; // a graph uses regions of it that the host has since freed
 };
 

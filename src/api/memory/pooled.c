@@ -95,7 +95,7 @@ void pooled_attach(struct launch *launch) {
         launch_attach(launch, &observer);
 }
 
-static const struct object *find(uint64_t address) {
+static struct object *find(uint64_t address) {
     return memory_find(address);
 }
 

@@ -9,7 +9,7 @@
 // What an engine provides for this. All but the first are called with its lock held.
 struct memory_keeper {
     void (*lock)(void), (*unlock)(void);
-    const struct object *(*find)(uint64_t address); // the allocation, live or freed, or NULL
+    struct object *(*find)(uint64_t address); // the allocation, live or freed, or NULL
     bool (*is_capturing)(void);
     void (*note_change)(struct range range); // to what kernels may use; may be NULL
     void (*note_unwritten)(struct range range);

@@ -87,9 +87,12 @@ void torch_wrap_allocator(const char *path) {
 static void add_block(uint64_t address, uint64_t size, const struct host_stack *stack) {
     enum { PATIENCE = 8 };
     static unsigned blocks;
-    const struct object *segment = memory_keeper->find(address);
+    struct object *segment = memory_keeper->find(address);
     if (!segment || segment->is_freed || segment->kind != OBJECT_DEVICE ||
         segment->size % SMALL_SEGMENT)
+        return;
+    segment->is_cache = true;
+    if (settings_get()->keeps_torch_cache)
         return;
     const struct region_pool *pool = pool_at(address);
     if (!pool || size > pool->range.end - address) {
@@ -106,9 +109,7 @@ static void add_block(uint64_t address, uint64_t size, const struct host_stack *
 }
 
 void torch_note_block(uint64_t address, int64_t size) {
-    if (settings_get()->keeps_torch_cache)
-        return;
-    const struct host_stack *stack = program_stack();
+    const struct host_stack *stack = settings_get()->keeps_torch_cache ? NULL : program_stack();
     memory_keeper->lock();
     const struct region *region = size < 0 ? region_at(address, regions_time) : NULL;
     if (region) {

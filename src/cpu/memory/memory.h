@@ -43,6 +43,7 @@ struct object {
     bool is_read_only;             // as it was registered
     bool was_unmapped;             // while it was registered
     bool is_shown;                 // see memory_shows_device
+    bool is_cache;                 // of a library, which keeps it until the process ends
     uint8_t host_flags;            // that pinned memory was allocated with
     uint8_t device;                // that it was allocated on
     uint32_t verified;             // see host_ranges.h

@@ -213,10 +213,10 @@ struct standin *kernel_standin(struct gpu_kernel *kernel, unsigned variant,
     if (kernel->standins[variant])
         return kernel->standins[variant];
     struct standin *standin = kernel->standins[variant] = NEW(struct standin);
-    *standin = (struct standin){kernel,
-                                {variant & STANDIN_FOR_GRAPH,
-                                 variant & STANDIN_TIGHT ? tight_register_limit(kernel) : 0,
-                                 variant & STANDIN_FITTED}};
+    *standin = (struct standin){
+        kernel,
+        {variant & STANDIN_FOR_GRAPH, variant & STANDIN_TIGHT ? tight_register_limit(kernel) : 0,
+         variant & STANDIN_FITTED, .has_frozen_roots = variant & STANDIN_FROZEN}};
     if (variant & STANDIN_FITTED)
         memcpy(standin->options.largest_block, block, sizeof standin->options.largest_block);
     note_problem(standin, instrument(standin));

@@ -13,7 +13,8 @@ enum standin_variant {
     STANDIN_FOR_GRAPH = 1 << 0,
     STANDIN_TIGHT = 1 << 1, // with few enough registers for as many resident blocks as the original
     STANDIN_FITTED = 1 << 2, // to strict roots, and to blocks no larger than the first
-    STANDIN_VARIANTS = 1 << 3,
+    STANDIN_FROZEN = 1 << 3,
+    STANDIN_VARIANTS = 1 << 4,
 };
 
 struct standin {

@@ -112,11 +112,22 @@ static bool suits(const struct standin *standin, const struct launch_request *re
     return true;
 }
 
+static bool is_given_regions(const struct gpu_kernel *kernel, const struct launch_request *request,
+                             uint64_t time) {
+    struct live_object objects[ARGUMENTS_IN_PLACE];
+    size_t count = time ? launch_objects(kernel, request, time, objects, COUNT_OF(objects)) : 0;
+    while (count && !objects[count - 1].is_region)
+        count--;
+    return count;
+}
+
 // The first launch gets a stand-in that is fitted to it, which later ones use if they can.
 static struct standin *choose_standin(struct gpu_kernel *kernel,
                                       const struct launch_request *request,
                                       const struct arguments *arguments, bool is_for_graph) {
     unsigned variant = STANDIN_FITTED | (is_for_graph ? STANDIN_FOR_GRAPH : 0);
+    if (is_for_graph && is_given_regions(kernel, request, arguments->region_time))
+        variant |= STANDIN_FROZEN;
     const struct standin *fitted = kernel_standin(kernel, variant, request->shape);
     EACH(root, &fitted->code.roots)
         objects_adopt(pointer_at(root, arguments), kernel->context);

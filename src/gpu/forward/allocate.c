@@ -59,7 +59,6 @@ static void track(struct call_in_flight *call, struct order order, uint64_t addr
         order.source, order.kind, address, order.size, order.is_padded ? PADDING_BYTES : 0);
     allocation->object.allocated.host = stack;
     allocation->context = context_current();
-    allocation->is_excused = order.is_segment;
     padding_begin(allocation);
     if (order.kind == OBJECT_DEVICE)
         allocations_note_unwritten((struct range){address, address + order.size});

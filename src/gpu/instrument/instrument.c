@@ -164,7 +164,8 @@ static size_t room_for_words(const struct ptx_function *kernel) {
 struct err *instrument_kernel(const struct source_map *source, const struct ptx_function *kernel,
                               struct instrument_options options, struct checked_code *code) {
     struct job job = {source, kernel, code, options,
-                      options.is_for_graph ? 0 : room_for_words(kernel)};
+                      options.is_for_graph && !options.has_frozen_roots ? 0
+                                                                        : room_for_words(kernel)};
     struct text functions = {0}, *out = &code->text;
     *code = (struct checked_code){0};
     vec_push(&code->sites, (struct code_site){0});

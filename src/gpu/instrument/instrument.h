@@ -87,6 +87,7 @@ struct instrument_options {
     // The assembler has a lighter way to call a function whose address is not taken, in which a
     // large kernel can run out of predicates.
     bool uses_full_calls;
+    bool has_frozen_roots; // though it is for a graph: they are regions, as they were captured
 };
 
 struct err *instrument_kernel(const struct source_map *source, const struct ptx_function *kernel,

@@ -7,8 +7,8 @@
 
 enum { MAX_SHIFT = 1 << 16 };
 
-static const struct object *find_allocation(uint64_t address) {
-    const struct gpu_allocation *allocation = allocation_at(address);
+static struct object *find_allocation(uint64_t address) {
+    struct gpu_allocation *allocation = allocation_at(address);
     return allocation ? &allocation->object : NULL;
 }
 

@@ -1,4 +1,4 @@
-"""PyTorch's operators on odd sizes, which tempt libraries to read ahead: `operators.py FAMILY`."""
+"""PyTorch's operators on odd sizes, which tempt libraries to read ahead: `odd_sizes.py FAMILY`."""
 
 import os
 import sys
