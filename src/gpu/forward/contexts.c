@@ -131,8 +131,7 @@ static CUresult end_capture(struct call_in_flight *call, CUstream stream) {
 
 static CUresult initialise(struct call_in_flight *call) {
     engine_lock();
-    if (!getenv("XLATE"))
-        sanitizer_open();
+    sanitizer_open();
     engine_unlock();
     return forward(call);
 }

@@ -19,7 +19,6 @@
 #define API_FUNCTIONS(X) \
     X(sanitizerSubscribe, (void **subscriber, void *callback, void *data)) \
     X(sanitizerUnsubscribe, (void *subscriber)) \
-    X(sanitizerEnableDomain, (uint32_t, void *subscriber, int domain)) \
     X(sanitizerGetResultString, (int result, const char **text)) \
     X(sanitizerAddPatches, (const void *image, CUcontext context)) \
     X(sanitizerPatchInstructions, (int instruction, CUmodule module, const char *patch)) \
@@ -134,9 +133,6 @@ void sanitizer_open(void) {
     dlerror();
     int result =
         is_complete ? api.sanitizerSubscribe(&subscriber, (void *)ignore_callback, NULL) : 0;
-    if (is_complete && getenv("XDOMAINS"))
-        for (const char *d = getenv("XDOMAINS"); *d; d++)
-            api.sanitizerEnableDomain(1, subscriber, *d - '0');
     obstacle = !is_complete ? MISSING : result ? refusal(result) : NULL;
 }
 
@@ -148,8 +144,6 @@ void sanitizer_close(const char *why) {
 }
 
 const char *sanitizer_obstacle(struct gpu_context *context) {
-    if (getenv("XLATE"))
-        sanitizer_open();
     if (!obstacle && !context->has_patches) {
         int result = api.sanitizerAddPatches(patches_fatbin, context->handle);
         context->has_patches = !result;
@@ -162,15 +156,10 @@ bool sanitizer_patch(CUmodule module) {
     for (size_t i = 0; i < COUNT_OF(PATCHES); i++) {
         int result =
             api.sanitizerPatchInstructions(PATCHES[i].instruction, module, PATCHES[i].patch);
-        if (result && getenv("XTRACE"))
-            fprintf(stderr, "XT instr %d: %d\n", PATCHES[i].instruction, result);
         if (result && !PATCHES[i].is_newer)
             return false;
     }
-    int result = api.sanitizerPatchModule(module);
-    if (result && getenv("XTRACE"))
-        fprintf(stderr, "XT patch: %d\n", result);
-    return !result;
+    return !api.sanitizerPatchModule(module);
 }
 
 bool sanitizer_unpatch(CUmodule module) {

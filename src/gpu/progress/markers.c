@@ -103,8 +103,9 @@ struct ticket markers_add(struct gpu_context *context, CUstream stream,
     marked_graph_hold(launch.graph);
     uint32_t number = ++track->submitted;
     pthread_mutex_unlock(&lock);
+    // Without its memory barrier, the write would not wait for the launch to end.
     CUresult result = driver.cuStreamWriteValue32(stream, track->device_address, number,
-                                                  CU_STREAM_WRITE_VALUE_NO_MEMORY_BARRIER);
+                                                  CU_STREAM_WRITE_VALUE_DEFAULT);
     pthread_mutex_lock(&lock);
     if (result && !ends_context(result)) {
         marked_graph_release(vec_pop(&track->pending).launch.graph);
