@@ -13,6 +13,7 @@ enum { PATIENCE_SECONDS = 2 };
 enum { LIBRARY_READ_GRANULE = 256 };
 
 static VEC(struct machine_check *) all_checks;
+static atomic_bool is_loss_explained;
 
 static struct machine_check *take_check(struct gpu_context *context) {
     EACH(check, &all_checks)
@@ -69,7 +70,8 @@ static bool prepare(struct machine_check *check, CUstream stream, bool is_stream
 static struct machine_check *begin_check(struct gpu_kernel *kernel,
                                          const struct launch_request *request,
                                          struct launch_origin origin, struct budget_grant grant) {
-    machine_collect(CUDA_SUCCESS);
+    if (!is_loss_explained)
+        machine_collect(CUDA_SUCCESS);
     bool is_stream_idle = markers_await_stream(kernel->context, request->stream, PATIENCE_SECONDS);
     if (kernel->module && !kernel->module->is_patched)
         markers_await_module(kernel->context, kernel->module, request->stream, PATIENCE_SECONDS);
@@ -131,20 +133,23 @@ enum memory_coverage machine_end(struct gpu_kernel *kernel, struct machine_check
     if (has_ended)
         check->is_patched ? (void)machine_judge(check, CUDA_SUCCESS) : padding_compare(check);
     engine_unlock();
+    // If it has ended the context, it is judged before the program frees what it used.
+    if (!has_ended && !engine.captures)
+        machine_collect(driver.cuStreamQuery(stream));
     return coverage;
 }
 
 bool machine_collect(CUresult result) {
-    static bool is_loss_explained;
     CUresult loss = ends_context(result) ? result : CUDA_SUCCESS;
     engine_lock();
-    is_loss_explained &= loss != CUDA_SUCCESS;
+    is_loss_explained = is_loss_explained && loss;
     EACH(each, &all_checks) {
         struct machine_check *check = *each;
         bool has_ended = ticket_is_passed(check->ticket);
         if (!check->is_late || !(has_ended || loss) || !context_enter(check->context))
             continue;
-        is_loss_explained |= machine_judge(check, has_ended ? CUDA_SUCCESS : loss);
+        if (machine_judge(check, has_ended ? CUDA_SUCCESS : loss))
+            is_loss_explained = true;
         check->is_taken = check->is_late = false;
         context_leave();
     }

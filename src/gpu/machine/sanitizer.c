@@ -45,7 +45,7 @@ static const struct {
 extern const char patches_fatbin[];
 
 static struct { API_FUNCTIONS(AS_FIELD) } api;
-static void *subscriber;
+static void *api_library, *subscriber;
 static const char *obstacle = "the driver was initialised unseen";
 
 // A toolkit, or a Python environment, or a folder of one.
@@ -125,7 +125,7 @@ void sanitizer_open(void) {
         obstacle = "NVIDIA's Sanitizer API does not work under gVisor";
         return;
     }
-    void *library = open_library();
+    void *library = api_library = open_library();
     bool is_complete = library;
     if (library) {
         API_FUNCTIONS(LOAD)
@@ -140,6 +140,7 @@ void sanitizer_close(const char *why) {
     if (obstacle)
         return;
     api.sanitizerUnsubscribe(subscriber);
+    dlclose(api_library); // only this frees the one place that the driver has for a tool
     obstacle = why;
 }
 
@@ -163,9 +164,9 @@ bool sanitizer_patch(CUmodule module) {
 }
 
 bool sanitizer_unpatch(CUmodule module) {
-    return !api.sanitizerUnpatchModule(module);
+    return !obstacle && !api.sanitizerUnpatchModule(module);
 }
 
 bool sanitizer_set_data(CUfunction function, uint64_t data) {
-    return !api.sanitizerSetCallbackData(function, (const void *)data);
+    return !obstacle && !api.sanitizerSetCallbackData(function, (const void *)data);
 }

@@ -2,11 +2,13 @@
 // we do not know of, so an access to no object counts only if it is near one, or ended the context.
 #include "base/libraries.h"
 #include "check/faults.h"
+#include "check/installed.h"
 #include "check/libraries/extents.h"
 #include "gpu/machine/machine.h"
+#include "gpu/memory/own_memory.h"
 #include "gpu/progress/blame.h"
 
-enum { DEVICE_PAGE_BYTES = 2 << 20, NEAR_BYTES = 64 << 10 };
+enum { DEVICE_PAGE_BYTES = 2 << 20, NEAR_BYTES = 64 << 10, VARIABLE_STEP = 256, TENSOR_STEP = 512 };
 
 struct verdict {
     struct fault fault;
@@ -36,6 +38,16 @@ static bool shares_page_with_allocation(uint64_t address) {
            found->object.kind == OBJECT_DEVICE;
 }
 
+// The driver knows a __device__ variable of machine code by its own addresses alone.
+static const struct object *variable_before(uint64_t address, struct object *copy) {
+    *copy = (struct object){.kind = OBJECT_VARIABLE};
+    for (uint64_t at = address - 1; at >= address - VARIABLE_STEP; at -= sizeof(uint32_t))
+        if (!allocation_at(at) && !own_memory_holds(at) &&
+            !driver.cuMemGetAddressRange((CUdeviceptr *)&copy->base, &copy->size, at))
+            return address >= copy->base + copy->size ? copy : NULL;
+    return NULL;
+}
+
 // `is_fatal` says that the context died of a bad address, and that this was the last recorded.
 static bool judge(const struct machine_check *check, const struct patch_record *record,
                   bool is_fatal, struct verdict *verdict) {
@@ -45,6 +57,10 @@ static bool judge(const struct machine_check *check, const struct patch_record *
         return false;
     const struct object *object = object_near(address, time, &verdict->object);
     const struct live_object *argument = nearest_argument(check, address);
+    if ((!object || object->kind == OBJECT_VARIABLE) && (record->flags & PATCH_WRITES) &&
+        !own_memory_holds(address) &&
+        (object = variable_before(address, &verdict->object) ?: object))
+        argument = NULL;
     bool is_inside = object && address - object->base < object->size;
     struct fault *fault = &verdict->fault;
     *fault = (struct fault){FAULT_OUTSIDE, .address = address, record->size,
@@ -71,10 +87,31 @@ static bool judge(const struct machine_check *check, const struct patch_record *
     return !object || !extent_was_reported(object->base);
 }
 
-static const char *allocating_library(const struct object *object) {
-    const struct host_stack *stack = object ? object->allocated.host : NULL;
-    const char *module = stack && stack->count ? stack->frames[0].module : NULL;
-    return module && is_nvidia_kernel_library(module) && !checks.is_strict ? module : NULL;
+static const struct host_frame *script_frame(const struct host_stack *stack) {
+    for (size_t i = 0; stack && i < stack->count; i++)
+        if (stack->frames[i].file)
+            return &stack->frames[i];
+    return NULL;
+}
+
+// An operator may overrun a tensor that it has just made, within the size that PyTorch rounds to.
+static bool is_in_operators_slack(const struct machine_check *check, const struct fault *fault) {
+    const struct host_frame *made = script_frame(fault->object->allocated.host),
+                            *used = script_frame(check->summary.host_stack);
+    return fault->kind == FAULT_OUTSIDE && fault->object->kind == OBJECT_TENSOR && made && used &&
+           made->line == used->line && !strcmp(made->file, used->file) &&
+           is_installed_library(check->kernel->library ?: "") &&
+           fault->address - fault->object_base < round_up(fault->object->size, TENSOR_STEP);
+}
+
+// The library whose own workspace the fault is in, if it is not the user's to mend.
+static const char *owning_library(const struct machine_check *check, const struct fault *fault) {
+    const struct host_stack *stack = fault->object ? fault->object->allocated.host : NULL;
+    if (!stack || !stack->count || checks.is_strict)
+        return NULL;
+    if (stack->frames[0].module && is_nvidia_kernel_library(stack->frames[0].module))
+        return stack->frames[0].module;
+    return is_in_operators_slack(check, fault) ? check->kernel->library : NULL;
 }
 
 static void report(const struct machine_check *check, const struct patch_record *record,
@@ -91,8 +128,9 @@ static void report(const struct machine_check *check, const struct patch_record 
     memcpy(site->block, record->block, sizeof site->block);
     builder_add_launch(&builder, "launched", &check->summary);
     builder_add_history(&builder, fault->object);
-    if (allocating_library(fault->object))
-        builder_make_note(&builder, allocating_library(fault->object));
+    const char *library = owning_library(check, fault);
+    if (library)
+        builder_make_note(&builder, library);
     builder_send(&builder);
 }
 

@@ -83,12 +83,20 @@ CASE(freed_argument)
 namespace patched_reads {
 bool run() {
     Buffer<int> cells(100, 0), out(1);
-    fetch<<<1, 1>>>(cells, fixed ? 99 : 100, out);  // expect: out-of-bounds
-    fetch<<<1, 1>>>(cells, fixed ? 99 : 9000, out); // expect: out-of-bounds
+    fetch<<<1, 1>>>(cells, fixed ? 99 : 100, out); // expect: out-of-bounds
     return true;
 }
 } // namespace patched_reads
 CASE(patched_reads)
+
+namespace patched_far_read {
+bool run() {
+    Buffer<int> cells(100, 0), out(1);
+    fetch<<<1, 1>>>(cells, fixed ? 99 : 9000, out); // expect: out-of-bounds
+    return true;
+}
+} // namespace patched_far_read
+CASE(patched_far_read)
 
 namespace patched_null {
 bool run() {
