@@ -25,7 +25,7 @@ set(runnable OWNER_READ OWNER_WRITE OWNER_EXECUTE GROUP_READ GROUP_EXECUTE WORLD
 install(DIRECTORY "${tree}/bin/" DESTINATION bin FILE_PERMISSIONS ${runnable}
         FILES_MATCHING PATTERN "warpcheck*")
 install(DIRECTORY "${tree}/lib/warpcheck" "${tree}/lib/cmake" DESTINATION lib
-        PATTERN __pycache__ EXCLUDE)
+        PATTERN __pycache__ EXCLUDE PATTERN warpcheck-replay PERMISSIONS ${runnable})
 install(FILES "${man_page}" DESTINATION share/man/man1)
 install(FILES warpcheck.bash DESTINATION share/bash-completion/completions RENAME warpcheck)
 install(FILES "${PROJECT_SOURCE_DIR}/README.md" DESTINATION share/doc/warpcheck)

@@ -17,6 +17,8 @@ add_layer(cpu USES ptx m)
 add_layer(cuda USES cpu loader)
 target_include_directories(cuda SYSTEM PUBLIC "${CUDA_INCLUDE_DIR}")
 add_layer(check USES cuda finding)
+add_layer(launch_file USES base PkgConfig::COMPRESSION)
+add_layer(replay USES check launch_file)
 add_layer(symbols USES base PkgConfig::DW)
 add_layer(report USES finding symbols PkgConfig::JANSSON PkgConfig::EXPAT PkgConfig::PCRE2)
 
@@ -43,7 +45,7 @@ list(FILTER api_sources EXCLUDE REGEX "/api/takeover/[^/]*$")
 add_library(core SHARED ${api_sources})
 set_target_properties(core PROPERTIES OUTPUT_NAME warpcheck)
 target_include_directories(core SYSTEM PRIVATE "${CUDA_INCLUDE_DIR}" "${PROJECT_BINARY_DIR}/generated")
-target_link_libraries(core PRIVATE check debugger image)
+target_link_libraries(core PRIVATE replay check debugger image)
 target_link_options(core PRIVATE -Wl,-z,defs -Wl,-z,nodelete -Wl,-Bsymbolic
                     "-Wl,--version-script=${CMAKE_CURRENT_SOURCE_DIR}/api/takeover/exports.map")
 

@@ -90,12 +90,12 @@ class Run:
         return sorted({finding["kind"] for finding in self.findings})
 
 
-def check(*arguments, env=None, **options):
+def check(*arguments, env=None, command="run", **options):
     """Runs warpcheck with these options, program and arguments."""
     with tempfile.TemporaryDirectory() as folder:
         saved = Path(folder) / "report.json"
         done = subprocess.run(
-            [WARPCHECK, "--json", saved, *arguments],
+            [WARPCHECK, command, "--json", saved, *arguments],
             capture_output=True,
             text=True,
             timeout=TIMEOUT,

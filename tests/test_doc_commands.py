@@ -28,6 +28,9 @@ RESULTS = {
     "warpcheck ./saxpy": FAULT,
     "warpcheck debug ./app": (0, "[out-of-bounds]"),
     "warpcheck debug ./saxpy": (0, "[out-of-bounds]"),
+    "warpcheck --save-launch saved ./saxpy": (1, "saved a launch of saxpy"),
+    "warpcheck replay saved/saxpy-*.launch": FAULT,
+    "warpcheck debug saved/saxpy-*.launch": (0, "[out-of-bounds]"),
     "warpcheck doctor ./app": (0, "Every kernel can be checked"),
     "warpcheck doctor PROGRAM": (0, "Every kernel can be checked"),
     "warpcheck python script.py": FAULT,
@@ -97,6 +100,8 @@ def furnish(folder, command):
     (folder / "ci").mkdir()
     (folder / "ci/sanitize.sh").write_text("#!/bin/sh\ncompute-sanitizer ./app\n")
     (folder / "ci/sanitize.sh").chmod(0o755)
+    if ".launch" in command:
+        warpcheck("--save-launch", "saved", program, cwd=folder)
     if "symbolize" in command:
         printed = warpcheck("--tool=memcheck", program).stdout
         address = re.search(r"main .*\[(0x\w+)\]", printed)[1]

@@ -5,6 +5,7 @@ import shutil
 import subprocess
 
 from harness import NVCC, PROGRAMS, ROOT, WARPCHECK, build
+from launch_files import FIRST_VERSION, fields_of, frame_of
 
 FOLDER = ROOT / "tests/fuzz"
 BUILD = WARPCHECK.parent.parent / "fuzz"
@@ -12,11 +13,14 @@ SAMPLE = PROGRAMS / "debug/tour.cu"
 RUNS = 1500
 
 
-def built_seeds():
+def built_seeds(folder):
+    (folder / "frame").write_bytes(frame_of(FIRST_VERSION))
+    (folder / "fields").write_bytes(fields_of(FIRST_VERSION))
     with_dwarf = build(SAMPLE, "-G -ptx")
     images = ["-lineinfo -cubin", "-fatbin -Xfatbin -compress-all"]
     return with_dwarf, {
         "saved": [PROGRAMS / "workflows/first_release.json"],
+        "launch": [folder / "frame", folder / "fields"],
         "ptx": [build(SAMPLE, "-lineinfo -ptx")],
         "image": [build(SAMPLE, flags, f"image{n}") for n, flags in enumerate(images)],
     }
@@ -31,7 +35,7 @@ def test_parsers_survive_fuzzing(tmp_path):
     )
     subprocess.run(["ninja", "-C", BUILD, *(f"fuzz_{name}" for name in names)], check=True)
     limit = [f"-max_total_time={seconds}"] if seconds else ["-seed=1", f"-runs={RUNS}"]
-    with_dwarf, more_seeds = built_seeds()
+    with_dwarf, more_seeds = built_seeds(tmp_path)
     env = os.environ | {"FUZZ_PTX": str(with_dwarf)}
     for name in names:
         corpus = tmp_path / name

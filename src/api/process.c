@@ -56,19 +56,20 @@ __attribute__((destructor)) static void finish(void) {
     api_unlock();
 }
 
-static void start(void) {
+bool process_start(void) {
     link_open();
 
     checks_init(settings_get()->checks, settings_get()->is_strict);
-    debug_start();
+    bool is_debugged = debug_start();
     builtin_find_more = device_runtime_find;
     pthread_atfork(NULL, NULL, after_fork_in_child);
     phase = STARTED;
+    return is_debugged;
 }
 
 status process_admit(enum call_needs needs) {
     if (phase == UNSTARTED)
-        start();
+        process_start();
     if (phase == FORKED) {
         link_open();
         *link_counter(COUNTER_FINISHED) = 1;

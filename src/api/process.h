@@ -6,3 +6,5 @@
 // Starts up on the first call, and fails those that come after shutdown or in a forked child.
 status process_admit(enum call_needs needs);
 bool process_has_shut_down(void);
+// What the first CUDA call does. Returns whether the process runs under the debugger.
+bool process_start(void);

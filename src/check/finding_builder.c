@@ -13,6 +13,8 @@ struct known {
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct map known_findings, known_notices;
 
+void (*builder_on_error)(const struct message *message);
+
 static atomic_bool are_blocks_muted;
 static const char *_Atomic excused_library;
 
@@ -119,6 +121,9 @@ void builder_send(struct finding_builder *builder) {
     if (excused_library && builder->message.type == MESSAGE_FINDING &&
         is_within_launch(&builder->message.finding))
         builder_make_note(builder, excused_library);
+    if (builder_on_error && builder->message.type == MESSAGE_FINDING &&
+        finding_is_error(&builder->message.finding))
+        builder_on_error(&builder->message);
     link_send(&builder->message);
     arena_deinit(&builder->arena);
 }

@@ -32,6 +32,8 @@ void builder_withdraw(struct occurrence occurrence);
 // is NULL.
 bool builder_begin_notice(struct finding_builder *builder, enum message_type type, const void *key);
 void builder_send(struct finding_builder *builder);
+// If set, this is told of each error before it is sent, on the thread that found it.
+extern void (*builder_on_error)(const struct message *message);
 
 // While this is on, what the CPU engine's blocks do yields no finding.
 void builder_mute_blocks(bool is_on);

@@ -8,6 +8,7 @@ enum { STATUS_FINDINGS = 1, STATUS_CANNOT_CHECK = 125 };
 
 int run_command(int argc, char **argv);
 int debug_command(int argc, char **argv);
+int replay_command(int argc, char **argv);
 int symbolize_command(int argc, char **argv);
 int doctor_command(int argc, char **argv);
 int report_command(int argc, char **argv);

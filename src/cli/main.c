@@ -16,6 +16,8 @@ static const struct command {
 } COMMANDS[] = {
     {"run", "[OPTIONS] PROGRAM [ARGS]", "check a program (the default)", run_command},
     {"debug", "[GDB OPTIONS] PROGRAM", "debug kernels in gdb", debug_command, "warpcheck-gdb"},
+    {"replay", "[OPTIONS] FILE.launch", "check a saved launch, with no program or GPU",
+     replay_command},
     {"symbolize", "[OPTIONS] [LOG]", "add functions and lines to a log's backtraces",
      symbolize_command},
     {"doctor", "[--json] PROGRAM", "see what can be checked and debugged, and how to mend the rest",

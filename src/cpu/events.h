@@ -105,6 +105,7 @@ struct observer {
     void (*on_barrier_arrive)(struct warp *warp, unsigned barrier);
     void (*on_barrier_complete)(struct block *block, unsigned barrier); // before waiters move on
     void (*on_heap_allocate)(struct object *object);
+    void (*on_heap_free)(struct object *object); // before it is freed, which it may be already
     void (*on_output)(struct block *block, const char *text, size_t length, bool is_error);
     void (*on_fault)(const struct fault *fault);
     void (*on_deadlock)(struct block *block);

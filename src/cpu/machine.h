@@ -8,7 +8,7 @@
 #include <stdatomic.h>
 
 enum { MAX_BLOCK_THREADS = 1024, MAX_WARPS = MAX_BLOCK_THREADS / WARP_SIZE, BARRIER_COUNT = 16 };
-enum { MAX_OBSERVERS = 12, SITE_CACHE_SIZE = 1024, RETURNED_FRAMES_KEPT = 8, POLLS_KEPT = 4 };
+enum { MAX_OBSERVERS = 16, SITE_CACHE_SIZE = 1024, RETURNED_FRAMES_KEPT = 8, POLLS_KEPT = 4 };
 
 // One call of a function by some lanes of a warp. Lanes that call at different times have
 // different frames.
@@ -125,6 +125,7 @@ struct launch {
     // Set by the caller.
     struct kernel *kernel;
     uint32_t grid[3], shape[3];
+    uint32_t cluster[3]; // all zero for none
     uint32_t dynamic_shared_bytes;
     const uint8_t *arguments;
     bool is_cooperative;

@@ -30,6 +30,7 @@ __attribute__((constructor)) static void read_once(void) {
         .driver = copy(ENV_DRIVER),
         .deep = copy(ENV_DEEP) ?: "",
         .keeps_torch_cache = getenv(ENV_KEEP_TORCH_CACHE) != NULL,
+        .launch_folder = copy(ENV_SAVE_LAUNCH),
         .debug_folder = copy(ENV_DEBUG_FOLDER),
     };
 }

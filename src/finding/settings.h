@@ -8,6 +8,7 @@
 #define ENV_JOBS "WARPCHECK_JOBS"
 #define ENV_STRICT "WARPCHECK_STRICT"
 #define ENV_KEEP_TORCH_CACHE "WARPCHECK_KEEP_TORCH_CACHE"
+#define ENV_SAVE_LAUNCH "WARPCHECK_SAVE_LAUNCH"
 // For the CPU engine. These are set only if the user gave the option.
 #define ENV_DEVICES "WARPCHECK_DEVICES"
 #define ENV_ARCH "WARPCHECK_ARCH"
@@ -29,6 +30,7 @@ enum { MAX_DEVICES = 16, DEFAULT_ARCHITECTURE = 80 };
 struct settings {
     unsigned checks, jobs;
     bool is_strict, keeps_torch_cache;
+    const char *launch_folder; // NULL unless launches are to be saved
 
     unsigned devices;
     unsigned architecture;  // 80 for sm_80; 0 if the program decides

@@ -27,7 +27,7 @@ set_target_properties(gpu_driver PROPERTIES OUTPUT_NAME cuda SUFFIX .so.1
                       LIBRARY_OUTPUT_DIRECTORY "${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/gpu")
 target_include_directories(gpu_driver SYSTEM PRIVATE "${CUDA_INCLUDE_DIR}"
                            "${PROJECT_BINARY_DIR}/generated")
-target_link_libraries(gpu_driver PRIVATE instrument check debugger image
+target_link_libraries(gpu_driver PRIVATE instrument replay check debugger image
                       -Wl,--push-state,--no-as-needed real_driver -Wl,--pop-state)
 target_link_options(gpu_driver PRIVATE -Wl,-z,defs -Wl,-z,nodelete -Wl,-Bsymbolic
                     -Wl,-soname,libcuda.so.1

@@ -26,6 +26,7 @@ struct gpu_context {
     CUstream stream; // the engine's own, which waits for none of the program's
     // Each of these belongs to the module that it is named for.
     struct pool device_pool, host_pool; // own_memory
+    struct pool spare;                  // saving
     struct headroom {
         struct widened_limit heap, stack;
         unsigned stack_factor;

@@ -16,6 +16,7 @@
 #include "debug/debug.h"
 #include "finding/filter.h"
 #include "finding/link.h"
+#include "replay/capture.h"
 
 // Finding a large launch still waiting is costly, so it then rests for so many times as long,
 // unless a word that it polls changes.
@@ -25,6 +26,7 @@ enum { REST_FACTOR = 4 };
 struct run {
     struct launch launch;
     struct child_work child_work;
+    struct capture *capture;
     uint32_t counters;
     unsigned covering_checks;
     bool has_ended;
@@ -96,6 +98,7 @@ static struct run *begin(struct task *task) {
     struct work work = task_begin_work(task);
     bool is_admitted = filter_admits(command->function->name);
     if (is_admitted) {
+        capture_attach(run->capture = capture_open(command->kernel), &run->launch, NULL);
         run->covering_checks = checks_attach(&run->launch, &work);
         reach_attach(&run->launch);
         pooled_attach(&run->launch);
@@ -122,6 +125,7 @@ static void end(struct run *run, enum launch_result result) {
     if (result != LAUNCH_OK && result != LAUNCH_UNSUPPORTED)
         notice(MESSAGE_NOTE, "a kernel failed, which ends its launch and fails later calls; the "
                              "work that this skipped was not checked, nor were leaks");
+    capture_close(run->capture);
     child_work_deinit(&run->child_work);
     run->has_ended = true;
 }

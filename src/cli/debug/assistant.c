@@ -97,6 +97,10 @@ static void answer(struct assistant *a, char *request) {
         debug_write_host_twin(a->folder, address);
         return;
     }
+    if (starts_with(request, "sources ")) {
+        debug_write_sources(a->folder, arguments + 1);
+        return;
+    }
     if (*arguments) {
         debug_write_twins(a->folder, address, path + 1, starts_with(request, "program "));
         return;

@@ -8,6 +8,8 @@
 //   host ADDRESS           writes twins from that address on; the text says what failed, and the
 //   program ADDRESS PATH   status lists their keys
 //   library ADDRESS PATH
+//   sources PATH           writes out a saved launch's, and gives two lines for each: its old path
+//                          and its new one
 //   news                   the reports since the last time; the status may be "stop"
 //   summary                ends the run
 #pragma once
@@ -20,6 +22,7 @@
 int debug_assist(int argc, char **argv);
 struct err *debug_check_options(int argc, char **argv);
 
-// twins.c. Both print the rest of their answer.
+// twins.c. These print the rest of their answer.
 void debug_write_host_twin(const char *folder, uint64_t address);
 void debug_write_twins(const char *folder, uint64_t address, const char *path, bool is_program);
+void debug_write_sources(const char *folder, const char *path);

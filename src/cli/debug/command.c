@@ -2,13 +2,15 @@
 #include "cli/commands.h"
 #include "cli/debug/assistant.h"
 #include "cli/paths.h"
+#include "cli/replay/replay.h"
 #include "cli/tools.h"
+#include "launch_file/launch_file.h"
 
 #include <unistd.h>
 
 struct invocation {
     struct arena arena;
-    const char *gdb;
+    const char *gdb, *saved_launch;
     string_list ours, gdbs; // arguments
     bool speaks_mi;
 };
@@ -30,6 +32,10 @@ static const struct option_row *our_option(struct arena *arena, const char *argu
                         arena_strndup(arena, argument + 2, strcspn(argument + 2, "=")));
 }
 
+static bool is_args(const char *argument) {
+    return !strcmp(argument, "--args") || !strcmp(argument, "-args");
+}
+
 static struct err *sort_arguments(struct invocation *call, char **argument) {
     for (bool is_for_program = false; *++argument;) {
         const struct option_row *row = is_for_program ? NULL : our_option(&call->arena, *argument);
@@ -47,13 +53,36 @@ static struct err *sort_arguments(struct invocation *call, char **argument) {
             vec_push(&call->ours, *argument);
             if (takes_next)
                 vec_push(&call->ours, *++argument);
+        } else if ((!is_for_program || is_args(argument[-1])) && !call->saved_launch &&
+                   is_launch_file(*argument)) {
+            call->saved_launch = *argument;
         } else {
             call->speaks_mi |= !is_for_program && names_mi(*argument, argument[-1]);
-            is_for_program |= !strcmp(*argument, "--args") || !strcmp(*argument, "-args");
+            is_for_program |= is_args(*argument);
             vec_push(&call->gdbs, *argument);
         }
     }
     return NULL;
+}
+
+// gdb gets the replayer for its program, and the commands tell that which file to run.
+static struct err *prepare_replay(struct invocation *call) {
+    const char *replayer = NULL;
+    unsetenv("WARPCHECK_DEBUG_LAUNCH");
+    if (!call->saved_launch)
+        return NULL;
+    struct err *err = check_launch_file(call->saved_launch)
+                          ?: path_of_own_file(&call->arena, REPLAYER, &replayer);
+    char *path = err ? NULL : realpath(call->saved_launch, NULL);
+    if (path && strchr(path, '\n'))
+        err = err_create(ERR_UNSUPPORTED,
+                         "gdb cannot take a path with a line break; rename the file");
+    else if (path)
+        setenv("WARPCHECK_DEBUG_LAUNCH", path, 1);
+    free(path);
+    vec_push(&call->gdbs, replayer);
+    vec_push(&call->ours, "--engine=cpu");
+    return err;
 }
 
 // The commands start the assistant, with an argument on each line of this variable.
@@ -81,7 +110,7 @@ static struct err *name_assistant(struct invocation *call) {
 static struct err *become_gdb(struct invocation *call) {
     const char *script = NULL;
     struct gdb_facts facts;
-    struct err *err = name_assistant(call) ?: check_gdb(&call->arena, call->gdb, &facts);
+    struct err *err = prepare_replay(call) ?: name_assistant(call) ?: check_gdb(&call->arena, call->gdb, &facts);
     err = err ?: check_binutils(&call->arena);
     if ((err = err ?: path_of_own_file(&call->arena, "warpcheck_gdb/start.py", &script)))
         return err;
@@ -94,7 +123,8 @@ static struct err *become_gdb(struct invocation *call) {
 }
 
 static void print_debug_help(void) {
-    puts("Usage: warpcheck debug [--gdb PATH] [OPTIONS] [GDB OPTIONS] [--args] PROGRAM [ARGS]\n\n"
+    puts("Usage: warpcheck debug [--gdb PATH] [OPTIONS] [GDB OPTIONS] [--args] PROGRAM [ARGS]\n"
+         "       warpcheck debug [--gdb PATH] [OPTIONS] [GDB OPTIONS] FILE.launch\n\n"
          "Starts gdb with kernels as ordinary code. Build with nvcc -g -G.\n"
          "OPTIONS are the long options of warpcheck run, such as --checks; the rest go to gdb.\n"
          "WARPCHECK_GDB names a default for --gdb. In gdb, see: help cuda");

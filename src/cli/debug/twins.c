@@ -4,6 +4,7 @@
 #include "finding/settings.h"
 #include "image/device_file.h"
 #include "image/image.h"
+#include "launch_file/launch_file.h"
 #include "ptx/link.h"
 
 #include <inttypes.h>
@@ -77,11 +78,49 @@ static void write_image(struct writer *w, const struct device_image *image, unsi
     err_destroy(err);
 }
 
+static void write_saved_launch(struct writer *w, const char *path) {
+    struct launch_file file;
+    struct ptx_module *module = NULL;
+    VEC(struct text) texts = {0};
+    struct err *err = launch_file_read(path, &file);
+    EACH(unit, &file.launch.units)
+        vec_push(&texts, (struct text){(char *)unit->bytes, unit->size});
+    if (!err && !(err = ptx_parse_and_link(texts.items, texts.count, &module)))
+        write_module(w, module);
+    err_destroy(err);
+    vec_deinit(&texts);
+    launch_file_close(&file);
+}
+
+// Each copy has a name of our choosing, so that a file cannot lead it out of the folder.
+void debug_write_sources(const char *folder, const char *path) {
+    struct launch_file file;
+    struct err *err = launch_file_read(path, &file);
+    for (size_t i = 0; !err && i < file.launch.sources.count; i++) {
+        const struct saved_source *source = &file.launch.sources.items[i];
+        char *home = arena_printf(&file.arena, "%s/source-%zu", folder, i),
+             *copy = arena_printf(&file.arena, "%s/%s", home, path_basename(source->path));
+        FILE *out =
+            strpbrk(source->path, "\n\r") || mkdir(home, S_IRWXU) ? NULL : fopen(copy, "wxe");
+        if (!out)
+            continue;
+        bool is_written =
+            fwrite(source->text.bytes, 1, source->text.size, out) == source->text.size;
+        if (!fclose(out) && is_written)
+            printf("%s\n%s\n", source->path, copy);
+    }
+    printf("%c\n", 0);
+    err_destroy(err);
+    launch_file_close(&file);
+}
+
 void debug_write_twins(const char *folder, uint64_t address, const char *path, bool is_program) {
     struct writer w = {folder, address};
     struct device_file file = {0};
     struct stat status;
-    if (is_program || (!stat(path, &status) && status.st_size <= LARGEST_LIBRARY))
+    if (is_program && is_launch_file(path))
+        write_saved_launch(&w, path);
+    else if (is_program || (!stat(path, &status) && status.st_size <= LARGEST_LIBRARY))
         err_destroy(device_file_open(path, &file));
     unsigned architecture = DEFAULT_ARCHITECTURE;
     EACH(image, &file.images)

@@ -107,7 +107,7 @@ static int die_of(int signal_number) {
     return 128 + signal_number;
 }
 
-static int check_program(struct options *options) {
+int run_and_report(struct options *options) {
     if (!options->command[0])
         return give_up(err_create(ERR_MALFORMED,
                                   "no program given; try warpcheck ./app, or warpcheck --help"));
@@ -145,7 +145,7 @@ int run_command(int argc, char **argv) {
     else if (options.wants_version)
         puts("warpcheck " WARPCHECK_VERSION);
     else
-        status = check_program(&options);
+        status = run_and_report(&options);
     options_deinit(&options);
     return status;
 }

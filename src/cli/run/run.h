@@ -19,6 +19,9 @@ void run_program(struct run *run);
 bool run_was_refused(const struct run *run);
 struct err *run_deinit(struct run *run);
 
+// All of the above for options->command, with the report printed. Returns the exit status.
+int run_and_report(struct options *options);
+
 // Loads the suppressions that the options name.
 struct err *load_suppressions(struct report *report, const struct options *options);
 // To the log, or if there is none to `otherwise`.

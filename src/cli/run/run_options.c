@@ -1,6 +1,7 @@
 // The options of a checked run.
 #include "cli/run/run_options.h"
 
+#include "cli/replay/replay.h"
 #include "cli/run/device_options.h"
 #include "finding/filter.h"
 #include "finding/finding.h"
@@ -137,6 +138,8 @@ const struct option_row RUN_OPTIONS[] = {
     {"json", "FILE", set_json, "also save the report as JSON; in any FILE, %r is the rank"},
     {"sarif", "FILE", set_sarif, "also save the report as SARIF"},
     {"log-file", "FILE", set_log, "print the report to this file instead"},
+    {"save-launch", "DIR", set_launch_folder,
+     "save the first launch of each error there, to replay or debug"},
     {"version", NULL, ask_for_version, "show the version"},
     {0},
 };

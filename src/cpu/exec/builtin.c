@@ -77,6 +77,8 @@ bool builtin_free(struct warp *warp, const struct op *op, unsigned lane, uint64_
     struct place place = place_of(warp, address);
     bool is_block_start =
         place.object && place.object->kind == OBJECT_HEAP && place.base == address;
+    if (is_block_start)
+        NOTIFY(warp->launch, on_heap_free, place.object);
     if (!address || (is_block_start && memory_free(place.object, here)))
         return true;
     warp_fault(warp, op,

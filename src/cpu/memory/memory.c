@@ -93,6 +93,13 @@ static uint64_t find_room(struct region *region, uint64_t size) {
     return 0;
 }
 
+void memory_skip_to(uint64_t address) {
+    if (IN_WINDOW(address, HEAP))
+        heap.cursor = SLOT_OF(address, HEAP);
+    else if (IN_WINDOW(address, ALLOCATION))
+        allocations.cursor = SLOT_OF(address, ALLOCATION);
+}
+
 uint8_t *memory_map_twice(uint64_t base, uint64_t size) {
     int flags = MAP_SHARED | MAP_ANONYMOUS | MAP_NORESERVE | MAP_FIXED_NOREPLACE;
     void *host = mmap((void *)base, size, PROT_READ | PROT_WRITE, flags, -1, 0);

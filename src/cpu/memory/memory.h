@@ -93,6 +93,8 @@ static inline struct object *memory_find(uint64_t address) {
 
 // Return NULL when memory or addresses run out. New memory is zero.
 struct object *memory_allocate(enum object_kind kind, uint64_t size);
+// Makes the next object in this address's window take its slot, or the first free one after it.
+void memory_skip_to(uint64_t address);
 // Whether the program's own memory is there, and allows the access.
 bool memory_can_register(const void *host, uint64_t size, bool is_read_only);
 struct object *memory_register(void *host, uint64_t size);

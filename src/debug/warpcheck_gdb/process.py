@@ -8,7 +8,7 @@ from pathlib import Path
 
 import gdb
 
-from . import breakpoints, environment, host, settings, stops, twins, watchpoints
+from . import breakpoints, environment, host, saved_launch, settings, stops, twins, watchpoints
 from .assistant import assistant
 from .protocol import Event, Reason, pack, server, unpack
 from .util import attempt, is_own_file, register
@@ -79,6 +79,9 @@ def _on_new_objfile(event: gdb.NewObjFileEvent) -> None:
     if event.new_objfile.owner or Path(path).parent == twins.FOLDER or not Path(path).is_file():
         return
     if is_own_file(path):
+        if saved_launch.is_replayer(path):
+            with breakpoints.twins_changing():
+                saved_launch.load()
         if not _hook and attempt(f"info address {_HOOK_FUNCTION}"):
             _hook = _Hook(_HOOK_FUNCTION, internal=True)
         return

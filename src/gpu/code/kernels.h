@@ -45,6 +45,7 @@ struct gpu_kernel {
     VEC(struct range) parameters;
     struct gpu_module *module; // see machine/modules.h
     bool is_slow;              // a launch of it outlasted our patience
+    bool is_launch_saved;      // the one that is being made, by its hand-over
     struct standin *standins[STANDIN_VARIANTS];
     struct coverage_record *coverage;
 };

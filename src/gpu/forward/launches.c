@@ -5,6 +5,7 @@
 #include "gpu/forward/forward.h"
 #include "gpu/graph/captured.h"
 #include "gpu/handover/handover.h"
+#include "gpu/handover/saving.h"
 #include "gpu/machine/machine.h"
 #include "gpu/machine/modules.h"
 
@@ -95,12 +96,15 @@ static struct ticket mark(const struct plan *plan, const struct launch_request *
 
 static CUresult run_standin(struct call_in_flight *call, struct places places, struct plan *plan,
                             const struct launch_request *request) {
+    bool is_saving = saving_begin(plan->standin, request, &plan->arguments);
     CUresult result = forward_standin(call, places, plan->standin, &plan->arguments);
     if (!result)
         mark(plan, request, coverage_by(plan->standin) == COVERED_WHOLLY);
     engine_lock();
     table_return(plan->arguments.table, request->stream);
     engine_unlock();
+    if (is_saving)
+        saving_end(plan->kernel, request, plan->origin);
     return result;
 }
 

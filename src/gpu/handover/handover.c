@@ -9,6 +9,7 @@
 #include "gpu/handover/mirror.h"
 #include "gpu/handover/observer.h"
 #include "gpu/progress/markers.h"
+#include "replay/capture.h"
 
 // Work that is ahead in the stream may be waiting for something that this thread has yet to do.
 enum { PATIENCE_SECONDS = 5, UNLIMITED_PATIENCE_SECONDS = 60 };
@@ -34,21 +35,15 @@ void hand_over_note_failure(struct gpu_kernel *kernel, const char *problem) {
                  problem);
 }
 
-// Returns whether the results were written back.
-static bool run_on_mirror(struct gpu_kernel *kernel, const struct launch_request *request,
-                          struct launch_origin origin, struct deep_choice choice) {
-    const struct host_stack *stack = origin.stack;
-    enum depth depth = choice.depth;
-    static struct timeline *timeline;
+struct launch hand_over_describe(struct gpu_kernel *kernel, const struct launch_request *request,
+                                 const struct host_stack *stack) {
     struct gpu_context *context = kernel->context;
-    const char *library = is_nvidia_kernel_library(kernel->library ?: "") ? kernel->library : NULL;
     struct launch launch = {
         .kernel = kernel->on_cpu,
         .dynamic_shared_bytes = request->dynamic_shared_bytes,
         .arguments = xaligned(kernel->on_cpu->parameter_bytes + sizeof(uint64_t)),
         .is_cooperative = request->is_cooperative,
         .serial = ++checks.launch_count,
-        .jobs = depth == DEPTH_WHOLE ? settings_get()->jobs : 1,
         .multiprocessors = (unsigned)context->multiprocessors,
         .resident_limit = (uint64_t)context->multiprocessors * RESIDENT_BLOCKS_EACH,
         .host_stack = stack,
@@ -58,9 +53,30 @@ static bool run_on_mirror(struct gpu_kernel *kernel, const struct launch_request
     memcpy(launch.shape, request->shape, sizeof launch.shape);
     driver.cuCtxGetLimit(&launch.heap_limit, CU_LIMIT_MALLOC_HEAP_SIZE);
     launch.heap_limit = headroom_as_asked(context, CU_LIMIT_MALLOC_HEAP_SIZE, launch.heap_limit);
+    return launch;
+}
+
+void hand_over_tidy(struct launch *launch) {
+    mirror_end();
+    memory_visit_live(free_heap_block, NULL);
+    free((void *)launch->arguments);
+}
+
+// Returns whether the results were written back.
+static bool run_on_mirror(struct gpu_kernel *kernel, const struct launch_request *request,
+                          struct launch_origin origin, struct deep_choice choice) {
+    const struct host_stack *stack = origin.stack;
+    enum depth depth = choice.depth;
+    static struct timeline *timeline;
+    struct gpu_context *context = kernel->context;
+    const char *library = is_nvidia_kernel_library(kernel->library ?: "") ? kernel->library : NULL;
+    struct launch launch = hand_over_describe(kernel, request, stack);
+    launch.jobs = depth == DEPTH_WHOLE ? settings_get()->jobs : 1;
     timeline = timeline ?: timeline_create_legacy(0);
     struct work work = timeline_submit(timeline, "launch", stack);
     handover_observer_attach(&launch, choice);
+    struct capture *capture = capture_open(launch.kernel);
+    capture_attach(capture, &launch, mirror_fetch_part);
     unsigned covered = checks_attach(&launch, &work) & DEEP_CHECKS;
     handover_observer_adapt_checkers(&launch);
     builder_excuse_library(library);
@@ -76,9 +92,11 @@ static bool run_on_mirror(struct gpu_kernel *kernel, const struct launch_request
     bool is_done = depth == DEPTH_DEBUGGED && !seen.problem && result == LAUNCH_OK;
     if (is_done && !mirror_write_back())
         notice(MESSAGE_REFUSAL, "the results of a debugged launch could not be copied to the GPU");
-    mirror_end();
-    memory_visit_live(free_heap_block, NULL);
-    free((void *)launch.arguments);
+    if (result == LAUNCH_ASSERTED || result == LAUNCH_TRAPPED) // on the GPU, that will be fatal
+        capture_expect_error(capture, finding_kinds[FINDING_ASSERT].name);
+    capture_add_caveat(capture, seen.problem);
+    kernel->is_launch_saved = capture_close(capture);
+    hand_over_tidy(&launch);
     coverage_count_handover(kernel, seen.problem ? 0 : seen.blocks_finished, launch.block_count,
                             seen.problem ? 0 : covered & ~checks_cut_short());
     if (seen.problem)

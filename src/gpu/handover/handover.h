@@ -13,3 +13,9 @@ bool hand_over(struct gpu_kernel *kernel, const struct launch_request *request,
 
 // For a launch that is due, but cannot be handed over. Callers hold the lock.
 void hand_over_note_failure(struct gpu_kernel *kernel, const char *problem);
+
+// The launch as the CPU engine takes it, and what must follow its run on the mirror, which this
+// ends.
+struct launch hand_over_describe(struct gpu_kernel *kernel, const struct launch_request *request,
+                                 const struct host_stack *stack);
+void hand_over_tidy(struct launch *launch);

@@ -24,6 +24,10 @@ static struct {
     bool is_for_debugger;
     VEC(struct mirror *) open;
     const char *_Atomic problem;
+    struct {
+        const struct mirror_copy *items;
+        size_t count;
+    } preferred;
 } current = {PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP};
 
 // The record starts as written, so that it takes memory only for what is fetched.
@@ -67,6 +71,18 @@ static uint64_t piece_hash(const struct object *object, uint64_t piece) {
     return hash_bytes(0, object->data + piece * PIECE_BYTES, piece_size(object, piece));
 }
 
+static bool read_device(uint8_t *to, uint64_t address, size_t size) {
+    bool is_read = context_copy(current.context, (uint64_t)to, address, size);
+    EACH(copy, &current.preferred) {
+        uint64_t start = MAX(address, copy->range.start),
+                 end = MIN(address + size, copy->range.end);
+        if (start < end)
+            is_read &= context_copy(current.context, (uint64_t)to + (start - address),
+                                    copy->address + (start - copy->range.start), end - start);
+    }
+    return is_read;
+}
+
 static void fetch_piece(struct mirror *mirror, uint64_t index) {
     struct object *object = &mirror->object;
     struct piece *piece = &mirror->pieces[index];
@@ -74,8 +90,7 @@ static void fetch_piece(struct mirror *mirror, uint64_t index) {
     pthread_mutex_lock(&current.lock);
     if (!piece->is_fetched && !mirror->is_in_place && context_enter(current.context)) {
         CUstreamCaptureMode mode = capture_relax();
-        if (!context_copy(current.context, (uint64_t)object->data + offset, object->base + offset,
-                          piece_size(object, index)))
+        if (!read_device(object->data + offset, object->base + offset, piece_size(object, index)))
             current.problem = "its memory could not be read";
         capture_restore(mode);
         context_leave();
@@ -180,6 +195,17 @@ void mirror_fetch(const struct access *access) {
     }
 }
 
+void mirror_fetch_part(struct object *object, uint64_t offset, uint64_t size) {
+    for (uint64_t piece = offset / PIECE_BYTES;
+         object->kind != OBJECT_HEAP && piece * PIECE_BYTES < offset + size; piece++)
+        fetch_piece((struct mirror *)object, piece);
+}
+
+void mirror_prefer(const struct mirror_copy *copies, size_t count) {
+    current.preferred.items = copies;
+    current.preferred.count = count;
+}
+
 const char *mirror_problem(void) {
     return current.problem;
 }
@@ -210,5 +236,6 @@ void mirror_end(void) {
         mirror->is_open = false;
     }
     shown_unmap();
+    mirror_prefer(NULL, 0);
     current.context = NULL;
 }

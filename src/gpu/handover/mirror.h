@@ -11,6 +11,16 @@ void mirror_install(void);
 // and shown at its own addresses, and host-visible memory is used in place.
 void mirror_begin(struct gpu_context *context, bool is_for_debugger);
 void mirror_fetch(const struct access *access); // call before each; workers may do so at once
+void mirror_fetch_part(struct object *object, uint64_t offset, uint64_t size);
+
+// Where the device keeps what a range held earlier.
+struct mirror_copy {
+    struct range range;
+    uint64_t address;
+};
+// Until the end, these are fetched in place of the ranges themselves. They are borrowed.
+void mirror_prefer(const struct mirror_copy *copies, size_t count);
+
 // Why the copy cannot be trusted, or NULL.
 const char *mirror_problem(void);
 // Copies what has changed to the device. Returns false on failure.
