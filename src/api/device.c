@@ -102,6 +102,7 @@ CUuuid device_uuid(int ordinal) {
     X(HostRegisterSupported, hostRegisterSupported, 1) \
     X(HostRegisterReadOnlySupported, hostRegisterReadOnlySupported, 1) \
     TEXTURE_LIMITS(X) \
+    X(ClusterLaunch, clusterLaunch, device_architecture() >= 90) \
     X(CooperativeLaunch, cooperativeLaunch, 1) \
     X(MemoryPoolsSupported, memoryPoolsSupported, 1)
 // clang-format on
@@ -119,6 +120,7 @@ static int attribute_value(int attribute, int ordinal) {
     case cudaDevAttrMemoryClockRate: return KILOHERTZ;
     case cudaDevAttrSingleToDoublePrecisionPerfRatio: return 2;
     case cudaDevAttrMaxTexture1DLinearWidth: return BUFFER_MAX_WIDTH;
+    case CU_DEVICE_ATTRIBUTE_TENSOR_MAP_ACCESS_SUPPORTED: return device_architecture() >= 90;
     case cudaDevAttrGpuOverlap:
     case CU_DEVICE_ATTRIBUTE_VIRTUAL_MEMORY_MANAGEMENT_SUPPORTED:
     case CU_DEVICE_ATTRIBUTE_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR_SUPPORTED:

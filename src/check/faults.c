@@ -4,6 +4,8 @@
 #include <inttypes.h>
 #include <sys/mman.h>
 
+#include "check/checks.h"
+
 enum { NEAR_NULL = 1 << 24 };
 
 static bool is_mapped_on_host(uint64_t address) {
@@ -203,16 +205,38 @@ static bool is_in_cooperative_groups(const struct site *site) {
                   "cooperative_groups");
 }
 
+static void report_in_flight(const struct fault *fault, const struct site *site) {
+    struct warp *warp = fault->warp;
+    const struct site *product = warp_site(warp, warp->frame, fault->other);
+    const char *role = effect_name(fault->effects);
+    struct finding_builder builder;
+    if (!(checks.enabled & CHECK_BIT(RACE)) ||
+        !builder_begin(&builder,
+                       (struct occurrence){FINDING_RACE, site, product, .count = 1, warp->block}))
+        return;
+    builder.message.finding.message = builder_printf(
+        &builder, "%s of a register races with a wgmma that has it as %s", role, fault->text);
+    builder.message.finding.advice = "commit the wgmma's group, and wait for it with "
+                                     "wgmma.wait_group, before its registers are touched";
+    builder_add_lane(&builder, role, role, site, warp, first_lane(fault->lanes));
+    builder_add_lane(&builder, "write", "the wgmma is here", product, warp,
+                     first_lane(fault->lanes));
+    builder_add_current_launch(&builder, warp->launch);
+    builder_send(&builder);
+}
+
 static void on_fault(const struct fault *fault) {
     struct warp *warp = fault->warp;
     const struct site *site = warp_site(warp, warp->frame, fault->op);
     struct finding_builder builder;
     if (fault->kind == FAULT_UNSUPPORTED || fault->kind == FAULT_FORMAT) {
         send_notice(fault, site);
+    } else if (fault->kind == FAULT_IN_FLIGHT) {
+        report_in_flight(fault, site);
     } else if (builder_begin(&builder, (struct occurrence){kind_of_fault(fault->kind), site,
                                                            .count = count_lanes(fault->lanes),
                                                            warp->block})) {
-        const char *role = describe_fault(&builder, fault, fault->op->size);
+        const char *role = describe_fault(&builder, fault, fault->alignment ?: fault->op->size);
         if (fault->kind == FAULT_TRAP && !warp->launch->is_cooperative &&
             is_in_cooperative_groups(site))
             builder.message.finding.advice =

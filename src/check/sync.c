@@ -1,5 +1,8 @@
 #include "check/sync.h"
 
+#include "cpu/exec/cluster.h"
+#include "cpu/exec/mbarrier.h"
+#include "cpu/memory/access.h"
 #include "cuda/timeline.h"
 
 enum { MAX_PLACES = 6 };
@@ -38,11 +41,12 @@ static bool is_same_call(const struct site *a, const struct site *b) {
 
 static void count_path(struct thread_groups *thread_groups, const struct warp *warp,
                        const struct path *path) {
-    bool is_polling = path->state <= PATH_YIELDED && warp->poll_site;
+    bool is_polling = path->state <= PATH_ASLEEP && warp->poll_site;
     const struct site *site = is_polling ? warp->poll_site : warp_site(warp, path->frame, path->op);
     EACH(group, thread_groups) {
         // Sites leave out the cycles of a recursion.
         if (is_same_call(group->site, site) &&
+            (!is_polling || group->warp->awaited == warp->awaited) &&
             (is_polling || group->first->frame->depth == path->frame->depth)) {
             group->threads += count_lanes(path->lanes);
             return;
@@ -143,10 +147,46 @@ static void on_exchange(const struct exchange *exchange) {
     }
 }
 
+static const char *describe_mbarrier(struct finding_builder *builder, const struct warp *warp) {
+    struct mbarrier state;
+    if (!mbarrier_read(warp, warp->awaited, &state))
+        return "for an mbarrier";
+    struct place place = place_in_shared(warp, warp->awaited);
+    const char *arrivals = builder_printf(builder, "%s of its %s arrival%s", GROUPED(state.pending),
+                                          GROUPED(state.expected), state.expected == 1 ? "" : "s");
+    const char *lack =
+        state.bytes < 0 && !state.pending
+            ? builder_printf(builder, "has had %s bytes more than were expected",
+                             GROUPED((uint64_t)-state.bytes))
+        : state.bytes <= 0
+            ? builder_printf(builder, "lacks %s", arrivals)
+            : builder_printf(builder, "lacks %s%s%s expected bytes", state.pending ? arrivals : "",
+                             state.pending ? " and " : "", GROUPED((uint64_t)state.bytes));
+    return builder_printf(
+        builder, "for phase %s of the mbarrier %s, which %s", GROUPED(state.phase),
+        builder_position(builder, place.object, (int64_t)(warp->awaited - place.base), 1), lack);
+}
+
+// NULL unless the lanes sleep.
+static const char *describe_sleep(struct finding_builder *builder, const struct group *group) {
+    const struct ptx_insn *insn = group->site->op->insn;
+    if (group->site != group->warp->poll_site)
+        return NULL;
+    if (insn->opcode == OP_CLUSTER_WAIT)
+        return builder_printf(builder, "at the cluster's barrier, which lacks %s arrivals",
+                              GROUPED(cluster_absentees(group->warp->block)));
+    if (insn->opcode == OP_WGMMA_WAIT)
+        return "for a group of wgmma that another warp of their warpgroup has not committed";
+    return group->warp->awaited ? describe_mbarrier(builder, group->warp) : NULL;
+}
+
 static const char *describe_wait(struct finding_builder *builder, const struct group *group) {
     const struct path *path = group->first;
     const char *who = builder_printf(
         builder, group->threads == 1 ? "%u thread waits" : "%u threads wait", group->threads);
+    const char *sleep = describe_sleep(builder, group);
+    if (sleep)
+        return builder_printf(builder, "%s %s", who, sleep);
     if (path->state == PATH_AT_WARP_SYNC) {
         uint32_t mask = (uint32_t)op_source(path->op, path->frame->rows,
                                             path->op->source_count - 1U, first_lane(path->lanes));
@@ -154,8 +194,8 @@ static const char *describe_wait(struct finding_builder *builder, const struct g
                               mask & group->warp->live & ~path->lanes);
     }
     return builder_printf(builder, "%s %s", who,
-                          path->state <= PATH_YIELDED ? "in this loop for a change that never comes"
-                                                      : "at this barrier");
+                          path->state <= PATH_ASLEEP ? "in this loop for a change that never comes"
+                                                     : "at this barrier");
 }
 
 static const struct group *polling_group(const struct thread_groups *thread_groups) {
@@ -171,7 +211,6 @@ static struct thread_groups thread_groups_of(const struct block *block) {
          warp++)
         for (const struct path *path = warp->paths; path < warp->paths + warp->path_count; path++)
             count_path(&thread_groups, warp, path);
-    assert(thread_groups.count);
     return thread_groups;
 }
 
@@ -185,10 +224,20 @@ void sync_add_whereabouts(struct finding_builder *builder, const struct block *b
     builder_add_current_launch(builder, block->launch);
 }
 
+// Those who wait at an mbarrier come first, since the rest commonly wait for them.
 static void on_deadlock(struct block *block) {
     struct thread_groups thread_groups = thread_groups_of(block);
+    EACH(group, &thread_groups) {
+        if (group->site == group->warp->poll_site && group->warp->awaited) {
+            struct group first = *thread_groups.items;
+            *thread_groups.items = *group;
+            *group = first;
+            break;
+        }
+    }
     const struct group *poller = polling_group(&thread_groups);
-    const struct object *polled = poller ? memory_find(poller->warp->polled[0]) : NULL;
+    const struct object *polled =
+        poller && poller->warp->has_polled ? memory_find(poller->warp->polled[0]) : NULL;
     const struct site *last = thread_groups.items[thread_groups.count - 1].site;
     struct finding_builder builder;
     if (!builder_begin(&builder, (struct occurrence){FINDING_DEADLOCK, thread_groups.items[0].site,
@@ -199,7 +248,11 @@ static void on_deadlock(struct block *block) {
     EACH(group, &thread_groups)
         add_group(&builder, group, "wait", describe_wait(&builder, group));
     builder_add_current_launch(&builder, block->launch);
-    if (polled && block->launch->block_count > block->launch->resident_limit)
+    if (!polled && thread_groups.items->warp->awaited)
+        builder.message.finding.advice =
+            "each phase needs exactly the arrivals that mbarrier.init counted and the bytes that "
+            "expect_tx named, and a wait must give the parity of the phase that it waits for";
+    else if (polled && block->launch->block_count > block->launch->resident_limit)
         builder.message.finding.advice = "the grid has more blocks than a GPU holds at once, so "
                                          "blocks must not wait for later ones";
     else if (polled && object_is_host_visible(polled))

@@ -10,7 +10,7 @@ enum effect {
     EFFECT_READ = 1 << 0,
     EFFECT_WRITE = 1 << 1,
     EFFECT_CONSUMED = 1 << 2,  // read by the engine itself, as for printf, and not into a register
-    EFFECT_ASYNC = 1 << 3,     // a write that is not complete until on_copy_complete
+    EFFECT_STAGED = 1 << 3,    // between memory and the warp's scratch, and not its registers
     EFFECT_CONFIRMED = 1 << 4, // no transfer: an earlier speculative load's value was used
     EFFECT_BLENDED = 1 << 5,   // one of the texels that a filtered result is computed from
 };
@@ -31,6 +31,14 @@ struct access {
     _Alignas(32) uint32_t offsets[WARP_SIZE];
 };
 
+// A staged access, by one lane, to some of a row of up to 128 bytes. Its byte i is the row's byte
+// position + (i ^ twist).
+struct row_access {
+    struct access access;
+    const struct row_access *source; // of a write; NULL for bytes that the engine makes up
+    uint8_t position, twist;
+};
+
 // The bytes that a lane is about to store; `bytes` has room for the access's size.
 void access_stored_bytes(const struct access *access, unsigned lane, uint8_t *bytes);
 
@@ -49,6 +57,7 @@ enum fault_kind {
     FAULT_ASSERT, // `text` is the condition
     FAULT_TRAP,
     FAULT_UNSUPPORTED, // `text` says what
+    FAULT_IN_FLIGHT,   // a register that the wgmma at `other` is working on; `text` says how
     FAULT_FORMAT,      // `text` is a printf conversion that real GPUs get wrong
 };
 
@@ -63,7 +72,9 @@ struct fault {
     uint64_t object_base;
     const struct object *landed_in; // another object that holds the address
     const struct ptx_function *function;
-    const char *text; // for an access, the whole message, if it has words of its own
+    const char *text;   // for an access, the whole message, if it has words of its own
+    unsigned alignment; // that it needs, if that is not the op's size
+    const struct op *other;
 };
 
 // Lanes that met at a warp-level instruction. Each may be at a different copy of it.
@@ -75,6 +86,24 @@ struct exchange {
     uint32_t members[WARP_SIZE]; // the mask that each lane gave
     uint8_t source[WARP_SIZE];   // for a shuffle, the lane that each one reads
     bool orders_memory;          // as a warp barrier does
+};
+
+// Something happens at a barrier with phases: an mbarrier, by its generic address, or the
+// cluster's.
+enum { CLUSTER_BARRIER = 1 };
+struct phase_event {
+    enum {
+        PHASE_RESET,
+        PHASE_ARRIVE, // the lanes do
+        PHASE_SIGNAL, // their part of the ticket is complete when this phase is
+        PHASE_COMPLETE,
+        PHASE_PASS, // the lanes see that the phases so far are complete
+    } kind;
+    struct warp *warp;
+    const struct op *op;
+    uint64_t barrier;
+    uint32_t lanes;
+    struct ticket_id ticket;
 };
 
 struct row_copy {
@@ -96,8 +125,10 @@ struct observer {
     void (*on_step)(struct warp *warp, const struct op *op); // before each operation, if traced
     void (*before_access)(const struct access *access);
     void (*after_access)(const struct access *access);
-    // An asynchronous write has been waited for: by its own threads, or by any at an mbarrier.
-    void (*on_copy_complete)(const struct access *write, bool at_mbarrier);
+    // Each of the lanes has waited for its own part of a ticket, or for all of a wgmma's.
+    void (*on_async_wait)(struct warp *warp, uint32_t lanes, struct ticket_id ticket);
+    void (*on_product_commit)(struct warp *warp, struct ticket_id ticket);
+    void (*on_phase)(const struct phase_event *event);
     // These lanes make a NaN out of numbers, or divide an integer by zero.
     void (*on_invalid)(struct warp *warp, const struct op *op, uint32_t lanes);
     void (*on_fence)(struct warp *warp, const struct op *op);

@@ -10,7 +10,7 @@ struct reach {
     bool *seen; // by function index
     VEC(const struct ptx_function *) work;
     bool calls_through_pointer, launches_children;
-    uint64_t storage_end;
+    uint64_t storage_end, dynamic_alignment;
 };
 
 static void reach_function(struct reach *reach, const struct ptx_symbol *symbol) {
@@ -24,12 +24,16 @@ static void reach_function(struct reach *reach, const struct ptx_symbol *symbol)
 
 static void reach_variable(struct reach *reach, const struct ptx_variable *variable) {
     struct kernel *kernel = reach->kernel;
+    bool is_flat = kernel->module->has_flat_shared;
+    if (variable->space == SPACE_SHARED && variable->is_extern)
+        reach->dynamic_alignment = MAX(reach->dynamic_alignment, variable->align);
     if (variable->space != SPACE_SHARED || variable->is_extern)
         return;
     uint64_t address = kernel->module->variables[variable->index].address;
     if (kernel->shared[SLOT_OF(address, SHARED)])
         return;
-    reach->storage_end += address % sizeof(uint32_t); // so that words are whole in both
+    reach->storage_end =
+        round_up(reach->storage_end, is_flat ? variable->align : SHARED_STORAGE_ALIGNMENT);
     struct object object = {
         address,       variable->size,        NULL, reach->storage_end, variable->size,
         OBJECT_SHARED, .name = variable->name};
@@ -37,24 +41,31 @@ static void reach_variable(struct reach *reach, const struct ptx_variable *varia
         arena_copy(&kernel->module->ptx->arena, &object, sizeof object);
     kernel->static_shared_bytes =
         round_up(kernel->static_shared_bytes, variable->align) + variable->size;
-    reach->storage_end = round_up(reach->storage_end + variable->size, SHARED_STORAGE_ALIGNMENT);
+    reach->storage_end += variable->size;
 }
 
 static enum thread_group group_ordered_by(const struct ptx_insn *insn) {
     bool releases = insn->opcode == OP_MEMBAR || insn->opcode == OP_FENCE ||
                     ptx_has(insn, MOD(RELEASE) | MOD(ACQ_REL) | MOD(SC)) ||
                     (insn->opcode == OP_ST && ptx_has(insn, MOD(RELAXED)));
+    if (ptx_ops[insn->opcode].unit == UNIT_ASYNC || ptx_ops[insn->opcode].unit == UNIT_BULK ||
+        ptx_ops[insn->opcode].unit == UNIT_CLUSTER || insn->opcode == OP_WGMMA_WAIT ||
+        insn->opcode == OP_MAP_FENCE)
+        return GROUP_BLOCK;
     if (releases)
-        return ptx_has(insn, MOD(CTA)) || insn->space == SPACE_SHARED ? GROUP_BLOCK : GROUP_GRID;
+        return ptx_has(insn, MOD(CTA) | MOD(CLUSTER)) || insn->space == SPACE_SHARED ? GROUP_BLOCK
+                                                                                     : GROUP_GRID;
     bool counts_threads = ptx_ops[insn->opcode].unit == UNIT_BLOCK &&
                           insn->operand_count > (insn->opcode == OP_BAR_RED ? 3 : 1);
-    return counts_threads || ptx_ops[insn->opcode].addressing == ADDRESSING_BARRIER ? GROUP_BLOCK
-                                                                                    : GROUP_WARP;
+    return counts_threads ? GROUP_BLOCK : GROUP_WARP;
 }
 
 static void reach_operands(struct reach *reach, const struct ptx_insn *insn) {
     reach->kernel->synchronises = MAX(reach->kernel->synchronises, group_ordered_by(insn));
     reach->kernel->may_divide_by_zero |= may_divide_by_zero(insn);
+    reach->kernel->uses_async_proxy |= ptx_ops[insn->opcode].unit == UNIT_BULK ||
+                                       ptx_ops[insn->opcode].addressing == ADDRESSING_DESCRIPTOR;
+    reach->kernel->releases_dependents |= insn->opcode == OP_GRID_RELEASE;
     reach->calls_through_pointer |=
         insn->opcode == OP_CALL && insn->operands[1].kind == OPERAND_REGISTER;
     for (unsigned i = 0; i < insn->operand_count; i++) {
@@ -88,7 +99,7 @@ static void reach_address_taken_functions(struct reach *reach) {
 static void lay_out_shared(struct kernel *kernel) {
     struct ptx_module *ptx = kernel->module->ptx;
     struct reach reach = {kernel, NEW_ARRAY(bool, ptx->functions.count),
-                          .storage_end = RESERVED_SHARED_BYTES};
+                          .storage_end = RESERVED_SHARED_BYTES, .dynamic_alignment = 16};
     kernel->shared = ARENA_ARRAY(&ptx->arena, struct object *, kernel->module->shared_slots);
     vec_push(&reach.work, kernel->function);
     follow_calls(&reach);
@@ -102,6 +113,9 @@ static void lay_out_shared(struct kernel *kernel) {
     }
     if (reach.launches_children)
         kernel->synchronises = GROUP_GRID;
+    reach.storage_end =
+        round_up(reach.storage_end, kernel->module->has_flat_shared ? reach.dynamic_alignment
+                                                                    : SHARED_STORAGE_ALIGNMENT);
     struct object *special = ARENA_ARRAY(&ptx->arena, struct object, 2);
     special[0] = (struct object){SLOT_ADDRESS(SHARED_SLOT_RESERVED, SHARED), RESERVED_SHARED_BYTES,
                                  .size = RESERVED_SHARED_BYTES, .kind = OBJECT_RESERVED_SHARED};

@@ -8,6 +8,7 @@
 #include <stdatomic.h>
 
 enum { MAX_BLOCK_THREADS = 1024, MAX_WARPS = MAX_BLOCK_THREADS / WARP_SIZE, BARRIER_COUNT = 16 };
+enum { MAX_CLUSTER_BLOCKS = 16, WARPS_IN_GROUP = 4 };
 enum { MAX_OBSERVERS = 16, SITE_CACHE_SIZE = 1024, RETURNED_FRAMES_KEPT = 8, POLLS_KEPT = 4 };
 
 // One call of a function by some lanes of a warp. Lanes that call at different times have
@@ -28,6 +29,7 @@ struct frame {
 enum path_state {
     PATH_READY,
     PATH_YIELDED,      // has had its turn
+    PATH_ASLEEP,       // until its block is woken, or else until its next turn
     PATH_AT_WARP_SYNC, // waits for other lanes
     PATH_ARRIVING,     // at a block barrier, waiting for the rest of its warp
     PATH_AT_BARRIER,   // waits for other warps
@@ -44,6 +46,15 @@ struct path {
 struct returned_frame {
     const struct program *program;
     uint32_t first_slot;
+};
+
+// Each kind of asynchronous operation is numbered apart. A bulk copy's group has two tickets.
+enum async_queue { QUEUE_COPY, QUEUE_BULK_READ, QUEUE_BULK_WRITE, QUEUE_PRODUCT, QUEUE_SIGNAL };
+
+// Names, within a block, asynchronous operations that complete together, but for their lanes.
+struct ticket_id {
+    uint32_t number;
+    uint8_t queue, warp;
 };
 
 struct warp {
@@ -72,7 +83,12 @@ struct warp {
     bool has_polled;              // in this turn of its block
     const struct site *poll_site; // of the latest read that repeated one of these:
     uint64_t polled[POLLS_KEPT];  // addresses lately read without effect, newest first
-    struct async_copies *copies;
+    bool has_slept;               // to the end of this turn
+    uint64_t awaited;             // the mbarrier at `poll_site`, or 0
+    uint32_t cluster_arrivals;    // lanes that have arrived in the barrier's current phase
+    uint32_t cluster_passes;      // and those whose phase has completed
+    struct ticket_id ticket;      // of the asynchronous access that it is making
+    struct async_work *async;
     _Alignas(64) uint8_t scratch[2 * ROW_BYTES];
 };
 
@@ -88,8 +104,14 @@ struct block {
     uint64_t number; // in launch order
     uint32_t index[3];
     uint32_t live_warps;
-    uint8_t *shared;
-    size_t shared_capacity;
+    uint32_t rank;
+    struct block *first;                     // of its cluster, which has what they share
+    struct block *peers[MAX_CLUSTER_BLOCKS]; // by rank; only in the first
+    struct map phase_counts;                 // by mbarrier; likewise
+    bool has_met_cluster;
+    uint8_t *shared; // of the whole cluster
+    uint8_t *storage;
+    size_t storage_capacity;
     uint64_t clock, clock_at_last_write;
     uint64_t events; // counts findings and output, to order them
     bool wrote_global;
@@ -129,8 +151,9 @@ struct launch {
     uint32_t dynamic_shared_bytes;
     const uint8_t *arguments;
     bool is_cooperative;
-    bool may_park; // if not, a launch that only waits is deadlocked
-    bool gives_up; // nothing can wake it any more, so it parks again only if it gets further
+    bool may_start_early; // before the launch ahead of it in its stream has ended
+    bool may_park;        // if not, a launch that only waits is deadlocked
+    bool gives_up;        // nothing can wake it any more, so it parks again only if it gets further
     uint8_t device;
     uint64_t serial; // grows with each launch
     unsigned jobs, multiprocessors;
@@ -147,7 +170,11 @@ struct launch {
     uint32_t thread_count, warp_count; // per block
     const struct program *entry;
     struct object dynamic_shared, *workspace;
-    size_t shared_bytes;
+    uint32_t cluster_size;          // in blocks; 1 if the code cannot tell that it is in a cluster
+    enum thread_group synchronises; // as its kernel does, or further in clusters
+    size_t shared_bytes;            // of a cluster
+    struct object *flat_shared;     // by rank and then address, if its module has that layout
+    uint32_t flat_count;            // in each block
     bool watches_memory;
     access_hook *before_access[MAX_OBSERVERS + 1], *after_access[MAX_OBSERVERS + 1]; // end in NULL
     bool is_parallel; // more than one worker may be running blocks
@@ -160,7 +187,7 @@ struct launch {
     bool polls_host; // memory that the host can write
 
     // Kept by the checkers.
-    uint32_t first_block;
+    uint32_t first_block, prerequisite;
     struct clock *inherited; // what its parent had done when it launched it
 };
 

@@ -2,6 +2,7 @@
 
 #include "base/shortage.h"
 #include "base/text.h"
+#include "cpu/memory/shared_layout.h"
 
 #include <stdatomic.h>
 
@@ -115,6 +116,7 @@ static struct err *create_variables(struct module *module, const struct module *
 struct err *module_load(struct ptx_module *ptx, const struct module *sibling, struct module **ret) {
     struct module *module = NEW(struct module);
     module->ptx = ptx;
+    module->has_flat_shared = shared_layout_must_be_flat(ptx);
     module->functions = ARENA_ARRAY(&ptx->arena, struct module_function, ptx->functions.count);
     module->variables = ARENA_ARRAY(&ptx->arena, struct module_variable, ptx->variables.count);
     ptx_require_initial_values(ptx);

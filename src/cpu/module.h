@@ -29,6 +29,7 @@ struct module {
     struct module_function *functions; // by index
     struct module_variable *variables; // by index
     uint32_t shared_slots;
+    bool has_flat_shared; // see shared_layout.h
 };
 
 // An operation together with the calls that led to it.
@@ -50,6 +51,8 @@ struct kernel {
     struct object **shared; // by slot; NULL where this kernel has no such variable
     uint64_t static_shared_bytes;
     bool may_divide_by_zero;
+    bool uses_async_proxy;
+    bool releases_dependents;       // early, so that the next launch may run beside it
     enum thread_group synchronises; // the widest that its code can order, but for whole barriers
     pthread_mutex_t lock;           // of the sites
     struct map site_index;

@@ -34,11 +34,16 @@ enum width {
 enum op_role {
     ROLE_INSTRUCTION, // does what `insn` says
     ROLE_COPY,        // moves or inverts its one source
+    ROLE_SELECT,      // takes its first source or its second, as the third says
     ROLE_COMPUTE,     // a step of `insn` that mixes its sources
     ROLE_BOOKKEEPING, // the engine's own; its result is always meaningful
     ROLE_BUILTIN,     // a call of printf, malloc or the like
     ROLE_BRANCH,      // its one source decides where lanes go
+    ROLE_PRODUCT,     // of matrices
 };
+
+// How an access reaches memory. An asynchronous one belongs to its warp's current ticket.
+enum route { ROUTE_DIRECT, ROUTE_MAP_PROXY, ROUTE_ASYNC, ROUTE_ASYNC_PROXY };
 
 enum op_flag {
     OP_CLOBBERS = 1 << 0,       // no other lane needs the result's register, so no blend is needed
@@ -58,6 +63,7 @@ enum ordering {
     ORDER_RELEASE = 1 << 3,
     ORDER_BLOCK_SCOPE = 1 << 4,
     ORDER_SYSTEM_SCOPE = 1 << 5,
+    ORDER_CLUSTER_SCOPE = 1 << 6,
 };
 
 enum { SOURCE_ADDRESS, SOURCE_ORIGIN, SOURCE_VALUES }; // the sources of a memory operation
@@ -67,7 +73,7 @@ struct op {
     uint32_t results[MAX_RESULTS], sources[MAX_SOURCES];
     uint8_t result_widths[MAX_RESULTS], source_widths[MAX_SOURCES];
     uint8_t result_count, source_count;
-    uint8_t role, flags;
+    uint8_t role : 5, route : 2, is_on_mbarrier : 1, flags;
     uint8_t space, ordering, element_size, size; // of an access
     // If not 0, the address source is an index of elements of this size, from the origin.
     uint8_t index_scale : 7, index_is_signed : 1;
@@ -84,10 +90,15 @@ struct op {
         const struct call *call;
         const struct fragment *fragment; // whose addresses it computes
         const struct product *product;   // of matrices
+        const struct register_use *use;  // of the registers that wgmma works on
         const char *problem;             // why it cannot run
     };
     const struct ptx_insn *insn; // may be NULL for a jump that the source does not have
 };
+
+static inline bool op_is_async(const struct op *op) {
+    return op->route >= ROUTE_ASYNC;
+}
 
 struct row_span {
     uint32_t offset, size; // in bytes of the frame

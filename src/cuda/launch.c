@@ -34,13 +34,45 @@ void launch_apply_attribute(struct launch_request *request, const CUlaunchAttrib
     switch (attribute->id) {
     case CU_LAUNCH_ATTRIBUTE_COOPERATIVE: request->is_cooperative = value->cooperative; break;
     case CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION:
-        request->has_clusters = value->clusterDim.x * value->clusterDim.y * value->clusterDim.z > 1;
+        memcpy(request->cluster, &value->clusterDim, sizeof request->cluster);
+        break;
+    case CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION:
+        request->may_start_early = value->programmaticStreamSerializationAllowed;
         break;
     case CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_EVENT:
+        request->trigger_event = value->programmaticEvent.event;
+        break;
     case CU_LAUNCH_ATTRIBUTE_LAUNCH_COMPLETION_EVENT:
     case CU_LAUNCH_ATTRIBUTE_DEVICE_UPDATABLE_KERNEL_NODE: request->signal = attribute->id; break;
     default: break;
     }
+}
+
+void launch_shape_clusters(const struct launch_request *request,
+                           const struct ptx_function *function, uint32_t grid[3],
+                           uint32_t cluster[3]) {
+    memcpy(cluster, request->cluster[0] ? request->cluster : function->required_cluster,
+           sizeof request->cluster);
+    for (size_t axis = 0; axis < 3; axis++)
+        grid[axis] = request->grid[axis] * (function->counts_clusters ? MAX(cluster[axis], 1) : 1);
+}
+
+const char *launch_cluster_flaw(const struct launch_request *request,
+                                const struct ptx_function *function, uint32_t most) {
+    uint32_t grid[3], cluster[3];
+    launch_shape_clusters(request, function, grid, cluster);
+    if (!cluster[0])
+        return function->needs_cluster ? "must be launched with a cluster's dimensions" : NULL;
+    if (function->required_cluster[0] &&
+        memcmp(cluster, function->required_cluster, sizeof cluster) != 0)
+        return "is launched with other clusters than its __cluster_dims__";
+    for (size_t axis = 0; axis < 3; axis++)
+        if (!cluster[axis] || cluster[axis] > most || grid[axis] % cluster[axis])
+            return cluster[axis] > most ? "has too many blocks in a cluster"
+                                        : "has a grid that is not a whole number of clusters";
+    uint32_t size = cluster[0] * cluster[1] * cluster[2];
+    return size > MIN(most, function->max_cluster_size ?: most) ? "has too many blocks in a cluster"
+                                                                : NULL;
 }
 
 const void *launch_argument(const struct launch_request *request, const struct kernel *kernel,

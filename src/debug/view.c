@@ -54,9 +54,19 @@ static void copy_bytes(enum direction direction, uint64_t address, uint8_t *byte
 
 static void copy_launch_memory(enum direction direction, const struct warp *warp) {
     const struct launch *launch = warp->launch;
-    for (uint64_t slot = 0; slot < launch->kernel->module->shared_slots; slot++) {
-        struct place place = place_in_shared(warp, slot);
-        if (place.object)
+    for (uint32_t slot = 0; slot < launch->kernel->module->shared_slots; slot++) {
+        uint64_t named = SLOT_ADDRESS(slot, SHARED);
+        struct place place =
+            place_in_shared(warp, launch->flat_shared ? flat_address_of(warp->block, slot) : named);
+        if (!place.object || (launch->flat_shared && slot == SHARED_SLOT_RESERVED))
+            continue;
+        // In the flat layout, a variable's name leads to its slot, and a pointer to its own
+        // address.
+        bool is_changed_by_name =
+            direction != TO_GDB && memcmp(view_alias(named), place.data, place.object->size) != 0;
+        if (direction == TO_GDB || is_changed_by_name)
+            copy_bytes(direction, named, place.data, place.object->size);
+        if (launch->flat_shared && !is_changed_by_name)
             copy_bytes(direction, place.base, place.data, place.object->size);
     }
     for (size_t i = 0; i < launch->kernel->function->parameters.count; i++) {

@@ -3,13 +3,12 @@
 #include "ptx/parse/lexer.h"
 
 #define AS_FORM(opcode, words, architecture) {OP_##opcode, words, architecture},
-#define AS_SPECIAL(spelling, architecture) {OP_UNKNOWN, spelling, architecture},
 
 static const struct newer {
     enum ptx_opcode opcode;
     const char *text;
     unsigned architecture;
-} FORMS[] = {PTX_NEWER_FORMS(AS_FORM)}, SPECIALS[] = {PTX_NEWER_SPECIALS(AS_SPECIAL)};
+} FORMS[] = {PTX_NEWER_FORMS(AS_FORM)};
 
 static bool starts_with_words(const char *at, const char *end, const char *words) {
     size_t length = strlen(words);
@@ -17,9 +16,9 @@ static bool starts_with_words(const char *at, const char *end, const char *words
 }
 
 // Returns whether a row of the table matches.
-static bool note_newer(struct ptx_form *form, const struct newer *table, size_t count,
-                       enum ptx_opcode opcode, const char *at, const char *end) {
-    for (const struct newer *row = table; row < table + count; row++) {
+static bool note_newer(struct ptx_form *form, enum ptx_opcode opcode, const char *at,
+                       const char *end) {
+    for (const struct newer *row = FORMS; row < FORMS + COUNT_OF(FORMS); row++) {
         if ((!row->opcode || row->opcode == opcode) && starts_with_words(at, end, row->text)) {
             form->architecture = MAX(form->architecture, row->architecture);
             return true;
@@ -38,15 +37,10 @@ struct ptx_form ptx_form_of(const struct ptx_insn *insn) {
         const char *word = dot + 1;
         next = memchr(word, '.', (size_t)(end - word)) ?: end;
         struct ptx_word known = ptx_lookup_word(word, (size_t)(next - word));
-        bool is_newer = note_newer(&form, FORMS, COUNT_OF(FORMS), insn->row, word, end);
+        bool is_newer = note_newer(&form, insn->row, word, end);
         form.is_understood &= is_newer || known.type || known.space || known.modifier;
-        form.reaches_peers |= starts_with_words(word, end, "shared::cluster");
         if (word[0] == 'v' && next == word + 2)
             form.elements = (unsigned)(word[1] - '0');
-    }
-    for (struct token token; (token = lexer_next(end)).text < insn->text + insn->text_length;) {
-        end = token.text + token.length;
-        note_newer(&form, SPECIALS, COUNT_OF(SPECIALS), OP_UNKNOWN, token.text, end);
     }
     return form;
 }

@@ -6,7 +6,6 @@
 struct ptx_form {
     unsigned architecture; // the first to have it
     unsigned elements;     // of its vector, or 1
-    bool reaches_peers;    // its address may be in another block's shared memory
     bool is_understood;    // its opcode and every word are in the tables
 };
 

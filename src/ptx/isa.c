@@ -2,6 +2,7 @@
 
 #include "base/map.h"
 
+#include <ctype.h>
 #include <pthread.h>
 
 #define AS_TYPE_INFO(id, spelling, bits, class) \
@@ -25,6 +26,7 @@ const char *const ptx_space_names[SPACE_COUNT] = {"generic", PTX_SPACES(AS_SPELL
 static const char *const modifier_names[] = {PTX_MODIFIERS(AS_SPELLING)};
 static const char *const special_names[] = {PTX_SPECIALS(AS_SPELLING)};
 
+// With other words that change nothing here, or only repeat what the rest imply.
 static const char *const cache_hints[] = {
     "cg",
     "cs",
@@ -47,6 +49,13 @@ static const char *const cache_hints[] = {
     "L2::64B",
     "L2::128B",
     "L2::256B",
+    "tensormap",
+    "tensormap::generic",
+    "tile",
+    "bulk_group",
+    "b1024",
+    "sync_restrict::shared::cta",
+    "sync_restrict::shared::cluster",
 };
 
 static const struct {
@@ -101,6 +110,7 @@ static void build_indexes(void) {
         add_word(space_synonyms[i].spelling, (struct ptx_word){.space = space_synonyms[i].space});
     for (unsigned i = 0; i < MODIFIER_SHAPE; i++)
         add_word(modifier_names[i], (struct ptx_word){.modifier = (ptx_modifiers)1 << i});
+    add_word(modifier_names[MODIFIER_PEER], (struct ptx_word){.space = SPACE_SHARED, MOD(PEER)});
     for (enum ptx_qualifier each = 1; each < QUALIFIER_COUNT; each++)
         add_word(ptx_qualifiers[each].spelling,
                  (struct ptx_word){.modifier = (ptx_modifiers)1 << ptx_qualifiers[each].modifier,
@@ -113,10 +123,18 @@ static void build_indexes(void) {
         add_opcode(opcode_synonyms[i]);
 }
 
+static struct ptx_word shape_in(const char *word, const char *end) {
+    struct ptx_word shape = {.modifier = MOD(SHAPE)};
+    for (size_t side = 0; side < 3 && end - word > 1 && *word == "mnk"[side] && isdigit(word[1]);
+         side++)
+        shape.shape[side] = (uint16_t)strtoul(word + 1, (char **)&word, 10);
+    return word == end && shape.shape[1] ? shape : (struct ptx_word){0};
+}
+
 struct ptx_word ptx_lookup_word(const char *word, size_t length) {
     pthread_once(&indexed, build_indexes);
     const struct ptx_word *found = map_get(&words, word, length);
-    return found ? *found : (struct ptx_word){0};
+    return found ? *found : shape_in(word, word + length);
 }
 
 enum ptx_opcode ptx_lookup_opcode(const char *name, size_t length, size_t *taken,

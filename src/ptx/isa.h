@@ -15,6 +15,7 @@
     X(F32, "f32", 32, FLOAT) X(F64, "f64", 64, FLOAT) \
     X(F16X2, "f16x2", 32, FLOAT) X(BF16X2, "bf16x2", 32, FLOAT) \
     X(B128, "b128", 128, BITS) X(PRED, "pred", 1, PREDICATE) \
+    X(U16X2, "u16x2", 32, UNSIGNED) X(S16X2, "s16x2", 32, SIGNED) \
     /* the rest are for matrices and conversions alone */ \
     X(E4M3, "e4m3", 8, FLOAT) X(E5M2, "e5m2", 8, FLOAT) \
     X(E4M3X2, "e4m3x2", 16, FLOAT) X(E5M2X2, "e5m2x2", 16, FLOAT) \
@@ -43,29 +44,36 @@
     X(ALL, "all") X(ANY, "any") X(UNI, "uni") X(BALLOT, "ballot") X(ALIGNED, "aligned") \
     X(WEAK, "weak") X(VOLATILE, "volatile") X(RELAXED, "relaxed") X(ACQUIRE, "acquire") \
     X(RELEASE, "release") X(ACQ_REL, "acq_rel") X(SC, "sc") X(MMIO, "mmio") \
-    X(CTA, "cta") X(GL, "gl") X(GPU, "gpu") X(SYS, "sys") \
-    X(V2, "v2") X(V4, "v4") X(TO, "to") X(SYNC, "sync") X(CACHE_POLICY, "L2::cache_hint") \
+    X(CTA, "cta") X(CLUSTER, "cluster") X(GL, "gl") X(GPU, "gpu") X(SYS, "sys") \
+    X(V2, "v2") X(V4, "v4") X(V8, "v8") X(TO, "to") X(SYNC, "sync") X(CACHE_POLICY, "L2::cache_hint") \
     X(NO_COMPLETE, "noComplete") X(NOINC, "noinc") X(PARITY, "parity") \
+    X(EXPECT_TX, "expect_tx") X(SIGNALS, "mbarrier::complete_tx::bytes") X(READ, "read") \
+    X(MULTICAST, "multicast::cluster") X(IM2COL, "im2col") X(NO_OFFSETS, "im2col_no_offs") \
+    X(OOB, "oob") X(PEER, "shared::cluster") \
     X(PLUS_ONE, "po") X(SHR7, "shr7") X(SHR15, "shr15") \
     X(X1, "x1") X(X2, "x2") X(X4, "x4") X(TRANSPOSE, "trans") X(TRAP, "trap") X(ZERO, "zero") \
     X(NC, "nc") X(HINT, "ca") /* stands for every cache hint too */ \
-    X(SHAPE, "") X(LAYOUT, "") X(GEOMETRY, "") X(QUERY, "") /* each stands for some qualifiers */
+    X(SHAPE, "") /* any mMnN or mMnNkK */ \
+    X(LAYOUT, "") X(GEOMETRY, "") X(QUERY, "") X(FIELD, "") /* each stands for some qualifiers */
 
 // Words that are too many for a bit each, or whose order matters.
 #define PTX_QUALIFIERS(X) /* id, spelling, modifier */ \
-    X(M8N8, "m8n8", SHAPE) X(M8N8K4, "m8n8k4", SHAPE) X(M8N8K16, "m8n8k16", SHAPE) \
-    X(M8N8K32, "m8n8k32", SHAPE) X(M8N8K128, "m8n8k128", SHAPE) X(M16N8K4, "m16n8k4", SHAPE) \
-    X(M16N8K8, "m16n8k8", SHAPE) X(M16N8K16, "m16n8k16", SHAPE) X(M16N8K32, "m16n8k32", SHAPE) \
-    X(M16N8K64, "m16n8k64", SHAPE) X(M16N8K128, "m16n8k128", SHAPE) X(M16N8K256, "m16n8k256", SHAPE) \
-    X(M16N16K8, "m16n16k8", SHAPE) X(M16N16K16, "m16n16k16", SHAPE) X(M8N32K16, "m8n32k16", SHAPE) \
-    X(M32N8K16, "m32n8k16", SHAPE) \
     X(ROW, "row", LAYOUT) X(COL, "col", LAYOUT) \
     X(1D, "1d", GEOMETRY) X(2D, "2d", GEOMETRY) X(3D, "3d", GEOMETRY) X(A1D, "a1d", GEOMETRY) \
     X(A2D, "a2d", GEOMETRY) X(CUBE, "cube", GEOMETRY) X(ACUBE, "acube", GEOMETRY) \
+    X(4D, "4d", GEOMETRY) X(5D, "5d", GEOMETRY) \
+    X(ADDRESS, "global_address", FIELD) X(RANK, "rank", FIELD) X(BOX, "box_dim", FIELD) \
+    X(SIZE, "global_dim", FIELD) X(STRIDE, "global_stride", FIELD) X(STEP, "element_stride", FIELD) \
+    X(TYPE, "elemtype", FIELD) X(INTERLEAVE, "interleave_layout", FIELD) \
+    X(SWIZZLE, "swizzle_mode", FIELD) X(FILL, "fill_mode", FIELD) \
     X(WIDTH, "width", QUERY) X(HEIGHT, "height", QUERY) X(DEPTH, "depth", QUERY)
 
 #define PTX_SPECIALS(X) /* those with .x, .y and .z come first */ \
     X(TID, "%tid") X(NTID, "%ntid") X(CTAID, "%ctaid") X(NCTAID, "%nctaid") \
+    X(CLUSTERID, "%clusterid") X(NCLUSTERID, "%nclusterid") X(CLUSTER_CTAID, "%cluster_ctaid") \
+    X(CLUSTER_NCTAID, "%cluster_nctaid") X(CLUSTER_RANK, "%cluster_ctarank") \
+    X(CLUSTER_SIZE, "%cluster_nctarank") X(IS_EXPLICIT_CLUSTER, "%is_explicit_cluster") \
+    X(AGGREGATE_SMEM_SIZE, "%aggr_smem_size") \
     X(LANEID, "%laneid") X(WARPID, "%warpid") X(NWARPID, "%nwarpid") X(SMID, "%smid") \
     X(NSMID, "%nsmid") X(GRIDID, "%gridid") \
     X(LANEMASK_EQ, "%lanemask_eq") X(LANEMASK_LT, "%lanemask_lt") X(LANEMASK_LE, "%lanemask_le") \
@@ -77,8 +85,9 @@
     X(DYNAMIC_SMEM_SIZE, "%dynamic_smem_size") X(TOTAL_SMEM_SIZE, "%total_smem_size") \
     X(RESERVED_SMEM_0, "%reserved_smem_offset_0") X(RESERVED_SMEM_1, "%reserved_smem_offset_1")
 
-// Operands: d destination, s source, a address, l label, v variable list, t texture; those after ?
-// may be left out. A call is always stored as results, callee, arguments. A texture is stored as
+// Operands: d destination, s source, a address, l label, v variable list, t texture, m an address
+// or a tensor map with coordinates, x anything; those after ? may be left out.
+// A call is always stored as results, callee, arguments. A texture is stored as
 // one list, of its handle and coordinates, and so are the results {a, b, c, d}|p.
 // Memory is PURE, or else says what the instruction does and how its operands give the bytes.
 // Flow says how the sources reach the result, for pointer origins and for definedness.
@@ -92,7 +101,7 @@
     X(MADC,      "madc",       "dsss",   20, PURE, ALU, MIX,   MOD(LO) | MOD(HI) | MOD(CC)) \
     X(MUL24,     "mul24",      "dss",    20, PURE, ALU, MIX,   MOD(LO) | MOD(HI)) \
     X(MAD24,     "mad24",      "dsss",   20, PURE, ALU, MIX,   MOD(LO) | MOD(HI) | MOD(SAT)) \
-    X(FMA,       "fma",        "dsss",   20, PURE, ALU, MIX,   MODS_FLOAT | MOD(RELU)) \
+    X(FMA,       "fma",        "dsss",   20, PURE, ALU, MIX,   MODS_FLOAT | MOD(RELU) | MOD(OOB)) \
     X(SAD,       "sad",        "dsss",   20, PURE, ALU, MIX,   0) \
     X(DP4A,      "dp4a",       "dsss",   61, PURE, ALU, MIX,   0) \
     X(DP2A,      "dp2a",       "dsss",   61, PURE, ALU, MIX,   MOD(LO) | MOD(HI)) \
@@ -169,7 +178,7 @@
     X(ATOM,      "atom",       "das?ss", 20, UPDATES(SCALAR), MEMORY, FRESH, MODS_ATOMIC | MOD_RANGE(EXCH, CAS) | MOD(ACQUIRE) | MOD(ACQ_REL)) \
     X(RED,       "red",        "as?s",   20, UPDATES(SCALAR), MEMORY, FRESH, MODS_ATOMIC) \
     X(MEMBAR,    "membar",     "",       20, PURE, MEMORY, FRESH, MOD(CTA) | MOD(GL) | MOD(SYS)) \
-    X(FENCE,     "fence",      "",       70, PURE, MEMORY, FRESH, MODS_SCOPE | MOD_RANGE(ACQUIRE, SC)) \
+    X(FENCE,     "fence",      "",       70, PURE, MEMORY, FRESH, MODS_SCOPE | MOD_RANGE(ACQUIRE, SC) | MOD(HINT)) \
     X(PREFETCH,  "prefetch",   "a",      20, PURE, HINT, FRESH, MOD(HINT)) \
     X(PREFETCHU, "prefetchu",  "a",      20, PURE, HINT, FRESH, MOD(HINT)) \
     X(APPLYPRIORITY, "applypriority", "as", 80, PURE, HINT, FRESH, MOD(HINT)) \
@@ -179,8 +188,15 @@
     X(DISCARD,   "discard",    "as",     80, PURE, HINT, FRESH, MOD(HINT)) \
     X(PROXY_FENCE, "fence.proxy.alias", "", 70, PURE, HINT, FRESH, 0) \
     X(PMEVENT,   "pmevent",    "s",      20, PURE, HINT, FRESH, 0) \
-    X(GRID_WAIT, "griddepcontrol.wait", "", 90, PURE, HINT, FRESH, 0) \
+    X(SETMAXNREG, "setmaxnreg", "s",     90, PURE, HINT, FRESH, MODS_WHOLE_WARP | MOD_RANGE(INC, DEC)) \
+    X(BULK_PREFETCH, "cp.async.bulk.prefetch", "as?s", 90, PURE, HINT, FRESH, MODS_BULK) \
+    X(TENSOR_PREFETCH, "cp.async.bulk.prefetch.tensor", "m?ss", 90, PURE, HINT, FRESH, MODS_TENSOR | MOD(IM2COL)) \
     X(GRID_RELEASE, "griddepcontrol.launch_dependents", "", 90, PURE, HINT, FRESH, 0) \
+    X(GRID_WAIT, "griddepcontrol.wait", "", 90, PURE, MEMORY, FRESH, 0) \
+    X(ASYNC_FENCE, "fence.proxy.async", "", 90, PURE, MEMORY, FRESH, 0) \
+    X(ASYNC_ORDER, "fence.proxy.async::generic", "", 90, PURE, MEMORY, FRESH, MOD_RANGE(ACQUIRE, RELEASE) | MOD(CLUSTER) | MOD(HINT)) \
+    X(MAP_FENCE, "fence.proxy.tensormap::generic", "?as", 90, PURE, MEMORY, FRESH, MOD_RANGE(ACQUIRE, RELEASE) | MODS_SCOPE) \
+    X(INIT_FENCE, "fence.mbarrier_init", "", 90, PURE, MEMORY, FRESH, MOD(RELEASE) | MOD(CLUSTER)) \
     X(CP_ASYNC,  "cp.async",   "aas?ss", 80, UPDATES(COPY), ASYNC, FRESH, MOD(HINT) | MOD(CACHE_POLICY)) \
     X(CP_COMMIT, "cp.async.commit_group", "", 80, PURE, ASYNC, FRESH, 0) \
     X(CP_WAIT,   "cp.async.wait_group", "s", 80, PURE, ASYNC, FRESH, 0) \
@@ -193,6 +209,22 @@
     X(MBAR_TEST, "mbarrier.test_wait", "das", 80, READS(BARRIER), ASYNC, FRESH, MODS_WAIT) \
     X(MBAR_TRY,  "mbarrier.try_wait", "das?s", 90, READS(BARRIER), ASYNC, FRESH, MODS_WAIT) \
     X(MBAR_PENDING, "mbarrier.pending_count", "ds", 80, PURE, ASYNC, MIX, 0) \
+    X(MBAR_EXPECT, "mbarrier.expect_tx", "as", 90, UPDATES(BARRIER), ASYNC, FRESH, MODS_BARRIER) \
+    X(MBAR_COMPLETE, "mbarrier.complete_tx", "as", 90, UPDATES(BARRIER), ASYNC, FRESH, MODS_BARRIER) \
+    X(BULK_COMMIT, "cp.async.bulk.commit_group", "", 90, PURE, ASYNC, FRESH, 0) \
+    X(BULK_WAIT, "cp.async.bulk.wait_group", "s", 90, PURE, ASYNC, FRESH, MOD(READ)) \
+    X(ST_ASYNC,  "st.async",   "asa",    90, WRITES(SCALAR), ASYNC, FRESH, MOD(WEAK) | MOD(SIGNALS) | MOD_RANGE(V2, V4)) \
+    X(RED_ASYNC, "red.async",  "asa",    90, UPDATES(SCALAR), ASYNC, FRESH, MOD(RELAXED) | MOD(CLUSTER) | MOD(SIGNALS) | MOD_RANGE(AND, DEC)) \
+    X(BULK_COPY, "cp.async.bulk", "aas?xss", 90, UPDATES(BULK), BULK, FRESH, MODS_BULK | MOD(SIGNALS) | MOD(MULTICAST)) \
+    X(BULK_REDUCE, "cp.reduce.async.bulk", "aas?xs", 90, UPDATES(BULK), BULK, FRESH, MODS_BULK | MOD(SIGNALS) | MODS_REDUCE) \
+    X(TENSOR_COPY, "cp.async.bulk.tensor", "mm?xsss", 90, UPDATES(TENSOR), BULK, FRESH, MODS_TENSOR | MOD(SIGNALS) | MOD_RANGE(MULTICAST, NO_OFFSETS)) \
+    X(TENSOR_REDUCE, "cp.reduce.async.bulk.tensor", "ma?s", 90, UPDATES(TENSOR), BULK, FRESH, MODS_TENSOR | MOD(NO_OFFSETS) | MOD_RANGE(AND, DEC)) \
+    X(MAP_REPLACE, "tensormap.replace", "as?s", 90, WRITES(MAP), BULK, FRESH, MOD(HINT) | MOD(FIELD)) \
+    X(MAP_COPY,  "tensormap.cp_fenceproxy", "aas", 90, UPDATES(MAP), BULK, FRESH, MODS_WHOLE_WARP | MOD(HINT) | MOD(RELEASE) | MODS_SCOPE) \
+    X(MAPA,      "mapa",       "dss",    90, PURE, CLUSTER, FRESH, 0) \
+    X(GETCTARANK, "getctarank", "ds",    90, PURE, CLUSTER, FRESH, 0) \
+    X(CLUSTER_ARRIVE, "barrier.cluster.arrive", "", 90, PURE, CLUSTER, FRESH, MOD(ALIGNED) | MOD(RELEASE) | MOD(RELAXED)) \
+    X(CLUSTER_WAIT, "barrier.cluster.wait", "", 90, PURE, CLUSTER, FRESH, MOD(ALIGNED) | MOD(ACQUIRE)) \
     X(WMMA_LOAD_A, "wmma.load.a", "da?s", 70, READS(TILE), MATRIX, FRESH, MODS_MATRIX) \
     X(WMMA_LOAD_B, "wmma.load.b", "da?s", 70, READS(TILE), MATRIX, FRESH, MODS_MATRIX) \
     X(WMMA_LOAD_C, "wmma.load.c", "da?s", 70, READS(TILE), MATRIX, FRESH, MODS_MATRIX) \
@@ -202,6 +234,12 @@
     X(MMA_SPARSE, "mma.sp",    "dsssss", 80, PURE, MATRIX, MIX, MODS_MATRIX | MOD(SATFINITE)) \
     X(LDMATRIX,  "ldmatrix",   "da",     75, READS(ROWS), MATRIX, FRESH, MODS_TILE | MOD_RANGE(X1, X4)) \
     X(MOVMATRIX, "movmatrix",  "ds",     75, PURE, MATRIX, MIX, MODS_TILE) \
+    X(STMATRIX,  "stmatrix",   "as",     90, WRITES(ROWS), MATRIX, FRESH, MODS_TILE | MOD_RANGE(X1, X4)) \
+    X(WGMMA,     "wgmma.mma_async", "dsss?ssss", 90, READS(DESCRIPTOR), MATRIX, FRESH, MODS_WHOLE_WARP | MOD(SHAPE) | MOD(SATFINITE) | MOD(AND) | MOD(POPC)) \
+    X(WGMMA_SPARSE, "wgmma.mma_async.sp", "dsssss?ssss", 90, READS(DESCRIPTOR), MATRIX, FRESH, MODS_WHOLE_WARP | MOD(SHAPE) | MOD(SATFINITE)) \
+    X(WGMMA_FENCE, "wgmma.fence", "",    90, PURE, MATRIX, FRESH, MODS_WHOLE_WARP) \
+    X(WGMMA_COMMIT, "wgmma.commit_group", "", 90, PURE, MATRIX, FRESH, MODS_WHOLE_WARP) \
+    X(WGMMA_WAIT, "wgmma.wait_group", "s", 90, PURE, MATRIX, FRESH, MODS_WHOLE_WARP) \
     X(TEX,       "tex",        "dt?s",   20, READS(TEXTURE), TEXTURE, FRESH, MODS_FETCH | MOD(V2)) \
     X(TEX_LEVEL, "tex.level",  "dts?s",  20, READS(TEXTURE), TEXTURE, FRESH, MODS_FETCH | MOD(V2)) \
     X(TEX_GRAD,  "tex.grad",   "dtss?s", 20, READS(TEXTURE), TEXTURE, FRESH, MODS_FETCH | MOD(V2)) \
@@ -219,6 +257,7 @@
     X(VOTE,      "vote",       "ds?s",   30, PURE, WARP, MIX,  MOD(SYNC) | MOD_RANGE(ALL, BALLOT)) \
     X(MATCH,     "match",      "dss",    70, PURE, WARP, MIX,  MOD(SYNC) | MOD(ALL) | MOD(ANY)) \
     X(REDUX,     "redux",      "dss",    80, PURE, WARP, MIX,  MOD(SYNC) | MOD_RANGE(AND, MAX)) \
+    X(ELECT,     "elect",      "ds",     90, PURE, WARP, FRESH, MOD(SYNC)) \
     X(BAR_WARP,  "bar.warp.sync", "s",   30, PURE, WARP, FRESH, 0) \
     X(ACTIVEMASK, "activemask", "d",     30, PURE, CONTROL, FRESH, 0) \
     X(BAR_SYNC,  "barrier.sync", "s?s",  20, PURE, BLOCK, FRESH, MOD(ALIGNED)) \
@@ -238,41 +277,11 @@
     X(STACK_SAVE, "stacksave", "d",      52, PURE, NONE, FRESH, 0) \
     X(STACK_RESTORE, "stackrestore", "s", 52, PURE, NONE, FRESH, 0) \
     X(ALLOCA,    "alloca",     "ds?s",   52, PURE, NONE, FRESH, 0) \
-    X(ELECT,     "elect",      "ds",     90, PURE, NONE, FRESH, 0) \
-    X(SETMAXNREG, "setmaxnreg", "s",     90, PURE, NONE, FRESH, 0) \
-    X(STMATRIX,  "stmatrix",   "as",     90, WRITES(ROWS), NONE, FRESH, 0) \
-    X(MAPA,      "mapa",       "dss",    90, UPDATES(PEER), NONE, FRESH, 0) \
-    X(GETCTARANK, "getctarank", "ds",    90, PURE, NONE, FRESH, 0) \
-    X(CLUSTER_ARRIVE, "barrier.cluster.arrive", "", 90, PURE, NONE, FRESH, 0) \
-    X(CLUSTER_WAIT, "barrier.cluster.wait", "", 90, PURE, NONE, FRESH, 0) \
-    X(ST_ASYNC,  "st.async",   "as?a",   90, WRITES(PEER), NONE, FRESH, 0) \
-    X(RED_ASYNC, "red.async",  "as?a",   90, UPDATES(PEER), NONE, FRESH, 0) \
-    X(MBAR_EXPECT, "mbarrier.expect_tx", "as", 90, UPDATES(BARRIER), NONE, FRESH, 0) \
-    X(MBAR_COMPLETE, "mbarrier.complete_tx", "as", 90, UPDATES(BARRIER), NONE, FRESH, 0) \
-    X(ASYNC_FENCE, "fence.proxy.async", "", 90, PURE, NONE, FRESH, 0) \
-    X(ASYNC_ORDER, "fence.proxy.async::generic", "", 90, PURE, NONE, FRESH, 0) \
-    X(MAP_FENCE, "fence.proxy.tensormap::generic", "?as", 90, PURE, NONE, FRESH, 0) \
-    X(INIT_FENCE, "fence.mbarrier_init", "", 90, PURE, NONE, FRESH, 0) \
-    X(BULK_COPY, "cp.async.bulk", "aas?ass", 90, UPDATES(BULK), NONE, FRESH, 0) \
-    X(BULK_REDUCE, "cp.reduce.async.bulk", "aas?as", 90, UPDATES(BULK), NONE, FRESH, 0) \
-    X(BULK_PREFETCH, "cp.async.bulk.prefetch", "as?s", 90, PURE, NONE, FRESH, 0) \
-    X(BULK_COMMIT, "cp.async.bulk.commit_group", "", 90, PURE, NONE, FRESH, 0) \
-    X(BULK_WAIT, "cp.async.bulk.wait_group", "s", 90, PURE, NONE, FRESH, 0) \
-    X(TENSOR_COPY, "cp.async.bulk.tensor", "aa?asss", 90, UPDATES(BULK), NONE, FRESH, 0) \
-    X(TENSOR_REDUCE, "cp.reduce.async.bulk.tensor", "aa?s", 90, UPDATES(BULK), NONE, FRESH, 0) \
-    X(TENSOR_PREFETCH, "cp.async.bulk.prefetch.tensor", "a?ss", 90, PURE, NONE, FRESH, 0) \
-    X(MAP_REPLACE, "tensormap.replace", "as?s", 90, WRITES(BULK), NONE, FRESH, 0) \
-    X(MAP_COPY,  "tensormap.cp_fenceproxy", "aas", 90, UPDATES(BULK), NONE, FRESH, 0) \
     X(MULTIMEM_LOAD, "multimem.ld_reduce", "da", 90, READS(PEER), NONE, FRESH, 0) \
     X(MULTIMEM_STORE, "multimem.st", "as", 90, WRITES(PEER), NONE, FRESH, 0) \
     X(MULTIMEM_RED, "multimem.red", "as", 90, UPDATES(PEER), NONE, FRESH, 0) \
     X(MULTIMEM_COPY, "multimem.cp.async.bulk", "aas?s", 90, UPDATES(PEER), NONE, FRESH, 0) \
     X(MULTIMEM_REDUCE, "multimem.cp.reduce.async.bulk", "aas", 90, UPDATES(PEER), NONE, FRESH, 0) \
-    X(WGMMA,     "wgmma.mma_async", "dsss?ssss", 90, READS(DESCRIPTOR), NONE, FRESH, 0) \
-    X(WGMMA_SPARSE, "wgmma.mma_async.sp", "dsssss?ssss", 90, READS(DESCRIPTOR), NONE, FRESH, 0) \
-    X(WGMMA_FENCE, "wgmma.fence", "",    90, PURE, NONE, FRESH, 0) \
-    X(WGMMA_COMMIT, "wgmma.commit_group", "", 90, PURE, NONE, FRESH, 0) \
-    X(WGMMA_WAIT, "wgmma.wait_group", "s", 90, PURE, NONE, FRESH, 0) \
     X(ST_BULK,   "st.bulk",    "ass",    100, WRITES(BULK), NONE, FRESH, 0) \
     X(CANCEL_TRY, "clusterlaunchcontrol.try_cancel", "aa", 100, WRITES(BULK), NONE, FRESH, 0) \
     X(CANCEL_QUERY, "clusterlaunchcontrol.query_cancel", "ds", 100, PURE, NONE, FRESH, 0) \
@@ -293,26 +302,15 @@
 // Words that the CPU engine cannot run, though it runs the instruction without them. UNKNOWN stands
 // for any instruction.
 #define PTX_NEWER_FORMS(X) /* opcode, words, first architecture */ \
-    X(UNKNOWN, "cluster", 90) X(UNKNOWN, "shared::cluster", 90) X(UNKNOWN, "expect_tx", 90) \
-    X(UNKNOWN, "u16x2", 90) X(UNKNOWN, "s16x2", 90) X(UNKNOWN, "oob", 90) \
-    X(PREFETCH, "tensormap", 90) X(FENCE, "sync_restrict::shared::cta", 90) \
-    X(FENCE, "sync_restrict::shared::cluster", 90) \
-    X(MBAR_ARRIVE, "relaxed", 90) X(MBAR_DROP, "relaxed", 90) X(MBAR_TEST, "relaxed", 90) \
-    X(MBAR_TRY, "relaxed", 90) X(MIN, "relu", 90) X(MAX, "relu", 90) \
-    X(ATOM, "b128", 90) X(ATOM, "v2", 90) X(ATOM, "v4", 90) X(ATOM, "v8", 90) \
-    X(RED, "v2", 90) X(RED, "v4", 90) X(RED, "v8", 90) \
-    X(MMA, "m16n8k4.row.col.f64", 90) X(MMA, "m16n8k8.row.col.f64", 90) \
-    X(MMA, "m16n8k16.row.col.f64", 90) \
+    X(ST_ASYNC, "release", 100) X(RED_ASYNC, "release", 100) X(BULK_COPY, "cp_mask", 100) \
+    X(UNKNOWN, "tile::gather4", 100) X(UNKNOWN, "tile::scatter4", 100) X(UNKNOWN, "im2col::w", 100) \
+    X(UNKNOWN, "im2col::w::128", 100) X(UNKNOWN, "cta_group::1", 100) X(UNKNOWN, "cta_group::2", 100) \
+    X(MAP_REPLACE, "swizzle_atomicity", 100) \
     X(LD, "v8", 100) X(ST, "v8", 100) X(REDUX, "f32", 100) X(CVT, "rs", 100) \
     X(UNKNOWN, "f32x2", 100) X(UNKNOWN, "m8n16", 100) X(UNKNOWN, "m16n16", 100) \
     X(STMATRIX, "m16n8", 100) X(CVT, "e2m1x2", 100) X(CVT, "e2m3x2", 100) X(CVT, "e3m2x2", 100) \
     X(CVT, "ue8m0x2", 100) X(CVT, "s2f6x2", 100) X(UNKNOWN, "kind::f8f6f4", 100) \
     X(UNKNOWN, "block_scale", 100)
-
-#define PTX_NEWER_SPECIALS(X) /* spelling, first architecture */ \
-    X("%clusterid", 90) X("%nclusterid", 90) X("%cluster_ctaid", 90) X("%cluster_nctaid", 90) \
-    X("%cluster_ctarank", 90) X("%cluster_nctarank", 90) X("%is_explicit_cluster", 90) \
-    X("%aggr_smem_size", 90)
 
 #define PTX_AS_TYPE(id, ...) PTX_##id,
 #define PTX_AS_SPACE(id, ...) SPACE_##id,
@@ -336,16 +334,21 @@ _Static_assert(MODIFIER_COUNT < 128, "a set of modifiers must fit ptx_modifiers"
 #define MODS_FLOAT (MOD_RANGE(RN, RP) | MOD(FTZ) | MOD(SAT))
 #define MODS_PRODUCT MOD_RANGE(LO, WIDE)
 #define MODS_ESTIMATE (MOD_RANGE(RN, RP) | MOD(FTZ) | MOD(APPROX))
-#define MODS_EXTREME (MOD(FTZ) | MOD_RANGE(KEEP_NAN, ABS))
+#define MODS_EXTREME (MOD(FTZ) | MOD_RANGE(KEEP_NAN, ABS) | MOD(RELU))
 #define MODS_TEST (MOD_RANGE(EQ, IS_NAN) | MOD(LO) | MOD(HI))
 #define MODS_COMPARE (MODS_TEST | MOD_RANGE(AND, XOR) | MOD(FTZ))
-#define MODS_SCOPE (MOD(CTA) | MOD(GPU) | MOD(SYS))
+#define MODS_SCOPE (MOD(CTA) | MOD(CLUSTER) | MOD(GPU) | MOD(SYS))
 #define MODS_ORDER (MOD(RELAXED) | MODS_SCOPE | MOD(CACHE_POLICY))
 #define MODS_ACCESS \
     (MODS_ORDER | MOD(WEAK) | MOD(VOLATILE) | MOD(MMIO) | MOD(HINT) | MOD(V2) | MOD(V4))
-#define MODS_ATOMIC (MODS_ORDER | MOD(RELEASE) | MOD_RANGE(AND, DEC) | MOD(NOFTZ))
-#define MODS_ARRIVE (MOD(NO_COMPLETE) | MOD(RELEASE) | MOD(CTA))
-#define MODS_WAIT (MOD(PARITY) | MOD(ACQUIRE) | MOD(CTA))
+#define MODS_ATOMIC (MODS_ORDER | MOD(RELEASE) | MODS_REDUCE | MOD_RANGE(V2, V8))
+#define MODS_REDUCE (MOD_RANGE(AND, DEC) | MOD(NOFTZ))
+#define MODS_BARRIER (MOD(RELAXED) | MOD(CTA) | MOD(CLUSTER))
+#define MODS_ARRIVE (MODS_BARRIER | MOD(NO_COMPLETE) | MOD(RELEASE) | MOD(EXPECT_TX))
+#define MODS_WAIT (MODS_BARRIER | MOD(PARITY) | MOD(ACQUIRE))
+#define MODS_BULK (MOD(HINT) | MOD(CACHE_POLICY))
+#define MODS_TENSOR (MODS_BULK | MOD(GEOMETRY))
+#define MODS_WHOLE_WARP (MOD(SYNC) | MOD(ALIGNED))
 #define MODS_VIDEO MOD_RANGE(ADD, MAX)
 #define MODS_TILE (MOD(SYNC) | MOD(ALIGNED) | MOD(SHAPE) | MOD(TRANSPOSE))
 #define MODS_MATRIX (MOD(SYNC) | MOD(ALIGNED) | MOD(SHAPE) | MOD(LAYOUT))
@@ -357,12 +360,14 @@ _Static_assert(MODIFIER_COUNT < 128, "a set of modifiers must fit ptx_modifiers"
 enum ptx_class { CLASS_BITS, CLASS_UNSIGNED, CLASS_SIGNED, CLASS_FLOAT, CLASS_PREDICATE };
 
 enum ptx_unit {
-    UNIT_ALU,    // a pure function of one thread's operands
-    UNIT_MEMORY, // loads, stores, atomics and fences
-    UNIT_HINT,   // affects speed only
-    UNIT_ASYNC,  // asynchronous copies, and barriers that live in memory
-    UNIT_WARP,   // waits for the lanes in its mask
-    UNIT_BLOCK,  // waits for threads of the block
+    UNIT_ALU,     // a pure function of one thread's operands
+    UNIT_MEMORY,  // loads, stores, atomics and fences
+    UNIT_HINT,    // affects speed only
+    UNIT_ASYNC,   // asynchronous copies, and barriers that live in memory
+    UNIT_BULK,    // copies of ranges and of tensors' boxes, and tensor maps
+    UNIT_CLUSTER, // addresses in other blocks, and the cluster's barrier
+    UNIT_WARP,    // waits for the lanes in its mask
+    UNIT_BLOCK,   // waits for threads of the block
     UNIT_CONTROL,
     UNIT_MATRIX,  // the whole warp works on one matrix
     UNIT_TEXTURE, // textures and surfaces
@@ -378,9 +383,11 @@ enum ptx_addressing {
     ADDRESSING_BARRIER, // an mbarrier
     ADDRESSING_TEXTURE,
     ADDRESSING_SURFACE,
-    ADDRESSING_BULK,       // a range, or a tensor map or its box
+    ADDRESSING_BULK,       // a range
+    ADDRESSING_TENSOR,     // a tensor map's box
+    ADDRESSING_MAP,        // a tensor map itself
     ADDRESSING_DESCRIPTOR, // a matrix descriptor, or tensor memory
-    ADDRESSING_PEER,       // the memory of other blocks or devices
+    ADDRESSING_PEER,       // the memory of other devices
 };
 
 enum ptx_flow {
@@ -433,6 +440,7 @@ struct ptx_word {
     enum ptx_space space;
     ptx_modifiers modifier;
     enum ptx_qualifier qualifier;
+    uint16_t shape[3];
 };
 struct ptx_word ptx_lookup_word(const char *word, size_t length);
 
@@ -466,6 +474,8 @@ static inline enum ptx_type ptx_element_type(enum ptx_type type) {
     switch (type) {
     case PTX_F16X2: return PTX_F16;
     case PTX_BF16X2: return PTX_BF16;
+    case PTX_U16X2: return PTX_U16;
+    case PTX_S16X2: return PTX_S16;
     case PTX_E4M3X2: return PTX_E4M3;
     case PTX_E5M2X2: return PTX_E5M2;
     default: return type;

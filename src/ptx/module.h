@@ -94,8 +94,10 @@ struct ptx_insn {
     enum ptx_opcode opcode : 8; // OP_UNKNOWN unless the CPU engine knows every part of it
     enum ptx_opcode row : 8;    // of the instruction table; OP_UNKNOWN only if it has none
     enum ptx_space space : 8;
+    enum ptx_space source_space : 8; // the second that a copy names
     uint8_t types[PTX_MAX_TYPES];
-    uint8_t qualifiers[PTX_MAX_QUALIFIERS]; // shapes, layouts and their like, as written
+    uint8_t qualifiers[PTX_MAX_QUALIFIERS]; // layouts and their like, as written
+    uint16_t shape[3];                      // of a matrix: m, n and k
     uint8_t operand_count;
     bool guard_negated;
     int32_t guard; // a predicate register, or PTX_NO_REGISTER
@@ -116,11 +118,14 @@ struct ptx_function {
     const struct ptx_module *unit; // whose files and sections describe it
     uint32_t index;                // in the module's list; after linking, in the linked module's
     bool is_kernel, has_body;
-    bool is_superseded;         // by another unit's definition
-    uint32_t max_threads;       // from .maxntid; 0 if there is none
-    uint32_t required_block[3]; // from .reqntid
-    bool needs_cluster;
-    bool is_deferred; // it, or what it calls, may be unparsed
+    bool is_superseded;           // by another unit's definition
+    uint32_t max_threads;         // from .maxntid; 0 if there is none
+    uint32_t required_block[3];   // from .reqntid
+    uint32_t required_cluster[3]; // from .reqnctapercluster
+    uint32_t max_cluster_size;    // from .maxclusterrank
+    bool needs_cluster;           // its launch must give one
+    bool counts_clusters;         // its grid does, rather than blocks
+    bool is_deferred;             // it, or what it calls, may be unparsed
     const char *unparsed_body;
     VEC(struct ptx_variable *) results, parameters, variables;
     VEC(struct ptx_register) registers; // only those that are used

@@ -47,7 +47,8 @@ class Device:
     def launch(self, module, name, blocks, threads, buffers):
         function = self.make("cuModuleGetFunction", module, name.encode())
         arguments = (ctypes.c_void_p * len(buffers))(*map(ctypes.addressof, buffers))
-        self.call("cuLaunchKernel", function, blocks, 1, 1, threads, 1, 1, 0, None, arguments, None)
+        grid = blocks if isinstance(blocks, tuple) else (blocks, 1, 1)
+        self.call("cuLaunchKernel", function, *grid, threads, 1, 1, 0, None, arguments, None)
 
     def release(self):
         for address in self.buffers:

@@ -1,8 +1,11 @@
 """Every form, by family."""
 
+import cluster_forms
 import forms
 import matrix_forms
+import tensor_forms
 import texture_forms
+import warpgroup_forms
 from effect_forms import effect_forms
 from video_forms import video_forms
 
@@ -25,6 +28,16 @@ FAMILIES = {
     "wmma": matrix_forms.wmma_product_forms,
     "fragment": matrix_forms.wmma_memory_forms,
     "ldmatrix": matrix_forms.matrix_move_forms,
+    "packed": forms.packed_forms,
+    "doubles": matrix_forms.double_forms,
+    "wgmma": warpgroup_forms.product_forms,
+    "descriptor": warpgroup_forms.layout_forms,
+    "cluster": cluster_forms.cluster_forms,
+    "bulk": cluster_forms.bulk_forms,
+    "vector": cluster_forms.vector_forms,
+    "encoding": tensor_forms.encoding_forms,
+    "tensor": tensor_forms.tiled_forms,
+    "im2col": tensor_forms.im2col_forms,
     "format": texture_forms.format_forms,
     "addressing": texture_forms.addressing_forms,
     "mipmap": texture_forms.mipmap_forms,

@@ -52,6 +52,19 @@ def integer_forms() -> Iterator[Form]:
             yield Form(text.replace("T", kind), kind, (kind,) * 4)
 
 
+def packed_forms() -> Iterator[Form]:
+    for op, kind in product(["add", "min", "max"], ["u16x2", "s16x2"]):
+        yield form(f"{op}.{kind}", "b32", "b32", "b32")
+    for op, kind in product(["min", "max"], ["s16x2", "s32"]):
+        yield form(f"{op}.relu.{kind}", "b32", "b32", "b32")
+    for kind, clamp in product(HALVES + BRAINS, ["", ".relu"]):
+        fill = "0x7ff7" if width(kind) == 16 else "0x7ff73c00"
+        fma = f"fma.rn.oob{clamp}.{kind} %d, %a, %b, %c;"
+        yield Form(fma, kind, (kind,) * 3)
+        for source in "abc":
+            yield Form(f"mov.b{width(kind)} %{source}, {fill}; {fma}", kind, (kind,) * 3)
+
+
 def bit_forms() -> Iterator[Form]:
     yield from uniform(2, ["and", "or", "xor"], [*BITS, "pred"])
     yield from uniform(1, "not", [*BITS, "pred"])

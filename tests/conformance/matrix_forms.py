@@ -169,6 +169,12 @@ def mma_forms():
         yield product_form(opcode, (8, 8, 4), (d, "f16", "f16", c), counts)
 
 
+def double_forms():
+    for k, rounding in product([4, 8, 16], ["", ".rz"]):
+        opcode = f"mma.sync.aligned.SHAPE.row.col{rounding}.f64.f64.f64.f64"
+        yield product_form(opcode, (16, 8, k), ("f64",) * 4)
+
+
 def sparse_forms():
     variants = mma_variants([16, 32], [(16, 8, 32), (16, 8, 64)], [(16, 8, 64), (16, 8, 128)], 64)
     for shape, words, kinds in variants:

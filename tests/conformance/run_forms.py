@@ -12,7 +12,7 @@ from driver import Device
 from families import FAMILIES, UNRECORDED
 
 PRELUDE = """.version 8.7
-.target sm_90
+.target sm_90a
 .address_size 64
 .const .align 4 .u32 primes[4] = {2, 3, 5, 7};
 .func (.param .b32 y) triple(.param .b32 x) {

@@ -3,6 +3,10 @@
 
 enum { CLOCKS = 6, BLOCKS = 9, WARPS = 3, THREADS = WARPS * WARP_SIZE, BLOCK_SPACING = 1021 };
 
+static bool covers(const struct clock *clock, uint32_t block, uint32_t thread, uint32_t time) {
+    return clock_covers_lanes(clock, block, thread / WARP_SIZE, 1U << thread % WARP_SIZE, time);
+}
+
 static uint32_t draw(uint32_t bound) {
     static uint64_t seed = 1;
     seed = seed * 6364136223846793005U + 1442695040888963407U;
@@ -40,9 +44,8 @@ TEST(tries_agree_with_plain_arrays) {
             for (uint32_t thread = 0; thread < THREADS; thread++) {
                 uint32_t time = pair->plain[block][thread] =
                     MAX(pair->plain[block][thread], other->plain[block][thread]);
-                assert_false(clock_covers(pair->shared, block * BLOCK_SPACING, thread, time));
-                assert_true(!time ||
-                            clock_covers(pair->shared, block * BLOCK_SPACING, thread, time - 1));
+                assert_false(covers(pair->shared, block * BLOCK_SPACING, thread, time));
+                assert_true(!time || covers(pair->shared, block * BLOCK_SPACING, thread, time - 1));
             }
         }
     }

@@ -45,6 +45,19 @@ CUresult cuOccupancyAvailableDynamicSMemPerBlock(size_t *bytes, CUfunction handl
     return WITH_FUNCTION(handle, function_shared_room(function, blocks, threads, bytes));
 }
 
+CUresult cuOccupancyMaxPotentialClusterSize(int *size, CUfunction handle,
+                                            const CUlaunchConfig *config) {
+    return WITH_FUNCTION(handle, config ? function_largest_cluster(function, size)
+                                        : call_fail_null("config"));
+}
+
+CUresult cuOccupancyMaxActiveClusters(int *clusters, CUfunction handle,
+                                      const CUlaunchConfig *config) {
+    struct launch_request request =
+        config ? launch_of_config(config, NULL, NULL) : (struct launch_request){0};
+    return WITH_FUNCTION(handle, function_active_clusters(function, &request, clusters));
+}
+
 // The largest block among those that keep the most threads busy.
 static status best_block_size(struct function *function, int *grid, int *threads,
                               CUoccupancyB2DSize shared_for, size_t shared, int limit) {

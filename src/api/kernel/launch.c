@@ -8,6 +8,7 @@
 #include "api/kernel/progress.h"
 #include "api/memory/pooled.h"
 #include "api/memory/reach.h"
+#include "api/stream/event.h"
 #include "api/stream/progress.h"
 #include "api/stream/stream.h"
 #include "base/monotonic.h"
@@ -78,6 +79,7 @@ static struct run *begin(struct task *task) {
         .dynamic_shared_bytes = (uint32_t)request->dynamic_shared_bytes,
         .arguments = request->packed,
         .is_cooperative = request->is_cooperative,
+        .may_start_early = request->may_start_early,
         .may_park = true,
         .device = (uint8_t)command->base.device,
         .serial = ++checks.launch_count,
@@ -93,7 +95,8 @@ static struct run *begin(struct task *task) {
         .inherited = command->inherited,
     };
     run->child_work = (struct child_work){task, command->function};
-    memcpy(run->launch.grid, request->grid, sizeof request->grid);
+    launch_shape_clusters(request, command->kernel->function, run->launch.grid,
+                          run->launch.cluster);
     memcpy(run->launch.shape, request->shape, sizeof request->shape);
     struct work work = task_begin_work(task);
     bool is_admitted = filter_admits(command->function->name);
@@ -214,6 +217,8 @@ status launch_command(struct function *function, struct launch_request request,
         count_launch(counters_of(function, true), 0);
         return loaded;
     }
+    if (!request.cluster[0])
+        memcpy(request.cluster, function->cluster, sizeof request.cluster);
     TRY(limits_check(function, &request));
     *command = &launch_command_create(function, request)->base;
     (*command)->host_stack = call_stack(NULL);
@@ -221,10 +226,6 @@ status launch_command(struct function *function, struct launch_request request,
 }
 
 status launch_admit(const struct launch_request *request) {
-    if (request->has_clusters)
-        return call_refuse(
-            cudaErrorNotSupported,
-            "the launch uses thread block clusters, which the CPU engine does not support");
     return request->signal ? call_refuse(cudaErrorNotSupported,
                                          "launch attribute %d is not implemented on the CPU engine",
                                          (int)request->signal)
@@ -247,5 +248,7 @@ status launch_function(struct function *function, struct launch_request request)
                          "the module of " FUNCTION_NAME " was loaded in another context; make that "
                          "one current again with cuCtxSetCurrent",
                          function->name);
-    return launch_command(function, request, &command) ?: stream_submit(stream, command);
+    TRY(launch_command(function, request, &command) ?: stream_submit(stream, command));
+    return request.trigger_event ? event_record(request.trigger_event, request.stream, 0)
+                                 : cudaSuccess;
 }

@@ -13,7 +13,9 @@ struct function {
     void *handle;
     struct kernel *kernel;    // on the device for which function_load was last called
     int dynamic_shared_limit; // -1 until the program sets one
-    uint32_t counters;        // of its launches; 0 until the first
+    uint32_t cluster[3];      // that the program has set for its launches
+    bool allows_large_clusters;
+    uint32_t counters; // of its launches; 0 until the first
 };
 
 // The image must stay valid until the library is loaded or destroyed. Makes no CUDA call.

@@ -50,6 +50,11 @@ static uint64_t blocks_per_multiprocessor(const struct function *function, uint6
     return MIN(MIN(by_threads, by_shared), DEVICE_BLOCKS_PER_MULTIPROCESSOR);
 }
 
+static uint32_t largest_cluster(const struct function *function) {
+    enum { PORTABLE_CLUSTER_BLOCKS = 8 };
+    return function->allows_large_clusters ? MAX_CLUSTER_BLOCKS : PORTABLE_CLUSTER_BLOCKS;
+}
+
 #define BROKEN_LIMIT(code, format, ...) \
     call_fail(code, FUNCTION_NAME " " format, function->name, __VA_ARGS__)
 
@@ -118,11 +123,9 @@ status limits_check(const struct function *function, const struct launch_request
         return BROKEN_LIMIT(cudaErrorCooperativeLaunchTooLarge,
                             "has %s blocks, and %s can be resident at once",
                             GROUPED(volume(request->grid)), GROUPED(resident));
-    if (kernel->function->needs_cluster)
-        return call_refuse(cudaErrorNotSupported,
-                           FUNCTION_NAME
-                           " uses thread block clusters, which the CPU engine does not support",
-                           function->name);
+    const char *flaw = launch_cluster_flaw(request, kernel->function, largest_cluster(function));
+    if (flaw)
+        return BROKEN_LIMIT(cudaErrorInvalidClusterSize, "%s", flaw);
     return cudaSuccess;
 }
 
@@ -151,6 +154,16 @@ static int64_t attribute_value(const struct function *function, int attribute) {
     case CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES:
         return (int64_t)max_dynamic_shared(function);
     case CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT: return -1;
+    case CU_FUNC_ATTRIBUTE_CLUSTER_SIZE_MUST_BE_SET:
+        return function->kernel->function->needs_cluster;
+    case CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_WIDTH:
+    case CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_HEIGHT:
+    case CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_DEPTH:
+        attribute -= CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_WIDTH;
+        return function->kernel->function->required_cluster[attribute]
+                   ?: function->cluster[attribute];
+    case CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED:
+        return function->allows_large_clusters;
     default: return 0;
     }
 }
@@ -167,6 +180,11 @@ struct cudaFuncAttributes function_attributes(const struct function *function) {
         .binaryVersion = (int)VALUE(BINARY_VERSION),
         .maxDynamicSharedSizeBytes = (int)VALUE(MAX_DYNAMIC_SHARED_SIZE_BYTES),
         .preferredShmemCarveout = (int)VALUE(PREFERRED_SHARED_MEMORY_CARVEOUT),
+        .clusterDimMustBeSet = (int)VALUE(CLUSTER_SIZE_MUST_BE_SET),
+        .requiredClusterWidth = (int)VALUE(REQUIRED_CLUSTER_WIDTH),
+        .requiredClusterHeight = (int)VALUE(REQUIRED_CLUSTER_HEIGHT),
+        .requiredClusterDepth = (int)VALUE(REQUIRED_CLUSTER_DEPTH),
+        .nonPortableClusterSizeAllowed = (int)VALUE(NON_PORTABLE_CLUSTER_SIZE_ALLOWED),
     };
 #undef VALUE
 }
@@ -184,6 +202,11 @@ status function_get_attribute(struct function *function, int attribute, int *val
 
 status function_set_attribute(struct function *function, int attribute, int value) {
     TRY(load_for_attribute(function, attribute));
+    unsigned axis = (unsigned)attribute - CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_WIDTH;
+    if (axis < 3)
+        function->cluster[axis] = (uint32_t)value;
+    if (attribute == CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED)
+        function->allows_large_clusters = value;
     if (attribute != CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES)
         return cudaSuccess;
     int64_t most = device_max_shared() - (int64_t)function->kernel->static_shared_bytes;
@@ -219,6 +242,28 @@ status function_shared_room(struct function *function, int blocks, int threads, 
     uint64_t each = ((uint64_t)device_max_shared() + RESERVED_SHARED_BYTES) / (uint64_t)blocks;
     return ANSWER(bytes, MIN(each - RESERVED_SHARED_BYTES - function->kernel->static_shared_bytes,
                              max_dynamic_shared(function)));
+}
+
+status function_largest_cluster(struct function *function, int *size) {
+    TRY(function_load(function));
+    const struct ptx_function *ptx = function->kernel->function;
+    uint32_t most = MIN(largest_cluster(function), ptx->max_cluster_size ?: MAX_CLUSTER_BLOCKS);
+    return ANSWER(size, (int)(volume(ptx->required_cluster) ?: most));
+}
+
+// A cluster always fits, though the virtual GPU has few multiprocessors.
+status function_active_clusters(struct function *function, const struct launch_request *request,
+                                int *clusters) {
+    int blocks = 0;
+    uint32_t grid[3], cluster[3];
+    TRY(function_occupancy(function, (int)volume(request->shape), request->dynamic_shared_bytes,
+                           &blocks));
+    launch_shape_clusters(request, function->kernel->function, grid, cluster);
+    if (!volume(cluster) || volume(cluster) > largest_cluster(function))
+        return BROKEN_LIMIT(cudaErrorInvalidClusterSize, "cannot have clusters of %s blocks",
+                            GROUPED(volume(cluster)));
+    return ANSWER(clusters,
+                  blocks ? MAX(blocks * DEVICE_MULTIPROCESSORS / (int)volume(cluster), 1) : 0);
 }
 
 uint64_t limits_resident_blocks(const struct function *function,

@@ -20,3 +20,7 @@ status function_occupancy(struct function *function, int threads, size_t dynamic
                           int *blocks);
 // The most dynamic shared memory with which so many blocks still fit on a multiprocessor.
 status function_shared_room(struct function *function, int blocks, int threads, size_t *bytes);
+
+status function_largest_cluster(struct function *function, int *size);
+status function_active_clusters(struct function *function, const struct launch_request *request,
+                                int *clusters);

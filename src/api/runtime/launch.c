@@ -81,23 +81,21 @@ cudaError_t cudaLaunchCooperativeKernel(const void *stub, dim3 grid, dim3 shape,
         stub, request_for((struct configuration){grid, shape, shared, stream}, arguments, true)));
 }
 
-static status launch_extended(const cudaLaunchConfig_t *config, const void *stub,
-                              void **arguments) {
+static struct launch_request request_of_config(const cudaLaunchConfig_t *config, void **arguments) {
     _Static_assert(sizeof(cudaLaunchAttribute) == sizeof(CUlaunchAttribute),
                    "the two APIs share this layout");
-    if (!config)
-        return call_fail_null("config");
     struct configuration c = {config->gridDim, config->blockDim, config->dynamicSmemBytes,
                               config->stream};
     struct launch_request request = request_for(c, arguments, false);
-    for (unsigned i = 0; i < config->numAttrs; i++)
+    for (unsigned i = 0; config->attrs && i < config->numAttrs; i++)
         launch_apply_attribute(&request, (const CUlaunchAttribute *)&config->attrs[i]);
-    return launch(stub, request);
+    return request;
 }
 
 cudaError_t cudaLaunchKernelExC(const cudaLaunchConfig_t *config, const void *stub,
                                 void **arguments) {
-    return RUNTIME_CALL(launch_extended(config, stub, arguments));
+    return RUNTIME_CALL(config ? launch(stub, request_of_config(config, arguments))
+                               : call_fail_null("config"));
 }
 
 // Evaluates an expression in which `function` is the stub's kernel.
@@ -149,6 +147,19 @@ cudaError_t cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(int *blocks, 
                                                                    unsigned flags) {
     (void)flags;
     return WITH_FUNCTION(stub, function_occupancy(function, threads, shared, blocks));
+}
+
+cudaError_t cudaOccupancyMaxPotentialClusterSize(int *size, const void *stub,
+                                                 const cudaLaunchConfig_t *config) {
+    return WITH_FUNCTION(stub, config ? function_largest_cluster(function, size)
+                                      : call_fail_null("config"));
+}
+
+cudaError_t cudaOccupancyMaxActiveClusters(int *clusters, const void *stub,
+                                           const cudaLaunchConfig_t *config) {
+    struct launch_request request =
+        config ? request_of_config(config, NULL) : (struct launch_request){0};
+    return WITH_FUNCTION(stub, function_active_clusters(function, &request, clusters));
 }
 
 cudaError_t cudaOccupancyAvailableDynamicSMemPerBlock(size_t *bytes, const void *stub, int blocks,

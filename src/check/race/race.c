@@ -2,10 +2,13 @@
 #include "check/race/race.h"
 
 #include "check/host_watch/watch.h"
+#include "check/race/lifetime.h"
 #include "check/race/log/log_writer.h"
+#include "check/race/order/completion.h"
 #include "check/race/order/locks.h"
 #include "check/race/order/order.h"
 #include "check/race/race_report.h"
+#include "check/race/streams/early_start.h"
 #include "check/race/streams/signals.h"
 #include "check/race/unused/undo.h"
 #include "check/race/unused/unused.h"
@@ -74,7 +77,7 @@ static __attribute__((noinline)) void check_in_cells(const struct access *access
     }
     if (UNLIKELY(current.has_concurrent_work) && object_is_global(access->object))
         signals_observe_launches(&visit);
-    if ((STRONG_WRITES >> record_kind(visit.own) & 1) && access->warp->launch->kernel->synchronises)
+    if ((STRONG_WRITES >> record_kind(visit.own) & 1) && access->warp->launch->synchronises)
         locks_before_strong_write(access, site);
     visit_cells(&visit);
 }
@@ -99,6 +102,8 @@ static void before_access(const struct access *access) {
     if (UNLIKELY(order->holding_warps))
         site_mark_guarded(site);
     if (!object_is_global(object)) {
+        if (UNLIKELY(warp->launch->flat_shared))
+            lifetime_note_access(access, site);
         if (!shared_log_take(&order->shared_log, access, site))
             check_in_cells(access, site);
         return;
@@ -126,40 +131,20 @@ static void after_access(const struct access *access) {
         locks_after_access(access);
 }
 
-static void land(struct cell *cell, record in_flight, record landed, bool keeps_time) {
-    for (size_t slot = 0; slot < CELL_SLOTS; slot++)
-        if (!((cell->records[slot] ^ in_flight) & ~RECORD_TIME))
-            cell->records[slot] =
-                keeps_time ? (landed & ~RECORD_TIME) | (cell->records[slot] & RECORD_TIME) : landed;
-}
-
-// The copy becomes a write by its thread: now, or before the arrival that the mbarrier passes on.
-static void on_copy_complete(const struct access *write, bool at_mbarrier) {
-    struct block_order *order = write->warp->block->order;
-    struct warp_order *w = &order->warps[write->warp->index];
-    w->has_accessed = true;
-    EACH_BIT(lane, write->lanes) {
-        uint32_t thread = write->warp->index * WARP_SIZE + lane;
-        for (uint64_t at = write->start + write->offsets[lane], end = at + write->size; at < end;
-             at++)
-            land((struct cell *)cell_of_byte(&order->shared, at),
-                 record_create(order->serial, 0, thread, KIND_IN_FLIGHT),
-                 record_create(order->serial, w->time, thread, KIND_WRITE), at_mbarrier);
-    }
-}
-
 static void on_block_begin(struct block *block) {
     if (!block->order)
         block->order = NEW(struct block_order);
     struct block_order *order = block->order;
     uint32_t serial = current.launch->first_block + (uint32_t)block->number;
-    // Records of blocks with lower numbers are ignored, but a resumed launch's may be the lower.
-    if (order->shared.word_count * 4 < block->launch->shared_bytes || order->serial > serial ||
-        order->generation != blocks_generation()) {
+    // Records of blocks with lower numbers are ignored. But those of an earlier cluster, or of a
+    // block that a resumed launch had started, may be the higher.
+    if (!block->rank && (order->shared.word_count * 4 < block->launch->shared_bytes ||
+                         order->last_user >= serial || order->generation != blocks_generation())) {
         cells_deinit(&order->shared);
         cells_init(&order->shared, block->launch->shared_bytes, false);
         order->generation = blocks_generation();
     }
+    block->first->order->last_user = serial;
     order_block_begin(block, serial);
 }
 
@@ -170,6 +155,8 @@ static void on_block_end(struct block *block) {
     }
     unused_note_block_end(block);
     locks_end_block(block);
+    lifetime_end_block(block);
+    completion_end_block(block);
     order_block_end(block);
 }
 
@@ -178,7 +165,9 @@ static void on_launch_begin(struct launch *launch) {
     current.run++;
     current.is_cut_short = false;
     current.has_concurrent_work = timeline_has_concurrent_work();
-    current.ordered_below = MIN(blocks_ordered_below(), launch->first_block);
+    current.ordered_below =
+        MIN(blocks_ordered_below(), launch->prerequisite ?: launch->first_block);
+    early_start_begin_run(launch);
     visit_begin_launch(launch, current.ordered_below);
     global_log_begin_run(launch, current.ordered_below);
     unused_begin_launch(launch);
@@ -224,6 +213,7 @@ static void forget_stale_publications(void) {
 
 bool race_admit(struct launch *launch, const struct work *work) {
     forget_stale_publications();
+    launch->prerequisite = early_start_prerequisite(launch);
     const struct past_launch *added = launches_add(launch, work);
     if (!added) {
         notice(MESSAGE_NOTE, "a launch of more than %s blocks was not checked for races",
@@ -245,7 +235,9 @@ const struct observer race_observer = {
     .on_block_end = on_block_end,
     .before_access = before_access,
     .after_access = after_access,
-    .on_copy_complete = on_copy_complete,
+    .on_async_wait = completion_on_wait,
+    .on_product_commit = completion_on_commit,
+    .on_phase = completion_on_phase,
     .on_fence = order_on_fence,
     .on_exchange = order_on_exchange,
     .on_barrier_arrive = order_on_barrier_arrive,

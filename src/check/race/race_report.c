@@ -1,6 +1,7 @@
 #include "check/race/race_report.h"
 
 #include "check/exemptions.h"
+#include "check/race/streams/early_start.h"
 #include "check/race/unused/unused.h"
 #include "cuda/regions.h"
 
@@ -37,10 +38,27 @@ static const void *identity(const struct race_side *race_side) {
     return race_side->launch ? (const void *)race_side->site : race_side->work.host_stack;
 }
 
+static bool is_by_product(record r) {
+    return record_is_async(r) && record_time(r) >> TICKET_BITS == QUEUE_PRODUCT;
+}
+
+static const char *missing_for_async(record a, record b) {
+    if (is_by_product(a) || is_by_product(b))
+        return "wgmma may start only once its operands are in place, and reads them until "
+               "wgmma.wait_group has returned; wait for the data before it, and for its group "
+               "before the memory is released or written again";
+    return "an asynchronous copy needs a barrier before it starts, and a wait for its group or "
+           "mbarrier before its data is used or its source is changed";
+}
+
 static const char *missing_between_threads(record a, record b) {
-    if (record_kind(a) == KIND_IN_FLIGHT || record_kind(b) == KIND_IN_FLIGHT)
-        return "an asynchronous copy needs a barrier before it starts, and a wait for its group or "
-               "mbarrier before its data is used";
+    if (record_is_async(a) || record_is_async(b))
+        return missing_for_async(a, b);
+    if (record_block(a) != record_block(b) &&
+        scope_of_blocks(record_block(a), record_block(b)) == SCOPE_CLUSTER &&
+        !(kind_is_strong(record_kind(a)) && kind_is_strong(record_kind(b))))
+        return "__syncthreads() does not order the blocks of a cluster; a cluster.sync() or an "
+               "mbarrier is missing between the two";
     if (record_block(a) == record_block(b))
         return record_thread(a) / WARP_SIZE == record_thread(b) / WARP_SIZE
                    ? "lanes of a warp do not run in lockstep; a __syncwarp() or __syncthreads() is "
@@ -50,7 +68,10 @@ static const char *missing_between_threads(record a, record b) {
         return "volatile neither makes an update atomic nor orders blocks; use atomics, or hand "
                "over with __threadfence() and an atomic";
     if (kind_is_strong(record_kind(a)) && kind_is_strong(record_kind(b)))
-        return "a block-scope atomic is not atomic between blocks; use device scope";
+        return kind_scope(record_kind(a)) == SCOPE_CLUSTER ||
+                       kind_scope(record_kind(b)) == SCOPE_CLUSTER
+                   ? "a cluster-scope atomic is not atomic between clusters; use device scope"
+                   : "a block-scope atomic is not atomic between blocks; use device scope";
     return "__syncthreads() does not order blocks; make both accesses atomic, put them in separate "
            "launches, or hand over with __threadfence() and a device-scope atomic";
 }
@@ -89,6 +110,10 @@ static const char *missing_between(const struct race_side *a, const struct race_
 }
 
 static const char *name_of(struct finding_builder *builder, const struct race_side *race_side) {
+    if (race_side->launch && record_is_async(race_side->record))
+        return is_by_product(race_side->record)
+                   ? "read by wgmma"
+                   : builder_printf(builder, "asynchronous %s", race_side->role);
     if (race_side->launch)
         return race_side->role;
     return race_side->work.function
@@ -99,6 +124,9 @@ static const char *name_of(struct finding_builder *builder, const struct race_si
 static const char *relation(const struct race_side *first, const struct race_side *second) {
     if (!first->launch && !first->work.function)
         return "that is still pending";
+    if (first->launch && second->launch && first->launch != second->launch &&
+        (is_prerequisite(first->record) || is_prerequisite(second->record)))
+        return "in the launch ahead of it";
     if (!first->launch || first->launch != second->launch)
         return is_child(first) || is_child(second) ? "in another grid"
                : is_node(first) && is_node(second) ? "in another graph node"

@@ -152,6 +152,8 @@ static struct taint through_packing(const struct inputs *in, unsigned result) {
 static struct taint result_taint(const struct inputs *in, unsigned result) {
     const struct op *op = in->op;
     const struct ptx_insn *insn = op->insn;
+    if (op->role == ROLE_SELECT)
+        return in->taints[2].bits ? computed(in->any, UINT64_MAX) : in->taints[!in->values.in[2]];
     if (op->role != ROLE_INSTRUCTION || insn->opcode == OP_ISSPACEP)
         return op->role == ROLE_COPY ? in->any : computed(in->any, UINT64_MAX);
     if (op->element_size)
@@ -203,8 +205,8 @@ static struct taint nan_taint(struct inputs *in, unsigned result) {
                                   nan};
     }
     struct taint taint = result_taint(in, result);
-    bool only_moves = op->role == ROLE_COPY || flow == FLOW_COPY || flow == FLOW_CONVERT ||
-                      (flow >= FLOW_BITWISE && flow <= FLOW_SELECT);
+    bool only_moves = op->role == ROLE_COPY || op->role == ROLE_SELECT || flow == FLOW_COPY ||
+                      flow == FLOW_CONVERT || (flow >= FLOW_BITWISE && flow <= FLOW_SELECT);
     return is_converted || (only_moves && __builtin_popcountll(taint.bits) >= FEWEST_BITS)
                ? taint
                : (struct taint){0};
@@ -290,9 +292,9 @@ static bool step_special(struct warp *warp, const struct op *op) {
         return true;
     if (op->size && op->role == ROLE_INSTRUCTION) {
         step_address(warp, op);
-        return unit != UNIT_ASYNC && unit != UNIT_TEXTURE;
+        return !op->is_on_mbarrier && unit != UNIT_TEXTURE;
     }
-    if (unit == UNIT_TEXTURE && op->role == ROLE_INSTRUCTION)
+    if ((unit == UNIT_TEXTURE || unit == UNIT_BULK) && op->role == ROLE_INSTRUCTION)
         for (const struct op *part = op; part < wide_end(op); part++)
             for (unsigned i = 0; i < part->source_count; i++)
                 report_row(warp, op, part->sources[i], warp->mask, USED_AS_ADDRESS);
@@ -313,7 +315,8 @@ void taint_on_step(struct warp *warp, const struct op *op) {
     tainted_branch_step(warp, op);
     if (op->insn && op->role != ROLE_BOOKKEEPING) {
         bool is_packing = op->element_size && !op->size;
-        bool is_pure = op->role == ROLE_COPY || op->role == ROLE_COMPUTE || is_packing ||
+        bool is_pure = op->role == ROLE_COPY || op->role == ROLE_SELECT ||
+                       op->role == ROLE_COMPUTE || is_packing ||
                        (op->role == ROLE_INSTRUCTION && ptx_ops[op->insn->opcode].unit == UNIT_ALU);
         if (!is_pure && step_special(warp, op))
             return;

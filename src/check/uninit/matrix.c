@@ -96,12 +96,12 @@ static void step_spread(struct warp *warp, const struct op *op) {
 }
 
 bool taint_step_matrix(struct warp *warp, const struct op *op) {
-    bool stays_in_lane = op->insn->opcode <= OP_WMMA_STORE && (op->size || op->element_size);
-    if (!op->result_count || stays_in_lane)
+    bool moves_rows = op->run == exec_move_matrix_rows;
+    if (!moves_rows && (!op->result_count || op->size || op->element_size))
         return false;
-    if (matrix_is_product(op->insn))
+    if (op->role == ROLE_PRODUCT)
         step_product(warp, op);
-    else if (op->size)
+    else if (moves_rows)
         report_row(warp, op, op->sources[SOURCE_ADDRESS], warp->mask & matrix_row_lanes(op->insn),
                    USED_AS_ADDRESS);
     else

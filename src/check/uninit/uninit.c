@@ -24,7 +24,9 @@ static inline bool is_wholly_written(const struct access *access, struct defined
     }
     uint64_t end = (object->offset + object->size + 3) / 4;
     struct progress *progress =
-        &access->warp->block->taint->progress[SLOT_OF(object->base, SHARED) % FOLLOWED_VARIABLES];
+        &access->warp->block->taint
+             ->progress[(SLOT_OF(object->base, SHARED) + (uint32_t)object->base / 1024) %
+                        FOLLOWED_VARIABLES];
     if (!progress->variable)
         *progress = (struct progress){object, object->offset / 4};
     return progress->variable == object &&
@@ -118,6 +120,8 @@ static void mark_words_written(const struct access *access, uint32_t lanes) {
 
 uint32_t lanes_storing_taints(const struct access *access) {
     uint32_t lanes = 0;
+    if (access->effects & EFFECT_STAGED)
+        return 0;
     for (unsigned i = SOURCE_VALUES; access->warp->is_traced && i < access->op->source_count; i++)
         lanes |= tainted_lanes(access->warp->frame, access->op->sources[i]);
     return lanes & access->lanes;
@@ -192,17 +196,63 @@ static void observe_texel(const struct access *access) {
     }
 }
 
+// A row keeps its taints as it is copied, and a reduction computes with them.
+static void observe_staged_write(const struct row_access *write) {
+    const struct access *access = &write->access,
+                        *from = write->source ? &write->source->access : NULL;
+    unsigned lane = first_lane(access->lanes);
+    bool reduces = access->effects & EFFECT_READ;
+    if (!(from && doubtful_readers(from)) && !doubtful_lanes(access))
+        return;
+    if (!(from && doubtful_lanes(from)) && !reduces && access->size % 4 == 0) {
+        mark_words_written(access, access->lanes);
+        return;
+    }
+    for (unsigned i = 0; i < access->size; i++) {
+        unsigned at = from ? (write->position + (i ^ write->twist) - write->source->position) ^
+                                 write->source->twist
+                           : 0;
+        struct taint taint =
+            from && at < from->size ? read_taint(from, lane, at, 1) : (struct taint){0};
+        if (reduces) {
+            taint = taint_merged(taint, read_taint(access, lane, i, 1));
+            taint.cause |= CAUSE_COMPUTED;
+        }
+        store_taint(access, lane, i, taint);
+    }
+}
+
+// An mbarrier's word, or a value of 128 bits, is used whole, and then counts as written.
+static void observe_whole(const struct access *access) {
+    EACH_BIT(lane, access->effects & EFFECT_READ ? doubtful_readers(access) : 0) {
+        struct taint taint = read_taint(access, lane, 0, sizeof taint.bits);
+        if (taint.bits && access->size == sizeof taint.bits)
+            report_use(access->warp, access->op, lane, taint.cause, USED_IN_BRANCH);
+    }
+    mark_words_written(access, access->lanes);
+    clean_results(access->warp, access->op, access->lanes);
+}
+
 // A record changes before its memory and is read after it, so that a thread on another worker
 // that sees a new value also sees it as written.
 static void before_access(const struct access *access) {
-    if (access->effects & EFFECT_WRITE)
-        access->effects &EFFECT_READ ? observe_atomic(access) : observe_store(access);
+    if (UNLIKELY(access->op->is_on_mbarrier))
+        observe_whole(access);
+    else if (!(access->effects & EFFECT_WRITE))
+        return;
+    else if (UNLIKELY(access->effects & EFFECT_STAGED))
+        observe_staged_write((const struct row_access *)access);
+    else if (!(access->effects & EFFECT_READ))
+        observe_store(access);
+    else
+        (access->size > sizeof(uint64_t) ? observe_whole : observe_atomic)(access);
 }
 
 static void after_access(const struct access *access) {
     if (access->channel_size)
         observe_texel(access);
-    else if (!(access->effects & (EFFECT_WRITE | EFFECT_CONFIRMED)))
+    else if (!(access->effects & (EFFECT_WRITE | EFFECT_CONFIRMED | EFFECT_STAGED)) &&
+             !access->op->is_on_mbarrier)
         observe_load(access);
 }
 
@@ -214,15 +264,17 @@ static void on_block_begin(struct block *block) {
     size_t words = block->launch->shared_bytes / 4;
     if (!block->taint)
         block->taint = NEW(struct block_taint);
+    memset(block->taint->progress, 0, sizeof block->taint->progress);
+    if (block->rank)
+        return;
     if (!block->taint->shared || block->taint->shared->word_count < words) {
         definedness_destroy(block->taint->shared);
         block->taint->shared = definedness_create(block->launch->shared_bytes, false);
     }
-    size_t written = checks.enabled & CHECK_BIT(UNINIT) ? RESERVED_SHARED_BYTES / 4 : words;
     block->taint->shared->first_gap = 0;
-    memset(block->taint->progress, 0, sizeof block->taint->progress);
-    memset(block->taint->shared->states, ALL_BYTES, written);
-    memset(block->taint->shared->states + written, 0, words - written);
+    memset(block->taint->shared->states, checks.enabled & CHECK_BIT(UNINIT) ? 0 : ALL_BYTES, words);
+    for (size_t word = 0; word < words; word += words / block->launch->cluster_size)
+        memset(block->taint->shared->states + word, ALL_BYTES, RESERVED_SHARED_BYTES / 4);
 }
 
 static void on_heap_allocate(struct object *object) {

@@ -24,7 +24,7 @@ struct block_taint {
 };
 
 static inline struct definedness *record_of(const struct access *access) {
-    return object_is_shared(access->object) ? access->warp->block->taint->shared
+    return object_is_shared(access->object) ? access->warp->block->first->taint->shared
                                             : access->object->definedness;
 }
 

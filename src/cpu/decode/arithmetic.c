@@ -1,6 +1,7 @@
 // Decodes arithmetic and moves, choosing a vector handler where there is one.
 #include "cpu/decode/decoder.h"
 #include "cpu/machine.h"
+#include "cpu/memory/shared_layout.h"
 #include "cpu/scalar/invalid.h"
 #include "cpu/scalar/scalar.h"
 
@@ -131,7 +132,11 @@ static const struct op *exec_isspacep(const struct op *op, struct warp *warp) {
         // The windows for constants and parameters lie inside the global one.
         bool is_within =
             op->insn->space == SPACE_GLOBAL && space != SPACE_SHARED && space != SPACE_LOCAL;
-        op_set_result(op, warp->rows, 0, lane, space == op->insn->space || is_within);
+        bool is_elsewhere = space == SPACE_SHARED && warp->launch->flat_shared &&
+                            !ptx_has(op->insn, MOD(PEER)) &&
+                            (uint32_t)address >> RANK_SHIFT != warp->block->rank;
+        op_set_result(op, warp->rows, 0, lane,
+                      (space == op->insn->space && !is_elsewhere) || is_within);
     }
     return op + 1;
 }

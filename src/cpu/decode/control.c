@@ -1,6 +1,7 @@
 // Decodes calls, exits and the instructions at which threads meet.
 #include "cpu/decode/decoder.h"
 #include "cpu/exec/builtin.h"
+#include "cpu/exec/cluster.h"
 #include "cpu/exec/collective.h"
 #include "cpu/exec/special.h"
 #include "cpu/matrix/matrix.h"
@@ -45,11 +46,12 @@ static void decode_collective(struct decoder *d) {
     const struct ptx_insn *insn = d->insn;
     struct op op = {exec_collective, .flags = OP_ENDS_RUN};
     unsigned first_source = insn->opcode != OP_BAR_WARP;
-    enum ptx_type value_type = insn->opcode == OP_VOTE ? PTX_PRED : insn->types[0];
+    enum ptx_type value_type = insn->opcode == OP_VOTE ? PTX_PRED : insn->types[0] ?: PTX_U32;
     for (unsigned i = first_source; i < insn->operand_count; i++)
         add_source(d, &op, value_of_source(d, &insn->operands[i], i == 1 ? value_type : PTX_U32));
     // Before sm_70, shuffles and votes could leave their mask out, and meant the active lanes.
-    if (insn->operand_count < (insn->opcode == OP_SHFL ? 5 : 3) && first_source) {
+    if (insn->operand_count < (insn->opcode == OP_SHFL ? 5 : 3) && first_source &&
+        insn->opcode != OP_ELECT) {
         struct op active = {exec_activemask, .role = ROLE_BOOKKEEPING};
         add_result(d, &active, value_temporary(d, WIDTH_32));
         emit(d, active);
@@ -58,7 +60,8 @@ static void decode_collective(struct decoder *d) {
     if (first_source)
         add_results(d, &op, &insn->operands[0], PTX_U32);
     require_widths(d, op.source_widths + first_source, op.source_count - first_source, WIDTH_32);
-    if (ptx_is_float(value_type) || (first_source && !ptx_has(insn, ~MOD(SYNC))))
+    if (ptx_is_float(value_type) ||
+        (first_source && insn->opcode != OP_ELECT && !ptx_has(insn, ~MOD(SYNC))))
         refuse(d, UNSUPPORTED_FORM);
     if (insn->opcode == OP_SHFL && op.source_widths[0] == WIDTH_32 &&
         op.result_widths[0] == WIDTH_32)
@@ -94,8 +97,25 @@ static void emit_with_operand(struct decoder *d, op_handler *run, enum op_role r
     emit(d, op);
 }
 
+static void decode_cluster(struct decoder *d) {
+    const struct ptx_insn *insn = d->insn;
+    struct op op = {insn->opcode == OP_CLUSTER_WAIT ? exec_cluster_wait : exec_cluster_arrive,
+                    .flags = OP_ENDS_RUN};
+    if (insn->operand_count) {
+        op = (struct op){insn->opcode == OP_MAPA ? exec_map_address : exec_rank_of_address,
+                         .role = ROLE_COMPUTE};
+        for (unsigned i = 1; i < insn->operand_count; i++)
+            add_source(d, &op,
+                       value_of_source(d, &insn->operands[i], i == 1 ? insn->types[0] : PTX_U32));
+        add_results(d, &op, &insn->operands[0], insn->types[0]);
+    }
+    emit(d, op);
+}
+
 void decode_control(struct decoder *d) {
     switch (ptx_ops[d->insn->opcode].unit) {
+    case UNIT_CLUSTER: decode_cluster(d); return;
+    case UNIT_BULK: decode_bulk(d); return;
     case UNIT_WARP: decode_collective(d); return;
     case UNIT_BLOCK: decode_barrier(d); return;
     case UNIT_MATRIX: decode_matrix(d); return;

@@ -44,6 +44,7 @@ static void emit_refusal(struct decoder *d) {
 
 static void decode_instruction(struct decoder *d) {
     size_t first_op = d->program->ops.count;
+    emit_register_use(d);
     switch (ptx_ops[d->insn->opcode].unit) {
     case UNIT_ALU: decode_arithmetic(d); break;
     case UNIT_MEMORY: decode_memory(d); break;
@@ -138,6 +139,7 @@ static void decode_body(struct decoder *d) {
         value_temporary(d, width_of_type(reg->type));
     d->carry = value_temporary(d, WIDTH_PREDICATE);
     begin_speculations(d);
+    find_product_registers(d);
     if (d->function->is_kernel && !program_probes) {
         ptx_find_definitions(d->function, d->definitions);
         hoist_uniform_values(d);
@@ -191,6 +193,7 @@ struct program *program_decode(struct module *module, const struct ptx_function 
     map_deinit(&d.constants);
     map_deinit(&d.whole_variables);
     free(d.companions);
+    free(d.product_registers);
     free((void *)d.definitions);
     free(d.is_decoded);
     free((void *)d.indexings);

@@ -47,7 +47,9 @@ struct decoder {
     bool *is_decoded;                  // by instruction: ahead of its place, or as part of another
     const struct ptx_insn **indexings; // by access, the multiplication that it takes over
     bool takes_local_address;
-    struct map whole_variables;       // a frame's variable, to its object for direct access
+    uint32_t *product_registers; // by register, its place in the frame's table plus one; or NULL
+    uint32_t product_table;      // where that is
+    struct map whole_variables;  // a frame's variable, to its object for direct access
     struct speculation *speculations; // by selection
 
     const struct ptx_insn *insn;
@@ -94,7 +96,6 @@ void emit_companions(struct decoder *d);
 
 // memory.c
 void decode_memory(struct decoder *d);
-void decode_async(struct decoder *d);
 // Adds the registers that a load fills, or the values that a store writes.
 void add_data(struct decoder *d, struct op *op, bool is_load);
 struct op memory_op(struct decoder *d, const struct ptx_operand *address, enum ptx_space space,
@@ -113,6 +114,15 @@ void emit_confirmations(struct decoder *d);
 void decode_matrix(struct decoder *d);
 void decode_texture(struct decoder *d);
 
+// async/. The last two are for the registers that wgmma works on: call the first before any
+// instruction is decoded, and the second before each.
+void decode_async(struct decoder *d);
+void decode_bulk(struct decoder *d);
+void decode_warpgroup(struct decoder *d);
+struct op mbarrier_op(struct decoder *d, const struct ptx_operand *address, op_handler *run);
+void find_product_registers(struct decoder *d);
+void emit_register_use(struct decoder *d);
+
 // control.c
 void decode_control(struct decoder *d);
 
@@ -128,7 +138,7 @@ static inline uint32_t insn_index(const struct decoder *d) {
 }
 
 static inline unsigned vector_length(const struct ptx_insn *insn) {
-    return ptx_has(insn, MOD(V4)) ? 4 : ptx_has(insn, MOD(V2)) ? 2 : 1;
+    return ptx_has(insn, MOD(V8)) ? 8 : ptx_has(insn, MOD(V4)) ? 4 : ptx_has(insn, MOD(V2)) ? 2 : 1;
 }
 
 #define UNSUPPORTED_FORM "this form of the instruction is not supported"

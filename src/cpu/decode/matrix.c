@@ -31,10 +31,10 @@ static void decode_product(struct decoder *d) {
     if (p->is_sparse)
         list_operand(d, &sources, 4, 1, PTX_B32);
     bool is_fused = p->a.type != PTX_F64 && !p->is_batched;
-    emit_wide(
-        d,
-        (struct op){is_fused ? d->vector->multiply_matrices : exec_multiply_exactly, .product = p},
-        &results, &sources);
+    emit_wide(d,
+              (struct op){is_fused ? d->vector->multiply_matrices : exec_multiply_exactly,
+                          .role = ROLE_PRODUCT, .product = p},
+              &results, &sources);
 }
 
 // A fragment on its way to or from memory, a piece at a time.
@@ -149,16 +149,33 @@ static void decode_transfer(struct decoder *d) {
                   (value_id[3]){registers.items[i - f->registers]});
 }
 
+static void decode_row_store(struct decoder *d) {
+    const struct ptx_insn *insn = d->insn;
+    struct value_list matrices = {0}, words = {0};
+    struct op store = memory_op(d, insn->operands, insn->space, 4, TILE_ROW_WORDS);
+    store.run = exec_move_matrix_rows;
+    store.inner = d->vector->store;
+    list_operand(d, &matrices, 1, count_lanes(matrix_row_lanes(insn)) / 8, PTX_B32);
+    while (words.count < TILE_ROW_WORDS)
+        add_source(d, &store, words.items[words.count++] = value_temporary(d, WIDTH_32));
+    emit_wide(d, (struct op){d->vector->spread_matrix}, &words, &matrices);
+    emit(d, store);
+}
+
 static void decode_spread(struct decoder *d) {
     const struct ptx_insn *insn = d->insn;
     struct value_list results = {0}, words = {0};
-    if (insn->qualifiers[0] != QUALIFIER_M8N8 || insn->types[0] != PTX_B16)
+    if (insn->shape[0] != 8 || insn->shape[1] != 8 || insn->types[0] != PTX_B16)
         refuse(d, UNSUPPORTED_FORM);
+    if (insn->opcode == OP_STMATRIX) {
+        decode_row_store(d);
+        return;
+    }
     if (insn->opcode == OP_MOVMATRIX) {
         list_operand(d, &words, 1, 1, PTX_B32);
     } else {
         struct op load = memory_op(d, &insn->operands[1], insn->space, 4, TILE_ROW_WORDS);
-        load.run = exec_load_matrix_rows;
+        load.run = exec_move_matrix_rows;
         load.inner = d->vector->load;
         while (words.count < TILE_ROW_WORDS)
             add_result(d, &load, words.items[words.count++] = value_temporary(d, WIDTH_32));
@@ -172,7 +189,9 @@ static void decode_spread(struct decoder *d) {
 // one.
 void decode_matrix(struct decoder *d) {
     emit_meeting(d);
-    if (matrix_is_product(d->insn))
+    if (matrix_is_for_warpgroup(d->insn))
+        decode_warpgroup(d);
+    else if (matrix_is_product(d->insn))
         decode_product(d);
     else if (d->insn->opcode <= OP_WMMA_STORE)
         decode_transfer(d);

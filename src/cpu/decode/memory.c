@@ -18,7 +18,8 @@ static uint8_t ordering_of(const struct ptx_insn *insn) {
         ordering |= ORDER_ACQUIRE;
     if (is_both || ptx_has(insn, MOD(RELEASE)))
         ordering |= ORDER_RELEASE;
-    return (uint8_t)(ordering | (ptx_has(insn, MOD(CTA)) ? ORDER_BLOCK_SCOPE : 0));
+    return (uint8_t)(ordering | (ptx_has(insn, MOD(CTA)) ? ORDER_BLOCK_SCOPE : 0) |
+                     (ptx_has(insn, MOD(CLUSTER)) ? ORDER_CLUSTER_SCOPE : 0));
 }
 
 static struct op shaped_op(const struct decoder *d, enum ptx_space space, unsigned element_size,
@@ -98,14 +99,19 @@ static void check_widths(struct decoder *d, const struct op *op, const uint8_t *
         refuse(d, UNSUPPORTED_FORM);
 }
 
+static void add_wide_operand(struct decoder *d, struct op *op, const struct ptx_operand *operand,
+                             bool is_result) {
+    value_id halves[2];
+    values_of_halves(d, operand, is_result, halves);
+    for (size_t i = 0; i < COUNT_OF(halves); i++)
+        (is_result ? add_result : add_source)(d, op, halves[i]);
+}
+
 void add_data(struct decoder *d, struct op *op, bool is_load) {
     const struct ptx_operand *data = &d->insn->operands[!is_load];
     struct ptx_operand_list values = ptx_items(data);
     if (d->insn->types[0] == PTX_B128) {
-        value_id halves[2];
-        values_of_halves(d, data, is_load, halves);
-        for (size_t i = 0; i < COUNT_OF(halves); i++)
-            (is_load ? add_result : add_source)(d, op, halves[i]);
+        add_wide_operand(d, op, data, is_load);
     } else if (is_load) {
         add_results(d, op, data, d->insn->types[0]);
     } else {
@@ -161,22 +167,37 @@ static void decode_store(struct decoder *d, struct op op) {
     emit(d, op);
 }
 
+// Each element of a vector is updated on its own.
 static void decode_atomic(struct decoder *d) {
     const struct ptx_insn *insn = d->insn;
     const struct ptx_operand *address = &insn->operands[insn->opcode == OP_ATOM];
-    unsigned value_count = ptx_has(insn, MOD(CAS)) ? 2 : 1;
-    struct op op = memory_op(d, address, insn->space, ptx_bytes(insn->types[0]), 1);
-    op.run = d->vector->atomic;
-    if (address + value_count >= insn->operands + insn->operand_count || op.size < 2 ||
-        !ptx_has(insn, MOD_RANGE(AND, CAS))) {
+    enum ptx_type type = insn->types[0];
+    unsigned value_count = ptx_has(insn, MOD(CAS)) ? 2 : 1, length = vector_length(insn);
+    unsigned halves = type == PTX_B128 ? 2 : 1;
+    struct op first = memory_op(d, address, insn->space, ptx_bytes(type) / halves, halves);
+    first.run = d->vector->atomic;
+    if (address + value_count >= insn->operands + insn->operand_count || first.size < 2 ||
+        !ptx_has(insn, halves > 1 ? MOD_RANGE(EXCH, CAS) : MOD_RANGE(AND, CAS)) ||
+        ptx_items(address + 1).count != length ||
+        (insn->opcode == OP_ATOM && ptx_items(insn->operands).count != length)) {
         refuse(d, UNSUPPORTED_FORM);
         return;
     }
-    for (unsigned i = 1; i <= value_count; i++)
-        add_source(d, &op, value_of_source(d, address + i, insn->types[0]));
-    if (insn->opcode == OP_ATOM)
-        add_results(d, &op, &insn->operands[0], insn->types[0]);
-    emit(d, op);
+    for (unsigned element = 0; element < length; element++) {
+        struct op op = first;
+        op.offset += (int64_t)element * op.size;
+        for (unsigned i = 1; i <= value_count; i++) {
+            const struct ptx_operand *value =
+                i == 1 ? &ptx_items(address + 1).items[element] : address + i;
+            halves > 1 ? add_wide_operand(d, &op, value, false)
+                       : add_source(d, &op, value_of_source(d, value, type));
+        }
+        if (halves > 1)
+            add_wide_operand(d, &op, insn->operands, true);
+        else if (insn->opcode == OP_ATOM)
+            add_results(d, &op, &ptx_items(insn->operands).items[element], type);
+        emit(d, op);
+    }
 }
 
 void decode_memory(struct decoder *d) {
@@ -184,7 +205,7 @@ void decode_memory(struct decoder *d) {
     struct op op = insn->types[0] == PTX_B128
                        ? shaped_op(d, insn->space, sizeof(uint64_t), 2)
                        : shaped_op(d, insn->space, ptx_bytes(insn->types[0]), vector_length(insn));
-    if (insn->opcode == OP_MEMBAR || insn->opcode == OP_FENCE)
+    if (!ptx_ops[insn->opcode].addressing)
         emit(d, (struct op){exec_fence, .ordering = op.ordering});
     else if (!op.size)
         refuse(d, UNSUPPORTED_FORM);

@@ -2,6 +2,7 @@
 #include "cpu/decode/decoder.h"
 #include "cpu/exec/special.h"
 #include "cpu/memory/access.h"
+#include "cpu/memory/shared_layout.h"
 #include "ptx/form.h"
 #include "ptx/literal.h"
 
@@ -10,13 +11,11 @@ void refuse(struct decoder *d, const char *problem) {
         return;
     unsigned needed = d->insn ? ptx_form_of(d->insn).architecture : 0;
     d->problem = problem;
-    if (needed >= 90 &&
-        (d->insn->opcode == OP_UNKNOWN || problem[0] == '%' || !strcmp(problem, UNSUPPORTED_FORM)))
-        d->problem =
-            arena_printf(&d->program->arena,
-                         "it came with %s (sm_%u), whose new instructions are not supported "
-                         "on the CPU engine",
-                         needed == 90 ? "Hopper" : "Blackwell", needed);
+    if (needed > 90 && (d->insn->opcode == OP_UNKNOWN || !strcmp(problem, UNSUPPORTED_FORM)))
+        d->problem = arena_printf(&d->program->arena,
+                                  "it came with Blackwell (sm_%u), whose new instructions are not "
+                                  "supported on the CPU engine",
+                                  needed);
 }
 
 void emit(struct decoder *d, struct op op) {
@@ -87,7 +86,7 @@ void values_of_halves(struct decoder *d, const struct ptx_operand *operand, bool
         return;
     }
     struct ptx_operand_list parts = ptx_items(operand);
-    if (parts.count != 2)
+    if (parts.count != 2 && operand->kind != OPERAND_SINK)
         refuse(d, UNSUPPORTED_FORM);
     for (size_t i = 0; i < 2; i++)
         halves[i] = (is_result ? value_of_result
@@ -170,6 +169,12 @@ static value_id value_of_variable(struct decoder *d, const struct ptx_variable *
                                variable->name));
     if (width != WIDTH_64 && variable->space != SPACE_SHARED)
         refuse(d, "32-bit pointers are supported for shared memory only");
+    if (address && variable->space == SPACE_SHARED && d->module->has_flat_shared) {
+        struct op op = {exec_flat_address, .offset = (int64_t)SLOT_OF(address, SHARED)};
+        add_source(d, &op,
+                   value_constant(d, WIDTH_64, (uint64_t)offset - in_own_space * SHARED_WINDOW));
+        return emit_for_value(d, op, width);
+    }
     if (variable->space == SPACE_SHARED && in_own_space)
         address -= SHARED_WINDOW;
     return value_constant(d, width, address + (uint64_t)offset);

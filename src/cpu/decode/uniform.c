@@ -21,13 +21,16 @@ static const struct op *exec_mark_prepared(const struct op *op, struct warp *war
     return op + 1;
 }
 
-static bool is_uniform_operand(const bool *is_uniform, const struct ptx_operand *operand) {
+static bool is_uniform_operand(const struct decoder *d, const bool *is_uniform,
+                               const struct ptx_operand *operand) {
     const struct ptx_variable *variable = ptx_operand_variable(operand);
     switch (operand->kind) {
     case OPERAND_REGISTER: return is_uniform[operand->reg];
     case OPERAND_SPECIAL:
         return operand->special == SPECIAL_NTID || operand->special == SPECIAL_NCTAID;
-    case OPERAND_SYMBOL: return variable && !depot_is_in_frame(variable);
+    case OPERAND_SYMBOL: // a flat shared address has its block's rank
+        return variable && !depot_is_in_frame(variable) &&
+               !(variable->space == SPACE_SHARED && d->module->has_flat_shared);
     default: return operand->kind != OPERAND_LIST;
     }
 }
@@ -43,7 +46,7 @@ static bool is_candidate(const struct decoder *d, const bool *is_uniform) {
         !d->definitions[result->reg])
         return false;
     for (unsigned i = 1; i < insn->operand_count; i++)
-        if (!is_uniform_operand(is_uniform, &insn->operands[i]))
+        if (!is_uniform_operand(d, is_uniform, &insn->operands[i]))
             return false;
     return true;
 }

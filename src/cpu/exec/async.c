@@ -1,38 +1,66 @@
 #include "cpu/exec/async.h"
 
+#include "cpu/exec/warp.h"
 #include "cpu/memory/access.h"
 
-// The layout of an mbarrier is opaque to programs.
-enum { COUNT_BITS = 21, COUNT_MASK = (1 << COUNT_BITS) - 1, PHASE_SHIFT = 2 * COUNT_BITS };
-
-struct pending_copy {
-    struct access write; // its lanes are those not yet complete
-    uint32_t group[WARP_SIZE];
-    uint64_t mbarrier, phase; // that it is tied to, if any
+// Operations that a warp has started between one commit by any of its lanes and the next.
+struct batch {
+    uint32_t number;
+    uint32_t lanes[2]; // that have yet to wait for its reads, and for all of it
+    uint32_t unattached;
+    uint32_t groups[WARP_SIZE];
 };
 
-struct async_copies {
-    uint32_t committed[WARP_SIZE];
-    VEC(struct pending_copy *) pending;
+struct group_queue {
+    uint32_t committed[WARP_SIZE], batch_count;
+    bool is_open; // its last batch is
+    VEC(struct batch) batches;
 };
 
-static struct async_copies *copies_of(struct warp *warp) {
-    if (!warp->copies)
-        warp->copies = NEW(struct async_copies);
-    return warp->copies;
+struct async_work {
+    struct group_queue copies, bulk;
+    uint32_t signals, products_committed, products_complete;
+};
+
+static struct async_work *work_of(struct warp *warp) {
+    if (UNLIKELY(!warp->async))
+        warp->async = NEW(struct async_work);
+    return warp->async;
+}
+
+static struct group_queue *groups_of(struct warp *warp, enum async_queue queue) {
+    return queue == QUEUE_COPY ? &work_of(warp)->copies : &work_of(warp)->bulk;
 }
 
 void async_forget(struct warp *warp) {
-    if (!warp->copies)
+    if (!warp->async)
         return;
-    EACH(copy, &warp->copies->pending)
-        free(*copy);
-    vec_deinit(&warp->copies->pending);
-    free(warp->copies);
-    warp->copies = NULL;
+    vec_deinit(&warp->async->copies.batches);
+    vec_deinit(&warp->async->bulk.batches);
+    free(warp->async);
+    warp->async = NULL;
+}
+
+struct ticket_id async_join_group(struct warp *warp, enum async_queue queue, uint32_t lanes) {
+    struct group_queue *groups = groups_of(warp, queue);
+    if (!groups->is_open) {
+        vec_push(&groups->batches, (struct batch){groups->batch_count++});
+        memcpy(vec_last(&groups->batches)->groups, groups->committed, sizeof groups->committed);
+        groups->is_open = true;
+    }
+    struct batch *batch = vec_last(&groups->batches);
+    batch->lanes[0] |= lanes;
+    batch->lanes[1] |= lanes;
+    batch->unattached |= lanes;
+    return (struct ticket_id){batch->number, (uint8_t)queue, (uint8_t)warp->index};
+}
+
+struct ticket_id async_signal_ticket(struct warp *warp) {
+    return (struct ticket_id){work_of(warp)->signals++, QUEUE_SIGNAL, (uint8_t)warp->index};
 }
 
 const struct op *exec_async_load(const struct op *op, struct warp *warp) {
+    warp->ticket = async_join_group(warp, QUEUE_COPY, warp->mask);
     for (uint32_t left = warp->mask, lanes; left; left &= ~lanes) {
         uint64_t size = op_source(op, warp->rows, SOURCE_VALUES, first_lane(left));
         lanes = 0;
@@ -48,130 +76,91 @@ const struct op *exec_async_load(const struct op *op, struct warp *warp) {
     return op + 1;
 }
 
-static void store_and_remember(const struct access *write) {
-    transfer_store(write);
-    if (!write->warp->launch->watches_memory)
-        return;
-    struct async_copies *copies = copies_of(write->warp);
-    struct pending_copy *copy = xaligned(sizeof *copy);
-    copy->write = *write;
-    memcpy(copy->group, copies->committed, sizeof copy->group);
-    vec_push(&copies->pending, copy);
-}
-
-const struct op *exec_async_store(const struct op *op, struct warp *warp) {
-    access_each_lane(warp, op, warp->mask, op->size, EFFECT_WRITE | EFFECT_ASYNC,
-                     store_and_remember);
-    return op + 1;
-}
-
 const struct op *exec_async_commit(const struct op *op, struct warp *warp) {
+    struct group_queue *groups = groups_of(warp, (enum async_queue)op->offset);
     EACH_BIT(lane, warp->mask)
-        copies_of(warp)->committed[lane]++;
+        groups->committed[lane]++;
+    groups->is_open = false;
     return op + 1;
 }
 
-static void complete(struct pending_copy *copy, uint32_t lanes) {
-    struct access done = copy->write;
-    done.lanes = lanes;
-    copy->write.lanes &= ~lanes;
-    if (lanes)
-        NOTIFY(done.warp->launch, on_copy_complete, &done, copy->mbarrier != 0);
-}
-
-static void drop_completed(struct async_copies *copies) {
-    size_t kept = 0;
-    EACH(copy, &copies->pending) {
-        if ((*copy)->write.lanes)
-            copies->pending.items[kept++] = *copy;
-        else
-            free(*copy);
-    }
-    copies->pending.count = kept;
+static void finish(struct warp *warp, struct batch *batch, enum async_queue queue, uint32_t due) {
+    uint32_t *lanes = &batch->lanes[queue != QUEUE_BULK_READ];
+    if (*lanes & due)
+        NOTIFY(warp->launch, on_async_wait, warp, *lanes & due,
+               (struct ticket_id){batch->number, (uint8_t)queue, (uint8_t)warp->index});
+    *lanes &= ~due;
 }
 
 const struct op *exec_async_wait(const struct op *op, struct warp *warp) {
-    struct async_copies *copies = copies_of(warp);
+    enum async_queue queue = (enum async_queue)op->offset;
+    struct group_queue *groups = groups_of(warp, queue);
     uint64_t may_remain = op_source(op, warp->rows, 0, first_lane(warp->mask));
-    EACH(copy, &copies->pending) {
+    size_t kept = 0;
+    EACH(batch, &groups->batches) {
         uint32_t due = 0;
-        EACH_BIT(lane, (*copy)->write.lanes & warp->mask)
-            due |= copies->committed[lane] - (*copy)->group[lane] > may_remain ? lane_bit(lane) : 0;
-        complete(*copy, due);
+        EACH_BIT(lane, batch->lanes[queue != QUEUE_BULK_READ] & warp->mask)
+            due |= groups->committed[lane] - batch->groups[lane] > may_remain ? lane_bit(lane) : 0;
+        if (queue == QUEUE_BULK_WRITE)
+            finish(warp, batch, QUEUE_BULK_READ, due);
+        finish(warp, batch, queue, due);
+        if (batch->lanes[1])
+            groups->batches.items[kept++] = *batch;
     }
-    drop_completed(copies);
+    groups->batches.count = kept;
     return op + 1;
 }
 
-const struct op *exec_async_attach(const struct op *op, struct warp *warp) {
-    struct async_copies *copies = copies_of(warp);
-    EACH_BIT(lane, warp->mask) {
-        uint64_t mbarrier = generic_address(op, warp, lane);
-        uint64_t phase = op_source(op, warp->rows, SOURCE_VALUES, lane) >> PHASE_SHIFT;
-        for (size_t i = copies->pending.count; i--;) {
-            struct pending_copy *copy = copies->pending.items[i];
-            if (copy->mbarrier || !(copy->write.lanes & lane_bit(lane)))
-                continue;
-            struct pending_copy *tied = memcpy(xaligned(sizeof *copy), copy, sizeof *copy);
-            tied->write.lanes = lane_bit(lane);
-            tied->mbarrier = mbarrier;
-            tied->phase = phase;
-            copy->write.lanes &= ~lane_bit(lane);
-            vec_push(&copies->pending, tied);
-        }
+// An earlier phase may have been told of some already, but this one must be too.
+void async_attach(struct warp *warp, const struct op *op, unsigned lane, uint64_t mbarrier) {
+    enum { RECENT_BATCHES = 16 };
+    struct group_queue *groups = groups_of(warp, QUEUE_COPY);
+    groups->is_open = false;
+    for (size_t age = 0; age < groups->batches.count; age++) {
+        struct batch *batch = vec_last(&groups->batches) - age;
+        if (age >= RECENT_BATCHES && !(batch->unattached >> lane & 1))
+            break;
+        if (batch->lanes[1] >> lane & 1)
+            NOTIFY(warp->launch, on_phase,
+                   &(struct phase_event){PHASE_SIGNAL,
+                                         warp,
+                                         op,
+                                         mbarrier,
+                                         lane_bit(lane),
+                                         {batch->number, QUEUE_COPY, (uint8_t)warp->index}});
+        batch->unattached &= ~lane_bit(lane);
     }
-    drop_completed(copies);
+}
+
+struct ticket_id async_product_ticket(struct warp *warp) {
+    return (struct ticket_id){work_of(warp)->products_committed, QUEUE_PRODUCT,
+                              (uint8_t)(warp->index / WARPS_IN_GROUP * WARPS_IN_GROUP)};
+}
+
+bool async_product_is_complete(struct warp *warp, uint32_t number) {
+    return number < work_of(warp)->products_complete;
+}
+
+const struct op *exec_product_commit(const struct op *op, struct warp *warp) {
+    NOTIFY(warp->launch, on_product_commit, warp, async_product_ticket(warp));
+    work_of(warp)->products_committed++;
+    block_wake(warp->block);
     return op + 1;
 }
 
-static void complete_phases_before(struct warp *waiter, uint64_t mbarrier, uint64_t phase) {
-    for (uint32_t i = 0; i < waiter->launch->warp_count; i++) {
-        struct async_copies *copies = waiter->block->warps[i].copies;
-        if (!copies)
-            continue;
-        EACH(copy, &copies->pending)
-            if ((*copy)->mbarrier == mbarrier && (*copy)->phase != phase)
-                complete(*copy, (*copy)->write.lanes);
-        drop_completed(copies);
+// The operations are the warpgroup's, so none is complete until all four warps have started it.
+const struct op *exec_product_wait(const struct op *op, struct warp *warp) {
+    struct async_work *work = work_of(warp);
+    struct ticket_id ticket = async_product_ticket(warp);
+    uint64_t may_remain = op_source(op, warp->rows, 0, first_lane(warp->mask));
+    uint32_t due = ticket.number - (uint32_t)MIN(may_remain, ticket.number);
+    for (uint32_t i = ticket.warp;
+         i < MIN((uint32_t)ticket.warp + WARPS_IN_GROUP, warp->launch->warp_count); i++)
+        if (work_of(&warp->block->warps[i])->products_committed < due)
+            return warp_sleep(warp, op, op, 0);
+    for (; work->products_complete < due; work->products_complete++) {
+        ticket.number = work->products_complete;
+        NOTIFY(warp->launch, on_async_wait, warp, warp->mask, ticket);
     }
-}
-
-uint64_t mbarrier_updated(const struct ptx_insn *insn, uint64_t state, uint64_t count) {
-    uint64_t pending = (state - count) & COUNT_MASK, phase = state >> PHASE_SHIFT;
-    uint64_t expected =
-        ((state >> COUNT_BITS) - (insn->opcode == OP_MBAR_DROP ? count : 0)) & COUNT_MASK;
-    if (!pending) {
-        pending = expected;
-        phase++;
-    }
-    return phase << PHASE_SHIFT | expected << COUNT_BITS | pending;
-}
-
-const struct op *exec_mbarrier_fresh(const struct op *op, struct warp *warp) {
-    EACH_BIT(lane, warp->mask) {
-        uint64_t count = op_source(op, warp->rows, 0, lane) & COUNT_MASK;
-        op_set_result(op, warp->rows, 0, lane, count << COUNT_BITS | count);
-    }
-    return op + 1;
-}
-
-const struct op *exec_mbarrier_test(const struct op *op, struct warp *warp) {
-    uint64_t settled = 0;
-    EACH_BIT(lane, warp->mask) {
-        uint64_t phase = op_source(op, warp->rows, SOURCE_VALUES, lane) >> PHASE_SHIFT;
-        uint64_t awaited = op_source(op, warp->rows, SOURCE_VALUES + 1, lane),
-                 mbarrier = generic_address(op, warp, lane);
-        bool has_passed =
-            (phase ^ (ptx_has(op->insn, MOD(PARITY)) ? awaited : awaited >> PHASE_SHIFT)) & 1;
-        if (has_passed && settled != mbarrier)
-            complete_phases_before(warp, settled = mbarrier, phase);
-        op_set_result(op, warp->rows, 0, lane, has_passed);
-    }
-    return op + 1;
-}
-
-const struct op *exec_mbarrier_pending(const struct op *op, struct warp *warp) {
-    EACH_BIT(lane, warp->mask)
-        op_set_result(op, warp->rows, 0, lane, op_source(op, warp->rows, 0, lane) & COUNT_MASK);
     return op + 1;
 }

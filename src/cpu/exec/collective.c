@@ -51,7 +51,10 @@ static void combine(const struct ptx_insn *insn, const struct exchange *exchange
     uint32_t last_group = 0, shared_result = 0;
     EACH_BIT(lane, exchange->lanes) {
         uint32_t group = (exchange->members[lane] | lane_bit(lane)) & exchange->lanes;
-        if (insn->opcode == OP_MATCH) {
+        if (insn->opcode == OP_ELECT) {
+            shared_result = first_lane(group);
+            o->flags |= lane_bit(shared_result);
+        } else if (insn->opcode == OP_MATCH) {
             shared_result = lanes_equal_to(o->values, group, o->values[lane]);
             o->flags |= (uint32_t)(shared_result == group) << lane;
             if (ptx_has(insn, MOD(ALL)) && shared_result != group)

@@ -23,7 +23,8 @@ uint32_t vote_outcome(const struct ptx_insn *insn, uint32_t ayes, uint32_t group
 
 // Whether the lanes only meet, and exchange no values. A matrix instruction begins in this way.
 static inline bool only_meets(const struct ptx_insn *insn) {
-    return insn->opcode == OP_BAR_WARP || ptx_ops[insn->opcode].unit == UNIT_MATRIX;
+    return insn->opcode == OP_BAR_WARP || insn->opcode == OP_MAP_COPY ||
+           ptx_ops[insn->opcode].unit == UNIT_MATRIX;
 }
 // Completes those that were waiting only for lanes that have now exited.
 void collective_retry(struct warp *warp);

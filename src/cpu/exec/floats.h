@@ -6,6 +6,9 @@
 #include <float.h>
 #include <math.h>
 
+// What a tensor copy may fill each half of a word with, whatever the type.
+enum { OUT_OF_BOUNDS_NAN = 0x7ff7 };
+
 enum rounding { ROUND_NEAREST, ROUND_ZERO, ROUND_DOWN, ROUND_UP, ROUND_AWAY };
 
 enum rounding rounding_of(const struct ptx_insn *insn);

@@ -7,7 +7,20 @@ enum { CLOCK_STEP = 1009, LONGEST_SLEEP = 1000000, WARPS_PER_MULTIPROCESSOR = 64
 uint64_t special_uniform_value(struct warp *warp, enum ptx_special special, unsigned axis) {
     const struct launch *launch = warp->launch;
     uint64_t workspace = launch->workspace ? launch->workspace->base : 0;
+    uint32_t side = MAX(launch->cluster[axis], 1);
+    uint32_t reserved =
+        launch->flat_shared ? 0 : (uint32_t)SLOT_ADDRESS(SHARED_SLOT_RESERVED, SHARED);
     switch (special) {
+    case SPECIAL_CLUSTERID: return warp->block->index[axis] / side;
+    case SPECIAL_NCLUSTERID: return launch->grid[axis] / side;
+    case SPECIAL_CLUSTER_CTAID: return warp->block->index[axis] % side;
+    case SPECIAL_CLUSTER_NCTAID: return side;
+    case SPECIAL_CLUSTER_RANK: return warp->block->rank;
+    case SPECIAL_CLUSTER_SIZE: return launch->cluster_size;
+    case SPECIAL_IS_EXPLICIT_CLUSTER: return launch->cluster[0] != 0;
+    case SPECIAL_AGGREGATE_SMEM_SIZE:
+        return RESERVED_SHARED_BYTES + launch->kernel->static_shared_bytes +
+               launch->dynamic_shared_bytes;
     case SPECIAL_NTID: return launch->shape[axis];
     case SPECIAL_CTAID: return warp->block->index[axis];
     case SPECIAL_NCTAID: return launch->grid[axis];
@@ -27,9 +40,8 @@ uint64_t special_uniform_value(struct warp *warp, enum ptx_special special, unsi
     case SPECIAL_DYNAMIC_SMEM_SIZE: return launch->dynamic_shared_bytes;
     case SPECIAL_TOTAL_SMEM_SIZE:
         return launch->kernel->static_shared_bytes + launch->dynamic_shared_bytes;
-    case SPECIAL_RESERVED_SMEM_0: return (uint32_t)SLOT_ADDRESS(SHARED_SLOT_RESERVED, SHARED);
-    case SPECIAL_RESERVED_SMEM_1:
-        return (uint32_t)SLOT_ADDRESS(SHARED_SLOT_RESERVED, SHARED) + RESERVED_SHARED_BYTES / 4;
+    case SPECIAL_RESERVED_SMEM_0: return reserved;
+    case SPECIAL_RESERVED_SMEM_1: return reserved + RESERVED_SHARED_BYTES / 4;
     default: return 0;
     }
 }

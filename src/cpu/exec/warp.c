@@ -1,5 +1,6 @@
 #include "cpu/exec/warp.h"
 
+#include "cpu/exec/cluster.h"
 #include "cpu/exec/collective.h"
 
 enum { POLL_COST = WARP_BUDGET / 4 };
@@ -56,6 +57,20 @@ const struct op *warp_wait(struct warp *warp, const struct op *op, enum path_sta
     return warp_resume(warp);
 }
 
+const struct op *warp_sleep(struct warp *warp, const struct op *op, const struct op *next,
+                            uint64_t mbarrier) {
+    warp->poll_site = warp_site(warp, warp->frame, op);
+    warp->awaited = mbarrier;
+    return warp_wait(warp, next, PATH_ASLEEP);
+}
+
+void block_wake(struct block *block) {
+    for (struct warp *warp = block->warps; warp < block->warps + block->launch->warp_count; warp++)
+        for (struct path *path = warp->paths; path < warp->paths + warp->path_count; path++)
+            if (path->state == PATH_ASLEEP)
+                path->state = PATH_READY;
+}
+
 void warp_start(struct warp *warp) {
     struct frame *frame = frame_create(warp, warp->launch->entry, NULL, warp->live);
     warp_park(warp, (struct path){frame->program->ops.items, frame, warp->live, PATH_READY, 0});
@@ -97,6 +112,8 @@ const struct op *warp_exit_lanes(struct warp *warp, uint32_t lanes, const struct
     if (warp->path_count)
         collective_retry(warp);
     barrier_note_exit(warp);
+    if (UNLIKELY(warp->launch->flat_shared))
+        cluster_note_exit(warp);
     return warp_resume(warp);
 }
 
@@ -108,6 +125,7 @@ void warp_note_poll(struct warp *warp, const struct op *op, uint64_t address) {
         warp->budget -= POLL_COST;
         warp->has_polled = true;
         warp->poll_site = warp_site(warp, warp->frame, op);
+        warp->awaited = 0;
     }
     for (; at; at--)
         warp->polled[at] = warp->polled[at - 1];

@@ -37,6 +37,12 @@ static inline void warp_park(struct warp *warp, struct path path) {
 const struct op *warp_resume(struct warp *warp);
 // Parks the running lanes at `op` and resumes.
 const struct op *warp_wait(struct warp *warp, const struct op *op, enum path_state state);
+// Likewise, until a barrier in memory, the cluster's barrier or a wgmma gets further. Lanes that
+// nothing wakes go on in their block's next turn, and must then look again.
+const struct op *warp_sleep(struct warp *warp, const struct op *op, const struct op *next,
+                            uint64_t mbarrier);
+void block_wake(struct block *block);
+
 // Ends some of the running lanes. If any remain they go on to `next`.
 const struct op *warp_exit_lanes(struct warp *warp, uint32_t lanes, const struct op *next);
 

@@ -15,14 +15,7 @@ struct steps {
 };
 
 static struct shape shape_of(const struct ptx_insn *insn) {
-    unsigned sides[3] = {0};
-    for (size_t i = 0; i < PTX_MAX_QUALIFIERS; i++) {
-        const struct ptx_qualifier_info *word = &ptx_qualifiers[insn->qualifiers[i]];
-        char *at = (char *)word->spelling;
-        for (size_t side = 0; word->modifier == MODIFIER_SHAPE && *at; side++)
-            sides[side] = (unsigned)strtoul(at + 1, &at, 10);
-    }
-    return (struct shape){sides[0], sides[1], sides[2]};
+    return (struct shape){insn->shape[0], insn->shape[1], insn->shape[2]};
 }
 
 static void add_steps(struct steps *steps, unsigned unit, unsigned from, unsigned below) {
@@ -114,13 +107,20 @@ bool matrix_plan_product(const struct ptx_insn *insn, struct product *p) {
     bool is_brief = !insn->types[2];
     enum ptx_type a = is_brief ? PTX_F16 : insn->types[1], b = is_brief ? PTX_F16 : insn->types[2],
                   c = insn->types[is_brief ? 1 : 3], d = insn->types[0];
-    *p = (struct product){.is_sparse = insn->opcode == OP_MMA_SPARSE};
+    *p = (struct product){.is_sparse =
+                              insn->opcode == OP_MMA_SPARSE || insn->opcode == OP_WGMMA_SPARSE,
+                          .is_warpgroup = matrix_is_for_warpgroup(insn)};
+    // A warp's share of a wgmma is like a run of mma instructions, each for eight columns.
+    if (p->is_warpgroup) {
+        c = d;
+        s = kept = (struct shape){16, 8, s.k};
+    }
     if (!is_sum_of(c, a) || !is_sum_of(d, b) || ptx_bits(a) != ptx_bits(b) ||
-        ptx_is_float(a) != ptx_is_float(b) || (a == PTX_F64 && s.m != 8))
+        ptx_is_float(a) != ptx_is_float(b))
         return false;
     if (p->is_sparse) {
         kept.k /= 2;
-        p->selector = (unsigned)insn->operands[5].value;
+        p->selector = (unsigned)insn->operands[p->is_warpgroup ? 4 : 5].value;
         if (s.m != 16 || ptx_bits(a) < 4 || s.k * ptx_bits(a) > 512)
             return false;
     }
@@ -128,7 +128,7 @@ bool matrix_plan_product(const struct ptx_insn *insn, struct product *p) {
         return lay_out_batches(insn, p);
     return lay_out_factor(&p->a, a, kept, false) && lay_out_factor(&p->b, b, s, true) &&
            lay_out_sum(&p->c, c, s) && lay_out_sum(&p->d, d, s) &&
-           (!ptx_is_float(a) || kept.k * ptx_bits(a) <= 256);
+           (!ptx_is_float(a) || a == PTX_F64 || kept.k * ptx_bits(a) <= 256);
 }
 
 bool matrix_plan_transfer(const struct ptx_insn *insn, struct fragment *fragment) {

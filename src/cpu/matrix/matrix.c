@@ -116,7 +116,7 @@ void matrix_check_alignment(const struct op *op, struct warp *warp) {
     text_deinit(&text);
 }
 
-const struct op *exec_load_matrix_rows(const struct op *op, struct warp *warp) {
+const struct op *exec_move_matrix_rows(const struct op *op, struct warp *warp) {
     uint32_t running = warp->mask;
     if ((warp->mask &= matrix_row_lanes(op->insn)))
         op->inner(op, warp);

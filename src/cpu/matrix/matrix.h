@@ -27,6 +27,7 @@ struct product {
     struct fragment a, b, c, d;
     bool is_batched;   // four separate products, stacked in the rows of each matrix
     bool is_sparse;    // `a` lacks half of its columns
+    bool is_warpgroup; // it is part of a wgmma
     unsigned selector; // of the lanes whose metadata counts
 };
 
@@ -51,20 +52,27 @@ op_handler exec_matrix_meet;
 op_handler exec_await_late_lanes;
 // Products of doubles, and batched ones, which hardware runs as plain arithmetic.
 op_handler exec_multiply_exactly;
-// ldmatrix: eight lanes for each matrix load a row each, by op->inner. The rows are then spread.
-op_handler exec_load_matrix_rows;
+// ldmatrix and stmatrix: eight lanes for each matrix move a row each, by op->inner.
+op_handler exec_move_matrix_rows;
 
 static inline uint32_t matrix_row_lanes(const struct ptx_insn *insn) {
     return ptx_has(insn, MOD(X4)) ? ALL_LANES : ptx_has(insn, MOD(X2)) ? 0xffff : 0xff;
 }
 
-// Where one half of a lane's result comes from. All but ldmatrix transpose one register.
+// Where one half of a lane's result comes from. ldmatrix spreads rows over the lanes, stmatrix
+// gathers them, and the rest transpose one register.
 struct half_place {
     unsigned source, lane, shift;
 };
 
 static inline struct half_place spread_source(const struct ptx_insn *insn, unsigned result,
                                               unsigned lane, unsigned half) {
+    if (insn->opcode == OP_STMATRIX) {
+        bool turns = ptx_has(insn, MOD(TRANSPOSE));
+        unsigned row = turns ? 2 * result + half : lane % 8,
+                 column = turns ? lane % 8 : 2 * result + half;
+        return (struct half_place){lane / 8, 4 * row + column / 2, column % 2 * 16};
+    }
     unsigned across = lane % 4 * 2 + half, down = lane / 4;
     bool is_loaded = insn->opcode == OP_LDMATRIX;
     unsigned row = !is_loaded || ptx_has(insn, MOD(TRANSPOSE)) ? across : down,
@@ -78,8 +86,13 @@ static inline bool matrix_is_product(const struct ptx_insn *insn) {
     return insn->opcode >= OP_WMMA && insn->opcode <= OP_MMA_SPARSE;
 }
 
+static inline bool matrix_is_for_warpgroup(const struct ptx_insn *insn) {
+    return insn->opcode >= OP_WGMMA && insn->opcode <= OP_WGMMA_WAIT;
+}
+
+// If so, the instruction does not order the lanes' own accesses.
 static inline bool matrix_is_in_registers(const struct ptx_insn *insn) {
-    return matrix_is_product(insn) || insn->opcode == OP_MOVMATRIX;
+    return matrix_is_product(insn) || insn->opcode == OP_MOVMATRIX || matrix_is_for_warpgroup(insn);
 }
 
 static inline bool matrix_is_column_major(const struct ptx_insn *insn, unsigned operand) {

@@ -110,10 +110,6 @@ static void add_fault(const struct access *access, struct fault *pending,
     }
 }
 
-static inline uint64_t origin_of_lane(const struct op *op, const struct warp *warp, unsigned lane) {
-    return op->flags & OP_HAS_ORIGIN ? op_source(op, warp->rows, SOURCE_ORIGIN, lane) : 0;
-}
-
 // A shortcut past `judge`, for an access inside the live buffer that its pointer came from.
 static inline bool is_plainly_sound(const struct access *access, struct place place,
                                     uint64_t address, uint64_t origin) {
@@ -176,6 +172,23 @@ void access_each_lane(struct warp *warp, const struct op *op, uint32_t lanes, ui
     if (request.lanes)
         access_perform(&request, transfer);
     report(&request, &pending);
+}
+
+struct place access_admit(struct warp *warp, const struct op *op, unsigned lane,
+                          struct extent extent, uint8_t effects) {
+    struct fault fault = {.lanes = lane_bit(lane),
+                          .address = extent.address,
+                          .size = extent.size,
+                          .alignment = (unsigned)extent.alignment,
+                          .effects = effects};
+    struct place place = place_of(warp, extent.address);
+    if (judge(warp, place, extent.origin, op->space, extent.alignment, &fault)) {
+        if (!place.frame)
+            return place;
+        fault.kind = FAULT_WRONG_SPACE;
+    }
+    warp_fault(warp, op, fault);
+    return (struct place){0};
 }
 
 static bool admit_lane(struct access *access, unsigned lane, uint64_t address, unsigned alignment) {

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "cpu/exec/warp.h"
+#include "cpu/memory/shared_layout.h"
 
 // An object as one lane sees it.
 struct place {
@@ -14,9 +15,11 @@ struct place {
 
 struct place place_in_frames(const struct warp *warp, uint64_t address);
 
-static inline struct place place_in_shared(const struct warp *warp, uint64_t slot) {
+static inline struct place place_in_shared(const struct warp *warp, uint64_t address) {
     struct launch *launch = warp->launch;
-    struct object *object = slot == SHARED_SLOT_DYNAMIC ? &launch->dynamic_shared
+    uint64_t slot = SLOT_OF(address, SHARED);
+    struct object *object = UNLIKELY(launch->flat_shared) ? flat_object_at(launch, address)
+                            : slot == SHARED_SLOT_DYNAMIC ? &launch->dynamic_shared
                             : slot < launch->kernel->module->shared_slots
                                 ? launch->kernel->shared[slot]
                                 : NULL;
@@ -28,7 +31,7 @@ static inline struct place place_in_shared(const struct warp *warp, uint64_t slo
 static inline struct place place_of(const struct warp *warp, uint64_t address) {
     if (!IN_WINDOW(address, ALLOCATION)) {
         if (IN_WINDOW(address, SHARED))
-            return place_in_shared(warp, SLOT_OF(address, SHARED));
+            return place_in_shared(warp, address);
         if (IN_WINDOW(address, LOCAL) || IN_WINDOW(address, PARAMETER))
             return place_in_frames(warp, address);
     }
@@ -86,6 +89,32 @@ static inline void access_perform(const struct access *access, access_transfer *
 // Checks the op's address for each lane alone. Lanes that fault are skipped, and load zero.
 void access_each_lane(struct warp *warp, const struct op *op, uint32_t lanes, uint8_t size,
                       uint8_t effects, access_transfer *transfer);
+
+static inline uint64_t origin_of_lane(const struct op *op, const struct warp *warp, unsigned lane) {
+    return op->flags & OP_HAS_ORIGIN ? op_source(op, warp->rows, SOURCE_ORIGIN, lane) : 0;
+}
+
+// Checks a run of bytes for a lane. If that faults, it is reported and the place has no object.
+struct extent {
+    uint64_t address, origin, size, alignment;
+};
+struct place access_admit(struct warp *warp, const struct op *op, unsigned lane,
+                          struct extent extent, uint8_t effects);
+
+// Points an access at bytes that have been admitted.
+static inline void access_aim(struct access *access, struct place place, uint64_t address,
+                              uint8_t size) {
+    uint64_t offset = address - place.base, window = offset >> 31 << 31;
+    access->object = place.object;
+    access->data = place.data + window;
+    access->start = place.object->offset + window;
+    access->offsets[first_lane(access->lanes)] = (uint32_t)(offset - window);
+    access->size = size;
+}
+
+// The new value of a cell under one of the operations from AND to CAS.
+uint64_t atomic_updated(enum ptx_modifier operation, enum ptx_type type, bool flushes, uint64_t old,
+                        uint64_t b, uint64_t c);
 
 // Reads a texel for each of the request's lanes, at addresses that the engine has worked out.
 // Lanes that fault read zero.

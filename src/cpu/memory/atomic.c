@@ -1,14 +1,16 @@
 // Read-modify-write operations.
-#include "cpu/exec/async.h"
 #include "cpu/memory/access.h"
 #include "cpu/scalar/scalar.h"
 
-static uint64_t updated(const struct access *access, uint64_t old, uint64_t b, uint64_t c) {
-    const struct ptx_insn *insn = access->op->insn;
-    enum ptx_type type = insn->types[0];
-    if (ptx_ops[insn->opcode].unit == UNIT_ASYNC)
-        return mbarrier_updated(insn, old, b);
-    switch (ptx_which(insn, MOD_RANGE(AND, CAS))) {
+static uint64_t extreme(enum ptx_modifier operation, enum ptx_type type, uint64_t a, uint64_t b) {
+    struct ptx_insn insn = {.opcode = operation == MODIFIER_MIN ? OP_MIN : OP_MAX,
+                            .types = {(uint8_t)type}};
+    return scalar_lookup(&insn)(&(struct scalar){&insn, type, {a, b}});
+}
+
+uint64_t atomic_updated(enum ptx_modifier operation, enum ptx_type type, bool flushes, uint64_t old,
+                        uint64_t b, uint64_t c) {
+    switch (operation) {
     case MODIFIER_AND: return old & b;
     case MODIFIER_OR: return old | b;
     case MODIFIER_XOR: return old ^ b;
@@ -16,11 +18,12 @@ static uint64_t updated(const struct access *access, uint64_t old, uint64_t b, u
     case MODIFIER_CAS: return old == b ? c : old;
     case MODIFIER_INC: return old >= b ? 0 : old + 1;
     case MODIFIER_DEC: return old == 0 || old > b ? b : old - 1;
-    case MODIFIER_MIN: return integer_less(type, b, old) ? b : old;
-    case MODIFIER_MAX: return integer_less(type, old, b) ? b : old;
-    default:
-        return ptx_is_float(type) ? float_atomic_add(type, old, b, object_is_global(access->object))
-                                  : old + b;
+    case MODIFIER_MIN:
+    case MODIFIER_MAX:
+        if (ptx_is_float(type))
+            return extreme(operation, type, old, b);
+        return integer_less(type, b, old) == (operation == MODIFIER_MIN) ? b : old;
+    default: return ptx_is_float(type) ? float_atomic_add(type, old, b, flushes) : old + b;
     }
 }
 
@@ -88,7 +91,10 @@ static uint64_t updated_by_lane(const struct access *access, unsigned lane, uint
     uint64_t mask = low_bits(8U * access->size);
     uint64_t c =
         op->source_count > SOURCE_VALUES + 1 ? op_source(op, rows, SOURCE_VALUES + 1, lane) : 0;
-    return updated(access, old, op_source(op, rows, SOURCE_VALUES, lane) & mask, c) & mask;
+    return atomic_updated(ptx_which(op->insn, MOD_RANGE(AND, CAS)), op->insn->types[0],
+                          object_is_global(access->object), old,
+                          op_source(op, rows, SOURCE_VALUES, lane) & mask, c) &
+           mask;
 }
 
 static bool update_cells(const struct access *access, bool is_contended) {
@@ -141,6 +147,27 @@ static bool update_one_cell(const struct access *access, bool is_counter) {
     return changed;
 }
 
+// Exchanges and swaps of 128 bits, whose operands come in halves.
+static __attribute__((target("cx16"))) bool swap_wide_cells(const struct access *access) {
+    const struct op *op = access->op;
+    uint8_t *rows = access->warp->rows;
+    bool changed = false;
+    EACH_BIT(lane, access->lanes) {
+        unsigned __int128 *cell = (void *)(access->data + access->offsets[lane]), given[2] = {0};
+        for (unsigned i = 0; i < op->source_count - (unsigned)SOURCE_VALUES; i++)
+            given[i / 2] |= (unsigned __int128)op_source(op, rows, SOURCE_VALUES + i, lane)
+                            << i % 2 * 64;
+        bool compares = ptx_has(op->insn, MOD(CAS));
+        unsigned __int128 guess = given[0], value = given[compares], old = 0;
+        while ((old = __sync_val_compare_and_swap(cell, guess, value)) != guess && !compares)
+            guess = old;
+        changed |= old == guess && old != value;
+        op_set_result(op, rows, 0, lane, (uint64_t)old);
+        op_set_result(op, rows, 1, lane, (uint64_t)(old >> 64));
+    }
+    return changed;
+}
+
 void transfer_atomic(const struct access *access) {
     struct warp *warp = access->warp;
     const struct ptx_insn *insn = access->op->insn;
@@ -159,10 +186,11 @@ void transfer_atomic(const struct access *access) {
     bool is_counter =
         ptx_has(insn, MOD(ADD)) && (insn->types[0] == PTX_U32 || insn->types[0] == PTX_S32);
     bool is_sum = ptx_has(insn, MOD(ADD)) && insn->types[0] == PTX_F32;
-    bool changed = is_contended && has_one_address(access) ? update_one_cell(access, is_counter)
-                   : is_counter                            ? add_words(access, is_contended)
-                   : is_sum                                ? add_floats(access, is_contended)
-                                                           : update_cells(access, is_contended);
+    bool changed = access->size > sizeof(uint64_t)           ? swap_wide_cells(access)
+                   : is_contended && has_one_address(access) ? update_one_cell(access, is_counter)
+                   : is_counter                              ? add_words(access, is_contended)
+                   : is_sum                                  ? add_floats(access, is_contended)
+                                                             : update_cells(access, is_contended);
     if (changed)
         warp->block->wrote_global |= is_global;
     else

@@ -39,7 +39,7 @@ void transfer_load(const struct access *access) {
 
 void access_stored_bytes(const struct access *access, unsigned lane, uint8_t *bytes) {
     const struct op *op = access->op;
-    if (op->role == ROLE_BUILTIN) {
+    if (op->role == ROLE_BUILTIN || (access->effects & EFFECT_STAGED)) {
         memcpy(bytes, access->warp->scratch, access->size);
         return;
     }

@@ -31,12 +31,18 @@ static double sticky_sum(double a, double b) {
     return f64_from(f64_bits(sum) + ((loss > 0) == (sum > 0) ? 1 : UINT64_MAX));
 }
 
+static bool is_fill(uint64_t half) {
+    return (half & INT16_MAX) == OUT_OF_BOUNDS_NAN;
+}
+
 // Products of narrower types are exact in a double, and 53 bits are so many more than 24 that a
 // quotient or root is the same whether it is rounded once or twice.
 static uint64_t narrow_arithmetic(const struct ptx_insn *insn, enum ptx_type type,
                                   const uint64_t in[3]) {
     double a = float_decode(type, in[0]), b = float_decode(type, in[1]), result = 0;
     enum rounding rounding = rounding_of(insn);
+    if (ptx_has(insn, MOD(OOB)) && (is_fill(in[0]) || is_fill(in[1])))
+        return 0;
     bool is_directed = rounding != ROUND_NEAREST; // then the processor already rounds the same way
     switch (insn->opcode) {
     case OP_ADD: result = a + b; break;

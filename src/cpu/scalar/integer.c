@@ -86,7 +86,8 @@ static uint64_t do_abs(struct scalar *s) {
 }
 
 static uint64_t do_extreme(struct scalar *s) {
-    return (value(s, 0) < value(s, 1)) == (s->insn->opcode == OP_MIN) ? s->in[0] : s->in[1];
+    unsigned chosen = (value(s, 0) < value(s, 1)) != (s->insn->opcode == OP_MIN);
+    return ptx_has(s->insn, MOD(RELU)) && value(s, chosen) < 0 ? 0 : s->in[chosen];
 }
 
 static uint64_t do_simple(struct scalar *s) {
@@ -201,6 +202,17 @@ static uint64_t do_fns(struct scalar *s) {
     return UINT32_MAX;
 }
 
+static uint64_t do_halves(struct scalar *s) {
+    uint64_t both = 0;
+    for (unsigned shift = 0; shift < 32; shift += 16) {
+        struct scalar half = {
+            s->insn, ptx_element_type(s->type), {s->in[0] >> shift, s->in[1] >> shift}};
+        both |= (uint64_t)(uint16_t)(s->insn->opcode == OP_ADD ? do_add : do_extreme)(&half)
+                << shift;
+    }
+    return both;
+}
+
 scalar_function *scalar_lookup_integer(const struct ptx_insn *insn) {
     static scalar_function *const functions[OP_COUNT] = {
         [OP_ADD] = do_add,     [OP_ADDC] = do_add,    [OP_SUB] = do_sub,     [OP_SUBC] = do_sub,
@@ -214,5 +226,6 @@ scalar_function *scalar_lookup_integer(const struct ptx_insn *insn) {
         [OP_PRMT] = do_prmt,   [OP_BREV] = do_brev,   [OP_SZEXT] = do_szext, [OP_BMSK] = do_bmsk,
         [OP_CLZ] = do_clz,     [OP_BFIND] = do_bfind, [OP_FNS] = do_fns,
     };
-    return functions[insn->opcode];
+    return insn->types[0] == PTX_U16X2 || insn->types[0] == PTX_S16X2 ? do_halves
+                                                                      : functions[insn->opcode];
 }

@@ -18,6 +18,8 @@ static void warp_reset(struct block *block, uint32_t index) {
     warp->budget = WARP_BUDGET;
     warp->has_polled = warp->has_started = warp->is_traced = warp->slots_have_wrapped = false;
     warp->poll_site = NULL;
+    warp->has_slept = false;
+    warp->awaited = warp->cluster_arrivals = warp->cluster_passes = 0;
     warp->clock_last_read = 0;
     warp->returned_count = 0;
     // A pointer to a local of another warp, or of an earlier launch, should not look live here.
@@ -26,7 +28,7 @@ static void warp_reset(struct block *block, uint32_t index) {
     memset(warp->polled, 0, sizeof warp->polled);
 }
 
-struct block *block_create(struct worker *worker, struct launch *launch, uint64_t number) {
+static struct block *block_create(struct worker *worker, struct launch *launch, uint64_t number) {
     struct block *block =
         worker->spare_blocks.count ? vec_pop(&worker->spare_blocks) : xaligned(sizeof *block);
     block->launch = launch;
@@ -41,16 +43,44 @@ struct block *block_create(struct worker *worker, struct launch *launch, uint64_
     EACH_BIT(barrier, block->used_barriers)
         block->barriers[barrier] = (struct barrier){0};
     block->used_barriers = 0;
-    if (block->shared_capacity < launch->shared_bytes) {
-        free(block->shared);
-        block->shared = xaligned(block->shared_capacity = launch->shared_bytes);
-    }
-    // So that what a block reads does not depend on which block used this storage before.
-    memset(block->shared, 0, launch->shared_bytes);
+    block->has_met_cluster = false;
     for (uint32_t i = 0; i < launch->warp_count; i++)
         warp_reset(block, i);
-    NOTIFY(launch, on_block_begin, block);
     return block;
+}
+
+static uint64_t number_at(const struct launch *launch, uint64_t place) {
+    if (launch->cluster_size == 1)
+        return place;
+    uint64_t cluster = place / launch->cluster_size, rank = place % launch->cluster_size;
+    uint64_t number = 0, stride = 1;
+    for (size_t axis = 0; axis < 3; stride *= launch->grid[axis++]) {
+        uint32_t side = launch->cluster[axis], clusters = launch->grid[axis] / side;
+        number += (cluster % clusters * side + rank % side) * stride;
+        cluster /= clusters;
+        rank /= side;
+    }
+    return number;
+}
+
+struct block *cluster_create(struct worker *worker, struct launch *launch, uint64_t place) {
+    struct block *first = block_create(worker, launch, number_at(launch, place));
+    if (first->storage_capacity < launch->shared_bytes) {
+        free(first->storage);
+        first->storage = xaligned(first->storage_capacity = launch->shared_bytes);
+    }
+    // So that what a block reads does not depend on which block used this storage before.
+    memset(first->storage, 0, launch->shared_bytes);
+    for (uint32_t rank = 0; rank < launch->cluster_size; rank++) {
+        struct block *block = first->peers[rank] =
+            rank ? block_create(worker, launch, number_at(launch, place + rank)) : first;
+        block->first = first;
+        block->rank = rank;
+        block->shared = first->storage;
+    }
+    for (uint32_t rank = 0; rank < launch->cluster_size; rank++)
+        NOTIFY(launch, on_block_begin, first->peers[rank]);
+    return first;
 }
 
 static bool has_ready_path(const struct warp *warp) {
@@ -63,7 +93,7 @@ static bool has_ready_path(const struct warp *warp) {
 void block_begin_turn(struct block *block) {
     block->wrote_global = false;
     for (uint32_t i = 0; i < block->launch->warp_count; i++) {
-        block->warps[i].has_polled = false;
+        block->warps[i].has_polled = block->warps[i].has_slept = false;
         if (block->launch->lockstep_blocks && !block->warps[i].has_started)
             warp_start(&block->warps[i]);
     }
@@ -90,7 +120,8 @@ enum block_state block_end_turn(struct block *block) {
     enum block_state state = block->live_warps ? BLOCK_STUCK : BLOCK_FINISHED;
     for (struct warp *warp = block->warps; warp < end && block->live_warps; warp++) {
         for (struct path *path = warp->paths; path < warp->paths + warp->path_count; path++) {
-            if (path->state == PATH_YIELDED) {
+            warp->has_slept |= path->state == PATH_ASLEEP;
+            if (path->state <= PATH_ASLEEP) {
                 path->state = PATH_READY;
                 state = BLOCK_YIELDED;
             }
@@ -106,6 +137,8 @@ void block_destroy(struct block *block) {
         warp_abandon(warp);
         async_forget(warp);
     }
+    if (block->phase_counts.count)
+        map_deinit(&block->phase_counts);
     vec_push(&block->worker->spare_blocks, block);
 }
 
@@ -121,11 +154,11 @@ bool block_is_hopeless(const struct block *block) {
 }
 
 uint64_t block_fingerprint(const struct block *block) {
-    uint64_t hash = hash_bytes(0, block->shared, block->launch->shared_bytes);
+    uint64_t hash = hash_bytes(0, block->shared, block->rank ? 0 : block->launch->shared_bytes);
     bool is_late = block_is_hopeless(block);
     for (const struct warp *warp = block->warps; warp < block->warps + block->launch->warp_count;
          warp++) {
-        if (is_late && warp->has_polled)
+        if (is_late && (warp->has_polled || warp->has_slept))
             continue;
         for (const struct path *path = warp->paths; path < warp->paths + warp->path_count; path++) {
             uint64_t place[] = {(uintptr_t)path->op, path->lanes, path->state,

@@ -9,7 +9,8 @@ enum block_state {
     BLOCK_STUCK,   // every lane waits for another
 };
 
-struct block *block_create(struct worker *worker, struct launch *launch, uint64_t number);
+// Blocks start a cluster at a time, and `place` counts them in that order. Returns the first.
+struct block *cluster_create(struct worker *worker, struct launch *launch, uint64_t place);
 // A turn lasts until every lane has exited, waits or has yielded.
 void block_begin_turn(struct block *block);
 // Runs each warp that is ready, once. Returns false when the turn is over.

@@ -1,4 +1,5 @@
 // A launch from its start to its end, or to where it is parked.
+#include "cpu/memory/shared_layout.h"
 #include "cpu/schedule/block.h"
 #include "cpu/schedule/schedule.h"
 
@@ -53,10 +54,10 @@ static void prepare(struct launch *launch, uint32_t thread_index[3][MAX_BLOCK_TH
     launch->thread_count = launch->shape[0] * launch->shape[1] * launch->shape[2];
     launch->warp_count = (launch->thread_count + WARP_SIZE - 1) / WARP_SIZE;
     launch->entry = module_program(&kernel->module->functions[kernel->function->index]);
-    launch->dynamic_shared = *kernel->shared[SHARED_SLOT_DYNAMIC];
-    launch->dynamic_shared.size = launch->dynamic_shared.accessible = launch->dynamic_shared_bytes;
-    launch->shared_bytes =
-        round_up(launch->dynamic_shared.offset + launch->dynamic_shared_bytes, ROW_BYTES);
+    uint32_t cluster_size = launch->cluster[0] * launch->cluster[1] * launch->cluster[2];
+    launch->cluster_size = kernel->module->has_flat_shared ? MAX(cluster_size, 1) : 1;
+    launch->synchronises = launch->cluster_size > 1 ? GROUP_GRID : kernel->synchronises;
+    shared_layout_begin(launch);
     if (launch->is_cooperative)
         launch->workspace = memory_allocate(OBJECT_WORKSPACE, WORKSPACE_BYTES);
     list_access_hooks(launch);
@@ -112,8 +113,10 @@ enum launch_result launch_run(struct launch *launch) {
     NOTIFY(launch, on_launch_end, launch);
     if (launch->result != LAUNCH_PARKED && launch->workspace)
         memory_free(launch->workspace, (struct provenance){0});
-    if (launch->result != LAUNCH_PARKED)
+    if (launch->result != LAUNCH_PARKED) {
         parking_drop(launch);
+        shared_layout_end(launch);
+    }
     memory_reclaim();
     return launch->result;
 }

@@ -44,10 +44,12 @@ static void claim_batch(struct turn *turn) {
     uint64_t size = 1;
     if (launch->is_parallel && !schedule->has_pollers && !turn->blocks.count &&
         !launch->lockstep_blocks && !launch->parking) {
-        uint64_t share = (launch->block_count - turn->batch_end) / launch->jobs / 4;
+        uint64_t share =
+            (launch->block_count - turn->batch_end) / launch->cluster_size / launch->jobs / 4;
         size = MAX(MIN(MIN(2 * turn->batch_size, LARGEST_BATCH), share), 1);
     }
     turn->batch_size = size;
+    size *= launch->cluster_size;
     turn->next_in_batch = atomic_fetch_add(&schedule->next_block, size);
     turn->batch_end = MIN(turn->next_in_batch + size, launch->block_count);
 }
@@ -56,27 +58,40 @@ static bool has_batch(const struct turn *turn) {
     return turn->next_in_batch < turn->batch_end;
 }
 
-static struct block *next_block(struct turn *turn) {
+static struct block *start_cluster(struct turn *turn) {
+    struct launch *launch = turn->schedule->launch;
+    turn->next_in_batch += launch->cluster_size;
+    return cluster_create(turn->worker, launch, turn->next_in_batch - launch->cluster_size);
+}
+
+// Returns its first block.
+static struct block *next_cluster(struct turn *turn) {
     struct schedule *schedule = turn->schedule;
     struct launch *launch = schedule->launch;
-    size_t resumed = launch->parking ? schedule->next_resumed++ : 0;
-    if (launch->parking && resumed < launch->parking->blocks.count) {
-        launch->parking->blocks.items[resumed]->worker = turn->worker;
+    size_t resumed =
+        launch->parking ? atomic_fetch_add(&schedule->next_resumed, launch->cluster_size) : 0;
+    if (launch->parking && resumed < launch->parking->blocks.count)
         return launch->parking->blocks.items[resumed];
-    }
-    if (!has_batch(turn) &&
-        (!turn->blocks.count || schedule->extra_blocks + 1 < launch->resident_limit))
+    if (!has_batch(turn) && (!turn->blocks.count || schedule->extra_blocks + launch->cluster_size <
+                                                        launch->resident_limit))
         claim_batch(turn);
-    return has_batch(turn) ? block_create(turn->worker, launch, turn->next_in_batch++) : NULL;
+    return has_batch(turn) ? start_cluster(turn) : NULL;
+}
+
+static void take_cluster(struct turn *turn, const struct block *first) {
+    for (uint32_t rank = 0; rank < first->launch->cluster_size; rank++) {
+        first->peers[rank]->worker = turn->worker;
+        vec_push(&turn->blocks, first->peers[rank]);
+    }
 }
 
 static bool admit(struct turn *turn) {
-    struct block *block = turn->schedule->launch->result == LAUNCH_OK ? next_block(turn) : NULL;
-    if (block && turn->blocks.count)
-        turn->schedule->extra_blocks++;
-    if (block)
-        vec_push(&turn->blocks, block);
-    return block;
+    struct block *first = turn->schedule->launch->result == LAUNCH_OK ? next_cluster(turn) : NULL;
+    if (first && turn->blocks.count)
+        turn->schedule->extra_blocks += first->launch->cluster_size;
+    if (first)
+        take_cluster(turn, first);
+    return first;
 }
 
 static bool admit_wave(struct turn *turn) {
@@ -99,7 +114,7 @@ static void note_progress(struct turn *turn) {
 static void report_deadlock(struct block *block) {
     struct launch *launch = block->launch;
     // Threads that wait for one that trapped are no fault of their own.
-    if (launch->result == LAUNCH_OK || launch->result == LAUNCH_DEADLOCKED)
+    if (block->live_warps && (launch->result == LAUNCH_OK || launch->result == LAUNCH_DEADLOCKED))
         NOTIFY(launch, on_deadlock, block);
     launch_fail(launch, LAUNCH_DEADLOCKED);
 }
@@ -114,33 +129,44 @@ static void run_together(struct block *const *blocks, size_t count) {
     }
 }
 
+// Returns whether any of its blocks needs another. Those that have finished stay until all have.
+static bool end_turns(struct block *const *cluster, size_t size, bool *wrote) {
+    bool goes_on = false;
+    for (struct block *const *block = cluster; block < cluster + size; block++) {
+        enum block_state state = block_end_turn(*block);
+        *wrote |= (*block)->wrote_global;
+        if (state == BLOCK_STUCK)
+            report_deadlock(*block);
+        if (state == BLOCK_YIELDED)
+            NOTIFY((*block)->launch, on_block_yield, *block);
+        goes_on |= state == BLOCK_YIELDED;
+    }
+    // After a failure a GPU stops the kernel, so a block gets no further turn.
+    return goes_on && (*cluster)->launch->result == LAUNCH_OK;
+}
+
 // Gives each block a turn. Returns whether any ended; *wrote says whether any changed global
 // memory.
 static bool run_pass(struct turn *turn, bool *wrote) {
-    size_t before = turn->blocks.count, kept = 0;
+    size_t before = turn->blocks.count, kept = 0, size = turn->schedule->launch->cluster_size;
     bool is_lockstep = turn->schedule->launch->lockstep_blocks;
+    struct block **blocks = turn->blocks.items;
     if (is_lockstep)
-        run_together(turn->blocks.items, turn->blocks.count);
-    EACH(each, &turn->blocks) {
-        struct block *block = *each;
+        run_together(blocks, before);
+    for (size_t first = 0; first < before; first += size) {
         if (!is_lockstep)
-            run_together(each, 1);
-        enum block_state state = block_end_turn(block);
-        *wrote |= block->wrote_global;
-        if (state == BLOCK_STUCK)
-            report_deadlock(block);
-        if (state == BLOCK_YIELDED)
-            NOTIFY(block->launch, on_block_yield, block);
-        // After a failure a GPU stops the kernel, so a block gets no further turn.
-        if (state == BLOCK_YIELDED && block->launch->result == LAUNCH_OK)
-            turn->blocks.items[kept++] = block;
-        else
-            block_destroy(block);
+            run_together(blocks + first, size);
+        bool goes_on = end_turns(blocks + first, size, wrote);
+        for (size_t i = first; i < first + size; i++)
+            if (goes_on)
+                blocks[kept++] = blocks[i];
+            else
+                block_destroy(blocks[i]);
     }
     turn->blocks.count = kept;
     raise_flag(&turn->schedule->has_progressed, *wrote || kept < before);
-    if (before > 1)
-        turn->schedule->extra_blocks -= before - MAX(kept, 1);
+    if (before > size)
+        turn->schedule->extra_blocks -= before - MAX(kept, size);
     return kept < before;
 }
 
@@ -207,6 +233,7 @@ static void share_if_worthwhile(struct schedule *schedule, bool is_slow) {
     uint64_t unclaimed = launch->block_count - MIN(schedule->next_block, launch->block_count);
     if (schedule_has_blocks_to_resume(schedule))
         unclaimed += launch->parking->blocks.count - schedule->next_resumed;
+    unclaimed /= launch->cluster_size;
     if (!unclaimed)
         return;
     if (!is_slow && !workers_must_share() &&
@@ -260,7 +287,7 @@ static void work(struct worker *worker, void *context) {
         reclaim_if_needed(schedule);
     }
     while (has_batch(&turn) && launch->result == LAUNCH_OK)
-        vec_push(&turn.blocks, block_create(worker, launch, turn.next_in_batch++));
+        take_cluster(&turn, start_cluster(&turn));
     pthread_rwlock_unlock(&schedule->running);
     stall_leave(&schedule->board);
     if (turn.blocks.count) {

@@ -12,7 +12,7 @@ struct polls stall_polls(struct block *const *blocks, size_t count) {
     for (size_t i = 0; i < count; i++) {
         for (uint32_t w = 0; w < blocks[i]->launch->warp_count; w++) {
             const struct warp *warp = &blocks[i]->warps[w];
-            polls.any |= warp->has_polled;
+            polls.any |= warp->has_polled | warp->has_slept;
             for (size_t p = 0; warp->has_polled && p < POLLS_KEPT; p++) {
                 const struct object *object = memory_find(warp->polled[p]);
                 uint64_t *word = !object                          ? NULL

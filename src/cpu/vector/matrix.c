@@ -1,7 +1,8 @@
 // Products of matrices of integers and narrow floats, the latter rounded as on an H100.
 //
 // Up to 16 exact products and the addend are lined up on the largest of their exponents. Each is
-// cut off 25 bits below that, and their exact sum is truncated to f32 or rounded to f16.
+// cut off 25 bits below that, and their exact sum is truncated to f32 or rounded to f16. For 8-bit
+// floats, wgmma takes 32 products at once, and keeps only 13 bits of them and of their sum.
 #include "cpu/matrix/matrix.h"
 
 #include "cpu/vector/half.h"
@@ -11,6 +12,7 @@
 
 enum {
     KEPT_BITS = 25,
+    NARROW_KEPT_BITS = 13,
     ZERO_EXPONENT = -1000,
     LEAST_SUM_EXPONENT = -300,
     MAX_FLOAT_CELLS = 512,
@@ -31,7 +33,8 @@ static inline float power_of_two(int32_t exponent) {
 }
 
 static void split(struct terms *terms, size_t count, enum ptx_type type) {
-    int32_t least = type == PTX_BF16 || ptx_bits(type) == 32 ? -126 : -14, overflows = 0;
+    int32_t least = type == PTX_BF16 || ptx_bits(type) == 32 ? -126 : type == PTX_E4M3 ? -6 : -14;
+    int32_t overflows = 0;
     for (size_t i = 0; i < count; i++) {
         uint32_t bits = f32_bits(terms->values[i]);
         int32_t exponent = MAX((int32_t)(bits >> 23 & 0xff) - 127, least);
@@ -72,7 +75,8 @@ static void read_values(const struct op *op, const uint8_t *rows, unsigned first
 // Some cells of a row of a, and the rows of b that they meet, for a group of columns.
 struct step {
     const struct terms *a, *b;
-    unsigned a_row, a_cells[16], b_cells[16], count;
+    int kept_bits;
+    unsigned a_row, a_cells[32], b_cells[32], count;
 };
 
 // Left to itself, the compiler keeps a group's running values in memory.
@@ -101,7 +105,7 @@ static void fuse(const struct step *s, size_t column, const struct terms *c, siz
         raise_to(&largest, &exponents);
     }
     // The addend is summed apart, since the whole could overflow.
-    group_ints bias = KEPT_BITS + 127 - largest, products = {0}, addend = {0};
+    group_ints bias = s->kept_bits + 127 - largest, products = {0}, addend = {0};
     group_floats significands = SIGNIFICANDS(c, at);
     exponents = EXPONENTS(c, at) + bias;
     add_lined_up(&addend, &significands, &exponents);
@@ -112,8 +116,8 @@ static void fuse(const struct step *s, size_t column, const struct terms *c, siz
         add_lined_up(&products, &significands, &exponents);
     }
     EACH_IN_GROUP(i)
-        sums[i] =
-            ((f64)products[i] + addend[i]) * f64_from((u64)(largest[i] - KEPT_BITS + 1023) << 52);
+        sums[i] = ((f64)products[i] + addend[i]) *
+                  f64_from((u64)(largest[i] - s->kept_bits + 1023) << 52);
 }
 
 static void admit_infinities(const struct step *s, size_t column, const float *c,
@@ -136,6 +140,7 @@ static inline float towards_zero(double value) {
 static void accumulate(const struct op *op, const uint8_t *rows, struct step step, unsigned mask,
                        unsigned wanted, struct terms *c) {
     const struct product *p = op->product;
+    uint32_t kept = step.kept_bits == KEPT_BITS ? UINT32_MAX : UINT32_MAX << (23 - step.kept_bits);
     uint8_t partners[MAX_PRODUCT_DEPTH];
     for (unsigned row = 0; row < p->d.rows; row++) {
         if (!row || p->is_sparse) {
@@ -159,7 +164,7 @@ static void accumulate(const struct op *op, const uint8_t *rows, struct step ste
                     c->values[at + i] = half_value(half_bits(to_odd_float(sums[i]))) + 0.0F;
             else
                 EACH_IN_GROUP(i)
-                    c->values[at + i] = towards_zero(sums[i]) + 0.0F;
+                    c->values[at + i] = f32_from(f32_bits(towards_zero(sums[i])) & kept) + 0.0F;
         }
     }
 }
@@ -188,18 +193,17 @@ static void multiply_floats(const struct op *op, struct warp *warp) {
     read_values(op, warp->rows, 0, &p->a, a.values);
     read_values(op, warp->rows, p->a.registers, &p->b, b.values);
     read_values(op, warp->rows, p->a.registers + p->b.registers, &p->c, addends);
-    split(&a, (size_t)p->a.rows * p->a.columns, p->a.type);
-    split(&b, (size_t)p->b.rows * p->b.columns, p->b.type);
-    // 8-bit floats are widened to halves and multiplied in two steps, and c is added at the end.
-    bool adds_last = ptx_bits(p->a.type) == 8;
-    unsigned mask = ptx_bits(p->a.type) == 8                               ? 2
-                    : p->a.type == PTX_TF32 && op->insn->opcode == OP_WMMA ? 4
-                                                                           : 0;
+    // For mma, 8-bit floats are widened to halves and multiplied in two steps, and c is added last.
+    bool is_narrow = ptx_bits(p->a.type) == 8, adds_last = is_narrow && !p->is_warpgroup;
+    struct step step = {&a, &b, is_narrow && !adds_last ? NARROW_KEPT_BITS : KEPT_BITS};
+    split(&a, (size_t)p->a.rows * p->a.columns, adds_last ? PTX_F16 : p->a.type);
+    split(&b, (size_t)p->b.rows * p->b.columns, adds_last ? PTX_F16 : p->b.type);
+    unsigned mask = adds_last ? 2 : p->a.type == PTX_TF32 && op->insn->opcode == OP_WMMA ? 4 : 0;
     for (size_t i = 0; i < count; i++)
         c.values[i] = adds_last ? 0 : addends[i];
     for (unsigned wanted = 0; wanted <= mask; wanted += MAX(mask, 1)) {
         split(&c, count, p->d.type == PTX_F16 ? p->c.type : PTX_F32);
-        accumulate(op, warp->rows, (struct step){&a, &b}, mask, wanted, &c);
+        accumulate(op, warp->rows, step, mask, wanted, &c);
     }
     for (size_t i = 0; adds_last && i < count; i++)
         c.values[i] += addends[i];

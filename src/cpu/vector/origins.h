@@ -10,7 +10,8 @@ INLINE bool origins_agree(const struct op *op, const struct warp *warp, struct p
     if (!(op->flags & OP_HAS_ORIGIN))
         return true;
     const uint64_t *origins = SOURCE(uint64_t, SOURCE_ORIGIN);
-    uint64_t size = place.object->size;
+    // In the flat layout, a shared variable's end is the next one's start.
+    uint64_t size = place.object->size - object_is_shared(place.object);
     if (op->flags & OP_UNIFORM_ORIGIN)
         return origins[lead] - place.base <= size || !is_device_address(origins[lead]);
     int32_t foreign[WARP_SIZE];

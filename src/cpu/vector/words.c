@@ -40,7 +40,7 @@ INLINE struct place find_place(const struct op *op, const struct warp *warp, enu
                                uint64_t *first) {
     if (known == SHARED_WORD) {
         *first = SHARED_WINDOW + (uint32_t)(*SOURCE(uint32_t, SOURCE_ADDRESS) + op->offset);
-        return place_in_shared(warp, SLOT_OF(*first, SHARED));
+        return place_in_shared(warp, *first);
     }
     *first = known == GLOBAL_WORD ? *SOURCE(uint64_t, SOURCE_ADDRESS) + (uint64_t)op->offset
                                   : generic_address(op, warp, 0);

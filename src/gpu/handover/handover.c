@@ -49,7 +49,7 @@ struct launch hand_over_describe(struct gpu_kernel *kernel, const struct launch_
         .host_stack = stack,
     };
     launch_pack_arguments(request, kernel->on_cpu, (uint8_t *)launch.arguments);
-    memcpy(launch.grid, request->grid, sizeof launch.grid);
+    launch_shape_clusters(request, kernel->on_cpu->function, launch.grid, launch.cluster);
     memcpy(launch.shape, request->shape, sizeof launch.shape);
     driver.cuCtxGetLimit(&launch.heap_limit, CU_LIMIT_MALLOC_HEAP_SIZE);
     launch.heap_limit = headroom_as_asked(context, CU_LIMIT_MALLOC_HEAP_SIZE, launch.heap_limit);
@@ -113,7 +113,8 @@ static bool is_launchable(const struct gpu_kernel *kernel, const struct launch_r
         if (!request->grid[axis] || !request->shape[axis] ||
             request->grid[axis] > (axis ? UINT16_MAX : INT32_MAX))
             return false;
-    return request->dynamic_shared_bytes <= (uint32_t)shared_limit;
+    return request->dynamic_shared_bytes <= (uint32_t)shared_limit &&
+           !launch_cluster_flaw(request, kernel->on_cpu->function, MAX_CLUSTER_BLOCKS);
 }
 
 bool hand_over(struct gpu_kernel *kernel, const struct launch_request *request,
@@ -121,9 +122,7 @@ bool hand_over(struct gpu_kernel *kernel, const struct launch_request *request,
     if (choice.depth == DEPTH_NONE || !is_launchable(kernel, request))
         return false;
     const char *problem = NULL;
-    if (request->has_clusters || kernel->on_cpu->function->needs_cluster)
-        problem = "it uses clusters";
-    else if (kernel->instance->launches_from_device)
+    if (kernel->instance->launches_from_device)
         problem = "its module launches kernels from the device";
     else if (!markers_await_stream(kernel->context, request->stream,
                                    choice.seconds ? PATIENCE_SECONDS : UNLIMITED_PATIENCE_SECONDS))

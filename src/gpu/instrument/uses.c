@@ -25,15 +25,8 @@ static uint32_t element_bytes(const struct ptx_insn *insn) {
 
 // wmma.load.{a,b,c} or wmma.store.d, with .row or .col and .mMnNkK
 static bool describe_tile(const struct ptx_insn *insn, struct use *use) {
-    uint32_t sizes[3] = {0};
-    bool is_by_rows = false;
-    for (size_t i = 0; i < PTX_MAX_QUALIFIERS; i++) {
-        const struct ptx_qualifier_info *qualifier = &ptx_qualifiers[insn->qualifiers[i]];
-        char *at = (char *)qualifier->spelling;
-        is_by_rows |= insn->qualifiers[i] == QUALIFIER_ROW;
-        for (size_t axis = 0; qualifier->modifier == MODIFIER_SHAPE && *at; axis++)
-            sizes[axis] = (uint32_t)strtoul(at + 1, &at, 10);
-    }
+    const uint16_t *sizes = insn->shape;
+    bool is_by_rows = insn->qualifiers[0] == QUALIFIER_ROW;
     uint32_t height = sizes[insn->row == OP_WMMA_LOAD_B ? 2 : 0],
              width = sizes[insn->row == OP_WMMA_LOAD_A ? 2 : 1];
     use->is_collective = true;
@@ -49,7 +42,7 @@ static bool describe_rows(const struct ptx_insn *insn, struct use *use) {
     use->size = ROW_BYTES;
     use->is_collective = true;
     use->lanes = ROWS * (uint32_t)ptx_items(&insn->operands[use->writes]).count;
-    return memchr(insn->qualifiers, QUALIFIER_M8N8, PTX_MAX_QUALIFIERS);
+    return insn->shape[0] == ROWS && insn->shape[1] == ROWS;
 }
 
 size_t find_uses(const struct ptx_insn *insn, struct use uses[MAX_USES]) {
@@ -60,7 +53,7 @@ size_t find_uses(const struct ptx_insn *insn, struct use uses[MAX_USES]) {
     *uses = (struct use){insn,        &insn->operands[row->operands[0] == 'd'],
                          insn->space, element_bytes(insn) * form.elements,
                          row->reads,  row->writes};
-    if (!form.is_understood || form.reaches_peers || !uses->address->is_address ||
+    if (!form.is_understood || ptx_has(insn, MOD(PEER)) || !uses->address->is_address ||
         uses->address->kind == OPERAND_LIST)
         return 0;
     switch (row->addressing) {
@@ -112,7 +105,7 @@ bool is_passed_through(const struct ptx_insn *insn) {
     enum ptx_addressing addressing = ptx_ops[insn->row].addressing;
     struct use uses[MAX_USES];
     if (addressing == ADDRESSING_BARRIER)
-        return ptx_form_of(insn).reaches_peers || !ptx_form_of(insn).is_understood;
+        return ptx_has(insn, MOD(PEER)) || !ptx_form_of(insn).is_understood;
     return insn->row == OP_UNKNOWN ||
            (addressing && addressing != ADDRESSING_TEXTURE && !find_uses(insn, uses));
 }
@@ -126,8 +119,9 @@ void note_unchecked(struct checked_code *code, const struct ptx_insn *insn) {
         text_printf(&name, "%.*s, ", (int)whole.length, whole.text);
     else
         text_printf(&name, "%s%s, ", ptx_ops[insn->row].spelling,
-                    form.reaches_peers && ptx_ops[insn->row].unit != UNIT_NONE ? ".shared::cluster"
-                                                                               : "");
+                    ptx_has(insn, MOD(PEER)) && ptx_ops[insn->row].unit != UNIT_NONE
+                        ? ".shared::cluster"
+                        : "");
     const char *known = text_string(&code->unchecked), *found = strstr(known, name.bytes);
     while (found && found != known && found[-1] != ' ')
         found = strstr(found + 1, name.bytes);

@@ -192,9 +192,12 @@ static void parse_tuning(struct parser *p) {
         function->max_threads = sizes[0] * sizes[1] * sizes[2];
     if (token_is(&directive, ".reqntid"))
         memcpy(function->required_block, sizes, sizeof sizes);
-    if (token_is(&directive, ".reqnctapercluster") || token_is(&directive, ".explicitcluster") ||
-        token_is(&directive, ".blocksareclusters"))
-        function->needs_cluster = true;
+    if (token_is(&directive, ".reqnctapercluster"))
+        memcpy(function->required_cluster, sizes, sizeof sizes);
+    if (token_is(&directive, ".maxclusterrank"))
+        function->max_cluster_size = sizes[0];
+    function->needs_cluster |= token_is(&directive, ".explicitcluster");
+    function->counts_clusters |= token_is(&directive, ".blocksareclusters");
 }
 
 static void name_function(struct parser *p) {

@@ -39,7 +39,7 @@ static bool find_special(const struct token *name, struct ptx_operand *operand) 
         return false;
     operand->kind = OPERAND_SPECIAL;
     operand->axis = dot ? (uint8_t)(dot[1] - 'x') : 0;
-    return operand->special <= SPECIAL_NCTAID ? dot && operand->axis < 3 : !dot;
+    return operand->special <= SPECIAL_CLUSTER_NCTAID ? dot && operand->axis < 3 : !dot;
 }
 
 // selector: .b or .h, then one to four digits
@@ -157,7 +157,10 @@ static unsigned parse_operands(struct parser *p, enum ptx_opcode opcode,
 
 static bool takes_type(enum ptx_opcode opcode, enum ptx_type type) {
     if (type == PTX_B128)
-        return opcode == OP_MOV || opcode == OP_LD || opcode == OP_LDU || opcode == OP_ST;
+        return opcode == OP_MOV || opcode == OP_LD || opcode == OP_LDU || opcode == OP_ST ||
+               opcode == OP_ATOM;
+    if (type == PTX_U16X2 || type == PTX_S16X2)
+        return opcode == OP_ADD || opcode == OP_MIN || opcode == OP_MAX;
     if (type == PTX_E4M3X2 || type == PTX_E5M2X2)
         return opcode == OP_CVT;
     return type <= PTX_PRED || opcode == OP_CVT_PACK || ptx_ops[opcode].unit == UNIT_MATRIX;
@@ -168,8 +171,12 @@ static bool add_word(struct ptx_insn *insn, const char *text, size_t length) {
     uint8_t *free_type = memchr(insn->types, PTX_NO_TYPE, PTX_MAX_TYPES);
     if (word.type && free_type)
         *free_type = (uint8_t)word.type;
-    if (word.space && !insn->space)
+    if (word.space && insn->space)
+        insn->source_space = word.space;
+    else if (word.space)
         insn->space = word.space;
+    if (word.shape[0])
+        memcpy(insn->shape, word.shape, sizeof insn->shape);
     insn->modifiers |= word.modifier;
     uint8_t *free_qualifier = memchr(insn->qualifiers, QUALIFIER_NONE, PTX_MAX_QUALIFIERS);
     if (free_qualifier)
@@ -197,6 +204,8 @@ static bool parse_dotted_name(struct parser *p, struct ptx_insn *insn) {
 
 static bool fits_role(const struct ptx_operand *operand, char role) {
     struct ptx_operand_list list = ptx_items(operand);
+    if (role == 'x' || role == 'm')
+        return role == 'x' || (operand->is_address && list.count);
     if (operand->is_address != (role == 'a' || role == 't'))
         return false;
     switch (role) {

@@ -46,7 +46,7 @@ void global_log_settle(struct object *object) {
 
 void global_log_begin_run(const struct launch *launch, uint32_t ordered_below) {
     current.run = (struct run_facts){current.run.number + 1, launch->first_block, ordered_below,
-                                     launch->kernel->synchronises};
+                                     launch->synchronises};
     current.retired_below = blocks_retired_below();
     current.threads = launch->block_count * launch->thread_count;
 }
@@ -188,9 +188,9 @@ static inline bool note(struct log_writer *log_writer, enum global_log_mode mode
         !ownership_take(&global_log->ownership, access,
                         (uint32_t)access->warp->block->number * launch->thread_count +
                             record_thread(stamp.own),
-                        writes                     ? CLAIM_WRITE
-                        : access_is_cached(access) ? CLAIM_COMMON_READ
-                                                   : CLAIM_READ,
+                        writes                                          ? CLAIM_WRITE
+                        : access_is_cached(access) || access->op->route ? CLAIM_COMMON_READ
+                                                                        : CLAIM_READ,
                         launch->is_parallel))
         return false;
     append(chunk, access, lanes, stamp);
@@ -207,7 +207,7 @@ bool global_log_take(const struct access *access, const struct site *site) {
     struct stamp stamp = stamp_for(access, site);
     enum access_kind kind = record_kind(stamp.own);
     enum global_log_mode wanted = !stamp.own           ? GLOBAL_LOG_CLOSED
-                                  : kind == KIND_READ  ? GLOBAL_LOG_READS
+                                  : !kind_writes(kind) ? GLOBAL_LOG_READS
                                   : kind == KIND_WRITE ? GLOBAL_LOG_OWNERSHIP
                                                        : GLOBAL_LOG_TALLIES;
     for (;;) {

@@ -51,10 +51,10 @@ void entries_claim_reads(const uint8_t *bytes, size_t size, struct ownership *ow
     for (size_t at = 0; at < size;) {
         at += read_next((const struct entry *)(bytes + at), &model, &access);
         record own = model->own;
-        if (record_kind(own) == KIND_READ)
+        if (!kind_writes(record_kind(own)))
             ownership_take(ownership, &access,
                            (record_block(own) - first_block) * block_threads + record_thread(own),
-                           CLAIM_READ, false);
+                           record_is_async(own) ? CLAIM_COMMON_READ : CLAIM_READ, false);
     }
 }
 

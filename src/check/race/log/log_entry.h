@@ -45,17 +45,14 @@ struct stamp {
 static inline struct stamp stamp_for(const struct access *access, const struct site *site) {
     const struct warp *warp = access->warp;
     struct block_order *order = warp->block->order;
-    struct warp_order *w = &order->warps[warp->index];
     enum access_kind kind = access_kind_of(access);
-    bool fits = (kind == KIND_WRITE && !order->holding_warps) || kind == KIND_READ ||
+    bool fits = (kind == KIND_WRITE && !order->holding_warps) || kind <= KIND_ASYNC_READ ||
                 access_is_tally(access, kind) ||
                 (kind == KIND_VOLATILE_WRITE && object_is_shared(access->object) &&
                  !order_has_publications(access));
-    w->has_accessed = true;
-    return (struct stamp){fits && !(access->object->size >> (64 - START_SHIFT))
-                              ? record_create(order->serial, w->time, warp->index * WARP_SIZE, kind)
-                              : 0,
-                          order->barrier_time, (uint16_t)MIN(site->id, UNKNOWN_SITE)};
+    return (struct stamp){
+        fits && !(access->object->size >> (64 - START_SHIFT)) ? order_record(access, kind) : 0,
+        order->barrier_time, (uint16_t)MIN(site->id, UNKNOWN_SITE)};
 }
 
 static inline size_t packed_entry_size(uint32_t lanes) {

@@ -71,7 +71,7 @@ static inline bool cannot_race(struct shared_log *shared_log, uint64_t variable,
 bool shared_log_take(struct shared_log *shared_log, const struct access *access,
                      const struct site *site) {
     uint64_t variable = UINT64_C(1) << SLOT_OF(access->object->base, SHARED) % 64;
-    if (access->effects & EFFECT_ASYNC)
+    if (UNLIKELY(op_is_async(access->op)))
         shared_log->copied_into |= variable;
     if (shared_log->in_cells & variable)
         return false;

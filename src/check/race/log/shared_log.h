@@ -34,7 +34,10 @@ static inline void shared_log_begin_block(struct shared_log *shared_log,
                                           const struct launch *launch) {
     shared_log->contested = shared_log->launch_serial == launch->serial ? shared_log->contested : 0;
     shared_log->launch_serial = launch->serial;
-    shared_log->copied_into = checks.is_reference ? UINT64_MAX : 0;
+    // A barrier does not end what peers, or a proxy, may conflict with.
+    bool is_unfit =
+        checks.is_reference || launch->cluster_size > 1 || launch->kernel->uses_async_proxy;
+    shared_log->copied_into = is_unfit ? UINT64_MAX : 0;
     shared_log_begin(shared_log);
 }
 

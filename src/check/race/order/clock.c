@@ -4,7 +4,14 @@
 
 #include <stdatomic.h>
 
-enum { WHOLE_BLOCK = 32, KEYS_PER_BLOCK = 64 };
+// A block's keys are its warps, the whole of it, and its warps' tickets, 32 to a leaf. No block has
+// the number 0, whose keys are the labels of nested clocks.
+enum {
+    WHOLE_BLOCK = 32,
+    FIRST_TICKET = 1 << 23,
+    TICKET_LEAVES = 1 << 18,
+    KEYS_PER_BLOCK = 1 << 24
+};
 
 // A Patricia trie. A branch holds the keys that agree with `key` above `bit`.
 struct clock {
@@ -14,7 +21,8 @@ struct clock {
     // Threads that learn the same by different ways build equal parts, which a join must not walk.
     uint64_t hash;
     struct clock *children[2];
-    uint32_t times[]; // of a leaf: one for a whole block, or one for each lane of a warp
+    uint32_t times[]; // of a leaf: one for a whole block, one for each lane of a warp, or lanes by
+                      // ticket
 };
 
 static size_t time_count(uint64_t key) {
@@ -35,6 +43,17 @@ struct clock *clock_for_block(uint32_t block, uint32_t time) {
 
 struct clock *clock_for_warp(uint32_t block, uint32_t warp, const uint32_t times[WARP_SIZE]) {
     return leaf_create((uint64_t)block * KEYS_PER_BLOCK + warp, times);
+}
+
+static uint64_t ticket_key(uint32_t block, uint32_t warp, uint32_t ticket) {
+    return (uint64_t)block * KEYS_PER_BLOCK + FIRST_TICKET + (uint64_t)warp * TICKET_LEAVES +
+           ticket / WARP_SIZE;
+}
+
+struct clock *clock_for_ticket(uint32_t block, uint32_t warp, uint32_t ticket, uint32_t lanes) {
+    uint32_t masks[WARP_SIZE] = {0};
+    masks[ticket % WARP_SIZE] = lanes;
+    return leaf_create(ticket_key(block, warp, ticket), masks);
 }
 
 // NOLINTBEGIN(clang-analyzer-unix.Malloc): it cannot follow reference counts.
@@ -70,13 +89,40 @@ static struct clock *branch_create(uint64_t key, uint64_t bit, struct clock *low
     return branch;
 }
 
+// Takes over the reference to the inner clock.
+static struct clock *nest(uint64_t label, struct clock *inner) {
+    struct clock *leaf = xrealloc(NULL, sizeof *leaf);
+    *leaf =
+        (struct clock){1, label, 0, hash_bytes(label, &inner->hash, sizeof inner->hash), {inner}};
+    return leaf;
+}
+
+static struct clock *without_labels(struct clock *clock) {
+    if (!clock || clock->key >= KEYS_PER_BLOCK)
+        return retain(clock);
+    if (clock->bit < KEYS_PER_BLOCK)
+        return NULL;
+    struct clock *low = without_labels(clock->children[0]), *high = retain(clock->children[1]);
+    return low ? branch_create(clock->key, clock->bit, low, high) : high;
+}
+
+struct clock *clock_nested(unsigned label, struct clock *inner) {
+    inner = without_labels(inner);
+    return inner ? nest(label, inner) : NULL;
+}
+
+static struct clock *joined(struct clock *a, struct clock *b);
+
 static struct clock *join_leaves(struct clock *a, struct clock *b) {
+    if (a->key < KEYS_PER_BLOCK)
+        return nest(a->key, joined(a->children[0], b->children[0]));
     uint32_t times[WARP_SIZE];
     bool a_is_ahead = false, b_is_ahead = false;
     for (size_t i = 0; i < time_count(a->key); i++) {
-        a_is_ahead |= a->times[i] > b->times[i];
-        b_is_ahead |= b->times[i] > a->times[i];
-        times[i] = MAX(a->times[i], b->times[i]);
+        times[i] =
+            a->key & FIRST_TICKET ? a->times[i] | b->times[i] : MAX(a->times[i], b->times[i]);
+        a_is_ahead |= times[i] != b->times[i];
+        b_is_ahead |= times[i] != a->times[i];
     }
     return !b_is_ahead ? retain(a) : !a_is_ahead ? retain(b) : leaf_create(a->key, times);
 }
@@ -140,10 +186,20 @@ struct clock *clock_upper_part(struct clock *clock, uint32_t first) {
     return clock && (clock->key & bit) ? clock : NULL;
 }
 
-static const uint32_t *times_at(const struct clock *clock, uint64_t key) {
+static const struct clock *leaf_at(const struct clock *clock, uint64_t key) {
     while (clock && clock->bit)
         clock = clock->children[(key & clock->bit) != 0];
-    return clock && clock->key == key ? clock->times : NULL;
+    return clock && clock->key == key ? clock : NULL;
+}
+
+static const uint32_t *times_at(const struct clock *clock, uint64_t key) {
+    const struct clock *leaf = leaf_at(clock, key);
+    return leaf ? leaf->times : NULL;
+}
+
+struct clock *clock_inner(const struct clock *clock, unsigned label) {
+    const struct clock *leaf = leaf_at(clock, label);
+    return leaf ? leaf->children[0] : NULL;
 }
 
 bool clock_covers_lanes(const struct clock *clock, uint32_t block, uint32_t warp, uint32_t lanes,
@@ -159,6 +215,8 @@ bool clock_covers_lanes(const struct clock *clock, uint32_t block, uint32_t warp
     return true;
 }
 
-bool clock_covers(const struct clock *clock, uint32_t block, uint32_t thread, uint32_t time) {
-    return clock_covers_lanes(clock, block, thread / WARP_SIZE, 1U << thread % WARP_SIZE, time);
+bool clock_has_ticket(const struct clock *clock, uint32_t block, uint32_t warp, uint32_t lanes,
+                      uint32_t ticket) {
+    const uint32_t *masks = times_at(clock, ticket_key(block, warp, ticket));
+    return masks && !(lanes & ~masks[ticket % WARP_SIZE]);
 }

@@ -14,6 +14,14 @@ struct clock;
 struct clock *clock_for_block(uint32_t block, uint32_t time);
 struct clock *clock_for_warp(uint32_t block, uint32_t warp, const uint32_t times[WARP_SIZE]);
 
+// That some lanes' parts of one of a warp's tickets are complete.
+struct clock *clock_for_ticket(uint32_t block, uint32_t warp, uint32_t ticket, uint32_t lanes);
+// A clock within a clock, under a small label; such are joined label by label. It leaves out those
+// that `inner` has itself.
+struct clock *clock_nested(unsigned label, struct clock *inner);
+// It stays the outer clock's.
+struct clock *clock_inner(const struct clock *clock, unsigned label);
+
 // Replaces the reference in *into with one to the join. `other` stays the caller's.
 void clock_join(struct clock **into, struct clock *other);
 // Likewise, but takes over the reference to `other`.
@@ -26,4 +34,5 @@ struct clock *clock_upper_part(struct clock *clock, uint32_t first);
 
 bool clock_covers_lanes(const struct clock *clock, uint32_t block, uint32_t warp, uint32_t lanes,
                         uint32_t time);
-bool clock_covers(const struct clock *clock, uint32_t block, uint32_t thread, uint32_t time);
+bool clock_has_ticket(const struct clock *clock, uint32_t block, uint32_t warp, uint32_t lanes,
+                      uint32_t ticket);

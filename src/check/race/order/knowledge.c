@@ -24,6 +24,23 @@ void knowledge_learn(struct knowledge *k, const struct publication *publication)
     place->lineage = publication->lineage;
 }
 
+void knowledge_teach(struct knowledge lanes[WARP_SIZE], uint32_t group, struct clock *clock) {
+    struct clock *before = NULL, *after = NULL;
+    EACH_BIT(lane, clock ? group : 0) {
+        struct clock **known = &lanes[lane].known;
+        if (!after || *known != before) {
+            clock_clear(&before);
+            clock_join(&before, *known);
+            clock_join(known, clock);
+            after = *known;
+        } else if (*known != after) {
+            clock_clear(known);
+            clock_join(known, after);
+        }
+    }
+    clock_clear(&before);
+}
+
 void knowledge_clear(struct knowledge *k) {
     for (size_t i = 0; i < UNSETTLED_KEPT; i++)
         clock_clear(&k->unsettled[i].clock);

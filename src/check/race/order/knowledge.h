@@ -29,4 +29,6 @@ void knowledge_learn(struct knowledge *k, const struct publication *publication)
 void knowledge_join(struct knowledge *into, struct knowledge *from);
 // Gives each lane of the group what any of them knows.
 void knowledge_pool(struct knowledge lanes[WARP_SIZE], uint32_t group);
+// Lanes that knew the same before share one clock afterwards.
+void knowledge_teach(struct knowledge lanes[WARP_SIZE], uint32_t group, struct clock *clock);
 void knowledge_clear(struct knowledge *k);

@@ -4,9 +4,6 @@
 #include "check/exemptions.h"
 #include "finding/settings.h"
 
-// Added to a block's number in a clock, for an entry that covers its reads alone.
-enum { READS_ONLY = 1 << BLOCK_BITS };
-
 // A release stays in force for its own thread's later strong writes to the address.
 struct location {
     struct publication published;
@@ -87,47 +84,79 @@ static struct knowledge *lane_knowledge(const struct warp *warp, unsigned lane) 
     return &order_of(warp)->lanes[lane];
 }
 
-// What the lane's block and warp have done that precedes it, with the times for `own_lanes` now.
-static struct clock *local_past(const struct warp *warp, unsigned lane, uint32_t own_lanes,
-                                enum meeting meeting) {
+// What their block and warp have done that precedes any of some lanes.
+static struct clock *local_past(const struct warp *warp, uint32_t own_lanes, enum meeting meeting) {
     const struct block_order *order = warp->block->order;
     struct warp_order *w = order_of(warp);
     uint32_t times[WARP_SIZE], now = tick(warp),
                                block = order->serial + (meeting == ORDERS_READS ? READS_ONLY : 0);
     EACH_LANE(other)
-        times[other] =
-            own_lanes >> other & 1
-                ? now
-                : MAX(w->all_met[meeting], w->has_pairs ? w->pair_met[meeting][lane][other] : 0);
+        times[other] = own_lanes >> other & 1 ? now : w->all_met[meeting];
+    EACH_BIT(lane, w->has_pairs && own_lanes != ALL_LANES ? own_lanes : 0)
+        EACH_LANE(other)
+            times[other] = MAX(times[other], w->pair_met[meeting][lane][other]);
     struct clock *past = clock_for_warp(block, warp->index, times);
     clock_absorb(&past, clock_for_block(block, order->barrier_time));
     return past;
 }
 
-static struct clock *past_reads(const struct warp *warp, unsigned lane) {
-    struct clock *past = local_past(warp, lane, lane_bit(lane), ORDERS_READS);
-    clock_join(&past, clock_upper_part(knowledge_settled(&order_of(warp)->lanes[lane])->known,
-                                       READS_ONLY));
-    clock_join(&past, clock_upper_part(warp->block->order->common.known, READS_ONLY));
+struct clock *order_past_of(const struct warp *warp, uint32_t lanes, enum meeting meeting) {
+    struct clock *past = local_past(warp, lanes, meeting), *last = NULL;
+    struct clock *common = warp->block->order->common.known;
+    EACH_BIT(lane, order_of(warp)->has_knowledge ? lanes : 0) {
+        struct clock *known = knowledge_settled(&order_of(warp)->lanes[lane])->known;
+        if (known != last)
+            clock_join(&past, meeting == ORDERS_ALL ? known : clock_upper_part(known, READS_ONLY));
+        last = known;
+    }
+    clock_join(&past, meeting == ORDERS_ALL ? common : clock_upper_part(common, READS_ONLY));
     return past;
 }
 
 struct clock *order_past(const struct warp *warp, unsigned lane) {
-    struct clock *past = local_past(warp, lane, lane_bit(lane), ORDERS_ALL);
-    clock_join(&past, knowledge_settled(&order_of(warp)->lanes[lane])->known);
-    clock_join(&past, warp->block->order->common.known);
-    return past;
+    return order_past_of(warp, lane_bit(lane), ORDERS_ALL);
+}
+
+void order_teach(const struct warp *warp, uint32_t lanes, struct clock *clock) {
+    order_of(warp)->has_knowledge |= clock != NULL;
+    knowledge_teach(order_of(warp)->lanes, lanes, clock);
 }
 
 // With one device, the system's scope would only repeat the device's.
 static enum scope scope_of(const struct op *op) {
     if (op->ordering & ORDER_BLOCK_SCOPE)
         return SCOPE_BLOCK;
+    if (op->ordering & ORDER_CLUSTER_SCOPE)
+        return SCOPE_CLUSTER;
     return (op->ordering & ORDER_SYSTEM_SCOPE) && settings_get()->devices > 1 ? SCOPE_SYSTEM
                                                                               : SCOPE_DEVICE;
 }
 
+// Lanes that execute a proxy's fence together are taken to fence each other's accesses.
+static struct clock *fenced_for_proxy(const struct warp *warp, const struct ptx_insn *insn) {
+    struct clock *past = order_past_of(warp, warp->mask, ORDERS_ALL), *fenced = NULL;
+    if (insn->opcode == OP_ASYNC_FENCE || insn->opcode == OP_ASYNC_ORDER)
+        fenced = clock_nested(PROXY_ASYNC, past);
+    else if (ptx_has(insn, MOD(ACQUIRE)))
+        fenced = clock_nested(PROXY_MAP_ACQUIRED, clock_inner(past, PROXY_MAP_RELEASED));
+    else
+        fenced = clock_nested(PROXY_MAP_RELEASED, past);
+    clock_clear(&past);
+    return fenced;
+}
+
 void order_on_fence(struct warp *warp, const struct op *op) {
+    enum ptx_opcode opcode = op->insn->opcode;
+    if (opcode != OP_FENCE && opcode != OP_MEMBAR && opcode != OP_INIT_FENCE) {
+        struct clock *news =
+            opcode == OP_GRID_WAIT
+                ? clock_for_block(READS_ONLY,
+                                  warp->launch->prerequisite ? warp->launch->first_block + 1 : 0)
+                : fenced_for_proxy(warp, op->insn);
+        order_teach(warp, warp->mask, news);
+        clock_clear(&news);
+        return;
+    }
     EACH_BIT(lane, warp->mask) {
         struct knowledge *k = lane_knowledge(warp, lane);
         for (enum scope scope = 0; (op->ordering & ORDER_ACQUIRE) && scope <= scope_of(op);
@@ -194,7 +223,7 @@ void order_on_barrier_arrive(struct warp *warp, unsigned barrier) {
         return;
     struct block_order *order = warp->block->order;
     order->has_used_named_barrier = true;
-    clock_absorb(&order->at_barrier[barrier].known, local_past(warp, 0, ALL_LANES, ORDERS_ALL));
+    clock_absorb(&order->at_barrier[barrier].known, local_past(warp, ALL_LANES, ORDERS_ALL));
     EACH_BIT(lane, order_of(warp)->has_knowledge ? ALL_LANES : 0)
         knowledge_join(&order->at_barrier[barrier], &order_of(warp)->lanes[lane]);
 }
@@ -235,28 +264,33 @@ void order_on_barrier_complete(struct block *block, unsigned barrier) {
 }
 
 static bool reaches(const struct access *access, enum scope scope) {
-    return scope == SCOPE_BLOCK ||
-           (object_is_global(access->object) && scope_of(access->op) >= scope);
+    return scope_of(access->op) >= scope &&
+           (scope == SCOPE_BLOCK || (scope == SCOPE_CLUSTER ? access->warp->launch->cluster_size > 1
+                                                            : object_is_global(access->object)));
 }
+
+#define EACH_SCOPE_REACHED(scope, access)                    \
+    for (enum scope scope = 0; scope < SCOPE_COUNT; scope++) \
+        if (reaches(access, scope))
 
 // The table of what has been published at a lane's address.
 static struct map *table_for(const struct access *access, unsigned lane, enum scope scope,
                              uint64_t *address) {
     uint64_t offset = access->start + access->offsets[lane];
-    uint64_t audience = scope == SCOPE_DEVICE ? access->warp->launch->device : MAX_DEVICES;
+    uint64_t audience = scope == SCOPE_DEVICE ? access->warp->launch->device : MAX_DEVICES + scope;
     *address = (access->object->base + offset) | audience << 56;
-    return scope == SCOPE_BLOCK ? &access->warp->block->order->released
-                                : &released[stripe_of(access->object, offset)];
+    return scope == SCOPE_BLOCK     ? &access->warp->block->order->released
+           : scope == SCOPE_CLUSTER ? &access->warp->block->first->order->released
+                                    : &released[stripe_of(access->object, offset)];
 }
 
 void order_acquire(const struct access *access, unsigned lane) {
     const struct op *op = access->op;
     bool is_acquire = op->ordering & ORDER_ACQUIRE;
     // A thread that ignores the value cannot know what it came after.
-    if (!is_acquire &&
-        ((op->flags & OP_RESULT_UNUSED) || ptx_ops[op->insn->opcode].unit == UNIT_ASYNC))
+    if (!is_acquire && (op->flags & OP_RESULT_UNUSED))
         return;
-    for (enum scope scope = 0; scope < SCOPE_COUNT && reaches(access, scope); scope++) {
+    EACH_SCOPE_REACHED(scope, access) {
         uint64_t address = 0;
         const struct map *table = table_for(access, lane, scope, &address);
         const struct publication *published = map_get(table, &address, sizeof address);
@@ -287,7 +321,7 @@ static void publish(const struct access *access, unsigned lane, struct clock *pa
     const struct block_order *order = access->warp->block->order;
     const struct knowledge *own = &order->warps[access->warp->index].lanes[lane],
                            *common = &order->common;
-    for (enum scope scope = 0; scope < SCOPE_COUNT && reaches(access, scope); scope++) {
+    EACH_SCOPE_REACHED(scope, access) {
         uint64_t address = 0;
         struct map *table = table_for(access, lane, scope, &address);
         if (!(past || own->fenced[scope] || common->fenced[scope] ||
@@ -315,8 +349,9 @@ static void publish(const struct access *access, unsigned lane, struct clock *pa
 
 void order_release(const struct access *access, unsigned lane) {
     struct clock *past = access->op->ordering & ORDER_RELEASE ? order_past(access->warp, lane)
-                         : tells_of_reads(access)             ? past_reads(access->warp, lane)
-                                                              : NULL;
+                         : tells_of_reads(access)
+                             ? order_past_of(access->warp, lane_bit(lane), ORDERS_READS)
+                             : NULL;
     publish(access, lane, past);
     clock_clear(&past);
 }
@@ -325,14 +360,23 @@ bool order_has_publications(const struct access *access) {
     const struct block_order *order = access->warp->block->order;
     return (access->op->ordering & ORDER_RELEASE) || tells_of_reads(access) ||
            order_of(access->warp)->has_knowledge || order->common.fenced[SCOPE_BLOCK] ||
-           order->released.count || (has_released && object_is_global(access->object));
+           order->released.count || access->warp->block->first->order->released.count ||
+           (has_released && object_is_global(access->object));
+}
+
+bool order_clock_covers(const struct clock *clock, record r, uint32_t lanes) {
+    uint32_t block = record_block(r), warp = record_thread(r) / WARP_SIZE, time = record_time(r);
+    if (!clock)
+        return false;
+    if (record_is_async(r))
+        return clock_has_ticket(clock, block + READS_ONLY, warp, lanes, time);
+    return clock_covers_lanes(clock, block, warp, lanes, time) ||
+           (!kind_writes(record_kind(r)) &&
+            clock_covers_lanes(clock, block + READS_ONLY, warp, lanes, time));
 }
 
 static bool covers(const struct clock *clock, record r) {
-    uint32_t block = record_block(r), thread = record_thread(r), time = record_time(r);
-    return clock && (clock_covers(clock, block, thread, time) ||
-                     (!kind_writes(record_kind(r)) &&
-                      clock_covers(clock, block + READS_ONLY, thread, time)));
+    return order_clock_covers(clock, r, lane_bit(record_thread(r) % WARP_SIZE));
 }
 
 bool order_would_precede(const struct warp *warp, unsigned lane, const struct knowledge *k,
@@ -340,7 +384,8 @@ bool order_would_precede(const struct warp *warp, unsigned lane, const struct kn
     const struct block_order *order = warp->block->order;
     const struct warp_order *w = order_of(warp);
     uint32_t thread = record_thread(earlier), time = record_time(earlier);
-    if (record_block(earlier) == order->serial && thread / WARP_SIZE == warp->index) {
+    if (record_block(earlier) == order->serial && thread / WARP_SIZE == warp->index &&
+        !record_is_async(earlier)) {
         enum meeting needed = kind_writes(record_kind(earlier)) ? ORDERS_ALL : ORDERS_READS;
         if (thread % WARP_SIZE == lane || time < w->all_met[needed] ||
             (w->has_pairs && time < w->pair_met[needed][lane][thread % WARP_SIZE]))
@@ -356,9 +401,43 @@ bool order_precedes(const struct warp *warp, unsigned lane, record earlier) {
     return order_would_precede(warp, lane, &order_of(warp)->lanes[lane], earlier);
 }
 
+bool order_precedes_lanes(const struct warp *warp, uint32_t lanes, record earlier) {
+    const struct warp_order *w = order_of(warp);
+    if (w->uninformed)
+        return false;
+    if (order_clock_covers(warp->block->order->common.known, earlier, ALL_LANES))
+        return true;
+    const struct clock *last = NULL;
+    EACH_BIT(lane, w->has_knowledge ? lanes : 0) {
+        const struct clock *known = w->lanes[lane].known;
+        if (!known || (known != last && !order_clock_covers(known, earlier, ALL_LANES)))
+            return false;
+        last = known;
+    }
+    return last;
+}
+
+bool order_is_fenced(const struct warp *warp, unsigned lane, enum proxy proxy, record earlier,
+                     uint32_t its_lanes) {
+    const struct clock *own = knowledge_settled(&order_of(warp)->lanes[lane])->known;
+    return order_clock_covers(clock_inner(own, proxy), earlier, its_lanes) ||
+           order_clock_covers(clock_inner(warp->block->order->common.known, proxy), earlier,
+                              its_lanes);
+}
+
+bool order_has_awaited_grid(const struct warp *warp, uint32_t lanes) {
+    uint32_t launch = warp->launch->first_block;
+    if (clock_covers_lanes(warp->block->order->common.known, READS_ONLY, 0, 1, launch))
+        return true;
+    EACH_BIT(lane, lanes)
+        if (!clock_covers_lanes(knowledge_settled(&order_of(warp)->lanes[lane])->known, READS_ONLY,
+                                0, 1, launch))
+            return false;
+    return lanes;
+}
+
 bool order_block_knows(const struct block *block, record first, uint32_t lanes) {
-    return clock_covers_lanes(block->order->common.known, record_block(first),
-                              record_thread(first) / WARP_SIZE, lanes, record_time(first));
+    return order_clock_covers(block->order->common.known, first, lanes);
 }
 
 bool order_lacks_only_fence(const struct warp *warp, unsigned lane, record earlier) {

@@ -21,7 +21,22 @@ struct held_lock {
     struct knowledge before;
 };
 
-enum { SETTLED_KEPT = 8 };
+enum { SETTLED_KEPT = 8, COMMITS_KEPT = 8 };
+
+// The labels of the nested clocks that say what has been through a proxy's fence.
+enum proxy { PROXY_ASYNC, PROXY_MAP_RELEASED, PROXY_MAP_ACQUIRED };
+
+// Added to a block's number in a clock, for an entry that covers its reads alone. Tickets are kept
+// there too, since a completion holds however weakly it is told of.
+enum { READS_ONLY = 1 << BLOCK_BITS };
+
+// An access that must come before the exit of the block whose shared memory it is to.
+struct visitor {
+    record first; // for lane 0
+    uint32_t lanes;
+    uint16_t site;
+    const struct object *object;
+};
 
 struct warp_order {
     uint32_t holders, uninformed; // lanes that hold a lock, and have read nothing under it yet
@@ -40,21 +55,46 @@ struct block_order {
     bool is_out_of_time, has_used_named_barrier;
     struct knowledge common;
     struct knowledge at_barrier[BARRIER_COUNT];
-    struct map released; // by address, the publications to this block
+    struct map released; // by address, the publications to this block, or to the first's cluster
+    struct map phases;   // by barrier, in a cluster's first block
+    // By warpgroup and then ticket, what its warps had read when they committed.
+    struct clock *committed[MAX_WARPS / WARPS_IN_GROUP][COMMITS_KEPT];
+    bool has_committed;
+    VEC(struct visitor) visitors;
     enum { HOLDS_NOTHING, HOLDS_GLOBAL_LOG, HOLDS_STRIPES } holds; // during an access
     uint32_t holding_warps;
     struct spill *settled[SETTLED_KEPT]; // lists whose writes precede all that the block does now
     struct cells shared;
     struct shared_log shared_log;
     uint64_t generation; // of the block numbers in `shared`
+    uint32_t last_user;  // the highest of those
     struct warp_order warps[MAX_WARPS];
 };
 
 void order_block_begin(struct block *block, uint32_t serial);
 void order_block_end(struct block *block);
 void order_forget_publications(void);
+// The record of an access that is about to be made, for lane 0.
+static inline record order_record(const struct access *access, enum access_kind kind) {
+    const struct warp *warp = access->warp;
+    struct block_order *order = warp->block->order;
+    if (UNLIKELY(kind_is_async(kind))) {
+        order->is_out_of_time |= warp->ticket.number >> TICKET_BITS;
+        return record_create(order->serial, ticket_time(warp->ticket),
+                             warp->ticket.warp * WARP_SIZE, kind);
+    }
+    order->warps[warp->index].has_accessed = true;
+    return record_create(order->serial, order->warps[warp->index].time, warp->index * WARP_SIZE,
+                         kind);
+}
+
 // All that precedes a lane's next access, as a new reference.
 struct clock *order_past(const struct warp *warp, unsigned lane);
+// Likewise for any of some lanes, or only the reads and tickets among that.
+struct clock *order_past_of(const struct warp *warp, uint32_t lanes, enum meeting meeting);
+void order_teach(const struct warp *warp, uint32_t lanes, struct clock *clock);
+// Whether the clock covers the same access by these lanes of the record's warp.
+bool order_clock_covers(const struct clock *clock, record r, uint32_t lanes);
 
 void order_on_fence(struct warp *warp, const struct op *op);
 void order_on_exchange(const struct exchange *exchange);
@@ -71,7 +111,14 @@ bool order_has_publications(const struct access *access);
 // Whether an access that no stream order covers, and which the last full barrier does not cover,
 // precedes a lane.
 bool order_precedes(const struct warp *warp, unsigned lane, record earlier);
-// Whether it would, if the lane had learnt no more than this.
+// Whether clocks show that it precedes all the lanes, whichever lane of its own warp made it.
+bool order_precedes_lanes(const struct warp *warp, uint32_t lanes, record earlier);
+// Whether the lane knows that these lanes of the record's warp made it before a proxy's fence.
+bool order_is_fenced(const struct warp *warp, unsigned lane, enum proxy proxy, record earlier,
+                     uint32_t its_lanes);
+// Whether the lanes, or for none their whole block, come after a griddepcontrol.wait.
+bool order_has_awaited_grid(const struct warp *warp, uint32_t lanes);
+// Whether it would precede the lane, if the lane had learnt no more than this.
 bool order_would_precede(const struct warp *warp, unsigned lane, const struct knowledge *knowledge,
                          record earlier);
 // Whether the whole block has learnt of these lanes' accesses. `first` is for lane 0.

@@ -1,6 +1,7 @@
 // Takes an access to the cells of its words, with the lanes that share a word together.
 #include "check/exemptions.h"
 #include "check/race/order/locks.h"
+#include "check/race/shadow/proxies.h"
 #include "check/race/shadow/shortcut.h"
 #include "check/race/shadow/verdict.h"
 
@@ -100,7 +101,7 @@ static void visit_scattered(const struct visit *shared) {
         while (done < word_count && offset % 4 == 0 && group == lane_bit(lane) &&
                visit_quickly(&v, &shortcut, record_of_lane(v.own, lane), &words[offset / 4 + done]))
             done++;
-        if (!word_count || done < word_count)
+        if (4 * done < access->size)
             visit_words(shared, group, 4 * done);
     }
 }
@@ -138,6 +139,8 @@ static void visit_strong_lanes(struct visit *v) {
 static kind_set absorbed_kinds(const struct access *access, enum access_kind kind) {
     if (!(STRONG_WRITES >> kind & 1))
         return 0;
+    if (access->op->is_on_mbarrier)
+        return STRONG_READS | STRONG_WRITES | 1 << KIND_ASYNC_UPDATE;
     bool observes = (access->effects & EFFECT_READ) && !(access->op->flags & OP_RESULT_UNUSED);
     return STRONG_READS | (observes ? STRONG_WRITES : 0);
 }
@@ -149,25 +152,27 @@ struct visit visit_for(const struct access *access, const struct site *site) {
     enum access_kind kind = access_kind_of(access);
     bool is_shared = object_is_shared(access->object);
     struct history *history = access->object->history;
-    enum scope users = is_shared                                   ? SCOPE_BLOCK
+    struct block_order *first = warp->block->first->order;
+    enum scope users = is_shared ? (warp->launch->cluster_size > 1 ? SCOPE_CLUSTER : SCOPE_BLOCK)
                        : history->devices & (history->devices - 1) ? SCOPE_SYSTEM
                                                                    : SCOPE_DEVICE;
     record block_start = record_create(order->serial, 0, 0, 0);
-    w->has_accessed = true;
+    bool is_borrowed = kind_is_async(kind) && warp->ticket.warp != warp->index;
     return (struct visit){
         .access = access,
-        .cells = is_shared ? &order->shared : &history->cells,
-        .own = record_create(order->serial, w->time, warp->index * WARP_SIZE, kind),
-        .forgotten = is_shared ? block_start : current.retired,
+        .cells = is_shared ? &first->shared : &history->cells,
+        .own = order_record(access, kind),
+        .forgotten = is_shared ? record_create(first->serial, 0, 0, 0) : current.retired,
         .ordered = current.ordered,
         .launch_start = current.start,
         .launch_end = current.end,
         .block_start = block_start,
         .last_barrier = record_create(order->serial, order->barrier_time, 0, 0),
-        .met = {w->all_met[ORDERS_READS], w->all_met[ORDERS_ALL]},
+        // A wgmma's record is that of its group's first warp.
+        .met = {w->all_met[ORDERS_READS] * !is_borrowed, w->all_met[ORDERS_ALL] * !is_borrowed},
         .site = (uint16_t)MIN(site->id, UNKNOWN_SITE),
         .rivals = rivals[users][kind],
-        .stands_for = checks.is_reference && kind != KIND_IN_FLIGHT ? 0 : kinds_stood_for(kind),
+        .stands_for = checks.is_reference ? 0 : kinds_stood_for(kind),
         .absorbs = absorbed_kinds(access, kind),
         .synchronises = current.synchronises,
         .is_guarded = order->holding_warps && kind >= KIND_VOLATILE_WRITE && kind <= KIND_WRITE,
@@ -184,8 +189,10 @@ void visit_cells(struct visit *visit) {
                        op_source(access->op, access->warp->rows, SOURCE_VALUES + 1, lane)));
     if (access_is_cached(access))
         judge_cached_read(visit);
+    if (UNLIKELY(access->op->route == ROUTE_MAP_PROXY || access->op->route == ROUTE_ASYNC_PROXY))
+        judge_proxies(visit);
     if (record_kind(visit->own) < KIND_WRITE && (access->op->ordering & ORDER_STRONG) &&
-        order_has_publications(access))
+        !access->op->is_on_mbarrier && order_has_publications(access))
         visit_strong_lanes(visit);
     else
         visit_lanes(visit);
@@ -194,7 +201,7 @@ void visit_cells(struct visit *visit) {
 bool access_is_tally(const struct access *access, enum access_kind kind) {
     return (kind == KIND_DEVICE_WRITE || kind == KIND_SYSTEM_WRITE) &&
            (access->effects & EFFECT_READ) && (access->op->flags & OP_RESULT_UNUSED) &&
-           ptx_ops[access->op->insn->opcode].unit != UNIT_ASYNC && !order_has_publications(access);
+           !order_has_publications(access);
 }
 
 void visit_unchecked(struct visit *visit) {
@@ -213,5 +220,5 @@ void visit_begin_launch(const struct launch *launch, uint32_t ordered_below) {
     current.end = record_create(launch->first_block + (uint32_t)launch->block_count, 0, 0, 0);
     current.retired = record_create(blocks_retired_below(), 0, 0, 0);
     current.ordered = record_create(ordered_below, 0, 0, 0);
-    current.synchronises = checks.is_reference ? GROUP_GRID : launch->kernel->synchronises;
+    current.synchronises = checks.is_reference ? GROUP_GRID : launch->synchronises;
 }

@@ -47,6 +47,16 @@ static inline enum access_kind record_kind(record r) {
     return r & ((1 << KIND_BITS) - 1);
 }
 
+enum { TICKET_BITS = TIME_BITS - 3 };
+
+static inline uint32_t ticket_time(struct ticket_id ticket) {
+    return (uint32_t)ticket.queue << TICKET_BITS | ticket.number % (1 << TICKET_BITS);
+}
+
+static inline bool record_is_async(record r) {
+    return kind_is_async(record_kind(r));
+}
+
 // The narrowest group that has both threads.
 static inline enum thread_group distance(record a, record b) {
     return (a ^ b) >> BLOCK_SHIFT ? GROUP_GRID : record_thread(a ^ b) >= WARP_SIZE;

@@ -25,15 +25,20 @@ static inline bool shortcut_fits(const struct shortcut *s, record own, const str
 static inline bool is_own(record r, record own) {
     const record SAME_THREAD = ~(record)0 << BLOCK_SHIFT | (record)(MAX_BLOCK_THREADS - 1)
                                                                << THREAD_SHIFT;
-    return !((r ^ own) & SAME_THREAD) && record_kind(r) != KIND_IN_FLIGHT;
+    return !((r ^ own) & SAME_THREAD) && !record_is_async(r);
 }
 
 static inline unsigned spare_slot(const struct visit *v, const record seen[CELL_SLOTS]) {
+    // The warps of a group read an operand of wgmma under one record.
+    for (unsigned slot = 0; record_is_async(v->own) && slot < CELL_SLOTS; slot++)
+        if ((seen[slot] & ~RECORD_LANE) == v->own &&
+            record_time(v->own) >> TICKET_BITS == QUEUE_PRODUCT)
+            return slot;
     for (unsigned slot = 0; slot < CELL_SLOTS; slot++)
         if (seen[slot] < v->forgotten)
             return slot;
     for (unsigned slot = CELL_SLOTS; slot--;)
-        if ((v->stands_for >> record_kind(seen[slot]) & 1) && surely_precedes(v, seen[slot]))
+        if ((v->stands_for >> record_kind(seen[slot]) & 1) && plainly_precedes(v, seen[slot]))
             return slot;
     for (unsigned witness = 0; witness < CELL_SLOTS; witness++)
         for (unsigned slot = is_witness(v, seen[witness]) ? CELL_SLOTS : 0; slot--;)
@@ -51,15 +56,16 @@ static inline struct shortcut find_shortcut(const struct visit *v, record own,
     for (size_t slot = 0; slot < CELL_SLOTS; slot++) {
         if (is_harmless(v, s.seen[slot]))
             continue;
-        if (record_kind(own) != KIND_WRITE || !is_own(s.seen[slot], own))
+        if (record_kind(own) == KIND_WRITE && is_own(s.seen[slot], own))
+            s.own_lane[slot] = RECORD_LANE;
+        else if (!plainly_precedes(v, s.seen[slot]))
             return none;
-        s.own_lane[slot] = RECORD_LANE;
     }
     if (MAX(a, c) >= SPILLED || (v->absorbs >> record_kind(a) | v->absorbs >> record_kind(b) |
                                  v->absorbs >> record_kind(c)) &
                                     1)
         return none;
-    s.action = record_kind(own) == KIND_WRITE ? TAKE_ALL : spare_slot(v, s.seen);
+    s.action = record_kind(own) >= KIND_WRITE ? TAKE_ALL : spare_slot(v, s.seen);
     return s;
 }
 

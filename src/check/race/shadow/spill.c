@@ -109,8 +109,10 @@ static struct spill *pruned(const struct spill *list,
     VEC(struct survivor) kept = {0};
     struct map newer = {0}; // lanes, by warp, kind and grain
     for (; list; list = list->older) {
-        record key = (list->first & ~RECORD_TIME) | (record)list->grain << TIME_SHIFT;
-        uintptr_t *seen = (uintptr_t *)map_place(&newer, &key, sizeof key);
+        // A thread's asynchronous accesses may complete in any order.
+        record key[] = {list->first & ~(record_is_async(list->first) ? 0 : RECORD_TIME),
+                        list->grain};
+        uintptr_t *seen = (uintptr_t *)map_place(&newer, key, sizeof key);
         uint32_t lanes = list->turned_lanes & ~(uint32_t)*seen;
         *seen |= lanes;
         if (lanes && !is_obsolete(list, context))

@@ -3,12 +3,12 @@
 #include "check/exemptions.h"
 #include "check/race/order/locks.h"
 #include "check/race/race_report.h"
+#include "check/race/streams/early_start.h"
 
 static bool records_conflict(record a, record b) {
-    enum scope apart = record_block(a) != record_block(b);
-    if (apart &&
-        launch_of_block(record_block(a))->device != launch_of_block(record_block(b))->device)
-        apart = SCOPE_SYSTEM;
+    enum scope apart = record_block(a) == record_block(b)
+                           ? SCOPE_BLOCK
+                           : scope_of_blocks(record_block(a), record_block(b));
     return kinds_conflict(record_kind(a), record_kind(b), apart);
 }
 
@@ -18,7 +18,8 @@ static bool writes_same_value(const struct visit *v, struct encounter met,
     const struct access *access = v->access;
     uint8_t mine[UINT8_MAX], theirs[UINT8_MAX];
     unsigned other = record_thread(met.earlier) % WARP_SIZE;
-    if (!forgives_same_value(access) || !earlier->writes || earlier->role[0] == 'a')
+    if (record_is_async(v->own) || record_is_async(met.earlier) || !forgives_same_value(access) ||
+        !earlier->writes || earlier->role[0] == 'a')
         return false;
     access_stored_bytes(access, met.lane, mine);
     if (met.earlier == record_of_lane(v->own, other) && met.site == v->site && other < met.lane &&
@@ -47,7 +48,7 @@ static bool was_observed(const struct visit *v, struct encounter met) {
     return false;
 }
 
-static void report(const struct visit *v, struct encounter met, struct race_cause cause) {
+void report_encounter(const struct visit *v, struct encounter met, struct race_cause cause) {
     const struct access *access = v->access;
     report_race(race_side_of_record(met.earlier, met.site),
                 race_side_of_record(record_of_lane(v->own, met.lane), v->site), access->object,
@@ -78,21 +79,24 @@ enum verdict judge_unordered(const struct visit *v, struct encounter met) {
         enum thread_group group = distance(met.earlier, own);
         if (first.launch == later.launch &&
             (is_equal_by_chance(first.site, group) || is_equal_by_chance(later.site, group)))
-            report(v, met,
-                   (struct race_cause){"each thread computed its own value, and this time they are "
-                                       "equal; if they can differ, use an atomic, or let one "
-                                       "thread write",
-                                       .is_doubtful = true});
-        // An asynchronous write must stay in a slot, where it can be marked as complete.
-        return MAX(record_kind(own), record_kind(met.earlier)) == KIND_IN_FLIGHT ? VERDICT_RACE
-                                                                                 : VERDICT_EQUAL;
+            report_encounter(
+                v, met,
+                (struct race_cause){"each thread computed its own value, and this time they are "
+                                    "equal; if they can differ, use an atomic, or let one "
+                                    "thread write",
+                                    .is_doubtful = true});
+        return VERDICT_EQUAL;
     }
     if (!is_forgiven(v, met, &first, &later))
-        report(v, met,
-               (struct race_cause){
-                   order_lacks_only_fence(v->access->warp, met.lane, met.earlier)
-                       ? "a fence is missing after the atomic that saw the other thread's signal"
-                       : NULL});
+        report_encounter(
+            v, met,
+            (struct race_cause){
+                is_of_other_launch(v, met.earlier) && is_prerequisite(met.earlier)
+                    ? "this launch may start before the one ahead of it ends; call "
+                      "cudaGridDependencySynchronize() before it touches that one's data"
+                : order_lacks_only_fence(v->access->warp, met.lane, met.earlier)
+                    ? "a fence is missing after the atomic that saw the other thread's signal"
+                    : NULL});
     return VERDICT_RACE;
 }
 
@@ -100,10 +104,11 @@ void judge_lock_order(const struct visit *v, struct encounter met) {
     struct race_side first = race_side_of_record(met.earlier, met.site);
     if (!is_of_other_launch(v, met.earlier) && !kind_is_strong(record_kind(met.earlier)) &&
         first.site && !site_is_guarded(first.site))
-        report(v, met,
-               (struct race_cause){"one of the two is outside the lock, so they are ordered only "
-                                   "if its thread takes the lock first; move it inside",
-                                   .is_doubtful = true});
+        report_encounter(
+            v, met,
+            (struct race_cause){"one of the two is outside the lock, so they are ordered only "
+                                "if its thread takes the lock first; move it inside",
+                                .is_doubtful = true});
 }
 
 static void judge_cached_word(const struct visit *v, unsigned lane, uint64_t offset) {
@@ -111,10 +116,11 @@ static void judge_cached_word(const struct visit *v, unsigned lane, uint64_t off
     while (cell_next(&walk) && (!walk.spill || walk.spill->first_write)) {
         if (kind_writes(record_kind(walk.record)) && !is_of_other_launch(v, walk.record) &&
             visit_follows(v, lane, walk.record)) {
-            report(v, (struct encounter){walk.cell, offset, walk.record, walk.site, lane},
-                   (struct race_cause){
-                       "a texture fetch, __ldg or load through a const __restrict__ pointer may "
-                       "not see what its own launch wrote; use a plain load, or another launch"});
+            report_encounter(
+                v, (struct encounter){walk.cell, offset, walk.record, walk.site, lane},
+                (struct race_cause){
+                    "a texture fetch, __ldg or load through a const __restrict__ pointer may "
+                    "not see what its own launch wrote; use a plain load, or another launch"});
             return;
         }
     }

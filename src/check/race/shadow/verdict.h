@@ -1,6 +1,7 @@
 // verdict.h: decides about two accesses that may conflict, and reports them if they race.
 #pragma once
 
+#include "check/race/race_report.h"
 #include "check/race/shadow/visit.h"
 
 // A lane has come upon a record, in the cell of the byte at `offset`.
@@ -18,6 +19,8 @@ enum verdict {
     VERDICT_RACE,  // reported, or forgiven
     VERDICT_COUNT,
 };
+
+void report_encounter(const struct visit *v, struct encounter met, struct race_cause cause);
 
 enum verdict judge_unordered(const struct visit *v, struct encounter met);
 // For two that only the order of taking a lock has ordered.

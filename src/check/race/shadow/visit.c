@@ -2,6 +2,7 @@
 
 #include "check/race/order/locks.h"
 #include "check/race/shadow/verdict.h"
+#include "check/race/streams/early_start.h"
 
 bool visit_follows(const struct visit *v, unsigned lane, record r) {
     if (surely_precedes(v, r))
@@ -9,10 +10,10 @@ bool visit_follows(const struct visit *v, unsigned lane, record r) {
     if (!v->access->warp)
         return (r & ~RECORD_TIME) >> KIND_BITS ==
                    (record_of_lane(v->own, lane) & ~RECORD_TIME) >> KIND_BITS &&
-               record_kind(r) != KIND_IN_FLIGHT;
-    if (is_of_other_launch(v, r) && work_precedes_current(&launch_of_block(record_block(r))->work))
+               !record_is_async(r);
+    if (is_of_other_launch(v, r) && launch_precedes(r, v->access->warp, lane_bit(lane)))
         return true;
-    if (record_kind(r) == KIND_IN_FLIGHT || (v->others_unknown && ((r ^ v->own) & RECORD_WARP)))
+    if (v->others_unknown && ((r ^ v->own) & RECORD_WARP) && !record_is_async(v->own))
         return false;
     return order_precedes(v->access->warp, lane, r);
 }
@@ -36,11 +37,10 @@ static enum verdict check(const struct visit *v, uint32_t lanes, struct encounte
 static bool precede_block(const struct visit *v, const struct spill *spill) {
     record first = spill->first;
     if (first < MAX(v->forgotten, v->ordered) ||
-        (first - v->block_start < v->last_barrier - v->block_start))
+        (first - v->block_start < v->last_barrier - v->block_start && !record_is_async(first)))
         return true;
     return v->access->warp &&
-           ((is_of_other_launch(v, first) &&
-             work_precedes_current(&launch_of_block(record_block(first))->work)) ||
+           ((is_of_other_launch(v, first) && launch_precedes(first, v->access->warp, 0)) ||
             order_block_knows(v->access->warp->block, first,
                               spill->grain == NOT_TURNED ? spill->turned_lanes : ALL_LANES));
 }
@@ -74,7 +74,7 @@ static void check_spills(const struct visit *v, uint32_t lanes, struct encounter
     for (; spill && (spill->kinds & rivals);
          spill = writes || !spill->older ? spill->older : spill->older->first_write) {
         enum access_kind kind = record_kind(spill->first);
-        if (!(rivals >> kind & 1) || surely_precedes(v, spill->first) || precede_block(v, spill))
+        if (!(rivals >> kind & 1) || plainly_precedes(v, spill->first) || precede_block(v, spill))
             continue;
         enum verdict verdict = VERDICT_NONE;
         met.site = spill->site;
@@ -122,7 +122,9 @@ static struct spill *spill(const struct visit *v, struct spill *list, record r, 
 static bool is_obsolete(const struct spill *spill, const void *context) {
     const struct visit *v = context;
     return spill->first < v->forgotten ||
-           ((v->stands_for >> record_kind(spill->first) & 1) && precede_block(v, spill));
+           ((v->stands_for >> record_kind(spill->first) & 1) &&
+            (precede_block(v, spill) ||
+             (record_is_async(spill->first) && plainly_precedes(v, spill->first))));
 }
 
 // `raced` has the slots whose records have raced with this access. They give way if they must.

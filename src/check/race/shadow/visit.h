@@ -2,6 +2,7 @@
 // docs/race-checker.md says why nothing that is forgotten can matter.
 #pragma once
 
+#include "check/race/order/order.h"
 #include "check/race/streams/history.h"
 
 // One access, as each of its lanes sees it.
@@ -29,7 +30,7 @@ static inline bool surely_precedes(const struct visit *v, record r) {
     bool has_met =
         !((r ^ v->own) & RECORD_WARP) & (record_time(r) < v->met[kind_writes(record_kind(r))]);
     return (r < v->ordered) | (((r - v->block_start < v->last_barrier - v->block_start) | has_met) &
-                               (record_kind(r) != KIND_IN_FLIGHT));
+                               !record_is_async(r));
 }
 
 // Strong reads are all kept, since they show who has seen a write.
@@ -46,6 +47,12 @@ static inline bool is_witness(const struct visit *v, record r) {
 
 static inline bool is_spoken_for(const struct visit *v, record r, record witness) {
     return is_alike(v, r) && distance(r, v->own) <= distance(witness, v->own);
+}
+
+// Whether it precedes every lane, and so would the same access by any other lane of its warp.
+static inline bool plainly_precedes(const struct visit *v, record r) {
+    return surely_precedes(v, r) || (!v->others_unknown && r < SPILLED &&
+                                     order_precedes_lanes(v->access->warp, v->access->lanes, r));
 }
 
 // visit.c

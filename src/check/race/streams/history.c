@@ -92,6 +92,8 @@ const struct past_launch *launches_add(const struct launch *launch, const struct
     }
     vec_push(&launches.list, (struct past_launch){*work, summarise_launch(launch),
                                                   launches.next_block, true, launch->device});
+    for (size_t axis = 0; axis < 3; axis++)
+        vec_last(&launches.list)->cluster[axis] = (uint8_t)MAX(launch->cluster[axis], 1);
     launches.next_block += (uint32_t)blocks;
     return vec_last(&launches.list);
 }
@@ -111,6 +113,30 @@ struct past_launch *launch_of_block(uint32_t block) {
         *(launches.list.items[middle].first_block <= block ? &low : &high) = middle;
     }
     return &launches.list.items[latest_answer = low];
+}
+
+enum scope scope_of_blocks(uint32_t a, uint32_t b) {
+    const struct past_launch *launch = launch_of_block(a), *other = launch_of_block(b);
+    if (launch != other)
+        return launch->device == other->device ? SCOPE_DEVICE : SCOPE_SYSTEM;
+    a -= launch->first_block;
+    b -= launch->first_block;
+    for (size_t axis = 0; axis < 3; axis++) {
+        uint32_t side = launch->summary.grid[axis];
+        if (a % side / launch->cluster[axis] != b % side / launch->cluster[axis])
+            return SCOPE_DEVICE;
+        a /= side;
+        b /= side;
+    }
+    return SCOPE_CLUSTER;
+}
+
+const struct past_launch *launch_of_work(uint64_t serial) {
+    for (size_t i = launches.list.count;
+         i-- > launches.retired && launches.list.items[i].work.serial >= serial;)
+        if (launches.list.items[i].work.serial == serial)
+            return work_is_pending(&launches.list.items[i].work) ? &launches.list.items[i] : NULL;
+    return NULL;
 }
 
 struct history *history_require(struct object *object) {

@@ -12,6 +12,7 @@ struct past_launch {
     uint32_t first_block;
     bool is_live; // running or parked
     uint8_t device;
+    uint8_t cluster[3];
 };
 
 // Numbers the launch's blocks. Returns NULL if there are too many.
@@ -19,6 +20,10 @@ const struct past_launch *launches_add(const struct launch *launch, const struct
 // Valid until the next launch is added.
 struct past_launch *launch_of_block(uint32_t block);
 uint32_t blocks_numbered_below(void);
+// The narrowest scope that has two different blocks.
+enum scope scope_of_blocks(uint32_t a, uint32_t b);
+// The launch that is this work, if it is pending.
+const struct past_launch *launch_of_work(uint64_t serial);
 // The host has waited for every block numbered below the first; the current work comes after every
 // one below the second.
 uint32_t blocks_retired_below(void);
