@@ -57,7 +57,16 @@ def test_graph_capture(options):
 
 @pytest.mark.parametrize(
     "family",
-    "products convolutions attention transforms solvers sorts sharing profiling".split(),
+    [
+        "products",
+        "convolutions",
+        "attention",
+        "transforms",
+        "solvers",
+        "sorts",
+        "sharing",
+        "profiling",
+    ],
 )
 def test_operators_on_odd_sizes(family):
     assert_clean(on_gpu("--deep", "all", sys.executable, OPERATORS, family))

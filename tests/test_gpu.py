@@ -157,18 +157,15 @@ def test_a_kernel_that_cannot_be_checked_still_runs():
 @pytest.mark.parametrize(
     ("instruction", "name"),
     [
-        ("mapa.u64 %a, %a, 1", "mapa"),
-        ("ld.shared::cluster.u32 %r, [%r]", "ld.shared::cluster"),
-        ("mbarrier.arrive.shared::cluster.b64 _, [%r]", "mbarrier.arrive.shared::cluster"),
+        ("multimem.st.u32 [%a], %r", "multimem.st"),
         ("wgmma.mma_async.sync.aligned.m64n8k16.f16 {%r, %r}, %a, %a", "wgmma.mma_async"),
         ("tcgen05.st.sync.aligned.32x32b.x1.b32 [%r], {%r}", "tcgen05.st"),
-        ("tensormap.replace.tile.global_address.global.b1024.b64 [%a], %a", "tensormap.replace"),
         ("st.novel.u32 [%a], %r", "st.novel.u32"),
         ("novel.u32 %r", "novel.u32"),
     ],
 )
 def test_an_instruction_that_is_not_checked_is_named(instruction, name):
-    if HAS_GPU and not name.startswith(("mapa", "ld", "mbarrier")):
+    if HAS_GPU:
         pytest.skip("a real assembler would refuse it")
     run = on_gpu("--require-checked", "fill", sys.executable, DRIVER_USER, "skipping", instruction)
     kernel = coverage(run, "fill")

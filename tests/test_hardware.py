@@ -55,8 +55,9 @@ def agrees(form, ours, recorded):
 @pytest.mark.parametrize("family", FAMILIES)
 def test_instructions(family, path):
     run = check(sys.executable, FOLDER / "run_forms.py", family, env=PATHS[path])
-    assert set(run.kinds) <= {"divide-by-zero", "nan"}, run.stderr  # edge values are meant to
-    assert run.status == ("divide-by-zero" in run.kinds), run.stderr
+    errors = {"api-error"} if family == "encoding" else {"divide-by-zero"}
+    assert set(run.kinds) <= errors | {"nan"}, run.stderr  # edge values are meant to
+    assert run.status == bool(errors & set(run.kinds)), run.stderr
     ours, recorded = digests(run.stdout), digests((FOLDER / "h100.txt").read_text())
     wrong = [f.text for f in FAMILIES[family]() if not agrees(f, ours[f.text], recorded[f.text])]
     assert wrong == []

@@ -56,6 +56,7 @@ def uses():
         if starts:
             opcode, words = spellings[".".join(words[: starts[0]])], words[starts[0] :]
             words += ["ca" for word in words if word in hints]
+            words += ["SHAPE" for word in words if re.match(r"m\d+n\d+", word)]
             words += [QUALIFIERS[word] for word in words if word in QUALIFIERS]
             found |= {opcode, *((opcode, word) for word in words)}
     return found

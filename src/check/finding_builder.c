@@ -117,7 +117,16 @@ void builder_excuse_library(const char *library) {
     excused_library = checks.is_strict ? NULL : library;
 }
 
+static struct finding_site *add_site(struct finding_builder *builder, const char *role,
+                                     const char *label, size_t frame_count);
+
 void builder_send(struct finding_builder *builder) {
+    EACH(frame, &builder->wrappers) {
+        struct finding_site *added = add_site(builder, "instruction", "its instruction is", 1);
+        added->on_device = true;
+        *added->frames.items = *frame;
+    }
+    vec_deinit(&builder->wrappers);
     if (excused_library && builder->message.type == MESSAGE_FINDING &&
         is_within_launch(&builder->message.finding))
         builder_make_note(builder, excused_library);
@@ -160,22 +169,31 @@ static struct finding_site *add_site(struct finding_builder *builder, const char
 }
 
 struct finding_site *builder_add_frames(struct finding_builder *builder, const char *role,
-                                        const char *label, const source_stack *stack) {
-    struct finding_site *added = add_site(builder, role, label, stack->count);
+                                        const char *label, const source_stack *stack,
+                                        bool is_wrapped) {
+    size_t skipped = is_wrapped && stack->count > 1;
+    struct finding_site *added = add_site(builder, role, label, stack->count - skipped);
     added->on_device = true;
-    EACH(frame, stack)
-        added->frames.items[frame - stack->items] = (struct finding_frame){
-            frame->function, frame->file, NULL, frame->line, frame->column, 0};
+    for (size_t i = 0; i < stack->count; i++) {
+        const struct source_frame *from = &stack->items[i];
+        struct finding_frame frame = {from->function, from->file,   NULL,
+                                      from->line,     from->column, 0};
+        if (i >= skipped)
+            added->frames.items[i - skipped] = frame;
+        else if (!builder->wrappers.count || vec_last(&builder->wrappers)->line != frame.line)
+            vec_push(&builder->wrappers, frame);
+    }
     return added;
 }
 
 struct finding_site *builder_add_device(struct finding_builder *builder, const char *role,
                                         const char *label, const struct site *site) {
     source_stack stack = {0};
+    bool is_wrapped = site && source_is_wrapped(site->program->function, site->op->insn);
     for (; site && stack.count < MAX_DEVICE_FRAMES; site = site->caller)
         source_frames(&site->program->module->source, site->program->function, site->op->insn,
                       &stack);
-    struct finding_site *added = builder_add_frames(builder, role, label, &stack);
+    struct finding_site *added = builder_add_frames(builder, role, label, &stack, is_wrapped);
     vec_deinit(&stack);
     return added;
 }

@@ -8,6 +8,7 @@
 struct finding_builder {
     struct message message;
     struct arena arena;
+    VEC(struct finding_frame) wrappers; // that its sites leave out; see source_is_wrapped
 };
 
 // What makes two findings the same, and how many times this one has just happened.
@@ -62,7 +63,8 @@ struct launch_summary summarise_launch(const struct launch *launch);
 struct finding_site *builder_add_device(struct finding_builder *builder, const char *role,
                                         const char *label, const struct site *site);
 struct finding_site *builder_add_frames(struct finding_builder *builder, const char *role,
-                                        const char *label, const source_stack *stack);
+                                        const char *label, const source_stack *stack,
+                                        bool is_wrapped);
 struct finding_site *builder_add_host(struct finding_builder *builder, const char *role,
                                       const char *label, const struct host_stack *stack);
 void builder_add_thread(struct finding_builder *builder, const char *role, const char *label,

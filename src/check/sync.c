@@ -175,8 +175,10 @@ static const char *describe_sleep(struct finding_builder *builder, const struct 
     if (insn->opcode == OP_CLUSTER_WAIT)
         return builder_printf(builder, "at the cluster's barrier, which lacks %s arrivals",
                               GROUPED(cluster_absentees(group->warp->block)));
-    if (insn->opcode == OP_WGMMA_WAIT)
-        return "for a group of wgmma that another warp of their warpgroup has not committed";
+    if (ptx_ops[insn->opcode].unit == UNIT_MATRIX)
+        return insn->opcode == OP_WGMMA_WAIT
+                   ? "for a group of wgmma that another warp of their warpgroup has not committed"
+                   : "at a wgmma for the rest of their warpgroup";
     return group->warp->awaited ? describe_mbarrier(builder, group->warp) : NULL;
 }
 

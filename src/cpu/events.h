@@ -89,8 +89,8 @@ struct exchange {
 };
 
 // Something happens at a barrier with phases: an mbarrier, by its generic address, or the
-// cluster's.
-enum { CLUSTER_BARRIER = 1 };
+// cluster's, or the one at which a warpgroup meets for a wgmma.
+enum { CLUSTER_BARRIER = 1, FIRST_WARPGROUP_BARRIER };
 struct phase_event {
     enum {
         PHASE_RESET,
@@ -127,7 +127,6 @@ struct observer {
     void (*after_access)(const struct access *access);
     // Each of the lanes has waited for its own part of a ticket, or for all of a wgmma's.
     void (*on_async_wait)(struct warp *warp, uint32_t lanes, struct ticket_id ticket);
-    void (*on_product_commit)(struct warp *warp, struct ticket_id ticket);
     void (*on_phase)(const struct phase_event *event);
     // These lanes make a NaN out of numbers, or divide an integer by zero.
     void (*on_invalid)(struct warp *warp, const struct op *op, uint32_t lanes);

@@ -1,5 +1,5 @@
 # The instrumenter turns PTX into PTX, and knows nothing of CUDA.
-file(GLOB instrument_sources CONFIGURE_DEPENDS instrument/*.c)
+file(GLOB_RECURSE instrument_sources CONFIGURE_DEPENDS instrument/*.c)
 file(GLOB support_ptx instrument/*.ptx)
 add_library(instrument STATIC ${instrument_sources} instrument/support.S)
 set_source_files_properties(instrument/support.S PROPERTIES OBJECT_DEPENDS "${support_ptx}"
@@ -21,7 +21,7 @@ set_source_files_properties(machine/patches.S PROPERTIES OBJECT_DEPENDS ${patche
 
 # The library that stands in for the driver inside the checked program.
 file(GLOB_RECURSE driver_sources CONFIGURE_DEPENDS *.c *.S)
-list(FILTER driver_sources EXCLUDE REGEX "/audit\\.c$|/instrument/[^/]*$")
+list(FILTER driver_sources EXCLUDE REGEX "/audit\\.c$|/src/gpu/instrument/")
 add_library(gpu_driver MODULE ${driver_sources})
 set_target_properties(gpu_driver PROPERTIES OUTPUT_NAME cuda SUFFIX .so.1
                       LIBRARY_OUTPUT_DIRECTORY "${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/gpu")

@@ -11,8 +11,9 @@ extern struct engine_state {
     bool is_debugged;
     atomic_bool is_forked; // and has yet to use a device of its own
     atomic_bool is_exiting, has_lost_context;
-    atomic_bool has_runtime; // NVIDIA's, which alone asks for the driver's private tables
-    atomic_int captures;     // streams that are being captured into graphs
+    atomic_bool has_runtime;         // NVIDIA's, which alone asks for the driver's private tables
+    _Atomic uint64_t ordering_calls; // so far, that could submit work or wait for it
+    atomic_int captures;             // streams that are being captured into graphs
 } engine;
 
 void engine_lock(void); // recursive

@@ -143,3 +143,30 @@ void source_locals(const struct source_map *map, const struct ptx_function *func
             vec_push(locals, local);
     }
 }
+
+static bool is_same_call(const struct ptx_location *a, const struct ptx_location *b) {
+    return a == b || (a && b && a->file == b->file && a->line == b->line && a->column == b->column);
+}
+
+bool source_is_wrapped(const struct ptx_function *function, const struct ptx_insn *insn) {
+    enum { MOST_LINES = 5 };
+    const struct ptx_op_info *row = &ptx_ops[insn ? insn->row : OP_UNKNOWN];
+    if ((row->unit != UNIT_ASYNC && row->unit != UNIT_BULK &&
+         !(row->unit == UNIT_MATRIX && row->architecture >= 90)) ||
+        !insn->location || (function->is_kernel && !insn->location->caller))
+        return false;
+    uint32_t lines[MOST_LINES], count = 0;
+    EACH(other, &function->insns) {
+        const struct ptx_location *at = other->location;
+        while (at && !is_same_call(at->caller, insn->location->caller))
+            at = at->caller;
+        uint32_t known = 0;
+        while (at && known < count && lines[known] != at->line)
+            known++;
+        if (at && at->line && known == MOST_LINES)
+            return false;
+        if (at && at->line && known == count)
+            lines[count++] = at->line;
+    }
+    return true;
+}

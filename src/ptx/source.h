@@ -29,6 +29,10 @@ typedef VEC(struct source_frame) source_stack;
 void source_frames(const struct source_map *map, const struct ptx_function *function,
                    const struct ptx_insn *insn, source_stack *stack);
 
+// Whether the instruction is one that CUDA C++ has no words for, and its innermost frame is a
+// function of a few lines that only wraps it. Its caller's line then says more.
+bool source_is_wrapped(const struct ptx_function *function, const struct ptx_insn *insn);
+
 // The mangled name of the function that optimised code was inlined from; NULL if it is not known.
 const char *source_inlined_name(const struct ptx_module *unit, const struct ptx_location *location);
 

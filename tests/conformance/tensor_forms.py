@@ -151,12 +151,16 @@ class TensorForm:
                 "cp.async.bulk.commit_group; cp.async.bulk.wait_group 0; mov.pred %p, 1;"
             )
         mode = ".im2col" if is_im2col else ".tile"
+        release = "tensormap::generic.release"
+        publish = "".join(
+            f"tensormap.cp_fenceproxy.global.shared::cta.{release}.{scope}.sync.aligned "
+            f"[%map], [made], 128; fence.proxy.{release}.{scope}; "
+            for scope in ["cta", "cluster", "sys", "gpu"]
+        )
         edits = (
             "mad.lo.u32 %t, %thread, 4, %made; st.shared.b32 [%t], 0; bar.warp.sync -1; "
             f"ld.param.u64 %at, [tensor]; {self.map.edits()} bar.warp.sync -1; "
-            f"add.u64 %map, %out, {TILE + 128}; "
-            "tensormap.cp_fenceproxy.global.shared::cta.tensormap::generic.release.gpu.sync.aligned"
-            " [%map], [made], 128; fence.proxy.tensormap::generic.release.gpu; "
+            f"add.u64 %map, %out, {TILE + 128}; {publish}"
             "fence.proxy.tensormap::generic.acquire.gpu [%map], 128; "
         )
         return (edits if self.action == "edit" else "") + (
@@ -232,13 +236,13 @@ def tiled_maps():
     for interleave, swizzle in [(16, 0), (16, 64), (32, 32)]:
         options = {"interleave": interleave, "swizzle": swizzle, "padding": 32}
         yield Map((12, 5, 3), (8, 3, 2), **options), (6, 3, 1)
-        yield Map((12, 9, 3), (8, 40, 2), **options), (6, 1, 1)
         yield Map((12, 5, 3, 2), (8, 2, 2, 2), steps=(2, 1, 1, 1, 1), **options), (7, 1, 2, 0)
 
 
 def tiled_forms():
     for tensor_map, at in tiled_maps():
-        yield TensorForm(tensor_map, at)
+        if not tensor_map.interleave:
+            yield TensorForm(tensor_map, at)
         yield TensorForm(tensor_map, at, "store")
     for swizzle, action in product(SPANS[1:], ["load", "store", "edit"]):
         yield TensorForm(

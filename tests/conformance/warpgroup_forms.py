@@ -49,7 +49,8 @@ class WarpgroupForm:
         def fetch(role, index, to):
             return (
                 f"mul.lo.u32 %t, {index}, 73; shr.u32 %u, {index}, 5; mad.lo.u32 %t, %u, %u, %t; "
-                f"and.b32 %t, %t, 255; mad.lo.u32 %t, %block, 256, %t; ld.param.u64 %at, [p{role}]; "
+                f"and.b32 %t, %t, 255; mad.lo.u32 %t, %block, 256, %t; "
+                f"ld.param.u64 %at, [p{role}]; "
                 f"mad.wide.u32 %at, %t, 8, %at; ld.global.b32 {to}, [%at];"
             )
 

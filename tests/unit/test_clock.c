@@ -7,6 +7,10 @@ static bool covers(const struct clock *clock, uint32_t block, uint32_t thread, u
     return clock_covers_lanes(clock, block, thread / WARP_SIZE, 1U << thread % WARP_SIZE, time);
 }
 
+static uint32_t number_of(uint32_t block) {
+    return 1 + block * BLOCK_SPACING;
+}
+
 static uint32_t draw(uint32_t bound) {
     static uint64_t seed = 1;
     seed = seed * 6364136223846793005U + 1442695040888963407U;
@@ -26,8 +30,8 @@ static void add_entry(struct pair *pair, uint32_t latest) {
         if (warp == WARPS || thread / WARP_SIZE == warp)
             pair->plain[block][thread] =
                 MAX(pair->plain[block][thread], times[warp == WARPS ? 0 : thread % WARP_SIZE]);
-    clock_absorb(&pair->shared, warp == WARPS ? clock_for_block(block * BLOCK_SPACING, times[0])
-                                              : clock_for_warp(block * BLOCK_SPACING, warp, times));
+    clock_absorb(&pair->shared, warp == WARPS ? clock_for_block(number_of(block), times[0])
+                                              : clock_for_warp(number_of(block), warp, times));
 }
 
 TEST(tries_agree_with_plain_arrays) {
@@ -44,8 +48,8 @@ TEST(tries_agree_with_plain_arrays) {
             for (uint32_t thread = 0; thread < THREADS; thread++) {
                 uint32_t time = pair->plain[block][thread] =
                     MAX(pair->plain[block][thread], other->plain[block][thread]);
-                assert_false(covers(pair->shared, block * BLOCK_SPACING, thread, time));
-                assert_true(!time || covers(pair->shared, block * BLOCK_SPACING, thread, time - 1));
+                assert_false(covers(pair->shared, number_of(block), thread, time));
+                assert_true(!time || covers(pair->shared, number_of(block), thread, time - 1));
             }
         }
     }
@@ -53,4 +57,19 @@ TEST(tries_agree_with_plain_arrays) {
         clock_clear(&pairs[i].shared);
 }
 
-RUN_TESTS(cmocka_unit_test(tries_agree_with_plain_arrays))
+TEST(tickets_and_nested_clocks_join_part_by_part) {
+    struct clock *clock = clock_for_ticket(3, 1, 40, 0x0f), *inner = clock_for_block(5, 7);
+    clock_absorb(&clock, clock_for_ticket(3, 1, 40, 0x30));
+    clock_absorb(&clock, clock_nested(1, inner));
+    assert_true(clock_has_ticket(clock, 3, 1, 0x3f, 40));
+    assert_false(clock_has_ticket(clock, 3, 1, 0x40, 40));
+    assert_false(clock_has_ticket(clock, 3, 1, 1, 41));
+    assert_true(covers(clock_inner(clock, 1), 5, 0, 6));
+    assert_false(covers(clock, 5, 0, 6));
+    assert_null(clock_inner(clock, 2));
+    clock_clear(&clock);
+    clock_clear(&inner);
+}
+
+RUN_TESTS(cmocka_unit_test(tries_agree_with_plain_arrays),
+          cmocka_unit_test(tickets_and_nested_clocks_join_part_by_part))

@@ -236,7 +236,6 @@ const struct observer race_observer = {
     .before_access = before_access,
     .after_access = after_access,
     .on_async_wait = completion_on_wait,
-    .on_product_commit = completion_on_commit,
     .on_phase = completion_on_phase,
     .on_fence = order_on_fence,
     .on_exchange = order_on_exchange,

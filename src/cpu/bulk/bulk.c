@@ -14,6 +14,19 @@ static uint8_t write_effects(const struct op *op) {
     return ptx_has(op->insn, MOD_RANGE(AND, DEC)) ? EFFECT_READ | EFFECT_WRITE : EFFECT_WRITE;
 }
 
+bool bulk_repeats(struct warp *warp, const struct op *op, unsigned lane) {
+    uint32_t before = warp->mask & (lane_bit(lane) - 1);
+    if (!before || ptx_has(op->insn, MOD(SIGNALS)) || write_effects(op) != EFFECT_WRITE)
+        return false;
+    for (const struct op *part = op; part < wide_end(op); part++)
+        for (unsigned i = 0; i < part->source_count; i++)
+            if (op_source(part, warp->rows, i, lane) !=
+                op_source(part, warp->rows, i, first_lane(before)))
+                return false;
+    async_join_group(warp, QUEUE_BULK_READ, lane_bit(lane));
+    return true;
+}
+
 void bulk_begin(struct bulk_copy *copy, struct warp *warp, const struct op *op, unsigned lane,
                 uint64_t target) {
     copy->warp = warp;
@@ -166,6 +179,8 @@ static void copy_range(struct bulk_copy *copy, uint32_t size, uint64_t alignment
 const struct op *exec_bulk_copy(const struct op *op, struct warp *warp) {
     enum { LARGEST_COPY = 1 << 20 }; // more than fits in shared memory, and quick to skip
     EACH_BIT(lane, warp->mask) {
+        if (bulk_repeats(warp, op, lane))
+            continue;
         struct bulk_copy copy;
         uint32_t size = (uint32_t)op_source(op, warp->rows, BULK_SIZE, lane);
         bulk_begin(&copy, warp, op, lane, generic_address(op + PART_TARGET, warp, lane));

@@ -38,6 +38,10 @@ struct bulk_copy {
     struct row_access read, write;
 };
 
+// Whether the lane's copy to global memory is just that of the first lane. Hardware makes such a
+// copy once, and CUTLASS has whole warps ask for one. The lane still joins its group.
+bool bulk_repeats(struct warp *warp, const struct op *op, unsigned lane);
+
 // Gives it its tickets, and a target for each rank that it writes to, at the same offset.
 void bulk_begin(struct bulk_copy *copy, struct warp *warp, const struct op *op, unsigned lane,
                 uint64_t target);

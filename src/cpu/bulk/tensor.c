@@ -230,6 +230,8 @@ static void move_box(struct tensor_copy *c) {
 
 const struct op *exec_tensor_copy(const struct op *op, struct warp *warp) {
     EACH_BIT(lane, warp->mask) {
+        if (bulk_repeats(warp, op, lane))
+            continue;
         struct tensor_copy c = {.is_load = ptx_has(op->insn, MOD(SIGNALS))};
         c.tensor_part = op + (c.is_load ? PART_SOURCE : PART_TARGET);
         if (!access_map(warp, op + PART_MAP, lane, EFFECT_READ, read_map))

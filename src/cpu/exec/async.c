@@ -19,7 +19,7 @@ struct group_queue {
 
 struct async_work {
     struct group_queue copies, bulk;
-    uint32_t signals, products_committed, products_complete;
+    uint32_t signals, products_reached, products_committed, products_complete;
 };
 
 static struct async_work *work_of(struct warp *warp) {
@@ -141,23 +141,51 @@ bool async_product_is_complete(struct warp *warp, uint32_t number) {
     return number < work_of(warp)->products_complete;
 }
 
+// The fewest that any warp of the group has of one of its counts.
+static uint32_t least_in_group(struct warp *warp, size_t field) {
+    uint32_t first = async_product_ticket(warp).warp, least = UINT32_MAX;
+    for (uint32_t i = first; i < MIN(first + WARPS_IN_GROUP, warp->launch->warp_count); i++)
+        least = MIN(least, *(uint32_t *)((char *)work_of(&warp->block->warps[i]) + field));
+    return least;
+}
+#define LEAST_IN_GROUP(warp, count) least_in_group(warp, offsetof(struct async_work, count))
+
+static void tell_group(struct warp *warp, const struct op *op, int kind) {
+    uint64_t barrier =
+        FIRST_WARPGROUP_BARRIER + warp->block->rank * MAX_WARPS + warp->index / WARPS_IN_GROUP;
+    NOTIFY(warp->launch, on_phase, &(struct phase_event){kind, warp, op, barrier, warp->mask});
+}
+
+const struct op *exec_product_arrive(const struct op *op, struct warp *warp) {
+    tell_group(warp, op, PHASE_ARRIVE);
+    uint32_t reached = ++work_of(warp)->products_reached;
+    if (reached == LEAST_IN_GROUP(warp, products_reached)) {
+        tell_group(warp, op, PHASE_COMPLETE);
+        block_wake(warp->block);
+    }
+    return op + 1;
+}
+
+const struct op *exec_product_start(const struct op *op, struct warp *warp) {
+    if (LEAST_IN_GROUP(warp, products_reached) < work_of(warp)->products_reached)
+        return warp_sleep(warp, op, op, 0);
+    tell_group(warp, op, PHASE_PASS);
+    return op + 1;
+}
+
 const struct op *exec_product_commit(const struct op *op, struct warp *warp) {
-    NOTIFY(warp->launch, on_product_commit, warp, async_product_ticket(warp));
     work_of(warp)->products_committed++;
     block_wake(warp->block);
     return op + 1;
 }
 
-// The operations are the warpgroup's, so none is complete until all four warps have started it.
 const struct op *exec_product_wait(const struct op *op, struct warp *warp) {
     struct async_work *work = work_of(warp);
     struct ticket_id ticket = async_product_ticket(warp);
     uint64_t may_remain = op_source(op, warp->rows, 0, first_lane(warp->mask));
     uint32_t due = ticket.number - (uint32_t)MIN(may_remain, ticket.number);
-    for (uint32_t i = ticket.warp;
-         i < MIN((uint32_t)ticket.warp + WARPS_IN_GROUP, warp->launch->warp_count); i++)
-        if (work_of(&warp->block->warps[i])->products_committed < due)
-            return warp_sleep(warp, op, op, 0);
+    if (LEAST_IN_GROUP(warp, products_committed) < due)
+        return warp_sleep(warp, op, op, 0);
     for (; work->products_complete < due; work->products_complete++) {
         ticket.number = work->products_complete;
         NOTIFY(warp->launch, on_async_wait, warp, warp->mask, ticket);

@@ -26,4 +26,7 @@ void async_forget(struct warp *warp);
 op_handler exec_async_load;
 // These have their queue as their offset. A wait's source is how many groups may remain.
 op_handler exec_async_commit, exec_async_wait;
-op_handler exec_product_commit, exec_product_wait;
+
+// A wgmma is one operation of four warps. It starts when all have arrived at it, and is complete
+// only when all have committed it.
+op_handler exec_product_arrive, exec_product_start, exec_product_commit, exec_product_wait;

@@ -158,7 +158,8 @@ static void add_thread(struct finding_builder *builder, const char *role,
     }
     if (!function->is_kernel)
         vec_push(&stack, (struct source_frame){standin->kernel->name});
-    struct finding_site *added = builder_add_frames(builder, role, role, &stack);
+    struct finding_site *added = builder_add_frames(builder, role, role, &stack,
+                                                    source_is_wrapped(site->function, site->insn));
     vec_deinit(&stack);
     added->is_culprit = added->has_thread = true;
     for (size_t axis = 0; axis < 3; axis++) {

@@ -168,6 +168,10 @@ bool faults_explain_loss(void) {
     return has_fatal_fault;
 }
 
+void faults_expect_loss(void) {
+    has_fatal_fault = true;
+}
+
 void faults_note_fresh_context(void) {
     has_fatal_fault = false;
 }

@@ -19,8 +19,9 @@ void faults_count(const struct gpu_context *context, bool is_idle); // the conte
 // Waits until the context is idle, and reports all that its kernels have found. Call unlocked.
 CUresult faults_settle(const struct gpu_context *context);
 
-// Whether an assertion or trap that was reported accounts for a context's death.
+// Whether an assertion, trap or hang that was reported accounts for a context's death.
 bool faults_explain_loss(void);
+void faults_expect_loss(void);
 void faults_note_fresh_context(void);
 void faults_forget(void); // in a forked child
 

@@ -70,6 +70,15 @@ static bool writes_unseen(const char *name) {
     return false;
 }
 
+static bool may_order_work(const char *name) {
+    static const char *const PREFIXES[] = {"cuLibraryLoad", "cuModuleLoad", "cuFunc", "cuKernel",
+                                           "cuTensorMap"};
+    for (size_t i = 0; i < COUNT_OF(PREFIXES); i++)
+        if (starts_with(name, PREFIXES[i]))
+            return false;
+    return !is_question(name) || strstr(name, "Query");
+}
+
 static bool is_in_our_headers(const char *name) {
     for (const char *known = known_names; *known; known += strlen(known) + 1)
         if (starts_with(known, name) && strchr("_", known[strlen(name)]))
@@ -92,6 +101,7 @@ static void describe(struct entry *entry, const char *symbol, void *real, bool i
     entry->is_newer = !entry->hook && !entry->is_question && !is_in_our_headers(entry->name) &&
                       !starts_with(entry->name, "cuProfiler");
     entry->writes_unseen = entry->is_newer || (!entry->hook && writes_unseen(entry->name));
+    entry->may_order_work = may_order_work(entry->name);
     entry->real = real;
 }
 
@@ -137,6 +147,7 @@ CUresult forward_call(struct entry *entry, const uint64_t *registers, const uint
         return forward(&call);
     int program_errno = errno;
     is_inside = true;
+    engine.ordering_calls += entry->may_order_work;
     if (entry->writes_unseen)
         allocations_assume_written();
     if (UNLIKELY(entry->is_newer))

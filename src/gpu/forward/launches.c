@@ -8,6 +8,7 @@
 #include "gpu/handover/saving.h"
 #include "gpu/machine/machine.h"
 #include "gpu/machine/modules.h"
+#include "gpu/progress/watchdog.h"
 
 // Where an entry point has the arguments that differ for a stand-in.
 struct places {
@@ -49,7 +50,7 @@ struct plan {
     struct launch_origin origin;
     struct deep_choice choice;
     struct standin *standin; // NULL if the original runs
-    bool is_admitted, has_run;
+    bool is_admitted, has_run, will_hang;
     struct arguments arguments;
 };
 
@@ -77,7 +78,9 @@ static void make_plan(struct plan *plan, const struct launch_request *request,
     engine_unlock();
     if (!has_code)
         return;
-    plan->has_run = hand_over(plan->kernel, request, plan->origin, plan->choice);
+    enum handover_outcome outcome = hand_over(plan->kernel, request, plan->origin, plan->choice);
+    plan->has_run = outcome == HANDOVER_DONE;
+    plan->will_hang = outcome == HANDOVER_WILL_HANG;
     if (plan->has_run || !is_checking(CHECK_BIT(MEMORY)) ||
         !(plan->is_admitted || plan->kernel->instance->needs_every_kernel))
         return;
@@ -166,7 +169,9 @@ static CUresult launch(struct call_in_flight *call, struct launch_request reques
     capture_restore(mode);
     if (!plan.kernel && !is_captured)
         return launch_unknown(call, UNKNOWN_KERNEL_NOTE);
+    uint64_t watchdog = plan.will_hang ? watchdog_start(plan.kernel->context) : 0;
     CUresult result = is_captured ? forward(call) : run(call, places, &plan, &request);
+    watchdog_stop_after(watchdog, request.stream);
     if (is_captured && plan.kernel && !result)
         captured_note(plan.kernel, &request, plan.origin.stack);
     arguments_deinit(&plan.arguments);

@@ -15,7 +15,7 @@ struct entry {
     const char *name;
     void *hook;
     void *_Atomic real; // set last
-    bool is_per_thread, is_question, writes_unseen, is_newer;
+    bool is_per_thread, is_question, writes_unseen, may_order_work, is_newer;
 };
 
 _Static_assert(sizeof(struct entry) == ENTRY_BYTES, "thunks.S lays these out");

@@ -62,18 +62,33 @@ void hand_over_tidy(struct launch *launch) {
     free((void *)launch->arguments);
 }
 
-// Returns whether the results were written back.
-static bool run_on_mirror(struct gpu_kernel *kernel, const struct launch_request *request,
-                          struct launch_origin origin, struct deep_choice choice) {
-    const struct host_stack *stack = origin.stack;
-    enum depth depth = choice.depth;
+// A launch that may start early is checked against the one before, if that was handed over too and
+// the program has done nothing in between that could order them.
+static struct work submit(struct launch *launch, const struct launch_request *request) {
     static struct timeline *timeline;
+    static uint64_t last_call, last_stream;
+    uint64_t call = engine.ordering_calls, stream = stream_identity(request->stream);
+    launch->may_start_early =
+        request->may_start_early && call == last_call + 1 && stream == last_stream;
+    last_call = call;
+    last_stream = stream;
+    if (!launch->may_start_early) {
+        timeline_host_waits_for_all();
+        mirror_forget_accesses();
+    }
+    timeline = timeline ?: timeline_create_legacy(0);
+    return timeline_submit(timeline, "launch", launch->host_stack);
+}
+
+static enum handover_outcome run_on_mirror(struct gpu_kernel *kernel,
+                                           const struct launch_request *request,
+                                           struct launch_origin origin, struct deep_choice choice) {
+    enum depth depth = choice.depth;
     struct gpu_context *context = kernel->context;
     const char *library = is_nvidia_kernel_library(kernel->library ?: "") ? kernel->library : NULL;
-    struct launch launch = hand_over_describe(kernel, request, stack);
+    struct launch launch = hand_over_describe(kernel, request, origin.stack);
     launch.jobs = depth == DEPTH_WHOLE ? settings_get()->jobs : 1;
-    timeline = timeline ?: timeline_create_legacy(0);
-    struct work work = timeline_submit(timeline, "launch", stack);
+    struct work work = submit(&launch, request);
     handover_observer_attach(&launch, choice);
     struct capture *capture = capture_open(launch.kernel);
     capture_attach(capture, &launch, mirror_fetch_part);
@@ -87,7 +102,6 @@ static bool run_on_mirror(struct gpu_kernel *kernel, const struct launch_request
     regions_launch_time = 0;
     builder_mute_blocks(false);
     builder_excuse_library(NULL);
-    timeline_host_waits_for_all();
     struct handover_result seen = handover_observer_result();
     bool is_done = depth == DEPTH_DEBUGGED && !seen.problem && result == LAUNCH_OK;
     if (is_done && !mirror_write_back())
@@ -102,7 +116,7 @@ static bool run_on_mirror(struct gpu_kernel *kernel, const struct launch_request
     if (seen.problem)
         note_failure(kernel, depth, seen.problem);
     coverage_of(kernel)->cannot_be_handed_over = seen.problem;
-    return is_done;
+    return is_done ? HANDOVER_DONE : seen.would_hang ? HANDOVER_WILL_HANG : HANDOVER_TO_RUN;
 }
 
 static bool is_launchable(const struct gpu_kernel *kernel, const struct launch_request *request) {
@@ -117,10 +131,10 @@ static bool is_launchable(const struct gpu_kernel *kernel, const struct launch_r
            !launch_cluster_flaw(request, kernel->on_cpu->function, MAX_CLUSTER_BLOCKS);
 }
 
-bool hand_over(struct gpu_kernel *kernel, const struct launch_request *request,
-               struct launch_origin origin, struct deep_choice choice) {
+enum handover_outcome hand_over(struct gpu_kernel *kernel, const struct launch_request *request,
+                                struct launch_origin origin, struct deep_choice choice) {
     if (choice.depth == DEPTH_NONE || !is_launchable(kernel, request))
-        return false;
+        return HANDOVER_TO_RUN;
     const char *problem = NULL;
     if (kernel->instance->launches_from_device)
         problem = "its module launches kernels from the device";
@@ -133,8 +147,9 @@ bool hand_over(struct gpu_kernel *kernel, const struct launch_request *request,
         note_failure(kernel, choice.depth, problem);
         coverage_of(kernel)->cannot_be_handed_over = true;
     }
-    bool is_done = !problem && run_on_mirror(kernel, request, origin, choice);
+    enum handover_outcome outcome =
+        problem ? HANDOVER_TO_RUN : run_on_mirror(kernel, request, origin, choice);
     budget_spend(choice.grant, monotonic_seconds() - start);
     engine_unlock();
-    return is_done;
+    return outcome;
 }

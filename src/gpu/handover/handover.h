@@ -6,10 +6,15 @@
 #include "gpu/budget/deep.h"
 #include "gpu/code/launch.h"
 
+enum handover_outcome {
+    HANDOVER_TO_RUN,
+    HANDOVER_WILL_HANG,
+    HANDOVER_DONE, // so it must not run on the GPU
+};
+
 // Call without the engine's lock. It waits for the stream's earlier work, if it does anything.
-// Returns true if the launch is done with, and must not run on the GPU.
-bool hand_over(struct gpu_kernel *kernel, const struct launch_request *request,
-               struct launch_origin origin, struct deep_choice choice);
+enum handover_outcome hand_over(struct gpu_kernel *kernel, const struct launch_request *request,
+                                struct launch_origin origin, struct deep_choice choice);
 
 // For a launch that is due, but cannot be handed over. Callers hold the lock.
 void hand_over_note_failure(struct gpu_kernel *kernel, const char *problem);

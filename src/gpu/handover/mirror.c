@@ -10,6 +10,7 @@ static const uint64_t MAX_SHOWN_BYTES = UINT64_C(4) << 30;
 struct mirror {
     struct object object;
     atomic_bool is_open;
+    bool is_remembered;
     bool has_unwritten, owns_data, is_in_place,
         is_shared; // the last, with another process or device
     struct piece {
@@ -22,7 +23,7 @@ static struct {
     pthread_mutex_t lock;
     struct gpu_context *context;
     bool is_for_debugger;
-    VEC(struct mirror *) open;
+    VEC(struct mirror *) open, remembered;
     const char *_Atomic problem;
     struct {
         const struct mirror_copy *items;
@@ -106,7 +107,9 @@ static void fetch_piece(struct mirror *mirror, uint64_t index) {
 // Host-visible memory becomes plain, so that the checkers leave its pages alone.
 static void open_mirror(struct mirror *mirror, const struct gpu_allocation *allocation) {
     struct object *object = &mirror->object;
+    struct history *history = object->history;
     *object = allocation->object;
+    object->history = history;
     mirror->owns_data = false;
     mirror->is_in_place = current.is_for_debugger && object_is_host_visible(object);
     mirror->is_shared = allocation->source == SOURCE_IMPORT || allocation->is_exported ||
@@ -228,7 +231,10 @@ void mirror_end(void) {
     while (current.open.count) {
         struct mirror *mirror = vec_pop(&current.open);
         struct object *object = &mirror->object;
-        memory_on_reclaim(object);
+        definedness_drop(object);
+        if (!mirror->is_remembered)
+            vec_push(&current.remembered, mirror);
+        mirror->is_remembered = true;
         if (mirror->owns_data)
             sparse_free(object->data, object->size);
         sparse_free(mirror->pieces, piece_count(object) * sizeof *mirror->pieces);
@@ -238,4 +244,12 @@ void mirror_end(void) {
     shown_unmap();
     mirror_prefer(NULL, 0);
     current.context = NULL;
+}
+
+void mirror_forget_accesses(void) {
+    while (current.remembered.count) {
+        struct mirror *mirror = vec_pop(&current.remembered);
+        memory_on_reclaim(&mirror->object);
+        mirror->is_remembered = false;
+    }
 }

@@ -26,3 +26,5 @@ const char *mirror_problem(void);
 // Copies what has changed to the device. Returns false on failure.
 bool mirror_write_back(void);
 void mirror_end(void);
+// Until this is called, the race checker remembers what the launches on the mirror did.
+void mirror_forget_accesses(void);

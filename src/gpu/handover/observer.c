@@ -15,6 +15,7 @@ static struct {
     double deadline;
     _Atomic uint64_t blocks_finished, memory_instructions;
     const char *_Atomic problem;
+    atomic_bool would_hang;
     struct observer copies[MAX_OBSERVERS]; // of the checkers, with some hooks changed
     void (*report_deadlock)(struct block *block);
 } run;
@@ -48,23 +49,32 @@ static void on_block_end(struct block *block) {
         stop(block->launch, NULL);
 }
 
+static bool is_flawed_copy(const struct fault *fault) {
+    return fault->text && fault->op->insn && ptx_ops[fault->op->insn->opcode].unit == UNIT_BULK;
+}
+
 // A texture's handle, or a pointer into the GPU's own heap, means nothing here.
 static bool may_be_our_ignorance(const struct fault *fault) {
     return fault->kind == FAULT_WILD || fault->kind == FAULT_BAD_CALL ||
-           fault->kind == FAULT_BAD_FREE || (fault->text && fault->kind < FAULT_ASSERT);
+           fault->kind == FAULT_BAD_FREE ||
+           (fault->text && fault->kind < FAULT_ASSERT && !is_flawed_copy(fault));
 }
 
 // The GPU does not see what printf reads, and could not skip an access to a barrier in memory.
 static bool is_never_instrumented(const struct fault *fault) {
     const struct ptx_insn *insn = fault->op->insn;
     return insn && (fault->kind == FAULT_OUTSIDE || fault->kind == FAULT_FREED) &&
-           (insn->opcode == OP_CALL || ptx_ops[insn->row].addressing == ADDRESSING_BARRIER);
+           (insn->opcode == OP_CALL || fault->op->is_on_mbarrier ||
+            fault->op->route == ROUTE_MAP_PROXY);
 }
 
 // Nor can it tell one local or shared variable from the next through a pointer that was passed
 // around, or whether a local's function has returned. It will report any other fault itself.
 static bool is_beyond_gpu(const struct fault *fault) {
     return is_never_instrumented(fault) || fault->kind == FAULT_RETURNED ||
+           fault->kind == FAULT_IN_FLIGHT || is_flawed_copy(fault) ||
+           (fault->kind == FAULT_OUTSIDE &&
+            ptx_ops[fault->op->insn->opcode].addressing == ADDRESSING_DESCRIPTOR) ||
            (fault->kind == FAULT_OUTSIDE && !object_is_global(fault->object) &&
             !(fault->op->flags & OP_UNIFORM_ORIGIN));
 }
@@ -110,8 +120,11 @@ static void on_deadlock(struct block *block) {
     for (uint32_t i = 0; i < block->launch->warp_count; i++)
         if (block->warps[i].has_polled)
             stop(block->launch, "it waits for memory that something else must write");
-    if (!run.problem)
-        run.report_deadlock(block);
+    if (run.problem)
+        return;
+    run.report_deadlock(block);
+    for (uint32_t i = 0; i < block->launch->warp_count; i++)
+        run.would_hang |= block->warps[i].has_slept;
 }
 
 static const struct observer handover_observer = {.before_access = before_access,
@@ -143,5 +156,5 @@ void handover_observer_adapt_checkers(struct launch *launch) {
 }
 
 struct handover_result handover_observer_result(void) {
-    return (struct handover_result){run.blocks_finished, run.problem};
+    return (struct handover_result){run.blocks_finished, run.problem, run.would_hang};
 }

@@ -8,6 +8,7 @@
 struct handover_result {
     uint64_t blocks_finished;
     const char *problem; // why the run was given up, or NULL
+    bool would_hang;     // its threads wait at an mbarrier or for their cluster, for good
 };
 
 // Call first, before any other observer is attached, and then after the checkers are.

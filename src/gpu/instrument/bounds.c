@@ -148,7 +148,8 @@ bool needs_lookup(struct rewriter *r, const struct ptx_insn *insn) {
     struct ptx_operand_list results = ptx_results(insn);
     EACH(result, &results)
         if (needs_update(r, result) && step_of(r, insn, result->reg).rule == RULE_SELF &&
-            !depot_piece_taken(&r->depot, insn) && root_of(r, insn, result->reg) == NO_ROOT)
+            insn->opcode != OP_MAPA && !depot_piece_taken(&r->depot, insn) &&
+            root_of(r, insn, result->reg) == NO_ROOT)
             return true;
     return false;
 }
@@ -189,7 +190,7 @@ static void put_bounds_of(struct rewriter *r, struct origin origin, struct site_
 }
 
 // Tries the table's hint, then searches. A small number is an index and not a pointer.
-static void put_lookup(struct rewriter *r, const char *pointer) {
+void put_lookup(struct rewriter *r, const char *pointer) {
     uint32_t done = r->job->label_count++;
     line(r, "mov.u64 %%wc_b, 0;\nmov.u64 %%wc_e, 0;\nmov.u32 %%wc_s, 0;");
     put_parting(r);
@@ -212,12 +213,38 @@ static void put_lookup(struct rewriter *r, const char *pointer) {
     put_meeting(r);
 }
 
+// The variable in the peer, if the code says which, or else all of the peer's shared memory.
+static void put_peer_bounds(struct rewriter *r, const struct ptx_insn *insn, int32_t reg) {
+    struct site_object object = object_of(r, origin_of(&r->origins, &insn->operands[1]));
+    const char *pointer = register_name(r, reg);
+    if (object.variable && object.variable->space == SPACE_SHARED) {
+        put_object_bounds(r, object, SPACE_SHARED);
+        line(r, "and.b64 %%wc_b, %%wc_b, %#x;\nand.b64 %%wc_e, %%wc_e, %#x;", SHARED_OFFSET_MASK,
+             SHARED_OFFSET_MASK);
+    } else {
+        line(r, "mov.u64 %%wc_b, 0;\nmov.u32 %%wc_w, %%total_smem_size;");
+        line(r, "ld.const.u64 %%wc_e, [" SETTINGS_NAME "+%d];", 8 * SETTING_SHARED_SLACK);
+        line(r, "mad.wide.u32 %%wc_e, %%wc_w, 1, %%wc_e;");
+    }
+    if (insn->space)
+        line(r, "cvta.shared::cluster.u64 %%wc_a, %s;", pointer);
+    else
+        line(r, "mov.u64 %%wc_a, %s;", pointer);
+    line(r, "cvta.to.shared::cluster.u64 %%wc_t, %%wc_a;\nand.b64 %%wc_t, %%wc_t, %#x;",
+         SHARED_OFFSET_MASK);
+    line(r, "sub.s64 %%wc_t, %%wc_a, %%wc_t;\nadd.s64 %%wc_b, %%wc_b, %%wc_t;\nadd.s64 %%wc_e, "
+            "%%wc_e, %%wc_t;");
+    line(r, "mov.u32 %%wc_s, %d;", RECORD_STRICT | RECORD_SHARED);
+}
+
 static void put_own_bounds(struct rewriter *r, const struct ptx_insn *insn, int32_t reg) {
     const struct depot_piece *piece = depot_piece_taken(&r->depot, insn);
     int root = root_of(r, insn, reg);
     if (piece) {
         put_bounds_of(r, (struct origin){0},
                       (struct site_object){piece->storage, piece->offset, piece->size});
+    } else if (insn->opcode == OP_MAPA) {
+        put_peer_bounds(r, insn, reg);
     } else if (root == NO_ROOT) {
         put_lookup(r, register_name(r, reg));
     } else {

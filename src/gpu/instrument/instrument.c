@@ -25,10 +25,16 @@ static void put_statements(struct rewriter *r, const char *at) {
         const struct ptx_insn *insn = &function->insns.items[i];
         struct use uses[MAX_USES];
         put_declarations(r, at, insn->text);
+        if (insn->opcode == OP_RET || insn->opcode == OP_EXIT)
+            put_product_report(r);
         if (insn->opcode == OP_CALL) {
             put_call(r, insn);
         } else if (insn->opcode == OP_TRAP) {
             put_trap(r, insn);
+        } else if (ptx_ops[insn->opcode].unit == UNIT_BULK) {
+            put_bulk_insn(r, insn);
+        } else if (ptx_ops[insn->opcode].addressing == ADDRESSING_DESCRIPTOR) {
+            put_product(r, insn);
         } else if (find_checked_uses(r, insn, uses) && uses->is_collective) {
             put_matrix_access(r, insn);
         } else if (find_checked_uses(r, insn, uses)) {
@@ -44,6 +50,7 @@ static void put_statements(struct rewriter *r, const char *at) {
         at = insn_end(insn);
     }
     put_declarations(r, at, NULL);
+    put_product_report(r);
     line(r, "ret;");
 }
 
@@ -53,6 +60,10 @@ static void put_registers(struct rewriter *r) {
     line(r, ".reg .b32 %%wc_s, %%wc_v, %%wc_w, %%wc_lanes, %%wc_strict<%zu>;", count);
     line(r, ".reg .b64 %%wc_a, %%wc_b, %%wc_e, %%wc_t, %%wc_symbol, %%wc_zero, %%wc_table, "
             "%%wc_tag, %%SP_wc;");
+    line(r, ".reg .b32 %%wc_size, %%wc_firm, %%wc_format, %%wc_last, %%wc_site, %%wc_start;");
+    line(r, ".reg .b64 %%wc_map, %%wc_pointer, %%wc_low, %%wc_high;");
+    if (r->has_products)
+        line(r, "mov.u32 %%wc_site, 0;\nmov.u32 %%wc_start, 0;");
     line(r, ".reg .b32 %%wc_from<%d>, %%wc_to<%d>;", MAX_GROUPS + MAX_USES, MAX_GROUPS + MAX_USES);
     line(r, ".reg .b64 %%wc_base<%zu>, %%wc_end<%zu>;", count, count);
     for (size_t reg = 0; reg < r->function->registers.count; reg++)
@@ -77,6 +88,8 @@ static void put_function(struct job *job, const struct ptx_function *function, s
     struct rewriter r = {job, function, .definition = NEW_ARRAY(const struct ptx_insn *, count),
                          .needs_bounds = NEW_ARRAY(bool, count), .is_read = NEW_ARRAY(bool, count)};
     r.is_unoptimised = has_target(function->unit, "debug");
+    EACH(insn, &function->insns)
+        r.has_products |= ptx_ops[insn->opcode].addressing == ADDRESSING_DESCRIPTOR;
     cfg_init(&r.cfg, function);
     depot_init(&r.depot, job->source, function);
     origins_init(&r.origins, function, &r.cfg, &r.depot);

@@ -42,6 +42,10 @@ struct use {
     uint32_t spare; // bytes at its end that the optimiser added, to make three loads one of four
     // Of an asynchronous copy: a register with the bytes really read, or a predicate for none.
     const struct ptx_operand *limit;
+    // Of a bulk copy, which is checked apart from any run. Without a limit, %wc_size has its size.
+    bool is_range;
+    bool
+        is_tensor; // then %wc_pointer is its address, and %wc_low, %wc_high and %wc_firm its bounds
     // Of a matrix, which the whole warp must reach together.
     bool is_collective;
     uint32_t lanes; // that give addresses; 0 if all give the same
@@ -61,6 +65,7 @@ struct rewriter {
     struct text *out;
     struct text body, cold; // the latter goes after the function's own code
     unsigned depth;         // of braces within the body
+    bool has_products;      // of a warpgroup
     bool is_unoptimised;    // it was built with -G
     struct cfg cfg;
     struct depot depot;
@@ -103,7 +108,7 @@ static inline bool is_in_device_memory(const struct ptx_variable *variable) {
     return variable->space == SPACE_GLOBAL || variable->space == SPACE_CONST;
 }
 
-// uses.c: which memory an instruction accesses.
+// access/uses.c: which memory an instruction accesses.
 size_t find_uses(const struct ptx_insn *insn, struct use uses[MAX_USES]);
 // Likewise, without those that are sound whatever happens at run time.
 size_t find_checked_uses(struct rewriter *r, const struct ptx_insn *insn,
@@ -116,6 +121,7 @@ void bounds_analyse(struct rewriter *r);
 struct site_object object_of(const struct rewriter *r, struct origin origin);
 // Whether the use's bounds are in its origin's companions.
 bool has_companions(const struct rewriter *r, const struct use *use, struct origin origin);
+void put_lookup(struct rewriter *r, const char *pointer); // sets %wc_b, %wc_e and %wc_s
 bool needs_lookup(struct rewriter *r, const struct ptx_insn *insn);
 void put_bounds_update(struct rewriter *r, const struct ptx_insn *insn); // after the instruction
 // Sets %wc_b and %wc_e around an object, as addresses of `space`.
@@ -125,7 +131,7 @@ void put_object_bounds(struct rewriter *r, struct site_object object, enum ptx_s
 enum { NO_ROOT = -1 };
 int root_of_use(struct rewriter *r, const struct use *use);
 
-// index.c
+// access/index.c
 struct scaled_index {
     const struct ptx_operand *operand;
     uint32_t scale;
@@ -145,7 +151,7 @@ void put_call(struct rewriter *r, const struct ptx_insn *insn);
 void put_trap(struct rewriter *r, const struct ptx_insn *insn);
 bool is_heap_function(const char *name);
 
-// checks.c: the test of some accesses at once, and of one alone.
+// access/checks.c: the test of some accesses at once, and of one alone.
 struct group {
     struct use first, lowest, highest, widest;
     int64_t low, high;  // the offsets that its uses cover
@@ -157,7 +163,7 @@ struct group {
     struct scaled_index index;
 };
 bool group_join(struct group *group, const struct use *use); // a zeroed one takes any
-// limits.c: prepares the test of a complete group, if it can be.
+// access/limits.c: prepares the test of a complete group, if it can be.
 void group_add_limit(struct rewriter *r, struct group *group);
 void put_limit_test(struct rewriter *r, const struct group *group); // sets %wc_p if it fails
 void put_group_test(struct rewriter *r, const struct group *group); // ors a failure into %wc_bad
@@ -170,11 +176,19 @@ void put_full_check(struct rewriter *r, const struct use *use); // clears %wc_ok
 // Under %wc_ok. If that is clear but %wc_bad is set, its results are zero.
 void put_skippable_insn(struct rewriter *r, const struct ptx_insn *insn);
 
-// ends.c: checks a group by its ends, and leaves its sound offsets in %wc_from and %wc_to, with
-// this number. The second clears %wc_ok for a use that lies outside them.
+// access/ends.c: checks a group by its ends, and leaves its sound offsets in %wc_from and %wc_to,
+// with this number. The second clears %wc_ok for a use that lies outside them.
 void put_group_ends(struct rewriter *r, const struct group *group, size_t number);
 void put_group_member(struct rewriter *r, const struct group *group, size_t number,
                       const struct use *use);
 
-// run.c: writes the instruction and perhaps some after it. Returns the last.
+// access/bulk.c: bulk and tensor copies, and the instructions on tensor maps.
+void put_bulk_insn(struct rewriter *r, const struct ptx_insn *insn);
+
+// access/products.c: the operands of wgmma. Faults are kept in registers until the function ends,
+// since a branch among the products would make the assembler wait for each.
+void put_product(struct rewriter *r, const struct ptx_insn *insn);
+void put_product_report(struct rewriter *r);
+
+// access/run.c: writes the instruction and perhaps some after it. Returns the last.
 const struct ptx_insn *put_run(struct rewriter *r, const struct ptx_insn *first);

@@ -7,7 +7,7 @@ enum { STALL_SECONDS = 5, OTHERS_NAMED = 3 };
 struct finding_site *builder_add_kernel(struct finding_builder *builder, const char *role,
                                         const struct gpu_kernel *kernel) {
     struct finding_site *site = builder_add_frames(
-        builder, role, role, &(source_stack){&(struct source_frame){kernel->name}, 1});
+        builder, role, role, &(source_stack){&(struct source_frame){kernel->name}, 1}, false);
     site->is_culprit = true;
     return site;
 }

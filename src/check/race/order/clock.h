@@ -10,7 +10,7 @@
 
 struct clock;
 
-// Each returns a new reference. Blocks are numbered by the caller.
+// Each returns a new reference. Blocks are numbered by the caller, from 1.
 struct clock *clock_for_block(uint32_t block, uint32_t time);
 struct clock *clock_for_warp(uint32_t block, uint32_t warp, const uint32_t times[WARP_SIZE]);
 

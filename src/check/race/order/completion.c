@@ -13,34 +13,24 @@ static struct clock *clock_of_ticket(const struct warp *warp, struct ticket_id t
                             ticket_time(ticket), lanes);
 }
 
-static struct clock **committed_with(const struct warp *warp, struct ticket_id ticket) {
-    return &warp->block->order
-                ->committed[ticket.warp / WARPS_IN_GROUP][ticket.number % COMMITS_KEPT];
-}
-
-// One thread commonly releases a stage for its whole warpgroup. That is sound for what the other
-// warps have read too, since their products could not start before those loads had ended.
-void completion_on_commit(struct warp *warp, struct ticket_id ticket) {
-    warp->block->order->has_committed = true;
-    clock_absorb(committed_with(warp, ticket), order_past_of(warp, warp->mask, ORDERS_READS));
-}
-
 void completion_on_wait(struct warp *warp, uint32_t lanes, struct ticket_id ticket) {
     bool is_common = ticket.queue == QUEUE_PRODUCT;
     for (uint32_t group; lanes; lanes &= ~group) {
         group = is_common ? lanes : lanes & -lanes;
         struct clock *news = clock_of_ticket(warp, ticket, is_common ? ALL_LANES : group);
-        if (is_common)
-            clock_join(&news, *committed_with(warp, ticket));
         order_teach(warp, group, news);
         clock_clear(&news);
     }
 }
 
+// A warpgroup's meeting passes on only reads and completions, as a relaxed arrival does. Kernels
+// rely on both: one thread releases a stage for all four warps, and each warp waits only for its
+// own cp.async.
 static void arrive(struct phases *phases, const struct phase_event *event) {
     const struct block_order *order = event->warp->block->order;
     const struct warp_order *w = &order->warps[event->warp->index];
-    bool is_relaxed = ptx_has(event->op->insn, MOD(RELAXED));
+    bool is_relaxed = ptx_has(event->op->insn, MOD(RELAXED)) ||
+                      ptx_ops[event->op->insn->opcode].unit == UNIT_MATRIX;
     clock_absorb(&phases->gathering,
                  order_past_of(event->warp, event->lanes, is_relaxed ? ORDERS_READS : ORDERS_ALL));
     enum scope scope = event->warp->launch->cluster_size > 1 ? SCOPE_CLUSTER : SCOPE_BLOCK;
@@ -90,8 +80,4 @@ void completion_end_block(struct block *block) {
     }
     if (order->phases.count)
         map_deinit(&order->phases);
-    for (size_t group = 0; order->has_committed && group < COUNT_OF(order->committed); group++)
-        for (size_t i = 0; i < COMMITS_KEPT; i++)
-            clock_clear(&order->committed[group][i]);
-    order->has_committed = false;
 }

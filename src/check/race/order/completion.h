@@ -4,6 +4,5 @@
 #include "check/race/order/order.h"
 
 void completion_on_wait(struct warp *warp, uint32_t lanes, struct ticket_id ticket);
-void completion_on_commit(struct warp *warp, struct ticket_id ticket);
 void completion_on_phase(const struct phase_event *event);
 void completion_end_block(struct block *block);

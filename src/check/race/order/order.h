@@ -21,7 +21,7 @@ struct held_lock {
     struct knowledge before;
 };
 
-enum { SETTLED_KEPT = 8, COMMITS_KEPT = 8 };
+enum { SETTLED_KEPT = 8 };
 
 // The labels of the nested clocks that say what has been through a proxy's fence.
 enum proxy { PROXY_ASYNC, PROXY_MAP_RELEASED, PROXY_MAP_ACQUIRED };
@@ -57,9 +57,6 @@ struct block_order {
     struct knowledge at_barrier[BARRIER_COUNT];
     struct map released; // by address, the publications to this block, or to the first's cluster
     struct map phases;   // by barrier, in a cluster's first block
-    // By warpgroup and then ticket, what its warps had read when they committed.
-    struct clock *committed[MAX_WARPS / WARPS_IN_GROUP][COMMITS_KEPT];
-    bool has_committed;
     VEC(struct visitor) visitors;
     enum { HOLDS_NOTHING, HOLDS_GLOBAL_LOG, HOLDS_STRIPES } holds; // during an access
     uint32_t holding_warps;

@@ -89,6 +89,8 @@ static void decode_product(struct decoder *d) {
         return;
     }
     struct options options = read_options(insn, p);
+    emit(d, (struct op){exec_product_arrive});
+    emit(d, (struct op){exec_product_start, .flags = OP_ENDS_RUN});
     const struct value_list first = first_factor(d, p, options);
     for (unsigned step = 0; step < steps; step++) {
         struct value_list results = {0}, sources = first;

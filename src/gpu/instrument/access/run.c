@@ -85,7 +85,7 @@ static bool is_pure(const struct ptx_insn *insn) {
 static bool can_be_copied(const struct ptx_insn *insn) {
     struct use uses[MAX_USES];
     return ptx_ops[insn->opcode].unit == UNIT_ALU ||
-           (find_uses(insn, uses) && !uses->is_collective);
+           (find_uses(insn, uses) && !uses->is_collective && !uses->is_range);
 }
 
 static bool add_uses(struct run *run, const struct ptx_insn *insn) {

@@ -45,16 +45,39 @@ static bool describe_rows(const struct ptx_insn *insn, struct use *use) {
     return insn->shape[0] == ROWS && insn->shape[1] == ROWS;
 }
 
+// The sides of a bulk copy but a tensor's, or the tensor maps that an instruction writes and reads.
+static size_t find_range_uses(const struct ptx_insn *insn, struct use uses[MAX_USES]) {
+    enum { BULK_ALIGNMENT = 16, TILE_ALIGNMENT = 128 };
+    bool is_tensor = ptx_ops[insn->row].addressing == ADDRESSING_TENSOR;
+    size_t count = 0;
+    for (unsigned side = 0; insn->opcode && side < 2; side++) {
+        const struct ptx_operand *address = &insn->operands[side];
+        if (address->is_address && address->kind != OPERAND_LIST)
+            uses[count++] = (struct use){insn,
+                                         address,
+                                         side ? insn->source_space : insn->space,
+                                         is_tensor ? TILE_ALIGNMENT : BULK_ALIGNMENT,
+                                         side,
+                                         !side,
+                                         .limit = ptx_ops[insn->row].addressing == ADDRESSING_BULK
+                                                      ? &insn->operands[2]
+                                                      : NULL,
+                                         .is_range = true};
+    }
+    return count;
+}
+
 size_t find_uses(const struct ptx_insn *insn, struct use uses[MAX_USES]) {
     const struct ptx_op_info *row = &ptx_ops[insn->row];
     if (!row->addressing || insn->operand_count < 2)
         return 0;
+    if (row->unit == UNIT_BULK)
+        return find_range_uses(insn, uses);
     struct ptx_form form = ptx_form_of(insn);
     *uses = (struct use){insn,        &insn->operands[row->operands[0] == 'd'],
                          insn->space, element_bytes(insn) * form.elements,
                          row->reads,  row->writes};
-    if (!form.is_understood || ptx_has(insn, MOD(PEER)) || !uses->address->is_address ||
-        uses->address->kind == OPERAND_LIST)
+    if (!form.is_understood || !uses->address->is_address || uses->address->kind == OPERAND_LIST)
         return 0;
     switch (row->addressing) {
     case ADDRESSING_SCALAR: return uses->size > 0;
@@ -71,7 +94,7 @@ static bool needs_check(const struct rewriter *r, struct use *use) {
     const struct ptx_variable *fixed = address->kind == OPERAND_REGISTER
                                            ? r->depot.stack_pointers[address->reg]
                                            : ptx_operand_variable(address);
-    if (fixed && !use->rows && address->value >= 0 &&
+    if (fixed && !use->rows && !use->is_range && address->value >= 0 &&
         (uint64_t)address->value + use->size <= fixed->size && address->value % use->size == 0)
         return false;
     // A function's parameters have no address that lasts.
@@ -95,17 +118,17 @@ size_t find_checked_uses(struct rewriter *r, const struct ptx_insn *insn,
         !r->is_read[insn->operands->items[3].reg])
         uses->spare = uses->size / 4;
     for (size_t i = 0; i < count; i++)
-        if (needs_check(r, &uses[i]) && !is_provably_sound(r, &uses[i]))
+        if (needs_check(r, &uses[i]) && (uses[i].is_range || !is_provably_sound(r, &uses[i])))
             uses[kept++] = uses[i];
     return kept;
 }
 
-// Hardware bounds a texture's fetches, and the hand-over checks a block's own barriers.
+// Hardware bounds a texture's fetches, and the hand-over checks mbarriers.
 bool is_passed_through(const struct ptx_insn *insn) {
     enum ptx_addressing addressing = ptx_ops[insn->row].addressing;
     struct use uses[MAX_USES];
     if (addressing == ADDRESSING_BARRIER)
-        return ptx_has(insn, MOD(PEER)) || !ptx_form_of(insn).is_understood;
+        return !ptx_form_of(insn).is_understood;
     return insn->row == OP_UNKNOWN ||
            (addressing && addressing != ADDRESSING_TEXTURE && !find_uses(insn, uses));
 }
@@ -118,10 +141,7 @@ void note_unchecked(struct checked_code *code, const struct ptx_insn *insn) {
     if (!insn->row || (!form.is_understood && ptx_ops[insn->row].unit != UNIT_NONE))
         text_printf(&name, "%.*s, ", (int)whole.length, whole.text);
     else
-        text_printf(&name, "%s%s, ", ptx_ops[insn->row].spelling,
-                    ptx_has(insn, MOD(PEER)) && ptx_ops[insn->row].unit != UNIT_NONE
-                        ? ".shared::cluster"
-                        : "");
+        text_printf(&name, "%s, ", ptx_ops[insn->row].spelling);
     const char *known = text_string(&code->unchecked), *found = strstr(known, name.bytes);
     while (found && found != known && found[-1] != ' ')
         found = strstr(found + 1, name.bytes);

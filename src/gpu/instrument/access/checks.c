@@ -86,7 +86,8 @@ static void put_block_bounds(struct rewriter *r) {
 
 // Sets %wc_b and %wc_e for a shared or local use whose object the code does not name.
 static void put_window_bounds(struct rewriter *r, const struct use *use, struct origin origin) {
-    const char *space = ptx_space_names[use->space];
+    const char *space =
+        ptx_has(use->insn, MOD(PEER)) ? "shared::cluster" : ptx_space_names[use->space];
     if (use->space == SPACE_SHARED)
         put_block_bounds(r);
     else
@@ -100,6 +101,12 @@ static void put_window_bounds(struct rewriter *r, const struct use *use, struct 
 }
 
 bool put_pointer_and_bounds(struct rewriter *r, const struct use *use) {
+    if (use->is_tensor) {
+        line(
+            r,
+            "mov.u64 %%wc_a, %%wc_pointer;\nmov.u64 %%wc_b, %%wc_low;\nmov.u64 %%wc_e, %%wc_high;");
+        return false;
+    }
     struct origin origin = origin_of(&r->origins, use->address);
     struct site_object object = object_for(r, use);
     put_pointer(r, use);
@@ -169,13 +176,17 @@ static void put_description(struct rewriter *r, const struct use *use, bool is_f
                      (is_final ? RECORD_STRICT : 0);
     if (use->rows)
         put_tile_size(r, use);
+    else if (use->is_range && !limit)
+        line(r, "mov.u32 %%wc_v, %%wc_size;");
     else if (limit && limit->kind == OPERAND_REGISTER && register_bits(r, limit->reg) == 32)
         line(r, "mov.u32 %%wc_v, %s;", register_name(r, limit->reg));
     else
         line(r, "mov.u32 %%wc_v, %ld;",
              limit && limit->kind == OPERAND_INTEGER ? limit->value : use->size - use->spare);
     line(r, "mov.u32 %%wc_w, %u;", (use->size - 1) << 16 | flags);
-    if (!is_final && has_companions(r, use, origin))
+    if (use->is_tensor)
+        line(r, "or.b32 %%wc_w, %%wc_w, %%wc_firm;");
+    else if (!is_final && has_companions(r, use, origin))
         line(r, "or.b32 %%wc_w, %%wc_w, %%wc_strict%d;", origin.reg);
     line(r, "mov.b64 %%wc_t, {%%wc_w, %%wc_v};");
 }
@@ -273,6 +284,11 @@ static bool reads_register(const struct ptx_insn *insn, int32_t reg) {
 // A register that is only ever set under a predicate seems to the assembler to be live from the
 // kernel's start. So the zeros come first, and with no more than the instruction's own guard.
 void put_skippable_insn(struct rewriter *r, const struct ptx_insn *insn) {
+    // An mbarrier would wait for its bytes for ever.
+    if (ptx_has(insn, MOD(SIGNALS))) {
+        put_insn(r, insn, NULL);
+        return;
+    }
     struct ptx_operand_list results = ptx_results(insn);
     EACH(result, &results) {
         unsigned bits = result->kind == OPERAND_REGISTER ? register_bits(r, result->reg) : 0;
