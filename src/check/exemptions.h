@@ -39,6 +39,12 @@ static inline bool forgives_shuffle_as_barrier(void) {
     return !checks.is_strict;
 }
 
+// A barrier's initialisation is complete before any later arrival, even a relaxed one. CUB relies
+// on that.
+static inline bool forgives_unfenced_init(const struct site *write) {
+    return !checks.is_strict && write && write->op->is_on_mbarrier;
+}
+
 // A small upload travels with its command, and in practice is there before any later work.
 static inline bool forgives_unfinished_upload(uint64_t bytes) {
     return !checks.is_strict && bytes <= 64 << 10;

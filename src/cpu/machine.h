@@ -109,7 +109,8 @@ struct block {
     struct block *peers[MAX_CLUSTER_BLOCKS]; // by rank; only in the first
     struct map phase_counts;                 // by mbarrier; likewise
     bool has_met_cluster;
-    uint8_t *shared; // of the whole cluster
+    uint32_t clusters_taken; // over, by cancelling them
+    uint8_t *shared;         // of the whole cluster
     uint8_t *storage;
     size_t storage_capacity;
     uint64_t clock, clock_at_last_write;
@@ -127,6 +128,7 @@ struct worker {
     VEC(struct frame *) frame_pools; // by program id
     VEC(struct block *) spare_blocks;
     const struct site *site_cache[SITE_CACHE_SIZE];
+    struct turn *turn;             // its part in the running launch
     struct log_writer *log_writer; // kept by the checkers
 };
 

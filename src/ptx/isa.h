@@ -54,7 +54,7 @@
     X(X1, "x1") X(X2, "x2") X(X4, "x4") X(TRANSPOSE, "trans") X(TRAP, "trap") X(ZERO, "zero") \
     X(NC, "nc") X(HINT, "ca") /* stands for every cache hint too */ \
     X(SHAPE, "") /* any mMnN or mMnNkK */ \
-    X(LAYOUT, "") X(GEOMETRY, "") X(QUERY, "") X(FIELD, "") /* each stands for some qualifiers */
+    X(LAYOUT, "") X(GEOMETRY, "") X(QUERY, "") X(FIELD, "") X(PART, "") /* each stands for some qualifiers */
 
 // Words that are too many for a bit each, or whose order matters.
 #define PTX_QUALIFIERS(X) /* id, spelling, modifier */ \
@@ -66,6 +66,10 @@
     X(SIZE, "global_dim", FIELD) X(STRIDE, "global_stride", FIELD) X(STEP, "element_stride", FIELD) \
     X(TYPE, "elemtype", FIELD) X(INTERLEAVE, "interleave_layout", FIELD) \
     X(SWIZZLE, "swizzle_mode", FIELD) X(FILL, "fill_mode", FIELD) \
+    X(MASKED, "cp_mask", PART) X(TRIMMED, "ignore_oob", PART) \
+    X(IS_CANCELED, "is_canceled", PART) X(FIRST_BLOCK, "get_first_ctaid", PART) \
+    X(FIRST_X, "get_first_ctaid::x", PART) X(FIRST_Y, "get_first_ctaid::y", PART) \
+    X(FIRST_Z, "get_first_ctaid::z", PART) X(TO_ALL, "multicast::cluster::all", MULTICAST) \
     X(WIDTH, "width", QUERY) X(HEIGHT, "height", QUERY) X(DEPTH, "depth", QUERY)
 
 #define PTX_SPECIALS(X) /* those with .x, .y and .z come first */ \
@@ -215,12 +219,14 @@
     X(BULK_WAIT, "cp.async.bulk.wait_group", "s", 90, PURE, ASYNC, FRESH, MOD(READ)) \
     X(ST_ASYNC,  "st.async",   "asa",    90, WRITES(SCALAR), ASYNC, FRESH, MOD(WEAK) | MOD(SIGNALS) | MOD_RANGE(V2, V4)) \
     X(RED_ASYNC, "red.async",  "asa",    90, UPDATES(SCALAR), ASYNC, FRESH, MOD(RELAXED) | MOD(CLUSTER) | MOD(SIGNALS) | MOD_RANGE(AND, DEC)) \
-    X(BULK_COPY, "cp.async.bulk", "aas?xss", 90, UPDATES(BULK), BULK, FRESH, MODS_BULK | MOD(SIGNALS) | MOD(MULTICAST)) \
+    X(BULK_COPY, "cp.async.bulk", "aas?xxxs", 90, UPDATES(BULK), BULK, FRESH, MODS_BULK | MOD(SIGNALS) | MOD(MULTICAST) | MOD(PART)) \
     X(BULK_REDUCE, "cp.reduce.async.bulk", "aas?xs", 90, UPDATES(BULK), BULK, FRESH, MODS_BULK | MOD(SIGNALS) | MODS_REDUCE) \
     X(TENSOR_COPY, "cp.async.bulk.tensor", "mm?xsss", 90, UPDATES(TENSOR), BULK, FRESH, MODS_TENSOR | MOD(SIGNALS) | MOD_RANGE(MULTICAST, NO_OFFSETS)) \
     X(TENSOR_REDUCE, "cp.reduce.async.bulk.tensor", "ma?s", 90, UPDATES(TENSOR), BULK, FRESH, MODS_TENSOR | MOD(NO_OFFSETS) | MOD_RANGE(AND, DEC)) \
     X(MAP_REPLACE, "tensormap.replace", "as?s", 90, WRITES(MAP), BULK, FRESH, MOD(HINT) | MOD(FIELD)) \
     X(MAP_COPY,  "tensormap.cp_fenceproxy", "aas", 90, UPDATES(MAP), BULK, FRESH, MODS_WHOLE_WARP | MOD(HINT) | MOD(RELEASE) | MODS_SCOPE) \
+    X(CANCEL_TRY, "clusterlaunchcontrol.try_cancel.async", "aa", 100, WRITES(BULK), BULK, FRESH, MOD(SIGNALS) | MOD(MULTICAST)) \
+    X(CANCEL_QUERY, "clusterlaunchcontrol.query_cancel", "ds", 100, PURE, CLUSTER, FRESH, MOD(PART) | MOD(V4)) \
     X(MAPA,      "mapa",       "dss",    90, PURE, CLUSTER, FRESH, 0) \
     X(GETCTARANK, "getctarank", "ds",    90, PURE, CLUSTER, FRESH, 0) \
     X(CLUSTER_ARRIVE, "barrier.cluster.arrive", "", 90, PURE, CLUSTER, FRESH, MOD(ALIGNED) | MOD(RELEASE) | MOD(RELAXED)) \
@@ -283,8 +289,6 @@
     X(MULTIMEM_COPY, "multimem.cp.async.bulk", "aas?s", 90, UPDATES(PEER), NONE, FRESH, 0) \
     X(MULTIMEM_REDUCE, "multimem.cp.reduce.async.bulk", "aas", 90, UPDATES(PEER), NONE, FRESH, 0) \
     X(ST_BULK,   "st.bulk",    "ass",    100, WRITES(BULK), NONE, FRESH, 0) \
-    X(CANCEL_TRY, "clusterlaunchcontrol.try_cancel", "aa", 100, WRITES(BULK), NONE, FRESH, 0) \
-    X(CANCEL_QUERY, "clusterlaunchcontrol.query_cancel", "ds", 100, PURE, NONE, FRESH, 0) \
     X(TC_ALLOC,  "tcgen05.alloc", "as",  100, WRITES(DESCRIPTOR), NONE, FRESH, 0) \
     X(TC_DEALLOC, "tcgen05.dealloc", "ss", 100, PURE, NONE, FRESH, 0) \
     X(TC_RELINQUISH, "tcgen05.relinquish_alloc_permit", "", 100, PURE, NONE, FRESH, 0) \

@@ -48,7 +48,9 @@ void bulk_begin(struct bulk_copy *copy, struct warp *warp, const struct op *op, 
         copy->targets[copy->target_count++] = (struct bulk_target){{0}, target, copy->read_ticket};
     } else {
         copy->read_ticket = async_signal_ticket(warp);
-        EACH_BIT(rank, (uint16_t)op_source(op, warp->rows, BULK_RANKS, lane))
+        EACH_BIT(rank, op->insn->opcode == OP_CANCEL_TRY
+                           ? (uint16_t)low_bits(warp->launch->cluster_size)
+                           : (uint16_t)op_source(op, warp->rows, BULK_RANKS, lane))
             copy->targets[copy->target_count++] =
                 (struct bulk_target){{0}, in_rank(target, rank), async_signal_ticket(warp)};
     }
@@ -86,15 +88,10 @@ static uint8_t *bytes_of(const struct access *access) {
     return access->data + access->offsets[first_lane(access->lanes)];
 }
 
-// The row is in the second half of the scratch. The first has a write's bytes in memory's order.
-static uint8_t *row_of(const struct warp *warp) {
-    return (uint8_t *)warp->scratch + BULK_ROW_BYTES;
-}
-
 static void stage(const struct access *access) {
     const struct row_access *read = (const struct row_access *)access;
     for (unsigned at = 0; at < access->size; at += BULK_UNIT)
-        memcpy(row_of(access->warp) + read->position + (at ^ read->twist), bytes_of(access) + at,
+        memcpy(bulk_row(access->warp) + read->position + (at ^ read->twist), bytes_of(access) + at,
                MIN(access->size - at, BULK_UNIT));
 }
 
@@ -143,37 +140,72 @@ void bulk_write(struct bulk_copy *copy, const struct bulk_target *target, struct
     if (!target->place.object)
         return;
     for (unsigned at = 0; at < part.size; at += BULK_UNIT)
-        memcpy(warp->scratch + at, row_of(warp) + part.position + (at ^ part.twist), BULK_UNIT);
+        memcpy(warp->scratch + at, bulk_row(warp) + part.position + (at ^ part.twist), BULK_UNIT);
     aim(&copy->write, target->place, part);
     copy->write.source = is_read ? &copy->read : NULL;
     warp->ticket = target->ticket;
     access_perform(&copy->write.access, copy->write.access.effects & EFFECT_READ ? reduce : store);
 }
 
-static void copy_range(struct bulk_copy *copy, uint32_t size, uint64_t alignment) {
+// Reads the bytes from `first` to `end`, and writes zeros for the rest.
+static void copy_range(struct bulk_copy *copy, uint32_t size, uint32_t first, uint32_t end) {
     const struct op *part = copy->op + PART_SOURCE;
     struct warp *warp = copy->warp;
     uint64_t address = generic_address(part, warp, copy->lane);
-    struct extent extent = {address, origin_of_lane(part, warp, copy->lane), size, alignment};
+    struct extent extent = {address + first, origin_of_lane(part, warp, copy->lane), end - first,
+                            address % BULK_UNIT ? BULK_UNIT : 1};
     struct place source = access_admit(warp, part, copy->lane, extent, EFFECT_READ);
     // Of a source that only ends too soon, what exists is copied.
-    uint64_t readable = size;
     if (!source.object) {
-        source = place_of(warp, address);
-        bool is_inside = source.data && address - source.base < source.object->accessible;
-        readable = is_inside ? MIN(size, source.object->size - (address - source.base)) : 0;
+        source = place_of(warp, extent.address);
+        bool is_inside = source.data && extent.address - source.base < source.object->accessible;
+        end = is_inside ? (uint32_t)MIN(end, source.base + source.object->size - address) : 0;
     }
-    bulk_admit_targets(copy, size, alignment);
+    bulk_admit_targets(copy, size, BULK_UNIT);
     for (uint32_t at = 0; at < size; at += BULK_ROW_BYTES) {
         unsigned length = MIN(size - at, BULK_ROW_BYTES);
-        if (at + length > readable)
-            memset(row_of(warp), 0, BULK_ROW_BYTES);
-        if (at < readable)
-            bulk_read(copy, source,
-                      (struct row_part){address + at, (unsigned)MIN(length, readable - at)});
+        uint32_t from = MAX(at, first), to = MIN(at + length, end);
+        if (to - from != length)
+            memset(bulk_row(warp), 0, BULK_ROW_BYTES);
+        if (from < to)
+            bulk_read(copy, source, (struct row_part){address + from, to - from, from - at});
         for (struct bulk_target *t = copy->targets; t < copy->targets + copy->target_count; t++)
-            bulk_write(copy, t, (struct row_part){t->address + at, length}, at < readable);
+            bulk_write(copy, t, (struct row_part){t->address + at, length}, from < to);
     }
+}
+
+// Each run of the mask's bytes is a copy of its own.
+static void copy_masked(struct bulk_copy *copy, uint32_t size, uint32_t mask) {
+    const struct op *part = copy->op + PART_SOURCE;
+    struct warp *warp = copy->warp;
+    uint64_t address = generic_address(part, warp, copy->lane), target = copy->targets->address;
+    struct extent extent = {address, origin_of_lane(part, warp, copy->lane), size, BULK_UNIT};
+    struct place source = access_admit(warp, part, copy->lane, extent, EFFECT_READ);
+    if (!source.object || !mask)
+        return;
+    unsigned skipped = first_lane(mask), spared = (unsigned)__builtin_clz(mask) - BULK_UNIT;
+    copy->targets->address += target % BULK_UNIT ? 0 : skipped;
+    bulk_admit_targets(copy, size - skipped - spared, target % BULK_UNIT ? BULK_UNIT : 1);
+    for (uint32_t at = 0; at < size; at += BULK_UNIT) {
+        for (uint32_t left = mask; left;) {
+            unsigned start = first_lane(left), length = first_lane(~(left >> start));
+            bulk_read(copy, source, (struct row_part){address + at + start, length});
+            bulk_write(copy, copy->targets, (struct row_part){target + at + start, length}, true);
+            left &= ~(uint32_t)low_bits(start + length);
+        }
+    }
+}
+
+static void copy_as_qualified(struct bulk_copy *copy, uint32_t size) {
+    const struct op *op = copy->op;
+    uint32_t given[2] = {0};
+    for (unsigned i = BULK_OFFSETS; i < op->source_count; i++)
+        given[i - BULK_OFFSETS] = (uint32_t)op_source(op, copy->warp->rows, i, copy->lane);
+    if (op->insn->qualifiers[0] == QUALIFIER_MASKED)
+        copy_masked(copy, size, (uint16_t)given[0]);
+    else
+        copy_range(copy, size, given[0] % BULK_UNIT,
+                   MAX(size - given[1] % BULK_UNIT, given[0] % BULK_UNIT));
 }
 
 const struct op *exec_bulk_copy(const struct op *op, struct warp *warp) {
@@ -190,7 +222,7 @@ const struct op *exec_bulk_copy(const struct op *op, struct warp *warp) {
                                       .effects = EFFECT_WRITE,
                                       .text = "a bulk copy's size is not a multiple of 16 bytes"});
         else if (size)
-            copy_range(&copy, MIN(size, LARGEST_COPY), BULK_UNIT);
+            copy_as_qualified(&copy, MIN(size, LARGEST_COPY));
         bulk_end(&copy, size);
     }
     return wide_end(op);
@@ -205,6 +237,6 @@ const struct op *exec_map_copy(const struct op *op, struct warp *warp) {
                                        .effects = EFFECT_READ | EFFECT_STAGED};
     copy.write.access = (struct access){warp, op + PART_TARGET, .lanes = lane_bit(lane),
                                         .effects = EFFECT_WRITE | EFFECT_STAGED};
-    copy_range(&copy, TENSOR_MAP_BYTES, BULK_UNIT);
+    copy_range(&copy, TENSOR_MAP_BYTES, 0, TENSOR_MAP_BYTES);
     return wide_end(op);
 }

@@ -10,10 +10,11 @@
 // The operations that follow a copy's own never run, but give its accesses their operands and
 // sites. A tensor's side has its coordinates for sources, and the map has its address.
 enum { PART_TARGET = 1, PART_SOURCE, PART_BARRIER, PART_MAP, PART_COUNT };
-// The copy's own sources.
+// The copy's own sources. The last are an im2col copy's offsets, a mask of the bytes to write in
+// each 16, or the bytes not to read at each end.
 enum { BULK_SIZE, BULK_RANKS, BULK_OFFSETS };
 
-op_handler exec_bulk_copy, exec_tensor_copy;
+op_handler exec_bulk_copy, exec_tensor_copy, exec_try_cancel;
 op_handler exec_map_replace; // its sources end with the index and the value
 op_handler exec_map_copy;    // followed by its target and its source
 
@@ -47,6 +48,10 @@ void bulk_begin(struct bulk_copy *copy, struct warp *warp, const struct op *op, 
                 uint64_t target);
 // A target that faults is left without an object.
 void bulk_admit_targets(struct bulk_copy *copy, uint64_t size, uint64_t alignment);
+// The row that is being copied. The scratch before it has a write's bytes in memory's order.
+static inline uint8_t *bulk_row(const struct warp *warp) {
+    return (uint8_t *)warp->scratch + BULK_ROW_BYTES;
+}
 // Tells each target's mbarrier, if it has one.
 void bulk_end(struct bulk_copy *copy, uint32_t bytes);
 

@@ -97,6 +97,19 @@ static void emit_with_operand(struct decoder *d, op_handler *run, enum op_role r
     emit(d, op);
 }
 
+static void decode_cancel_query(struct decoder *d) {
+    const struct ptx_insn *insn = d->insn;
+    value_id halves[2];
+    struct op op = {exec_cancel_query, .role = ROLE_COMPUTE};
+    values_of_halves(d, &insn->operands[1], false, halves);
+    add_source(d, &op, halves[0]);
+    add_source(d, &op, halves[1]);
+    struct ptx_operand_list results = ptx_results(insn);
+    EACH(result, &results)
+        add_result(d, &op, value_of_result(d, result, insn->types[0]));
+    emit(d, op);
+}
+
 static void decode_cluster(struct decoder *d) {
     const struct ptx_insn *insn = d->insn;
     struct op op = {insn->opcode == OP_CLUSTER_WAIT ? exec_cluster_wait : exec_cluster_arrive,
@@ -114,7 +127,9 @@ static void decode_cluster(struct decoder *d) {
 
 void decode_control(struct decoder *d) {
     switch (ptx_ops[d->insn->opcode].unit) {
-    case UNIT_CLUSTER: decode_cluster(d); return;
+    case UNIT_CLUSTER:
+        (d->insn->opcode == OP_CANCEL_QUERY ? decode_cancel_query : decode_cluster)(d);
+        return;
     case UNIT_BULK: decode_bulk(d); return;
     case UNIT_WARP: decode_collective(d); return;
     case UNIT_BLOCK: decode_barrier(d); return;

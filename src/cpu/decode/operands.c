@@ -12,10 +12,9 @@ void refuse(struct decoder *d, const char *problem) {
     unsigned needed = d->insn ? ptx_form_of(d->insn).architecture : 0;
     d->problem = problem;
     if (needed > 90 && (d->insn->opcode == OP_UNKNOWN || !strcmp(problem, UNSUPPORTED_FORM)))
-        d->problem = arena_printf(&d->program->arena,
-                                  "it came with Blackwell (sm_%u), whose new instructions are not "
-                                  "supported on the CPU engine",
-                                  needed);
+        d->problem = arena_printf(
+            &d->program->arena,
+            "it came with Blackwell (sm_%u), and is not supported on the CPU engine", needed);
 }
 
 void emit(struct decoder *d, struct op op) {

@@ -75,3 +75,18 @@ const struct op *exec_rank_of_address(const struct op *op, struct warp *warp) {
                       (uint32_t)op_source(op, warp->rows, 0, lane) >> RANK_SHIFT);
     return op + 1;
 }
+
+// See exec_try_cancel for the answer's words.
+const struct op *exec_cancel_query(const struct op *op, struct warp *warp) {
+    enum ptx_qualifier asked = op->insn->qualifiers[0];
+    unsigned first = asked == QUALIFIER_IS_CANCELED   ? 3
+                     : asked == QUALIFIER_FIRST_BLOCK ? 0
+                                                      : asked - QUALIFIER_FIRST_X;
+    EACH_BIT(lane, warp->mask) {
+        uint64_t halves[] = {op_source(op, warp->rows, 0, lane),
+                             op_source(op, warp->rows, 1, lane)};
+        for (unsigned i = 0, word = first; i < op->result_count && word < 4; i++, word++)
+            op_set_result(op, warp->rows, i, lane, (uint32_t)(halves[word / 2] >> word % 2 * 32));
+    }
+    return op + 1;
+}

@@ -13,4 +13,4 @@ void cluster_note_exit(struct warp *warp);
 uint32_t cluster_absentees(const struct block *block);
 
 op_handler exec_map_address; // sources: an address and a rank
-op_handler exec_rank_of_address;
+op_handler exec_rank_of_address, exec_cancel_query;

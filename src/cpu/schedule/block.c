@@ -28,15 +28,19 @@ static void warp_reset(struct block *block, uint32_t index) {
     memset(warp->polled, 0, sizeof warp->polled);
 }
 
+static void index_of(const struct launch *launch, uint64_t number, uint32_t index[3]) {
+    index[0] = (uint32_t)(number % launch->grid[0]);
+    index[1] = (uint32_t)(number / launch->grid[0] % launch->grid[1]);
+    index[2] = (uint32_t)(number / launch->grid[0] / launch->grid[1]);
+}
+
 static struct block *block_create(struct worker *worker, struct launch *launch, uint64_t number) {
     struct block *block =
         worker->spare_blocks.count ? vec_pop(&worker->spare_blocks) : xaligned(sizeof *block);
     block->launch = launch;
     block->worker = worker;
     block->number = number;
-    block->index[0] = (uint32_t)(number % launch->grid[0]);
-    block->index[1] = (uint32_t)(number / launch->grid[0] % launch->grid[1]);
-    block->index[2] = (uint32_t)(number / launch->grid[0] / launch->grid[1]);
+    index_of(launch, number, block->index);
     block->live_warps = launch->warp_count;
     block->clock = block->clock_at_last_write = launch->serial << 32;
     block->events = 0;
@@ -44,6 +48,7 @@ static struct block *block_create(struct worker *worker, struct launch *launch, 
         block->barriers[barrier] = (struct barrier){0};
     block->used_barriers = 0;
     block->has_met_cluster = false;
+    block->clusters_taken = 0;
     for (uint32_t i = 0; i < launch->warp_count; i++)
         warp_reset(block, i);
     return block;
@@ -61,6 +66,10 @@ static uint64_t number_at(const struct launch *launch, uint64_t place) {
         rank /= side;
     }
     return number;
+}
+
+void block_index_at(const struct launch *launch, uint64_t place, uint32_t index[3]) {
+    index_of(launch, number_at(launch, place), index);
 }
 
 struct block *cluster_create(struct worker *worker, struct launch *launch, uint64_t place) {

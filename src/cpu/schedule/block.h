@@ -11,6 +11,7 @@ enum block_state {
 
 // Blocks start a cluster at a time, and `place` counts them in that order. Returns the first.
 struct block *cluster_create(struct worker *worker, struct launch *launch, uint64_t place);
+void block_index_at(const struct launch *launch, uint64_t place, uint32_t index[3]);
 // A turn lasts until every lane has exited, waits or has yielded.
 void block_begin_turn(struct block *block);
 // Runs each warp that is ready, once. Returns false when the turn is over.

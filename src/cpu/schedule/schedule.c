@@ -64,6 +64,17 @@ static struct block *start_cluster(struct turn *turn) {
     return cluster_create(turn->worker, launch, turn->next_in_batch - launch->cluster_size);
 }
 
+bool schedule_cancel_cluster(const struct block *asking, uint32_t index[3]) {
+    struct turn *turn = asking->worker->turn;
+    if (!has_batch(turn))
+        claim_batch(turn);
+    if (!has_batch(turn))
+        return false;
+    block_index_at(asking->launch, turn->next_in_batch, index);
+    turn->next_in_batch += asking->launch->cluster_size;
+    return true;
+}
+
 // Returns its first block.
 static struct block *next_cluster(struct turn *turn) {
     struct schedule *schedule = turn->schedule;
@@ -262,6 +273,7 @@ static void work(struct worker *worker, void *context) {
     struct schedule *schedule = context;
     struct launch *launch = schedule->launch;
     struct turn turn = {schedule, worker};
+    worker->turn = &turn;
     uint64_t started = __builtin_ia32_rdtsc();
     bool is_first = worker == workers_first();
     unsigned program_mxcsr = _mm_getcsr();
@@ -297,6 +309,7 @@ static void work(struct worker *worker, void *context) {
         pthread_mutex_unlock(&schedule->parked_lock);
     }
     vec_deinit(&turn.blocks);
+    worker->turn = NULL;
     _mm_setcsr(program_mxcsr);
 }
 

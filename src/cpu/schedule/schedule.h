@@ -25,3 +25,5 @@ struct schedule {
 // Returns when the blocks have ended, or are in `parked` or still to resume.
 void schedule_run(struct schedule *schedule);
 bool schedule_has_blocks_to_resume(const struct schedule *schedule);
+// For a running block: gives the index of a cluster that will now never start, if one is left.
+bool schedule_cancel_cluster(const struct block *asking, uint32_t index[3]);

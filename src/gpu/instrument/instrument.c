@@ -31,7 +31,7 @@ static void put_statements(struct rewriter *r, const char *at) {
             put_call(r, insn);
         } else if (insn->opcode == OP_TRAP) {
             put_trap(r, insn);
-        } else if (ptx_ops[insn->opcode].unit == UNIT_BULK) {
+        } else if (ptx_ops[insn->opcode].unit == UNIT_BULK && !is_passed_through(insn)) {
             put_bulk_insn(r, insn);
         } else if (ptx_ops[insn->opcode].addressing == ADDRESSING_DESCRIPTOR) {
             put_product(r, insn);

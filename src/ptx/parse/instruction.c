@@ -158,7 +158,7 @@ static unsigned parse_operands(struct parser *p, enum ptx_opcode opcode,
 static bool takes_type(enum ptx_opcode opcode, enum ptx_type type) {
     if (type == PTX_B128)
         return opcode == OP_MOV || opcode == OP_LD || opcode == OP_LDU || opcode == OP_ST ||
-               opcode == OP_ATOM;
+               opcode == OP_ATOM || opcode == OP_CANCEL_TRY || opcode == OP_CANCEL_QUERY;
     if (type == PTX_U16X2 || type == PTX_S16X2)
         return opcode == OP_ADD || opcode == OP_MIN || opcode == OP_MAX;
     if (type == PTX_E4M3X2 || type == PTX_E5M2X2)

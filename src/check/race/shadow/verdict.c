@@ -65,6 +65,9 @@ static bool is_forgiven(const struct visit *v, struct encounter met, const struc
         (is_store_for_poll(a->site, b->site) || is_store_for_poll(b->site, a->site) ||
          is_test_of_flag(other->site, write->site, site_is_guarded(write->site))))
         return true;
+    if (forgives_unfenced_init(a->site) && record_kind(a->record) == KIND_WRITE &&
+        order_precedes(v->access->warp, met.lane, a->record - KIND_WRITE + KIND_READ))
+        return true;
     return is_swap_and_neighbour(a->site, b->site) &&
            !(v->cells->swapped && v->cells->swapped[met.offset]);
 }

@@ -47,8 +47,9 @@ static void emit_wait(struct decoder *d, enum async_queue queue, value_id groups
 
 // Hardware orders a barrier's operations across the cluster, and CUTLASS relies on that.
 struct op mbarrier_op(struct decoder *d, const struct ptx_operand *address, op_handler *run) {
-    enum ptx_space space =
-        ptx_ops[d->insn->opcode].unit == UNIT_BULK ? SPACE_SHARED : d->insn->space;
+    enum ptx_space space = ptx_ops[d->insn->opcode].unit == UNIT_BULK && d->insn->space
+                               ? SPACE_SHARED
+                               : d->insn->space;
     struct op op = memory_op(d, address, space, MBARRIER_BYTES, 1);
     op.run = run;
     op.is_on_mbarrier = true;

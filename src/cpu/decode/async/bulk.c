@@ -57,6 +57,11 @@ static void decode_copy(struct decoder *d) {
     add_source(d, parts,
                is_tensor ? value_constant(d, WIDTH_32, 0)
                          : value_of_source(d, next_operand(d, &index), PTX_U32));
+    value_id given[2] = {0};
+    for (size_t i = 0; insn->qualifiers[0] == QUALIFIER_TRIMMED && i < COUNT_OF(given); i++)
+        given[i] = value_of_source(d, next_operand(d, &index), PTX_U32);
+    if (insn->qualifiers[0] == QUALIFIER_MASKED)
+        *given = value_of_source(d, &insn->operands[insn->operand_count - 1], PTX_U16);
     if (signals) {
         parts[PART_BARRIER] = mbarrier_op(d, next_operand(d, &index), exec_nothing);
         parts[PART_BARRIER].route = ROUTE_ASYNC;
@@ -71,8 +76,20 @@ static void decode_copy(struct decoder *d) {
         refuse(d, UNSUPPORTED_FORM);
     EACH(offset, &offsets)
         add_source(d, parts, value_of_source(d, offset, PTX_U16));
+    for (size_t i = 0; i < COUNT_OF(given) && given[i]; i++)
+        add_source(d, parts, given[i]);
     for (size_t i = 0; i < PART_COUNT; i++)
         emit(d, parts[i]);
+}
+
+static void decode_try_cancel(struct decoder *d) {
+    struct op target = part_at(d, d->insn->operands, d->insn->space, ROUTE_ASYNC_PROXY),
+              barrier = mbarrier_op(d, &d->insn->operands[1], exec_nothing);
+    barrier.route = ROUTE_ASYNC;
+    emit(d, (struct op){exec_try_cancel, .offset = PART_BARRIER + 1});
+    emit(d, target);
+    emit(d, (struct op){exec_nothing});
+    emit(d, barrier);
 }
 
 static void decode_map_replace(struct decoder *d) {
@@ -104,6 +121,7 @@ static void decode_map_copy(struct decoder *d) {
 void decode_bulk(struct decoder *d) {
     switch (d->insn->opcode) {
     case OP_MAP_REPLACE: decode_map_replace(d); break;
+    case OP_CANCEL_TRY: decode_try_cancel(d); break;
     case OP_MAP_COPY: decode_map_copy(d); break;
     default: decode_copy(d);
     }

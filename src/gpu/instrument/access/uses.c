@@ -67,12 +67,18 @@ static size_t find_range_uses(const struct ptx_insn *insn, struct use uses[MAX_U
     return count;
 }
 
+// The copies of later GPUs touch less than their operands say, or something else.
+static bool is_hopper_form(const struct ptx_insn *insn) {
+    struct ptx_form form = ptx_form_of(insn);
+    return form.is_understood && form.architecture <= 90 && !ptx_has(insn, MOD(PART));
+}
+
 size_t find_uses(const struct ptx_insn *insn, struct use uses[MAX_USES]) {
     const struct ptx_op_info *row = &ptx_ops[insn->row];
     if (!row->addressing || insn->operand_count < 2)
         return 0;
     if (row->unit == UNIT_BULK)
-        return find_range_uses(insn, uses);
+        return is_hopper_form(insn) ? find_range_uses(insn, uses) : 0;
     struct ptx_form form = ptx_form_of(insn);
     *uses = (struct use){insn,        &insn->operands[row->operands[0] == 'd'],
                          insn->space, element_bytes(insn) * form.elements,
