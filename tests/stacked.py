@@ -11,7 +11,8 @@ from pathlib import Path
 from harness import HAS_GPU, LIBRARIES, PROGRAMS, TIMEOUT, WARPCHECK, Run, build, check, write_once
 
 STACKED = (
-    'export OUTER_SOCKET="$WARPCHECK_SOCKET" OUTER_CHECKS="$WARPCHECK_CHECKS";'
+    'export OUTER_SOCKET="$WARPCHECK_SOCKET" OUTER_CHECKS="$WARPCHECK_CHECKS"'
+    ' OUTER_ARCH="$WARPCHECK_ARCH";'
     'WARPCHECK_KEEP= exec env -u LD_AUDIT LD_PRELOAD="$SANITIZER_RUNTIME" "$@"'
 )
 
@@ -24,7 +25,7 @@ def stand_in_runtime():
     return build(PROGRAMS / "gpu/runtime.c", flags, "libcudart.so.13").parent
 
 
-def stacked(*arguments, env=None, below=("assert", "host-access")):
+def stacked(*arguments, env=None, below=("assert", "host-access"), architecture="80"):
     """Runs warpcheck with the GPU engine, and returns its status and output."""
     if HAS_GPU:
         environment = os.environ | {"WARPCHECK_DRIVER": ""} | (env or {})
@@ -34,7 +35,8 @@ def stacked(*arguments, env=None, below=("assert", "host-access")):
         )
         return done.returncode, done.stdout, done.stderr
     outer = check(
-        *("--engine", "cpu", "--checks", "memory", "sh", "-c", STACKED, "sh"),
+        *("--engine", "cpu", "--checks", "memory", "--arch", architecture),
+        *("sh", "-c", STACKED, "sh"),
         f"WARPCHECK_DRIVER={LIBRARIES}/libwarpcheck.so",
         f"LD_LIBRARY_PATH={stand_in_runtime()}",
         *(WARPCHECK, *arguments),

@@ -71,8 +71,8 @@ static bool writes_unseen(const char *name) {
 }
 
 static bool may_order_work(const char *name) {
-    static const char *const PREFIXES[] = {"cuLibraryLoad", "cuModuleLoad", "cuFunc", "cuKernel",
-                                           "cuTensorMap"};
+    static const char *const PREFIXES[] = {"cuInit", "cuLibraryLoad", "cuModuleLoad",
+                                           "cuFunc", "cuKernel",      "cuTensorMap"};
     for (size_t i = 0; i < COUNT_OF(PREFIXES); i++)
         if (starts_with(name, PREFIXES[i]))
             return false;

@@ -13,6 +13,7 @@ typedef struct {
 __attribute__((constructor)) static void redirect_lower_driver(void) {
     setenv("WARPCHECK_SOCKET", getenv("OUTER_SOCKET"), 1);
     setenv("WARPCHECK_CHECKS", getenv("OUTER_CHECKS"), 1);
+    setenv("WARPCHECK_ARCH", getenv("OUTER_ARCH"), 1);
     unsetenv("WARPCHECK_FILTER");
     unsetenv("WARPCHECK_DEBUG_FOLDER");
 }
@@ -194,6 +195,10 @@ const char *cudaGetErrorName(CUresult error) {
     const char *name = "";
     cuGetErrorName(error, &name);
     return name;
+}
+
+CUresult cudaGetDriverEntryPointByVersion(const char *name, void **function, int version) {
+    return CALL(cuGetProcAddress(name, function, version, 0, NULL));
 }
 
 // The start of struct cudaFuncAttributes.

@@ -1,0 +1,95 @@
+"""Hopper's asynchronous instructions and clusters, on both engines."""
+
+import sys
+from functools import partial
+
+import pytest
+from bundles import command
+from case_files import cases
+from harness import (
+    QUICK_MODES,
+    ROOT,
+    SHARING,
+    assert_clean,
+    assert_matches_marks,
+    build,
+    check,
+)
+from stacked import on_gpu as on_any_gpu
+
+on_gpu = partial(on_any_gpu, architecture="90")
+CASES = list(cases("hopper"))
+ARCHITECTURES = {"async": "90a", "newer": "100"}
+PRODUCT = ROOT / "bench/hopper_product.cu"
+
+
+def flags_for(architecture):
+    target = f"-gencode=arch=compute_{architecture},code=compute_{architecture}"
+    return QUICK_MODES["optimised"].replace("-arch=compute_80", target)
+
+
+def program(source, is_fixed):
+    return command(source, flags_for(ARCHITECTURES[source.stem]), is_fixed)
+
+
+def is_faulty(lines):
+    return any("expect:" in line for _, line in lines)
+
+
+@pytest.mark.parametrize(("source", "name", "lines"), CASES)
+def test_case(source, name, lines):
+    for jobs in ["1", "3"]:
+        assert_clean(check("--jobs", jobs, *program(source, True), name, env=SHARING))
+        if is_faulty(lines):
+            run = check("--jobs", jobs, *program(source, False), name, env=SHARING)
+            assert_matches_marks(run, source, lines)
+
+
+@pytest.mark.parametrize(
+    ("source", "name", "lines"), [case for case in CASES if case.id.startswith("async")]
+)
+def test_case_on_a_gpu(source, name, lines):
+    assert_clean(on_gpu(*program(source, True), name))
+    # A load that an mbarrier waits for, and a product, go ahead after their report.
+    below = ["assert", "deadlock", "out-of-bounds", "use-after-scope"]
+    run = on_gpu(*program(source, False), name, below=below)
+    if is_faulty(lines):
+        assert_matches_marks(run, source, lines)
+    else:
+        assert_clean(run)
+
+
+def test_a_hang_is_explained():
+    source = ROOT / "tests/programs/hopper/async.cu"
+    run = check(*program(source, False), "more_bytes_expected_than_copied")
+    assert [part for part in ["phase 0", "512", "'s'"] if part not in run.stderr] == []
+
+
+@pytest.mark.parametrize("engine", [check, on_gpu], ids=["cpu", "gpu"])
+def test_a_warp_specialised_product(engine):
+    run = engine(build(PRODUCT, flags_for("90a")), "256")
+    assert_clean(run)
+    (kernel,) = run.report["coverage"]
+    assert (kernel["checked"]["memory"], kernel["checked"]["race"]) == (1, 1)
+
+
+TRIMMED = """.version 9.2
+.target sm_90
+.address_size 64
+.global .align 16 .b8 text[21] = {%s};
+.entry k0(.param .u64 out) {
+.shared .align 16 .b8 tile[32]; .shared .align 8 .b8 bar[8]; .reg .b32 %%r; .reg .pred %%p;
+mbarrier.init.shared.b64 [bar], 1; mbarrier.arrive.expect_tx.shared.b64 _, [bar], 32;
+cp.async.bulk.shared::cta.global.mbarrier::complete_tx::bytes.ignore_oob
+    [tile], [text], 32, 3, %d, [bar];
+W: mbarrier.try_wait.parity.shared.b64 %%p, [bar], 0; @!%%p bra W;
+ld.shared.u8 %%r, [tile+20]; setp.ne.u32 %%p, %%r, 20; @%%p trap; ret; }
+"""
+
+
+@pytest.mark.parametrize(("ignored", "kinds"), [(11, []), (10, ["out-of-bounds"])])
+def test_a_load_may_ignore_its_ends(tmp_path, ignored, kinds):
+    path = tmp_path / "module.ptx"
+    path.write_text(TRIMMED % (", ".join(map(str, range(21))), ignored))
+    run = check(sys.executable, ROOT / "tests/conformance/driver.py", path, "1", "1", "1")
+    assert (run.kinds, run.report["refusals"]) == (kinds, [])
