@@ -204,12 +204,15 @@ def test_twins_are_removed_when_gdb_ends(tmp_path):
         time.sleep(0.05)
 
 
-def test_the_manuals_session():
+@pytest.mark.parametrize("example", ["saxpy.cu", "softmax.cu"])
+def test_the_manuals_sessions(example):
     manual = (ROOT / "docs/debugging.md").read_text()
-    transcript = manual.split("```")[1].split("\n(gdb) ")[1:]
+    transcript = manual.partition(example)[2].split("\n```\n")[0].split("\n(gdb) ")[1:]
+    assert transcript
     commands = [each.splitlines()[0] for each in transcript]
-    session = debug(build(ROOT / "examples/saxpy.cu", "-g -G"), *commands)
+    session = debug(build(ROOT / "examples" / example, "-g -G"), *commands)
     for each, (_, output) in zip(transcript, session.outputs, strict=True):
+        output = output.replace(f"{ROOT}/", "").expandtabs()
         assert all(line in output for line in each.splitlines()[1:]), output
 
 

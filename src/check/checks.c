@@ -12,6 +12,7 @@
 #include "check/uninit/uninit.h"
 
 struct checks checks;
+void (*checks_on_host_write)(const struct work *work, struct span to);
 
 static bool is_on(unsigned check) {
     return checks.enabled & check;
@@ -99,6 +100,8 @@ void checks_transfer(const struct work *work, struct span to, const struct span 
         race_host_work(work, *from, USE_READ);
     if (is_on(CHECK_BIT(RACE)) && to.object)
         race_host_work(work, to, USE_WRITE);
+    if (to.object && checks_on_host_write)
+        checks_on_host_write(work, to);
     if (to.object)
         definedness_transfer(to, from);
 }
@@ -106,6 +109,8 @@ void checks_transfer(const struct work *work, struct span to, const struct span 
 void checks_signal(const struct work *work, struct span to) {
     if (is_on(CHECK_BIT(RACE)))
         race_host_work(work, to, USE_SIGNAL);
+    if (checks_on_host_write)
+        checks_on_host_write(work, to);
     definedness_transfer(to, NULL);
 }
 

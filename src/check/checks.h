@@ -29,6 +29,9 @@ struct span {
     uint64_t offset, size;
 };
 
+// If set, this is told of each write by the host's work.
+extern void (*checks_on_host_write)(const struct work *work, struct span to);
+
 // A copy, or a fill if `from` is NULL. Call before the bytes move.
 void checks_transfer(const struct work *work, struct span to, const struct span *from);
 // A write that others wait for, and the end of such a wait by the current work.

@@ -160,6 +160,7 @@ struct launch {
     uint64_t serial; // grows with each launch
     unsigned jobs, multiprocessors;
     unsigned lockstep_blocks; // if not 0, so many are live at once, and their warps take turns
+    uint64_t starts_at;       // the blocks before this one are taken to have run
     uint64_t resident_limit;  // blocks that may be live at once
     uint64_t heap_limit, stack_limit;
     const struct host_stack *host_stack;

@@ -4,9 +4,9 @@ add_library(twin STATIC ${twin_sources})
 target_link_libraries(twin PUBLIC ptx)
 
 # "debug" is a keyword in lists of libraries.
-file(GLOB sources CONFIGURE_DEPENDS *.c *.S)
+file(GLOB sources CONFIGURE_DEPENDS *.c *.S history/*.c)
 add_library(debugger STATIC ${sources})
-target_link_libraries(debugger PUBLIC twin cpu finding)
+target_link_libraries(debugger PUBLIC twin check)
 # gdb steps over code that has no lines.
 set_source_files_properties(bridge.S PROPERTIES COMPILE_OPTIONS -g0)
 

@@ -1,5 +1,6 @@
 #include "debug/condition.h"
 
+#include "cpu/exec/floats.h"
 #include "debug/view.h"
 
 enum { STACK_SIZE = 64 };
@@ -8,12 +9,29 @@ enum { STACK_SIZE = 64 };
 // clang-format off
 enum bytecode {
     BC_CONST, BC_REG, BC_DUP, BC_GOTO,
-    BC_END, BC_POP, BC_IF_GOTO, BC_REF, BC_EXT, BC_ZERO_EXT, BC_LOG_NOT, BC_BIT_NOT,
+    BC_END, BC_POP, BC_IF_GOTO, BC_REF, BC_EXT, BC_ZERO_EXT, BC_LOG_NOT,
+    BC_FROM_FLOAT, BC_FROM_INTEGER, BC_ROUND, BC_BIT_NOT,
     BC_SWAP, BC_ADD, BC_SUB, BC_MUL, BC_DIV_SIGNED, BC_DIV_UNSIGNED, BC_REM_SIGNED, BC_REM_UNSIGNED,
     BC_LSH, BC_RSH_SIGNED, BC_RSH_UNSIGNED, BC_BIT_AND, BC_BIT_OR, BC_BIT_XOR,
     BC_EQUAL, BC_LESS_SIGNED, BC_LESS_UNSIGNED,
+    BC_FLOAT_ADD, BC_FLOAT_SUB, BC_FLOAT_MUL, BC_FLOAT_DIV, BC_FLOAT_EQUAL, BC_FLOAT_LESS, BC_FLOAT_AT_MOST,
 };
 // clang-format on
+
+// A float is on the stack as a double. An operand of BC_FROM_FLOAT indexes these.
+static const enum ptx_type FLOATS[] = {PTX_F16, PTX_BF16, PTX_F32, PTX_F64};
+
+static double as_double(uint64_t bits) {
+    double value = 0;
+    memcpy(&value, &bits, sizeof value);
+    return value;
+}
+
+static uint64_t as_bits(double value) {
+    uint64_t bits = 0;
+    memcpy(&bits, &value, sizeof bits);
+    return bits;
+}
 
 static bool combine(enum bytecode operation, uint64_t *left, uint64_t b) {
     uint64_t a = *left;
@@ -36,6 +54,13 @@ static bool combine(enum bytecode operation, uint64_t *left, uint64_t b) {
     case BC_EQUAL: *left = a == b; break;
     case BC_LESS_SIGNED: *left = (int64_t)a < (int64_t)b; break;
     case BC_LESS_UNSIGNED: *left = a < b; break;
+    case BC_FLOAT_ADD: *left = as_bits(as_double(a) + as_double(b)); break;
+    case BC_FLOAT_SUB: *left = as_bits(as_double(a) - as_double(b)); break;
+    case BC_FLOAT_MUL: *left = as_bits(as_double(a) * as_double(b)); break;
+    case BC_FLOAT_DIV: *left = as_bits(as_double(a) / as_double(b)); break;
+    case BC_FLOAT_EQUAL: *left = as_double(a) == as_double(b); break;
+    case BC_FLOAT_LESS: *left = as_double(a) < as_double(b); break;
+    case BC_FLOAT_AT_MOST: *left = as_double(a) <= as_double(b); break;
     default: return false;
     }
     return true;
@@ -49,6 +74,11 @@ static bool transform(enum bytecode operation, uint64_t operand, struct thread t
     case BC_EXT: *top = (uint64_t)((int64_t)(*top << unused_bits) >> unused_bits); break;
     case BC_ZERO_EXT: *top = *top << unused_bits >> unused_bits; break;
     case BC_LOG_NOT: *top = !*top; break;
+    case BC_FROM_FLOAT:
+        *top = as_bits(float_decode(FLOATS[operand % COUNT_OF(FLOATS)], *top));
+        break;
+    case BC_FROM_INTEGER: *top = as_bits(operand ? (double)(int64_t)*top : (double)*top); break;
+    case BC_ROUND: *top = as_bits((float)as_double(*top)); break;
     default: *top = ~*top;
     }
     return true;

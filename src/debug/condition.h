@@ -2,7 +2,8 @@
 // threads for which it may hold.
 //
 // gdb compiles the condition to the bytecode of its agent expressions. Each instruction arrives as
-// two words: the opcode, and an operand, which for jumps is an instruction's index.
+// two words: the opcode, and an operand, which for jumps is an instruction's index. It has no
+// floats, so conditions.py adds what is done with those.
 #pragma once
 
 #include "debug/live_threads.h"

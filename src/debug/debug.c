@@ -1,5 +1,7 @@
 #include "debug/debug.h"
 
+#include "debug/history/travel.h"
+#include "debug/history/writers.h"
 #include "debug/show.h"
 #include "debug/stop_requests.h"
 #include "debug/stops.h"
@@ -38,6 +40,7 @@ bool debug_start(void) {
     tell_gdb(EVENT_SERVING, 0, 0);
     program_probes = &stop_probes;
     link_on_send = stop_for_message;
+    checks_on_host_write = writers_note_host_work;
     memory_shows_device = true;
     return is_debugged = true;
 }
@@ -65,6 +68,7 @@ static bool may_reach_breakpoint(const struct twin *twin, const struct ptx_funct
 bool debug_wants_launch(const struct kernel *kernel) {
     return is_debugged &&
            (is_stepped_into() || stop_requests.watches.count ||
+            stop_requests.settings.breaks_on_nan ||
             may_reach_breakpoint(&loaded_twins_show(kernel->module)->twin, kernel->function));
 }
 
@@ -104,7 +108,10 @@ enum launch_result debug_run_launch(struct launch *launch,
     stops_begin_launch(is_new && is_stepped_into(), !sigismember(&before, SIGINT));
     live_threads.host_thread = gettid();
     live_threads.launch = launch;
+    writers_begin_launch();
+    travel_begin_launch(launch);
     enum launch_result result = show_run(launch, run);
+    travel_end_launch();
     live_threads.launch = NULL;
     live_threads.warp = NULL;
     pthread_sigmask(SIG_SETMASK, &before, NULL);

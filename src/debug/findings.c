@@ -1,12 +1,9 @@
 // Stops where a finding happens, in the thread that it happens to.
+#include "debug/history/travel.h"
 #include "debug/show.h"
 #include "debug/stops.h"
 
 #include <unistd.h>
-
-static uint64_t linear(const uint32_t index[3], const uint32_t sizes[3]) {
-    return ((uint64_t)index[2] * sizes[1] + index[1]) * sizes[0] + index[0];
-}
 
 // A race names an earlier access too, so a thread that is running is preferred.
 static struct thread culprit_of(const struct finding *finding) {
@@ -14,8 +11,8 @@ static struct thread culprit_of(const struct finding *finding) {
     EACH(site, &finding->sites) {
         if (!site->has_thread)
             continue;
-        struct thread named = live_threads_find(linear(site->block, live_threads.launch->grid),
-                                                linear(site->thread, live_threads.launch->shape));
+        struct thread_id id = id_of_site(site);
+        struct thread named = live_threads_find(id.block, id.number);
         if (named.warp && named.warp == live_threads.warp &&
             (named.warp->mask & lane_bit(named.lane)))
             return named;
@@ -39,6 +36,8 @@ void stop_for_message(const struct message *message) {
         return;
     bool is_in_launch = live_threads.launch && live_threads.host_thread == gettid();
     struct thread thread = is_in_launch ? culprit_of(&message->finding) : (struct thread){0};
+    if (thread.warp && is_finding && kind == FINDING_RACE)
+        travel_note_race(&message->finding, thread);
     if (thread.warp)
         show_stop(thread, STOP_FINDING);
     else

@@ -66,3 +66,12 @@ struct position live_threads_position(struct thread thread) {
                               false, position.state};
     return position;
 }
+
+static uint64_t linear(const uint32_t index[3], const uint32_t sizes[3]) {
+    return ((uint64_t)index[2] * sizes[1] + index[1]) * sizes[0] + index[0];
+}
+
+struct thread_id id_of_site(const struct finding_site *site) {
+    return (struct thread_id){linear(site->block, live_threads.launch->grid),
+                              linear(site->thread, live_threads.launch->shape)};
+}

@@ -2,10 +2,16 @@
 #pragma once
 
 #include "cpu/machine.h"
+#include "finding/finding.h"
 
 struct thread {
     struct warp *warp; // NULL for none
     unsigned lane;
+};
+
+// The same thread in any run of a launch.
+struct thread_id {
+    uint64_t block, number;
 };
 
 struct position {
@@ -38,6 +44,12 @@ bool is_hidden(const struct frame *frame);
 static inline uint32_t thread_number(struct thread thread) {
     return thread.warp->index * WARP_SIZE + thread.lane;
 }
+
+static inline struct thread_id id_of(struct thread thread) {
+    return (struct thread_id){thread.warp->block->number, thread_number(thread)};
+}
+
+struct thread_id id_of_site(const struct finding_site *site);
 
 static inline size_t instruction_index(const struct program *program, const struct op *op) {
     return op->insn ? (size_t)(op->insn - program->function->insns.items) : 0;

@@ -17,20 +17,28 @@ enum event_kind {       // words sent -> words answered
     EVENT_HOST_FRAME,   // -> struct host_registers
     EVENT_MESSAGE,      // whether it is an API error -> whether to stop
     EVENT_STOP_AT,      // address, enum stop_reason
+    EVENT_SAY,          // the address of some text
 };
 
-enum stop_reason { STOP_FINDING, STOP_HOST_FINDING, STOP_ENTRY, STOP_INTERRUPT, STOP_THREAD_EXITED };
+enum stop_reason { STOP_FINDING, STOP_HOST_FINDING, STOP_ENTRY, STOP_INTERRUPT, STOP_THREAD_EXITED,
+                   STOP_WENT_BACK, STOP_HISTORY_BEGINS, STOP_PRESENT, STOP_FOUND_NOTHING, STOP_IS_ARGUMENT };
 
 enum request_kind {      // words sent -> words answered
     REQUEST_MAP,         // address, size of a twin -> whether that worked
     REQUEST_SETTINGS,    // struct stop_settings
     REQUEST_BREAKPOINTS, // for each: number, address, whether it has a condition, code length, code
     REQUEST_WATCHES,     // for each: struct watch
+    REQUEST_LOCALS,      // for each: struct watched_local
     REQUEST_STOPPED,     // the numbers of the breakpoints that stopped in a twin
     REQUEST_STATUS,      // -> nothing if no launch is running; else see answer_status
     REQUEST_PATHS,       // -> for each: block, warp, lanes, address, enum path_state
     REQUEST_BLOCKS,      // -> how many are live, those of parked launches included
+    REQUEST_ARRIVALS,    // -> for each block: its number, its threads at the cluster's barrier
+    REQUEST_MBARRIER,    // address -> struct mbarrier's fields, then block and warp for each waiter
     REQUEST_FOCUS,       // block, thread -> pc and record, or nothing if it is not live
+    REQUEST_TRAVEL,      // the start of a struct query -> 0, or the address of why not
+    REQUEST_EDITED,      // address, size of what the user has written
+    REQUEST_WRITER,      // address, size, whether the latest launch counts -> see answer_writer
 };
 // clang-format on
 
@@ -43,6 +51,8 @@ struct event {
 
 // Returns gdb's answer. If no gdb is listening, that is all zero.
 struct event tell_gdb(enum event_kind kind, uint64_t first, uint64_t second);
+
+void tell_user(const char *format, ...) PRINTF_LIKE(1);
 
 // Returns false, with errno set, if it could not be started.
 bool server_start(uint64_t socket_number);

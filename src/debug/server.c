@@ -2,7 +2,10 @@
 //
 // A stopped thread may hold any lock, so nothing here allocates or uses more of libc than its
 // memory functions and system calls.
+#include "cpu/exec/mbarrier.h"
 #include "cpu/exec/warp.h"
+#include "debug/history/travel.h"
+#include "debug/history/writers.h"
 #include "debug/show.h"
 #include "debug/stop_requests.h"
 #include "finding/wire.h"
@@ -52,6 +55,11 @@ static void answer_status(void) {
         say(launch->grid[axis]);
     for (size_t axis = 0; axis < 3; axis++)
         say(launch->shape[axis]);
+    for (size_t axis = 0; axis < 3; axis++)
+        say(launch->cluster[axis]);
+    say(history.is_past);
+    say(history.waves.count);
+    say((uintptr_t)history.limit);
     if (show_is_showing() && focus.thread.warp) {
         say(focus.thread.warp->block->number);
         say(thread_number(focus.thread));
@@ -85,6 +93,44 @@ static void answer_paths(void) {
             answer_warp(&(*block)->warps[i]);
 }
 
+static void answer_arrivals(void) {
+    EACH(block, &live_threads.blocks) {
+        if ((*block)->launch != live_threads.launch)
+            continue;
+        uint64_t count = 0;
+        for (uint32_t i = 0; i < live_threads.launch->warp_count; i++)
+            count += count_lanes((*block)->warps[i].cluster_arrivals);
+        say((*block)->number);
+        say(count);
+    }
+}
+
+static bool is_asleep(const struct warp *warp) {
+    for (uint32_t i = 0; i < warp->path_count; i++)
+        if (warp->paths[i].state == PATH_ASLEEP)
+            return true;
+    return false;
+}
+
+static void answer_mbarrier(uint64_t address) {
+    struct mbarrier state;
+    if (!show_is_showing() || !mbarrier_read(focus.thread.warp, address, &state))
+        return;
+    say(state.phase);
+    say(state.pending);
+    say(state.expected);
+    say((uint64_t)state.bytes);
+    for (uint32_t rank = 0; rank < live_threads.launch->cluster_size; rank++) {
+        const struct block *block = focus.thread.warp->block->first->peers[rank];
+        for (uint32_t i = 0; i < live_threads.launch->warp_count; i++) {
+            if (block->warps[i].awaited == address && is_asleep(&block->warps[i])) {
+                say(block->number);
+                say(i);
+            }
+        }
+    }
+}
+
 static void answer_focus(uint64_t block, uint64_t number) {
     struct thread thread =
         show_is_showing() ? live_threads_find(block, number) : (struct thread){0};
@@ -93,6 +139,30 @@ static void answer_focus(uint64_t block, uint64_t number) {
     struct departure registers = show_refocus(thread);
     say(registers.pc);
     say(registers.record);
+}
+
+static void answer_travel(void) {
+    struct query query = {0};
+    memcpy(&query, request.items,
+           MIN(request.count * sizeof(uint64_t), offsetof(struct query, thread)));
+    say((uintptr_t)travel_ask(query));
+}
+
+// Text is sent as its address.
+static void answer_writer(const struct writer *writer) {
+    if (!writer)
+        return;
+    say(writer->launch);
+    say((uintptr_t)writer->name);
+    say(writer->stub ? writer->stub + STUB_INSIDE : 0);
+    say(writer->is_host_visible);
+    for (size_t i = 0; writer->stack && i < writer->stack->count; i++) {
+        const struct host_frame *frame = &writer->stack->frames[i];
+        say((uintptr_t)frame->module);
+        say(frame->address);
+        say((uintptr_t)frame->file);
+        say(frame->line);
+    }
 }
 
 static void answer_request(void) {
@@ -108,7 +178,13 @@ static void answer_request(void) {
                MIN(bytes, sizeof stop_requests.watches.items));
         stop_requests.watches.count = MIN(bytes / sizeof(struct watch), MAX_WATCHES);
         break;
+    case REQUEST_LOCALS:
+        memcpy(stop_requests.locals.items, request.items,
+               MIN(bytes, sizeof stop_requests.locals.items));
+        stop_requests.locals.count = MIN(bytes / sizeof(struct watched_local), MAX_WATCHES);
+        break;
     case REQUEST_STOPPED:
+        stop_requests.locals_seen = 0;
         show_note_stop();
         EACH(number, &request)
             stop_requests_spend(*number);
@@ -116,7 +192,14 @@ static void answer_request(void) {
     case REQUEST_STATUS: answer_status(); break;
     case REQUEST_PATHS: answer_paths(); break;
     case REQUEST_BLOCKS: say(live_threads.blocks.count); break;
+    case REQUEST_ARRIVALS: answer_arrivals(); break;
+    case REQUEST_MBARRIER: answer_mbarrier(request.items[0]); break;
     case REQUEST_FOCUS: answer_focus(request.items[0], request.items[1]); break;
+    case REQUEST_TRAVEL: answer_travel(); break;
+    case REQUEST_EDITED: travel_note_edit(request.items[0], request.items[1]); break;
+    case REQUEST_WRITER:
+        answer_writer(writers_find(request.items[0], request.items[1], request.items[2]));
+        break;
     }
 }
 

@@ -1,5 +1,6 @@
 #include "debug/show.h"
 
+#include "debug/history/travel.h"
 #include "debug/stop_requests.h"
 
 // One address for each frame of two threads, between the engine's frames and the program's.
@@ -84,7 +85,9 @@ static bool cross(const struct landing *landing, bool is_focus) {
     if (is_focus || show.has_stopped)
         remember_focus(departure);
     show.shown = (struct thread){0};
-    return show.has_stopped;
+    bool has_stopped = show.has_stopped;
+    travel_on_resume();
+    return has_stopped;
 }
 
 static uint64_t open_view(struct thread thread, unsigned bank, const struct view_caller *caller) {
@@ -95,6 +98,8 @@ static uint64_t open_view(struct thread thread, unsigned bank, const struct view
 }
 
 void show_show_focus(uint64_t stub, enum stub_entry entry, struct landing registers) {
+    if (travel_is_leaving())
+        return;
     // By way of the stub that it left, since that is where a stepping gdb waits.
     registers.rsi = open_view(focus.thread, show.bank, host_caller());
     registers.r10 = stub + entry;
@@ -105,6 +110,8 @@ void show_show_focus(uint64_t stub, enum stub_entry entry, struct landing regist
 
 bool show_visit(struct thread thread, uint64_t stub, enum stub_entry entry,
                 struct landing registers) {
+    if (travel_is_leaving())
+        return false;
     struct view_caller caller = *host_caller();
     if (show.last.pc) {
         caller.registers.rip = show.last.pc;
@@ -128,26 +135,34 @@ static bool touch_in_focus(uint64_t address, uint64_t size) {
     return cross(&registers, false);
 }
 
-void show_touch_locals(void) {
-    for (const struct frame *frame = live_threads.frame; frame; frame = frame->caller) {
+bool show_touch_locals(void) {
+    for (const struct frame *frame = live_threads.frame; frame && !travel_is_leaving();
+         frame = frame->caller) {
         const struct program *program = frame->program;
         if (touch_in_focus(RECORD_ADDRESS(show.bank, frame->depth) +
                                offsetof(struct record, registers),
                            program->function->registers.count * sizeof(uint64_t)))
-            return;
+            return true;
         EACH(local, &program->locals) {
             uint64_t slot = frame->first_slot + (uint64_t)(local - program->locals.items);
             if (local->kind == OBJECT_LOCAL &&
                 touch_in_focus(SLOT_ADDRESS(slot, LOCAL) + local->base, local->size))
-                return;
+                return true;
         }
     }
+    return false;
+}
+
+void show_stop_at(struct thread thread, uint64_t stub, enum stop_reason reason) {
+    if (travel_is_leaving())
+        return;
+    host_caller();
+    tell_gdb(EVENT_STOP_AT, stub + STUB_INSIDE, reason);
+    show_visit(thread, stub, STUB_INSIDE, (struct landing){0});
 }
 
 void show_stop(struct thread thread, enum stop_reason reason) {
-    host_caller();
-    tell_gdb(EVENT_STOP_AT, show_stub_of(thread) + STUB_INSIDE, reason);
-    show_visit(thread, show_stub_of(thread), STUB_INSIDE, (struct landing){0});
+    show_stop_at(thread, show_stub_of(thread), reason);
 }
 
 void show_stop_host(void) {
@@ -173,6 +188,10 @@ struct departure show_refocus(struct thread thread) {
     view_close(show.shown, show.shown_bank);
     uint64_t record = open_view(focus.thread = thread, show.shown_bank, &show.host);
     return (struct departure){show_stub_of(thread) + STUB_INSIDE, record};
+}
+
+void show_discard_changes(void) {
+    open_view(show.shown, show.shown_bank, &show.host);
 }
 
 void show_note_stop(void) {

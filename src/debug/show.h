@@ -36,9 +36,10 @@ bool show_visit(struct thread thread, uint64_t stub, enum stub_entry entry,
 bool show_touch(struct thread thread, uint64_t address);
 
 // Lets gdb compare each of the running, focused thread's variables with what it remembers.
-void show_touch_locals(void);
+bool show_touch_locals(void);
 
 void show_stop(struct thread thread, enum stop_reason reason);
+void show_stop_at(struct thread thread, uint64_t stub, enum stop_reason reason);
 // Outside a launch: stops in a frame that the user's host code seems to have called.
 void show_stop_host(void);
 
@@ -48,4 +49,5 @@ uint64_t show_stub_of(struct thread thread);
 // For the server, while the program is stopped.
 bool show_is_showing(void);
 void show_note_stop(void);
+void show_discard_changes(void); // that gdb has made to the thread that is shown
 struct departure show_refocus(struct thread thread); // what gdb must put in its registers

@@ -1,7 +1,10 @@
 #include "debug/stops.h"
 
+#include "cpu/exec/warp.h"
+#include "debug/history/travel.h"
 #include "debug/show.h"
 #include "debug/stop_requests.h"
+#include "debug/watched_locals.h"
 
 #include <signal.h>
 #include <sys/syscall.h>
@@ -75,20 +78,17 @@ static bool wants_thread(const struct breakpoint *breakpoint, struct thread thre
 }
 
 static bool is_wanted_at(uint64_t stub, struct thread thread, bool warp_has_stopped) {
-    const struct breakpoint *end =
-        stop_requests.breakpoints.items + stop_requests.breakpoints.count;
-    for (const struct breakpoint *each = stop_requests_breakpoints_from(stub);
-         each < end && each->address == stub; each++)
-        if (wants_thread(each, thread, warp_has_stopped))
-            return true;
+    EACH_BREAKPOINT_AT(each, stub)
+    if (wants_thread(each, thread, warp_has_stopped))
+        return true;
     return false;
 }
 
-static void arrive(struct warp *warp, uint64_t stub, bool focus_was_here) {
-    uint32_t others = warp->mask;
+static void arrive(struct warp *warp, uint64_t stub, uint32_t others, bool focus_was_here) {
     bool warp_has_stopped = has_focus(warp);
     if (has_focus(warp)) {
         others &= ~lane_bit(focus.thread.lane);
+        history.phase = focus.thread.lane;
         if (!focus_was_here && show_is_awaited(stub))
             show_show_focus(stub, STUB_START, (struct landing){0});
     }
@@ -98,6 +98,7 @@ static void arrive(struct warp *warp, uint64_t stub, bool focus_was_here) {
         return;
     EACH_BIT(lane, others) {
         struct thread thread = {warp, lane};
+        history.phase = lane;
         if (!is_known || is_wanted_at(stub, thread, warp_has_stopped))
             warp_has_stopped |= show_visit(thread, stub, STUB_START, (struct landing){0});
     }
@@ -127,36 +128,75 @@ static void take_interrupt(struct warp *warp) {
     }
 }
 
-static const struct op *before_instruction(const struct op *op, struct warp *warp) {
+bool stops_take_pending_interrupt(void) {
+    sigset_t interrupt;
+    sigemptyset(&interrupt);
+    sigaddset(&interrupt, SIGINT);
+    return polls_for_interrupts && sigtimedwait(&interrupt, NULL, &(struct timespec){0}) == SIGINT;
+}
+
+static void check_locals(void) {
+    uint64_t locals = watched_locals_fingerprint(focus.thread);
+    if (locals == stop_requests.locals_seen)
+        return;
+    stop_requests.locals_seen = locals;
+    show_touch_locals();
+}
+
+static void show_instruction(struct warp *warp, const struct outline *outline, uint32_t lanes,
+                             bool has_landed) {
     static unsigned executed;
-    if (warp->launch != live_threads.launch)
-        return op + 1;
-    const struct program *program = warp->frame->program;
-    const struct outline *outline =
-        &loaded_twins_show(program->module)->twin.outlines[program->function->index];
-    size_t index = (size_t)op->offset;
-    live_threads.warp = warp;
-    live_threads.frame = warp->frame;
-    live_threads.index = index;
+    size_t index = live_threads.index;
     if (++executed % INSTRUCTIONS_PER_POLL == 0 || stop_requests.settings.is_interrupted)
         take_interrupt(warp);
     if (UNLIKELY(outline->is_intrinsic) && is_hidden(warp->frame))
-        return op + 1;
-    bool focus_was_here = has_focus(warp) && focus.is_ahead;
+        return;
+    bool focus_was_here = has_focus(warp) && (focus.is_ahead || has_landed);
     if (has_focus(warp)) {
         focus.is_ahead = false;
         follow_calls(warp->frame);
     }
     uint32_t first = outline->first_arrival[index], end = outline->first_arrival[index + 1];
-    if (first < end && has_focus(warp) && stop_requests.settings.watches_a_local)
-        show_touch_locals();
+    if (first < end && stop_requests.locals.count && has_focus(warp))
+        check_locals();
     for (uint32_t i = first; i < end; i++)
-        arrive(warp, stub_address(outline, outline->arrivals.items[i]), focus_was_here);
+        arrive(warp, stub_address(outline, outline->arrivals.items[i]), lanes, focus_was_here);
     if (first < end && is_entry_awaited) {
         is_entry_awaited = false;
         if (!focus.thread.warp)
             show_stop(likeliest_thread(warp), STOP_ENTRY);
     }
+}
+
+// The heap, and the streams that device code launches in, are not put back.
+static bool calls_runtime(const struct ptx_insn *insn) {
+    const struct ptx_operand *callee = insn->opcode == OP_CALL ? &insn->operands[1] : NULL;
+    return callee && callee->kind == OPERAND_SYMBOL &&
+           !(callee->symbol->function && callee->symbol->function->has_body) &&
+           strcmp(callee->symbol->name, "vprintf") != 0 &&
+           strcmp(callee->symbol->name, "__assertfail") != 0;
+}
+
+static const struct op *before_instruction(const struct op *op, struct warp *warp) {
+    if (warp->launch != live_threads.launch)
+        return op + 1;
+    const struct program *program = warp->frame->program;
+    const struct outline *outline =
+        &loaded_twins_show(program->module)->twin.outlines[program->function->index];
+    uint32_t lanes = warp->mask;
+    live_threads.warp = warp;
+    live_threads.frame = warp->frame;
+    live_threads.index = (size_t)op->offset;
+    history_tick(warp, live_threads.index);
+    enum passage passage =
+        history.is_past ? travel_before_instruction(warp, &lanes) : PASSAGE_SHOWN;
+    if (passage <= PASSAGE_LANDED)
+        show_instruction(warp, outline, lanes, passage == PASSAGE_LANDED);
+    history.phase = PHASE_UNKNOWN;
+    if (history.is_past && travel_is_leaving())
+        return exec_exit(op, warp);
+    if (UNLIKELY(calls_runtime(op->insn)))
+        history_cut("it has used the device's heap or runtime");
     return op + 1;
 }
 

@@ -35,6 +35,18 @@ void view_list_variables(const struct module_twin *twin) {
         table[i] = twin->module->variables[i].address;
 }
 
+// In the flat layout, where a shared variable is depends on the kernel and on the block's rank.
+static void place_shared_variables(const struct block *block) {
+    const struct module *module = block->launch->kernel->module;
+    if (!block->launch->flat_shared)
+        return;
+    uint64_t *table = view_alias(VARIABLE_TABLE(loaded_twins_find(module)->twin.address));
+    for (size_t i = 0; i < module->ptx->variables.count; i++)
+        if (IN_WINDOW(module->variables[i].address, SHARED))
+            table[i] =
+                flat_address_of(block, (uint32_t)SLOT_OF(module->variables[i].address, SHARED));
+}
+
 static struct builtins builtins_of(struct thread thread) {
     const struct launch *launch = thread.warp->launch;
     struct builtins builtins = {.warp_size = WARP_SIZE};
@@ -54,19 +66,12 @@ static void copy_bytes(enum direction direction, uint64_t address, uint8_t *byte
 
 static void copy_launch_memory(enum direction direction, const struct warp *warp) {
     const struct launch *launch = warp->launch;
-    for (uint32_t slot = 0; slot < launch->kernel->module->shared_slots; slot++) {
-        uint64_t named = SLOT_ADDRESS(slot, SHARED);
-        struct place place =
-            place_in_shared(warp, launch->flat_shared ? flat_address_of(warp->block, slot) : named);
-        if (!place.object || (launch->flat_shared && slot == SHARED_SLOT_RESERVED))
-            continue;
-        // In the flat layout, a variable's name leads to its slot, and a pointer to its own
-        // address.
-        bool is_changed_by_name =
-            direction != TO_GDB && memcmp(view_alias(named), place.data, place.object->size) != 0;
-        if (direction == TO_GDB || is_changed_by_name)
-            copy_bytes(direction, named, place.data, place.object->size);
-        if (launch->flat_shared && !is_changed_by_name)
+    size_t count = launch->flat_shared ? (size_t)launch->flat_count * launch->cluster_size
+                                       : launch->kernel->module->shared_slots;
+    for (size_t i = 0; i < count; i++) {
+        struct place place = place_in_shared(warp, launch->flat_shared ? launch->flat_shared[i].base
+                                                                       : SLOT_ADDRESS(i, SHARED));
+        if (place.object)
             copy_bytes(direction, place.base, place.data, place.object->size);
     }
     for (size_t i = 0; i < launch->kernel->function->parameters.count; i++) {
@@ -124,6 +129,7 @@ uint64_t view_open(struct thread thread, unsigned bank, const struct view_caller
     assert(innermost);
     uint64_t top = RECORD_ADDRESS(bank, innermost->depth);
     *(struct builtins *)view_alias(BUILTINS_ADDRESS) = builtins_of(thread);
+    place_shared_variables(thread.warp->block);
     copy_launch_memory(TO_GDB, thread.warp);
     for (struct frame *frame = innermost; frame; frame = frame->caller) {
         struct record *record = open_record(bank, frame->depth, caller);
@@ -190,6 +196,7 @@ bool view_peek(struct thread thread, uint64_t address, size_t size, uint64_t *va
         memcpy(&whole, (uint8_t *)&builtins + (address - BUILTINS_ADDRESS), size);
     } else if (address - VARIABLE_TABLE(TWIN_WINDOW) <=
                TWIN_WINDOW - VARIABLE_TABLE(TWIN_WINDOW) - size) {
+        place_shared_variables(thread.warp->block);
         memcpy(&whole, view_alias(address), size);
     } else if (!((address - RECORD_ADDRESS(0, 0)) >> RECORD_BITS
                      ? peek_object(thread, address, size, (uint8_t *)&whole)

@@ -31,3 +31,16 @@ void *view_alias(uint64_t address);
 // Reads what a view of the running thread would hold, with its record at RECORD_ADDRESS(0, 0), at
 // a fraction of the cost of opening one. Returns false if it cannot tell.
 bool view_peek(struct thread thread, uint64_t address, size_t size, uint64_t *value);
+
+// Whether the address is one of a view's copies, and more narrowly of a frame's registers.
+static inline bool is_in_view(uint64_t address) {
+    return address >= LOCAL_WINDOW && address < TWIN_WINDOW;
+}
+
+static inline bool is_in_record(uint64_t address) {
+    return address >= RECORD_ADDRESS(0, 0) && address < RECORD_ADDRESS(2, 0);
+}
+
+static inline uint32_t record_depth(uint64_t address) {
+    return (uint32_t)(address % (UINT64_C(1) << BANK_BITS) >> RECORD_BITS);
+}

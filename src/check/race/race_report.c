@@ -185,6 +185,7 @@ void report_race(struct race_side earlier, struct race_side later, const struct 
         other[0] == 'a' ? "an" : "a", other, relation(first, second));
     builder.message.finding.advice = cause.advice ?: missing_between(first, second);
     builder.message.finding.is_doubtful = cause.is_doubtful;
+    builder.message.finding.facts.address = object->base + offset;
     add_race_side(&builder, first);
     add_race_side(&builder, second);
     if (first->launch)

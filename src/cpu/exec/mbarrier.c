@@ -46,8 +46,9 @@ bool mbarrier_read(const struct warp *warp, uint64_t address, struct mbarrier *s
         return false;
     union word word;
     memcpy(&word, place.data + (address - place.base), sizeof word);
-    *state = (struct mbarrier){word.pending, word.expected, word.bytes,
-                               (uint32_t)*phase_count(warp, address)};
+    void *phases = map_get(&warp->block->first->phase_counts, &address, sizeof address);
+    *state =
+        (struct mbarrier){word.pending, word.expected, word.bytes, (uint32_t)(uintptr_t)phases};
     return true;
 }
 

@@ -99,7 +99,7 @@ static void wind_up(struct schedule *schedule) {
 enum launch_result launch_run(struct launch *launch) {
     static uint32_t thread_index[3][MAX_BLOCK_THREADS];
     struct schedule schedule = {
-        launch, launch->parking ? launch->parking->next_block : 0,
+        launch, launch->parking ? launch->parking->next_block : launch->starts_at,
         .board = {PTHREAD_MUTEX_INITIALIZER, .may_doze = launch->may_park && !launch->gives_up},
         .running = PTHREAD_RWLOCK_INITIALIZER, .parked_lock = PTHREAD_MUTEX_INITIALIZER};
     if (!launch->parking)

@@ -106,6 +106,8 @@ static bool admit(struct turn *turn) {
 }
 
 static bool admit_wave(struct turn *turn) {
+    if (turn->schedule->launch->lockstep_blocks) // so that a debugger can run any wave again
+        turn->passes_without_finish = 0;
     while (admit(turn) && turn->blocks.count < turn->schedule->launch->lockstep_blocks)
         continue;
     return turn->blocks.count;

@@ -199,3 +199,29 @@ uint32_t *variables_by_register(const struct twin *twin, const struct outline *o
     locator_deinit(&locator);
     return variables;
 }
+
+void registers_of_variable(const struct twin *twin, const struct outline *outline,
+                           const struct dwarf_entry *variable, register_range_list *ranges) {
+    const struct dwarf_attribute *where = dwarf_find(variable, DW_AT_location);
+    dwarf_location_list places = {0};
+    struct locator locator;
+    locator_init(&locator, twin, outline);
+    if (where)
+        dwarf_locations(outline->function->unit, where, &places);
+    EACH(place, &places) {
+        struct register_range range = {PTX_NO_REGISTER, place->begin ? place->begin->position : 0,
+                                       place->end ? place->end->position : SIZE_MAX};
+        struct cursor *in = &place->expression;
+        for (bool is_sound = true; is_sound && cursor_left(in);) {
+            uint8_t operation = (uint8_t)cursor_uint(in, 1);
+            if (operation != DW_OP_regx && operation != DW_OP_bregx)
+                is_sound = skip_operands(operation, in);
+            else if ((range.reg = read_register(&locator, in)) != PTX_NO_REGISTER)
+                vec_push(ranges, range);
+            if (operation == DW_OP_bregx)
+                cursor_sleb(in);
+        }
+    }
+    vec_deinit(&places);
+    locator_deinit(&locator);
+}

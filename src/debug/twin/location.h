@@ -21,3 +21,12 @@ bool locator_translate(const struct locator *locator, struct dwarf_location loca
 
 // Gives each register the number of a variable that moves through it, or 0. The caller frees it.
 uint32_t *variables_by_register(const struct twin *twin, const struct outline *outline);
+
+// Appends the registers that a variable's value depends on, with the instructions where it does.
+typedef VEC(struct register_range {
+    int32_t reg;
+    size_t first;
+    size_t end;
+}) register_range_list;
+void registers_of_variable(const struct twin *twin, const struct outline *outline,
+                           const struct dwarf_entry *variable, register_range_list *ranges);

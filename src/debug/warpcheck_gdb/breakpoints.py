@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import gdb
 
 from . import conditions, host, twins
-from .protocol import TWIN_WINDOW, Request, server
+from .protocol import STUB_INSIDE, TWIN_WINDOW, Request, server
 from .util import is_own_code, note, say
 
 
@@ -16,7 +16,8 @@ class Errand(gdb.Breakpoint):
     """Does something once, unseen, in the frame of the first thread to reach an address."""
 
     def __init__(self, address: int, action: Callable[[], object]) -> None:
-        super().__init__(f"*{address:#x}", internal=True)
+        # Past the place of the user's breakpoints, so that it can be reached without them.
+        super().__init__(f"*{address + STUB_INSIDE:#x}", internal=True)
         self.address, self.action = address, action
         _errands.append(self)
 

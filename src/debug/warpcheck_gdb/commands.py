@@ -11,8 +11,8 @@ import gdb
 
 from . import focus, stops, watch_command
 from .focus import Index, Launch, Thread
-from .protocol import TWIN_WINDOW, WARP_SIZE
-from .util import frames, say
+from .protocol import WARP_SIZE
+from .util import say
 
 _COORDINATES = ("kernel", "grid", "block", "thread", "device", "sm", "warp", "lane")
 _CHOICE = re.compile(r"\s*([a-z]+)\s*(\([^)]*\)|\d+(?:\s*,\s*\d+)*)?\s*")
@@ -96,13 +96,8 @@ class _Cuda(gdb.Command):
         gdb.execute("frame")
 
 
-def _calls() -> list[gdb.Frame]:
-    """Outermost first."""
-    return list(itertools.takewhile(lambda frame: frame.pc() in TWIN_WINDOW, frames()))[::-1]
-
-
 def _value_in(names: list[str | None], expression: str, style: str) -> str:
-    calls = _calls()[: len(names)]
+    calls = focus.calls()[: len(names)]
     if [frame.name() for frame in calls] != names:
         return "<in another function>"
     calls[-1].select()
@@ -125,7 +120,7 @@ class _CudaPrint(gdb.Command):
         style, scope, expression = match.groups()
         launch, current = focus.required()
         focus.select_host_thread(launch)
-        calls = _calls()
+        calls = focus.calls()
         names = [frame.name() for frame in calls[: len(calls) - gdb.selected_frame().level()]]
         if gdb.selected_frame().level() >= len(calls):
             raise gdb.GdbError("The selected frame is host code; use print, or go down.")

@@ -7,7 +7,7 @@ import gdb
 
 from .assistant import assistant
 from .protocol import pack, unpack
-from .util import note, register, run
+from .util import note, register, run, string_at
 
 _LISTS = ("LD_PRELOAD", "LD_AUDIT")
 _needed: dict[str, str] = {}
@@ -21,14 +21,13 @@ def prepare() -> None:
         run(f"set environment {line}")
 
 
+def is_on_gpu() -> bool:
+    return "WARPCHECK_DRIVER" in _needed
+
+
 def _words_from(address: int) -> Iterator[int]:
     for at in itertools.count(address, 8):
         yield unpack(bytes(gdb.selected_inferior().read_memory(at, 8)))[0]
-
-
-def _string_at(address: int) -> str:
-    pointer = gdb.Value(address).cast(gdb.lookup_type("char").pointer())
-    return pointer.string("utf-8", "surrogateescape")
 
 
 def _lacking(actual: dict[str, str]) -> dict[str, str]:
@@ -53,9 +52,9 @@ def repair() -> None:
     words = _words_from(stack)
     arguments = [next(words), *itertools.takewhile(bool, words), 0]
     settings = {
-        _string_at(each).partition("=")[0]: each for each in itertools.takewhile(bool, words)
+        string_at(each).partition("=")[0]: each for each in itertools.takewhile(bool, words)
     }
-    lacking = _lacking({name: _string_at(at).partition("=")[2] for name, at in settings.items()})
+    lacking = _lacking({name: string_at(at).partition("=")[2] for name, at in settings.items()})
     if not lacking:
         return
     pairs = itertools.takewhile(lambda pair: pair[0], zip(words, words))

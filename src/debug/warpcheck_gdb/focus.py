@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import math
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -10,7 +11,7 @@ from dataclasses import dataclass
 import gdb
 
 from .protocol import RECORD_REGISTER, TWIN_WINDOW, WARP_SIZE, Request, server
-from .util import register, run
+from .util import frames, register, run, string_at
 
 Index = tuple[int, int, int]
 
@@ -56,6 +57,10 @@ class Launch:
     multiprocessors: int
     grid: Index
     shape: Index
+    cluster: Index  # all zero if it has none
+    is_past: bool
+    can_go_back: bool
+    limit: str  # why it cannot go back to its start, if it cannot
     focus: Thread | None
 
     @property
@@ -88,9 +93,22 @@ def running_launch() -> Launch | None:
     words = server.ask(Request.STATUS)
     if not words:
         return None
-    tid, serial, entry, device, multiprocessors, gx, gy, gz, sx, sy, sz, *focus = words
-    thread = Thread(*focus) if focus else None
-    return Launch(tid, serial, entry, device, multiprocessors, (gx, gy, gz), (sx, sy, sz), thread)
+    tid, serial, entry, device, multiprocessors, gx, gy, gz, sx, sy, sz = words[:11]
+    cx, cy, cz, is_past, waves, limit, *focus = words[11:]
+    return Launch(
+        tid,
+        serial,
+        entry,
+        device,
+        multiprocessors,
+        (gx, gy, gz),
+        (sx, sy, sz),
+        (cx, cy, cz),
+        bool(is_past),
+        bool(waves),
+        string_at(limit) if limit else "",
+        Thread(*focus) if focus else None,
+    )
 
 
 def required() -> tuple[Launch, Thread]:
@@ -115,6 +133,11 @@ def positions() -> dict[Thread, Position]:
 
 def is_in_twin() -> bool:
     return gdb.newest_frame().pc() in TWIN_WINDOW
+
+
+def calls() -> list[gdb.Frame]:
+    """The frames of device code, outermost first."""
+    return list(itertools.takewhile(lambda frame: frame.pc() in TWIN_WINDOW, frames()))[::-1]
 
 
 def forget_frames() -> None:

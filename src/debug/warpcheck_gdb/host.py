@@ -62,6 +62,13 @@ def _is_plumbing(frame: gdb.Frame) -> bool:
     return bool(_RUNTIME_NAME.match(name)) or library.startswith(("libcuda.", "libcudart."))
 
 
+def is_users_line(address: int) -> bool:
+    symtab = gdb.find_pc_line(address).symtab
+    return (
+        bool(symtab) and Path(symtab.filename).name not in _TOOLKIT_HEADERS and not is_stub(address)
+    )
+
+
 def caller_registers() -> list[int]:
     """Those of the user's innermost frame, which gdb is made to take for a kernel's caller."""
     for frame in frames():

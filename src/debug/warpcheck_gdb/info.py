@@ -1,6 +1,7 @@
 """`info cuda ...`: tables of the running launch, with cuda-gdb's columns where they apply."""
 
 import itertools
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
 import gdb
@@ -8,7 +9,7 @@ import gdb
 from . import focus
 from .commands import parse_choices
 from .focus import Launch, Position, Thread
-from .protocol import WARP_SIZE
+from .protocol import WARP_SIZE, Request, server
 from .util import outermost_name, say
 
 Live = dict[Thread, Position]
@@ -54,6 +55,24 @@ def _blocks(launch: Launch, live: Live) -> Iterator[Row]:
         yield bool(launch.focus and launch.focus.block in blocks), (*ends, len(blocks), "running")
 
 
+def _clusters(launch: Launch, chosen: Live) -> Iterator[Row]:
+    def place(block: int) -> tuple[tuple[int, ...], int]:
+        x, y, z = map(divmod, focus.split(block, launch.grid), launch.cluster)
+        return (z[0], y[0], x[0]), focus.join((x[1], y[1], z[1]), launch.cluster)
+
+    words = server.ask(Request.ARRIVALS)
+    arrivals = dict(zip(words[::2], words[1::2]))
+    counts = Counter(thread.block for thread in focus.positions())
+    listed = {place(block)[0] for block in {thread.block for thread in chosen}}
+    for block in sorted(arrivals, key=place):
+        (z, y, x), rank = place(block)
+        if (z, y, x) in listed:
+            indices = focus.show((x, y, z)), rank, launch.block_index(Thread(block, 0))
+            state = "running" if counts[block] else "exited"
+            has_focus = bool(launch.focus and launch.focus.block == block)
+            yield has_focus, (*indices, state, counts[block], arrivals[block])
+
+
 def _warps(launch: Launch, live: Live) -> Iterator[Row]:
     for warp, members in itertools.groupby(_of_focused_block(launch, live), lambda t: t.warp):
         threads = list(members)
@@ -88,6 +107,7 @@ def _threads(launch: Launch, live: Live) -> Iterator[Row]:
 
 _TABLES: dict[str, tuple[str, Lister]] = {
     "kernels": ("Kernel|Dev|Grid|Status|GridDim|BlockDim|Invocation", _kernels),
+    "clusters": ("ClusterIdx|Rank|BlockIdx|State|Live Threads|Arrived at Barrier", _clusters),
     "blocks": ("BlockIdx|To BlockIdx|Count|State", _blocks),
     "warps": (
         "Wp|Active Lanes Mask|Divergent Lanes Mask|BlockIdx|First Active ThreadIdx|Filename|Line",
@@ -116,7 +136,7 @@ class _Table(gdb.Command):
 
     def invoke(self, argument: str, from_tty: bool) -> None:
         choices, launch = parse_choices(argument), focus.running_launch()
-        if not launch:
+        if not launch or (self.name == "clusters" and not any(launch.cluster)):
             say(f"No CUDA {self.name}.")
             return
         live = focus.positions()
@@ -137,7 +157,7 @@ class _Devices(gdb.Command):
 
 
 class _Info(gdb.Command):
-    """List CUDA devices, kernels, blocks, warps, lanes or threads."""
+    """List CUDA devices, kernels, clusters, blocks, warps, lanes or threads."""
 
     def invoke(self, argument: str, from_tty: bool) -> None:
         raise gdb.GdbError(f"Say which: info cuda devices|{'|'.join(_TABLES)}")

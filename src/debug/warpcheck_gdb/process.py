@@ -11,7 +11,7 @@ import gdb
 from . import breakpoints, environment, host, saved_launch, settings, stops, twins, watchpoints
 from .assistant import assistant
 from .protocol import Event, Reason, pack, server, unpack
-from .util import attempt, is_own_file, register
+from .util import attempt, is_own_file, register, say, string_at
 
 _HOOK_FUNCTION = "warpcheck_hook_gdb"
 _hook: gdb.Breakpoint | None = None
@@ -48,6 +48,8 @@ def _answer(event: Event, first: int, second: int) -> list[int]:
             twins.load([first])
     elif event == Event.STOP_AT:
         stops.arrange(first, Reason(second))
+    elif event == Event.SAY:
+        say(f"warpcheck: {string_at(first)}")
     return []
 
 

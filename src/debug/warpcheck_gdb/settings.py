@@ -15,7 +15,7 @@ class Engine:
     is_stepping: bool = False
     stepping_into: int = 0
     is_interrupted: bool = False
-    watches_a_local: bool = False
+    breaks_on_nan: bool = False
 
 
 _engine = Engine()
@@ -60,6 +60,7 @@ class _Setting(gdb.Parameter):
         update(
             breaks_on_launch=break_on_launch.value in ("application", "all"),
             stops_every_warp=bool(stop_every_warp.value),
+            breaks_on_nan=bool(break_on_nan.value),
         )
         return ""
 
@@ -82,4 +83,10 @@ stop_every_warp = _Setting(
     "stop_every_warp",
     "whether a breakpoint without a condition stops for every warp",
     "When off, it stops for the first thread of a launch, and then only for the focused one.",
+)
+break_on_nan = _Setting(
+    "break_on_nan",
+    "whether kernels stop where a NaN is born",
+    "That is where arithmetic makes one from operands that hold none. Each line stops once in a "
+    "launch.",
 )

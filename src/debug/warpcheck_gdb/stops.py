@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Callable
 
 import gdb
 
@@ -19,6 +20,8 @@ _MISSING = {
 }
 
 _arranged: list[tuple[gdb.Breakpoint, Reason]] = []
+_last_reason: Reason | None = None
+listeners: list[Callable[[Reason | None], None]] = []  # told of each stop, before it is shown
 _last_focus = ""
 _has_forbidden_calls = False
 
@@ -36,6 +39,10 @@ def _take_reason(hit: list[gdb.Breakpoint]) -> Reason | None:
         stop.delete()
     _arranged.clear()
     return reason
+
+
+def last_reason() -> Reason | None:
+    return _last_reason
 
 
 def announce_focus() -> None:
@@ -79,9 +86,11 @@ def _explain_signal(name: str, was_interrupted: bool) -> None:
 
 
 def _on_stop(event: gdb.StopEvent) -> None:
+    global _last_reason
     hit = [each for each in getattr(event, "breakpoints", []) if each.is_valid()]
     numbers = [each.number for each in hit if each.visible]
     reason, was_interrupted = _take_reason(hit), settings.current().is_interrupted
+    _last_reason = reason
     settings.update(is_stepping=False, stepping_into=0, is_interrupted=False)
     if not gdb.selected_thread() or not gdb.selected_thread().is_stopped():
         return
@@ -90,6 +99,8 @@ def _on_stop(event: gdb.StopEvent) -> None:
     if is_in_kernel:
         server.ask(Request.STOPPED, *numbers)
         focus.forget_frames()
+        for listener in listeners:
+            listener(reason)
         if (launch := focus.running_launch()) and launch.focus:
             announce_focus()
     elif reason == Reason.HOST_FINDING:

@@ -56,6 +56,11 @@ def register(frame: gdb.Frame, name: str) -> int:
     return int(frame.read_register(name)) % 2**64
 
 
+def string_at(address: int) -> str:
+    pointer = gdb.Value(address).cast(gdb.lookup_type("char").pointer())
+    return pointer.string("utf-8", "surrogateescape")
+
+
 def frames() -> Iterator[gdb.Frame]:
     frame: gdb.Frame | None = gdb.newest_frame()
     while frame:

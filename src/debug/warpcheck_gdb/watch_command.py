@@ -1,13 +1,11 @@
 """Restates a new watchpoint if, as it was typed, it would not see the kernel's writes."""
 
-import re
-
 import gdb
 
-from . import breakpoints, twins, watchpoints
-from .protocol import DEVICE_WINDOWS, DOORBELL
+from . import breakpoints, focus, twins, watchpoints
+from .protocol import DEVICE_WINDOWS, DOORBELL, SHARED_WINDOW
 from .util import run, say
-from .watchpoints import PINNED, Watch
+from .watchpoints import PINNED, Watch, names_in
 
 
 class _Range(gdb.Function):
@@ -25,22 +23,23 @@ class _Range(gdb.Function):
 _range = _Range()
 
 
-def _names_in(expression: str) -> list[str]:
-    return re.findall(r"(?<![.>\w$])[A-Za-z_]\w*", expression)
-
-
 def _depends_on_thread(expression: str) -> bool:
     """gdb evaluates it again in whichever thread writes."""
     frame = gdb.selected_frame()
     function = twins.function_at(frame.pc())
     is_outermost = function and function.is_kernel and frame.type() != gdb.INLINE_FRAME
-    for name in _names_in(expression):
+    for name in names_in(expression):
         symbol = gdb.lookup_symbol(name)[0]
         if name in ("threadIdx", "blockIdx") or (
             symbol and symbol.needs_frame and not (is_outermost and symbol.is_argument)
         ):
             return True
     return False
+
+
+def _differs_by_rank(watch: Watch) -> bool:
+    launch = focus.running_launch()
+    return bool(launch and any(launch.cluster)) and (watch.address or 0) in SHARED_WINDOW
 
 
 def _watch_by_doorbell(watch: Watch, command: str, expression: str, condition: str) -> None:
@@ -67,7 +66,7 @@ def _watch_from_kernel(kernels: list[twins.Function], command: str) -> None:
 
 def _kernels_that_own(expression: str) -> list[twins.Function]:
     """What host code sees of a __device__ variable is only a placeholder."""
-    name = next(iter(_names_in(expression)), "")
+    name = next(iter(names_in(expression)), "")
     symbol = gdb.lookup_symbol(name)[0] if gdb.selected_thread() else None
     return [] if symbol and symbol.needs_frame else twins.kernels_beside(name)
 
@@ -84,7 +83,7 @@ def adapt_newest(command: str) -> None:
         say("warpcheck: that is too large for the processor to watch, so the engine does it.")
         _watch_by_doorbell(watch, command, expression, condition)
     elif watch.is_in_kernel:
-        if typed == expression and _depends_on_thread(expression):
+        if typed == expression and (_depends_on_thread(expression) or _differs_by_rank(watch)):
             breakpoint.delete()
             say("warpcheck: that differs from thread to thread, so its location is watched.")
             gdb.write(run(f"{command} {PINNED}{expression}{condition}"))

@@ -2,12 +2,23 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+import functools
+import re
+from contextlib import suppress
+from dataclasses import dataclass, field
 
 import gdb
 
-from . import settings
-from .protocol import LOCAL_WINDOW, TWIN_WINDOW, VIEW_WINDOW, Request, server
+from .protocol import (
+    LOCAL_WINDOW,
+    RECORD_REGISTER,
+    TWIN_WINDOW,
+    VIEW_WINDOW,
+    Request,
+    record_depth,
+    server,
+)
+from .util import register
 
 _READ, _WRITE = 1, 2
 EFFECTS = {
@@ -27,6 +38,7 @@ class Watch:
     address: int | None = None
     size: int = 0
     doorbell: int = 0
+    local_parts: list[int] = field(default_factory=list)  # as struct watched_local
 
     @property
     def is_local(self) -> bool:
@@ -48,6 +60,30 @@ class Watch:
 _watches: dict[int, Watch] = {}
 
 
+def names_in(expression: str) -> list[str]:
+    return re.findall(r"(?<![.>\w$])[A-Za-z_]\w*", expression)
+
+
+def _hash_of(name: str) -> int:
+    return functools.reduce(lambda hash, byte: hash * 31 + byte, name.encode(), 0)
+
+
+def _local_parts(watch: Watch, frame: gdb.Frame) -> list[int]:
+    expression = (watch.breakpoint.expression or "").removeprefix(PINNED)
+    depth, names = record_depth(register(frame, f"r{RECORD_REGISTER}")), names_in(expression)
+    symbols = [gdb.lookup_symbol(name)[0] for name in names]
+    is_plain = not re.search(r"[\[$]|->|(?<![\w)\s])\s*\*|^\s*\*|\w\s*\(", expression) and all(
+        each and each.needs_frame and each.type and each.type.code != gdb.TYPE_CODE_REF
+        for each in symbols
+    )
+    if not names or (watch.address is None and not is_plain):
+        return [depth, 0, 0, 0]
+    memory = (
+        [watch.address, watch.size] if watch.address and watch.address in LOCAL_WINDOW else [0, 0]
+    )
+    return [word for name in names for word in (depth, _hash_of(name), *memory)]
+
+
 def newest() -> Watch | None:
     return _watches.get(int(gdb.convenience_variable("bpnum") or 0))
 
@@ -63,7 +99,7 @@ def tell_engine() -> None:
         if watch.address is not None and not watch.is_local:
             words += [watch.address, watch.size, EFFECTS[watch.breakpoint.type], watch.doorbell]
     server.tell(Request.WATCHES, words)
-    settings.update(watches_a_local=any(watch.is_local for watch in enabled))
+    server.tell(Request.LOCALS, [word for watch in enabled for word in watch.local_parts])
 
 
 def review(breakpoint: gdb.Breakpoint) -> None:
@@ -71,6 +107,8 @@ def review(breakpoint: gdb.Breakpoint) -> None:
         frame = _selected_frame()
         watch = Watch(breakpoint, frame and frame.name(), bool(frame and frame.pc() in TWIN_WINDOW))
         watch.locate()
+        if frame and watch.is_in_kernel and watch.is_local:
+            watch.local_parts = _local_parts(watch, frame)
         _watches[breakpoint.number] = watch
     tell_engine()
 
@@ -91,3 +129,11 @@ def follow_pointers() -> None:
         ):
             watch.locate()
     tell_engine()
+
+
+def read_again() -> None:
+    """Going back changes values behind gdb's back. It reads one afresh when it is enabled."""
+    for watch in list(_watches.values()):
+        if watch.breakpoint.is_valid() and watch.breakpoint.enabled:
+            with suppress(gdb.error):
+                watch.breakpoint.enabled = True
