@@ -53,6 +53,22 @@ static struct instance *visit_call(struct survey *s, const struct ptx_location *
     return instance;
 }
 
+// A .loc is repeated only when something about it has changed. If a new call has had no other line
+// yet, and it broke into the one before, that one is going on.
+static void resume_interrupted_call(const struct survey *s, size_t index) {
+    const struct ptx_insn *insns = s->function->insns.items;
+    struct ptx_location *now = (struct ptx_location *)insns[index].location;
+    const struct ptx_location *last = insns[index - 1].location;
+    const struct instance *call = known_instance(s, now->caller);
+    if (!call || !call->previous || !call->first_use || !last || last->caller != now->caller ||
+        last->line != now->line || last->column != now->column ||
+        insns[call->first_use].location != last)
+        return;
+    const struct ptx_location *before = insns[call->first_use - 1].location;
+    if (before && known_instance(s, before->caller) == call->previous)
+        now->caller = call->previous->location;
+}
+
 void untangle_inlined_calls(struct ptx_function *function) {
     struct survey s = {function};
     VEC(const struct ptx_location *) unseen = {0};
@@ -60,6 +76,8 @@ void untangle_inlined_calls(struct ptx_function *function) {
         const struct ptx_location *call = function->insns.items[i].location;
         if (!call || (i && call == function->insns.items[i - 1].location))
             continue;
+        if (i)
+            resume_interrupted_call(&s, i);
         struct instance *caller = NULL;
         if (call->caller)
             *map_place(&s.with_code, &call, sizeof(void *)) = function;

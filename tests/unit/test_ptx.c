@@ -125,7 +125,22 @@ TEST(interleaved_calls_keep_their_own_code) {
     ptx_module_destroy(module);
 }
 
-RUN_TESTS(cmocka_unit_test(interleaved_calls_keep_their_own_code),
+// The call on line 4 breaks in for one instruction, and a repeated line is all that ends it.
+TEST(interrupted_call_goes_on) {
+    struct ptx_module *module =
+        parse_body(".loc 1 3 0\n.loc 2 10 0" IN "1 3 0\n.loc 2 20 0" IN "2 10 0\nmov.b32 %r1, 0;"
+                   ".loc 1 4 0\n.loc 2 10 0" IN "1 4 0\n.loc 2 20 0" IN "2 10 0\nmov.b32 %r2, 0;"
+                   ".loc 2 20 0" IN "2 10 0\nbar.sync 0;"
+                   ".loc 2 21 0" IN "2 10 0\nbar.sync 0;}\n"
+                   ".section .debug_str { f: .b8 102, 0 ");
+    const struct ptx_insn *insns = module->functions.items[0]->insns.items;
+    assert_int_equal(insns[2].location->caller->caller->line, 3);
+    assert_int_equal(insns[3].location->caller->caller->line, 4);
+    ptx_module_destroy(module);
+}
+
+RUN_TESTS(cmocka_unit_test(interrupted_call_goes_on),
+          cmocka_unit_test(interleaved_calls_keep_their_own_code),
           cmocka_unit_test(operands_are_evaluated),
           cmocka_unit_test(what_the_tables_lack_is_unknown_but_no_error),
           cmocka_unit_test(labels_belong_to_their_scope),
