@@ -19,8 +19,13 @@ target_include_directories(cuda SYSTEM PUBLIC "${CUDA_INCLUDE_DIR}")
 add_layer(check USES cuda finding)
 add_layer(launch_file USES base PkgConfig::COMPRESSION)
 add_layer(replay USES check launch_file)
+
+# Only other libraries call the functions of check/libraries/names.c.
+target_link_options(check INTERFACE -Wl,--undefined=InitializeInjectionNvtx2)
 add_layer(symbols USES base PkgConfig::DW)
 add_layer(report USES finding symbols PkgConfig::JANSSON PkgConfig::EXPAT PkgConfig::PCRE2)
+set(page "${CMAKE_CURRENT_SOURCE_DIR}/report/page")
+set_source_files_properties(${page}/assets.S PROPERTIES OBJECT_DEPENDS "${page}/page.css;${page}/page.js")
 
 # The engine rounds exactly where the PTX says, and nowhere else.
 set(exact_floats -ffp-contract=off -fno-math-errno)

@@ -91,8 +91,8 @@ def test_library_exports_nothing_that_a_program_might_define():
     rows = (line.split() for line in listing.decode().splitlines())
     names = [name.split("@")[0] for _, kind, name in rows if kind != "A"]  # A is a version
     assert {"cudaMalloc", "cuInit", "cudaMemcpy_ptds", "cudaGraphLaunch"} <= set(names)
-    others = [n for n in names if not n.startswith(("cu", "__cuda", "warpcheck_"))]
-    assert others == ["InitializeInjectionNvtxExtension"]  # which NVTX looks for in a tool
+    for_tools = ("InitializeInjectionNvtx", "kokkosp_")
+    assert [n for n in names if not n.startswith(("cu", "__cuda", "warpcheck_", *for_tools))] == []
 
 
 def test_tree_works_from_a_path_with_spaces(program, tmp_path):

@@ -272,7 +272,10 @@ def assert_agreement(kernels, options, tmp_path):
         return {(line // 1000, accesses[line].word) for _, line in pairs}
 
     for paths in [{}, {"WARPCHECK_REFERENCE": "1"}]:
-        run = check("--checks", "race,sync", *options, *runner, *shape, env=SHARING | paths)
+        # Drop-in mode keeps the pairs of lines apart, even if they share a cause.
+        run = check(
+            "--tool=racecheck", "--checks=race,sync", *options, *runner, *shape, env=SHARING | paths
+        )
         assert (run.kinds, run.report["refusals"]) == (["race"], []), run.stderr
         found = {
             tuple(sorted(site["stack"][0]["line"] for site in finding["sites"][:2]))

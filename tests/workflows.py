@@ -24,3 +24,11 @@ def warpcheck(*arguments, env=None, program=WARPCHECK, text=True, **options):
         env=os.environ | (env or {}),
         **options,
     )
+
+
+ADVICE = FOLDER / "advice.cu"
+
+
+def scenes(*names):
+    """The words that play these scenes. The program frees nothing, so leaks are not checked."""
+    return ["--checks", "memory,uninit,race,sync,api", build(ADVICE), *names]

@@ -92,16 +92,11 @@ status process_admit(enum call_needs needs) {
     return cudaSuccess;
 }
 
-struct exit_handler {
-    void (*function)(void *);
-    void *argument;
-};
-
 static void run_exit_handler(void *record) {
     struct exit_handler handler = *(struct exit_handler *)record;
     free(record);
-    const void *outer = host_stack_exit_handler;
-    host_stack_exit_handler = (const void *)handler.function;
+    struct exit_handler outer = host_stack_exit_handler;
+    host_stack_exit_handler = handler;
     handler.function(handler.argument);
     host_stack_exit_handler = outer;
 }

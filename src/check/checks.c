@@ -56,6 +56,7 @@ unsigned checks_attach(struct launch *launch, const struct work *work) {
     else if (is_on(CHECK_BIT(MEMORY)) && launch->kernel->may_divide_by_zero)
         launch_attach(launch, &division_observer);
     results_attach(launch);
+    launch_attach(launch, &settling_observer);
     return covering;
 }
 

@@ -1,5 +1,7 @@
 #include "check/faults.h"
 
+#include "check/fault_details.h"
+
 #include <ctype.h>
 #include <inttypes.h>
 #include <sys/mman.h>
@@ -44,18 +46,24 @@ static const char *access_position(struct finding_builder *builder, const struct
         return builder_printf(builder, "to %s, which is read-only",
                               builder_object(builder, object));
     case FAULT_MISALIGNED:
+        builder->message.finding.advice = misalignment_advice(builder, fault, alignment);
         return builder_printf(
             builder, "%s is not aligned to %u bytes",
             builder_position(builder, object, (int64_t)(fault->address - fault->object_base), 1),
             alignment);
     case FAULT_FREED: return builder_printf(builder, "%s that has been freed", position);
     case FAULT_RETURNED:
+        if (object)
+            builder->message.finding.advice =
+                "let the caller own the storage, or return the values themselves";
         if (!object)
             return "of a local variable that is another thread's, or whose function has returned";
         return builder_printf(builder, "%s of " FUNCTION_NAME ", which has returned", position,
                               fault->function->name);
     default: break;
     }
+    if (object)
+        builder->message.finding.advice = bulk_overrun_advice(fault);
     if (fault->landed_in)
         return builder_printf(builder, "%s, landing in %s", position,
                               builder_object(builder, fault->landed_in));
@@ -111,6 +119,21 @@ static const char *space_of(const struct fault *fault) {
     }
 }
 
+static void describe_access(struct finding_builder *builder, const struct fault *whole,
+                            unsigned alignment) {
+    struct finding *finding = &builder->message.finding;
+    struct object copy;
+    struct fault fault = fault_without_header(*whole, &copy);
+    finding->message = fault.text
+                           ?: builder_printf(builder, "%s-byte %s %s", GROUPED(fault.size),
+                                             effect_name(fault.effects),
+                                             access_position(builder, &fault, alignment));
+    finding->facts = (struct finding_facts){
+        fault.address, fault.size, fault.kind == FAULT_RETURNED ? "local" : space_of(&fault),
+        .object = fault.object ? builder_object(builder, fault.object) : NULL};
+    finding->layout = layout_of_fault(whole);
+}
+
 const char *describe_fault(struct finding_builder *builder, const struct fault *fault,
                            unsigned alignment) {
     const char **message = &builder->message.finding.message;
@@ -138,14 +161,7 @@ const char *describe_fault(struct finding_builder *builder, const struct fault *
         *message = builder_printf(builder, "assertion '%s' failed", fault->text);
         return "assert";
     case FAULT_TRAP: *message = "the kernel executed a trap"; return "trap";
-    default:
-        *message = fault->text
-                       ?: builder_printf(builder, "%u-byte %s %s", (unsigned)fault->size,
-                                         effect_name(fault->effects),
-                                         access_position(builder, fault, alignment));
-        builder->message.finding.facts = (struct finding_facts){
-            fault->address, fault->size, fault->kind == FAULT_RETURNED ? "local" : space_of(fault)};
-        return effect_name(fault->effects);
+    default: describe_access(builder, fault, alignment); return effect_name(fault->effects);
     }
 }
 
@@ -228,14 +244,16 @@ static void report_in_flight(const struct fault *fault, const struct site *site)
 static void on_fault(const struct fault *fault) {
     struct warp *warp = fault->warp;
     const struct site *site = warp_site(warp, warp->frame, fault->op);
+    struct layout layout = layout_of_fault(fault);
     struct finding_builder builder;
     if (fault->kind == FAULT_UNSUPPORTED || fault->kind == FAULT_FORMAT) {
         send_notice(fault, site);
     } else if (fault->kind == FAULT_IN_FLIGHT) {
         report_in_flight(fault, site);
-    } else if (builder_begin(&builder, (struct occurrence){kind_of_fault(fault->kind), site,
-                                                           .count = count_lanes(fault->lanes),
-                                                           warp->block})) {
+    } else if (builder_begin(&builder,
+                             (struct occurrence){kind_of_fault(fault->kind), site,
+                                                 .count = count_lanes(fault->lanes), warp->block,
+                                                 .layout = layout.element_size ? &layout : NULL})) {
         const char *role = describe_fault(&builder, fault, fault->alignment ?: fault->op->size);
         if (fault->kind == FAULT_TRAP && !warp->launch->is_cooperative &&
             is_in_cooperative_groups(site))

@@ -8,10 +8,13 @@ enum { MAX_DEVICE_FRAMES = 64, MAX_DISTINCT_FINDINGS = 100000 };
 struct known {
     uint32_t counter;
     uint64_t order[3];
+    enum breadth breadth;
+    struct layout *layout; // while it is unsettled
 };
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct map known_findings, known_notices;
+static VEC(struct known *) unsettled;
 
 void (*builder_on_error)(const struct message *message);
 
@@ -30,6 +33,46 @@ static void refuse_more_findings(void) {
                "reported; mend these first, or narrow the run with --checks or --kernel-name",
                GROUPED(MAX_DISTINCT_FINDINGS));
 }
+
+static void add_to_layout(struct known *known, const struct layout *layout, bool is_news) {
+    if (is_news && !known->layout) {
+        known->layout = NEW(struct layout);
+        vec_push(&unsettled, known);
+    }
+    if (is_news && !(known->layout->element_size && layouts_agree(known->layout, layout)))
+        *known->layout = *layout;
+    else if (known->layout && layouts_agree(known->layout, layout))
+        layout_join(known->layout, layout);
+}
+
+// One that has been withdrawn may stand in a later launch.
+static void settle(struct launch *launch) {
+    (void)launch;
+    pthread_mutex_lock(&lock);
+    __typeof__(unsettled) known_now = unsettled;
+    unsettled = (__typeof__(unsettled)){0};
+    pthread_mutex_unlock(&lock);
+    EACH(each, &known_now) {
+        struct known *known = *each;
+        struct message message = {MESSAGE_SETTLED, known->counter, "",
+                                  .finding = {.order = {known->order[0]}}};
+        pthread_mutex_lock(&lock);
+        bool stands = *link_counter(known->counter);
+        if (stands) {
+            message.finding.layout = *known->layout;
+            free(known->layout);
+            known->layout = NULL;
+        } else {
+            vec_push(&unsettled, known);
+        }
+        pthread_mutex_unlock(&lock);
+        if (stands)
+            link_send(&message);
+    }
+    vec_deinit(&known_now);
+}
+
+const struct observer settling_observer = {.on_launch_end = settle};
 
 bool builder_begin(struct finding_builder *builder, struct occurrence occurrence) {
     static uint64_t host_events;
@@ -50,7 +93,9 @@ bool builder_begin(struct finding_builder *builder, struct occurrence occurrence
                         block ? block->events++ : host_events++};
     struct known **place = (struct known **)map_place(&known_findings, key, sizeof key),
                  *known = *place;
-    bool is_news = !known || (order[0] == known->order[0] && order[1] < known->order[1]);
+    bool is_news = !known || occurrence.breadth > known->breadth ||
+                   (occurrence.breadth == known->breadth && order[0] == known->order[0] &&
+                    order[1] < known->order[1]);
     if (!known) {
         known = *place = ARENA_NEW(&known_findings.keys, struct known);
         known->counter = link_new_counters(1);
@@ -58,10 +103,16 @@ bool builder_begin(struct finding_builder *builder, struct occurrence occurrence
     *link_counter(known->counter) += occurrence.count;
     if (is_news) {
         memcpy(known->order, order, sizeof order);
+        known->breadth = occurrence.breadth;
         *builder = (struct finding_builder){
             {MESSAGE_FINDING, known->counter,
-             .finding = {occurrence.kind, .order = {order[0], order[1], order[2]}}}};
+             .finding = {occurrence.kind, .order = {order[0], order[1], order[2]},
+                         .breadth = occurrence.breadth}}};
     }
+    if (occurrence.layout)
+        add_to_layout(known, occurrence.layout, is_news);
+    if (occurrence.layout && is_news)
+        builder->message.finding.layout = *occurrence.layout;
     pthread_mutex_unlock(&lock);
     return is_news;
 }
@@ -122,7 +173,8 @@ static struct finding_site *add_site(struct finding_builder *builder, const char
 
 void builder_send(struct finding_builder *builder) {
     EACH(frame, &builder->wrappers) {
-        struct finding_site *added = add_site(builder, "instruction", "its instruction is", 1);
+        struct finding_site *added =
+            add_site(builder, "instruction", "the instruction itself is", 1);
         added->on_device = true;
         *added->frames.items = *frame;
     }
@@ -155,6 +207,23 @@ struct launch_summary summarise_launch(const struct launch *launch) {
     memcpy(summary.grid, launch->grid, sizeof summary.grid);
     memcpy(summary.shape, launch->shape, sizeof summary.shape);
     return summary;
+}
+
+struct layout layout_of(const struct object *object, uint32_t element_size,
+                        const struct launch_summary *launch) {
+    struct layout layout = {object->size, element_size, .is_per_block = !object_is_global(object)};
+    if (!launch)
+        return layout;
+    layout.threads = layout.block_threads = launch->shape[0] * launch->shape[1] * launch->shape[2];
+    if (!layout.is_per_block)
+        layout.threads *= (uint64_t)launch->grid[0] * launch->grid[1] * launch->grid[2];
+    return layout;
+}
+
+struct layout_span span_of_thread(const struct layout *layout, uint64_t block, unsigned thread,
+                                  int64_t offset, uint64_t size) {
+    uint64_t number = (layout->is_per_block ? 0 : block * layout->block_threads) + thread;
+    return (struct layout_span){offset, (int64_t)((uint64_t)offset + size), number, number};
 }
 
 static struct finding_site *add_site(struct finding_builder *builder, const char *role,
@@ -201,6 +270,7 @@ struct finding_site *builder_add_device(struct finding_builder *builder, const c
 struct finding_site *builder_add_host(struct finding_builder *builder, const char *role,
                                       const char *label, const struct host_stack *stack) {
     struct finding_site *added = add_site(builder, role, label, stack ? stack->count : 0);
+    added->range = stack ? stack->range : NULL;
     for (size_t i = 0; stack && i < stack->count; i++) {
         const struct host_frame *frame = &stack->frames[i];
         added->frames.items[i] = (struct finding_frame){

@@ -18,16 +18,21 @@ struct occurrence {
     uint64_t variant;
     uint64_t count;
     struct block *block; // NULL in host code
+    enum breadth breadth;
+    const struct layout *layout; // of this occurrence alone; may be NULL
 };
 
 // Counts the occurrence. Returns true if the caller should now fill in the builder and send it:
 // the first time, and again if it comes from an earlier block, so that workers' timing does not
-// decide which thread is named.
+// decide which thread is named, or if it is broader.
 bool builder_begin(struct finding_builder *builder, struct occurrence occurrence);
 // Adds to the count of an occurrence that has been through builder_begin.
 void builder_count_again(struct occurrence occurrence);
 // Takes back so many occurrences. A finding whose count ends at 0 is not reported.
 void builder_withdraw(struct occurrence occurrence);
+
+// After the checks' own ends of a launch, tells which findings stand, with their whole layouts.
+extern const struct observer settling_observer;
 
 // Like builder_begin, for a note or refusal, which is sent once for each `key`, or always if that
 // is NULL.
@@ -58,6 +63,13 @@ struct launch_summary {
     uint64_t region_time;           // on a GPU
 };
 struct launch_summary summarise_launch(const struct launch *launch);
+
+// An empty layout of the object, in a launch that may be NULL.
+struct layout layout_of(const struct object *object, uint32_t element_size,
+                        const struct launch_summary *launch);
+// A span of one thread, numbered as the layout wants.
+struct layout_span span_of_thread(const struct layout *layout, uint64_t block, unsigned thread,
+                                  int64_t offset, uint64_t size);
 
 // The first culprit gives the finding its headline. Labels are copied.
 struct finding_site *builder_add_device(struct finding_builder *builder, const char *role,

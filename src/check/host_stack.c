@@ -1,14 +1,15 @@
 #include "check/host_stack.h"
 
 #include "base/map.h"
+#include "check/libraries/ranges.h"
 
 #include <link.h>
 #include <pthread.h>
 #include <unwind.h>
 
-enum { MAX_FRAMES = 48, MAX_RETURNS = 64, TRAILS_KEPT = 16 };
+enum { MAX_FRAMES = 49, MAX_RETURNS = 64, TRAILS_KEPT = 16 };
 
-_Thread_local const void *host_stack_exit_handler;
+_Thread_local struct exit_handler host_stack_exit_handler;
 
 // The bounds of our own code, from the linker.
 extern const char own_start[] __asm__("__ehdr_start") __attribute__((visibility("hidden")));
@@ -77,11 +78,11 @@ static _Unwind_Reason_Code visit_frame(struct _Unwind_Context *context, void *ar
     extend_trail(walk->trail, context, address);
     if (!address || is_own_code((const void *)address))
         return _URC_NO_REASON;
-    walk->saw_exit_handler |= function == (uintptr_t)host_stack_exit_handler;
+    walk->saw_exit_handler |= function == (uintptr_t)host_stack_exit_handler.function;
     walk->addresses[walk->count++] = address - !is_exact;
     if (function == walk->stub)
         walk->count = 0;
-    return walk->count == MAX_FRAMES - 1 ? _URC_END_OF_STACK : _URC_NO_REASON;
+    return walk->count == MAX_FRAMES - 2 ? _URC_END_OF_STACK : _URC_NO_REASON;
 }
 
 struct search {
@@ -127,31 +128,40 @@ static const struct host_stack *intern(const uintptr_t *addresses, size_t count)
     if (stack)
         return stack;
     stack = xcalloc(1, sizeof *stack + count * sizeof *stack->frames);
-    for (; stack->count < count; stack->count++)
+    for (; stack->count < count; stack->count++) {
         stack->frames[stack->count] = host_locate((const void *)addresses[stack->count]);
+        if (addresses[stack->count] == (uintptr_t)host_stack_exit_handler.argument)
+            stack->frames[stack->count].function = "the destructor of";
+    }
     pthread_mutex_lock(&lock);
     *map_place(&stacks, addresses, count * sizeof *addresses) = stack;
     pthread_mutex_unlock(&lock);
     return stack;
 }
 
+// An exit handler was called by the C library, whose frames are the first from that library on.
+static void insert_below_exit(struct walk *walk, const void *address) {
+    const char *library = host_module_at((const void *)exit);
+    size_t at = 0;
+    while (at < walk->count && host_module_at((const void *)walk->addresses[at]) != library)
+        at++;
+    memmove(&walk->addresses[at + 1], &walk->addresses[at],
+            (walk->count++ - at) * sizeof(uintptr_t));
+    walk->addresses[at] = (uintptr_t)address;
+}
+
 static const struct host_stack *capture(struct walk walk) {
     _Unwind_Backtrace(visit_frame, &walk);
-    if (host_stack_exit_handler && !walk.saw_exit_handler) {
-        // It was called by the C library, whose frames are the first from that library on.
-        const char *library = host_module_at((const void *)exit);
-        size_t at = 0;
-        while (at < walk.count && host_module_at((const void *)walk.addresses[at]) != library)
-            at++;
-        memmove(&walk.addresses[at + 1], &walk.addresses[at],
-                (walk.count++ - at) * sizeof(uintptr_t));
-        walk.addresses[at] = (uintptr_t)host_stack_exit_handler;
-    }
+    struct exit_handler handler = host_stack_exit_handler;
+    if (handler.function && !walk.saw_exit_handler)
+        insert_below_exit(&walk, (const void *)handler.function);
+    if (handler.argument && host_module_at(handler.argument))
+        insert_below_exit(&walk, handler.argument);
     return intern(walk.addresses, walk.count);
 }
 
-const struct host_stack *host_stack_capture(const void *stub) {
-    if (host_stack_exit_handler)
+static const struct host_stack *capture_or_recall(const void *stub) {
+    if (host_stack_exit_handler.function)
         return capture((struct walk){.stub = (uintptr_t)stub});
     struct trail trail;
     trail.start = __builtin_frame_address(0);
@@ -171,6 +181,10 @@ const struct host_stack *host_stack_capture(const void *stub) {
         trails[trail_count++ % TRAILS_KEPT] = trail;
     pthread_mutex_unlock(&lock);
     return trail.stack;
+}
+
+const struct host_stack *host_stack_capture(const void *stub) {
+    return stack_in_ranges(capture_or_recall(stub));
 }
 
 const struct host_stack *host_stack_capture_fault(void) {

@@ -14,6 +14,7 @@ struct host_frame {
 
 struct host_stack {
     size_t count;
+    const char *range; // see libraries/ranges.h; may be NULL
     struct host_frame frames[];
 };
 
@@ -23,8 +24,11 @@ const struct host_stack *host_stack_capture(const void *stub);
 const struct host_stack *host_stack_capture_fault(void);
 
 // The exit handler that this thread is running. One that ends by jumping to a CUDA function
-// leaves no frame, so it is put back.
-extern _Thread_local const void *host_stack_exit_handler;
+// leaves no frame, so it is put back. If its argument is a static variable, that gets a frame too.
+extern _Thread_local struct exit_handler {
+    void (*function)(void *);
+    void *argument;
+} host_stack_exit_handler;
 
 // The file that is mapped at an address, and the place within it. No module if there is none.
 struct host_frame host_locate(const void *address);

@@ -5,6 +5,7 @@
 
 #include "base/map.h"
 #include "base/text.h"
+#include "check/libraries/ranges.h"
 #include "check/python_frames.h"
 
 #include <dlfcn.h>
@@ -167,7 +168,7 @@ static const struct host_stack *stack_of_thread(void *thread) {
         *map_place(&by_hash, &hash, sizeof hash) = stack;
         pthread_mutex_unlock(&lock);
     }
-    return stack->count ? stack : NULL;
+    return stack && stack->count ? stack : NULL;
 }
 
 // PyTorch runs a backward pass on a thread of its own, while the one that asked for it waits.
@@ -185,10 +186,10 @@ const struct host_stack *python_stack(void) {
     void *thread = python.PyGILState_GetThisThreadState();
     const struct host_stack *stack = thread ? stack_of_thread(thread) : NULL;
     if (is_autograd_thread())
-        return stack ?: latest;
+        return stack_in_ranges(stack ?: latest);
     if (stack)
         latest = stack;
-    return stack;
+    return stack_in_ranges(stack);
 }
 
 const struct host_stack *program_stack(void) {

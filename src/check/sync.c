@@ -164,7 +164,10 @@ static const char *describe_mbarrier(struct finding_builder *builder, const stru
                              state.pending ? " and " : "", GROUPED((uint64_t)state.bytes));
     return builder_printf(
         builder, "for phase %s of the mbarrier %s, which %s", GROUPED(state.phase),
-        builder_position(builder, place.object, (int64_t)(warp->awaited - place.base), 1), lack);
+        place.object && place.object->size == sizeof(uint64_t)
+            ? builder_printf(builder, "in %s", builder_object(builder, place.object))
+            : builder_position(builder, place.object, (int64_t)(warp->awaited - place.base), 1),
+        lack);
 }
 
 // NULL unless the lanes sleep.
@@ -226,9 +229,22 @@ void sync_add_whereabouts(struct finding_builder *builder, const struct block *b
     builder_add_current_launch(builder, block->launch);
 }
 
+static const char *mbarrier_advice(const struct warp *warp) {
+    struct mbarrier state;
+    if (!mbarrier_read(warp, warp->awaited, &state))
+        return NULL;
+    if (!state.pending && state.bytes)
+        return "expect_tx must name exactly the bytes that this phase's copies bring";
+    return state.pending < state.expected
+               ? "mbarrier.init must count exactly the arrivals that each phase gets"
+               : "nothing has arrived in this phase; check that the wait has the right parity, and "
+                 "that the threads which should arrive are not waiting themselves";
+}
+
 // Those who wait at an mbarrier come first, since the rest commonly wait for them.
 static void on_deadlock(struct block *block) {
     struct thread_groups thread_groups = thread_groups_of(block);
+    assert(thread_groups.count);
     EACH(group, &thread_groups) {
         if (group->site == group->warp->poll_site && group->warp->awaited) {
             struct group first = *thread_groups.items;
@@ -251,9 +267,7 @@ static void on_deadlock(struct block *block) {
         add_group(&builder, group, "wait", describe_wait(&builder, group));
     builder_add_current_launch(&builder, block->launch);
     if (!polled && thread_groups.items->warp->awaited)
-        builder.message.finding.advice =
-            "each phase needs exactly the arrivals that mbarrier.init counted and the bytes that "
-            "expect_tx named, and a wait must give the parity of the phase that it waits for";
+        builder.message.finding.advice = mbarrier_advice(thread_groups.items->warp);
     else if (polled && block->launch->block_count > block->launch->resident_limit)
         builder.message.finding.advice = "the grid has more blocks than a GPU holds at once, so "
                                          "blocks must not wait for later ones";

@@ -12,6 +12,7 @@ enum output_kind {
     OUTPUT_LOG,
     OUTPUT_SARIF,
     OUTPUT_XML,
+    OUTPUT_HTML,
     OUTPUT_SUPPRESSIONS,
     OUTPUT_JSON,
     OUTPUT_COUNT
@@ -24,11 +25,12 @@ struct options {
     const char *output_paths[OUTPUT_COUNT];
     string_list suppression_paths, required_kernels;
     struct text filter; // see finding/filter.h
-    bool allows_no_cuda, ignores_children;
+    bool is_drop_in, allows_no_cuda, ignores_children;
     const char *process_filter;
-    string_list ignored;  // the options given that have no function
-    string_list settings; // NAME=VALUE, for the checked program's environment
-    char **command;       // what follows the options, ending in NULL
+    string_list ignored;      // the options given that have no function
+    string_list settings;     // NAME=VALUE, for the checked program's environment
+    char **command;           // what follows the options, ending in NULL
+    const char *build_folder; // if the command was built from its source
 
     bool may_follow_arguments;    // set before parsing, if the arguments are not a command
     const struct option_row *row; // that is being applied

@@ -75,6 +75,7 @@ struct fault {
     const char *text;   // for an access, the whole message, if it has words of its own
     unsigned alignment; // that it needs, if that is not the op's size
     const struct op *other;
+    int64_t lowest, highest; // of all the lanes' addresses, less the first's
 };
 
 // Lanes that met at a warp-level instruction. Each may be at a different copy of it.

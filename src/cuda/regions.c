@@ -155,6 +155,13 @@ bool region_near(uint64_t address, uint64_t time, struct object *copy) {
 
 const struct object *region_or_object(const struct object *object, uint64_t offset,
                                       struct object *copy) {
+    if (object->header && offset >= object->header) {
+        *copy = *object;
+        copy->base += object->header;
+        copy->size -= object->header;
+        copy->header = 0;
+        return copy;
+    }
     return pools.root && object->kind <= OBJECT_PINNED && offset < object->size &&
                    region_near(object->base + offset, regions_launch_time ?: regions_time, copy)
                ? copy

@@ -42,7 +42,7 @@ struct region *region_at(uint64_t address, uint64_t time);
 // Failing that, the one that had it last, or the nearest. Returns false if the address is in no
 // pool, or in one that never had a region. The copy is freed only if it was at that time.
 bool region_near(uint64_t address, uint64_t time, struct object *copy);
-// The region at an offset in an object, for a report, or else the object itself.
+// For a report: the region at an offset in an object, or else all that follows its header.
 const struct object *region_or_object(const struct object *object, uint64_t offset,
                                       struct object *copy);
 

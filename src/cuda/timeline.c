@@ -12,6 +12,7 @@ struct timeline {
     int device;              // -1 for a branch
     struct timeline *legacy; // that it waits for and is waited for by, if any
     unsigned users;          // 0 once it is destroyed
+    struct stream_identity identity;
     struct work latest;
     struct moment reached; // by the time its latest work is complete
 };
@@ -81,6 +82,7 @@ static struct timeline *find_place(int device, const struct moment *start) {
     timeline->device = device;
     timeline->legacy = NULL;
     timeline->users = 1;
+    timeline->identity = (struct stream_identity){0};
     timeline->reached.serials.count = 0;
     moment_join(&timeline->reached, start);
     return timeline;
@@ -122,6 +124,26 @@ struct timeline *timeline_create(struct timeline *legacy, bool is_blocking) {
     struct timeline *timeline = find_place(legacy->device, &host);
     timeline->legacy = is_blocking ? legacy : NULL;
     return timeline;
+}
+
+void timeline_identify(struct timeline *timeline, const void *handle,
+                       const struct host_stack *created) {
+    static unsigned count;
+    timeline->identity = (struct stream_identity){handle, ++count, .created = created};
+}
+
+void timeline_name_stream(const void *handle, const char *name) {
+    EACH(each, &timelines)
+        if (handle && (*each)->users && (*each)->identity.handle == handle)
+            (*each)->identity.name = name;
+}
+
+struct stream_identity timeline_identity(const struct work *work) {
+    const struct timeline *timeline = timelines.items[work->stream];
+    struct stream_identity identity = timeline->identity;
+    identity.device = timeline->device;
+    identity.is_legacy = timeline->legacy == timeline;
+    return identity;
 }
 
 // The branch that has been idle longest, if there are too many to add another.

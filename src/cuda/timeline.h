@@ -40,6 +40,22 @@ struct timeline *timeline_create_legacy(int device);
 struct timeline *timeline_create(struct timeline *legacy, bool is_blocking);
 // For a graph's node or a child grid, which follows the moment and nothing else.
 struct timeline *timeline_branch(const struct moment *moment);
+
+// How the program knows a stream. A default one has no number.
+struct stream_identity {
+    const void *handle;
+    unsigned number;
+    const char *name; // may be NULL
+    const struct host_stack *created;
+    int device; // -1 for a branch
+    bool is_legacy;
+};
+
+// For a stream that the program has made, which gets the next number.
+void timeline_identify(struct timeline *timeline, const void *handle,
+                       const struct host_stack *created);
+void timeline_name_stream(const void *handle, const char *name);
+struct stream_identity timeline_identity(const struct work *work);
 void timeline_destroy(struct timeline *timeline);
 
 // Submits work, which becomes the current work.

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/arena.h"
+#include "finding/layout.h"
 
 // clang-format off
 #define CHECKS(X) \
@@ -77,6 +78,8 @@ struct finding_kind_info {
 extern const struct finding_kind_info finding_kinds[FINDING_KIND_COUNT];
 extern const char *const check_names[CHECK_COUNT];
 
+enum finding_kind finding_kind_named(const char *name); // FINDING_KIND_COUNT if there is none
+
 // Text may hold mangled names between these marks; the reader demangles them.
 #define MARK_FUNCTION "\001"
 #define MARK_VARIABLE "\002"
@@ -108,6 +111,8 @@ struct finding_site {
     uint32_t thread[3], block[3];
     struct finding_stack frames;
     struct finding_stack all_frames; // the reader's: with those that it hides from `frames`
+    const char *range;               // the program's own names for what it was doing; may be NULL
+    const char *stream;              // "stream 'upload'", if that matters
 };
 
 // What the message says in words, for formats that want it in fields. Each may be left out.
@@ -117,9 +122,15 @@ struct finding_facts {
     const char *call;       // the API function that failed
     const char *error_name, *error_text;
     uint32_t error_code;
+    const char *object; // that the layout is of: "a 4,000-byte buffer"
 };
 
 enum { MAX_FINDING_SITES = 12 };
+
+// How far apart the threads of a race within one launch are.
+enum breadth { BREADTH_NONE, BREADTH_WARP, BREADTH_BLOCK, BREADTH_GRID };
+
+#define CAUSE_MISSING_BARRIER "missing-barrier"
 
 struct finding {
     enum finding_kind kind;
@@ -132,7 +143,11 @@ struct finding {
         size_t count;
     } sites;
     struct finding_facts facts;
-    bool is_doubtful; // probably a fault, but it might be meant
+    bool is_doubtful;     // probably a fault, but it might be meant
+    bool is_provisional;  // the end of its launch may yet withdraw it
+    enum breadth breadth; // the broadest is shown, since its remedy mends the others too
+    const char *cause;    // for scripts, a name for what the advice says; may be NULL
+    struct layout layout;
 };
 
 static inline bool finding_is_error(const struct finding *finding) {

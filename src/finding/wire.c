@@ -30,6 +30,8 @@ static void string(struct codec *c, const char **text) {
 static void code_site(struct codec *c, struct finding_site *site) {
     string(c, &site->role);
     string(c, &site->label);
+    string(c, &site->range);
+    string(c, &site->stream);
     FIELD(c, site->is_culprit);
     FIELD(c, site->on_device);
     FIELD(c, site->has_thread);
@@ -58,6 +60,24 @@ static void code_facts(struct codec *c, struct finding_facts *facts) {
     string(c, &facts->error_name);
     string(c, &facts->error_text);
     FIELD(c, facts->error_code);
+    string(c, &facts->object);
+}
+
+static void code_layout(struct codec *c, struct layout *layout) {
+    if (!FIELD(c, layout->element_size))
+        return;
+    FIELD(c, layout->object_size);
+    FIELD(c, layout->block_threads);
+    FIELD(c, layout->threads);
+    FIELD(c, layout->is_per_block);
+    FIELD(c, layout->is_whole);
+    for (size_t i = 0; i < (size_t)SPAN_KIND_COUNT * LAYOUT_BANDS; i++) {
+        struct layout_span *span = &layout->spans[i / LAYOUT_BANDS][i % LAYOUT_BANDS];
+        FIELD(c, span->start);
+        FIELD(c, span->end);
+        FIELD(c, span->first_thread);
+        FIELD(c, span->last_thread);
+    }
 }
 
 static bool code_message(struct codec *c, struct message *message) {
@@ -73,7 +93,11 @@ static bool code_message(struct codec *c, struct message *message) {
     string(c, &finding->message);
     string(c, &finding->advice);
     string(c, &finding->variant);
+    string(c, &finding->cause);
+    FIELD(c, finding->is_provisional);
+    FIELD(c, finding->breadth);
     code_facts(c, &finding->facts);
+    code_layout(c, &finding->layout);
     for (size_t i = 0; i < COUNT_OF(finding->order); i++)
         FIELD(c, finding->order[i]);
     if (FIELD(c, finding->sites.count) > MAX_FINDING_SITES)

@@ -48,6 +48,7 @@ enum message_type {
     MESSAGE_HOST_RANGE,      // a copy uses `place` in the file `text`, as its `detail`; it may be a
                              // finding
     MESSAGE_STALL,           // a note that cannot wait for the run to end
+    MESSAGE_SETTLED,         // a launch is over, and the finding `counter` stands, with this layout
     MESSAGE_TYPE_COUNT,
 };
 

@@ -34,6 +34,8 @@ static json_t *site_json(const struct finding_site *site) {
         json_pack("{so so ss so}", "role", json_text(site->role), "label", json_text(site->label),
                   "side", site->on_device ? "device" : "host", "stack", stack);
     json_object_set_new(object, "culprit", json_boolean(site->is_culprit));
+    json_set_if(object, "range", site->range);
+    json_set_if(object, "stream", site->stream);
     if (site->on_device && site->all_frames.count)
         json_set_if(object, "kernel", vec_last(&site->all_frames)->function);
     if (site->has_thread) {
@@ -54,9 +56,32 @@ static void add_facts(json_t *object, const struct finding_facts *facts) {
     json_set_if(fields, "error_name", facts->error_name);
     json_set_if(fields, "error_text", facts->error_text);
     set_count(fields, "error_code", facts->error_code);
+    json_set_if(fields, "object", facts->object);
     if (json_object_size(fields))
         json_object_set(object, "facts", fields);
     json_decref(fields);
+}
+
+static json_t *layout_json(const struct layout *layout) {
+    json_t *spans = json_array();
+    for (enum span_kind kind = 0; kind < SPAN_KIND_COUNT; kind++) {
+        for (const struct layout_span *span = layout->spans[kind];
+             span < layout->spans[kind] + LAYOUT_BANDS; span++) {
+            if (!span_is_used(span))
+                continue;
+            json_t *object = json_pack("{ss s[II]}", "kind", span_kind_names[kind], "bytes",
+                                       (json_int_t)span->start, (json_int_t)span->end);
+            if (kind != SPAN_UNWRITTEN && layout->threads)
+                json_object_set_new(object, "threads",
+                                    json_pack("[II]", (json_int_t)span->first_thread,
+                                              (json_int_t)span->last_thread));
+            json_array_append_new(spans, object);
+        }
+    }
+    return json_pack("{sI sI sI sb sb so}", "object_size", (json_int_t)layout->object_size,
+                     "element_size", (json_int_t)layout->element_size, "threads",
+                     (json_int_t)layout->threads, "per_block", layout->is_per_block, "whole",
+                     layout->is_whole, "spans", spans);
 }
 
 static json_t *entries_json(const report_entries *entries, bool are_findings) {
@@ -73,7 +98,10 @@ static json_t *entries_json(const report_entries *entries, bool are_findings) {
         json_set_if(object, "message", finding->message);
         json_set_if(object, "help", finding->advice);
         json_set_if(object, "variant", finding->variant);
+        json_set_if(object, "cause", finding->cause);
         add_facts(object, &finding->facts);
+        if (finding->layout.element_size)
+            json_object_set_new(object, "layout", layout_json(&finding->layout));
         set_count(object, "bytes", (*entry)->bytes);
         if ((*entry)->ranks.count)
             json_object_set_new(object, "ranks", json_ranks(&(*entry)->ranks));

@@ -4,12 +4,12 @@
 
 enum { MAX_NAME_WIDTH = 120 };
 
-bool stream_is_terminal(FILE *stream) {
-    return isatty(fileno(stream)) && strcmp(getenv("TERM") ?: "", "dumb") != 0;
+bool is_terminal(int descriptor) {
+    return isatty(descriptor) && strcmp(getenv("TERM") ?: "", "dumb") != 0;
 }
 
 bool stream_has_colour(FILE *stream) {
-    return stream_is_terminal(stream) && !*(getenv("NO_COLOR") ?: "");
+    return is_terminal(fileno(stream)) && !*(getenv("NO_COLOR") ?: "");
 }
 
 void put(struct printer *p, enum style style, const char *format, ...) {
@@ -25,22 +25,34 @@ void put(struct printer *p, enum style style, const char *format, ...) {
         text_add(&p->out, "\033[0m");
 }
 
-// A library's template arguments can run to thousands of characters; the JSON keeps them.
-void put_function(struct printer *p, const char *name) {
-    if (strlen(name) <= MAX_NAME_WIDTH || strstr(name, "operator<") || strstr(name, "operator>") ||
-        strstr(name, "operator->")) {
-        printable_add(&p->out, name);
-        return;
-    }
-    struct text shortened = {0};
+// Leaves "..." for whatever is between the brackets.
+static const char *elide(struct arena *arena, const char *name, const char brackets[2]) {
+    char *shortened = arena_alloc(arena, sizeof "..." * strlen(name) + 1), *end = shortened;
     for (int depth = 0; *name; name++) {
-        depth -= *name == '>' && depth;
+        depth -= *name == brackets[1] && depth;
         if (!depth)
-            text_printf(&shortened, *name == '<' ? "%c..." : "%c", *name);
-        depth += *name == '<';
+            *end++ = *name;
+        if (*name == brackets[0] && !depth++ && name[1] != brackets[1])
+            end = stpcpy(end, starts_with(name, "(anonymous") ? "anonymous" : "...");
     }
-    printable_add(&p->out, text_string(&shortened));
-    text_deinit(&shortened);
+    return shortened;
+}
+
+// A library's template arguments can run to thousands of characters; the JSON keeps them.
+const char *short_function(struct arena *arena, const char *name) {
+    if (strlen(name) > MAX_NAME_WIDTH && !strstr(name, "operator<") && !strstr(name, "operator>") &&
+        !strstr(name, "operator->"))
+        name = elide(arena, name, "<>");
+    if (strlen(name) > MAX_NAME_WIDTH)
+        name = elide(arena, name, "()");
+    return strlen(name) > MAX_NAME_WIDTH ? arena_printf(arena, "%.*s...", MAX_NAME_WIDTH, name)
+                                         : name;
+}
+
+void put_function(struct printer *p, const char *name) {
+    struct arena arena = {0};
+    printable_add(&p->out, short_function(&arena, name));
+    arena_deinit(&arena);
 }
 
 void end_line(struct printer *p) {

@@ -1,5 +1,6 @@
 #include "report/report.h"
 
+#include "report/advice/advice.h"
 #include "report/suppressions.h"
 #include "symbols/demangle.h"
 
@@ -86,20 +87,33 @@ static report_entries *list_for(struct report *report, const struct report_entry
     return entry->type == MESSAGE_NOTE ? &report->notes : &report->refusals;
 }
 
+static bool is_better_example(const struct report_entry *added, const struct report_entry *known) {
+    return (COMPARE(known->finding.breadth, added->finding.breadth)
+                ?: compare_entries(&added, &known)) < 0;
+}
+
+static void revise(struct report_entry *entry, const struct finding *finding) {
+    bool is_provisional = entry->finding.is_provisional && finding->is_provisional;
+    entry->is_shown &= !strcmp(entry->finding.advice ?: "", finding->advice ?: "");
+    entry->finding = *finding;
+    entry->finding.is_provisional = is_provisional;
+}
+
 struct report_entry *report_merge(struct report *report, struct report_entry added) {
     struct suppression *rule =
         added.type == MESSAGE_FINDING ? suppressions_match(report, &added.finding) : NULL;
     added.is_suppressed |= rule != NULL;
-    struct report_entry **place = merge_place(report, &added), *candidate = &added;
+    struct report_entry **place = merge_place(report, &added);
     if (rule && !(*place && rule->uses))
         rule->uses++;
     if (!*place) {
         *place = arena_copy(&report->arena, &added, sizeof added);
         vec_push(list_for(report, &added), *place);
-    } else if (compare_entries(&candidate, place) < 0) {
-        (*place)->finding = added.finding;
+    } else if (is_better_example(&added, *place)) {
+        revise(*place, &added.finding);
         (*place)->process = added.process;
     }
+    (*place)->finding.is_provisional &= added.finding.is_provisional;
     return *place;
 }
 
@@ -117,13 +131,31 @@ struct report_entry *report_add(struct report *report, const struct message *mes
     added.finding.message = demangle_marked(
         report, message->type == MESSAGE_FINDING ? added.finding.message : message->text);
     added.finding.advice = demangle_marked(report, added.finding.advice);
+    added.finding.facts.object = demangle_marked(report, added.finding.facts.object);
     EACH(site, &added.finding.sites) {
         site->label = demangle_marked(report, site->label);
         const char *call = report_resolve_site(report, site);
         if (call && site == added.finding.sites.items)
             name_runtime_call(report, &added.finding, call);
     }
+    find_cause_of_overrun(&report->arena, &added.finding);
     return report_merge(report, added);
+}
+
+// One line may be many instructions, as when a loop is unrolled, and each has a layout.
+void report_settle(struct report *report, struct report_entry *entry, const struct message *message,
+                   unsigned process) {
+    struct finding finding = entry->finding;
+    const struct layout *layout = &message->finding.layout;
+    if (process == entry->process && message->finding.order[0] == finding.order[0] &&
+        finding.layout.element_size && layout->element_size &&
+        layouts_agree(&finding.layout, layout)) {
+        layout_join(&finding.layout, layout);
+        finding.layout.is_whole = true;
+        find_cause_of_overrun(&report->arena, &finding);
+    }
+    finding.is_provisional = false;
+    revise(entry, &finding);
 }
 
 struct report_entry *report_add_text(struct report *report, enum message_type type,
@@ -171,7 +203,7 @@ size_t report_count(const struct report *report, bool errors) {
 
 void report_deinit(struct report *report) {
     report_entries *lists[] = {&report->findings, &report->suppressed, &report->notes,
-                               &report->refusals};
+                               &report->refusals, &report->folded};
     for (size_t i = 0; i < COUNT_OF(lists); i++) {
         EACH(entry, lists[i])
             vec_deinit(&(*entry)->ranks);

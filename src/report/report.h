@@ -12,6 +12,7 @@ struct report_entry {
     struct finding finding;
     enum message_type type;
     bool is_suppressed;
+    bool is_shown;    // it was printed during the run, and has not changed since
     unsigned process; // the first to see it
     uint64_t count;
     uint64_t bytes; // of a leak, over all its allocations
@@ -36,6 +37,7 @@ struct report {
     rank_list ranks;             // that this report speaks for, in a job of
     uint32_t rank_count;
     report_entries findings, suppressed;
+    report_entries folded;          // findings that have become part of others
     report_entries notes, refusals; // these have no kind
     size_t stops;                   // refusals that only say that a launch was cut short
     uint64_t exempted;              // uses of unwritten padding by CUB and Thrust
@@ -53,6 +55,9 @@ struct report_entry *report_add(struct report *report, const struct message *mes
                                 unsigned process);
 // The same for an entry whose names and lines are known already. Its counts are not added.
 struct report_entry *report_merge(struct report *report, struct report_entry added);
+// Takes a MESSAGE_SETTLED about one of the messages that have joined the entry.
+void report_settle(struct report *report, struct report_entry *entry, const struct message *message,
+                   unsigned process);
 struct report_entry *report_add_text(struct report *report, enum message_type type,
                                      const char *format, ...) PRINTF_LIKE(3);
 struct coverage *report_kernel(struct report *report, const char *name); // mangled or not
@@ -63,6 +68,11 @@ void report_note_kernel(struct report *report, struct coverage *kernel, const ch
 void report_sort(struct report *report);
 size_t report_count(const struct report *report, bool errors);
 void report_deinit(struct report *report);
+
+// advice/folding.c
+bool report_is_same_cause(const struct report_entry *first, const struct report_entry *second);
+// Joins the findings that have one cause. The counts must be final, and the findings sorted.
+void report_fold(struct report *report);
 
 // coverage.c: each refuses a run that checked too little.
 void report_require_some_kernel(struct report *report);
@@ -75,7 +85,11 @@ const char *report_resolve_site(struct report *report, struct finding_site *site
 // text.c
 void report_print(const struct report *report, FILE *out, bool in_colour);
 void report_print_entry(const struct report_entry *entry, FILE *out, bool in_colour);
-// json.c and sarif.c. The caller checks the stream for errors.
+void report_format_entry(const struct report_entry *entry, bool in_colour, struct text *out);
+// The frame that a finding is shown at, or NULL.
+const struct finding_frame *report_headline_frame(const struct finding *finding);
+// json.c, sarif.c and page/page.c. The caller checks the stream for errors.
+void report_write_html(const struct report *report, const char *title, FILE *out);
 void report_write_json(const struct report *report, FILE *out);
 void report_write_sarif(const struct report *report, const char *version, FILE *out);
 

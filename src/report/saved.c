@@ -36,11 +36,7 @@ static uint64_t number_of(const json_t *object, const char *key) {
 }
 
 static enum finding_kind kind_of(const json_t *finding) {
-    const char *name = json_string_value(field(finding, "kind")) ?: "";
-    enum finding_kind kind = 0;
-    while (kind < FINDING_KIND_COUNT && strcmp(name, finding_kinds[kind].name) != 0)
-        kind++;
-    return kind;
+    return finding_kind_named(json_string_value(field(finding, "kind")) ?: "");
 }
 
 static void read_ranks(const json_t *object, rank_list *ranks) {
@@ -54,6 +50,8 @@ static struct finding_site read_site(struct reader *r, const json_t *object) {
                                 .on_device = !strcmp(text_of(r, object, "side") ?: "", "device"),
                                 .has_thread = thread};
     site.label = site.label ?: site.role;
+    site.range = text_of(r, object, "range");
+    site.stream = text_of(r, object, "stream");
     for (size_t axis = 0; axis < 3; axis++) {
         site.thread[axis] = (uint32_t)whole_number(json_array_get(thread, axis));
         site.block[axis] = (uint32_t)whole_number(json_array_get(field(object, "block"), axis));
@@ -94,6 +92,28 @@ static const char *variant_of(struct reader *r, const json_t *object,
     return arena_strndup(&r->report->arena, name, strcspn(name, ":"));
 }
 
+// Kept far from the limits of the type, so that differences cannot overflow.
+static int64_t offset_of(const json_t *value) {
+    return (int64_t)MAX(MIN(json_number_value(value), 0x1p60), -0x1p60);
+}
+
+static struct layout read_layout(const json_t *object) {
+    struct layout layout = {
+        (uint64_t)MAX(offset_of(field(object, "object_size")), 0),
+        (uint32_t)number_of(object, "element_size"), .threads = number_of(object, "threads"),
+        json_is_true(field(object, "per_block")), json_is_true(field(object, "whole"))};
+    EACH_ITEM(span, field(object, "spans")) {
+        const json_t *bytes = field(span, "bytes"), *threads = field(span, "threads");
+        struct layout_span read = {
+            offset_of(json_array_get(bytes, 0)), offset_of(json_array_get(bytes, 1)),
+            whole_number(json_array_get(threads, 0)), whole_number(json_array_get(threads, 1))};
+        for (enum span_kind kind = 0; kind < SPAN_KIND_COUNT && read.start < read.end; kind++)
+            if (!strcmp(json_string_value(field(span, "kind")) ?: "", span_kind_names[kind]))
+                layout_add(&layout, kind, read);
+    }
+    return layout;
+}
+
 static void read_entry(struct reader *r, const json_t *object, struct report_entry entry) {
     struct finding *finding = &entry.finding;
     const json_t *facts = field(object, "facts");
@@ -110,7 +130,10 @@ static void read_entry(struct reader *r, const json_t *object, struct report_ent
                                             text_of(r, facts, "call"),
                                             text_of(r, facts, "error_name"),
                                             text_of(r, facts, "error_text"),
-                                            (uint32_t)number_of(facts, "error_code")};
+                                            (uint32_t)number_of(facts, "error_code"),
+                                            text_of(r, facts, "object")};
+    finding->cause = text_of(r, object, "cause");
+    finding->layout = read_layout(field(object, "layout"));
     EACH_ITEM(each, field(object, "sites")) {
         struct finding_site site = read_site(r, each);
         site.is_culprit = is_culprit(each, finding, site.role);

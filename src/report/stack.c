@@ -96,6 +96,21 @@ static bool is_host_side_of_kernel(struct report *report, const char *bare, cons
             !strcmp(stub, arena_printf(&report->arena, "__device_stub__%s", name)));
 }
 
+// A host frame that comes with words of its own has the address of a variable, and not of code.
+static void add_destroyed_variable(struct report *report, struct binary *binary,
+                                   struct finding_frame frame, frame_list *frames) {
+    struct symbol_frame variable =
+        binary ? binary_variable_at(binary, frame.address) : (struct symbol_frame){0};
+    if (!variable.function)
+        return;
+    frame.function = arena_printf(&report->arena, "%s '%s'", frame.function,
+                                  demangle_variable(&report->arena, variable.function));
+    frame.file = variable.file ? arena_strdup(&report->arena, variable.file) : NULL;
+    frame.line = variable.line;
+    frame.offset = frame.address - binary->lowest_address;
+    vec_push(frames, frame);
+}
+
 static void expand(struct report *report, const struct finding_site *site, frame_list *frames) {
     EACH(raw, &site->frames) {
         struct finding_frame frame = *raw;
@@ -105,8 +120,12 @@ static void expand(struct report *report, const struct finding_site *site, frame
             vec_push(frames, frame);
         if (!raw->module || is_system_library(raw->module))
             continue;
+        struct binary *binary = symbolizer_open(&report->symbolizer, raw->module);
+        if (raw->function) {
+            add_destroyed_variable(report, binary, *raw, frames);
+            continue;
+        }
         const struct resolved *resolved = resolve_address(report, raw);
-        const struct binary *binary = symbolizer_open(&report->symbolizer, raw->module);
         EACH(symbol, resolved) {
             frame = (struct finding_frame){demangle_function(&report->arena, symbol->function),
                                            symbol->file,
@@ -164,6 +183,7 @@ const char *report_resolve_site(struct report *report, struct finding_site *site
             function_spelling(&report->arena, frame->function ?: "", SPELLING_QUALIFIED);
         bool is_toolkit = frame->file ? is_toolkit_header(report, frame->file)
                                       : is_toolkit_function(bare, site->on_device);
+        is_toolkit |= starts_with(bare, "Kokkos::"); // whose headers may be anywhere
         if (!is_generated(frame) && !is_toolkit && !is_host_side_of_kernel(report, bare, stub))
             vec_push(&shown, *frame);
         stub = is_generated(frame) ? frame->function : NULL;

@@ -173,17 +173,28 @@ void put_coverage(struct printer *p, const struct report *report) {
     put_suppressions(p, report);
 }
 
-void put_summary(struct printer *p, const struct report *report) {
+// "No errors" must not speak for more than was checked.
+static bool is_qualified(const struct report *report) {
+    bool has_gaps = false;
+    EACH(kernel, &report->kernels)
+        has_gaps |= (*kernel)->patched || report_unchecked_launches(report, *kernel) > 0;
+    return has_gaps && !report->findings.count;
+}
+
+void put_verdict(struct printer *p, const struct report *report) {
     size_t errors = report_count(report, true), warnings = report_count(report, false);
-    put(p, BOLD, "warpcheck: ");
     if (report->refusals.count)
         put(p, ERROR, "the check is incomplete; ");
     put(p, errors ? ERROR : BOLD, "%s error%s", errors ? GROUPED(errors) : "no", PLURAL(errors));
     if (warnings)
         put(p, WARNING, " and %s warning%s", GROUPED(warnings), PLURAL(warnings));
-    bool has_gaps = false;
-    EACH(kernel, &report->kernels)
-        has_gaps |= (*kernel)->patched || report_unchecked_launches(report, *kernel) > 0;
-    put(p, PLAIN, has_gaps && !errors && !warnings ? " in what was checked of " : " in ");
+    if (is_qualified(report))
+        put(p, PLAIN, " in what was checked");
+}
+
+void put_summary(struct printer *p, const struct report *report) {
+    put(p, BOLD, "warpcheck: ");
+    put_verdict(p, report);
+    put(p, PLAIN, is_qualified(report) ? " of " : " in ");
     put_coverage(p, report);
 }

@@ -205,21 +205,26 @@ static bool compose_rule(const struct finding *finding, struct text *rule) {
     return true;
 }
 
+static void add_rules(const report_entries *entries, struct map *written, struct text *text) {
+    EACH(entry, entries) {
+        struct text rule = {0};
+        if (compose_rule(&(*entry)->finding, &rule) && !map_get_string(written, rule.bytes)) {
+            *map_place_string(written, rule.bytes) = written;
+            printable_printf(text, "# %s", (*entry)->finding.message);
+            text_printf(text, "\n%s\n", rule.bytes);
+        }
+        text_deinit(&rule);
+    }
+}
+
 void suppressions_generate(const struct report *report, const char *known, FILE *out) {
     struct text text = {0};
     struct map written = {0};
     char *lines = arena_strdup(&written.keys, known);
     for (char *line; (line = strsep(&lines, "\r\n"));)
         *map_place_string(&written, without_comment(line)) = &written;
-    EACH(entry, &report->findings) {
-        struct text rule = {0};
-        if (compose_rule(&(*entry)->finding, &rule) && !map_get_string(&written, rule.bytes)) {
-            *map_place_string(&written, rule.bytes) = &written;
-            printable_printf(&text, "# %s", (*entry)->finding.message);
-            text_printf(&text, "\n%s\n", rule.bytes);
-        }
-        text_deinit(&rule);
-    }
+    add_rules(&report->findings, &written, &text);
+    add_rules(&report->folded, &written, &text);
     bool lacks_newline = *known && known[strlen(known) - 1] != '\n';
     fprintf(out, "%s%s", lacks_newline && text.length ? "\n" : "", text_string(&text));
     text_deinit(&text);

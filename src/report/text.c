@@ -1,34 +1,13 @@
 // The report as people read it, in the form that editors recognise from compilers.
+#include "report/advice/advice.h"
 #include "report/printer.h"
-#include "report/report.h"
+#include "report/source_lines.h"
 
 #include <inttypes.h>
-#include <sys/stat.h>
 
 enum { MAX_FRAMES_SHOWN = 12, MAX_SOURCE_WIDTH = 400 };
 
-static char *read_source_line(const char *path, uint32_t number) {
-    struct stat status;
-    FILE *file = stat(path, &status) || !S_ISREG(status.st_mode) ? NULL : fopen(path, "re");
-    char *line = NULL;
-    size_t capacity = 0;
-    if (!file)
-        return NULL;
-    while (number && getline(&line, &capacity, file) >= 0)
-        number--;
-    fclose(file);
-    if (number || !line) {
-        free(line);
-        return NULL;
-    }
-    line[strcspn(line, "\r\n")] = '\0';
-    return line;
-}
-
-static void put_source(struct printer *p, const struct finding_frame *frame) {
-    char *line = read_source_line(frame->file, frame->line);
-    if (!line)
-        return;
+static void put_source(struct printer *p, const struct finding_frame *frame, const char *line) {
     put(p, PLAIN, "%5u | %.*s", frame->line, MAX_SOURCE_WIDTH, line);
     end_line(p);
     size_t before = frame->column && frame->column <= strlen(line) ? frame->column - 1 : 0;
@@ -41,7 +20,6 @@ static void put_source(struct printer *p, const struct finding_frame *frame) {
         put(p, CARET, "^");
         end_line(p);
     }
-    free(line);
 }
 
 static void put_headline(struct printer *p, const struct finding_frame *frame, enum style style,
@@ -57,8 +35,13 @@ static void put_headline(struct printer *p, const struct finding_frame *frame, e
     if (kind)
         put(p, PLAIN, " [%s]", kind);
     end_line(p);
-    if (frame && frame->file)
-        put_source(p, frame);
+    struct arena arena = {0};
+    if (frame) {
+        struct source_lines lines = read_source_lines(&arena, frame->file, frame->line, 0, 0);
+        EACH(line, &lines)
+            put_source(p, frame, *line);
+    }
+    arena_deinit(&arena);
 }
 
 static void put_frame(struct printer *p, const struct finding_frame *frame, const char *preposition,
@@ -75,8 +58,33 @@ static void put_frame(struct printer *p, const struct finding_frame *frame, cons
     }
 }
 
-// A culprit's own line has already been shown above it.
-static void put_site(struct printer *p, const struct finding_site *site) {
+// How many times a recursion repeats the frame, from there on.
+static size_t count_repeats(const struct finding_stack *frames, size_t first) {
+    const struct finding_frame *model = &frames->items[first];
+    size_t end = first + 1;
+    while (first && end < frames->count && model->file && frames->items[end].line == model->line &&
+           !strcmp(frames->items[end].file ?: "", model->file) &&
+           !strcmp(frames->items[end].function ?: "", model->function ?: ""))
+        end++;
+    return end - first;
+}
+
+static void put_frames(struct printer *p, const struct finding_site *site) {
+    for (size_t index = 0, shown = 0, repeats; index < site->frames.count; index += repeats) {
+        if (shown++ == MAX_FRAMES_SHOWN) {
+            put(p, PLAIN, " and %zu more frame%s", site->frames.count - index,
+                PLURAL(site->frames.count - index));
+            return;
+        }
+        if (index)
+            text_add(&p->out, "\n    called");
+        put_frame(p, &site->frames.items[index], index ? "from" : "at", index || !site->is_culprit);
+        if ((repeats = count_repeats(&site->frames, index)) > 1)
+            put(p, PLAIN, ", %zu times over", repeats);
+    }
+}
+
+void put_site(struct printer *p, const struct finding_site *site) {
     text_add(&p->out, " ");
     if (!site->is_culprit)
         put(p, PLAIN, " %s", site->label);
@@ -85,28 +93,27 @@ static void put_site(struct printer *p, const struct finding_site *site) {
             site->thread[2], site->block[0], site->block[1], site->block[2]);
     else if (site->is_culprit && !site->on_device)
         put(p, PLAIN, " by host code");
-    bool has_line = false;
-    EACH(frame, &site->frames) {
-        size_t index = (size_t)(frame - site->frames.items);
-        has_line |= frame->file != NULL;
-        if (index == MAX_FRAMES_SHOWN)
-            put(p, PLAIN, " and %zu more frame%s", site->frames.count - index,
-                PLURAL(site->frames.count - index));
-        if (index >= MAX_FRAMES_SHOWN)
-            continue;
-        if (index)
-            text_add(&p->out, "\n    called");
-        put_frame(p, frame, index ? "from" : "at", index || !site->is_culprit);
+    put_frames(p, site);
+    if (site->stream)
+        put(p, PLAIN, ", in %s", site->stream);
+    if (site->range) {
+        end_line(p);
+        put(p, PLAIN, "    during '%s'", site->range);
     }
     end_line(p);
+    bool has_line = false;
+    EACH(frame, &site->frames)
+        has_line |= frame->file != NULL;
     if (site->frames.count && !has_line)
         *(site->on_device ? &p->device_lacks_lines : &p->host_lacks_lines) = true;
 }
 
 // A kernel without lines that Python launched is nearly always a library's, and is shown at that
 // call.
-static const struct finding_frame *headline_frame(const struct finding *finding) {
+const struct finding_frame *report_headline_frame(const struct finding *finding) {
     const struct finding_site *first = finding->sites.items, *second = first + 1;
+    if (!finding->sites.count)
+        return NULL;
     bool is_bare = first->on_device && first->frames.count == 1 && !first->frames.items->file;
     if (is_bare && finding->sites.count > 1 && !strcmp(second->role, "launch") &&
         second->frames.count && !second->frames.items->module)
@@ -129,14 +136,22 @@ static void put_entry(struct printer *p, const struct report_entry *entry) {
     EACH(site, &finding->sites) {
         const struct finding_frame *top = site->frames.count ? site->frames.items : NULL;
         if (site == finding->sites.items)
-            put_headline(p, headline_frame(finding), style, severity, finding->message, kind);
+            put_headline(p, report_headline_frame(finding), style, severity, finding->message,
+                         kind);
         else if (site->is_culprit)
             put_headline(p, top, NOTE, "note", site->label, NULL);
         put_site(p, site);
     }
     if (finding->sites.count && finding->sites.items->frames.count &&
-        headline_frame(finding) != finding->sites.items->frames.items)
+        report_headline_frame(finding) != finding->sites.items->frames.items)
         p->device_lacks_lines = lacked_lines;
+    struct arena arena = {0};
+    const char *extent = describe_extent(&arena, finding);
+    if (extent) {
+        put(p, PLAIN, "  %s", extent);
+        end_line(p);
+    }
+    arena_deinit(&arena);
     if (entry->count > 1) {
         put(p, PLAIN, "  seen %s times in all; this is the first", GROUPED(entry->count));
         end_line(p);
@@ -167,6 +182,53 @@ static void put_hint(struct printer *p) {
     end_line(p);
 }
 
+static void put_example_hint(struct printer *p, const struct report *report) {
+    if (!report->findings.count)
+        return;
+    put(p, BOLD, "warpcheck: ");
+    put(p, PLAIN, "for a worked example, run 'warpcheck explain %s'",
+        finding_kinds[(*report->findings.items)->finding.kind].name);
+    end_line(p);
+}
+
+static void put_reminder(struct printer *p, const struct report_entry *entry) {
+    const struct finding_frame *frame = report_headline_frame(&entry->finding);
+    put(p, BOLD, "warpcheck: ");
+    put(p, PLAIN, "shown above: %s",
+        entry->type == MESSAGE_FINDING ? finding_kinds[entry->finding.kind].name : "cannot check");
+    if (frame && frame->file)
+        put(p, PLAIN, " at %s:%u", short_path(frame->file), frame->line);
+    else if (frame)
+        put_frame(p, frame, "at", false);
+    if (entry->count > 1)
+        put(p, PLAIN, ", seen %s times in all", GROUPED(entry->count));
+    end_line(p);
+}
+
+// Those that are new come first, in full.
+static void put_entries(struct printer *p, const report_entries *entries) {
+    EACH(entry, entries)
+        if (!(*entry)->is_shown)
+            put_entry(p, *entry);
+    EACH(entry, entries) {
+        if (!(*entry)->is_shown)
+            continue;
+        struct printer unseen = *p; // which learns whether to give the hint
+        unseen.out = (struct text){0};
+        put_entry(&unseen, *entry);
+        text_deinit(&unseen.out);
+        unseen.out = p->out;
+        *p = unseen;
+        put_reminder(p, *entry);
+    }
+}
+
+void report_format_entry(const struct report_entry *entry, bool in_colour, struct text *out) {
+    struct printer p = {*out, in_colour};
+    put_entry(&p, entry);
+    *out = p.out;
+}
+
 void report_print_entry(const struct report_entry *entry, FILE *out, bool in_colour) {
     struct printer p = {.in_colour = in_colour};
     put_entry(&p, entry);
@@ -175,13 +237,11 @@ void report_print_entry(const struct report_entry *entry, FILE *out, bool in_col
 
 void report_print(const struct report *report, FILE *out, bool in_colour) {
     struct printer p = {.in_colour = in_colour};
-    EACH(entry, &report->findings)
-        put_entry(&p, *entry);
-    EACH(entry, &report->refusals)
-        put_entry(&p, *entry);
-    EACH(entry, &report->notes)
-        put_entry(&p, *entry);
+    put_entries(&p, &report->findings);
+    put_entries(&p, &report->refusals);
+    put_entries(&p, &report->notes);
     put_hint(&p);
+    put_example_hint(&p, report);
     put_summary(&p, report);
     printer_finish(&p, out);
 }

@@ -65,6 +65,9 @@ Dwarf_Die *binary_function_entry(struct binary *binary, uint64_t address);
 bool binary_find_overrun(struct binary *binary, uint64_t code, int64_t start, uint64_t size,
                          struct binary_symbol *found);
 
+// The name of the static variable that starts at the address, if any, and where it is defined.
+struct symbol_frame binary_variable_at(struct binary *binary, uint64_t address);
+
 // calls.c. Whether a call instruction ends at the address; true if the file has no code to look at.
 bool binary_follows_call(const struct binary *binary, uint64_t address);
 // Whether this is the code to which a signal handler returns.

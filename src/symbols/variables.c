@@ -78,3 +78,35 @@ bool binary_find_overrun(struct binary *binary, uint64_t code, int64_t start, ui
     *found = code ? local_at(binary, code, start) : static_at(binary, (uint64_t)start);
     return found->name && size > found->address + found->size - (uint64_t)start;
 }
+
+static bool find_definition(Dwarf_Die *scope, uint64_t address, unsigned depth,
+                            struct symbol_frame *found) {
+    Dwarf_Die entry;
+    for (int more = dwarf_child(scope, &entry); more == 0 && depth < MAX_NESTING;
+         more = dwarf_siblingof(&entry, &entry)) {
+        int tag = dwarf_tag(&entry), line = 0;
+        const Dwarf_Op *place =
+            tag == DW_TAG_variable ? sole_operation(&entry, DW_AT_location, 0) : NULL;
+        if (place && place->atom == DW_OP_addr && place->number == address &&
+            !dwarf_decl_line(&entry, &line)) {
+            found->file = dwarf_decl_file(&entry);
+            found->line = (uint32_t)line;
+            return true;
+        }
+        if ((tag == DW_TAG_namespace || tag == DW_TAG_subprogram || tag == DW_TAG_lexical_block) &&
+            find_definition(&entry, address, depth + 1, found))
+            return true;
+    }
+    return false;
+}
+
+struct symbol_frame binary_variable_at(struct binary *binary, uint64_t address) {
+    struct binary_symbol symbol = static_at(binary, address);
+    struct symbol_frame found = {symbol.address == address ? symbol.name : NULL};
+    Dwarf_Addr bias = 0;
+    for (Dwarf_Die *unit = NULL;
+         found.function && (unit = dwfl_module_nextcu(binary->module, unit, &bias));)
+        if (find_definition(unit, address - bias, 0, &found))
+            break;
+    return found;
+}

@@ -216,6 +216,7 @@ status stream_create(CUstream *handle, unsigned flags, int priority) {
     struct stream *stream = stream_new(flags);
     stream->priority = MAX(MIN(priority, 0), STREAM_HIGHEST_PRIORITY);
     *handle = handle_create(HANDLE_STREAM, stream);
+    timeline_identify(stream->timeline, *handle, call_stack(NULL));
     return cudaSuccess;
 }
 

@@ -179,6 +179,15 @@ static void report_overrun(const struct host_range *range, uint64_t end) {
                        "block on the host's heap",
                        range->role, range->function, GROUPED(range->size),
                        GROUPED(range->address + range->size - end), GROUPED(end - start));
+    uint64_t room = end - start;
+    if (range->address == start && (range->size == 4 * room || range->size == 8 * room)) {
+        builder.message.finding.cause = "elements-for-bytes";
+        builder.message.finding.advice = builder_printf(
+            &builder,
+            "the copy is exactly %s times the block; check that both sizes count bytes, "
+            "and not elements",
+            GROUPED(range->size / room));
+    }
     builder.message.finding.facts =
         (struct finding_facts){range->address, range->size, .call = range->function};
     builder_add_host(&builder, "call", "called", stack)->is_culprit = true;

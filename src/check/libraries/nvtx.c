@@ -1,8 +1,8 @@
 // NVTX's memory annotations, with which an allocator such as RMM's describes its pool. The types
 // are spelled out, so that building needs no NVTX headers. A handle is the address of what it
 // names.
-#include "base/map.h"
 #include "check/libraries/libraries.h"
+#include "check/libraries/ranges.h"
 #include "check/python.h"
 
 enum { MEMORY_MODULE = 1, SUB_ALLOCATOR = 1, VIRTUAL_ADDRESSES = 1, ASCII_NAME = 1 };
@@ -145,7 +145,6 @@ static void unregister_regions(const void *domain, const struct batch *batch) {
 }
 
 static void name_regions(const void *domain, const struct batch *batch) {
-    static struct map names;
     (void)domain;
     memory_keeper->lock();
     for (size_t i = 0; i < batch->list.count; i++) {
@@ -153,8 +152,7 @@ static void name_regions(const void *domain, const struct batch *batch) {
         struct region *region = region_starting_at(naming->address);
         if (!region || naming->name_type != ASCII_NAME || !naming->name)
             continue;
-        void **kept = map_place_string(&names, naming->name);
-        region->object.name = *kept = *kept ?: xstrdup(naming->name);
+        region->object.name = keep_name(naming->name);
     }
     memory_keeper->unlock();
 }

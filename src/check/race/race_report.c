@@ -1,6 +1,7 @@
 #include "check/race/race_report.h"
 
 #include "check/exemptions.h"
+#include "check/race/race_details.h"
 #include "check/race/streams/early_start.h"
 #include "check/race/unused/unused.h"
 #include "cuda/regions.h"
@@ -42,13 +43,19 @@ static bool is_by_product(record r) {
     return record_is_async(r) && record_time(r) >> TICKET_BITS == QUEUE_PRODUCT;
 }
 
+// The first is a write.
 static const char *missing_for_async(record a, record b) {
     if (is_by_product(a) || is_by_product(b))
-        return "wgmma may start only once its operands are in place, and reads them until "
-               "wgmma.wait_group has returned; wait for the data before it, and for its group "
-               "before the memory is released or written again";
+        return "wgmma reads its operands until wgmma.wait_group has returned; wait for the data "
+               "before the wgmma, and for its group before the memory is written or released";
+    if (!record_is_async(a) && !kind_writes(record_kind(b)))
+        return "the copy reads its source until it has been waited for; wait for its group or "
+               "mbarrier before this write, or finish the write, with a barrier, before the copy";
+    if (!record_is_async(b) && !kind_writes(record_kind(b)))
+        return "the read must follow a wait for the copy that fills this memory, and precede the "
+               "barrier or arrival that lets the next copy start";
     return "an asynchronous copy needs a barrier before it starts, and a wait for its group or "
-           "mbarrier before its data is used or its source is changed";
+           "mbarrier before its memory is used again";
 }
 
 static const char *missing_between_threads(record a, record b) {
@@ -105,14 +112,13 @@ static const char *missing_between(const struct race_side *a, const struct race_
     if (is_node(a) && is_node(b))
         return "no path of dependencies leads from one node to the other; add one, or in a capture "
                "make the second's stream wait for an event after the first";
-    return "nothing orders the two streams; record an event after the first and "
-           "cudaStreamWaitEvent before the second, or use one stream";
+    return NULL;
 }
 
 static const char *name_of(struct finding_builder *builder, const struct race_side *race_side) {
     if (race_side->launch && record_is_async(race_side->record))
         return is_by_product(race_side->record)
-                   ? "read by wgmma"
+                   ? "wgmma read"
                    : builder_printf(builder, "asynchronous %s", race_side->role);
     if (race_side->launch)
         return race_side->role;
@@ -174,27 +180,39 @@ void report_race(struct race_side earlier, struct race_side later, const struct 
         FINDING_RACE, identity(first), identity(second), cause.is_doubtful, 1, block};
     if (is_one_launch && !cause.is_doubtful)
         unused_note_race(occurrence, first, second, object, offset);
-    if (!builder_begin(&builder, occurrence))
-        return;
     struct object region;
     const struct object *named = region_or_object(object, offset, &region);
+    int64_t place = (int64_t)(offset + object->base - named->base);
+    struct layout layout;
+    if (is_one_launch) {
+        layout = layout_of_race(first, second, named, place);
+        occurrence.layout = &layout;
+        occurrence.breadth = breadth_of_race(first, second);
+    }
+    if (!builder_begin(&builder, occurrence))
+        return;
     const char *other = name_of(&builder, second);
-    builder.message.finding.message = builder_printf(
-        &builder, "%s %s races with %s %s %s", name_of(&builder, first),
-        builder_position(&builder, named, (int64_t)(offset + object->base - named->base), 1),
-        other[0] == 'a' ? "an" : "a", other, relation(first, second));
-    builder.message.finding.advice = cause.advice ?: missing_between(first, second);
+    builder.message.finding.message =
+        builder_printf(&builder, "%s %s races with %s %s %s", name_of(&builder, first),
+                       builder_position(&builder, named, place, 1), other[0] == 'a' ? "an" : "a",
+                       other, relation(first, second));
+    if (cause.advice || !is_one_launch || !advise_on_threads(&builder, first, second))
+        builder.message.finding.advice = cause.advice ?: missing_between(first, second);
+    builder.message.finding.facts.object = builder_object(&builder, named);
+    builder.message.finding.is_provisional = is_one_launch && !second->writes;
     builder.message.finding.is_doubtful = cause.is_doubtful;
     builder.message.finding.facts.address = object->base + offset;
     add_race_side(&builder, first);
     add_race_side(&builder, second);
     if (first->launch)
         builder_add_launch(&builder,
-                           is_one_launch || !second->launch ? "launched" : "the first was launched",
+                           is_one_launch || !second->launch ? "launched" : "this was launched",
                            &first->launch->summary);
     if (second->launch && !is_one_launch)
         builder_add_launch(&builder, first->launch ? "the other was launched" : "launched",
                            &second->launch->summary);
+    if (!is_one_launch)
+        describe_streams(&builder, work_of(first), work_of(second));
     builder_add_history(&builder, named);
     builder_send(&builder);
 }

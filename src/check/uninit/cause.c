@@ -1,8 +1,11 @@
 #include "check/uninit/cause.h"
 
+#include "check/uninit/gaps.h"
+#include "check/uninit/host_writes.h"
+#include "check/uninit/uninit.h"
 #include "cuda/regions.h"
 
-enum { CACHED_CAUSES = 64 };
+enum { CACHED_CAUSES = 64, MAX_LAYOUTS = 4096, LARGEST_HOST_OBJECT = 1 << 20 };
 
 // Has no padding, since it is its own key.
 struct cause {
@@ -18,6 +21,7 @@ struct cause {
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct map ids;
 static VEC(struct cause) causes;
+static struct layout *_Atomic layouts[MAX_LAYOUTS]; // by cause, as of the first such read
 
 static struct cause cause_at(cause_id id) {
     pthread_mutex_lock(&lock);
@@ -36,6 +40,33 @@ static cause_id intern(const struct cause *cause) {
     cause_id found = (cause_id)(uintptr_t)*id;
     pthread_mutex_unlock(&lock);
     return found;
+}
+
+static const struct layout *layout_at(cause_id id) {
+    return (id & ~CAUSE_FLAGS) < MAX_LAYOUTS ? layouts[id & ~CAUSE_FLAGS] : NULL;
+}
+
+void cause_keep_layout(cause_id id, const struct access *access, unsigned lane) {
+    struct object *object = access->object, region;
+    const struct warp *warp = access->warp;
+    if (access->frame || id >= MAX_LAYOUTS || layouts[id] ||
+        (object_is_host_visible(object) && object->size > LARGEST_HOST_OBJECT))
+        return;
+    const struct object *named =
+        region_or_object(object, access->start + access->offsets[lane], &region);
+    if (object_is_host_visible(object))
+        host_writes_catch_up((struct span){object, 0, object->size});
+    struct launch_summary launch = summarise_launch(warp->launch);
+    struct layout layout = layout_of(named, access->size, &launch);
+    uint64_t start = object->offset + named->base - object->base;
+    gaps_survey(record_of(access), start, &layout);
+    layout_add(&layout, SPAN_READ,
+               span_of_thread(&layout, warp->block->number, warp->index * WARP_SIZE + lane,
+                              (int64_t)(access->start + access->offsets[lane] - start),
+                              access->size));
+    pthread_mutex_lock(&lock);
+    layouts[id] = layouts[id] ?: arena_copy(&ids.keys, &layout, sizeof layout);
+    pthread_mutex_unlock(&lock);
 }
 
 cause_id cause_of_read(const struct access *access, cause_id earlier) {
@@ -87,10 +118,21 @@ bool is_excused_use(const struct warp *warp, const struct op *op, cause_id cause
            forgives_use_of_padding((enum birthplace)cause_at(cause).birthplace, warp, op, use);
 }
 
+cause_id cause_of_absent_lane(const struct site *site, unsigned block_threads) {
+    return intern(&(struct cause){site, .finding_kind = FINDING_WARP_MASK, .size = block_threads,
+                                  .birthplace = BORN_IN_BLOCK}) |
+           CAUSE_COMPUTED;
+}
+
 static const char *describe(struct finding_builder *builder, cause_id id, enum finding_kind kind,
                             const struct object *object) {
     switch (kind) {
     case FINDING_WARP_MASK:
+        if (object->size)
+            return builder_printf(builder,
+                                  "a value shuffled from a lane that a block of %s threads does "
+                                  "not have",
+                                  GROUPED(object->size));
         return "a value shuffled from a lane that is outside the mask or has exited";
     case FINDING_DIVIDE_BY_ZERO: return "the result of an integer division by zero";
     case FINDING_NAN:
@@ -98,6 +140,23 @@ static const char *describe(struct finding_builder *builder, cause_id id, enum f
     default:
         return builder_printf(builder, "a value read from unwritten bytes of %s",
                               builder_object(builder, object));
+    }
+}
+
+static const char *advice_on(const struct cause *cause) {
+    switch (cause->finding_kind) {
+    case FINDING_WARP_MASK:
+        return cause->size ? "make the block a multiple of 32 threads, or ignore what comes from "
+                             "lanes past its end"
+                           : NULL;
+    case FINDING_DIVIDE_BY_ZERO: return "test the divisor first, and decide what zero should give";
+    case FINDING_UNINIT:
+        return object_is_in_frame(&(struct object){.kind = (enum object_kind)cause->kind}) &&
+                       !cause->site->program->module->source.dwarf
+                   ? "give it a value first; if it seems to have one, build with -G, since the "
+                     "optimiser can make an overrun of a local look like this"
+                   : NULL;
+    default: return NULL;
     }
 }
 
@@ -132,6 +191,12 @@ void report_use(struct warp *warp, const struct op *op, unsigned lane, cause_id 
                                    .space = cause.kind >= OBJECT_LOCAL    ? "local"
                                             : cause.kind >= OBJECT_SHARED ? "shared"
                                                                           : "global"};
+    builder.message.finding.advice = advice_on(&cause);
+    if (layout_at(id)) {
+        builder.message.finding.layout = *layout_at(id);
+        builder.message.finding.facts.object = builder_object(&builder, &object);
+        gaps_explain(&builder);
+    }
     const char *role = kind == FINDING_UNINIT      ? "read"
                        : kind == FINDING_WARP_MASK ? "call"
                                                    : "instruction";

@@ -23,9 +23,14 @@ struct taint {
 
 // A read of unwritten memory. `earlier` is the cause that was stored there by a copy, or 0.
 cause_id cause_of_read(const struct access *access, cause_id earlier);
+// Notes what is unwritten around such a read. By the time that the value is used, its memory may
+// have been written or freed.
+void cause_keep_layout(cause_id id, const struct access *access, unsigned lane);
 // An instruction whose result means nothing: a shuffle from a lane that did not take part, a
 // division by zero, or the birth of a NaN.
 cause_id cause_of_instruction(const struct site *site, enum finding_kind kind);
+// A shuffle from a lane past the end of a block that is not whole warps.
+cause_id cause_of_absent_lane(const struct site *site, unsigned block_threads);
 
 bool is_excused_use(const struct warp *warp, const struct op *op, cause_id cause,
                     enum taint_use use);

@@ -340,6 +340,14 @@ void taint_on_invalid(struct warp *warp, const struct op *op, uint32_t lanes) {
         set_row_taint(warp, warp->frame, op->results[0], lane, taint);
 }
 
+static cause_id cause_of_shuffle(const struct warp *warp, const struct path *path,
+                                 unsigned source) {
+    const struct site *site = warp_site(warp, path->frame, path->op);
+    return warp->index * WARP_SIZE + source < warp->launch->thread_count
+               ? cause_of_instruction(site, FINDING_WARP_MASK)
+               : cause_of_absent_lane(site, warp->launch->thread_count);
+}
+
 static struct taint exchanged(const struct exchange *exchange, const struct path *path,
                               unsigned lane, const struct taint *offered) {
     const struct op *op = path->op;
@@ -352,9 +360,7 @@ static struct taint exchanged(const struct exchange *exchange, const struct path
         // A caller that its own mask omits has been reported for that.
         if (!(group >> source & 1) && (exchange->members[lane] >> lane & 1) &&
             (checks.enabled & CHECK_BIT(SYNC)))
-            return (struct taint){UINT32_MAX,
-                                  cause_of_instruction(warp_site(exchange->warp, path->frame, op),
-                                                       FINDING_WARP_MASK)};
+            return (struct taint){UINT32_MAX, cause_of_shuffle(exchange->warp, path, source)};
         return choice.bits ? computed(choice, UINT32_MAX) : offered[source];
     }
     EACH_BIT(other, group)

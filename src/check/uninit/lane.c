@@ -54,8 +54,12 @@ void store_taint(const struct access *access, unsigned lane, unsigned at, struct
 
 struct taint read_taint(const struct access *access, unsigned lane, unsigned at, unsigned size) {
     struct taint taint = memory_taint(access, lane, at, size);
-    if (taint.bits)
-        taint.cause = cause_of_read(access, taint.cause);
+    if (!taint.bits)
+        return taint;
+    bool is_first_read = !taint.cause;
+    taint.cause = cause_of_read(access, taint.cause);
+    if (is_first_read)
+        cause_keep_layout(taint.cause, access, lane);
     return taint;
 }
 

@@ -2,7 +2,7 @@
 
 #include "check/exemptions.h"
 #include "check/finding_builder.h"
-#include "check/uninit/definedness.h"
+#include "check/uninit/gaps.h"
 #include "cuda/regions.h"
 
 enum { BORDER_WORDS = 16 };
@@ -29,6 +29,7 @@ static void before_access(const struct access *access) {
 void results_attach(struct launch *launch) {
     static const struct observer observer = {.on_launch_begin = on_launch_begin,
                                              .before_access = before_access};
+    gaps_note_launch(launch);
     if ((checks.enabled & CHECK_BIT(UNINIT)) && may_leave_output_unwritten(launch->kernel))
         launch_attach(launch, &observer);
 }
@@ -76,10 +77,18 @@ void results_check_download(const struct work *work, struct span from) {
     finding->message = builder_printf(
         &builder, "%s downloads bytes %s to %s of %s, which nothing has written", work->function,
         GROUPED(4 * tail - start), GROUPED(4 * end - 1 - start), builder_object(&builder, named));
-    finding->advice = "if the host uses them, check that the grid is rounded up to cover them; if "
-                      "not, copy only what was computed";
-    finding->facts =
-        (struct finding_facts){from.object->base + 4 * tail, 4 * (end - tail), "global"};
+    finding->advice = tail == first
+                          ? "check that the work which should fill it ran, and was given "
+                            "this buffer; if so, build with -G, since the optimiser can drop a "
+                            "store whose value comes from an overrun"
+                          : "if the host uses them, check that the kernel covers them; if "
+                            "not, copy only what was computed";
+    finding->facts = (struct finding_facts){from.object->base + 4 * tail, 4 * (end - tail),
+                                            "global", .object = builder_object(&builder, named)};
+    finding->layout = layout_of(named, 0, NULL);
+    gaps_survey(record, start, &finding->layout);
+    gaps_explain(&builder);
+    finding->layout.element_size = 1;
     builder_add_host(&builder, "read", "called", work->host_stack)->is_culprit = true;
     builder_add_history(&builder, named);
     builder_send(&builder);

@@ -26,8 +26,8 @@ struct assistant {
     char *folder;
 };
 
-static void on_message(void *context, const struct message *message,
-                       const struct report_entry *entry, bool is_new) {
+static void on_message(void *context, const struct message *message, struct report_entry *entry,
+                       bool is_new) {
     (void)message;
     struct assistant *a = context;
     if (entry && is_new && !entry->is_suppressed)

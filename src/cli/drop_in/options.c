@@ -256,6 +256,7 @@ struct err *drop_in_parse(struct drop_in *drop_in, int argc, char **argv) {
     *drop_in = (struct drop_in){.style = {"=========", .print_limit = DEFAULT_PRINT_LIMIT}};
     struct options *options = &drop_in->options;
     options_init(options);
+    options->is_drop_in = true;
     options->checks = UINT_MAX;
     struct option_row *table = whole_table();
     struct err *err = options_parse(options, table, argc, argv);

@@ -71,6 +71,14 @@ static struct report_entry *judge_host_range(struct report *report, struct messa
     return entry;
 }
 
+static void settle(struct report *report, const struct client *client,
+                   const struct message *message, unsigned process) {
+    size_t number =
+        (size_t)map_get(&client->tallied_counters, &message->counter, sizeof message->counter);
+    if (number && client->tallies.items[number - 1].entry)
+        report_settle(report, client->tallies.items[number - 1].entry, message, process);
+}
+
 static void handle_message(struct collector *collector, struct client *client,
                            struct message *message, unsigned process) {
     struct report *report = collector->report;
@@ -90,6 +98,8 @@ static void handle_message(struct collector *collector, struct client *client,
         report_note_kernel(report, tally.kernel, message->detail);
         if (message->detail && !report->on_gpu)
             report_add_text(report, MESSAGE_NOTE, "some device code was %s", message->detail);
+    } else if (message->type == MESSAGE_SETTLED) {
+        settle(report, client, message, process);
     } else if (message->type == MESSAGE_STALL) {
         struct message note = *message;
         note.type = MESSAGE_NOTE;
@@ -106,7 +116,7 @@ static void handle_message(struct collector *collector, struct client *client,
     void **seen = map_place(&client->tallied_counters, &tally.counter, sizeof tally.counter);
     if (!*seen)
         vec_push(&client->tallies, tally);
-    *seen = client;
+    *seen = *seen ?: (void *)client->tallies.count;
 }
 
 // Whereabouts come all the time, so only the latest are kept, and not in the report's arena.

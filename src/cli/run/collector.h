@@ -21,8 +21,8 @@ struct client {
     struct text unread;
     const _Atomic uint64_t *counters;
     VEC(struct tally) tallies;
-    struct map tallied_counters;
-    struct text whereabouts; // the latest such message, still encoded
+    struct map tallied_counters; // to their places in `tallies`, from 1
+    struct text whereabouts;     // the latest such message, still encoded
 };
 
 struct collector {
@@ -32,8 +32,8 @@ struct collector {
     VEC(struct client *) clients;
     // If set, called for every message once it has joined the report. `entry` is NULL for a
     // message that makes none, and `is_new` says that no earlier message joined the same one.
-    void (*on_message)(void *context, const struct message *message,
-                       const struct report_entry *entry, bool is_new);
+    void (*on_message)(void *context, const struct message *message, struct report_entry *entry,
+                       bool is_new);
     // If set, says whether a process's findings and launches count.
     bool (*admits)(void *context, pid_t process);
     void *context;

@@ -9,6 +9,7 @@
 #include <limits.h>
 
 #define NVTX_TOOL "NVTX_INJECTION64_PATH"
+#define KOKKOS_TOOL "KOKKOS_TOOLS_LIBS"
 
 void environment_set(struct environment *environment, const char *name, const char *value) {
     vec_push(&environment->settings, arena_printf(&environment->arena, "%s=%s", name, value));
@@ -33,13 +34,20 @@ static void set_default(struct environment *environment, const char *name, const
         environment_set(environment, name, value);
 }
 
+static bool is_ours_to_set(const char *name) {
+    return strstr(getenv(name) ?: "warpcheck", "warpcheck");
+}
+
 static void add_engine_settings(struct environment *environment, const struct engine *engine) {
     if (engine->keeps_torch_cache)
         environment_set(environment, ENV_KEEP_TORCH_CACHE, "1");
     // The audit module resolves these names. Without it, neither leads to the real driver.
-    if (!getenv(NVTX_TOOL) || strstr(getenv(NVTX_TOOL), "warpcheck"))
-        environment_set(environment, NVTX_TOOL,
-                        engine->kind == ENGINE_GPU ? "/warpcheck/libcuda.so.1" : "libwarpcheck.so");
+    const char *library =
+        engine->kind == ENGINE_GPU ? "/warpcheck/libcuda.so.1" : "libwarpcheck.so";
+    if (is_ours_to_set(NVTX_TOOL))
+        environment_set(environment, NVTX_TOOL, library);
+    if (is_ours_to_set(KOKKOS_TOOL) && !getenv("KOKKOS_PROFILE_LIBRARY"))
+        environment_set(environment, KOKKOS_TOOL, library);
     if (engine->kind != ENGINE_GPU) {
         // A real driver may be too old for the PTX that NVRTC writes.
         set_default(environment, "CUPY_COMPILE_WITH_PTX", "1");

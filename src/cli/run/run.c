@@ -82,6 +82,8 @@ void run_program(struct run *run) {
     judge(run);
     explain_kill(&run->report, memory_kills);
     report_sort(&run->report);
+    if (!run->options->is_drop_in)
+        report_fold(&run->report);
     outputs_save(&run->outputs, &run->report);
 }
 

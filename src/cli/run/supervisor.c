@@ -93,7 +93,7 @@ static void wait_for_news(const struct supervisor *s, int timeout) {
 }
 
 static void note_news(void *context, const struct message *message,
-                      const struct report_entry *entry, bool is_new) {
+                      struct report_entry *entry, bool is_new) {
     struct supervisor *s = context;
     s->has_news |= is_new || !entry;
     if (message->type == MESSAGE_STALL && is_new) {
@@ -126,7 +126,7 @@ static void checkpoint(struct supervisor *s) {
 // Waits for something to happen, for at most `timeout` if that is not -1, and deals with it.
 static void attend(struct supervisor *s, int timeout) {
     enum { RETRY_MS = 5 };
-    bool shows_progress = stream_is_terminal(stderr);
+    bool shows_progress = is_terminal(STDERR_FILENO);
     if (s->has_news)
         timeout = RETRY_MS;
     else if (shows_progress && timeout < 0)

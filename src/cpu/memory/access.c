@@ -102,8 +102,11 @@ static void report(const struct access *access, struct fault *fault) {
 // Lanes that fault in the same way, one after another, are reported together.
 static void add_fault(const struct access *access, struct fault *pending,
                       const struct fault *fault) {
-    if (pending->lanes && pending->kind == fault->kind) {
+    if (pending->lanes && pending->kind == fault->kind && pending->object == fault->object) {
+        int64_t distance = (int64_t)(fault->address - pending->address);
         pending->lanes |= fault->lanes;
+        pending->lowest = MIN(pending->lowest, distance);
+        pending->highest = MAX(pending->highest, distance);
     } else {
         report(access, pending);
         *pending = *fault;
@@ -195,7 +198,8 @@ static bool admit_lane(struct access *access, unsigned lane, uint64_t address, u
     struct fault fault = {.lanes = lane_bit(lane),
                           .address = address,
                           .size = access->size,
-                          .effects = access->effects};
+                          .effects = access->effects,
+                          .alignment = alignment};
     struct place place = place_of(access->warp, address);
     if (judge(access->warp, place, 0, SPACE_GENERIC, alignment, &fault))
         return join(access, place, address, lane);

@@ -46,6 +46,7 @@ struct object {
     bool is_cache;                 // of a library, which keeps it until the process ends
     uint8_t host_flags;            // that pinned memory was allocated with
     uint8_t device;                // that it was allocated on
+    uint8_t header;                // bytes in front that are a library's, which reports leave out
     uint32_t verified;             // see host_ranges.h
     struct allocation *allocation; // kept by the API
     const char *name;              // mangled; NULL if it has none
