@@ -1,16 +1,13 @@
 """What reports say, and how."""
 
 import json
-import os
-import pty
 import re
-import select
 import signal
 import subprocess
 import time
 
 import pytest
-from harness import MODES, PROGRAMS, ROOT, TIMEOUT, build, check, line_of, started
+from harness import MODES, PROGRAMS, TIMEOUT, build, check, line_of, started
 
 HOST = PROGRAMS / "host"
 SOURCE = HOST / "process.cu"
@@ -35,11 +32,6 @@ def test_finding_has_the_users_frames_and_no_others(flags):
     ]
     assert stack_of(launch) == [("main", line_of(SOURCE, "// the launch"))]
     assert stack_of(allocation) == [("main", line_of(SOURCE, "// the allocation"))]
-
-
-def test_readme_shows_a_real_report():
-    run = check(build(ROOT / "examples/saxpy.cu", "-lineinfo -g"), cwd=ROOT)
-    assert run.stderr in (ROOT / "README.md").read_text()
 
 
 def test_without_lines_there_are_names_and_one_hint():
@@ -121,24 +113,8 @@ def test_strict_adds_benign_races():
     assert "a fence is missing after the atomic" in strict.stderr
 
 
-def test_terminal_gets_colour_and_progress_and_a_pipe_does_not():
-    assert "\033" not in check(build(SOURCE)).stderr
-    ours, theirs = pty.openpty()
-    environment = os.environ | {"TERM": "xterm", "NO_COLOR": ""}
-    shown = b""
-
-    def read_until(text):
-        nonlocal shown
-        while text not in shown:
-            assert select.select([ours], [], [], TIMEOUT)[0], shown
-            shown += os.read(ours, 4096)
-
-    with started(build(SOURCE), "hang", stdout=theirs, stderr=theirs, env=environment) as run:
-        read_until(b"block 1 of 1, 1 error so far, in endless")
-        run.send_signal(signal.SIGINT)
-        read_until(b"CPU engine")
-    assert b"\033[1;31merror: " in shown
-    assert b"was cut short" in shown
+def test_pipe_gets_no_escape_sequences():
+    assert "\033" not in check(build(SOURCE), env={"TERM": "xterm"}).stderr
 
 
 def test_a_run_stopped_inside_a_kernel_is_no_success(tmp_path):

@@ -31,6 +31,8 @@ static struct err *start(const char *path, char **command, const string_list *se
             raise(SIGKILL);
         sigaction(SIGCHLD, &inheritance->on_child, NULL);
         sigprocmask(SIG_SETMASK, &inheritance->blocked, NULL);
+        dup2(inheritance->output, STDOUT_FILENO);
+        dup2(inheritance->errors, STDERR_FILENO);
         EACH(setting, settings)
             putenv((char *)*setting);
         execvp(path, command);

@@ -12,6 +12,7 @@ void survive_signal(int signal_number);
 struct inheritance {
     sigset_t blocked;
     struct sigaction on_child;
+    int output, errors; // the descriptors that stand for stdout and stderr
 };
 
 struct err *spawn_program(const struct options *options, const char *socket_name,

@@ -1,12 +1,10 @@
 #include "cli/run/supervisor.h"
 
 #include "base/monotonic.h"
+#include "cli/live/live.h"
 #include "cli/run/descendants.h"
 #include "cli/run/process_filter.h"
-#include "cli/run/progress.h"
 #include "cli/run/spawn.h"
-#include "report/printable.h"
-#include "report/printer.h"
 
 #include <errno.h>
 #include <poll.h>
@@ -29,7 +27,7 @@ struct supervisor {
     double next_checkpoint;
     struct signalfd_siginfo last_signal;
     bool has_late_signal; // it came after the program had ended
-    struct progress progress;
+    struct live live;
 };
 
 static int catch_signals(struct inheritance *inheritance) {
@@ -92,14 +90,12 @@ static void wait_for_news(const struct supervisor *s, int timeout) {
     vec_deinit(&sources);
 }
 
-static void note_news(void *context, const struct message *message,
-                      struct report_entry *entry, bool is_new) {
+static void note_news(void *context, const struct message *message, struct report_entry *entry,
+                      bool is_new) {
     struct supervisor *s = context;
     s->has_news |= is_new || !entry;
-    if (message->type == MESSAGE_STALL && is_new) {
-        progress_clear(&s->progress);
-        report_print_entry(entry, stderr, stream_has_colour(stderr));
-    }
+    if (entry && is_new)
+        live_add(&s->live, entry, message->type == MESSAGE_STALL);
 }
 
 static bool admits(void *context, pid_t process) {
@@ -126,17 +122,16 @@ static void checkpoint(struct supervisor *s) {
 // Waits for something to happen, for at most `timeout` if that is not -1, and deals with it.
 static void attend(struct supervisor *s, int timeout) {
     enum { RETRY_MS = 5 };
-    bool shows_progress = is_terminal(STDERR_FILENO);
+    int patience = live_patience(&s->live);
     if (s->has_news)
         timeout = RETRY_MS;
-    else if (shows_progress && timeout < 0)
-        timeout = PROGRESS_INTERVAL_MS;
+    else if (timeout < 0)
+        timeout = patience;
     wait_for_news(s, timeout);
     handle_signals(s);
     collector_receive(&s->collector);
     checkpoint(s);
-    if (shows_progress)
-        progress_update(&s->progress, &s->collector);
+    live_update(&s->live, &s->collector);
 }
 
 static bool has_connection(const struct supervisor *s) {
@@ -170,8 +165,8 @@ static void wait_for_descendants(struct supervisor *s) {
         else if (!s->descendants.found.count || monotonic_seconds() > last_busy + GRACE_SECONDS)
             return;
         if (busy && !has_spoken && (has_spoken = last_busy > start + GRACE_SECONDS))
-            complain("waiting for process %d (%s), which the program left running", busy->pid,
-                     busy->name);
+            live_say(&s->live, "waiting for process %d (%s), which the program left running",
+                     busy->pid, busy->name);
     }
 }
 
@@ -203,7 +198,6 @@ static void watch(struct supervisor *s) {
     wait_for_descendants(s);
     if (is_told_to_stop(s))
         stop_descendants(s);
-    progress_clear(&s->progress);
     EACH(each, &s->descendants.found)
         if (each->parent == getpid() && !is_told_to_stop(s))
             report_add_text(&s->run->report, MESSAGE_NOTE,
@@ -219,6 +213,9 @@ struct err *supervise(struct run *run) {
         return err_create(ERR_OS, "cannot watch for signals: %s", strerror(errno));
     outputs_begin(&run->outputs, &run->report);
     descendants_init(&s.descendants);
+    live_open(&s.live, run);
+    inheritance.output = shared_output_for_program(&s.live.output, STDOUT_FILENO);
+    inheritance.errors = shared_output_for_program(&s.live.output, STDERR_FILENO);
     struct err *err = collector_init(&s.collector, &run->report)
                           ?: spawn_program(run->options, s.collector.name, &inheritance, &s.child);
     s.first_process = s.child;
@@ -227,6 +224,7 @@ struct err *supervise(struct run *run) {
     s.collector.context = &s;
     if (!err)
         watch(&s);
+    live_close(&s.live);
     run->has_started = !err;
     EACH(client, &s.collector.clients)
         run->saw_cuda |= !(*client)->is_ignored;
