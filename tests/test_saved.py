@@ -39,11 +39,14 @@ def test_report_prints_what_the_run_printed():
     assert load("again.json") == load("run.json")
 
 
-def test_report_of_the_first_release_opens_whole():
-    done = warpcheck("report", FIRST_RELEASE)
-    assert done.stdout == FIRST_RELEASE.with_suffix(".txt").read_text().replace(
-        "leak)", "leak; not checked: nan)"
-    )
+@pytest.mark.parametrize("saved", [FIRST_RELEASE, FIRST_RELEASE.with_stem("last_release")])
+def test_report_of_a_release_opens_whole(saved):
+    hint = "warpcheck: for a worked example, run 'warpcheck explain uninit'\n"
+    then = saved.with_suffix(".txt").read_text().replace("leak)", "leak; not checked: nan)")
+    assert warpcheck("report", saved).stdout.replace(hint, "") == then
+
+
+def test_reports_of_the_first_release_merge():
     shutil.copy(FIRST_RELEASE, "copy.json")
     warpcheck("report", FIRST_RELEASE, "copy.json", "--json", "both.json")
     counts = [

@@ -94,7 +94,7 @@ static int merge(struct options *options) {
 
 int report_command(int argc, char **argv) {
     static const char *const SHARED[] = {
-        "json", "sarif", "log-file", "suppressions", "gen-suppressions", "require-checked"};
+        "json", "sarif", "html", "log-file", "suppressions", "gen-suppressions", "require-checked"};
     struct option_row table[COUNT_OF(SHARED) + 1] = {0};
     for (size_t i = 0; i < COUNT_OF(SHARED); i++)
         table[i] = *options_find(RUN_OPTIONS, SHARED[i]);

@@ -107,9 +107,21 @@ static struct err *open_target(struct outputs *outputs, enum output_kind kind,
     return output_file_open(file, with_rank(&outputs->arena, path, report->ranks.items[0]));
 }
 
+// Arguments may hold secrets, and a page is made to be passed around.
+static const char *title_of(struct arena *arena, char *const *command) {
+    if (!command || !*command)
+        return "";
+    const char *name = path_basename(command[0]);
+    return command[1] && starts_with(name, "python") && strstr(command[1], ".py")
+               ? arena_strdup(arena, path_basename(command[1]))
+           : command[1] && strstr(name, ".json") ? "merged reports"
+                                                 : arena_strdup(arena, name);
+}
+
 struct err *outputs_open(struct outputs *outputs, const struct options *options,
                          const struct report *report) {
     *outputs = (struct outputs){0};
+    outputs->title = title_of(&outputs->arena, options->command);
     for (enum output_kind kind = 0; kind < OUTPUT_COUNT; kind++) {
         struct output *output = &outputs->files[kind];
         if (!options->output_paths[kind])
@@ -148,14 +160,17 @@ static void draft_suppressions(struct output *output, const struct report *repor
     text_deinit(&known);
 }
 
-static struct err *write_report(struct output *output, enum output_kind kind,
+static struct err *write_report(struct outputs *outputs, enum output_kind kind,
                                 const struct report *report, bool is_last) {
+    struct output *output = &outputs->files[kind];
     if (!output->file || (output->target.is_stream && !is_last))
         return NULL;
     if (kind == OUTPUT_JSON)
         report_write_json(report, output->file);
     else if (kind == OUTPUT_SARIF)
         report_write_sarif(report, WARPCHECK_VERSION, output->file);
+    else if (kind == OUTPUT_HTML)
+        report_write_html(report, outputs->title, output->file);
     else if (kind == OUTPUT_XML)
         sanitizer_write_xml(report, output->file);
     else
@@ -173,7 +188,7 @@ static void write_unfinished(struct outputs *outputs, enum output_kind kind,
     EACH(entry, &report->refusals)
         vec_push(&view.refusals, *entry);
     vec_push(&view.refusals, &warning);
-    err_destroy(write_report(&outputs->files[kind], kind, &view, false));
+    err_destroy(write_report(outputs, kind, &view, false));
     vec_deinit(&view.refusals);
 }
 
@@ -191,6 +206,7 @@ void outputs_begin(struct outputs *outputs, const struct report *report) {
         begin_log(&outputs->files[OUTPUT_LOG]);
     write_unfinished(outputs, OUTPUT_SARIF, report);
     write_unfinished(outputs, OUTPUT_XML, report);
+    write_unfinished(outputs, OUTPUT_HTML, report);
     write_unfinished(outputs, OUTPUT_JSON, report);
 }
 
@@ -201,7 +217,7 @@ void outputs_checkpoint(struct outputs *outputs, const struct report *report) {
 // The JSON comes last, so that it tells of the others' failures.
 void outputs_save(struct outputs *outputs, struct report *report) {
     for (enum output_kind kind = OUTPUT_LOG + 1; kind < OUTPUT_COUNT; kind++) {
-        struct err *err = write_report(&outputs->files[kind], kind, report, true);
+        struct err *err = write_report(outputs, kind, report, true);
         if (err)
             report_add_text(report, MESSAGE_REFUSAL, "%s", err->text);
         err_destroy(err);

@@ -16,6 +16,7 @@ struct output {
 // It must not move while it is open.
 struct outputs {
     struct output files[OUTPUT_COUNT];
+    const char *title; // of a page
     struct arena arena;
 };
 

@@ -92,6 +92,11 @@ static struct err *set_sarif(struct options *options, const char *path) {
     return NULL;
 }
 
+static struct err *set_html(struct options *options, const char *path) {
+    options->output_paths[OUTPUT_HTML] = path;
+    return NULL;
+}
+
 static struct err *set_log(struct options *options, const char *path) {
     options->output_paths[OUTPUT_LOG] = path;
     return NULL;
@@ -137,6 +142,7 @@ const struct option_row RUN_OPTIONS[] = {
     {"gen-suppressions", "FILE", set_generated, "add a suppression for each finding to the file"},
     {"json", "FILE", set_json, "also save the report as JSON; in any FILE, %r is the rank"},
     {"sarif", "FILE", set_sarif, "also save the report as SARIF"},
+    {"html", "FILE", set_html, "also save the report as a page, with source and pictures"},
     {"log-file", "FILE", set_log, "print the report to this file instead"},
     {"save-launch", "DIR", set_launch_folder,
      "save the first launch of each error there, to replay or debug"},
