@@ -15,9 +15,11 @@ _warpcheck() {
     fi
     COMPREPLY=()
     case ${COMP_WORDS[COMP_CWORD - 1]} in
-    --checks) _warpcheck_offer "all none memory uninit race sync api leak" ;;
+    --checks) _warpcheck_offer "all none memory uninit race sync api leak nan" ;;
+    explain) _warpcheck_offer "$("$program" explain | cut -d ' ' -f 1)" ;;
+    help) _warpcheck_offer "$commands" ;;
     --engine) _warpcheck_offer "auto cpu gpu" ;;
-    --deep) _warpcheck_offer "first all none" ;;
+    --deep) _warpcheck_offer "auto first all none" ;;
     --tool) _warpcheck_offer "memcheck racecheck initcheck synccheck" ;;
     *)
         if [[ $word == -* ]]; then

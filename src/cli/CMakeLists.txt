@@ -11,3 +11,10 @@ target_compile_options(replayer PRIVATE -g0 -fPIC)
 set_target_properties(replayer PROPERTIES OUTPUT_NAME warpcheck-replay
                       RUNTIME_OUTPUT_DIRECTORY "${CMAKE_LIBRARY_OUTPUT_DIRECTORY}")
 add_dependencies(warpcheck replayer)
+
+# What `warpcheck explain` prints.
+file(GLOB kind_pages CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/docs/kinds/*.md")
+foreach(page IN LISTS kind_pages)
+  get_filename_component(name "${page}" NAME)
+  configure_file("${page}" "${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/kinds/${name}" COPYONLY)
+endforeach()

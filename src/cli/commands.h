@@ -12,6 +12,7 @@ int replay_command(int argc, char **argv);
 int symbolize_command(int argc, char **argv);
 int doctor_command(int argc, char **argv);
 int report_command(int argc, char **argv);
+int explain_command(int argc, char **argv);
 int drop_in_command(int argc, char **argv);
 bool asks_for_drop_in(int argc, char **argv);
 

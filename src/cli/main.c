@@ -3,18 +3,22 @@
 #include "cli/run/memory_shortage.h"
 #include "cli/run/nesting.h"
 #include "cli/run/spawn.h"
+#include "finding/finding.h"
 #include "report/printable.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <unistd.h>
 
+static int help_command(int argc, char **argv);
+
 static const struct command {
     const char *name, *arguments, *summary;
     int (*run)(int argc, char **argv);
     const char *link; // starting warpcheck under this name chooses the command
 } COMMANDS[] = {
-    {"run", "[OPTIONS] PROGRAM [ARGS]", "check a program (the default)", run_command},
+    {"run", "[OPTIONS] PROGRAM [ARGS]", "check a program, a .cu file or a .py script (the default)",
+     run_command},
     {"debug", "[GDB OPTIONS] PROGRAM", "debug kernels in gdb", debug_command, "warpcheck-gdb"},
     {"replay", "[OPTIONS] FILE.launch", "check a saved launch, with no program or GPU",
      replay_command},
@@ -23,6 +27,9 @@ static const struct command {
     {"doctor", "[--json] PROGRAM", "see what can be checked and debugged, and how to mend the rest",
      doctor_command},
     {"report", "[OPTIONS] FILE.json...", "merge and print saved runs", report_command},
+    {"explain", "[KIND]", "see a kind of finding in a worked example, with its fix",
+     explain_command},
+    {"help", "[COMMAND]", "show this help, or a command's", help_command},
 };
 
 int give_up(struct err *err) {
@@ -35,7 +42,8 @@ void print_help(void) {
     enum { SUMMARY_COLUMN = 36 };
     puts("Usage: warpcheck [COMMAND] ...\n\n"
          "Runs an unmodified CUDA program, with or without a GPU, and reports its faults on\n"
-         "stderr. Build with nvcc -lineinfo -g to see source lines.\n\nCommands:");
+         "stderr. Try warpcheck app.cu, or build with nvcc -lineinfo -g to see source lines.\n"
+         "\nCommands:");
     for (size_t i = 0; i < COUNT_OF(COMMANDS); i++) {
         int width = printf("  %s %s", COMMANDS[i].name, COMMANDS[i].arguments);
         printf("%*s%s\n", MAX(SUMMARY_COLUMN - width, 2), "", COMMANDS[i].summary);
@@ -72,6 +80,20 @@ int run_subcommand(const char *name, const struct option_row *table, struct opti
         status = body(options);
     options_deinit(options);
     return status;
+}
+
+static int help_command(int argc, char **argv) {
+    if (argc < 2 || *argv[1] == '-' || !strcmp(argv[1], "help")) {
+        print_help();
+        return 0;
+    }
+    for (size_t i = 0; i < COUNT_OF(COMMANDS); i++)
+        if (!strcmp(argv[1], COMMANDS[i].name))
+            return COMMANDS[i].run(2, (char *[]){argv[1], "--help", NULL});
+    if (finding_kind_named(argv[1]) != FINDING_KIND_COUNT)
+        return explain_command(argc, argv);
+    return give_up(
+        err_create(ERR_MALFORMED, "there is no command named '%s'; see warpcheck help", argv[1]));
 }
 
 static int dispatch(int argc, char **argv) {

@@ -6,6 +6,7 @@
 #include "cli/run/nesting.h"
 #include "cli/run/spawn.h"
 #include "cli/run/supervisor.h"
+#include "cli/sources.h"
 #include "report/printer.h"
 #include "report/suppressions.h"
 
@@ -72,7 +73,8 @@ static void judge(struct run *run) {
 }
 
 void run_program(struct run *run) {
-    struct err *err = require_room_for_engine() ?: engine_choose(&run->options->engine);
+    struct err *err = require_room_for_engine()
+                          ?: engine_choose(&run->options->engine) ?: sources_prepare(run->options);
     run->report.on_gpu = run->options->engine.kind == ENGINE_GPU;
     nesting_tell_outer(run->options->command[0]);
     uint64_t memory_kills = count_memory_kills();
@@ -93,6 +95,7 @@ bool run_was_refused(const struct run *run) {
 
 struct err *run_deinit(struct run *run) {
     report_deinit(&run->report);
+    sources_clean_up(run->options);
     return outputs_close(&run->outputs);
 }
 
