@@ -22,7 +22,11 @@ FAULT, CLEAN = (1, "[out-of-bounds]"), (0, "no errors")
 
 # The status, and something that is printed. Here ./app has a fault, except under a launcher.
 RESULTS = {
-    "nvcc -lineinfo -g app.cu -o app && build/bin/warpcheck ./app": (1, "app.cu:12:9: error"),
+    "nvcc -lineinfo -g app.cu -o app": (0, ""),
+    "warpcheck examples/saxpy.cu": (1, "examples/saxpy.cu:12:9: error"),
+    "warpcheck --html report.html ./app": FAULT,
+    "warpcheck explain race": (0, "+    __syncthreads();"),
+    "warpcheck explain KIND": (125, "warpcheck explain lists them"),
     "nvcc -g -G examples/saxpy.cu -o saxpy": (0, ""),
     "warpcheck ./app": FAULT,
     "warpcheck ./saxpy": FAULT,
@@ -43,13 +47,16 @@ RESULTS = {
     "cmake --install build --prefix ~/.local": (0, ".local/bin/warpcheck"),
 }
 NOT_RUN = {
+    r"warpcheck \S+\.cu(?<!saxpy\.cu)": "test_doc_reports.py compares its output",
+    r"nvcc -lineinfo -g": "it names the flags",
     r"\./dev (build|demo|test|lint|sanitize)": "these are how CI runs the tests",
-    r"\./dev (clients|nightly)": "it downloads a gigabyte",
+    r"\./dev (clients|browser|nightly)": "it downloads a gigabyte",
     r"\./dev bench|(python3 )?bench/\S+\.py .*": "benchmarks take minutes, and some a GPU",
     r"python3 run_forms\.py .*": "it records a GPU's answers",
     r"python3 (-B )?tests/test_docs\.py": "it rewrites a page; test_docs.py checks the result",
     r"srun .*": "it needs a Slurm cluster; test_saved.py gives its variables",
     r"torchrun .*": "it needs PyTorch; test_saved.py gives its variables",
+    r"warpcheck python train\.py": "it needs PyTorch and a GPU",
     r"cd build && cpack|ctest -T memcheck": "test_install.py runs it, and tries the result",
 }
 
