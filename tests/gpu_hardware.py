@@ -122,3 +122,9 @@ def test_failures_that_pytorch_expects_are_no_errors():
 def test_the_traceback_outlasts_a_fault():
     run = python("x = torch.ones(4).cuda()\n(x[torch.tensor([9]).cuda()] + x).cpu()")
     assert "Traceback" in run.stderr and run.report["exit_status"] == 1, run.stderr
+
+
+def test_triton_products_are_handed_over_whole():
+    run = on_gpu(sys.executable, PROGRAMS / "gpu/triton_products.py")
+    assert_clean(run)
+    assert all(each["checked"]["race"] == each["launches"] for each in run.report["coverage"])

@@ -1,12 +1,17 @@
 """Hopper's asynchronous instructions and clusters, on both engines."""
 
+import os
+import shutil
+import subprocess
 import sys
 from functools import partial
+from pathlib import Path
 
 import pytest
 from bundles import command
 from case_files import cases
 from harness import (
+    NVCC,
     QUICK_MODES,
     ROOT,
     SHARING,
@@ -20,6 +25,7 @@ from stacked import on_gpu as on_any_gpu
 on_gpu = partial(on_any_gpu, architecture="90")
 CASES = list(cases("hopper"))
 ARCHITECTURES = {"async": "90a", "newer": "100"}
+ASYNC = ROOT / "tests/programs/hopper/async.cu"
 PRODUCT = ROOT / "bench/hopper_product.cu"
 
 
@@ -60,8 +66,7 @@ def test_case_on_a_gpu(source, name, lines):
 
 
 def test_a_hang_is_explained():
-    source = ROOT / "tests/programs/hopper/async.cu"
-    run = check(*program(source, False), "more_bytes_expected_than_copied")
+    run = check(*program(ASYNC, False), "more_bytes_expected_than_copied")
     assert [part for part in ["phase 0", "512", "'s'"] if part not in run.stderr] == []
 
 
@@ -93,3 +98,16 @@ def test_a_load_may_ignore_its_ends(tmp_path, ignored, kinds):
     path.write_text(TRIMMED % (", ".join(map(str, range(21))), ignored))
     run = check(sys.executable, ROOT / "tests/conformance/driver.py", path, "1", "1", "1")
     assert (run.kinds, run.report["refusals"]) == (kinds, [])
+
+
+def test_the_assembler_takes_what_the_instrumenter_writes(tmp_path):
+    dumping = {"WARPCHECK_DUMP_PTX": str(tmp_path)}
+    on_gpu("--deep", "none", build(PRODUCT, flags_for("90a")), "128", env=dumping)
+    for name in ["range_past_the_end", "map_edited_without_its_fence", "peer_has_exited"]:
+        on_gpu("--deep", "none", *program(ASYNC, True), name, env=dumping)
+    assembler = Path(shutil.which(NVCC)).resolve().with_name("ptxas")
+    dumps = list(tmp_path.glob("*.ptx"))
+    assert len(dumps) == 4
+    for dump in dumps:
+        command = [assembler, "-arch=sm_90a", "-Werror", dump, "-o", os.devnull]
+        assert subprocess.run(command, capture_output=True, text=True).stderr == ""

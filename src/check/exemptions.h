@@ -45,6 +45,12 @@ static inline bool forgives_unfenced_init(const struct site *write) {
     return !checks.is_strict && write && write->op->is_on_mbarrier;
 }
 
+// Copying a tensor map out of shared memory waits for the writes that made it. Triton then loads a
+// tile to the same place, with no other fence.
+static inline bool forgives_reuse_of_map_scratch(void) {
+    return !checks.is_strict;
+}
+
 // A small upload travels with its command, and in practice is there before any later work.
 static inline bool forgives_unfinished_upload(uint64_t bytes) {
     return !checks.is_strict && bytes <= 64 << 10;

@@ -191,9 +191,14 @@ static const char *flaw_of(const struct tensor_copy *c) {
         return "the tensor map is not one of this instruction's rank and mode";
     if (map->address % BULK_UNIT || c->row_bytes % BULK_UNIT)
         return "the tensor map's address, or the width of its box, is not a multiple of 16 bytes";
-    if (c->start[0] * (int64_t)map->strides[0] % BULK_UNIT)
-        return "the box does not start on a multiple of 16 bytes; its first coordinate must";
     return NULL;
+}
+
+// Hardware stops at this too, but here the copy can go ahead, which spares later findings.
+static const char *flaw_of_start(const struct tensor_copy *c) {
+    return c->start[0] * (int64_t)c->map.strides[0] % BULK_UNIT
+               ? "the box's first coordinate does not fall on a multiple of 16 bytes"
+               : NULL;
 }
 
 static void measure(struct tensor_copy *c) {
@@ -246,13 +251,14 @@ const struct op *exec_tensor_copy(const struct op *op, struct warp *warp) {
         c.bulk.type = c.map.type;
         c.bulk.flushes = c.map.flushes;
         measure(&c);
-        if (flaw_of(&c))
+        const char *flaw = flaw_of(&c) ?: flaw_of_start(&c);
+        if (flaw)
             warp_fault(warp, op,
                        (struct fault){FAULT_MISALIGNED, .lanes = lane_bit(lane),
                                       .address = c.map.address, .size = c.row_bytes,
                                       .effects = c.is_load ? EFFECT_READ : EFFECT_WRITE,
-                                      .text = flaw_of(&c)});
-        else
+                                      .text = flaw});
+        if (!flaw_of(&c))
             move_box(&c);
         bulk_end(&c.bulk, c.row_count * c.row_bytes);
     }

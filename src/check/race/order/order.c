@@ -141,6 +141,8 @@ static struct clock *fenced_for_proxy(const struct warp *warp, const struct ptx_
         fenced = clock_nested(PROXY_MAP_ACQUIRED, clock_inner(past, PROXY_MAP_RELEASED));
     else
         fenced = clock_nested(PROXY_MAP_RELEASED, past);
+    if (insn->opcode == OP_MAP_COPY && forgives_reuse_of_map_scratch())
+        clock_absorb(&fenced, clock_nested(PROXY_ASYNC, past));
     clock_clear(&past);
     return fenced;
 }
