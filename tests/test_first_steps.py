@@ -60,17 +60,17 @@ def test_runnable_script_keeps_its_own_interpreter():
 
 
 def test_source_is_built_run_and_removed():
-    Path("my app.cu").write_bytes(
-        b"\xef\xbb\xbf__global__ void f(int *p) { p[SIZE] = 1; }\r\n#include <cstdio>\r\n"
+    Path("my app.CU").write_bytes(
+        b"\xef\xbb\xbf#include <cstdio>\r__global__ void f(int *p) { p[SIZE] = 1; }\r\n"
         b"int main(int, char **words) {\r\n"
         b"    int *p; cudaMalloc(&p, 4); f<<<1, 1>>>(p); cudaFree(p); puts(words[1]);\r\n}\r\n"
     )
-    done = warpcheck("my app.cu", "an argument", env=PATH | {"NVCC_APPEND_FLAGS": "-DSIZE=1"})
+    done = warpcheck("my app.CU", "an argument", env=PATH | {"NVCC_APPEND_FLAGS": "-DSIZE=1"})
     assert (done.returncode, done.stdout) == (1, "an argument\n"), done.stderr
     assert ": error: 4-byte write" in done.stderr
-    assert "    1 | __global__ void f(int *p) { p[SIZE] = 1; }\n" in done.stderr
-    assert "at my app.cu:4 in main" in done.stderr
-    assert (sorted(os.listdir()), os.listdir("tmp")) == (["my app.cu", "tmp"], [])
+    assert "    2 | __global__ void f(int *p) { p[SIZE] = 1; }\n" in done.stderr
+    assert "at my app.CU:4 in main" in done.stderr
+    assert (sorted(os.listdir()), os.listdir("tmp")) == (["my app.CU", "tmp"], [])
 
 
 def test_source_that_does_not_build_shows_why():

@@ -43,7 +43,7 @@ static const char *const HOPPER_WORDS[] = {"cp.async.bulk",
 static const char *const HOPPER_ONLY_WORDS[] = {"wgmma.mma_async", "setmaxnreg.inc", NULL};
 
 static bool has_extension(const char *path, const char *extension) {
-    return !strcmp(strrchr(path_basename(path), '.') ?: "", extension);
+    return !strcasecmp(strrchr(path_basename(path), '.') ?: "", extension);
 }
 
 static void set_command(struct options *options, const char *first, char **rest) {
@@ -157,6 +157,8 @@ static struct err *build(struct options *options) {
     }
     add_needs(&words, options, text_string(&sources));
     text_deinit(&sources);
+    if (!strstr(name, ".cu")) // nvcc knows only the lower case
+        vec_push(&words, "-x=cu");
     if (rest > options->command + 1)
         vec_push(&words, "-rdc=true");
     vec_push(&words, NULL);

@@ -17,12 +17,16 @@ struct source_lines read_source_lines(struct arena *arena, const char *path, uin
                                  line - MIN(before, line - 1)};
     char *text = NULL;
     size_t capacity = 0;
-    for (uint64_t number = 1;
-         number <= (uint64_t)line + after && getline(&text, &capacity, file) >= 0; number++) {
+    for (uint64_t number = 1, last = (uint64_t)line + after;
+         number <= last && getline(&text, &capacity, file) >= 0;) {
         const char *start =
             text + (starts_with(text, BYTE_ORDER_MARK) ? strlen(BYTE_ORDER_MARK) : 0);
-        if (number >= lines.first)
-            lines.items[lines.count++] = arena_strndup(arena, start, strcspn(start, "\r\n"));
+        do { // compilers also end a line at a lone CR
+            size_t length = strcspn(start, "\r\n");
+            if (number++ >= lines.first)
+                lines.items[lines.count++] = arena_strndup(arena, start, length);
+            start += length + (start[length] == '\r');
+        } while (number <= last && *start && *start != '\n');
     }
     free(text);
     fclose(file);
