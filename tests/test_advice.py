@@ -25,6 +25,7 @@ def only_finding(scene, *options, **settings):
             "elements-for-bytes",
             "1,000 elements, and the allocation gave it 1,000 bytes",
         ),
+        ("elements_twice", "elements-for-bytes", "1,000 elements, and the allocation gave it"),
         ("far", "index-overflow", "index 2,500,000,000 does not fit in an int"),
         ("before", "index-overflow", "the index is -1 as an unsigned number"),
         ("memset", "elements-for-bytes", "1,000 elements were given only 1,000 bytes"),
@@ -43,6 +44,10 @@ def test_cause_is_named(scene, cause, words):
 def test_look_alike_gets_no_advice(scene):
     finding, _ = only_finding(scene)
     assert not {"cause", "help"} & set(finding)
+
+
+def test_copy_of_four_times_a_buffer_suggests_elements_for_bytes():
+    assert only_finding("elements_copied")[0]["message"].endswith("count bytes, and not elements")
 
 
 def test_extent_covers_every_faulty_access_whatever_the_workers():

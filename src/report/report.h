@@ -71,6 +71,8 @@ void report_deinit(struct report *report);
 
 // advice/folding.c
 bool report_is_same_cause(const struct report_entry *first, const struct report_entry *second);
+// Of two with one cause, whether the first says more of it.
+bool finding_leads(const struct finding *a, const struct finding *b);
 // Joins the findings that have one cause. The counts must be final, and the findings sorted.
 void report_fold(struct report *report);
 

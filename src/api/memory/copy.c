@@ -42,13 +42,16 @@ static status fail_outside(const struct object *object, uint64_t address, uint64
     struct finding_builder words = {0};
     const char *position =
         builder_position(&words, object, (int64_t)(address - object->base), extent);
+    bool is_multiple =
+        address == object->base && (extent == 4 * object->size || extent == 8 * object->size);
     call_concerns(object);
     if (object->is_freed)
         call_fail(cudaErrorInvalidValue, "the %s is %s that has been freed", role,
                   builder_object(&words, object));
     else
-        call_fail(cudaErrorInvalidValue, "the %s is a range of %s bytes %s", role, GROUPED(extent),
-                  position);
+        call_fail(cudaErrorInvalidValue, "the %s is a range of %s bytes %s%s", role,
+                  GROUPED(extent), position,
+                  is_multiple ? "; check that both sizes count bytes, and not elements" : "");
     arena_deinit(&words.arena);
     return cudaErrorInvalidValue;
 }

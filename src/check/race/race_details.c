@@ -95,7 +95,8 @@ static const char *advice_within_block(struct finding_builder *builder,
         return finding->breadth == BREADTH_WARP
                    ? NULL
                    : "no barrier that the kernel has orders these two; the earlier thread must "
-                     "arrive after its access, and be in the barrier's count; a lane that arrives "
+                     "arrive after its access and be in the barrier's count, and the later one "
+                     "must wait; a lane that arrives "
                      "for its warp needs a __syncwarp() first";
     finding->cause = CAUSE_MISSING_BARRIER;
     if (finding->breadth == BREADTH_WARP)

@@ -68,7 +68,7 @@ static void show(struct live *live, struct report_entry *entry) {
         if (report_is_same_cause(*earlier, entry))
             return;
     EACH(other, &live->unshown)
-        if (other->entry->finding.breadth > entry->finding.breadth &&
+        if (finding_leads(&other->entry->finding, &entry->finding) &&
             report_is_same_cause(other->entry, entry))
             return;
     struct report_entry uncounted = *entry;

@@ -52,6 +52,23 @@ static bool reads_too_early(const struct finding *race, const struct finding *re
            (lacks_barrier(race) && race->layout.is_per_block && read->layout.is_per_block);
 }
 
+static bool is_too_small(const struct finding *overrun) {
+    return is_same_text(overrun->cause, "elements-for-bytes");
+}
+
+// Whether the other overrun is of the same object, whose size its last site gave, and stays within
+// the size that was meant.
+static bool would_then_fit(const struct finding *small, const struct finding *other) {
+    struct layout_span reach = layout_extent(&other->layout);
+    return other->layout.element_size && is_same_text(small->facts.object, other->facts.object) &&
+           is_same_place(vec_last(&small->sites), vec_last(&other->sites)) && reach.start >= 0 &&
+           reach.end <= layout_extent(&small->layout).end;
+}
+
+bool finding_leads(const struct finding *a, const struct finding *b) {
+    return a->breadth > b->breadth || (a->kind == b->kind && a->cause && !b->cause);
+}
+
 // A launch that failed leaves its whole output unwritten.
 static bool downloads_nothing(const struct finding *call, const struct finding *download) {
     const struct layout_span *gap = download->layout.spans[SPAN_UNWRITTEN];
@@ -93,13 +110,12 @@ bool report_is_same_cause(const struct report_entry *first, const struct report_
         return false;
     if (a->kind != b->kind)
         return reads_too_early(a, b) || reads_too_early(b, a);
+    if (a->kind == FINDING_OUT_OF_BOUNDS && (is_too_small(a) || is_too_small(b)))
+        return is_too_small(a) ? would_then_fit(a, b) : would_then_fit(b, a);
     if (!is_same_text(a->cause, b->cause))
         return false;
-    // A guard serves every buffer, but each has a size of its own, which its last site gave it.
-    if (a->kind == FINDING_OUT_OF_BOUNDS)
-        return a->cause && is_same_text(a->advice, b->advice) &&
-               (strcmp(a->cause, "elements-for-bytes") != 0 ||
-                is_same_place(vec_last(&a->sites), vec_last(&b->sites)));
+    if (a->kind == FINDING_OUT_OF_BOUNDS) // a guard serves every buffer
+        return a->cause && is_same_text(a->advice, b->advice);
     // __syncthreads() also does the work of __syncwarp(), so their advice need not be the same.
     if (!a->breadth || !b->breadth || (!lacks_barrier(a) && !is_same_text(a->advice, b->advice)))
         return false;
@@ -131,18 +147,18 @@ static bool take_lines(struct report *report, struct finding *leader, const stru
 }
 
 static bool absorb(struct report *report, struct report_entry *leader, struct report_entry *other) {
-    bool is_broader = other->finding.breadth > leader->finding.breadth;
-    struct finding joined = is_broader ? other->finding : leader->finding;
+    bool takes_over = finding_leads(&other->finding, &leader->finding);
+    struct finding joined = takes_over ? other->finding : leader->finding;
     bool is_same_kind = leader->finding.kind == other->finding.kind;
     if (is_same_kind &&
-        !take_lines(report, &joined, is_broader ? &leader->finding : &other->finding))
+        !take_lines(report, &joined, takes_over ? &leader->finding : &other->finding))
         return false;
     memcpy(joined.order, leader->finding.order, sizeof joined.order);
-    leader->is_shown &= !is_broader && joined.sites.count == leader->finding.sites.count;
-    other->finding = is_broader ? leader->finding : other->finding;
+    leader->is_shown &= !takes_over && joined.sites.count == leader->finding.sites.count;
+    other->finding = takes_over ? leader->finding : other->finding;
     leader->finding = joined;
     leader->count = is_same_kind ? leader->count + other->count
-                    : is_broader ? other->count
+                    : takes_over ? other->count
                                  : leader->count;
     vec_push(&report->folded, other);
     return true;

@@ -37,6 +37,11 @@ __global__ void guarded(float *a, int n) {
         a[i] = 1;
 }
 
+__global__ void halves(float *a, int n) {
+    a[threadIdx.x] = 1;
+    a[threadIdx.x + n / 2] = 2;
+}
+
 __global__ void far(char *a, int row, int width) {
     a[(int)((unsigned)row * width)] = 1;
 }
@@ -203,6 +208,13 @@ static void play(const char *scene) {
     if (is("elements")) {
         cudaMalloc(&a, n);
         guarded<<<4, 256>>>(a, n);
+    }
+    if (is("elements_twice") || is("elements_copied")) {
+        cudaMalloc(&a, n);
+        if (is("elements_twice"))
+            halves<<<1, n / 2>>>(a, n);
+        else
+            cudaMemcpy(a, result, sizeof result, cudaMemcpyHostToDevice);
     }
     if (is("far")) {
         cudaMalloc(&a, 3UL << 30);
