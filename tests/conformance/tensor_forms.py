@@ -236,13 +236,13 @@ def tiled_maps():
     for interleave, swizzle in [(16, 0), (16, 64), (32, 32)]:
         options = {"interleave": interleave, "swizzle": swizzle, "padding": 32}
         yield Map((12, 5, 3), (8, 3, 2), **options), (6, 3, 1)
+        yield Map((12, 9, 3), (8, 40, 2), **options), (6, 1, 1)
         yield Map((12, 5, 3, 2), (8, 2, 2, 2), steps=(2, 1, 1, 1, 1), **options), (7, 1, 2, 0)
 
 
 def tiled_forms():
     for tensor_map, at in tiled_maps():
-        if not tensor_map.interleave:
-            yield TensorForm(tensor_map, at)
+        yield TensorForm(tensor_map, at)
         yield TensorForm(tensor_map, at, "store")
     for swizzle, action in product(SPANS[1:], ["load", "store", "edit"]):
         yield TensorForm(
