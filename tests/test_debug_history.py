@@ -14,10 +14,12 @@ STATE = (
     "print threadIdx.x",
     "bt",
     "info locals",
+    "frame function wander",
     "python print(hash(bytes(gdb.inferiors()[0].read_memory("
     "gdb.parse_and_eval('cells'), 70 * 64 * 4))))",
     "print *total",
     "print tile",
+    "frame 0",
 )
 
 

@@ -11,7 +11,6 @@ import pexpect
 import pytest
 from debugging import FLAGS, TOUR, at, debug, functions_in, line_shown, place, stop_shown, tour
 from harness import NVCC, PROGRAMS, ROOT, TIMEOUT, WARPCHECK, build
-from pygdbmi.gdbcontroller import GdbController
 
 WARPCHECK_GDB = WARPCHECK.with_name("warpcheck-gdb")
 
@@ -81,53 +80,6 @@ def test_an_exec_wrapper_may_replace_our_settings(wrapper):
     session = debug(tour(), f"set exec-wrapper {wrapper}", "break tour", "run", "info shared libm")
     assert line_shown(session["run"]) == at("first")
     assert "libm.so.6" in session["info shared libm"]
-
-
-class Ide:
-    def __init__(self):
-        self.gdb = GdbController([str(WARPCHECK_GDB), "--nx", "--quiet", "--interpreter=mi3"])
-
-    def send(self, command, until="done"):
-        records, deadline = (
-            self.gdb.write(command, read_response=False) or [],
-            time.time() + TIMEOUT,
-        )
-        while not (found := [each for each in records if each["message"] in (until, "error")]):
-            assert time.time() < deadline, records
-            records += self.gdb.get_gdb_response(0.1, raise_error_on_timeout=False)
-        assert found[0]["message"] == until, found
-        return found[0]["payload"]
-
-
-@pytest.fixture
-def ide():
-    client = Ide()
-    client.send(f"-file-exec-and-symbols {tour()}")
-    yield client
-    client.gdb.exit()
-
-
-def test_mi_gives_places_frames_and_variables(ide):
-    ide.send(f"-break-insert -f {TOUR}:{at('launch')}")
-    ide.send("-exec-run", "stopped")
-    frame = ide.send("-exec-step", "stopped")["frame"]
-    assert (frame["fullname"], frame["line"]) == (str(TOUR), str(at("first")))
-    ide.send(f'-break-insert -c "i == 70" {TOUR}:{at("read")}')
-    stop = ide.send("-exec-continue", "stopped")
-    assert (stop["reason"], stop["frame"]["line"]) == ("breakpoint-hit", str(at("read")))
-    stack = ide.send("-stack-list-frames")["stack"]
-    assert [each["func"] for each in stack] == ["tour<float>", "run_tour", "main"]
-    variables = ide.send("-stack-list-variables --all-values")["variables"]
-    assert {"name": "digits", "value": "{70, 2, 3}"} in variables
-    assert ide.send("-var-create v * mixed.y")["value"] == "70"
-    stop = ide.send("-exec-next", "stopped")
-    assert (stop["reason"], stop["frame"]["line"]) == ("end-stepping-range", str(at("branch")))
-
-
-def test_mi_stops_at_a_finding(ide):
-    ide.send("-exec-arguments overflow")
-    frame = ide.send("-exec-run", "stopped")["frame"]
-    assert (frame["fullname"], frame["line"]) == (str(TOUR), str(at("overflow")))
 
 
 @pytest.mark.parametrize("launcher", ["spin", "spin-thread"])

@@ -150,7 +150,7 @@ def test_a_run_repeats_exactly_wherever_it_stops():
     assert len(set(session.each("info cuda threads"))) == len(set(session.values("&digits"))) == 1
 
 
-def test_calling_device_functions_is_refused():
+def test_a_recursive_device_function_can_be_called():
     session = debug(tour(), "break tour", "run", "print factorial(3)", "next")
-    assert "may-call-functions is off" in session["print factorial(3)"]
+    assert session.value("factorial(3)") == "6"
     assert line_shown(session["next"]) == at("digits")

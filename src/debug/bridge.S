@@ -40,4 +40,27 @@ FUNCTION(bridge_call)
     .cfi_endproc
     .size bridge_call, . - bridge_call
 
+// Builds a struct host_call. If there is no result it traps, which makes gdb give up.
+FUNCTION(bridge_called)
+    .cfi_startproc
+    sub $120, %rsp
+    .cfi_adjust_cfa_offset 120
+    .set place, 0
+    .irp register, rdi, rsi, rdx, rcx, r8, r9, xmm0, xmm1, xmm2, xmm3, xmm4, xmm5, xmm6, xmm7
+    movq %\register, place(%rsp)
+    .set place, place + 8
+    .endr
+    mov %rsp, %rdi
+    call calls_answer
+    test %al, %al
+    jnz 1f
+    int3
+1:  mov place(%rsp), %rax
+    movq %rax, %xmm0
+    add $120, %rsp
+    .cfi_adjust_cfa_offset -120
+    ret
+    .cfi_endproc
+    .size bridge_called, . - bridge_called
+
     .section .note.GNU-stack, "", @progbits

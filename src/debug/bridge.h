@@ -25,3 +25,6 @@ struct splice {
 // Calls run(launch). That may change **splice, but must put it back before it returns.
 enum launch_result bridge_call(struct launch *launch, enum launch_result (*run)(struct launch *),
                                struct splice **splice);
+
+// What a twin's function jumps to when gdb calls it; see calls/calls.h.
+void bridge_called(void);

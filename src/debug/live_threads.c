@@ -58,6 +58,12 @@ bool is_hidden(const struct frame *frame) {
            !stop_requests_break_within(outline->address, outline->stubs.count * STUB_BYTES);
 }
 
+const struct frame *frame_as_called(const struct frame *frame) {
+    while (frame->caller && is_hidden(frame->caller))
+        frame = frame->caller;
+    return frame;
+}
+
 struct position live_threads_position(struct thread thread) {
     struct position position = exact_position(thread);
     for (struct frame *frame; (frame = position.frame) && is_hidden(frame);)

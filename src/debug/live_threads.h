@@ -40,6 +40,8 @@ struct thread live_threads_find(uint64_t block, uint64_t thread);
 struct position live_threads_position(struct thread thread);
 
 bool is_hidden(const struct frame *frame);
+// The frame that gdb's caller of this one has called: itself, or a hidden one such as a thunk's.
+const struct frame *frame_as_called(const struct frame *frame);
 
 static inline uint32_t thread_number(struct thread thread) {
     return thread.warp->index * WARP_SIZE + thread.lane;

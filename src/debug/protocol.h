@@ -39,6 +39,8 @@ enum request_kind {      // words sent -> words answered
     REQUEST_TRAVEL,      // the start of a struct query -> 0, or the address of why not
     REQUEST_EDITED,      // address, size of what the user has written
     REQUEST_WRITER,      // address, size, whether the latest launch counts -> see answer_writer
+    REQUEST_CALL,        // a function's first stub, or 0 -> where gdb's call must jump
+    REQUEST_CODE,        // an address -> for each of its stub's instructions: text, length
 };
 // clang-format on
 

@@ -4,6 +4,7 @@
 // memory functions and system calls.
 #include "cpu/exec/mbarrier.h"
 #include "cpu/exec/warp.h"
+#include "debug/calls/calls.h"
 #include "debug/history/travel.h"
 #include "debug/history/writers.h"
 #include "debug/show.h"
@@ -165,6 +166,22 @@ static void answer_writer(const struct writer *writer) {
     }
 }
 
+static void answer_code(uint64_t address) {
+    if (!live_threads.launch)
+        return;
+    EACH(outline, &loaded_twins_find(live_threads.launch->kernel->module)->twin.order) {
+        if (address < (*outline)->address || address >= function_end(*outline))
+            continue;
+        const struct ptx_function *function = (*outline)->function;
+        for (size_t i = 0; i < function->insns.count; i++) {
+            if (address - instruction_address(*outline, i) < STUB_BYTES) {
+                say((uintptr_t)function->insns.items[i].text);
+                say(function->insns.items[i].text_length);
+            }
+        }
+    }
+}
+
 static void answer_request(void) {
     size_t bytes = request.count * sizeof(uint64_t);
     switch ((enum request_kind)request.kind) {
@@ -197,6 +214,11 @@ static void answer_request(void) {
     case REQUEST_FOCUS: answer_focus(request.items[0], request.items[1]); break;
     case REQUEST_TRAVEL: answer_travel(); break;
     case REQUEST_EDITED: travel_note_edit(request.items[0], request.items[1]); break;
+    case REQUEST_CALL:
+        calls_aim(request.items[0]);
+        say((uintptr_t)bridge_called);
+        break;
+    case REQUEST_CODE: answer_code(request.items[0]); break;
     case REQUEST_WRITER:
         answer_writer(writers_find(request.items[0], request.items[1], request.items[2]));
         break;

@@ -71,8 +71,9 @@ uint64_t show_stub_of(struct thread thread) {
 
 static void remember_focus(struct departure departure) {
     struct position position = live_threads_position(show.shown);
-    focus = (struct focus){show.shown, position.is_ahead, position.frame->depth,
-                           position.frame->call, position.frame->program};
+    const struct frame *called = frame_as_called(position.frame);
+    focus = (struct focus){show.shown, position.is_ahead, called->depth, called->call,
+                           position.frame->program};
     show.bank = show.shown_bank;
     show.last = departure;
     *show.splice = (struct splice){departure.record, departure.pc};
@@ -178,6 +179,12 @@ void show_stop_host(void) {
     if (stop_requests.settings.is_stepping && caller.registers.rip &&
         !has_breakpoint(caller.registers.rip))
         tell_gdb(EVENT_STOP_AT, caller.registers.rip, STOP_THREAD_EXITED);
+}
+
+struct thread show_settle(void) {
+    if (show.shown.warp)
+        view_close(show.shown, show.shown_bank);
+    return show.shown;
 }
 
 bool show_is_showing(void) {

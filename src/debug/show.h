@@ -46,6 +46,9 @@ void show_stop_host(void);
 // The stub of the instruction that a live thread is at.
 uint64_t show_stub_of(struct thread thread);
 
+// The thread that gdb is looking at, if any, once it has taken over what gdb has changed.
+struct thread show_settle(void);
+
 // For the server, while the program is stopped.
 bool show_is_showing(void);
 void show_note_stop(void);

@@ -1,9 +1,11 @@
 #include "debug/stops.h"
 
 #include "cpu/exec/warp.h"
+#include "debug/calls/trial.h"
 #include "debug/history/travel.h"
 #include "debug/show.h"
 #include "debug/stop_requests.h"
+#include "debug/twin/language/language.h"
 #include "debug/watched_locals.h"
 
 #include <signal.h>
@@ -32,7 +34,8 @@ static void read_result(const struct frame *frame, struct row_span span, uint8_t
 // Puts the result wherever the host's calling convention might, which is where `finish` looks.
 static struct landing result_registers(const struct frame *caller) {
     const struct call *call = focus.call->call;
-    bool is_aggregate = dwarf_is_aggregate(dwarf_plain_type(outline_of(focus.program)->subprogram));
+    bool is_aggregate =
+        is_shown_as_aggregate(dwarf_plain_type(outline_of(focus.program)->subprogram));
     uint64_t words[2] = {0};
     if (call->result_count && is_aggregate) {
         read_result(caller, call->results[0], view_alias(words[0] = RESULT_ADDRESS), SIZE_MAX);
@@ -52,8 +55,9 @@ static void follow_calls(const struct frame *frame) {
             show_show_focus(stub, STUB_RETURNED, result_registers(frame));
     }
     if (has_focus(live_threads.warp)) {
-        focus.depth = frame->depth;
-        focus.call = frame->call;
+        const struct frame *called = frame_as_called(frame);
+        focus.depth = called->depth;
+        focus.call = called->call;
         focus.program = frame->program;
     }
 }
@@ -168,8 +172,7 @@ static void show_instruction(struct warp *warp, const struct outline *outline, u
     }
 }
 
-// The heap, and the streams that device code launches in, are not put back.
-static bool calls_runtime(const struct ptx_insn *insn) {
+bool calls_runtime(const struct ptx_insn *insn) {
     const struct ptx_operand *callee = insn->opcode == OP_CALL ? &insn->operands[1] : NULL;
     return callee && callee->kind == OPERAND_SYMBOL &&
            !(callee->symbol->function && callee->symbol->function->has_body) &&
@@ -179,7 +182,7 @@ static bool calls_runtime(const struct ptx_insn *insn) {
 
 static const struct op *before_instruction(const struct op *op, struct warp *warp) {
     if (warp->launch != live_threads.launch)
-        return op + 1;
+        return trial_before_instruction(op, warp);
     const struct program *program = warp->frame->program;
     const struct outline *outline =
         &loaded_twins_show(program->module)->twin.outlines[program->function->index];

@@ -13,5 +13,8 @@ void stops_begin_launch(bool stops_at_entry, bool takes_interrupts);
 // For long work that stops nowhere. Returns whether there was a Ctrl-C.
 bool stops_take_pending_interrupt(void);
 
+// Whether it uses the heap or the streams of device code, which cannot be put back as they were.
+bool calls_runtime(const struct ptx_insn *insn);
+
 // findings.c
 void stop_for_message(const struct message *message);

@@ -119,7 +119,7 @@ static void set_variable(struct frame *frame, size_t changed, unsigned lane, uin
 static struct record *open_record(unsigned bank, uint32_t depth, const struct view_caller *caller) {
     struct record *record = view_alias(RECORD_ADDRESS(bank, depth));
     record->identity = caller->identity - 1 - depth;
-    record->caller = depth ? RECORD_ADDRESS(bank, depth - 1) : caller->record;
+    record->caller = caller->record;
     record->returns_to = caller->registers;
     return record;
 }
@@ -135,9 +135,11 @@ uint64_t view_open(struct thread thread, unsigned bank, const struct view_caller
         struct record *record = open_record(bank, frame->depth, caller);
         record->locals = SLOT_ADDRESS(frame->first_slot, LOCAL);
         if (frame->caller) {
-            const struct program *program = frame->caller->program;
+            const struct frame *called = frame_as_called(frame);
+            const struct program *program = called->caller->program;
+            record->caller = RECORD_ADDRESS(bank, called->caller->depth);
             record->returns_to.rip =
-                instruction_address(outline_of(program), instruction_index(program, frame->call)) +
+                instruction_address(outline_of(program), instruction_index(program, called->call)) +
                 STUB_RETURNED;
         }
         for (size_t reg = 0; reg < register_count(frame->program); reg++)

@@ -32,6 +32,7 @@ struct ptx_data {
 struct ptx_variable {
     const char *name;
     enum ptx_space space;
+    enum ptx_type type; // of its elements
     uint64_t size;
     uint32_t align;
     uint32_t index; // in the module's list; after linking, in the linked module's

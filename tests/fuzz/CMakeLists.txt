@@ -4,7 +4,7 @@ function(add_fuzzer name layer)
   target_link_libraries(fuzz_${name} PRIVATE ${layer} -fsanitize=fuzzer)
 endfunction()
 
-add_fuzzer(dwarf ptx)
+add_fuzzer(dwarf twin)
 add_fuzzer(image image)
 add_fuzzer(ptx ptx)
 add_fuzzer(log report)

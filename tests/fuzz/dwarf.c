@@ -1,9 +1,20 @@
 // The DWARF inside PTX. Mutating text would seldom reach it, so an input is a list of changes to
 // the debug sections of the module that FUZZ_PTX names: a section, an offset and a byte in each.
 #include "base/text.h"
+#include "debug/twin/sections.h"
 #include "ptx/source.h"
 
 #include <dwarf.h>
+
+static void describe_twin(const struct source_map *source) {
+    struct twin twin;
+    struct sections sections = {0};
+    twin_init(&twin, source);
+    twin_place(&twin, TWIN_WINDOW);
+    twin_describe(&twin, &sections);
+    sections_deinit(&sections);
+    twin_deinit(&twin);
+}
 
 static void read_everything(const struct ptx_module *module) {
     struct source_map source;
@@ -22,6 +33,7 @@ static void read_everything(const struct ptx_module *module) {
             dwarf_locations(module, where, &places);
         dwarf_plain_type(entry);
     }
+    describe_twin(&source);
     vec_deinit(&places);
     vec_deinit(&locals);
     vec_deinit(&stack);

@@ -12,7 +12,7 @@ struct invocation {
     struct arena arena;
     const char *gdb, *saved_launch;
     string_list ours, gdbs; // arguments
-    bool speaks_mi;
+    const char *mi;         // where gdb speaks it, if it does
 };
 
 static bool names_mi(const char *argument, const char *before) {
@@ -20,7 +20,7 @@ static bool names_mi(const char *argument, const char *before) {
     bool is_choice = starts_with(before, "-i") || starts_with(before, "--i");
     if (value && (starts_with(argument, "-i") || starts_with(argument, "--i")))
         return starts_with(value + 1, "mi");
-    return (is_choice && starts_with(argument, "mi")) || starts_with(argument, "new-ui mi");
+    return is_choice && starts_with(argument, "mi");
 }
 
 // --help and --version are left to gdb, whose version IDEs ask for.
@@ -57,7 +57,10 @@ static struct err *sort_arguments(struct invocation *call, char **argument) {
                    is_launch_file(*argument)) {
             call->saved_launch = *argument;
         } else {
-            call->speaks_mi |= !is_for_program && names_mi(*argument, argument[-1]);
+            if (!is_for_program && names_mi(*argument, argument[-1]))
+                call->mi = "stdio";
+            else if (!is_for_program && starts_with(*argument, "new-ui mi"))
+                call->mi = call->mi ?: "terminal";
             is_for_program |= is_args(*argument);
             vec_push(&call->gdbs, *argument);
         }
@@ -93,8 +96,9 @@ static struct err *name_assistant(struct invocation *call) {
     EACH(argument, &call->ours)
         text_printf(&command, "\n%s", *argument);
     setenv("WARPCHECK_DEBUG_ASSISTANT", command.bytes, 1);
-    if (call->speaks_mi)
-        setenv("WARPCHECK_DEBUG_MI", "1", 1);
+    unsetenv("WARPCHECK_DEBUG_MI");
+    if (call->mi)
+        setenv("WARPCHECK_DEBUG_MI", call->mi, 1);
     text_deinit(&command);
     // What would stop the assistant is better said now.
     string_list arguments = {0};

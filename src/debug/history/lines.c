@@ -54,7 +54,7 @@ void lines_follow(struct thread thread) {
     size_t index = live_threads.index;
     while (level_by_depth.count <= frame->depth)
         vec_push(&level_by_depth, level_by_depth.count ? *vec_last(&level_by_depth) : 0);
-    size_t base = frame->depth ? level_by_depth.items[frame->depth - 1] + 1 : 0;
+    size_t base = frame->depth ? level_by_depth.items[frame_as_called(frame)->depth - 1] + 1 : 0;
     struct find here = {FOUND_PLACE, moment_at(history.time, thread.lane), id_of(thread)};
     for (uint32_t i = outline->first_arrival[index]; i < outline->first_arrival[index + 1]; i++) {
         uint32_t stub = outline->arrivals.items[i];

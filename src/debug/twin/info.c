@@ -1,6 +1,7 @@
 // A twin's .debug_info: nvcc's entries carried over, entries for the functions that it does not
 // describe, and the built-in variables. Linked units become one, as they share a line table.
 #include "base/mangling.h"
+#include "debug/twin/language/language.h"
 #include "debug/twin/location.h"
 
 #include <dwarf.h>
@@ -145,13 +146,13 @@ static void copy_entry(struct copier *c, const struct locator *locator,
     entry_end_children(c->s);
 }
 
-static void copy_unit(struct copier *c, const struct dwarf_entry *root) {
+static void copy_children(struct copier *c, const struct dwarf_entry *parent,
+                          const struct outline *outline) {
     struct locator locator;
-    locator_init(&locator, c->twin, NULL);
-    for (; root; root = root->next_sibling)
-        for (const struct dwarf_entry *entry = root->first_child; entry;
-             entry = entry->next_sibling)
-            copy_entry(c, &locator, entry, 0);
+    locator_init(&locator, c->twin, outline);
+    EACH_CHILD(entry, parent)
+    copy_entry(c, &locator, entry, 0);
+    locator_deinit(&locator);
 }
 
 static void begin_function(struct sections *s, uint32_t tag, const char *name, uint64_t begin,
@@ -164,7 +165,7 @@ static void begin_function(struct sections *s, uint32_t tag, const char *name, u
     entry_number(s, DW_AT_high_pc, DW_FORM_addr, end);
 }
 
-static void describe_function(struct copier *c, const struct outline *outline) {
+static void describe_function(struct copier *c, struct tree *tree, const struct outline *outline) {
     const struct ptx_function *function = outline->function;
     struct sections *s = c->s;
     begin_function(s, DW_TAG_subprogram, function->name, function_start(outline),
@@ -174,6 +175,10 @@ static void describe_function(struct copier *c, const struct outline *outline) {
                  twin_file_number(c->twin, function->unit, outline->heading.file));
     entry_number(s, DW_AT_decl_line, DW_FORM_udata, outline->heading.line);
     entry_end(s);
+    struct dwarf_entry *parameters = ARENA_NEW(tree->arena, struct dwarf_entry);
+    if (function->is_kernel)
+        describe_parameters(tree, parameters, function);
+    copy_children(c, parameters, outline);
     uint32_t open = 1;
     EACH(call, &outline->calls) {
         for (; open > call->depth; open--)
@@ -189,6 +194,30 @@ static void describe_function(struct copier *c, const struct outline *outline) {
     }
     for (; open; open--)
         entry_end_children(s);
+}
+
+static void copy_root(struct copier *c, struct tree *tree) {
+    restore_classes(tree);
+    restore_template_parameters(tree);
+    restore_scopes(tree);
+    copy_children(c, tree->root, NULL);
+    tree_deinit(tree);
+}
+
+static void copy_unit(struct copier *c, struct arena *arena) {
+    const struct dwarf_entry *first = dwarf_read(c->unit, arena);
+    struct tree tree;
+    for (const struct dwarf_entry *root = first; root; root = root->next_sibling) {
+        tree_init(&tree, arena, c->unit, root);
+        copy_root(c, &tree);
+    }
+    tree_init(&tree, arena, c->unit, NULL);
+    if (!first)
+        describe_variables(&tree);
+    EACH(outline, &c->twin->order)
+        if (!(*outline)->subprogram && (*outline)->function->unit == c->unit)
+            describe_function(c, &tree, *outline);
+    copy_root(c, &tree);
 }
 
 static size_t add_integer_type(struct sections *s, const char *name, uint8_t encoding) {
@@ -269,11 +298,8 @@ void twin_describe(const struct twin *twin, struct sections *s) {
     add_builtins(s);
     EACH(unit, &twin->ptx->units) {
         c.unit = *unit;
-        copy_unit(&c, dwarf_read(*unit, &arena));
+        copy_unit(&c, &arena);
     }
-    EACH(outline, &twin->order)
-        if (!(*outline)->subprogram)
-            describe_function(&c, *outline);
     entry_end_children(s);
     put_number(&s->abbrev, 0, 1);
     patch(&s->info, 0, (uint32_t)s->info.length - 4);

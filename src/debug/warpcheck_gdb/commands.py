@@ -94,6 +94,7 @@ class _Cuda(gdb.Command):
             raise gdb.GdbError(_why_not_live(launch, chosen))
         stops.announce_focus()
         gdb.execute("frame")
+        stops.tell_ides(has_moved=True)
 
 
 def _value_in(names: list[str | None], expression: str, style: str) -> str:

@@ -118,14 +118,14 @@ def required() -> tuple[Launch, Thread]:
     return launch, launch.focus
 
 
-def positions() -> dict[Thread, Position]:
+def positions(only_block: int | None = None) -> dict[Thread, Position]:
     """Of the live threads, in order."""
     first_waiting_state = 2
     words, found = server.ask(Request.PATHS), {}
     for at in range(0, len(words) - 4, 5):
         block, warp, lanes, pc, state = words[at : at + 5]
         position = Position(pc, state >= first_waiting_state)
-        for lane in range(WARP_SIZE):
+        for lane in range(WARP_SIZE if only_block in (None, block) else 0):
             if lanes >> lane & 1:
                 found[Thread(block, warp * WARP_SIZE + lane)] = position
     return dict(sorted(found.items()))
@@ -163,22 +163,31 @@ def select_host_thread(launch: Launch) -> None:
 
 def switch_to(thread: Thread) -> bool:
     """Returns false if it is not live."""
-    registers = server.ask(Request.FOCUS, thread.block, thread.number)
-    if registers:
-        _set_registers(*registers)
-    return bool(registers)
+    place = server.ask(Request.FOCUS, thread.block, thread.number)
+    if place:
+        _set_registers(*place)
+    return bool(place)
+
+
+def registers() -> tuple[int, int]:
+    newest = gdb.newest_frame()
+    return register(newest, "pc"), register(newest, f"r{RECORD_REGISTER}")
+
+
+def return_to(thread: Thread, saved: tuple[int, int]) -> None:
+    """Exactly where it was when `registers` was called."""
+    server.ask(Request.FOCUS, thread.block, thread.number)
+    _set_registers(*saved)
 
 
 @contextmanager
 def kept(thread: Thread) -> Iterator[None]:
     """Puts the focus, and the selected frame, back exactly."""
-    level, newest = gdb.selected_frame().level(), gdb.newest_frame()
-    pc, record = register(newest, "pc"), register(newest, f"r{RECORD_REGISTER}")
+    level, saved = gdb.selected_frame().level(), registers()
     try:
         yield
     finally:
-        server.ask(Request.FOCUS, thread.block, thread.number)
-        _set_registers(pc, record)
+        return_to(thread, saved)
         frame = gdb.newest_frame()
         for _ in range(level):
             frame = frame.older() or frame

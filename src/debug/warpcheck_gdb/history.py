@@ -151,6 +151,16 @@ class _Race(gdb.Command):
         _go_back(Quest.RACE)
 
 
+class _Record(gdb.Command):
+    """Not needed: the reverse commands work within any launch, and only there."""
+
+    def invoke(self, argument: str, from_tty: bool) -> None:
+        say(
+            "There is no need to record: reverse-step and its like work within any launch. "
+            "Host code cannot be recorded under warpcheck."
+        )
+
+
 def _on_memory_changed(event: gdb.MemoryChangedEvent) -> None:
     """The past is found by running again, which a change by hand would lead astray."""
     address = int(event.address)
@@ -168,6 +178,7 @@ def install() -> None:
     _Reverse(Quest.CONTINUE, "Go back to a breakpoint or a watchpoint, or to the launch's start.")
     _Origin("cuda origin", gdb.COMMAND_RUNNING, gdb.COMPLETE_EXPRESSION)
     _Race("cuda race", gdb.COMMAND_RUNNING)
+    _Record("record", gdb.COMMAND_RUNNING)
     stops.listeners.append(_on_stop)
     gdb.events.memory_changed.connect(_on_memory_changed)
     gdb.events.exited.connect(lambda _: _forget_locking())

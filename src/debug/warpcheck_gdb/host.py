@@ -31,13 +31,13 @@ _SYSTEM_LIBRARY = re.compile(r"/(usr/)?lib|.*/lib(cuda|cudart)\.so")
 _skipped: set[str] = set()
 
 
-def _symbol_at(address: int) -> str:
+def symbol_at(address: int) -> str:
     return re.sub(r"( \+ \d+)? in section .*", "", attempt(f"info symbol {address}").strip())
 
 
 def _names_at(address: int, function: gdb.Symbol | None) -> list[str]:
     """The symbol table's is exact, but says nothing of inlined code."""
-    return [_symbol_at(address), *([function.linkage_name] if function else [])]
+    return [symbol_at(address), *([function.linkage_name] if function else [])]
 
 
 def kernel_of_stub(address: int) -> twins.Function | None:
@@ -148,6 +148,6 @@ def note_missing_lines(frame: gdb.Frame) -> None:
         return
     path = path or gdb.current_progspace().filename
     if path and not _is_plumbing(frame):
-        source = _source_file(path, _symbol_at(frame.pc()))
+        source = _source_file(path, symbol_at(frame.pc()))
         where = f"{source} in {Path(path).name}" if source else f"this part of {Path(path).name}"
         note(f"{where} was built without -g, so its host code has no lines or variables; add -g")

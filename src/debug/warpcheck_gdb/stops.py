@@ -7,14 +7,15 @@ from collections.abc import Callable
 
 import gdb
 
-from . import focus, host, settings, twins, watchpoints
+from . import calls, focus, host, settings, twins, watchpoints
 from .protocol import DEVICE_WINDOWS, Reason, Request, server
-from .util import note, print_selected_frame, run, say
+from .util import note, print_selected_frame, say
 
 # An IDE learns where a stop is only if gdb itself announces it.
 _IS_UNDER_IDE = "WARPCHECK_DEBUG_MI" in os.environ
 _MISSING = {
-    "lines": "this code was built with -lineinfo: lines can be stepped, but variables need -G",
+    "lines": "this code was built with -lineinfo: lines can be stepped, but variables need -G; "
+    "`info args` in the kernel's frame shows what it was launched with",
     "nothing": "this kernel has no line information, so only its entry can be stopped at; "
     "build with -G for lines and variables, or -lineinfo for lines",
 }
@@ -22,8 +23,8 @@ _MISSING = {
 _arranged: list[tuple[gdb.Breakpoint, Reason]] = []
 _last_reason: Reason | None = None
 listeners: list[Callable[[Reason | None], None]] = []  # told of each stop, before it is shown
+ide_listeners: list[Callable[[bool], None]] = []  # of each stop, and (true) of the user's moves
 _last_focus = ""
-_has_forbidden_calls = False
 
 
 def arrange(address: int, reason: Reason) -> None:
@@ -45,6 +46,11 @@ def last_reason() -> Reason | None:
     return _last_reason
 
 
+def tell_ides(has_moved: bool) -> None:
+    for listener in ide_listeners:
+        listener(has_moved)
+
+
 def announce_focus() -> None:
     global _last_focus
     launch, thread = focus.required()
@@ -63,17 +69,6 @@ def announce_focus() -> None:
         note(_MISSING[function.detail])
 
 
-def _forbid_calls(is_in_kernel: bool) -> None:
-    """A twin's functions only stand for the real ones, and cannot be called."""
-    global _has_forbidden_calls
-    if is_in_kernel and gdb.parameter("may-call-functions"):
-        run("set may-call-functions off")
-        _has_forbidden_calls = True
-    elif _has_forbidden_calls and not is_in_kernel:
-        run("set may-call-functions on")
-        _has_forbidden_calls = False
-
-
 def _explain_signal(name: str, was_interrupted: bool) -> None:
     if name == "SIGSEGV":
         address = int(gdb.parse_and_eval("$_siginfo._sifields._sigfault.si_addr"))
@@ -87,6 +82,8 @@ def _explain_signal(name: str, was_interrupted: bool) -> None:
 
 def _on_stop(event: gdb.StopEvent) -> None:
     global _last_reason
+    if calls.is_calling():
+        return
     hit = [each for each in getattr(event, "breakpoints", []) if each.is_valid()]
     numbers = [each.number for each in hit if each.visible]
     reason, was_interrupted = _take_reason(hit), settings.current().is_interrupted
@@ -95,7 +92,6 @@ def _on_stop(event: gdb.StopEvent) -> None:
     if not gdb.selected_thread() or not gdb.selected_thread().is_stopped():
         return
     is_in_kernel = focus.is_in_twin() and reason != Reason.HOST_FINDING
-    _forbid_calls(is_in_kernel)
     if is_in_kernel:
         server.ask(Request.STOPPED, *numbers)
         focus.forget_frames()
@@ -109,6 +105,7 @@ def _on_stop(event: gdb.StopEvent) -> None:
         say("[Back in host code]")
     if reason is not None and not numbers and not _IS_UNDER_IDE:
         print_selected_frame()
+    tell_ides(has_moved=False)
     if not is_in_kernel:
         host.note_missing_lines(gdb.selected_frame())
         watchpoints.follow_pointers()
@@ -130,7 +127,6 @@ def _on_exit(_: gdb.ExitedEvent) -> None:
     global _last_focus
     _last_focus = ""
     _take_reason([])
-    _forbid_calls(False)
     settings.update(is_stepping=False, stepping_into=0, is_interrupted=False)
 
 

@@ -83,6 +83,15 @@ def function_at(address: int) -> Function | None:
     return None
 
 
+def function_beside(address: int, name: str) -> Function | None:
+    """In the twin that holds the address."""
+    twin = next(each for each in _twins.values() if 0 <= address - each.address < each.size)
+    wanted = plain_name(name)
+    stem = re.findall(r"\w+", wanted.partition("(")[0].partition("<")[0].partition("operator")[0])
+    candidates = (each for each in twin.functions if all(s in each.mangled for s in stem[-1:]))
+    return next((each for each in candidates if plain_name(each.mangled) == wanted), None)
+
+
 def _read_summary(key: int) -> Twin:
     source = FOLDER / f"{key:016x}.s"
     with source.open(errors="replace") as lines:

@@ -107,6 +107,7 @@ static struct declaration parse_declaration(struct parser *p, bool is_extern) {
     }
     if (!d.type)
         parser_fail(p, "expected a type");
+    d.common.type = d.type;
     d.common.size *= ptx_bytes(d.type);
     d.common.align = (uint32_t)MAX(MAX(d.common.align, d.common.size), 1);
     return d;

@@ -79,6 +79,23 @@ __global__ void spin(volatile int *keep_going) {
         keep_going[1 + threadIdx.x] = turns;       // at: turn
 }
 
+__device__ float decay(float level) {
+    return level * 0.5f + 1;
+}
+
+__device__ float settle(float level) {
+    for (int k = 0; k < 50000; k++)
+        level = decay(level);
+    return level;
+}
+
+__global__ void accumulate(int *out) {
+    float total = 0;
+    total += settle(threadIdx.x);
+    if (blockIdx.x == 0)
+        out[threadIdx.x] = total;
+}
+
 static void run_tour() {
     float *out, results[128];
     cudaMalloc(&out, sizeof results);
@@ -110,6 +127,8 @@ int main(int argc, char **argv) {
         shapes::number<<<dim3(2, 2), dim3(4, 4)>>>(buffer);
     } else if (!strcmp(what, "million")) {
         shapes::number<<<4096, 256>>>(buffer);
+    } else if (!strcmp(what, "long")) {
+        accumulate<<<8, 32>>>(buffer);
     } else if (!strcmp(what, "overflow")) {
         start<<<2, 64>>>(buffer, 100);
     } else if (!strcmp(what, "failure")) {
