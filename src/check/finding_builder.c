@@ -179,13 +179,19 @@ void builder_send(struct finding_builder *builder) {
         *added->frames.items = *frame;
     }
     vec_deinit(&builder->wrappers);
+    bool is_wanted = true;
     if (excused_library && builder->message.type == MESSAGE_FINDING &&
-        is_within_launch(&builder->message.finding))
+        is_within_launch(&builder->message.finding)) {
         builder_make_note(builder, excused_library);
+        // Users cannot mend these, so one of a kind is enough.
+        uintptr_t key[] = {(uintptr_t)excused_library, builder->message.finding.kind};
+        is_wanted = is_first_time(key, sizeof key);
+    }
     if (builder_on_error && builder->message.type == MESSAGE_FINDING &&
         finding_is_error(&builder->message.finding))
         builder_on_error(&builder->message);
-    link_send(&builder->message);
+    if (is_wanted)
+        link_send(&builder->message);
     arena_deinit(&builder->arena);
 }
 

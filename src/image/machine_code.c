@@ -47,7 +47,7 @@ static void read_attributes(Elf *elf, Elf_Scn *symbols, struct machine_code *cod
     }
 }
 
-static void read_shared(Elf *elf, Elf_Scn *symbols, struct machine_code *code) {
+static void read_variables(Elf *elf, Elf_Scn *symbols, struct machine_code *code) {
     GElf_Shdr header;
     GElf_Sym symbol;
     for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
@@ -56,10 +56,15 @@ static void read_shared(Elf *elf, Elf_Scn *symbols, struct machine_code *code) {
             function_named(code, name + strlen(SHARED_SECTION))->shared_bytes = header.sh_size;
     }
     const char *name = NULL;
-    for (uint64_t i = 1; (name = symbol_at(elf, symbols, i, &symbol)); i++)
-        if (GELF_ST_TYPE(symbol.st_info) == STT_OBJECT &&
-            starts_with(name_of_section(elf, elf_getscn(elf, symbol.st_shndx)), SHARED_SECTION))
+    for (uint64_t i = 1; (name = symbol_at(elf, symbols, i, &symbol)); i++) {
+        if (GELF_ST_TYPE(symbol.st_info) == STT_SECTION || !symbol.st_size)
+            continue;
+        const char *section = name_of_section(elf, elf_getscn(elf, symbol.st_shndx));
+        if (starts_with(section, SHARED_SECTION))
             *map_place_string(&code->shared_offsets, name) = (void *)(symbol.st_value + 1);
+        else if (starts_with(section, ".nv.global"))
+            *map_place_string(&code->globals, name) = arena_printf(&code->globals.keys, "%s", name);
+    }
 }
 
 void machine_code_read(const void *cubin, size_t size, struct machine_code *code) {
@@ -70,8 +75,14 @@ void machine_code_read(const void *cubin, size_t size, struct machine_code *code
     Elf_Scn *symbols = section_named(elf, ".symtab");
     if (symbols) {
         read_attributes(elf, symbols, code);
-        read_shared(elf, symbols, code);
+        read_variables(elf, symbols, code);
     }
     elf_end(elf);
     free(bytes);
+}
+
+void machine_code_deinit(struct machine_code *code) {
+    map_deinit(&code->functions);
+    map_deinit(&code->shared_offsets);
+    map_deinit(&code->globals);
 }

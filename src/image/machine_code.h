@@ -14,7 +14,9 @@ struct machine_function {
 struct machine_code {
     struct map functions;      // by name
     struct map shared_offsets; // by a variable's name, plus one; only with -G
+    struct map globals;        // each __device__ variable's name, by itself
 };
 
 // Whatever is damaged is left out.
 void machine_code_read(const void *cubin, size_t size, struct machine_code *code);
+void machine_code_deinit(struct machine_code *code);

@@ -64,6 +64,8 @@ static struct gpu_kernel *create_kernel(CUfunction handle, const struct kernel_n
     kernel->registers = attribute_of(original, CU_FUNC_ATTRIBUTE_NUM_REGS);
     kernel->problem = find_code(kernel);
     kernel->library = is_installed_library(native_caller()) ? native_caller() : NULL;
+    if (instance && !instance->module && !kernel->library)
+        library_track_globals(instance);
     for (size_t offset = 0, size = 0;
          !driver.cuFuncGetParamInfo(original, kernel->parameters.count, &offset, &size);)
         vec_push(&kernel->parameters, (struct range){offset, offset + size});

@@ -55,20 +55,47 @@ static bool has_unique_name(const struct ptx_module *ptx, const struct ptx_varia
     return !namesakes;
 }
 
-static uint64_t original_address(const struct instance *instance,
-                                 const struct ptx_variable *variable) {
-    const struct gpu_library *library = instance->library;
+// Empty if the driver does not know the name.
+static struct range global_named(const struct gpu_library *library, const char *name,
+                                 bool is_managed) {
     CUdeviceptr address = 0;
     size_t size = 0;
+    CUresult result = library->is_module
+                          ? driver.cuModuleGetGlobal(&address, &size, library->handle, name)
+                      : is_managed && !driver.is_virtual
+                          ? driver.cuLibraryGetManaged(&address, &size, library->handle, name)
+                          : driver.cuLibraryGetGlobal(&address, &size, library->handle, name);
+    return result ? (struct range){0} : (struct range){address, address + size};
+}
+
+static uint64_t original_address(const struct instance *instance,
+                                 const struct ptx_variable *variable) {
     if (!has_unique_name(instance->module->ptx, variable))
         return 0;
-    CUresult result =
-        library->is_module
-            ? driver.cuModuleGetGlobal(&address, &size, library->handle, variable->name)
-        : variable->is_managed && !driver.is_virtual
-            ? driver.cuLibraryGetManaged(&address, &size, library->handle, variable->name)
-            : driver.cuLibraryGetGlobal(&address, &size, library->handle, variable->name);
-    return result || size < variable->size ? 0 : address;
+    struct range found = global_named(instance->library, variable->name, variable->is_managed);
+    return found.end - found.start < variable->size ? 0 : found.start;
+}
+
+void library_track_globals(struct instance *instance) {
+    if (instance->has_sought_globals || !instance->library->image)
+        return;
+    instance->has_sought_globals = true;
+    struct machine_code code = {0};
+    bool knows_all = true;
+    image_read_machine_code(instance->library->image, IMAGE_SIZE_UNKNOWN,
+                            instance->context->architecture, false, &code);
+    for (size_t i = 0; code.globals.count && i < code.globals.capacity; i++) {
+        const char *name = code.globals.entries[i].value;
+        struct range found =
+            name ? global_named(instance->library, name, false) : (struct range){0};
+        if (found.end)
+            vec_push(&instance->variables,
+                     track_variable(OBJECT_VARIABLE, name, found.start, found.end - found.start));
+        knows_all &= !name || found.end || *name == '$'; // a literal, which nothing may write
+    }
+    EACH(variable, &instance->variables)
+        (*variable)->has_known_neighbours = knows_all;
+    machine_code_deinit(&code);
 }
 
 // A table of function pointers shows what values the original gives them.

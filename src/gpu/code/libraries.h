@@ -24,12 +24,14 @@ struct instance {
     struct module *module;
     const char *problem;
     bool needs_every_kernel; // see instrument.h
-    bool launches_from_device;
+    bool launches_from_device, has_sought_globals;
     VEC(struct gpu_allocation *) variables;
     struct map kernels; // by name
 };
 
 struct instance *library_instance(struct gpu_library *library, struct gpu_context *context);
+// For one without PTX: learns where its variables are, from the names in its machine code.
+void library_track_globals(struct instance *instance);
 // Learns where a variable is, unless that is known.
 struct gpu_allocation *track_variable(enum object_kind kind, const char *name, uint64_t address,
                                       uint64_t size);

@@ -136,11 +136,28 @@ void sanitizer_open(void) {
     obstacle = !is_complete ? MISSING : result ? refusal(result) : NULL;
 }
 
+// Only the library's destructors free the one place that the driver has for a tool. It must stay
+// mapped, though, since it leaves destructors for threads that end later.
+static void run_destructors(void *library) {
+    struct link_map *map = NULL;
+    void (**functions)(void) = NULL;
+    size_t count = 0;
+    for (ElfW(Dyn) *entry = dlinfo(library, RTLD_DI_LINKMAP, &map) ? NULL : map->l_ld;
+         entry && entry->d_tag; entry++) {
+        if (entry->d_tag == DT_FINI_ARRAY)
+            functions = (void (**)(void))(map->l_addr + entry->d_un.d_ptr);
+        else if (entry->d_tag == DT_FINI_ARRAYSZ)
+            count = entry->d_un.d_val / sizeof *functions;
+    }
+    while (functions && count)
+        functions[--count]();
+}
+
 void sanitizer_close(const char *why) {
     if (obstacle)
         return;
     api.sanitizerUnsubscribe(subscriber);
-    dlclose(api_library); // only this frees the one place that the driver has for a tool
+    run_destructors(api_library);
     obstacle = why;
 }
 

@@ -38,14 +38,14 @@ static bool shares_page_with_allocation(uint64_t address) {
            found->object.kind == OBJECT_DEVICE;
 }
 
-// The driver knows a __device__ variable of machine code by its own addresses alone.
-static const struct object *variable_before(uint64_t address, struct object *copy) {
-    *copy = (struct object){.kind = OBJECT_VARIABLE};
-    for (uint64_t at = address - 1; at >= address - VARIABLE_STEP; at -= sizeof(uint32_t))
-        if (!allocation_at(at) && !own_memory_holds(at) &&
-            !driver.cuMemGetAddressRange((CUdeviceptr *)&copy->base, &copy->size, at))
-            return address >= copy->base + copy->size ? copy : NULL;
-    return NULL;
+// The driver puts nothing else in the gap that aligns a module's variables.
+static const struct object *variable_before(uint64_t address) {
+    const struct gpu_allocation *below = allocation_before(address);
+    return below && below->has_known_neighbours && !below->object.is_freed &&
+                   address >= allocation_end(below) &&
+                   address < round_up(allocation_end(below), VARIABLE_STEP)
+               ? &below->object
+               : NULL;
 }
 
 // `is_fatal` says that the context died of a bad address, and that this was the last recorded.
@@ -53,14 +53,11 @@ static bool judge(const struct machine_check *check, const struct patch_record *
                   bool is_fatal, struct verdict *verdict) {
     uint64_t address = record->address, time = check->summary.region_time;
     bool is_aligned = !(address & (record->alignment - 1));
-    if (is_aligned && objects_adopt(address, check->context))
+    const struct object *variable = record->flags & PATCH_WRITES ? variable_before(address) : NULL;
+    if (is_aligned && !variable && objects_adopt(address, check->context))
         return false;
-    const struct object *object = object_near(address, time, &verdict->object);
-    const struct live_object *argument = nearest_argument(check, address);
-    if ((!object || object->kind == OBJECT_VARIABLE) && (record->flags & PATCH_WRITES) &&
-        !own_memory_holds(address) &&
-        (object = variable_before(address, &verdict->object) ?: object))
-        argument = NULL;
+    const struct object *object = variable ?: object_near(address, time, &verdict->object);
+    const struct live_object *argument = variable ? NULL : nearest_argument(check, address);
     bool is_inside = object && address - object->base < object->size;
     struct fault *fault = &verdict->fault;
     *fault = (struct fault){FAULT_OUTSIDE, .address = address, record->size,

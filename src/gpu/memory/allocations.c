@@ -17,6 +17,10 @@ struct gpu_allocation *allocation_at(uint64_t address) {
     return below && address < allocation_end(below) + below->padding ? below : NULL;
 }
 
+struct gpu_allocation *allocation_before(uint64_t address) {
+    return ordered_around(&records, address).below;
+}
+
 struct gpu_allocation *allocation_after(uint64_t address) {
     return ordered_around(&records, address).above;
 }

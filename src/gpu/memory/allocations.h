@@ -19,12 +19,13 @@ struct gpu_allocation {
     enum allocation_source source;
     struct gpu_allocation *previous, *next; // by address
     struct gpu_context *context;
-    uint32_t padding;         // bytes after it that the driver would let a copy reach
-    bool is_held;             // freed, but still ours, in the quarantine
-    bool is_exported;         // to another process
-    bool is_freed_by_program; // though it is an import
-    bool is_excused;          // from being a leak
-    bool is_replaced;         // by another record, but still referred to
+    uint32_t padding;          // bytes after it that the driver would let a copy reach
+    bool is_held;              // freed, but still ours, in the quarantine
+    bool is_exported;          // to another process
+    bool is_freed_by_program;  // though it is an import
+    bool is_excused;           // from being a leak
+    bool has_known_neighbours; // of a variable: all the others of its module have records too
+    bool is_replaced;          // by another record, but still referred to
     struct gpu_allocation **place_among_freed;
     // While this is the current epoch, nothing has written these addresses.
     uint64_t unwritten_epoch;
@@ -49,6 +50,7 @@ void allocations_forget_context(const struct gpu_context *context, const struct 
 
 // The record, live or freed, that holds the address in its bytes or its padding.
 struct gpu_allocation *allocation_at(uint64_t address);
+struct gpu_allocation *allocation_before(uint64_t address); // the last that starts at or below it
 // The first record that starts above the address; with 0, the first of all.
 struct gpu_allocation *allocation_after(uint64_t address);
 #define EACH_ALLOCATION(each) \
