@@ -32,6 +32,7 @@ def only_finding(scene, *options, **settings):
         ("rounded_down", "grid-rounded-down", "768 threads for these 1,000 elements"),
         ("rounded_down_download", "grid-rounded-down", "(n + 255) / 256"),
         ("total", "lost-update", "atomicAdd"),
+        ("long_total", "lost-update", "atomicAdd"),
         ("refill", "missing-barrier", f"__syncthreads() after line {line_of(ADVICE, 'last use')}"),
     ],
 )

@@ -66,6 +66,14 @@ def test_a_finding_names_its_region(name, words, made, engine):
     assert not made or line_of(POOLS, made) in lines_of_stacks(finding)
 
 
+def test_a_tensors_overrun_has_its_extent_and_hides_the_unwritten_padding():
+    run = check(program(POOLS), "read_overruns_a_tensor")
+    assert run.kinds == ["out-of-bounds"]
+    assert "the faulty indices run from 100 to 109," in run.stderr
+    assert "tensor allocated" in run.stderr
+    assert check("--tool=initcheck", program(POOLS), "read_overruns_a_tensor").kinds == ["uninit"]
+
+
 def test_a_graph_that_runs_whole_keeps_its_bounds():
     assert_clean(on_gpu("--deep", "none", program(POOLS, is_fixed=True), "tensors_in_a_graph"))
     (finding,) = on_gpu("--deep", "none", program(POOLS), "tensors_in_a_graph").findings

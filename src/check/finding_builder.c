@@ -332,7 +332,9 @@ void builder_add_history(struct finding_builder *builder, const struct object *o
     if (!object)
         return;
     add_provenance(builder, "allocation",
-                   object->kind == OBJECT_REGISTERED ? "buffer registered" : "buffer allocated",
+                   object->kind == OBJECT_REGISTERED ? "buffer registered"
+                   : object->kind == OBJECT_TENSOR   ? "tensor allocated"
+                                                     : "buffer allocated",
                    object->allocated);
     add_provenance(builder, "free", "freed", object->freed);
 }

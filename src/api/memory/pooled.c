@@ -47,18 +47,25 @@ static struct range bounds_for(uint64_t address, uint64_t origin) {
 
 static void report(const struct access *access, uint32_t lanes, uint64_t address, uint64_t origin) {
     struct object object, landed_in;
+    int64_t lowest = 0, highest = 0;
+    EACH_BIT(lane, lanes) {
+        int64_t distance =
+            (int64_t)access->offsets[lane] - (int64_t)access->offsets[first_lane(lanes)];
+        lowest = MIN(lowest, distance);
+        highest = MAX(highest, distance);
+    }
     struct range own = origin ? region_around(origin) : (struct range){0};
     bool has_object = region_near(own.end ? origin : address, regions_launch_time, &object),
          has_landed = region_near(address, regions_launch_time, &landed_in) &&
                       !landed_in.is_freed && address - landed_in.base < landed_in.size &&
                       landed_in.base != object.base;
-    fault_observer.on_fault(&(struct fault){!has_object       ? FAULT_WILD
-                                            : object.is_freed ? FAULT_FREED
-                                                              : FAULT_OUTSIDE,
-                                            access->warp, access->op, lanes, address, access->size,
-                                            access->effects, has_object ? &object : NULL,
-                                            has_object ? object.base : 0,
-                                            has_object && has_landed ? &landed_in : NULL});
+    fault_observer.on_fault(&(struct fault){
+        !has_object       ? FAULT_WILD
+        : object.is_freed ? FAULT_FREED
+                          : FAULT_OUTSIDE,
+        access->warp, access->op, lanes, address, access->size, access->effects,
+        has_object ? &object : NULL, has_object ? object.base : 0,
+        has_object && has_landed ? &landed_in : NULL, .lowest = lowest, .highest = highest});
 }
 
 static uint64_t origin_of(const struct access *access, unsigned lane) {

@@ -36,14 +36,15 @@ static bool is_same_line(const struct ptx_location *a, const struct ptx_location
 
 // Whether the access is half of a statement such as `*p += x`.
 static bool is_update(const struct site *site) {
-    enum { STATEMENT_LENGTH = 24 };
+    enum { SHORT_STATEMENT = 24 }; // without lines, only what is near counts
     const struct ptx_insn *insn = site->op->insn;
     const struct ptx_operand *address = address_of(insn);
     const struct ptx_function *function = site->program->function;
     if (!address || (insn->opcode != OP_LD && insn->opcode != OP_ST))
         return false;
     ptrdiff_t step = insn->opcode == OP_LD ? 1 : -1, at = insn - function->insns.items;
-    for (int count = 0; count < STATEMENT_LENGTH && (size_t)(at += step) < function->insns.count;
+    for (int count = 0; (insn->location || count < SHORT_STATEMENT) &&
+                        (size_t)(at += step) < function->insns.count;
          count++) {
         const struct ptx_insn *other = &function->insns.items[at];
         const struct ptx_operand *same = address_of(other);
@@ -197,6 +198,11 @@ static bool is_blocking_transfer(const struct work *work) {
            timeline_identity(work).is_legacy;
 }
 
+static bool is_from_python(const struct work *work) {
+    return work->host_stack && work->host_stack->count && !work->host_stack->frames->module &&
+           work->host_stack->frames->file;
+}
+
 void describe_streams(struct finding_builder *builder, const struct work *later,
                       const struct work *earlier) {
     struct finding *finding = &builder->message.finding;
@@ -212,6 +218,11 @@ void describe_streams(struct finding_builder *builder, const struct work *later,
             "%s may return before it is done, and a non-blocking stream does not wait for it; call "
             "cudaStreamSynchronize(0) after it, or use its Async form in that stream",
             earlier->function);
+    else if (is_from_python(later))
+        finding->advice = builder_printf(
+            builder,
+            "make %s wait for %s after its %s, as with PyTorch's wait_stream; or use one stream",
+            sites[0].stream ?: "this stream", sites[1].stream ?: "the other", sites[1].role);
     else
         finding->advice = builder_printf(
             builder,

@@ -52,6 +52,22 @@ static bool reads_too_early(const struct finding *race, const struct finding *re
            (lacks_barrier(race) && race->layout.is_per_block && read->layout.is_per_block);
 }
 
+// An overrun of a tensor goes ahead, and finds what lies beyond it unwritten.
+static bool reads_padding(const struct finding *overrun, const struct finding *read) {
+    const struct finding_site *source = NULL;
+    EACH(site, &read->sites)
+        source = strcmp(site->role, "read") != 0 ? source : site;
+    return overrun->kind == FINDING_OUT_OF_BOUNDS && read->kind == FINDING_UNINIT && source &&
+           strstr(overrun->facts.object ?: "", "tensor") &&
+           !strcmp(overrun->sites.items->role, "read") && has_place(overrun, source);
+}
+
+// Updates that are lost also write equal values.
+static bool is_part_of_update(const struct finding *warning, const struct finding *error) {
+    return warning->breadth && is_same_text(error->cause, "lost-update") &&
+           has_place(error, &warning->sites.items[0]) && has_place(error, &warning->sites.items[1]);
+}
+
 static bool is_too_small(const struct finding *overrun) {
     return is_same_text(overrun->cause, "elements-for-bytes");
 }
@@ -66,7 +82,11 @@ static bool would_then_fit(const struct finding *small, const struct finding *ot
 }
 
 bool finding_leads(const struct finding *a, const struct finding *b) {
-    return a->breadth > b->breadth || (a->kind == b->kind && a->cause && !b->cause);
+    if (a->kind != b->kind)
+        return b->kind == FINDING_UNINIT;
+    if (a->is_doubtful != b->is_doubtful)
+        return b->is_doubtful;
+    return a->breadth > b->breadth || (a->cause && !b->cause);
 }
 
 // A launch that failed leaves its whole output unwritten.
@@ -105,11 +125,13 @@ bool report_is_same_cause(const struct report_entry *first, const struct report_
         return false;
     if (downloads_nothing(a, b))
         return true;
-    if (a->is_doubtful != b->is_doubtful || !kernel_of(a) ||
-        !is_same_text(kernel_of(a), kernel_of(b)))
+    if (!kernel_of(a) || !is_same_text(kernel_of(a), kernel_of(b)))
         return false;
+    if (a->is_doubtful != b->is_doubtful)
+        return a->is_doubtful ? is_part_of_update(a, b) : is_part_of_update(b, a);
     if (a->kind != b->kind)
-        return reads_too_early(a, b) || reads_too_early(b, a);
+        return reads_too_early(a, b) || reads_too_early(b, a) || reads_padding(a, b) ||
+               reads_padding(b, a);
     if (a->kind == FINDING_OUT_OF_BOUNDS && (is_too_small(a) || is_too_small(b)))
         return is_too_small(a) ? would_then_fit(a, b) : would_then_fit(b, a);
     if (!is_same_text(a->cause, b->cause))

@@ -77,6 +77,19 @@ bool run() {
 } // namespace tensor_is_unwritten
 CASE(tensor_is_unwritten)
 
+namespace read_overruns_a_tensor {
+__global__ void triple(const int *cells, int *out) {
+    out[threadIdx.x] = cells[threadIdx.x] * 3; // expect: out-of-bounds
+}
+bool run() {
+    Tensor first(1), cells(100), out(128);
+    fill<<<1, 128>>>(cells.data, 100);
+    triple<<<1, fixed ? 100 : 110>>>(cells.data, out.data);
+    return true;
+}
+} // namespace read_overruns_a_tensor
+CASE(read_overruns_a_tensor)
+
 namespace copy_overruns_a_tensor {
 bool run() {
     Tensor first(1), cells(10), other(10);

@@ -96,6 +96,12 @@ __global__ void total(float *sum) {
     *sum += threadIdx.x;
 }
 
+// As in a split-K product, whose one statement is many instructions.
+__global__ void long_total(float *sums, const float *parts) {
+    float *sum = sums + threadIdx.x, part = parts[blockIdx.x];
+    *sum = *sum * part * sinf(part) * cosf(part);
+}
+
 __global__ void ragged(float *out) {
     out[threadIdx.x] = __shfl_down_sync(~0U, (float)threadIdx.x, 1);
 }
@@ -246,6 +252,8 @@ static void play(const char *scene) {
     }
     if (is("total"))
         total<<<2, 64>>>(cleared(1));
+    if (is("long_total"))
+        long_total<<<4, 32>>>(cleared(32), cleared(4));
     if (is("ragged"))
         ragged<<<1, 43>>>(cleared(n));
     if (is("folded"))
