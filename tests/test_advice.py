@@ -41,7 +41,7 @@ def test_cause_is_named(scene, cause, words):
     assert (finding["cause"], words in finding["help"]) == (cause, True), finding["help"]
 
 
-@pytest.mark.parametrize("scene", ["shifted", "too_small", "quarter", "half"])
+@pytest.mark.parametrize("scene", ["shifted", "too_small", "wrong_bound", "quarter", "half"])
 def test_look_alike_gets_no_advice(scene):
     finding, _ = only_finding(scene)
     assert not {"cause", "help"} & set(finding)
@@ -49,6 +49,14 @@ def test_look_alike_gets_no_advice(scene):
 
 def test_copy_of_four_times_a_buffer_suggests_elements_for_bytes():
     assert only_finding("elements_copied")[0]["message"].endswith("count bytes, and not elements")
+
+
+def test_update_by_way_of_another_thread_is_told_of_atomics():
+    run = check(*scenes("moved_total"))
+    (advice,) = (
+        each["help"] for each in run.findings if "read in another block" in each["message"]
+    )
+    assert "use an atomic add" in advice
 
 
 def test_extent_covers_every_faulty_access_whatever_the_workers():

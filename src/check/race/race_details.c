@@ -129,6 +129,9 @@ static const char *advice_between_blocks(struct finding_builder *builder,
     if (atomic || second->writes || first->site->op->ordering || second->site->op->ordering ||
         first->launch->summary.kernel->synchronises == GROUP_GRID)
         return NULL;
+    if (is_same_line(first->site->op->insn->location, second->site->op->insn->location))
+        return "blocks run in no set order; if each adds its part to this word, use an atomic add, "
+               "and otherwise write the results to a second buffer";
     return "blocks run in no set order, and __syncthreads() does not order them; write the results "
            "to a second buffer, or do the write and the read in separate launches";
 }

@@ -37,17 +37,22 @@ static bool indexes_with(const char *line, const char *name) {
     return false;
 }
 
+// Where the name before a comparison's sign starts, and through `end`, where it ends.
+static const char *name_before(const char *line, const char *sign, const char **end) {
+    while (sign > line && sign[-1] == ' ')
+        sign--;
+    for (*end = sign; sign > line && is_in_name(sign[-1]);)
+        sign--;
+    return sign;
+}
+
 // A test of the form `i <= n`, or of `i > n` before a return, whose left side indexes the access.
 static const char *find_loose_test(struct arena *arena, const char *line, const char *access,
                                    const char **remedy) {
     bool leaves = strstr(line, "return") || strstr(line, "break") || strstr(line, "continue");
     for (const char *sign = line; (sign = strpbrk(sign, "<>")); sign += strspn(sign, "<>")) {
         bool is_loose = *sign == '<' ? sign[1] == '=' : leaves && !strchr("=>", sign[1]);
-        const char *end = sign, *start = NULL;
-        while (end > line && end[-1] == ' ')
-            end--;
-        for (start = end; start > line && is_in_name(start[-1]);)
-            start--;
+        const char *end = NULL, *start = name_before(line, sign, &end);
         size_t length = (size_t)(sign - start) + strcspn(sign, ");&|?");
         while (start[length - 1] == ' ')
             length--;
@@ -61,23 +66,36 @@ static const char *find_loose_test(struct arena *arena, const char *line, const 
     return NULL;
 }
 
-static const char *off_by_one(const struct overrun *o) {
+// The lines of its function that lead up to the access, which is the last, without their comments.
+static struct source_lines lines_to_access(const struct overrun *o) {
     const struct finding_stack *frames = &o->finding->sites.items->frames;
-    if (o->all.start != o->size || o->all.end != o->size + o->element || !frames->count)
-        return NULL;
+    if (!frames->count)
+        return (struct source_lines){0};
     struct source_lines lines =
         read_source_lines(o->arena, frames->items->file, frames->items->line, GUARD_DISTANCE, 0);
+    size_t start = 0;
+    for (size_t i = 0; i < lines.count; i++) {
+        lines.items[i] = without_comment(o->arena, lines.items[i]);
+        if (strstr(lines.items[i], "__global__") || strstr(lines.items[i], "__device__"))
+            start = i;
+    }
+    return start ? (struct source_lines){lines.items + start, lines.count - start,
+                                         lines.first + (uint32_t)start}
+                 : lines;
+}
+
+static const char *off_by_one(const struct overrun *o) {
+    if (o->all.start != o->size || o->all.end != o->size + o->element)
+        return NULL;
+    struct source_lines lines = lines_to_access(o);
     for (size_t i = lines.count; i--;) {
-        const char *line = without_comment(o->arena, lines.items[i]), *remedy = NULL;
-        const char *test =
-            find_loose_test(o->arena, line, without_comment(o->arena, *vec_last(&lines)), &remedy);
+        const char *remedy = NULL;
+        const char *test = find_loose_test(o->arena, lines.items[i], *vec_last(&lines), &remedy);
         if (test)
             return arena_printf(o->arena,
                                 "the test '%s' on line %zu lets one index too many through; use "
                                 "'%s'",
                                 test, lines.first + i, remedy);
-        if (strstr(line, "__global__") || strstr(line, "__device__"))
-            break;
     }
     return NULL;
 }
@@ -110,6 +128,19 @@ static const char *elements_for_bytes(const struct overrun *o) {
     return NULL;
 }
 
+// Whether some test is of a name that indexes the access, or Triton is given a mask.
+static bool has_guard(struct arena *arena, const struct source_lines *lines) {
+    EACH(line, lines) {
+        for (const char *sign = *line; (sign = strpbrk(sign, "<>")); sign += strspn(sign, "<>")) {
+            const char *end = NULL, *start = name_before(*line, sign, &end);
+            if (start < end && sign[1] != *sign &&
+                indexes_with(*vec_last(lines), arena_strndup(arena, start, (size_t)(end - start))))
+                return true;
+        }
+    }
+    return lines->count && strstr(*vec_last(lines), "mask=");
+}
+
 // Each thread has the element of its own number, and the grid was rounded up.
 static const char *missing_guard(const struct overrun *o) {
     const struct layout *layout = o->layout;
@@ -122,10 +153,13 @@ static const char *missing_guard(const struct overrun *o) {
     if (stride < (uint64_t)o->element || (uint64_t)o->all.start / stride != count ||
         (uint64_t)(o->all.end - 1) / stride != o->all.last_thread || spare < 2)
         return NULL;
-    return arena_printf(o->arena,
-                        "the launch has %s threads for %s elements; stop the last %s with a test "
-                        "such as 'if (i < n)'",
-                        GROUPED(layout->threads), GROUPED(count), GROUPED(spare));
+    struct source_lines lines = lines_to_access(o);
+    if (has_guard(o->arena, &lines))
+        return NULL;
+    return arena_printf(
+        o->arena, "the launch has %s threads for %s elements; stop the last %s with %s",
+        GROUPED(layout->threads), GROUPED(count), GROUPED(spare),
+        lines.count && strstr(*vec_last(&lines), "tl.") ? "a mask" : "a test such as 'if (i < n)'");
 }
 
 static const char *index_overflow(const struct overrun *o) {

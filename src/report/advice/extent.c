@@ -30,7 +30,8 @@ static const char *describe_overrun(struct arena *arena, const struct layout *la
                                           : NULL;
     return arena_printf(
         arena, "as %u-byte elements, %s %s, and the last valid one is %s", layout->element_size,
-        all.end - all.start > unit ? "the faulty indices run from"
+        all.end - all.start > unit ? layout->is_whole ? "the faulty indices run from"
+                                                      : "the first warp's faulty indices run from"
         : layout->is_whole         ? "the only faulty index is"
                                    : "the index is",
         describe_range(arena, &all, unit), GROUPED(layout->object_size / (uint64_t)unit - 1));

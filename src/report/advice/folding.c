@@ -64,7 +64,7 @@ static bool reads_padding(const struct finding *overrun, const struct finding *r
 
 // Updates that are lost also write equal values.
 static bool is_part_of_update(const struct finding *warning, const struct finding *error) {
-    return warning->breadth && is_same_text(error->cause, "lost-update") &&
+    return warning->breadth && error->breadth >= warning->breadth &&
            has_place(error, &warning->sites.items[0]) && has_place(error, &warning->sites.items[1]);
 }
 

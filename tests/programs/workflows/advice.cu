@@ -102,6 +102,11 @@ __global__ void long_total(float *sums, const float *parts) {
     *sum = *sum * part * sinf(part) * cosf(part);
 }
 
+// As Triton does, one thread loads what another stores.
+__global__ void moved_total(float *sums) {
+    sums[threadIdx.x ^ 1] = __shfl_xor_sync(~0U, sums[threadIdx.x], 1) + 1;
+}
+
 __global__ void ragged(float *out) {
     out[threadIdx.x] = __shfl_down_sync(~0U, (float)threadIdx.x, 1);
 }
@@ -209,6 +214,10 @@ static void play(const char *scene) {
         unguarded<<<4, 256>>>(cleared(n), cleared(n));
     if (is("too_small"))
         guarded<<<4, 256>>>(cleared(990), n);
+    if (is("wrong_bound"))
+        guarded<<<4, 256>>>(cleared(n), 1024);
+    if (is("moved_total"))
+        moved_total<<<4, 32>>>(cleared(32));
     if (is("quarter"))
         guarded<<<4, 256>>>(cleared(n / 4), n);
     if (is("elements")) {
