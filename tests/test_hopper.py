@@ -65,6 +65,23 @@ def test_case_on_a_gpu(source, name, lines):
         assert_clean(run)
 
 
+@pytest.mark.parametrize(
+    ("name", "words"),
+    [
+        ("tile_read_before_it_arrives", "must follow a wait for the copy"),
+        ("stage_released_before_use", "precede the barrier or arrival"),
+        ("more_bytes_expected_than_copied", "expect_tx must name exactly the bytes"),
+        ("source_of_a_store_reused", "the copy reads its source until"),
+        ("range_past_the_end", "a bulk copy is not clipped"),
+        ("map_larger_than_its_tensor", "the tensor map describes more"),
+        ("peer_read_after_a_block_barrier", "cluster.sync()"),
+    ],
+)
+def test_advice_leads_to_the_fix(name, words):
+    (finding,) = check(*program(ASYNC, False), name).findings
+    assert words in finding["help"]
+
+
 def test_a_hang_is_explained():
     run = check(*program(ASYNC, False), "more_bytes_expected_than_copied")
     assert [part for part in ["phase 0", "512", "'s'"] if part not in run.stderr] == []
