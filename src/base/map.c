@@ -1,20 +1,15 @@
 #include "base/map.h"
 
-static uint64_t mix(uint64_t state, uint64_t word) {
-    unsigned __int128 product = (unsigned __int128)(state ^ word) * 0x9e3779b97f4a7c15;
-    return (uint64_t)product ^ (uint64_t)(product >> 64);
-}
-
 uint64_t hash_bytes(uint64_t seed, const void *data, size_t size) {
     const uint8_t *bytes = data;
-    uint64_t state = mix(seed, size + 1), word = 0;
+    uint64_t state = hash_word(seed, size + 1), word = 0;
     for (; size >= sizeof word; size -= sizeof word, bytes += sizeof word) {
         memcpy(&word, bytes, sizeof word);
-        state = mix(state, word);
+        state = hash_word(state, word);
     }
     for (word = 0; size; size--)
         word = word << 8 | bytes[size - 1];
-    return mix(state, word);
+    return hash_word(state, word);
 }
 
 static struct map_entry *probe(const struct map *map, uint64_t hash, const void *key, size_t size) {

@@ -24,6 +24,11 @@ void map_deinit(struct map *map);
 
 uint64_t hash_bytes(uint64_t seed, const void *data, size_t size);
 
+static inline uint64_t hash_word(uint64_t state, uint64_t word) {
+    unsigned __int128 product = (unsigned __int128)(state ^ word) * 0x9e3779b97f4a7c15;
+    return (uint64_t)product ^ (uint64_t)(product >> 64);
+}
+
 static inline void *map_get_string(const struct map *map, const char *key) {
     return map_get(map, key, strlen(key));
 }

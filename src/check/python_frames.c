@@ -39,6 +39,21 @@ static const char *pointer_at(const char *record, int offset) {
     return record ? *(const char *const *)(record + offset) : NULL;
 }
 
+// A plain sum, since this runs for every frame at every launch, allocation and free.
+static uint64_t digest_of_code(const char *code) {
+    uint64_t sum = 0;
+    for (const uint64_t *word = (const void *)(code + CODE_START);
+         word < (const uint64_t *)(code + CODE_END); word++)
+        sum += *word;
+    return hash_word(sum, 0);
+}
+
+static uint64_t position_in(const char *frame) {
+    const void *field = frame + layout->position;
+    return layout->position_size == sizeof(uint32_t) ? *(const uint32_t *)field
+                                                     : *(const uint64_t *)field;
+}
+
 uint64_t python_frames_hash(const void *thread_state) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, find_layout);
@@ -50,10 +65,8 @@ uint64_t python_frames_hash(const void *thread_state) {
     for (size_t depth = 0; frame && depth < MAX_DEPTH; depth++) {
         const char *code = pointer_at(frame, layout->code);
         code -= (uintptr_t)code & TAG_BITS;
-        if (pointer_at(code, TYPE_OFFSET) == code_type) {
-            hash = hash_bytes(hash, frame + layout->position, (size_t)layout->position_size);
-            hash = hash_bytes(hash, code + CODE_START, CODE_END - CODE_START);
-        }
+        if (pointer_at(code, TYPE_OFFSET) == code_type)
+            hash = hash_word(hash, hash_word(digest_of_code(code), position_in(frame)));
         frame = pointer_at(frame, layout->previous);
     }
     return hash;

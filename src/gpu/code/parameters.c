@@ -30,8 +30,12 @@ static bool next_word(struct words *w) {
                                    : NULL;
         if (!bytes || place.start + w->offset >= place.end)
             continue;
+        size_t left = place.end - place.start - w->offset;
         w->value = 0;
-        memcpy(&w->value, bytes + w->offset, MIN(WORD, place.end - place.start - w->offset));
+        if (left >= WORD) // a copy of a known size is one load
+            memcpy(&w->value, bytes + w->offset, WORD);
+        else
+            memcpy(&w->value, bytes + w->offset, left);
         w->offset += WORD;
         return true;
     }
@@ -53,20 +57,19 @@ uint64_t launch_shape(const struct gpu_kernel *kernel, const struct launch_reque
     uint64_t hash = hash_geometry(kernel, request), bases[ALIASES_SEEN];
     size_t count = 0;
     for (struct words words = {kernel, request}; next_word(&words);) {
-        uint64_t facts[3] = {words.value};
-        if (may_be_pointer(words.value)) {
-            struct live_object object = live_object_at(words.value, time);
-            size_t alias = 0;
-            while (alias < count && bases[alias] != object.base)
-                alias++;
-            if (alias == count && count < ALIASES_SEEN)
-                bases[count++] = object.base;
-            // The padding of a structure holds whatever addresses were on the host's stack.
-            facts[0] = object.room ? words.value - object.base : 0;
-            facts[1] = object.size;
-            facts[2] = object.room ? alias : 0;
+        if (!may_be_pointer(words.value)) {
+            hash = hash_word(hash + 1, words.value);
+            continue;
         }
-        hash = hash_bytes(hash, facts, sizeof facts);
+        struct live_object object = live_object_at(words.value, time);
+        size_t alias = 0;
+        while (alias < count && bases[alias] != object.base)
+            alias++;
+        if (alias == count && count < ALIASES_SEEN)
+            bases[count++] = object.base;
+        // The padding of a structure holds whatever addresses were on the host's stack.
+        uint64_t facts[] = {words.value - object.base, object.size, alias};
+        hash = object.room ? hash_bytes(hash, facts, sizeof facts) : hash_word(hash + 1, 0);
     }
     return hash;
 }
@@ -74,7 +77,7 @@ uint64_t launch_shape(const struct gpu_kernel *kernel, const struct launch_reque
 uint64_t launch_fingerprint(const struct gpu_kernel *kernel, const struct launch_request *request) {
     uint64_t hash = hash_geometry(kernel, request);
     for (struct words words = {kernel, request}; next_word(&words);)
-        hash = hash_bytes(hash, &words.value, WORD);
+        hash = hash_word(hash + 1, words.value);
     return hash;
 }
 

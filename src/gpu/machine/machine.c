@@ -64,6 +64,7 @@ static bool prepare(struct machine_check *check, CUstream stream, bool is_stream
             coverage_note(kernel, "it could not be patched");
         return false;
     }
+    kernel->module->grant = check->grant;
     return give_data(check, stream);
 }
 

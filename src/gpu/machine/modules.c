@@ -1,5 +1,6 @@
 #include "gpu/machine/modules.h"
 
+#include "base/monotonic.h"
 #include "gpu/machine/sanitizer.h"
 #include "gpu/progress/markers.h"
 
@@ -43,7 +44,9 @@ static void forget(struct gpu_module *module) {
 
 bool module_unpatch(struct gpu_module *module) {
     if (module->is_patched && is_idle(module)) {
+        double start = monotonic_seconds();
         sanitizer_unpatch(module->handle);
+        budget_spend(module->grant, monotonic_seconds() - start);
         forget(module);
     }
     return !module->is_patched;

@@ -4,12 +4,14 @@
 // checked, and no graph is made or launched. Callers hold the engine's lock, except where noted.
 #pragma once
 
+#include "gpu/budget/budget.h"
 #include "gpu/code/kernels.h"
 
 struct gpu_module {
     CUmodule handle;
     struct gpu_context *context;
     bool is_patched;
+    struct budget_grant grant;    // of its latest check, which pays for the unpatching too
     unsigned launches_on_the_way; // that the markers do not know of yet
 };
 
