@@ -4,7 +4,8 @@ program's own names."""
 import json
 
 import pytest
-from harness import SHARING, check, line_of
+from harness import QUICK_MODES, SHARING, build, check, line_of
+from stacked import on_gpu
 from workflows import ADVICE, scenes, warpcheck
 
 
@@ -57,6 +58,27 @@ def test_update_by_way_of_another_thread_is_told_of_atomics():
         each["help"] for each in run.findings if "read in another block" in each["message"]
     )
     assert "use an atomic add" in advice
+
+
+@pytest.mark.parametrize(
+    ("scene", "cause"),
+    [
+        ("unguarded", "missing-guard"),
+        ("loose", "off-by-one"),
+        ("wrong_bound", None),
+        ("shifted", None),
+    ],
+)
+def test_one_access_is_enough_on_a_gpu(scene, cause):
+    *options, _, name = scenes(scene)
+    (finding,) = on_gpu(*options, build(ADVICE, QUICK_MODES["optimised"]), name).findings
+    assert finding.get("cause") == cause
+
+
+def test_update_without_lines_is_one_finding():
+    program = build(ADVICE, QUICK_MODES["optimised"].replace("-lineinfo", ""))
+    (finding,) = check("--checks", "memory", program, "update_past").findings
+    assert [site["role"] for site in finding["sites"][:2]] == ["read", "write"]
 
 
 def test_extent_covers_every_faulty_access_whatever_the_workers():

@@ -51,6 +51,25 @@ struct layout layout_of_fault(const struct fault *whole) {
     return layout;
 }
 
+static uint64_t linear_index(const uint32_t index[3], const uint32_t sizes[3]) {
+    return index[0] + sizes[0] * (index[1] + (uint64_t)sizes[1] * index[2]);
+}
+
+void place_in_launch(struct finding *finding, const struct object *object,
+                     const struct launch_summary *launch) {
+    const struct finding_site *site = finding->sites.items;
+    const struct layout *known = &finding->layout;
+    if (!known->element_size)
+        return;
+    struct layout layout = layout_of(object, known->element_size, launch);
+    layout.object_size = known->object_size;
+    layout_add(&layout, span_is_used(known->spans[SPAN_READ]) ? SPAN_READ : SPAN_WRITE,
+               span_of_thread(&layout, linear_index(site->block, launch->grid),
+                              (unsigned)linear_index(site->thread, launch->shape),
+                              layout_extent(known).start, known->element_size));
+    finding->layout = layout;
+}
+
 const char *misalignment_advice(struct finding_builder *builder, const struct fault *fault,
                                 unsigned alignment) {
     if (!((fault->address - fault->object_base) & (alignment - 1)))

@@ -1,5 +1,6 @@
 // Works out from the host's records what a kernel's fault was, and reports it in the words of the
 // CPU engine.
+#include "check/fault_details.h"
 #include "check/faults.h"
 #include "gpu/code/launch.h"
 #include "gpu/faults/faults.h"
@@ -184,8 +185,10 @@ struct occurrence report_record(const struct standin *standin, size_t index) {
         verdict.fault.text = condition_at(standin, record->address, &builder.arena);
     add_thread(&builder, describe_fault(&builder, &verdict.fault, site->alignment), standin, site,
                record);
-    if (launch.host_stack)
+    if (launch.host_stack) {
+        place_in_launch(&builder.message.finding, verdict.fault.object, &launch);
         builder_add_launch(&builder, "launched", &launch);
+    }
     builder_add_history(&builder, verdict.fault.object);
     builder_send(&builder);
     return occurrence;

@@ -141,20 +141,30 @@ static bool has_guard(struct arena *arena, const struct source_lines *lines) {
     return lines->count && strstr(*vec_last(lines), "mask=");
 }
 
-// Each thread has the element of its own number, and the grid was rounded up.
+// How many threads have an element of their own number, if the faulty ones are all the rest; or 0.
+static uint64_t count_served_threads(const struct overrun *o) {
+    uint64_t count = o->all.first_thread, stride = count ? (uint64_t)o->size / count : 0;
+    if (!o->layout->is_whole) // as on a GPU, which keeps one access
+        return o->size % o->element == 0 && o->all.start == (int64_t)count * o->element
+                   ? (uint64_t)(o->size / o->element)
+                   : 0;
+    return stride >= (uint64_t)o->element && stride * count == (uint64_t)o->size &&
+                   o->all.last_thread + 1 == o->layout->threads &&
+                   (uint64_t)o->all.start / stride == count &&
+                   (uint64_t)(o->all.end - 1) / stride == o->all.last_thread
+               ? count
+               : 0;
+}
+
+// The grid was rounded up.
 static const char *missing_guard(const struct overrun *o) {
     const struct layout *layout = o->layout;
-    uint64_t count = o->all.first_thread, spare = layout->threads - count;
-    if (!layout->is_whole || layout->is_per_block || !count || o->all.start < o->size ||
-        o->all.last_thread + 1 != layout->threads || spare >= layout->block_threads ||
-        (uint64_t)o->size % count)
-        return NULL;
-    uint64_t stride = (uint64_t)o->size / count;
-    if (stride < (uint64_t)o->element || (uint64_t)o->all.start / stride != count ||
-        (uint64_t)(o->all.end - 1) / stride != o->all.last_thread || spare < 2)
+    uint64_t count = count_served_threads(o), spare = layout->threads - count;
+    if (layout->is_per_block || !count || o->all.start < o->size || spare < 2 ||
+        spare >= layout->block_threads)
         return NULL;
     struct source_lines lines = lines_to_access(o);
-    if (has_guard(o->arena, &lines))
+    if (has_guard(o->arena, &lines) || (!layout->is_whole && !lines.count))
         return NULL;
     return arena_printf(
         o->arena, "the launch has %s threads for %s elements; stop the last %s with %s",

@@ -68,6 +68,14 @@ static bool is_part_of_update(const struct finding *warning, const struct findin
            has_place(error, &warning->sites.items[0]) && has_place(error, &warning->sites.items[1]);
 }
 
+// Machine code has no lines to join the read and the write of one statement.
+static bool is_one_update(const struct finding *a, const struct finding *b) {
+    return a->facts.address && a->facts.address == b->facts.address && a->facts.object &&
+           is_same_text(a->facts.object, b->facts.object) &&
+           !a->sites.items->all_frames.items->file &&
+           strcmp(a->sites.items->role, b->sites.items->role) != 0;
+}
+
 static bool is_too_small(const struct finding *overrun) {
     return is_same_text(overrun->cause, "elements-for-bytes");
 }
@@ -132,6 +140,8 @@ bool report_is_same_cause(const struct report_entry *first, const struct report_
     if (a->kind != b->kind)
         return reads_too_early(a, b) || reads_too_early(b, a) || reads_padding(a, b) ||
                reads_padding(b, a);
+    if (is_one_update(a, b))
+        return true;
     if (a->kind == FINDING_OUT_OF_BOUNDS && (is_too_small(a) || is_too_small(b)))
         return is_too_small(a) ? would_then_fit(a, b) : would_then_fit(b, a);
     if (!is_same_text(a->cause, b->cause))

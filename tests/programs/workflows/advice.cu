@@ -218,6 +218,8 @@ static void play(const char *scene) {
         guarded<<<4, 256>>>(cleared(n), 1024);
     if (is("moved_total"))
         moved_total<<<4, 32>>>(cleared(32));
+    if (is("update_past"))
+        increment<<<1, 33>>>(cleared(32));
     if (is("quarter"))
         guarded<<<4, 256>>>(cleared(n / 4), n);
     if (is("elements")) {
