@@ -15,7 +15,8 @@ _Thread_local bool call_uses_per_thread_stream;
 _Thread_local status call_last_error;
 
 static pthread_mutex_t lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
-static pthread_cond_t woken = PTHREAD_COND_INITIALIZER;
+static pthread_cond_t woken;
+static pthread_once_t woken_once = PTHREAD_ONCE_INIT;
 
 static _Thread_local struct call_state {
     const char *function;
@@ -39,6 +40,13 @@ void api_unlock(void) {
     pthread_mutex_unlock(&lock);
 }
 
+static void init_woken(void) {
+    pthread_condattr_t attributes;
+    pthread_condattr_init(&attributes);
+    pthread_condattr_setclock(&attributes, CLOCK_MONOTONIC);
+    pthread_cond_init(&woken, &attributes);
+}
+
 void api_wait(uint64_t nanoseconds) {
     enum { BILLION = 1000000000 };
     struct timespec until;
@@ -46,10 +54,12 @@ void api_wait(uint64_t nanoseconds) {
     long fraction = until.tv_nsec + (long)(nanoseconds % BILLION);
     until = (struct timespec){until.tv_sec + (time_t)(nanoseconds / BILLION) + fraction / BILLION,
                               fraction % BILLION};
-    pthread_cond_clockwait(&woken, &lock, CLOCK_MONOTONIC, &until);
+    pthread_once(&woken_once, init_woken);
+    pthread_cond_timedwait(&woken, &lock, &until);
 }
 
 void api_wake(void) {
+    pthread_once(&woken_once, init_woken);
     pthread_cond_broadcast(&woken);
 }
 

@@ -2,7 +2,7 @@ file(GLOB_RECURSE cli_sources CONFIGURE_DEPENDS *.c)
 list(FILTER cli_sources EXCLUDE REGEX "/replayer\\.c$")
 add_executable(warpcheck ${cli_sources})
 target_compile_definitions(warpcheck PRIVATE WARPCHECK_VERSION="${PROJECT_VERSION}")
-target_link_libraries(warpcheck PRIVATE report launch_file image ptx twin)
+target_link_libraries(warpcheck PRIVATE report launch_file image ptx twin ${CMAKE_DL_LIBS})
 add_dependencies(warpcheck core audit cuda_alias cudart_alias cudart12)
 
 # Its lines would be the first that gdb lists.

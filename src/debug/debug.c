@@ -1,5 +1,6 @@
 #include "debug/debug.h"
 
+#include "base/old_glibc.h"
 #include "debug/history/travel.h"
 #include "debug/history/writers.h"
 #include "debug/show.h"

@@ -1,4 +1,5 @@
 // Stops where a finding happens, in the thread that it happens to.
+#include "base/old_glibc.h"
 #include "debug/history/travel.h"
 #include "debug/show.h"
 #include "debug/stops.h"

@@ -2,6 +2,7 @@
 //
 // A stopped thread may hold any lock, so nothing here allocates or uses more of libc than its
 // memory functions and system calls.
+#include "base/old_glibc.h"
 #include "cpu/exec/mbarrier.h"
 #include "cpu/exec/warp.h"
 #include "debug/calls/calls.h"

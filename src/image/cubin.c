@@ -4,7 +4,6 @@
 #include "image/cubin.h"
 
 #include "base/map.h"
-#include "image/host_file.h"
 #include "image/line_table.h"
 
 #define PTX_SECTION ".nv_debug_ptx_txt"
@@ -178,21 +177,15 @@ static struct text recover_unit(struct recovery r, const char *section_name, str
 void cubin_recover_ptx(const void *cubin, size_t size, text_list *units) {
     if (!memmem(cubin, size, PTX_SECTION, strlen(PTX_SECTION)))
         return;
-    // libelf wants memory that is aligned and that it may write to.
-    char *bytes = memcpy(xcalloc(size, 1), cubin, size);
-    elf_version(EV_CURRENT);
-    Elf *elf = elf_memory(bytes, size);
+    struct elf_file elf = elf_file_over(cubin, size);
     struct line_table ptx_rows, source_rows;
-    line_table_read(elf, ".nv_debug_line_sass", &ptx_rows);
-    line_table_read(elf, ".debug_line", &source_rows);
-    struct recovery r = {&ptx_rows, &source_rows, section_bytes(section_named(elf, ".debug_str"))};
-    for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
-        const char *name = name_of_section(elf, section);
-        if (starts_with(name, PTX_SECTION))
-            vec_push(units, recover_unit(r, name, section_bytes(section)));
-    }
+    line_table_read(&elf, ".nv_debug_line_sass", &ptx_rows);
+    line_table_read(&elf, ".debug_line", &source_rows);
+    struct recovery r = {&ptx_rows, &source_rows, elf_section_named(&elf, ".debug_str")->bytes};
+    EACH(section, &elf.sections)
+        if (starts_with(section->name, PTX_SECTION))
+            vec_push(units, recover_unit(r, section->name, section->bytes));
     line_table_deinit(&ptx_rows);
     line_table_deinit(&source_rows);
-    elf_end(elf);
-    free(bytes);
+    elf_file_close(&elf);
 }

@@ -1,7 +1,5 @@
 #include "image/device_file.h"
 
-#include "image/host_file.h"
-
 #include <errno.h>
 
 struct placed {
@@ -11,19 +9,15 @@ struct placed {
 typedef VEC(struct placed) placed_list;
 typedef VEC(uint64_t) address_list;
 
-static bool find_fatbins(Elf *elf, const char *section_name, placed_list *found) {
-    Elf_Scn *section = section_named(elf, section_name);
-    struct cursor cursor = section_bytes(section);
-    GElf_Shdr header;
-    if (!section || !gelf_getshdr(section, &header))
-        return true;
+static bool find_fatbins(const struct elf_section *section, placed_list *found) {
+    struct cursor cursor = section->bytes;
     while (cursor_left(&cursor)) {
         const uint8_t *at = cursor.data + cursor.offset;
         size_t size = 1; // of padding
         if (is_fatbin(at, cursor_left(&cursor))) {
             if (!(size = fatbin_size(at, cursor_left(&cursor))))
                 return false;
-            vec_push(found, (struct placed){at, header.sh_addr + cursor.offset});
+            vec_push(found, (struct placed){at, section->header.sh_addr + cursor.offset});
         }
         cursor_bytes(&cursor, size);
     }
@@ -31,23 +25,21 @@ static bool find_fatbins(Elf *elf, const char *section_name, placed_list *found)
 }
 
 // In a position-independent file, some linkers leave a pointer's value only in its relocation.
-static uint64_t relocated_pointer(Elf *elf, uint64_t address) {
-    Elf_Data *data = elf_getdata(section_named(elf, ".rela.dyn"), NULL);
-    GElf_Rela relocation;
-    for (int i = 0; gelf_getrela(data, i, &relocation); i++)
+static uint64_t relocated_pointer(const struct elf_file *elf, uint64_t address) {
+    struct cursor table = elf_section_named(elf, ".rela.dyn")->bytes;
+    Elf64_Rela relocation;
+    for (size_t i = 0; elf_entry(table, i, &relocation, sizeof relocation); i++)
         if (relocation.r_offset == address)
             return (uint64_t)relocation.r_addend;
     return 0;
 }
 
-static void find_linker_outputs(Elf *elf, address_list *addresses) {
-    Elf_Scn *section = section_named(elf, ".nvFatBinSegment");
-    struct cursor cursor = section_bytes(section);
-    GElf_Shdr header;
-    while (cursor_left(&cursor) && gelf_getshdr(section, &header)) {
+static void find_linker_outputs(const struct elf_file *elf, address_list *addresses) {
+    const struct elf_section *section = elf_section_named(elf, ".nvFatBinSegment");
+    for (struct cursor cursor = section->bytes; cursor_left(&cursor);) {
         if (cursor_uint(&cursor, 8) != ((uint64_t)WRAPPER_LINKED << 32 | WRAPPER_MAGIC))
             continue;
-        uint64_t field = header.sh_addr + cursor.offset;
+        uint64_t field = section->header.sh_addr + cursor.offset;
         vec_push(addresses, cursor_uint(&cursor, 8) ?: relocated_pointer(elf, field));
     }
 }
@@ -90,11 +82,11 @@ static void attach_parts(struct device_file *file, struct device_image *image,
     image->bytes = arena_copy(&file->arena, &wrapper, sizeof wrapper);
 }
 
-static bool add_object(struct device_file *file, Elf *elf) {
+static bool add_object(struct device_file *file, const struct elf_file *elf) {
     placed_list whole = {0}, parts = {0};
     address_list outputs = {0};
-    bool is_sound =
-        find_fatbins(elf, ".nv_fatbin", &whole) && find_fatbins(elf, "__nv_relfatbin", &parts);
+    bool is_sound = find_fatbins(elf_section_named(elf, ".nv_fatbin"), &whole) &&
+                    find_fatbins(elf_section_named(elf, "__nv_relfatbin"), &parts);
     find_linker_outputs(elf, &outputs);
     EACH(each, &whole) {
         struct device_image *image = add_image(file, each->fatbin);
@@ -110,30 +102,16 @@ static bool add_object(struct device_file *file, Elf *elf) {
     return is_sound;
 }
 
-// libelf takes a file that ends before its table of sections to have none.
-static bool is_truncated(Elf *elf) {
-    size_t size = 0;
-    const char *bytes = elf_rawfile(elf, &size);
-    GElf_Ehdr header;
-    if (!gelf_getehdr(elf, &header))
-        return bytes && size >= SELFMAG && !memcmp(bytes, ELFMAG, SELFMAG);
-    return header.e_shoff > size ||
-           (uint64_t)header.e_shnum * header.e_shentsize > size - header.e_shoff;
-}
-
-static struct err *read_file(Elf *elf, struct device_file *file) {
-    vec_push(&file->elves, elf);
-    if (is_truncated(elf)) {
+static struct err *read_file(struct device_file *file) {
+    if (file->elf.is_cut_short) {
         device_file_close(file);
         return err_create(ERR_MALFORMED, "the file is cut short; build or copy it again");
     }
-    bool is_sound = elf_kind(elf) != ELF_K_ELF || add_object(file, elf);
-    for (Elf_Cmd next = elf_kind(elf) == ELF_K_AR ? ELF_C_READ_MMAP : ELF_C_NULL;
-         is_sound && next != ELF_C_NULL;) {
-        Elf *member = elf_begin(-1, next, elf);
-        vec_push(&file->elves, member);
-        is_sound = elf_kind(member) != ELF_K_ELF || add_object(file, member);
-        next = elf_next(member);
+    bool is_sound = add_object(file, &file->elf);
+    struct elf_file member;
+    for (struct cursor rest = file->elf.bytes; is_sound && archive_next(&rest, &member);) {
+        is_sound = add_object(file, &member);
+        elf_file_close(&member);
     }
     if (is_sound)
         return NULL;
@@ -142,24 +120,20 @@ static struct err *read_file(Elf *elf, struct device_file *file) {
 }
 
 struct err *device_file_open(const char *path, struct device_file *file) {
-    *file = (struct device_file){0};
-    Elf *elf = open_elf(path);
-    return elf ? read_file(elf, file)
-               : err_create(ERR_OS, "cannot read %s: %s", path, strerror(errno));
+    *file = (struct device_file){.elf = elf_file_open(path)};
+    return errno ? err_create(ERR_OS, "cannot read %s: %s", path, strerror(errno))
+                 : read_file(file);
 }
 
-struct err *device_file_over(void *bytes, size_t size, struct device_file *file) {
-    *file = (struct device_file){0};
-    elf_version(EV_CURRENT);
-    return read_file(elf_memory(bytes, size), file);
+struct err *device_file_over(const void *bytes, size_t size, struct device_file *file) {
+    *file = (struct device_file){.elf = elf_file_over(bytes, size)};
+    return read_file(file);
 }
 
 void device_file_close(struct device_file *file) {
     EACH(image, &file->images)
         vec_deinit(&image->fatbins);
-    while (file->elves.count)
-        elf_end(vec_pop(&file->elves));
     vec_deinit(&file->images);
-    vec_deinit(&file->elves);
+    elf_file_close(&file->elf);
     arena_deinit(&file->arena);
 }

@@ -3,9 +3,8 @@
 #pragma once
 
 #include "base/arena.h"
+#include "image/elf_file.h"
 #include "image/fatbin.h"
-
-#include <gelf.h>
 
 // For image_extract_ptx. Its fatbins have been checked to lie within the file.
 struct device_image {
@@ -18,11 +17,11 @@ struct device_image {
 struct device_file {
     VEC(struct device_image) images;
     struct arena arena;
-    VEC(Elf *) elves;
+    struct elf_file elf;
 };
 
 // A file that is not ELF, or that has no device code, gives no images.
 struct err *device_file_open(const char *path, struct device_file *file);
-// The same for the contents of a file, which libelf may change and which must outlive `file`.
-struct err *device_file_over(void *bytes, size_t size, struct device_file *file);
+// The same for the contents of a file, which must outlive `file`.
+struct err *device_file_over(const void *bytes, size_t size, struct device_file *file);
 void device_file_close(struct device_file *file);

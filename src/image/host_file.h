@@ -3,7 +3,7 @@
 
 #include "base/cursor.h"
 
-#include <gelf.h>
+#include <elf.h>
 
 // Every static copy of the runtime defines the first; the others came with those versions.
 #define RUNTIME_MARKER "__cudaRegisterFatBinary"
@@ -17,9 +17,3 @@ void visit_functions(const char *path, uint32_t table_type, function_visitor *vi
 
 // Whether the file is ELF for some processor other than x86-64.
 bool is_for_other_processor(const char *path);
-
-// Conveniences over libelf. Like its own functions, they accept NULL.
-Elf *open_elf(const char *path); // NULL, with errno set, if it cannot be read
-Elf_Scn *section_named(Elf *elf, const char *name);
-const char *name_of_section(Elf *elf, Elf_Scn *section); // never NULL
-struct cursor section_bytes(Elf_Scn *section);

@@ -2,7 +2,6 @@
 
 #include "base/cursor.h"
 #include "base/map.h"
-#include "image/host_file.h"
 
 #include <dwarf.h>
 
@@ -24,9 +23,9 @@ struct reader {
     size_t first_row;
 };
 
-static void note_relocation(struct reader *r, Elf_Data *symbols, GElf_Rela relocation) {
-    GElf_Sym symbol;
-    if (!gelf_getsym(symbols, (int)GELF_R_SYM(relocation.r_info), &symbol))
+static void note_relocation(struct reader *r, struct cursor symbols, Elf64_Rela relocation) {
+    Elf64_Sym symbol;
+    if (!elf_entry(symbols, ELF64_R_SYM(relocation.r_info), &symbol, sizeof symbol))
         return;
     uint64_t value =
         ((uint64_t)symbol.st_shndx << 32) + symbol.st_value + (uint64_t)relocation.r_addend;
@@ -34,20 +33,16 @@ static void note_relocation(struct reader *r, Elf_Data *symbols, GElf_Rela reloc
         arena_copy(&r->table->arena, &value, sizeof value);
 }
 
-static void read_relocations(struct reader *r, Elf *elf, size_t target) {
-    for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
-        GElf_Shdr header;
-        if (!gelf_getshdr(section, &header) || header.sh_info != target ||
-            (header.sh_type != SHT_REL && header.sh_type != SHT_RELA))
+static void read_relocations(struct reader *r, const struct elf_file *elf, size_t target) {
+    EACH(section, &elf->sections) {
+        const Elf64_Shdr *header = &section->header;
+        if (header->sh_info != target ||
+            (header->sh_type != SHT_REL && header->sh_type != SHT_RELA))
             continue;
-        Elf_Data *data = elf_getdata(section, NULL),
-                 *symbols = elf_getdata(elf_getscn(elf, header.sh_link), NULL);
-        GElf_Rel plain;
-        GElf_Rela full;
-        for (int i = 0; header.sh_type == SHT_REL && gelf_getrel(data, i, &plain); i++)
-            note_relocation(r, symbols, (GElf_Rela){plain.r_offset, plain.r_info, 0});
-        for (int i = 0; header.sh_type == SHT_RELA && gelf_getrela(data, i, &full); i++)
-            note_relocation(r, symbols, full);
+        Elf64_Rela relocation = {0};
+        size_t size = header->sh_type == SHT_REL ? sizeof(Elf64_Rel) : sizeof relocation;
+        for (size_t i = 0; elf_entry(section->bytes, i, &relocation, size); i++)
+            note_relocation(r, elf_section_at(elf, header->sh_link)->bytes, relocation);
     }
 }
 
@@ -145,12 +140,13 @@ static int compare_rows(const void *left, const void *right) {
     return COMPARE(a->address, b->address) ?: COMPARE(!b->file, !a->file) ?: COMPARE(a, b);
 }
 
-void line_table_read(Elf *elf, const char *section_name, struct line_table *table) {
+void line_table_read(const struct elf_file *elf, const char *section_name,
+                     struct line_table *table) {
     *table = (struct line_table){0};
-    Elf_Scn *section = section_named(elf, section_name);
-    struct reader r = {table, section_bytes(section)};
-    if (section)
-        read_relocations(&r, elf, elf_ndxscn(section));
+    const struct elf_section *section = elf_section_named(elf, section_name);
+    struct reader r = {table, section->bytes};
+    if (section->bytes.size)
+        read_relocations(&r, elf, (size_t)(section - elf->sections.items));
     while (cursor_left(&r.cursor)) {
         uint64_t end = cursor_uint(&r.cursor, 4);
         end += r.cursor.offset;

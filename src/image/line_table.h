@@ -3,9 +3,7 @@
 #pragma once
 
 #include "base/arena.h"
-#include "base/vec.h"
-
-#include <gelf.h>
+#include "image/elf_file.h"
 
 struct line_row {
     uint64_t address; // the number of its section, then 32 bits of offset
@@ -22,6 +20,7 @@ struct line_table {
 };
 
 // A missing or damaged table gives the rows that could be read.
-void line_table_read(Elf *elf, const char *section_name, struct line_table *table);
+void line_table_read(const struct elf_file *elf, const char *section_name,
+                     struct line_table *table);
 void line_table_deinit(struct line_table *table);
 const struct line_row *line_table_find(const struct line_table *table, uint64_t address);

@@ -1,8 +1,7 @@
 #include "image/machine_code.h"
 
-#include "image/host_file.h"
-
-#include <gelf.h>
+#include "base/text.h"
+#include "image/elf_file.h"
 
 #define SHARED_SECTION ".nv.shared."
 
@@ -16,22 +15,15 @@ static struct machine_function *function_named(struct machine_code *code, const 
     return *place ?: (*place = ARENA_NEW(&code->functions.keys, struct machine_function));
 }
 
-static const char *symbol_at(Elf *elf, Elf_Scn *table, uint64_t index, GElf_Sym *symbol) {
-    GElf_Shdr header;
-    return index <= INT32_MAX && gelf_getshdr(table, &header) &&
-                   gelf_getsym(elf_getdata(table, NULL), (int)index, symbol)
-               ? elf_strptr(elf, header.sh_link, symbol->st_name)
-               : NULL;
-}
-
-static void read_attributes(Elf *elf, Elf_Scn *symbols, struct machine_code *code) {
-    for (struct cursor info = section_bytes(section_named(elf, ".nv.info")); cursor_left(&info);) {
+static void read_attributes(const struct elf_file *elf, const struct elf_section *symbols,
+                            struct machine_code *code) {
+    for (struct cursor info = elf_section_named(elf, ".nv.info")->bytes; cursor_left(&info);) {
         uint64_t format = cursor_uint(&info, 1), attribute = cursor_uint(&info, 1),
                  size = cursor_uint(&info, 2);
         const void *bytes = format == SIZED_FORMAT ? cursor_bytes(&info, size) : NULL;
         struct cursor body = cursor_over(bytes, bytes ? size : 0);
-        GElf_Sym symbol;
-        const char *name = symbol_at(elf, symbols, cursor_uint(&body, 4), &symbol);
+        Elf64_Sym symbol;
+        const char *name = elf_symbol(elf, symbols, cursor_uint(&body, 4), &symbol);
         uint32_t value = (uint32_t)cursor_uint(&body, 4);
         if (info.overrun)
             return;
@@ -47,19 +39,18 @@ static void read_attributes(Elf *elf, Elf_Scn *symbols, struct machine_code *cod
     }
 }
 
-static void read_variables(Elf *elf, Elf_Scn *symbols, struct machine_code *code) {
-    GElf_Shdr header;
-    GElf_Sym symbol;
-    for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
-        const char *name = name_of_section(elf, section);
-        if (starts_with(name, SHARED_SECTION) && gelf_getshdr(section, &header))
-            function_named(code, name + strlen(SHARED_SECTION))->shared_bytes = header.sh_size;
-    }
+static void read_variables(const struct elf_file *elf, const struct elf_section *symbols,
+                           struct machine_code *code) {
+    EACH(section, &elf->sections)
+        if (starts_with(section->name, SHARED_SECTION))
+            function_named(code, section->name + strlen(SHARED_SECTION))->shared_bytes =
+                section->header.sh_size;
+    Elf64_Sym symbol;
     const char *name = NULL;
-    for (uint64_t i = 1; (name = symbol_at(elf, symbols, i, &symbol)); i++) {
-        if (GELF_ST_TYPE(symbol.st_info) == STT_SECTION || !symbol.st_size)
+    for (uint64_t i = 1; (name = elf_symbol(elf, symbols, i, &symbol)); i++) {
+        if (ELF64_ST_TYPE(symbol.st_info) == STT_SECTION || !symbol.st_size)
             continue;
-        const char *section = name_of_section(elf, elf_getscn(elf, symbol.st_shndx));
+        const char *section = elf_section_at(elf, symbol.st_shndx)->name;
         if (starts_with(section, SHARED_SECTION))
             *map_place_string(&code->shared_offsets, name) = (void *)(symbol.st_value + 1);
         else if (starts_with(section, ".nv.global"))
@@ -68,17 +59,11 @@ static void read_variables(Elf *elf, Elf_Scn *symbols, struct machine_code *code
 }
 
 void machine_code_read(const void *cubin, size_t size, struct machine_code *code) {
-    // libelf wants memory that is aligned and that it may write to.
-    char *bytes = memcpy(xmalloc(size), cubin, size);
-    elf_version(EV_CURRENT);
-    Elf *elf = elf_memory(bytes, size);
-    Elf_Scn *symbols = section_named(elf, ".symtab");
-    if (symbols) {
-        read_attributes(elf, symbols, code);
-        read_variables(elf, symbols, code);
-    }
-    elf_end(elf);
-    free(bytes);
+    struct elf_file elf = elf_file_over(cubin, size);
+    const struct elf_section *symbols = elf_section_named(&elf, ".symtab");
+    read_attributes(&elf, symbols, code);
+    read_variables(&elf, symbols, code);
+    elf_file_close(&elf);
 }
 
 void machine_code_deinit(struct machine_code *code) {

@@ -2,7 +2,7 @@
 
 #include "base/text.h"
 #include "base/vec.h"
-#include "image/host_file.h"
+#include "image/elf_file.h"
 
 #include <unistd.h>
 
@@ -10,12 +10,12 @@ static uint64_t needed_by(const struct link_map *library) {
     bool is_static = false;
     for (const Elf64_Dyn *entry = library->l_ld; entry && entry->d_tag != DT_NULL; entry++)
         is_static |= entry->d_tag == DT_FLAGS && (entry->d_un.d_val & DF_STATIC_TLS);
-    Elf *elf = is_static ? open_elf(library->l_name) : NULL;
+    struct elf_file elf = is_static ? elf_file_open(library->l_name) : (struct elf_file){0};
     uint64_t bytes = 0;
-    GElf_Phdr part;
-    for (int i = 0; gelf_getphdr(elf, i, &part); i++)
+    Elf64_Phdr part;
+    for (size_t i = 0; elf_segment(&elf, i, &part); i++)
         bytes += part.p_type == PT_TLS ? part.p_memsz + part.p_align : 0;
-    elf_end(elf);
+    elf_file_close(&elf);
     return bytes;
 }
 

@@ -1,6 +1,6 @@
 #include "loader/symbols.h"
 
-#include "image/host_file.h"
+#include "image/elf_file.h"
 
 #include <sys/mman.h>
 
@@ -14,9 +14,9 @@ struct tables {
     int protection;
 };
 
-static int protection_at(Elf *elf, uint64_t address) {
-    GElf_Phdr part;
-    for (int i = 0; gelf_getphdr(elf, i, &part); i++)
+static int protection_at(const struct elf_file *elf, uint64_t address) {
+    Elf64_Phdr part;
+    for (size_t i = 0; elf_segment(elf, i, &part); i++)
         if (part.p_type == PT_LOAD && address - part.p_vaddr < part.p_memsz)
             return PROT_READ | (part.p_flags & PF_W ? PROT_WRITE : 0) |
                    (part.p_flags & PF_X ? PROT_EXEC : 0);
@@ -26,19 +26,19 @@ static int protection_at(Elf *elf, uint64_t address) {
 // Only the file says how many symbols there are.
 static struct tables tables_of(const struct link_map *object) {
     struct tables tables = {0};
-    Elf *elf = open_elf(object_path(object));
-    GElf_Shdr header, names;
-    for (Elf_Scn *section = NULL;
-         elf && (section = elf_nextscn(elf, section)) && gelf_getshdr(section, &header);) {
-        void *mapped = (void *)(object->l_addr + header.sh_addr);
-        if (header.sh_type == SHT_GNU_versym)
+    struct elf_file elf = elf_file_open(object_path(object));
+    EACH(section, &elf.sections) {
+        const Elf64_Shdr *header = &section->header,
+                         *names = &elf_section_at(&elf, header->sh_link)->header;
+        void *mapped = (void *)(object->l_addr + header->sh_addr);
+        if (header->sh_type == SHT_GNU_versym)
             tables.versions = mapped;
-        if (header.sh_type == SHT_DYNSYM && gelf_getshdr(elf_getscn(elf, header.sh_link), &names))
-            tables = (struct tables){mapped, header.sh_size / sizeof(Elf64_Sym),
-                                     (const char *)(object->l_addr + names.sh_addr),
-                                     tables.versions, protection_at(elf, header.sh_addr)};
+        if (header->sh_type == SHT_DYNSYM && names->sh_type == SHT_STRTAB)
+            tables = (struct tables){mapped, header->sh_size / sizeof(Elf64_Sym),
+                                     (const char *)(object->l_addr + names->sh_addr),
+                                     tables.versions, protection_at(&elf, header->sh_addr)};
     }
-    elf_end(elf);
+    elf_file_close(&elf);
     return tables.protection ? tables : (struct tables){0};
 }
 

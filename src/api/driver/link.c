@@ -37,13 +37,11 @@ static status refuse(struct err *err, const char *what) {
 }
 
 static struct err *add_objects(struct image_ptx *ptx, const void *data, size_t size) {
-    void *copy = memcpy(xcalloc(size + 1, 1), data, size);
     struct device_file file;
-    struct err *err = device_file_over(copy, size, &file);
+    struct err *err = device_file_over(data, size, &file);
     EACH(image, &file.images)
         err = err ?: image_add_part(image->bytes, image->size, device_architecture(), ptx);
     device_file_close(&file);
-    free(copy);
     return err;
 }
 

@@ -1,6 +1,7 @@
 #include "api/stream/threads.h"
 
 #include "base/alloc.h"
+#include "base/old_glibc.h"
 
 #include <dirent.h>
 #include <fcntl.h>

@@ -1,6 +1,6 @@
 // What one fatbin says of its source file and its kernels.
 #include "cli/doctor/doctor.h"
-#include "image/host_file.h"
+#include "image/elf_file.h"
 #include "image/image.h"
 #include "ptx/module.h"
 #include "symbols/demangle.h"
@@ -19,19 +19,15 @@ static void read_cubin_kernels(struct arena *arena, const struct fatbin_entry *e
                                struct source_facts *source) {
     struct text cubin = {0};
     err_destroy(fatbin_unpack(entry, &cubin));
-    Elf *elf = cubin.length ? elf_memory(cubin.bytes, cubin.length) : NULL;
-    Elf_Scn *section = section_named(elf, ".symtab");
-    GElf_Shdr header;
-    GElf_Sym symbol;
-    for (int i = 0;
-         gelf_getshdr(section, &header) && gelf_getsym(elf_getdata(section, NULL), i, &symbol);
-         i++) {
-        const char *name = elf_strptr(elf, header.sh_link, symbol.st_name);
-        if (name && GELF_ST_TYPE(symbol.st_info) == STT_FUNC && symbol.st_other & STO_CUDA_ENTRY &&
+    struct elf_file elf = elf_file_over(cubin.bytes, cubin.length);
+    const struct elf_section *table = elf_section_named(&elf, ".symtab");
+    const char *name = NULL;
+    Elf64_Sym symbol;
+    for (size_t i = 0; (name = elf_symbol(&elf, table, i, &symbol)); i++)
+        if (ELF64_ST_TYPE(symbol.st_info) == STT_FUNC && symbol.st_other & STO_CUDA_ENTRY &&
             symbol.st_shndx)
             vec_push(&source->kernels, (struct kernel_facts){demangle_function(arena, name)});
-    }
-    elf_end(elf);
+    elf_file_close(&elf);
     text_deinit(&cubin);
 }
 

@@ -9,27 +9,23 @@
 
 #define DYNAMIC_LINKER "/lib64/ld-linux-x86-64.so.2"
 
-static bool needs_library(Elf *elf, const char *prefix) {
-    Elf_Scn *section = section_named(elf, ".dynamic");
-    GElf_Shdr header;
-    GElf_Dyn entry;
-    for (int i = 0;
-         gelf_getshdr(section, &header) && gelf_getdyn(elf_getdata(section, NULL), i, &entry); i++)
+static bool needs_library(const struct elf_file *elf, const char *prefix) {
+    const struct elf_section *table = elf_section_named(elf, ".dynamic");
+    Elf64_Dyn entry;
+    for (size_t i = 0; elf_entry(table->bytes, i, &entry, sizeof entry); i++)
         if (entry.d_tag == DT_NEEDED &&
-            starts_with(elf_strptr(elf, header.sh_link, entry.d_un.d_val) ?: "", prefix))
+            starts_with(elf_string(elf, table, entry.d_un.d_val), prefix))
             return true;
     return false;
 }
 
-static uint64_t address_of(Elf *elf, const void *fatbin) {
+static uint64_t address_of(const struct elf_file *elf, const void *fatbin) {
     static const char *const SECTIONS[] = {".nv_fatbin", "__nv_relfatbin"};
     for (size_t i = 0; i < COUNT_OF(SECTIONS); i++) {
-        Elf_Scn *section = section_named(elf, SECTIONS[i]);
-        struct cursor bytes = section_bytes(section);
-        GElf_Shdr header;
-        uint64_t offset = (uintptr_t)fatbin - (uintptr_t)bytes.data;
-        if (offset < bytes.size && gelf_getshdr(section, &header))
-            return header.sh_addr + offset;
+        const struct elf_section *section = elf_section_named(elf, SECTIONS[i]);
+        uint64_t offset = (uintptr_t)fatbin - (uintptr_t)section->bytes.data;
+        if (offset < section->bytes.size)
+            return section->header.sh_addr + offset;
     }
     return 0;
 }
@@ -57,7 +53,7 @@ static void source_deinit(struct source_facts *source) {
     vec_deinit(&source->kernels);
 }
 
-static void add_fatbin(struct arena *arena, struct module_facts *module, Elf *elf,
+static void add_fatbin(struct arena *arena, struct module_facts *module, const struct elf_file *elf,
                        const binary_source_list *hosts, const void *fatbin) {
     uint64_t address = address_of(elf, fatbin);
     struct binary_source *host = host_of(hosts, address, NULL);
@@ -87,7 +83,7 @@ static void add_device_code(struct arena *arena, struct module_facts *module,
         for (size_t i = image->fatbins.count > 1; i < image->fatbins.count; i++) {
             void **was_seen = map_place(&seen, &image->fatbins.items[i], sizeof(void *));
             if (!*was_seen)
-                add_fatbin(arena, module, file->elves.items[0], hosts, image->fatbins.items[i]);
+                add_fatbin(arena, module, &file->elf, hosts, image->fatbins.items[i]);
             *was_seen = &seen;
         }
         bool is_opaque = image->fatbins.count > 1 && module->sources.count > first;
@@ -121,14 +117,14 @@ static enum presence debug_of_main(struct binary *binary) {
 }
 
 static void examine_file(struct examination *e, const char *path, const struct device_file *file) {
-    Elf *elf = file->elves.items[0];
+    const struct elf_file *elf = &file->elf;
     struct module_facts module = {path, .is_nvidias = is_nvidia_library(path)};
     struct binary *binary = module.is_nvidias ? NULL : binary_open(path, NULL);
     binary_source_list hosts = {0};
     if (binary) {
         binary_sources(binary, &hosts);
         module.main_debug = debug_of_main(binary);
-        if (!module.main_debug && section_named(elf, ".interp"))
+        if (!module.main_debug && elf_has_section(elf, ".interp"))
             module.main_debug = ABSENT;
     }
     if (!module.is_nvidias)
@@ -138,10 +134,11 @@ static void examine_file(struct examination *e, const char *path, const struct d
             vec_push(&module.sources, from_host(&e->arena, host));
     EACH(source, &module.sources)
         source->is_found = source->path && !access(source->path, R_OK);
-    module.has_stripped_runtime = !module.is_nvidias && section_named(elf, ".nvFatBinSegment") &&
-                                  !section_named(elf, ".symtab") &&
+    module.has_stripped_runtime = !module.is_nvidias && elf_has_section(elf, ".nvFatBinSegment") &&
+                                  !elf_has_section(elf, ".symtab") &&
                                   !needs_library(elf, "libcudart.");
-    module.is_static = section_named(elf, ".init") && !needs_library(elf, "") && module.main_debug;
+    module.is_static =
+        elf_has_section(elf, ".init") && !needs_library(elf, "") && module.main_debug;
     vec_push(&e->modules, module);
     vec_deinit(&hosts);
     binary_close(binary);
@@ -179,14 +176,14 @@ struct err *examine_program(struct examination *e, const char *path) {
     struct err *err = device_file_open(path, &file), *cause = err;
     if (cause)
         err = err_create(cause->code, "cannot examine %s: %s", path, cause->text);
-    else if (elf_kind(file.elves.items[0]) != ELF_K_ELF || is_for_other_processor(path))
+    else if (!file.elf.header.e_type || is_for_other_processor(path))
         err = err_create(ERR_UNSUPPORTED,
                          "%s is not an x86-64 program, shared library or object file; if it "
                          "is a script or an archive, name the program or library that it uses",
                          path);
     if (!err)
         examine_file(e, path, &file);
-    if (!err && needs_library(file.elves.items[0], ""))
+    if (!err && needs_library(&file.elf, ""))
         examine_libraries(e, path);
     err_destroy(cause);
     device_file_close(&file);

@@ -1,5 +1,7 @@
 #include "cpu/memory/host_ranges.h"
 
+#include "base/old_glibc.h"
+
 #include <errno.h>
 #include <search.h>
 #include <sys/mman.h>
@@ -30,14 +32,17 @@ struct object *host_ranges_find(uint64_t address, uint64_t size) {
     return found ? *found : NULL;
 }
 
-static void list_node(const void *node, VISIT visit, void *context) {
-    object_list *list = context;
+static _Thread_local object_list *listed;
+
+static void list_node(const void *node, VISIT visit, int depth) {
+    (void)depth;
     if (visit == postorder || visit == leaf)
-        vec_push(list, *(struct object *const *)node);
+        vec_push(listed, *(struct object *const *)node);
 }
 
 void host_ranges_list(object_list *list) {
-    twalk_r(tree, list_node, list);
+    listed = list;
+    twalk(tree, list_node);
 }
 
 static bool is_mapped(uint64_t address, uint64_t size) {
