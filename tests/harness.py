@@ -90,7 +90,7 @@ class Run:
         return sorted({finding["kind"] for finding in self.findings})
 
 
-def check(*arguments, env=None, command="run", **options):
+def check(*arguments, env=None, command="run", timeout=TIMEOUT, **options):
     """Runs warpcheck with these options, program and arguments."""
     with tempfile.TemporaryDirectory() as folder:
         saved = Path(folder) / "report.json"
@@ -98,7 +98,7 @@ def check(*arguments, env=None, command="run", **options):
             [WARPCHECK, command, "--json", saved, *arguments],
             capture_output=True,
             text=True,
-            timeout=TIMEOUT,
+            timeout=timeout,
             env=os.environ | PRELOAD | (env or {}),
             **options,
         )

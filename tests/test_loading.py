@@ -182,17 +182,22 @@ print(lib.cublasCreate_v2(byref(handle)), lib.cublasSetStream_v2(handle, c_void_
       lib.cublasGetStream_v2(handle, byref(stream)), stream.value,
       lib.cublasDestroy_v2(handle), lib.cublasDestroy_v2(handle))"""
     run = with_stand_in(tmp_path, "libcublas.so.13", script)
-    assert (run.status, run.stdout) == (0, "0 0 0 2 0 1\n"), run.stderr
+    assert (run.status, run.stdout) == (1, "0 0 0 2 0 1\n"), run.stderr
+    assert "cublasDestroy failed with CUBLAS_STATUS_NOT_INITIALIZED" in run.stderr
 
 
 @pytest.mark.parametrize(
     ("name", "function", "status"),
-    [("libcublas.so.12", "cublasSgemm_v2", 15), ("libcufft.so.12", "cufftPlan1d", 99)],
+    [
+        ("libcublas.so.12", "cublasStrsm_v2", 15),
+        ("libnccl.so.2", "ncclAllReduce", 1),
+        ("libcufile.so.0", "cuFileRead", 99),
+    ],
 )
 def test_library_call_is_refused_by_name(name, function, status, tmp_path):
     run = with_stand_in(tmp_path, name, f"print(lib.{function}())")
     assert (run.status, run.stdout) == (125, f"{status}\n")
-    assert f"{function} needs NVIDIA's machine code" in run.stderr
+    assert f"{function.removesuffix('_v2')} needs NVIDIA's machine code" in run.stderr
     assert "--engine gpu" in run.stderr
 
 
@@ -244,12 +249,22 @@ STAND_IN_PACKAGES = {
     "numba/cuda/__init__.py": "from .decorators import jit",
     "numba/cuda/decorators.py": "class config: CUDA_DEBUGINFO_DEFAULT = 0\n"
     "def jit(**options): print(options.get('lineinfo'))",
+    "numba_cuda_mlir/decorators.py": "def mlir_jit(**options): print(options)",
+    "pycuda/compiler.py": "DEFAULT_NVCC_FLAGS = ['-w']\ncompile = print",
+    "cuda/core.py": "class Program:\n  def __init__(self, code, kind): print(code)",
+    "cuda/bindings/nvrtc.py": "def nvrtcCreateProgram(source): print(source.decode())",
     "script.py": """import cupy, numba.cuda
 cupy.cuda.compiler._compile_module_with_cache('''
 code''')
 cupy.cuda.compiler._compile_module_with_cache('made' + ' up', ('-G',))
 numba.cuda.jit()
-numba.cuda.jit(debug=True)""",
+numba.cuda.jit(debug=True)
+import numba_cuda_mlir.decorators, pycuda.compiler, cuda.core, cuda.bindings.nvrtc
+numba_cuda_mlir.decorators.mlir_jit()
+pycuda.compiler.compile('first')
+cuda.core.Program('second', 'c++')
+cuda.core.Program('assembly', 'ptx')
+cuda.bindings.nvrtc.nvrtcCreateProgram(b'third')""",
 }
 
 
@@ -272,4 +287,12 @@ def test_python_libraries_are_set_up(tmp_path):
         "made up ('-G',)",
         "True",
         "None",
+        "{'lineinfo': True, 'cache': False}",
+        f'#line 9 "{tmp_path}/script.py"',
+        "first nvcc ['-w', '-lineinfo']",
+        f'#line 10 "{tmp_path}/script.py"',
+        "second",
+        "assembly",
+        f'#line 12 "{tmp_path}/script.py"',
+        "third",
     ]

@@ -116,7 +116,8 @@ static const char *unescape(const char *at, const char *end) {
 }
 
 static bool is_installed_package(const char *file) {
-    return strstr(file, "/site-packages/") || strstr(file, "/dist-packages/") || file[0] == '<';
+    return strstr(file, "/lib/warpcheck/python/") || strstr(file, "/site-packages/") ||
+           strstr(file, "/dist-packages/") || file[0] == '<';
 }
 
 // A frame is:   File "NAME", line N in FUNCTION
@@ -179,9 +180,13 @@ static bool is_autograd_thread(void) {
     return starts_with(name, "pt_autograd");
 }
 
+bool python_is_running(void) {
+    return is_python() && python.Py_IsInitialized();
+}
+
 const struct host_stack *python_stack(void) {
     static const struct host_stack *_Atomic latest;
-    if (!is_python() || !python.Py_IsInitialized())
+    if (!python_is_running())
         return NULL;
     void *thread = python.PyGILState_GetThisThreadState();
     const struct host_stack *stack = thread ? stack_of_thread(thread) : NULL;

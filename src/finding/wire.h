@@ -19,8 +19,10 @@ enum counter {
     COUNTER_KERNEL, // the counter of that launch's kernel
     COUNTER_BLOCKS_STARTED,
     COUNTER_BLOCKS,
-    COUNTER_FINISHED, // the process has judged its leaks
-    COUNTER_EXEMPTED, // uses of unwritten padding by CUB and Thrust
+    COUNTER_FINISHED,      // the process has judged its leaks
+    COUNTER_EXEMPTED,      // uses of unwritten padding by CUB and Thrust
+    COUNTER_OPERATORS,     // of PyTorch's, that ran on the host
+    COUNTER_LIBRARY_CALLS, // likewise
     COUNTER_FIRST_FREE,
     COUNTER_CAPACITY = 1 << 20,
 };

@@ -31,4 +31,6 @@ struct watched_calls {
 
 // For the audit module: watches the object's functions whose names start with the prefix.
 void watched_calls_add(const struct link_map *object, const char *prefix);
+// Likewise, but they lead to `target` for good, and are not in the list.
+void calls_lead_to(const struct link_map *object, const char *prefix, void *target);
 extern struct watched_calls watched_calls;

@@ -160,6 +160,8 @@ void report_write_json(const struct report *report, FILE *out) {
     if (report->ranks.count)
         json_object_set_new(root, "ranks", json_ranks(&report->ranks));
     set_count(root, "exit_status", report->exit_status);
+    set_count(root, "host_operators", report->host_operators);
+    set_count(root, "host_library_calls", report->host_library_calls);
     set_count(root, "exempted", report->exempted);
     set_count(root, "signal", report->signal);
     set_count(root, "rank_count", report->rank_count);

@@ -40,7 +40,8 @@ struct report {
     report_entries folded;          // findings that have become part of others
     report_entries notes, refusals; // these have no kind
     size_t stops;                   // refusals that only say that a launch was cut short
-    uint64_t exempted;              // uses of unwritten padding by CUB and Thrust
+    uint64_t host_operators, host_library_calls; // whose results the host computed
+    uint64_t exempted;                           // uses of unwritten padding by CUB and Thrust
     VEC(struct coverage *) kernels;
     VEC(struct suppression *) suppressions;
 

@@ -181,6 +181,8 @@ static void read_job(struct reader *r, const json_t *root) {
         for (unsigned check = 0; check < CHECK_COUNT; check++)
             checks |= (unsigned)!strcmp(json_string_value(name) ?: "", check_names[check]) << check;
     report->checks |= checks;
+    report->host_operators += number_of(root, "host_operators");
+    report->host_library_calls += number_of(root, "host_library_calls");
     report->exempted += number_of(root, "exempted");
     merger->common_checks = merger->files ? merger->common_checks & checks : checks;
     report->on_gpu |= !strcmp(text_of(r, root, "engine") ?: "", "gpu");

@@ -144,6 +144,14 @@ static void put_suppressions(struct printer *p, const struct report *report) {
     put_rest(p, unused, "  and");
 }
 
+static void put_hosted(struct printer *p, uint64_t count, const char *what) {
+    if (!count)
+        return;
+    put(p, PLAIN, "  %s %s%s ran on the host, and only the operands were checked", GROUPED(count),
+        what, PLURAL(count));
+    end_line(p);
+}
+
 void put_coverage(struct printer *p, const struct report *report) {
     uint64_t launches = 0;
     EACH(kernel, &report->kernels)
@@ -164,6 +172,8 @@ void put_coverage(struct printer *p, const struct report *report) {
     put(p, PLAIN, ")");
     end_line(p);
     (report->on_gpu ? put_gpu_gaps : put_gaps)(p, report);
+    put_hosted(p, report->host_operators, "PyTorch operator");
+    put_hosted(p, report->host_library_calls, "library call");
     if (report->exempted) {
         put(p, PLAIN,
             "  %s use%s of unwritten padding within CUB and Thrust ignored; --strict reports them",

@@ -18,7 +18,7 @@ CORPUS = [
 ]
 
 
-@pytest.mark.parametrize("script", ["cupy_script.py", "numba_script.py"])
+@pytest.mark.parametrize("script", sorted(path.name for path in HERE.glob("*_script.py")))
 def test_python_kernel(script, tmp_path):
     source = HERE / script
     settings = {"CUPY_CACHE_DIR": str(tmp_path), "XDG_CACHE_HOME": str(tmp_path)}
@@ -28,6 +28,12 @@ def test_python_kernel(script, tmp_path):
     frame = run.findings[0]["sites"][0]["stack"][0]
     assert (frame["file"], frame["line"]) == (str(source), line_of(source, "the write"))
     assert {site["stack"][0]["file"] for site in run.findings[0]["sites"]} == {str(source)}
+
+
+def test_libraries_through_cupy(tmp_path):
+    assert_clean(
+        check(sys.executable, HERE / "cupy_libraries.py", env={"CUPY_CACHE_DIR": str(tmp_path)})
+    )
 
 
 def clang(folder):

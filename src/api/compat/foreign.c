@@ -7,7 +7,22 @@
 
 enum { MAX_FRAMES = 64 };
 
+static bool has_refused;
+
+bool foreign_has_refused(void) {
+    return has_refused;
+}
+
+// Nobody knows which buffers the call would have filled, and the program may well give up.
+static void excuse(struct object *object, void *unused) {
+    (void)unused;
+    checks_assume_written((struct span){object, 0, object->size}, true);
+}
+
 status foreign_refuse_call(const char *function) {
+    has_refused = true;
+    memory_visit_live(excuse, NULL);
+    checks.enabled &= ~CHECK_BIT(LEAK);
     return call_refuse(cudaErrorNotSupported,
                        "%s needs NVIDIA's machine code, which the CPU engine cannot run, so it "
                        "failed; check the program on a GPU, with --engine gpu",

@@ -5,3 +5,4 @@
 #include "api/call.h"
 
 status foreign_refuse_call(const char *function);
+bool foreign_has_refused(void);

@@ -100,6 +100,11 @@ CUresult cuCtxDestroy(CUcontext context) {
     return DRIVER_QUERY(context_destroy(context));
 }
 
+// Nothing can attach to a context here, so this drops the only use of it.
+CUresult cuCtxDetach(CUcontext context) {
+    return DRIVER_QUERY(context_destroy(context));
+}
+
 CUresult cuCtxGetCurrent(CUcontext *context) {
     return DRIVER_QUERY(ANSWER(context, context_current()));
 }

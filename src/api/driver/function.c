@@ -28,6 +28,13 @@ CUresult cuFuncSetCacheConfig(CUfunction handle, CUfunc_cache preference) {
     return WITH_FUNCTION(handle, cudaSuccess);
 }
 
+// PyCUDA calls this before each launch, which then gives the shape again.
+CUresult cuFuncSetBlockShape(CUfunction handle, int x, int y, int z) {
+    return WITH_FUNCTION(handle, MIN(x, MIN(y, z)) > 0
+                                     ? cudaSuccess
+                                     : call_fail(cudaErrorInvalidValue, "the block is empty"));
+}
+
 CUresult cuOccupancyMaxActiveBlocksPerMultiprocessor(int *blocks, CUfunction handle, int threads,
                                                      size_t shared) {
     return WITH_FUNCTION(handle, function_occupancy(function, threads, shared, blocks));

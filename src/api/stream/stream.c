@@ -170,6 +170,16 @@ static void await_work(const struct stream *stream, int device) {
     task_hold(&all, NULL);
 }
 
+void stream_await_turn(struct stream *stream) {
+    while (stream_is_held_up(stream)) {
+        struct task *turn = NULL;
+        task_hold(&turn, stream_append(stream, NULL));
+        stream_start(turn);
+        progress_await(turn);
+        task_hold(&turn, NULL);
+    }
+}
+
 status stream_after_waiting(int device) {
     output_flush();
     return context_error(device) ? call_fail_quietly(context_error(device)) : cudaSuccess;

@@ -33,6 +33,8 @@ struct task *stream_append(struct stream *stream, struct command *command);
 void stream_start(struct task *task);
 // Whether work in the stream would have to wait for work that has not run yet.
 bool stream_is_held_up(const struct stream *stream);
+// Returns once new work in it would run at once, with the host none the wiser.
+void stream_await_turn(struct stream *stream);
 // Makes the host wait for the stream's work so far. Other threads may make calls meanwhile.
 status stream_drain(struct stream *stream);
 // Shows what kernels printed, and fails if one of the device's did.

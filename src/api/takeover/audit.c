@@ -7,6 +7,7 @@
 #include "api/takeover/patch.h"
 #include "base/vec.h"
 #include "loader/loader.h"
+#include "loader/watched_calls.h"
 
 static const char *const SUPPLIED[] = {ENGINE_LIBRARY_CPU, "libcuda.so.1", "libcuda.so",
                                        "libcudart.so.13", "libcudart.so.12"};
@@ -29,6 +30,18 @@ AUDIT_ENTRY char *la_objsearch(const char *name, uintptr_t *cookie, unsigned fla
     return (char *)name;
 }
 
+// Any other library of NVIDIA's is refused when it asks for the driver's private tables.
+static void take_library(const struct link_map *object) {
+    static const char *const PREFIXES[] = {"cublas", "cudnn",    "cudss",    "cufft",
+                                           "curand", "cusolver", "cusparse", "cutensor",
+                                           "nccl",   "npp",      "nvjpeg"};
+    const char *name = path_basename(object->l_name);
+    for (size_t i = 0; starts_with(name, "lib") && i < COUNT_OF(PREFIXES); i++)
+        if (starts_with(name + strlen("lib"), PREFIXES[i]))
+            calls_lead_to(object, PREFIXES[i],
+                          map_get_string(&core_functions, "warpcheck_library_enter"));
+}
+
 AUDIT_ENTRY unsigned la_objopen(struct link_map *object, Lmid_t space, uintptr_t *cookie) {
     (void)cookie;
     const char *name = path_basename(object->l_name);
@@ -40,6 +53,7 @@ AUDIT_ENTRY unsigned la_objopen(struct link_map *object, Lmid_t space, uintptr_t
         vec_push(&unpatched, object);
     }
     if (space == LM_ID_BASE) {
+        take_library(object);
         loader_note_object(object);
         newer_note_object(object);
     }
@@ -58,11 +72,6 @@ AUDIT_ENTRY unsigned la_objclose(uintptr_t *cookie) {
 AUDIT_ENTRY void la_activity(uintptr_t *cookie, unsigned flag) {
     (void)cookie;
     loader_note_activity(flag);
-    while (flag == LA_ACT_CONSISTENT && unpatched.count) {
-        const struct link_map *object = vec_pop(&unpatched);
-        if (starts_with(path_basename(object->l_name), "libcublas"))
-            patch_cublas(object, &core_functions);
-        else
-            patch_static_runtime(object, &core_functions);
-    }
+    while (flag == LA_ACT_CONSISTENT && unpatched.count)
+        patch_static_runtime(vec_pop(&unpatched), &core_functions);
 }

@@ -7,7 +7,7 @@
 
 #include <sys/mman.h>
 
-// These libraries' functions start on such boundaries, so even the shortest has room for a jump.
+// The runtime's functions start on such boundaries, so even the shortest has room for a jump.
 enum { FUNCTION_ALIGNMENT = 16 };
 
 struct patch {
@@ -21,23 +21,21 @@ struct patches {
     VEC(struct patch) list;
     struct arena arena;
     const struct link_map *object;
-    const char *prefix;
 };
 
 // A name with a dot is that of a piece that the compiler split off a function.
 static void note_function(const char *name, uint64_t address, uint64_t size, void *context) {
     struct patches *patches = context;
-    if (!starts_with(name + strspn(name, "_"), patches->prefix) || strchr(name, '.'))
+    if (!starts_with(name + strspn(name, "_"), "cuda") || strchr(name, '.'))
         return;
     struct patch patch = {arena_strdup(&patches->arena, name), patches->object->l_addr + address,
                           size >= sizeof(struct jump) || address % FUNCTION_ALIGNMENT == 0};
     vec_push(&patches->list, patch);
 }
 
-static struct patches patches_find(const struct link_map *object, uint32_t table,
-                                   const char *prefix) {
-    struct patches patches = {.object = object, .prefix = prefix};
-    visit_functions(object_path(object), table, note_function, &patches);
+static struct patches patches_find(const struct link_map *object) {
+    struct patches patches = {.object = object};
+    visit_functions(object_path(object), SHT_SYMTAB, note_function, &patches);
     return patches;
 }
 
@@ -73,12 +71,16 @@ static struct span span_of_targets(const struct patches *patches) {
     return span;
 }
 
+// The program's own functions may have such names too, but the runtime is one object file.
+static bool is_inside_runtime(const struct patch *patch, struct span known) {
+    return patch->name[0] != '_' && patch->address > known.low && patch->address < known.high;
+}
+
 // Leads functions that have no target yet to `refuse`.
-static void add_refusals(struct patches *patches, const void *refuse,
-                         bool (*is_wanted)(const struct patch *, struct span)) {
+static void add_refusals(struct patches *patches, const void *refuse) {
     struct span span = span_of_targets(patches);
     EACH(patch, &patches->list)
-        if (refuse && !patch->target && patch->has_room && is_wanted(patch, span))
+        if (refuse && !patch->target && patch->has_room && is_inside_runtime(patch, span))
             patch->target = stub_create(FIRST_ARGUMENT, xstrdup(patch->name), refuse);
 }
 
@@ -96,36 +98,14 @@ static void apply(const struct patches *patches) {
     mprotect((void *)span.low, span.high - span.low, PROT_READ | PROT_EXEC);
 }
 
-// The program's own functions may have such names too, but the runtime is one object file.
-static bool is_inside_runtime(const struct patch *patch, struct span known) {
-    return patch->name[0] != '_' && patch->address > known.low && patch->address < known.high;
-}
-
 void patch_static_runtime(const struct link_map *object, const struct map *core) {
-    struct patches patches = patches_find(object, SHT_SYMTAB, "cuda");
+    struct patches patches = patches_find(object);
     bool is_13 = has_function(&patches, CUDA_13_MARKER);
     if (has_function(&patches, RUNTIME_MARKER) &&
         (is_13 || has_function(&patches, CUDA_12_MARKER))) {
         choose_targets(&patches, core, is_13 ? "" : "warpcheck_cuda12_");
-        add_refusals(&patches, map_get_string(core, REFUSE_CUDA_CALL), is_inside_runtime);
+        add_refusals(&patches, map_get_string(core, REFUSE_CUDA_CALL));
         apply(&patches);
     }
-    patches_deinit(&patches);
-}
-
-static bool needs_gpu(const struct patch *patch, struct span known) {
-    static const char *const HOST_ONLY[] = {"GetStatus", "GetProperty", "Version", "Logger"};
-    (void)known;
-    for (size_t i = 0; i < COUNT_OF(HOST_ONLY); i++)
-        if (strstr(patch->name, HOST_ONLY[i]))
-            return false;
-    return true;
-}
-
-void patch_cublas(const struct link_map *object, const struct map *core) {
-    struct patches patches = patches_find(object, SHT_DYNSYM, "cublas");
-    choose_targets(&patches, core, "warpcheck_cublas_");
-    add_refusals(&patches, map_get_string(core, "warpcheck_refuse_cublas"), needs_gpu);
-    apply(&patches);
     patches_deinit(&patches);
 }

@@ -11,4 +11,3 @@
 // `core` has libwarpcheck's functions by name. An object that cannot be patched is left alone: it
 // goes on to ask our driver for its private tables, which reports it.
 void patch_static_runtime(const struct link_map *object, const struct map *core);
-void patch_cublas(const struct link_map *object, const struct map *core);

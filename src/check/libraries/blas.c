@@ -84,10 +84,13 @@ bool blas_check_call(struct watched_call *call, struct watched_arguments argumen
         return false;
     if (!strcmp(call->name, "cublasLtMatmul"))
         return check_lt_product(call, arguments);
-    if (!call->state && !(call->state = blas_function_named(call->name)))
+    const struct blas_function *function = call->state;
+    if (!function)
+        call->state = (void *)(function = blas_function_named(call->name));
+    if (!function || function->is_indirect)
         return false;
     struct blas_operand operands[MAX_BLAS_OPERANDS];
-    size_t count = blas_operands(call->state, arguments, operands);
+    size_t count = blas_operands(function, arguments, operands);
     for (size_t i = 0; i < count; i++)
         check_operand(call, &operands[i]);
     return true;

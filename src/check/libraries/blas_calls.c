@@ -1,14 +1,14 @@
 #include "check/libraries/blas_calls.h"
 
 #include <ctype.h>
-#include <library_types.h>
 #include <stdio.h>
 #include <stdlib.h>
 
 // A letter for each argument. Capitals and x and y are operands, and these describe the latest:
 //   t its type, l its leading dimension, i its increment, s its stride in a batch.
 // m, n and k are sizes and c is the batch's; p and q say whether to transpose, and e is a side.
-// f is a factor: the next operand need not be valid if that is zero.
+// a and b are alpha and beta. So are f and g, but the next operand need not be valid if they are 0.
+// r is a result, v is the type of that or of alpha, and w is the type to compute in.
 //
 // A shape is rows and columns, which a third letter may swap. With a side, it is square. A vector
 // has as many elements as its shape has rows.
@@ -19,40 +19,50 @@ struct family {
 
 // clang-format off
 static const struct family FAMILIES[] = {
-    {" gemm ",                     ".pqmnk.AlBl.Cl",        {"mkp", "knq", "mn"}, true},
-    {" gemm3m ",                   ".pqmnk.AlBl.Cl",        {"mkp", "knq", "mn"}},
-    {" gemmEx GemmEx ",            ".pqmnk.AtlBtl.Ctl",     {"mkp", "knq", "mn"}},
-    {" gemmStridedBatched ",       ".pqmnk.AlsBls.Clsc",    {"mkp", "knq", "mn"}},
-    {" GemmStridedBatchedEx ",     ".pqmnk.AtlsBtls.Ctlsc", {"mkp", "knq", "mn"}},
-    {" geam ",                     ".pqmnfAlfBlCl",         {"mnp", "mnq", "mn"}},
-    {" dgmm ",                     ".emnAlxiCl",            {"mn", "mne", "mn"}},
-    {" symm hemm ",                ".e.mn.AlBl.Cl",         {"mne", "mn", "mn"}, true},
-    {" syrk herk ",                "..pnk.Al.Cl",           {"nkp", "nn"}, true},
-    {" syr2k her2k ",              "..pnk.AlBl.Cl",         {"nkp", "nkp", "nn"}, true},
-    {" syrkx herkx ",              "..pnk.AlBl.Cl",         {"nkp", "nkp", "nn"}},
-    {" trsm ",                     ".e...mn.AlBl",          {"mne", "mn"}, true},
-    {" trmm ",                     ".e...mn.AlBlCl",        {"mne", "mn", "mn"}, true},
-    {" gemv ",                     ".pmn.Alxi.yi",          {"mn", "nmp", "mnp"}, true},
-    {" gemvStridedBatched ",       ".pmn.Alsxis.yisc",      {"mn", "nmp", "mnp"}},
-    {" ger geru gerc ",            ".mn.xiyiAl",            {"mm", "nn", "mn"}, true},
-    {" symv hemv ",                "..n.Alxi.yi",           {"nn", "nn", "nn"}, true},
-    {" trmv trsv ",                "....nAlxi",             {"nn", "nn"}, true},
-    {" axpy ",                     ".n.xiyi",               {"nn", "nn"}, true},
-    {" AxpyEx ",                   ".n..xtiyti",            {"nn", "nn"}},
-    {" copy swap dot dotu dotc rot ", ".nxiyi",             {"nn", "nn"}, true},
-    {" DotEx DotcEx ",             ".nxtiyti",              {"nn", "nn"}},
-    {" scal ",                     ".n.xi",                 {"nn"}, true},
-    {" ScalEx ",                   ".n..xti",               {"nn"}},
-    {" nrm2 asum amax amin ",      ".nxi",                  {"nn"}, true},
-    {" Nrm2Ex ",                   ".nxti",                 {"nn"}},
+    {" gemm ",                     ".pqmnkaAlBlbCl",         {"mkp", "knq", "mn"}, true},
+    {" gemm3m ",                   ".pqmnkaAlBlbCl",         {"mkp", "knq", "mn"}},
+    {" gemmEx gemm3mEx ",          ".pqmnkaAtlBtlbCtl",      {"mkp", "knq", "mn"}},
+    {" GemmEx ",                   ".pqmnkaAtlBtlbCtlw",     {"mkp", "knq", "mn"}},
+    {" gemmBatched gemm3mBatched ", ".pqmnkaAlBlbClc",       {"mkp", "knq", "mn"}},
+    {" GemmBatchedEx ",            ".pqmnkaAtlBtlbCtlcw",    {"mkp", "knq", "mn"}},
+    {" gemmStridedBatched gemm3mStridedBatched ", ".pqmnkaAlsBlsbClsc", {"mkp", "knq", "mn"}},
+    {" GemmStridedBatchedEx ",     ".pqmnkaAtlsBtlsbCtlscw", {"mkp", "knq", "mn"}},
+    {" geam ",                     ".pqmnfAlgBlCl",          {"mnp", "mnq", "mn"}},
+    {" dgmm ",                     ".emnAlxiCl",             {"mn", "mne", "mn"}},
+    {" symm hemm ",                ".e.mnaAlBlbCl",          {"mne", "mn", "mn"}, true},
+    {" syrk herk ",                "..pnkaAlbCl",            {"nkp", "nn"}, true},
+    {" syr2k her2k ",              "..pnkaAlBlbCl",          {"nkp", "nkp", "nn"}, true},
+    {" syrkx herkx ",              "..pnkaAlBlbCl",          {"nkp", "nkp", "nn"}},
+    {" trsm ",                     ".e...mnaAlBl",           {"mne", "mn"}, true},
+    {" trmm ",                     ".e...mnaAlBlCl",         {"mne", "mn", "mn"}, true},
+    {" gemv ",                     ".pmnaAlxibyi",           {"mn", "nmp", "mnp"}, true},
+    {" gemvBatched ",              ".pmnaAlxibyic",          {"mn", "nmp", "mnp"}},
+    {" gemvStridedBatched ",       ".pmnaAlsxisbyisc",       {"mn", "nmp", "mnp"}},
+    {" ger geru gerc ",            ".mnaxiyiAl",             {"mm", "nn", "mn"}, true},
+    {" symv hemv ",                "..naAlxibyi",            {"nn", "nn", "nn"}, true},
+    {" trmv trsv ",                "....nAlxi",              {"nn", "nn"}, true},
+    {" axpy ",                     ".naxiyi",                {"nn", "nn"}, true},
+    {" AxpyEx ",                   ".navxtiyti",             {"nn", "nn"}},
+    {" copy swap rot ",            ".nxiyi",                 {"nn", "nn"}, true},
+    {" CopyEx SwapEx ",            ".nxtiyti",               {"nn", "nn"}},
+    {" dot dotu dotc ",            ".nxiyir",                {"nn", "nn"}, true},
+    {" DotEx DotcEx ",             ".nxtiytirv",             {"nn", "nn"}},
+    {" scal ",                     ".naxi",                  {"nn"}, true},
+    {" ScalEx ",                   ".navxti",                {"nn"}},
+    {" nrm2 asum amax amin ",      ".nxir",                  {"nn"}, true},
+    {" Nrm2Ex AsumEx ",            ".nxtirv",                {"nn"}},
 };
 
+// The types of the elements, and of factors and results.
 static const struct precision {
     const char *prefix;
-    unsigned size;
+    cudaDataType elements, scalars;
 } PRECISIONS[] = {
-    {"", 0}, {"H", 2}, {"S", 4}, {"D", 8}, {"C", 8}, {"Z", 16}, {"Is", 4}, {"Id", 8}, {"Ic", 8},
-    {"Iz", 16}, {"Sc", 8}, {"Dz", 16}, {"Cs", 8}, {"Zd", 16},
+    {"", CUDA_R_32F, CUDA_R_32F},   {"H", CUDA_R_16F, CUDA_R_16F},  {"S", CUDA_R_32F, CUDA_R_32F},
+    {"D", CUDA_R_64F, CUDA_R_64F},  {"C", CUDA_C_32F, CUDA_C_32F},  {"Z", CUDA_C_64F, CUDA_C_64F},
+    {"Is", CUDA_R_32F, CUDA_R_32I}, {"Id", CUDA_R_64F, CUDA_R_32I}, {"Ic", CUDA_C_32F, CUDA_R_32I},
+    {"Iz", CUDA_C_64F, CUDA_R_32I}, {"Sc", CUDA_C_32F, CUDA_R_32F}, {"Dz", CUDA_C_64F, CUDA_R_64F},
+    {"Cs", CUDA_C_32F, CUDA_R_32F}, {"Zd", CUDA_C_64F, CUDA_R_64F},
 };
 
 static const uint8_t TYPE_SIZES[] = {
@@ -61,12 +71,6 @@ static const uint8_t TYPE_SIZES[] = {
     [CUDA_R_32I] = 4, [CUDA_C_32F] = 8, [CUDA_R_64F] = 8, [CUDA_C_64F] = 16,
 };
 // clang-format on
-
-struct blas_function {
-    const struct family *family;
-    unsigned element_size;
-    bool has_wide_integers;
-};
 
 unsigned blas_type_size(unsigned data_type) {
     return data_type < COUNT_OF(TYPE_SIZES) ? TYPE_SIZES[data_type] : 0;
@@ -85,15 +89,34 @@ struct blas_function *blas_function_named(const char *symbol) {
                 (f->has_old_form && *name != 'H' && !strstr(rest, "_v2")))
                 continue;
             struct blas_function *function = NEW(struct blas_function);
-            *function = (struct blas_function){f, p->size, strstr(rest, "_64")};
+            *function = (struct blas_function){f,
+                                               rest,
+                                               p->elements,
+                                               p->scalars,
+                                               strstr(rest, "_64"),
+                                               strstr(rest, "Batched") && !strstr(rest, "Strided")};
             return function;
         }
     }
     return NULL;
 }
 
+bool blas_argument(const struct blas_function *function, struct watched_arguments arguments,
+                   char letter, int64_t *value) {
+    const char *letters = function->family->arguments, *found = strchr(letters, letter);
+    if (!found)
+        return false;
+    uint64_t word = argument_at(arguments, (size_t)(found - letters));
+    bool is_wide =
+        strchr("abfgr", letter) || (function->has_wide_integers && strchr("mnkc", letter));
+    *value = is_wide ? (int64_t)word : (int32_t)word;
+    return true;
+}
+
 static bool may_be_zero(uint64_t factor, unsigned size) {
     static const uint8_t ZERO[16];
+    if (!memory_keeper)
+        return true;
     memory_keeper->lock();
     bool is_on_device = memory_keeper->find(factor);
     memory_keeper->unlock();
@@ -115,26 +138,35 @@ size_t blas_operands(const struct blas_function *function, struct watched_argume
     struct blas_operand unused, *latest = &unused;
     size_t count = 0;
     bool is_next_used = true;
+    unsigned element_size = blas_type_size(function->elements);
     for (const char *letter = function->family->arguments; *letter; letter++) {
         uint64_t word = argument_at(arguments, (size_t)(letter - function->family->arguments));
         int64_t integer =
             function->has_wide_integers && !strchr("pqe", *letter) ? (int64_t)word : (int32_t)word;
         if (isupper((unsigned char)*letter) || *letter >= 'x') {
-            *(latest = &operands[count++]) =
-                (struct blas_operand){*letter, is_next_used ? word : 0, function->element_size,
-                                      .is_vector = *letter >= 'x'};
+            *(latest = &operands[count++]) = (struct blas_operand){*letter,
+                                                                   word,
+                                                                   element_size,
+                                                                   .is_vector = *letter >= 'x',
+                                                                   .may_be_unused = !is_next_used,
+                                                                   .type = function->elements};
             is_next_used = true;
             continue;
         }
         switch (*letter) {
-        case 't': latest->element_size = blas_type_size((uint32_t)word); break;
+        case 't':
+            latest->type = (uint32_t)word;
+            latest->element_size = blas_type_size(latest->type);
+            break;
         case 'l': latest->leading = (uint64_t)integer; break;
         case 'i':
+            latest->increment = integer;
             latest->leading =
                 (uint64_t)(strchr(function->family->arguments, 'y') ? llabs(integer) : integer);
             break;
         case 's': latest->stride = word; break;
-        case 'f': is_next_used = !may_be_zero(word, function->element_size); break;
+        case 'f':
+        case 'g': is_next_used = !may_be_zero(word, element_size); break;
         default: values[(int)*letter] = integer;
         }
     }
@@ -144,9 +176,9 @@ size_t blas_operands(const struct blas_function *function, struct watched_argume
 }
 
 uint64_t blas_operand_extent(const struct blas_operand *operand) {
-    if (!operand->address || (int64_t)operand->rows <= 0 || (int64_t)operand->columns <= 0 ||
-        (int64_t)operand->batch <= 0 || (int64_t)operand->leading < (int64_t)operand->rows ||
-        (int64_t)operand->stride < 0)
+    if (!operand->address || operand->may_be_unused || (int64_t)operand->rows <= 0 ||
+        (int64_t)operand->columns <= 0 || (int64_t)operand->batch <= 0 ||
+        (int64_t)operand->leading < (int64_t)operand->rows || (int64_t)operand->stride < 0)
         return 0;
     unsigned __int128 elements = (unsigned __int128)(operand->batch - 1) * operand->stride +
                                  (unsigned __int128)(operand->columns - 1) * operand->leading +

@@ -3,6 +3,8 @@
 
 #include "check/libraries/libraries.h"
 
+#include <library_types.h>
+
 enum { MAX_BLAS_OPERANDS = 3 };
 
 // By columns. A vector is one row, whose leading dimension is its increment.
@@ -11,10 +13,23 @@ struct blas_operand {
     uint64_t address, element_size;
     uint64_t rows, columns, leading;
     uint64_t batch, stride;
-    bool is_vector;
+    bool is_vector, may_be_unused;
+    cudaDataType type;
+    int64_t increment; // with its sign
+};
+
+struct blas_function {
+    const struct family *family;
+    const char *operation;          // the symbol, from after its precision
+    cudaDataType elements, scalars; // unless arguments give their types
+    bool has_wide_integers;
+    bool is_indirect; // its operands are arrays of pointers
 };
 
 struct blas_function *blas_function_named(const char *symbol); // NULL if it is not described
+// Gives the argument with this letter, which blas_calls.c explains, if the function has it.
+bool blas_argument(const struct blas_function *function, struct watched_arguments arguments,
+                   char letter, int64_t *value);
 // Returns how many the call will use.
 size_t blas_operands(const struct blas_function *function, struct watched_arguments arguments,
                      struct blas_operand operands[MAX_BLAS_OPERANDS]);

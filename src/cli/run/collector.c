@@ -9,21 +9,33 @@
 #include <sys/random.h>
 #include <unistd.h>
 
-struct err *collector_init(struct collector *collector, struct report *report) {
-    *collector = (struct collector){
-        report, .listener = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0)};
-    uint64_t secret = 0;
+struct err *listen_as(const char *name, int *listener) {
     struct sockaddr_un address;
+    *listener = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+    if (bind(*listener, (struct sockaddr *)&address, wire_address(name, &address)) ||
+        listen(*listener, SOMAXCONN))
+        return err_create(ERR_OS, "cannot open a local socket for the program's findings: %s",
+                          strerror(errno));
+    return NULL;
+}
+
+pid_t trusted_peer(int socket) {
+    struct ucred peer;
+    socklen_t size = sizeof peer;
+    return getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &peer, &size) ||
+                   (peer.uid != geteuid() && geteuid() != 0)
+               ? -1
+               : peer.pid;
+}
+
+struct err *collector_init(struct collector *collector, struct report *report) {
+    *collector = (struct collector){report};
+    uint64_t secret = 0;
     if (getrandom(&secret, sizeof secret, 0) < 0)
         secret = 0;
     snprintf(collector->name, sizeof collector->name, "warpcheck-%08x-%016" PRIx64,
              (unsigned)getpid(), secret);
-    if (bind(collector->listener, (struct sockaddr *)&address,
-             wire_address(collector->name, &address)) ||
-        listen(collector->listener, SOMAXCONN))
-        return err_create(ERR_OS, "cannot open a local socket for the program's findings: %s",
-                          strerror(errno));
-    return NULL;
+    return listen_as(collector->name, &collector->listener);
 }
 
 static void note_marker(const char *name, uint64_t address, uint64_t size, void *found) {
@@ -182,16 +194,14 @@ static struct client *client_for(struct collector *collector, pid_t pid,
 }
 
 static void accept_client(struct collector *collector, int socket) {
-    struct ucred peer;
-    socklen_t size = sizeof peer;
-    if (getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &peer, &size) ||
-        (peer.uid != geteuid() && geteuid() != 0)) {
+    pid_t peer = trusted_peer(socket);
+    if (peer < 0) {
         report_add_text(collector->report, MESSAGE_NOTE,
                         "a process of another user connected and was not checked");
         close(socket);
         return;
     }
-    client_for(collector, peer.pid, counters_accept(socket))->socket = socket;
+    client_for(collector, peer, counters_accept(socket))->socket = socket;
 }
 
 void collector_receive(struct collector *collector) {
@@ -273,6 +283,8 @@ static void note_gaps(struct report *report, const struct client *client, bool h
     if (!client->counters[COUNTER_FINISHED] && (report->checks & CHECK_BIT(LEAK)))
         report_add_text(report, MESSAGE_NOTE,
                         "leaks were not checked in a process that did not exit normally");
+    report->host_operators += client->counters[COUNTER_OPERATORS];
+    report->host_library_calls += client->counters[COUNTER_LIBRARY_CALLS];
     report->exempted += client->is_ignored ? 0 : client->counters[COUNTER_EXEMPTED];
     munmap((void *)client->counters, COUNTERS_BYTES);
 }

@@ -10,7 +10,8 @@ struct tally {
     uint32_t counter;
     struct report_entry *entry; // or else
     struct coverage *kernel;
-    uint64_t size; // of each leak that the counter counts
+    uint64_t size;     // of each leak that the counter counts
+    uint64_t reviewed; // its count when a test runner last asked
 };
 
 // A process that has used CUDA.
@@ -38,6 +39,9 @@ struct collector {
     bool (*admits)(void *context, pid_t process);
     void *context;
 };
+
+struct err *listen_as(const char *name, int *listener);
+pid_t trusted_peer(int socket); // -1 for another user's process
 
 struct err *collector_init(struct collector *collector, struct report *report);
 // Takes whatever has arrived, without waiting.

@@ -33,6 +33,16 @@ static struct op shaped_op(const struct decoder *d, enum ptx_space space, unsign
     };
 }
 
+// LLVM may cut a local address to 32 bits, which are enough to find it from the frame's first.
+static value_id widen_local_address(struct decoder *d, value_id narrow) {
+    struct op op = {exec_widen_local_address, .role = ROLE_COPY};
+    value_id wide = value_temporary(d, WIDTH_64);
+    add_source(d, &op, narrow);
+    add_result(d, &op, wide);
+    emit(d, op);
+    return wide;
+}
+
 struct op memory_op(struct decoder *d, const struct ptx_operand *address, enum ptx_space space,
                     unsigned element_size, unsigned count) {
     const struct ptx_variable *variable = ptx_operand_variable(address);
@@ -44,9 +54,14 @@ struct op memory_op(struct decoder *d, const struct ptx_operand *address, enum p
         op.index_scale = (uint8_t)product->operands[2].value;
         op.index_is_signed = ptx_is_signed(product->types[0]);
     }
-    add_source(d, &op,
-               product ? (value_id)product->operands[1].reg
-                       : value_of_source(d, address, op.space == SPACE_SHARED ? PTX_U32 : PTX_U64));
+    value_id pointer =
+        product ? (value_id)product->operands[1].reg
+                : value_of_source(d, address, op.space == SPACE_SHARED ? PTX_U32 : PTX_U64);
+    if (op.space == SPACE_LOCAL && !product && d->values.items[pointer].width == WIDTH_32) {
+        pointer = widen_local_address(d, pointer);
+        origin = (struct origin){ORIGIN_NONE};
+    }
+    add_source(d, &op, pointer);
     add_source(d, &op, value_of_origin(d, origin));
     op.offset = is_literal ? 0 : address->value;
     if (origin.kind >= ORIGIN_VARIABLE && origin.kind <= ORIGIN_TRACKED)

@@ -277,3 +277,11 @@ const struct op *exec_local_address(const struct op *op, struct warp *warp) {
         result[lane] = warp->mask >> lane & 1 ? address : result[lane];
     return op + 1;
 }
+
+const struct op *exec_widen_local_address(const struct op *op, struct warp *warp) {
+    uint64_t near = SLOT_ADDRESS(warp->frame->first_slot, LOCAL);
+    EACH_BIT(lane, warp->mask)
+        op_set_result(op, warp->rows, 0, lane,
+                      near + (uint64_t)(int32_t)(op_source(op, warp->rows, 0, lane) - near));
+    return op + 1;
+}

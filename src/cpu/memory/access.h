@@ -143,3 +143,4 @@ bool access_write(struct warp *warp, const struct op *op, unsigned lane, uint64_
 // Sources: address, origin, and the predicate under which a speculative load's value was used.
 op_handler exec_confirm_load;
 op_handler exec_fence, exec_local_address;
+op_handler exec_widen_local_address; // from its low 32 bits

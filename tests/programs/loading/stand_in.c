@@ -1,4 +1,4 @@
-// Stands in for cuBLAS, cuFFT or NVRTC, by the name of the file that it is built into.
+// Stands in for one of NVIDIA's libraries, by the name of the file that it is built into.
 #include <cuda.h>
 #include <stdio.h>
 #include <string.h>
@@ -21,10 +21,13 @@ int cublasSetStream_v2(void) {
 int cublasGetStream_v2(void) {
     return needs_driver();
 }
-int cublasSgemm_v2(void) {
+int cublasStrsm_v2(void) {
     return needs_driver();
 }
-int cufftPlan1d(void) {
+int ncclAllReduce(void) {
+    return needs_driver();
+}
+int cuFileRead(void) {
     return needs_driver();
 }
 

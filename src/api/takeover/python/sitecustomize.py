@@ -11,11 +11,13 @@ import sys
 
 TYPE_CHECKING = False  # every Python process runs this file, and `typing` is slow to import
 if TYPE_CHECKING:
-    from collections.abc import Iterator, Sequence
+    from collections.abc import Callable, Iterator, Sequence
     from importlib.machinery import ModuleSpec
     from types import FrameType, ModuleType
     from typing import Any
 
+FOLDER = os.path.dirname(os.path.abspath(__file__))
+ON_CPU_ENGINE = "libwarpcheck.so" in os.environ.get("LD_PRELOAD", "")
 MAX_SAVED_FILES = 2000
 MAX_SAVED_BYTES = 64 << 20
 
@@ -121,23 +123,78 @@ def name_cupy_sources(compiler: Any) -> None:
 
 def turn_off_cupy_pool(cupy: Any) -> None:
     """The pool rounds sizes up and reuses memory, which hides overflows and unwritten reads."""
+    import atexit
+
     cupy.cuda.set_allocator(None)
+    atexit.register(lambda: cupy.get_default_pinned_memory_pool().free_all_blocks())  # no leak
 
 
-def give_numba_lines(decorators: Any) -> None:
+def give_numba_lines(decorators: Any, name: str = "jit") -> None:
     import functools
 
-    jit = decorators.jit
+    jit = getattr(decorators, name)
 
     @functools.wraps(jit)
     def jit_with_lines(*arguments: Any, **options: Any) -> Any:
         debug = options.get("debug")
-        if not (decorators.config.CUDA_DEBUGINFO_DEFAULT if debug is None else debug):
+        if debug is None and hasattr(decorators, "config"):
+            debug = decorators.config.CUDA_DEBUGINFO_DEFAULT
+        if not debug:
             options["lineinfo"] = True
             options["cache"] = False  # its key does not tell kernels with lines from those without
         return jit(*arguments, **options)
 
-    decorators.jit = jit_with_lines
+    setattr(decorators, name, jit_with_lines)
+
+
+def name_pycuda_sources(compiler: Any) -> None:
+    import functools
+
+    compile_source = compiler.compile
+
+    @functools.wraps(compile_source)
+    def compile_named(
+        source: object, nvcc: str = "nvcc", options: Any = None, *rest: Any, **named: Any
+    ) -> Any:
+        options = with_lines(compiler.DEFAULT_NVCC_FLAGS if options is None else options)
+        return compile_source(with_origin(str(source)), nvcc, options, *rest, **named)
+
+    compiler.compile = compile_named
+
+
+def name_core_sources(core: Any) -> None:
+    """Its class is compiled, and so cannot be changed."""
+    base: Any = getattr(core, "Program", None)
+    if not base:
+        return
+
+    class Program(base):  # type: ignore[misc]
+        def __init__(self, code: Any, code_type: Any, *rest: Any, **named: Any) -> None:
+            is_cuda = isinstance(code, str) and str(code_type).lower() == "c++"
+            super().__init__(with_origin(code) if is_cuda else code, code_type, *rest, **named)
+
+    core.Program = Program
+
+
+def name_nvrtc_sources(nvrtc: Any) -> None:
+    create = nvrtc.nvrtcCreateProgram
+
+    def create_named(src: bytes, *rest: Any, **named: Any) -> Any:
+        is_plain = isinstance(src, bytes) and not src.startswith(b"#line")
+        return create(
+            os.fsencode(with_origin(os.fsdecode(src))) if is_plain else src, *rest, **named
+        )
+
+    nvrtc.nvrtcCreateProgram = create_named
+
+
+def use_compiler_from_wheels(extensions: Any) -> None:
+    """Without a toolkit, PyTorch does not look for the nvcc that warpcheck[cuda] installs."""
+    toolkit = os.path.normpath(os.path.join(extensions.__file__, "../../../nvidia/cu13"))
+    if not extensions.CUDA_HOME and os.path.exists(os.path.join(toolkit, "bin/nvcc")):
+        extensions.CUDA_HOME = toolkit
+        folders = [os.environ.get("LIBRARY_PATH"), os.path.join(os.path.dirname(FOLDER), "link")]
+        os.environ["LIBRARY_PATH"] = ":".join(filter(None, folders))
 
 
 def give_extensions_lines(extensions: Any) -> None:
@@ -158,6 +215,7 @@ def give_extensions_lines(extensions: Any) -> None:
 
         return load_with_lines
 
+    use_compiler_from_wheels(extensions)
     root = extensions.get_default_build_root
     extensions.get_default_build_root = lambda: os.path.join(root(), "warpcheck")
     extensions.load, extensions.load_inline = wrap(extensions.load), wrap(extensions.load_inline)
@@ -167,6 +225,45 @@ def give_triton_lines(knobs: Any) -> None:
     """Its cache is keyed by the variable, so the variable must go too."""
     os.environ.pop("TRITON_DISABLE_LINE_INFO", None)
     knobs.compilation.disable_line_info = False
+    if ON_CPU_ENGINE:  # it links its launchers with the driver
+        os.environ.setdefault("TRITON_LIBCUDA_PATH", os.path.dirname(FOLDER))
+
+
+def benchmark_once(testing: Any) -> None:
+    """One run checks each of an autotuner's choices, and more would time only the CPU engine."""
+    import time
+
+    def do_bench(
+        fn: Any,
+        warmup: float = 0,
+        rep: float = 0,
+        grad_to_none: Any = None,
+        quantiles: Sequence[float] | None = None,
+        return_mode: str = "mean",
+        **unused: Any,
+    ) -> float | list[float]:
+        start = time.perf_counter()
+        fn()
+        testing.runtime.driver.active.get_device_interface().synchronize()
+        milliseconds = 1000 * (time.perf_counter() - start)
+        if quantiles is not None and len(quantiles) > 1:
+            return [milliseconds] * len(quantiles)
+        return [milliseconds] if return_mode == "all" and quantiles is None else milliseconds
+
+    testing.do_bench = do_bench
+    testing.do_bench_cudagraph = lambda fn, *rest, **named: do_bench(fn, 0, *rest, **named)
+
+
+def run_operators_on_host(torch: Any) -> None:
+    if not torch.version.cuda:
+        return
+    import importlib.machinery
+    import importlib.util
+
+    spec: Any = importlib.machinery.PathFinder.find_spec("warpcheck_torch", [FOLDER])
+    package = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(package)
+    package.set_up()
 
 
 def set_up_xla(jaxlib: Any) -> None:
@@ -184,14 +281,20 @@ def set_up_xla(jaxlib: Any) -> None:
             os.environ["XLA_FLAGS"] = f"{flags} --{flag}=true".strip()
 
 
-AFTER_IMPORT = {
+AFTER_IMPORT: dict[str, Callable[[Any], None]] = {
     "jaxlib": set_up_xla,
     "torch.utils.cpp_extension": give_extensions_lines,
     "triton.knobs": give_triton_lines,
     "cupy": turn_off_cupy_pool,
     "cupy.cuda.compiler": name_cupy_sources,
     "numba.cuda.decorators": give_numba_lines,
+    "numba_cuda_mlir.decorators": lambda module: give_numba_lines(module, "mlir_jit"),
+    "pycuda.compiler": name_pycuda_sources,
+    "cuda.core": name_core_sources,
+    "cuda.bindings.nvrtc": name_nvrtc_sources,
 }
+if ON_CPU_ENGINE:
+    AFTER_IMPORT.update({"torch": run_operators_on_host, "triton.testing": benchmark_once})
 
 
 class ImportWatcher:
@@ -210,8 +313,9 @@ class ImportWatcher:
         execute = loader.exec_module
 
         def execute_and_adjust(module: ModuleType) -> None:
+            is_wanted = module.__name__ == name  # a loader may serve other modules too
             execute(module)
-            if module.__name__ == name:  # a loader may serve other modules too
+            if is_wanted:
                 AFTER_IMPORT[name](module)
 
         loader.exec_module = execute_and_adjust
@@ -220,8 +324,7 @@ class ImportWatcher:
 
 def run_hidden_sitecustomize() -> None:
     """Python imports only the first module of this name."""
-    folder = os.path.dirname(os.path.abspath(__file__))
-    sys.path[:] = [entry for entry in sys.path if os.path.abspath(entry) != folder]
+    sys.path[:] = [entry for entry in sys.path if os.path.abspath(entry) != FOLDER]
     this = sys.modules.pop(__name__)
     try:
         __import__(__name__)

@@ -62,7 +62,23 @@ static void retire_oldest_launches(void) {
         launches.retired++;
 }
 
+// The latest work whose use had to be dropped. That costs nothing while all else comes after it.
+static struct work forgotten;
+
+static void note_forgotten(void) {
+    notice(MESSAGE_NOTE,
+           "a buffer had more than %d pending uses, and later work was not checked for races with "
+           "the oldest",
+           MAX_USES);
+}
+
+static void check_against_forgotten(void) {
+    if (forgotten.serial && !work_precedes_current(&forgotten))
+        note_forgotten();
+}
+
 const struct past_launch *launches_add(const struct launch *launch, const struct work *work) {
+    check_against_forgotten();
     uint64_t blocks = (uint64_t)launch->grid[0] * launch->grid[1] * launch->grid[2];
     if (blocks >= LAST_BLOCK)
         return NULL;
@@ -189,17 +205,22 @@ static bool extends(struct use *use, const struct use *row) {
     return row->offset == use->offset + use->count * use->stride && ++use->count;
 }
 
+static void forget_use(const struct use *use) {
+    if (forgotten.stream != use->work.stream && forgotten.serial && work_is_pending(&forgotten))
+        note_forgotten();
+    if (forgotten.stream != use->work.stream || forgotten.serial < use->work.serial)
+        forgotten = use->work;
+}
+
 void history_add_use(struct history *history, struct use use) {
+    check_against_forgotten();
     for (size_t i = history->uses.count;
          i-- && history->uses.items[i].work.serial == use.work.serial;)
         if (extends(&history->uses.items[i], &use))
             return;
     drop_uses(history, &use);
     if (history->uses.count == MAX_USES) {
-        notice(MESSAGE_NOTE,
-               "a buffer had more than %d pending uses, and later work was not checked for races "
-               "with the oldest",
-               MAX_USES);
+        forget_use(&history->uses.items[0]);
         memmove(history->uses.items, history->uses.items + 1, --history->uses.count * sizeof use);
     }
     vec_push(&history->uses, use);

@@ -1,0 +1,170 @@
+// cuFFT's plans. None needs a work area.
+#include "api/libraries/fft/transform.h"
+
+enum { INVALID_PLAN = 1, INVALID_VALUE = 4, EXEC_FAILED = 6, NOT_SUPPORTED = 16 };
+enum { INVALID_TYPE = 3, INVALID_SIZE = 8, FORWARD = -1, INVERSE = 1 };
+
+static const struct kind {
+    int code;
+    const char *name;
+    cudaDataType input, output;
+} KINDS[] = {{0x29, "C2C", CUDA_C_32F, CUDA_C_32F}, {0x2a, "R2C", CUDA_R_32F, CUDA_C_32F},
+             {0x2c, "C2R", CUDA_C_32F, CUDA_R_32F}, {0x69, "Z2Z", CUDA_C_64F, CUDA_C_64F},
+             {0x6a, "D2Z", CUDA_R_64F, CUDA_C_64F}, {0x6c, "Z2D", CUDA_C_64F, CUDA_R_64F}};
+
+struct plan {
+    bool is_live;
+    CUstream stream;
+    struct transform transform; // its batch is 0 until the plan is made
+};
+
+static VEC(struct plan) plans; // a handle is an index plus 1
+
+static int check_plan(int handle) {
+    return handle > 0 && (size_t)handle <= plans.count && plans.items[handle - 1].is_live
+               ? 0
+               : library_fail_handle("plan");
+}
+
+static int create(int *handle) {
+    LIBRARY_TRY(LIBRARY_ANSWER(handle, (int)plans.count + 1));
+    vec_push(&plans, (struct plan){true});
+    return 0;
+}
+
+static int destroy(int handle) {
+    return check_plan(handle) ?: (plans.items[handle - 1].is_live = false, 0);
+}
+
+static int set_stream(int handle, CUstream stream) {
+    return check_plan(handle) ?: (plans.items[handle - 1].stream = stream, 0);
+}
+
+// Programs allocate what they are told, and some take a null pointer for a failure.
+static int get_size(int handle, size_t *bytes) {
+    enum { TOKEN_BYTES = 256 };
+    return check_plan(handle) ?: LIBRARY_ANSWER(bytes, TOKEN_BYTES);
+}
+
+static int make_typed(int handle, int rank, const int64_t *lengths, const int64_t *in_embedding,
+                      int64_t in_stride, int64_t in_distance, cudaDataType in_type,
+                      const int64_t *out_embedding, int64_t out_stride, int64_t out_distance,
+                      cudaDataType out_type, int64_t batch, size_t *bytes) {
+    LIBRARY_TRY(check_plan(handle));
+    if (rank < 1 || rank > FFT_RANK || !lengths)
+        return library_fail("the rank is not 1, 2 or 3, or there are no lengths");
+    if (!element_size(in_type) || element_real_type(in_type) != element_real_type(out_type))
+        return library_refuse("from data type %d to %d", in_type, out_type);
+    bool has_layout = in_embedding && out_embedding;
+    struct transform t = {{1, 1, 1},
+                          batch,
+                          {0, in_type, has_layout, {1, 1, 1}, in_stride, in_distance},
+                          {0, out_type, has_layout, {1, 1, 1}, out_stride, out_distance}};
+    for (int i = 0, at = FFT_RANK - rank; i < rank; i++, at++) {
+        if (lengths[i] < 1 || batch < 1)
+            return library_fail_with(INVALID_SIZE, "CUFFT_INVALID_SIZE", "a size is not positive");
+        t.lengths[at] = lengths[i];
+        t.input.embedding[at] = has_layout ? in_embedding[i] : 0;
+        t.output.embedding[at] = has_layout ? out_embedding[i] : 0;
+    }
+    plans.items[handle - 1].transform = t;
+    return bytes ? get_size(handle, bytes) : 0;
+}
+
+static int make_many_64(int handle, int rank, const int64_t *lengths, const int64_t *in_embedding,
+                        int64_t in_stride, int64_t in_distance, const int64_t *out_embedding,
+                        int64_t out_stride, int64_t out_distance, int code, int64_t batch,
+                        size_t *bytes) {
+    for (const struct kind *kind = KINDS; kind < KINDS + COUNT_OF(KINDS); kind++)
+        if (kind->code == code)
+            return make_typed(handle, rank, lengths, in_embedding, in_stride, in_distance,
+                              kind->input, out_embedding, out_stride, out_distance, kind->output,
+                              batch, bytes);
+    return library_fail_with(INVALID_TYPE, "CUFFT_INVALID_TYPE", "there is no such transform");
+}
+
+static const int64_t *widen(const int *narrow, int rank, int64_t wide[FFT_RANK]) {
+    for (int i = 0; narrow && i < MIN(rank, FFT_RANK); i++)
+        wide[i] = narrow[i];
+    return narrow ? wide : NULL;
+}
+
+static int make_many(int handle, int rank, const int *lengths, const int *in_embedding,
+                     int in_stride, int in_distance, const int *out_embedding, int out_stride,
+                     int out_distance, int code, int batch, size_t *bytes) {
+    int64_t wide[3][FFT_RANK];
+    return make_many_64(handle, rank, widen(lengths, rank, wide[0]),
+                        widen(in_embedding, rank, wide[1]), in_stride, in_distance,
+                        widen(out_embedding, rank, wide[2]), out_stride, out_distance, code, batch,
+                        bytes);
+}
+
+static int make_1d(int handle, int x, int code, int batch, size_t *bytes) {
+    return make_many(handle, 1, &x, NULL, 0, 0, NULL, 0, 0, code, batch, bytes);
+}
+
+static int make_2d(int handle, int x, int y, int code, size_t *bytes) {
+    return make_many(handle, 2, (int[]){x, y}, NULL, 0, 0, NULL, 0, 0, code, 1, bytes);
+}
+
+static int make_3d(int handle, int x, int y, int z, int code, size_t *bytes) {
+    return make_many(handle, 3, (int[]){x, y, z}, NULL, 0, 0, NULL, 0, 0, code, 1, bytes);
+}
+
+static int plan_1d(int *handle, int x, int code, int batch) {
+    return create(handle) ?: make_1d(*handle, x, code, batch, NULL);
+}
+
+static int plan_2d(int *handle, int x, int y, int code) {
+    return create(handle) ?: make_2d(*handle, x, y, code, NULL);
+}
+
+static int plan_3d(int *handle, int x, int y, int z, int code) {
+    return create(handle) ?: make_3d(*handle, x, y, z, code, NULL);
+}
+
+static int plan_many(int *handle, int rank, const int *lengths, const int *in_embedding,
+                     int in_stride, int in_distance, const int *out_embedding, int out_stride,
+                     int out_distance, int code, int batch) {
+    return create(handle)
+               ?: make_many(*handle, rank, lengths, in_embedding, in_stride, in_distance,
+                            out_embedding, out_stride, out_distance, code, batch, NULL);
+}
+
+// Only a transform between complex data takes a direction.
+static int execute(int handle, uint64_t input, uint64_t output, int direction) {
+    LIBRARY_TRY(check_plan(handle));
+    const struct plan *plan = &plans.items[handle - 1];
+    struct transform t = plan->transform;
+    if (!t.batch)
+        return library_fail_with(INVALID_PLAN, "CUFFT_INVALID_PLAN", "the plan was never made");
+    for (const struct kind *kind = KINDS; kind < KINDS + COUNT_OF(KINDS); kind++)
+        if (strstr(library_symbol(), kind->name) &&
+            (kind->input != t.input.type || kind->output != t.output.type))
+            return library_fail("the plan is for another type of transform");
+    t.sign = !element_is_complex(t.input.type)    ? FORWARD
+             : !element_is_complex(t.output.type) ? INVERSE
+                                                  : direction;
+    if (!input || !output || abs(t.sign) != 1)
+        return library_fail("a pointer is null, or the direction is neither forward nor inverse");
+    t.input.address = input;
+    t.output.address = output;
+    return library_submit(plan->stream, compute_transform, &t, sizeof t, false);
+}
+
+// clang-format off
+static const struct stand_in STAND_INS[] = {
+    {"Create", create}, {"Destroy", destroy}, {"SetStream", set_stream}, {"GetSize", get_size},
+    {"SetAutoAllocation", check_plan}, {"SetWorkArea", check_plan},
+    {"Plan1d", plan_1d}, {"Plan2d", plan_2d}, {"Plan3d", plan_3d}, {"PlanMany", plan_many},
+    {"MakePlan1d", make_1d}, {"MakePlan2d", make_2d}, {"MakePlan3d", make_3d},
+    {"MakePlanMany", make_many}, {"MakePlanMany64", make_many_64}, {"XtMakePlanMany", make_typed},
+    {"ExecC2C", execute}, {"ExecR2C", execute}, {"ExecC2R", execute}, {"ExecZ2Z", execute},
+    {"ExecD2Z", execute}, {"ExecZ2D", execute}, {"XtExec", execute},
+    {0},
+};
+// clang-format on
+
+const struct library FFT_LIBRARY = {
+    "cufft",      NOT_SUPPORTED,         EXEC_FAILED,          INVALID_VALUE,
+    INVALID_PLAN, "CUFFT_INVALID_VALUE", "CUFFT_INVALID_PLAN", STAND_INS};
