@@ -8,6 +8,9 @@ foreach(name compute-sanitizer cuda-memcheck)
   file(CREATE_LINK ../../../bin/warpcheck "${tree}/lib/warpcheck/bin/${name}" SYMBOLIC)
 endforeach()
 
+# NVIDIA's wheels lack the name that -lcudart looks for.
+file(WRITE "${tree}/lib/warpcheck/link/libcudart.so" "INPUT(libcudart.so.13)\n")
+
 include(CMakePackageConfigHelpers)
 configure_file(warpcheckConfig.cmake "${tree}/lib/cmake/warpcheck/warpcheckConfig.cmake" COPYONLY)
 write_basic_package_version_file("${tree}/lib/cmake/warpcheck/warpcheckConfigVersion.cmake"
@@ -22,6 +25,10 @@ add_custom_target(man_page ALL DEPENDS "${man_page}")
 
 # Every user can run what is installed, whatever the umask of the build.
 set(runnable OWNER_READ OWNER_WRITE OWNER_EXECUTE GROUP_READ GROUP_EXECUTE WORLD_READ WORLD_EXECUTE)
+if(SKBUILD)
+  include(Wheel.cmake)
+  return()
+endif()
 install(DIRECTORY "${tree}/bin/" DESTINATION bin FILE_PERMISSIONS ${runnable}
         FILES_MATCHING PATTERN "warpcheck*")
 install(DIRECTORY "${tree}/lib/warpcheck" "${tree}/lib/cmake" DESTINATION lib

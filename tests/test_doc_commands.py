@@ -49,6 +49,7 @@ RESULTS = {
 NOT_RUN = {
     r"warpcheck \S+\.cu(?<!saxpy\.cu)": "test_doc_reports.py compares its output",
     r"nvcc -lineinfo -g": "it names the flags",
+    r"\./dev wheel|pip install .*|pytest --warpcheck": "tests/clients/test_wheel.py tries these",
     r"\./dev (build|demo|test|lint|sanitize)": "these are how CI runs the tests",
     r"\./dev (clients|browser|nightly)": "it downloads a gigabyte",
     r"\./dev bench|(python3 )?bench/\S+\.py .*": "benchmarks take minutes, and some a GPU",

@@ -101,10 +101,14 @@ static void add_needs(string_list *words, struct options *options, const char *s
 }
 
 static const char *find_nvcc(struct arena *arena) {
-    const char *on_path = path_of_program(arena, "nvcc");
-    return access(on_path, X_OK)
-               ? arena_printf(arena, "%s/bin/nvcc", getenv("CUDA_HOME") ?: "/usr/local/cuda")
-               : on_path;
+    const char *self = path_of_self(arena) ?: "", *home = getenv("CUDA_HOME") ?: "/usr/local/cuda",
+               *places[] = {path_of_program(arena, "nvcc"),
+                            arena_printf(arena, "%s/bin/nvcc", home),
+                            arena_printf(arena, "%s-nvcc", self)}; // the wheel's
+    for (size_t i = 0; i < COUNT_OF(places); i++)
+        if (!access(places[i], X_OK))
+            return places[i];
+    return places[1];
 }
 
 // Ctrl-C ends the compiler alone, so that we can clean up. Its output is not the program's.

@@ -33,6 +33,14 @@ static void add_process(process_list *list, pid_t pid) {
     text_deinit(&status);
 }
 
+pid_t parent_of(pid_t process) {
+    process_list one = {0};
+    add_process(&one, process);
+    pid_t parent = one.count ? one.items->parent : 0;
+    vec_deinit(&one);
+    return parent;
+}
+
 // As a rule we have no child, and so need look at none. One that has just ended is listed too, for
 // it may have forked while we looked.
 static process_list candidates(void) {

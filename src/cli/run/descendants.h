@@ -19,3 +19,5 @@ void descendants_init(struct descendants *descendants);
 // Renews `found`, in which a child stays until it is reaped.
 void descendants_find(struct descendants *descendants, const struct collector *collector);
 void descendants_deinit(struct descendants *descendants);
+
+pid_t parent_of(pid_t process); // 0 if it has gone

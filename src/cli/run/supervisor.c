@@ -4,6 +4,7 @@
 #include "cli/live/live.h"
 #include "cli/run/descendants.h"
 #include "cli/run/process_filter.h"
+#include "cli/run/review.h"
 #include "cli/run/spawn.h"
 
 #include <errno.h>
@@ -19,6 +20,7 @@ enum { GRACE_SECONDS = 2, LOOK_INTERVAL_MS = 100 };
 struct supervisor {
     struct run *run;
     struct collector collector;
+    struct review review;
     struct descendants descendants;
     int signals;
     pid_t child; // 0 once it has ended
@@ -86,6 +88,7 @@ static void wait_for_news(const struct supervisor *s, int timeout) {
             vec_push(&sources, (struct pollfd){(*client)->socket, POLLIN, 0});
     vec_push(&sources, (struct pollfd){s->signals, POLLIN, 0});
     vec_push(&sources, (struct pollfd){s->collector.listener, POLLIN, 0});
+    vec_push(&sources, (struct pollfd){s->review.listener, POLLIN, 0});
     poll(sources.items, sources.count, timeout);
     vec_deinit(&sources);
 }
@@ -94,8 +97,10 @@ static void note_news(void *context, const struct message *message, struct repor
                       bool is_new) {
     struct supervisor *s = context;
     s->has_news |= is_new || !entry;
-    if (entry && is_new)
-        live_add(&s->live, entry, message->type == MESSAGE_STALL);
+    bool is_urgent = message->type == MESSAGE_STALL;
+    if (entry && is_new &&
+        (is_urgent || !s->review.reviewers.count)) // a test runner shows the rest
+        live_add(&s->live, entry, is_urgent);
 }
 
 static bool admits(void *context, pid_t process) {
@@ -130,6 +135,7 @@ static void attend(struct supervisor *s, int timeout) {
     wait_for_news(s, timeout);
     handle_signals(s);
     collector_receive(&s->collector);
+    review_attend(&s->review, &s->collector);
     checkpoint(s);
     live_update(&s->live, &s->collector);
 }
@@ -208,7 +214,7 @@ static void watch(struct supervisor *s) {
 
 struct err *supervise(struct run *run) {
     struct inheritance inheritance;
-    struct supervisor s = {run, .signals = catch_signals(&inheritance)};
+    struct supervisor s = {run, .review.listener = -1, .signals = catch_signals(&inheritance)};
     if (s.signals < 0)
         return err_create(ERR_OS, "cannot watch for signals: %s", strerror(errno));
     outputs_begin(&run->outputs, &run->report);
@@ -217,7 +223,7 @@ struct err *supervise(struct run *run) {
     inheritance.output = shared_output_for_program(&s.live.output, STDOUT_FILENO);
     inheritance.errors = shared_output_for_program(&s.live.output, STDERR_FILENO);
     struct err *err = collector_init(&s.collector, &run->report)
-                          ?: spawn_program(run->options, s.collector.name, &inheritance, &s.child);
+                          ?: review_init(&s.review, &s.collector) ?: spawn_program(run->options, s.collector.name, &inheritance, &s.child);
     s.first_process = s.child;
     s.collector.on_message = note_news;
     s.collector.admits = admits;
@@ -229,6 +235,7 @@ struct err *supervise(struct run *run) {
     EACH(client, &s.collector.clients)
         run->saw_cuda |= !(*client)->is_ignored;
     collector_finish(&s.collector, run->wait_status);
+    review_deinit(&s.review);
     descendants_deinit(&s.descendants);
     close(s.signals);
     return err;
