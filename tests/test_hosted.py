@@ -29,6 +29,16 @@ def test_case(name, lines):
     assert_matches_marks(run_case(name), CASES, lines)
 
 
+@pytest.mark.parametrize("recording", sorted(FOLDER.glob("*.h200.txt")), ids=lambda path: path.name)
+def test_answers_are_those_of_hardware(recording):
+    """cuBLAS also prints a line for an illegal value."""
+    library = recording.name.partition(".")[0]
+    run = check(build(FOLDER / "answers.cu", FLAGS), library, env=ENVIRONMENT)
+    lines = [line for line in recording.read_text().splitlines() if "** On entry" not in line]
+    assert run.stdout.splitlines() == lines
+    assert set(run.kinds) <= {"api-error"} and not run.report["refusals"], run.stderr
+
+
 def test_the_summary_says_what_ran_on_the_host():
     run = run_case("call_in_a_graph")
     assert run.report["host_library_calls"] == 3

@@ -42,8 +42,10 @@ static int take_operand(struct blas_call *call, const struct blas_operand *opera
     if (!operand->is_vector && leading < MAX(rows, 1))
         return library_fail("the leading dimension of %c is %lld, but it has %lld rows",
                             operand->name, (long long)leading, (long long)rows);
-    bool is_level_2 = argument(call, 'm', -1) >= 0;
-    if (operand->is_vector && is_level_2 && !operand->increment)
+    // The reference forbids that for the x of gemv too, but hardware accepts it.
+    bool needs_increment =
+        argument(call, 'm', -1) >= 0 && (operand->name == 'y' || argument(call, 'p', -1) < 0);
+    if (operand->is_vector && needs_increment && !operand->increment)
         return library_fail("the increment of %c is zero", operand->name);
     *matrix = operand->is_vector
                   ? vector_at(name_of(operand->name), operand->address, operand->type,
