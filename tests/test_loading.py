@@ -151,6 +151,13 @@ def test_devices_share_only_managed_variables(plugin):
     assert (run.status, run.stdout) == (0, "[104, 204, 308]\n"), run.stderr
 
 
+def test_library_that_another_thread_opens(plugin):
+    script = """import ctypes, sys, threading
+threading.Thread(target=lambda: print(ctypes.CDLL(sys.argv[1]).run(0, 4))).start()"""
+    run = python(script, plugin)
+    assert (run.status, run.stdout) == (0, "104\n"), run.stderr
+
+
 def test_library_that_is_opened_twice(plugin):
     script = """import ctypes, _ctypes, sys
 for threads in 4, 5:

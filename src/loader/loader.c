@@ -8,7 +8,6 @@
 #include "loader/stubs.h"
 #include "loader/watched_calls.h"
 
-#include <ctype.h>
 #include <dlfcn.h>
 #include <stdio.h>
 
@@ -85,10 +84,13 @@ char *loader_own_file(const char *name) {
     return path;
 }
 
+// Not with isupper: an audit module's C library has its tables only in the first thread.
 bool is_cuda_name(const char *name) {
     name += name[0] == '_' && name[1] == '_' ? 2 : 0;
-    return name[0] == 'c' && name[1] == 'u' &&
-           isupper((unsigned char)name[starts_with(name, "cuda") ? 4 : 2]);
+    if (name[0] != 'c' || name[1] != 'u')
+        return false;
+    char initial = name[starts_with(name, "cuda") ? 4 : 2];
+    return initial >= 'A' && initial <= 'Z';
 }
 
 AUDIT_ENTRY unsigned la_version(unsigned version) {
