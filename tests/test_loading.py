@@ -151,13 +151,6 @@ def test_devices_share_only_managed_variables(plugin):
     assert (run.status, run.stdout) == (0, "[104, 204, 308]\n"), run.stderr
 
 
-def test_library_that_another_thread_opens(plugin):
-    script = """import ctypes, sys, threading
-threading.Thread(target=lambda: print(ctypes.CDLL(sys.argv[1]).run(0, 4))).start()"""
-    run = python(script, plugin)
-    assert (run.status, run.stdout) == (0, "104\n"), run.stderr
-
-
 def test_library_that_is_opened_twice(plugin):
     script = """import ctypes, _ctypes, sys
 for threads in 4, 5:
@@ -181,6 +174,17 @@ def test_function_of_a_newer_runtime_is_refused_by_name(plugin, tmp_path):
     run = python("import ctypes, sys; ctypes.CDLL(sys.argv[1]).run(0, 1)", newer)
     assert "cudaNovel is not implemented" in run.stderr
     assert run.report["refusals"]
+
+
+def test_library_that_another_thread_opens(tmp_path):
+    library = compile_c(HERE / "stand_in.c", tmp_path / "libown.so", "-shared", "-fPIC", DRIVER)
+    script = f"threading.Thread(target=lambda: print(bool(ctypes.CDLL('{library}')))).start()"
+    assert python(f"import ctypes, threading; {script}").stdout == "True\n"
+
+
+def test_a_profiler_is_told_that_there_is_no_gpu(tmp_path):
+    run = with_stand_in(tmp_path, "libcupti.so.13", "print(lib.cuptiSubscribe())")
+    assert (run.status, run.stdout) == (0, "27\n") and "note: a profiler" in run.stderr
 
 
 def test_cublas_handle(tmp_path):

@@ -39,6 +39,8 @@ static const struct library *const LIBRARIES[] = {
     &SPARSE_LIBRARY,
     &(struct library){"cusolver", 9},
     &(struct library){"cudnn", 3000},
+    &(struct library){
+        "cupti", 27, .note = "a profiler asked for CUPTI, which needs a GPU, so it saw no kernels"},
     &(struct library){"cudss", 4},
     &(struct library){"cutensor", 15},
     &(struct library){"nvjpeg", 9},
@@ -48,9 +50,9 @@ static const struct library *const LIBRARIES[] = {
     &(struct library){"", -9999}, // NPP
 };
 
-static const char *const HOST_ONLY[] = {
-    "GetStatus",   "GetErrorString", "GetErrorName", "GetLastError",
-    "GetProperty", "Version",        "Logger",       NULL};
+static const char *const HOST_ONLY[] = {"GetStatus",       "GetErrorString", "GetErrorName",
+                                        "GetResultString", "GetLastError",   "GetProperty",
+                                        "Version",         "Logger",         NULL};
 
 static _Thread_local struct library_call *current;
 
@@ -87,8 +89,12 @@ static uint64_t make(const void *function, const struct library_call *call) {
 }
 
 static int refuse_call(void) {
-    foreign_refuse_call(current->destination->name);
-    return current->destination->library->not_supported;
+    const struct library *library = current->destination->library;
+    if (library->note)
+        notice(MESSAGE_NOTE, "%s", library->note);
+    else
+        foreign_refuse_call(current->destination->name);
+    return library->not_supported;
 }
 
 uint64_t library_enter(uint64_t a, uint64_t b, uint64_t c, uint64_t d, uint64_t e, uint64_t f,

@@ -26,6 +26,7 @@ struct library {
     // For families of functions. Returns NULL if it has no stand-in for the name.
     const void *(*find_more)(const char *name);
     const char *const *host_only; // parts of the names of functions that need no GPU; up to NULL
+    const char *note; // given in place of a refusal, if programs work without the library
 };
 
 extern const struct library BLAS_LIBRARY, BLAS_LT_LIBRARY, FFT_LIBRARY, RANDOM_LIBRARY,

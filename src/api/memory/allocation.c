@@ -8,6 +8,8 @@
 #include "api/process.h"
 #include "base/shortage.h"
 #include "check/faults.h"
+#include "check/installed.h"
+#include "check/python.h"
 #include "cuda/regions.h"
 
 static const uint64_t MAX_HOST_VISIBLE = UINT64_C(1) << 38;
@@ -97,8 +99,12 @@ status allocation_create_pinned(size_t size, unsigned flags, void **pointer) {
         ~(unsigned)(cudaHostAllocPortable | cudaHostAllocMapped | cudaHostAllocWriteCombined))
         return call_fail_flags(flags);
     TRY(allocation_create(OBJECT_PINNED, size, pointer));
-    if (size)
-        memory_find((uint64_t)*pointer)->host_flags = (uint8_t)flags;
+    if (size) {
+        struct object *object = memory_find((uint64_t)*pointer);
+        object->host_flags = (uint8_t)flags;
+        // Such as PyTorch, which never gives pinned memory back.
+        object->is_cache = is_python() && is_installed_library(native_caller());
+    }
     return cudaSuccess;
 }
 

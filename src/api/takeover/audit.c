@@ -32,9 +32,9 @@ AUDIT_ENTRY char *la_objsearch(const char *name, uintptr_t *cookie, unsigned fla
 
 // Any other library of NVIDIA's is refused when it asks for the driver's private tables.
 static void take_library(const struct link_map *object) {
-    static const char *const PREFIXES[] = {"cublas", "cudnn",    "cudss",    "cufft",
-                                           "curand", "cusolver", "cusparse", "cutensor",
-                                           "nccl",   "npp",      "nvjpeg"};
+    static const char *const PREFIXES[] = {"cublas",   "cudnn",  "cudss",    "cufft",
+                                           "cupti",    "curand", "cusolver", "cusparse",
+                                           "cutensor", "nccl",   "npp",      "nvjpeg"};
     const char *name = path_basename(object->l_name);
     for (size_t i = 0; starts_with(name, "lib") && i < COUNT_OF(PREFIXES); i++)
         if (starts_with(name + strlen("lib"), PREFIXES[i]))

@@ -114,6 +114,11 @@ def test_unwritten_elements_that_do_not_matter():
     assert x.sum() == 48
 
 
+def test_pinned_memory_and_the_profiler():
+    with torch.profiler.profile():
+        assert torch.ones(4).pin_memory().cuda(non_blocking=True).sum() == 4
+
+
 def test_graph():
     x, graph = torch.ones(8, device="cuda"), torch.cuda.CUDAGraph()
     with torch.cuda.graph(graph):

@@ -27,6 +27,9 @@ int cublasStrsm_v2(void) {
 int ncclAllReduce(void) {
     return needs_driver();
 }
+int cuptiSubscribe(void) {
+    return needs_driver();
+}
 int cuFileRead(void) {
     return needs_driver();
 }
