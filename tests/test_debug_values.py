@@ -126,6 +126,18 @@ def test_conditions_with_calls_and_halves():
     assert stop_shown(session["run"]) == (at("values", VALUES), 0, 1)
 
 
+def test_host_code_prints_the_devices_variables_and_not_their_placeholders():
+    session = debug(
+        values(),
+        "break main",
+        f"break {place('after', VALUES)}",
+        *["run", "print phys::counter", "continue", "print phys::counter", "print phys::coeff"],
+    )
+    before, after = session.values("phys::counter")
+    assert before.startswith("<a device variable") and after == "8"
+    assert session.value("phys::coeff") == "{1, 2, 3, 4}"
+
+
 def test_lineinfo_shows_arguments_and_the_devices_variables():
     session = debug(values("lines"), "break show", "run", "info args", "print phys::counter")
     assert session["info args"].splitlines()[1] == "param_1 = -4"

@@ -70,6 +70,7 @@ static bool add_cubin(const void *cubin, size_t size, const struct fatbin_entry 
     cubin_recover_ptx(cubin, size, &units);
     bool is_taken = units.count && !(rival && rival->architecture == target_of(units.items));
     EACH(unit, &units) {
+        originals_restore(unit);
         if (is_taken)
             add_unit(ptx, *unit, target_of(unit));
         else

@@ -2,6 +2,7 @@
 
 #include "base/alloc.h"
 #include "base/libraries.h"
+#include "image/originals.h"
 #include "loader/stubs.h"
 
 #include <dlfcn.h>
@@ -40,6 +41,16 @@ static int call_with_lines(void *subject, int count, const char *const *options,
     return real(subject, count + 1, extended) ? real(subject, count, options) : 0;
 }
 
+typedef int adds_input(void *linker, int type, const void *data, size_t size, const char *name);
+
+static int add_and_keep(void *linker, int type, const void *data, size_t size, const char *name,
+                        adds_input *real) {
+    int result = real(linker, type, data, size, name);
+    if (!result)
+        originals_keep(data, size);
+    return result;
+}
+
 // nvJitLink has a function for each minor version.
 void compiler_take(const struct symbol *symbol, void *unused) {
     (void)unused;
@@ -48,4 +59,7 @@ void compiler_take(const struct symbol *symbol, void *unused) {
         (!strcmp(name, "nvrtcCompileProgram") || starts_with(name, "nvJitLinkCreate")))
         symbol_redirect(symbol, stub_create(FOURTH_ARGUMENT, symbol_address(symbol),
                                             (const void *)call_with_lines));
+    if (symbol_is_defined(symbol) && starts_with(name, "nvJitLinkAddData") && getenv(ENV_ORIGINALS))
+        symbol_redirect(symbol, stub_create(SIXTH_ARGUMENT, symbol_address(symbol),
+                                            (const void *)add_and_keep));
 }

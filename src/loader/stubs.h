@@ -5,7 +5,12 @@
 #include <stdint.h>
 
 // The first two bytes of a movabs to each.
-enum stub_register { FIRST_ARGUMENT = 0xbf48, FOURTH_ARGUMENT = 0xb948, REGISTER_R11 = 0xbb49 };
+enum stub_register {
+    FIRST_ARGUMENT = 0xbf48,
+    FOURTH_ARGUMENT = 0xb948,
+    SIXTH_ARGUMENT = 0xb949,
+    REGISTER_R11 = 0xbb49
+};
 
 struct __attribute__((packed)) jump {
     uint16_t move;

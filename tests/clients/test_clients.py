@@ -6,6 +6,7 @@ import sys
 from pathlib import Path
 
 import pytest
+from debugging import debug
 from harness import PROGRAMS, ROOT, assert_clean, assert_matches_marks, check, line_of
 
 HERE = Path(__file__).parent
@@ -69,3 +70,11 @@ def test_other_compiler(command, name, tmp_path):
     assert_matches_marks(check(program), source, enumerate(source.read_text().splitlines(), 1))
     subprocess.run([*build, "-DFIXED"], check=True)
     assert_clean(check(program))
+
+
+def test_numbas_variables_in_the_debugger():
+    script = HERE / "numba_debugged.py"
+    stop = f"break {script.name}:{line_of(script, '# the write')} if i == 3"
+    commands = ["set breakpoint pending on", stop, "run", "print value", "print last"]
+    session = debug(sys.executable, *commands, arguments=[script])
+    assert (session.value("value"), session.value("last")) == ("7.5", "9")

@@ -5,6 +5,7 @@
 #include "cli/run/environment.h"
 #include "cli/run/run.h"
 #include "finding/settings.h"
+#include "image/originals.h"
 #include "report/printer.h"
 
 #include <errno.h>
@@ -84,6 +85,7 @@ static void print_environment(const struct assistant *a) {
     struct environment environment;
     err_destroy(environment_init(&environment, &a->options, a->collector.name));
     environment_set(&environment, ENV_DEBUG_FOLDER, a->folder);
+    environment_set(&environment, ENV_ORIGINALS, a->folder);
     EACH(setting, &environment.settings)
         puts(*setting);
     environment_deinit(&environment);

@@ -12,6 +12,7 @@ from dataclasses import dataclass
 
 import gdb
 
+from . import placeholders
 from .protocol import DEVICE_WINDOWS, TWIN_WINDOW
 from .util import attempt
 
@@ -38,9 +39,9 @@ _FLOATS: dict[str, Callable[[int], float]] = {
 
 @dataclass
 class _Text:
-    text: str
+    text: str | gdb.Value
 
-    def to_string(self) -> str:
+    def to_string(self) -> str | gdb.Value:
         return self.text
 
 
@@ -187,6 +188,8 @@ _PRINTERS: dict[str, Callable[[gdb.Value], _Text]] = {
 
 def _printer_for(value: gdb.Value) -> _Text | None:
     """What is not laid out as we expect is left to gdb, which shows its members."""
+    if (true := placeholders.true_value(value)) is not None:
+        return _Text(true)
     if value.type.strip_typedefs().code != gdb.TYPE_CODE_STRUCT:
         return None
     with suppress(gdb.error, LookupError, StopIteration, RuntimeError):

@@ -54,6 +54,11 @@ def kernels() -> list[Function]:
     return [each for twin in _twins.values() for each in twin.functions if each.is_kernel]
 
 
+def addresses() -> list[int]:
+    """One in each twin's code."""
+    return [twin.functions[0].address for twin in _twins.values() if twin.functions]
+
+
 def kernel_named(name: str) -> Function | None:
     if not _kernels_by_name:
         for kernel in kernels():

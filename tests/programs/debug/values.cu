@@ -129,7 +129,7 @@ int main() {
     cudaMalloc(&out, 2 * sizeof got);
     show<float, 3><<<1, 2>>>(out, -4);
     cudaMemcpy(&got, out, sizeof got, cudaMemcpyDeviceToHost);
-    cudaFree(out);
+    cudaFree(out); // at: after
     printf("total %g\n", got);
 #ifdef CONTAINERS
     const int numbers[] = {1, 2, 3, 4, 5, 6};
