@@ -58,7 +58,7 @@ def main(warpcheck: str, tour: str, *others: str) -> None:
     reaching = seconds(warpcheck, commands, [tour, "million"], "thread (255,0,0)")
     print(f"start and reach the last of 1,048,576 threads: {reaching:.2f} s")
     commands += ["next", "next", TIMED_STEP_BACK]
-    outputs = (session(warpcheck, commands, [tour, "million"], "took") for _ in range(RUNS))
+    outputs = (session(warpcheck, commands, [tour, "million"], "int y =") for _ in range(RUNS))
     print(f"a step back there: {min(float(re.findall('took (.*)', o)[0]) for o in outputs):.3f} s")
     time_stops(warpcheck, tour)
 

@@ -33,6 +33,12 @@ static uint64_t as_bits(double value) {
     return bits;
 }
 
+static double decode(enum ptx_type type, uint64_t bits) {
+    float single = 0;
+    memcpy(&single, &bits, sizeof single);
+    return type == PTX_F32 ? single : float_decode(type, bits);
+}
+
 static bool combine(enum bytecode operation, uint64_t *left, uint64_t b) {
     uint64_t a = *left;
     if (operation >= BC_DIV_SIGNED && operation <= BC_REM_UNSIGNED && (!b || b == UINT64_MAX))
@@ -74,9 +80,7 @@ static bool transform(enum bytecode operation, uint64_t operand, struct thread t
     case BC_EXT: *top = (uint64_t)((int64_t)(*top << unused_bits) >> unused_bits); break;
     case BC_ZERO_EXT: *top = *top << unused_bits >> unused_bits; break;
     case BC_LOG_NOT: *top = !*top; break;
-    case BC_FROM_FLOAT:
-        *top = as_bits(float_decode(FLOATS[operand % COUNT_OF(FLOATS)], *top));
-        break;
+    case BC_FROM_FLOAT: *top = as_bits(decode(FLOATS[operand % COUNT_OF(FLOATS)], *top)); break;
     case BC_FROM_INTEGER: *top = as_bits(operand ? (double)(int64_t)*top : (double)*top); break;
     case BC_ROUND: *top = as_bits((float)as_double(*top)); break;
     default: *top = ~*top;
@@ -85,8 +89,10 @@ static bool transform(enum bytecode operation, uint64_t operand, struct thread t
 }
 
 bool condition_may_hold(struct condition condition, struct thread thread) {
-    // Two spare places underneath let each step name its operands before the depth is checked.
-    uint64_t stack[STACK_SIZE] = {0}, *top = stack + 1;
+    // Two spare places underneath let each step name its operands before the depth is checked. It
+    // is static because clearing it would take longer than most conditions do.
+    static uint64_t stack[STACK_SIZE];
+    uint64_t *top = stack + 1;
     for (size_t at = 0; at + 1 < condition.length && top > stack && top < stack + STACK_SIZE - 1;) {
         enum bytecode operation = (enum bytecode)condition.code[at];
         uint64_t operand = condition.code[at + 1], held = *top;

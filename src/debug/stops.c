@@ -71,21 +71,36 @@ static bool focus_is_next(void) {
 
 static bool wants_thread(const struct breakpoint *breakpoint, struct thread thread,
                          bool warp_has_stopped) {
-    bool is_spent = stop_requests_is_spent(breakpoint->number);
-    if (is_spent && stop_requests.settings.is_stepping)
-        return false;
     if (breakpoint->has_condition)
         return condition_may_hold(breakpoint->condition, thread);
     if (stop_requests.settings.stops_every_warp)
         return !warp_has_stopped;
-    return !is_spent && !focus_is_next();
+    return !stop_requests_is_spent(breakpoint->number) && !focus_is_next();
 }
 
-static bool is_wanted_at(uint64_t stub, struct thread thread, bool warp_has_stopped) {
-    EACH_BREAKPOINT_AT(each, stub)
-    if (wants_thread(each, thread, warp_has_stopped))
-        return true;
-    return false;
+// The first of the lanes that a breakpoint wants, or WARP_SIZE.
+static unsigned first_wanted(uint64_t stub, struct warp *warp, uint32_t lanes,
+                             bool warp_has_stopped) {
+    unsigned first = WARP_SIZE;
+    EACH_BREAKPOINT_AT(each, stub) {
+        if (stop_requests_is_spent(each->number) && stop_requests.settings.is_stepping)
+            continue;
+        EACH_BIT(lane, lanes)
+            if (lane < first && wants_thread(each, (struct thread){warp, lane}, warp_has_stopped))
+                first = lane;
+    }
+    return first;
+}
+
+// A step or a `finish` may wait here too, with a breakpoint that we are not told of.
+static bool conditions_rule_out_focus(uint64_t stub) {
+    if (stop_requests.settings.is_stepping || !stop_requests_break_within(stub, 1))
+        return false;
+    EACH_BREAKPOINT_AT(each, stub) {
+        if (!each->has_condition || condition_may_hold(each->condition, focus.thread))
+            return false;
+    }
+    return true;
 }
 
 static void arrive(struct warp *warp, uint64_t stub, uint32_t others, bool focus_was_here) {
@@ -93,18 +108,23 @@ static void arrive(struct warp *warp, uint64_t stub, uint32_t others, bool focus
     if (has_focus(warp)) {
         others &= ~lane_bit(focus.thread.lane);
         history.phase = focus.thread.lane;
-        if (!focus_was_here && show_is_awaited(stub))
+        if (!focus_was_here && show_is_awaited(stub) && !conditions_rule_out_focus(stub))
             show_show_focus(stub, STUB_START, (struct landing){0});
     }
     // Python is not told of a dprintf, which is all that gdb can have put there unless it steps.
     bool is_known = stop_requests_break_within(stub, 1);
     if (!is_known && (stop_requests.settings.is_stepping || !has_breakpoint(stub)))
         return;
-    EACH_BIT(lane, others) {
-        struct thread thread = {warp, lane};
+    // Each visit may change the breakpoints.
+    while (others) {
+        unsigned lane =
+            is_known ? first_wanted(stub, warp, others, warp_has_stopped) : first_lane(others);
+        if (lane == WARP_SIZE)
+            return;
+        others &= (uint32_t)(UINT64_MAX << (lane + 1));
         history.phase = lane;
-        if (!is_known || is_wanted_at(stub, thread, warp_has_stopped))
-            warp_has_stopped |= show_visit(thread, stub, STUB_START, (struct landing){0});
+        warp_has_stopped |=
+            show_visit((struct thread){warp, lane}, stub, STUB_START, (struct landing){0});
     }
 }
 

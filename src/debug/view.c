@@ -2,6 +2,8 @@
 
 #include "cpu/memory/access.h"
 
+#include <sys/mman.h>
+
 enum direction { TO_GDB, FROM_GDB };
 
 static struct frame *innermost; // of the view that is open
@@ -15,10 +17,25 @@ static struct window {
                {SHARED_WINDOW, SHARED_BITS},
                {PARAMETER_WINDOW, PARAMETER_BITS}};
 
+// Where Linux would put them, these terabytes cover the addresses that a real GPU gives out, and
+// that a saved launch needs again.
+static uint8_t *move_aside(uint8_t *alias, uint64_t size) {
+    static uint64_t next = UINT64_C(0x580000000000);
+    void *room =
+        mmap((void *)next, size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    next += size;
+    if (room != MAP_FAILED)
+        room = mremap(alias, size, size, MREMAP_MAYMOVE | MREMAP_FIXED, room);
+    return room == MAP_FAILED ? alias : room;
+}
+
 bool view_init(void) {
-    for (struct window *window = windows; window < windows + COUNT_OF(windows); window++)
-        if (!(window->alias = memory_map_twice(window->address, UINT64_C(1) << window->bits)))
+    for (struct window *window = windows; window < windows + COUNT_OF(windows); window++) {
+        uint64_t size = UINT64_C(1) << window->bits;
+        if (!(window->alias = memory_map_twice(window->address, size)))
             return false;
+        window->alias = move_aside(window->alias, size);
+    }
     return true;
 }
 

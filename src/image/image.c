@@ -1,5 +1,7 @@
 #include "image/image.h"
 
+#include "image/originals.h"
+
 // Part of the name of each of libcudadevrt's static variables.
 #define DEVICE_RUNTIME_MARKER "_22_cuda_device_runtime_cu"
 #define UNIT_SEPARATOR "\n// warpcheck: the next unit to link\n"
