@@ -111,7 +111,7 @@ static bool is_asleep(const struct warp *warp) {
     for (uint32_t i = 0; i < warp->path_count; i++)
         if (warp->paths[i].state == PATH_ASLEEP)
             return true;
-    return false;
+    return warp->has_slept;
 }
 
 static void answer_mbarrier(uint64_t address) {

@@ -218,5 +218,5 @@ class _Float(gdb.Function):
 
 
 def install() -> None:
-    gdb.pretty_printers.append(_printer_for)
+    gdb.pretty_printers.append(_printer_for)  # type: ignore[arg-type]
     _Float("_float")

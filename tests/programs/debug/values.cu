@@ -70,7 +70,7 @@ __device__ long many(char a, short b, int c, long d, int e, int f, int g, float 
     return a + b + c + d + e + f + g + (long)h + (long)(float)i;
 }
 
-__device__ __half halved(float &x) {
+static __device__ __half halved(float &x) {
     return x / 2;
 }
 

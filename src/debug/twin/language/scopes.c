@@ -38,12 +38,21 @@ static void restore_enumeration(struct tree *tree, struct dwarf_entry *type) {
     }
 }
 
+// nvcc puts a static function in a namespace of its own making, in which no user could name it.
+static void drop_file_scope(struct dwarf_entry *function) {
+    const struct ptx_symbol *start = dwarf_find(function, DW_AT_low_pc)->symbol;
+    if (strstr(dwarf_string(function, DW_AT_MIPS_linkage_name), "_INTERNAL_") &&
+        !class_of_method(function) && start && start->function && !start->function->is_kernel)
+        tree_remove_attribute(function, DW_AT_MIPS_linkage_name);
+}
+
 // So that the names around it need no qualifying while it runs. Returns whether it has moved.
 static bool move_into_namespace(struct tree *tree, struct dwarf_entry *function) {
     const char *name = demangled(tree->arena, dwarf_string(function, DW_AT_MIPS_linkage_name), 0);
     if (!name || !dwarf_find(function, DW_AT_low_pc))
         return false;
     struct words scopes = split_outside_brackets(tree->arena, name, "::");
+    drop_file_scope(function);
     size_t own = class_of_method(function) ? 2 : 1;
     struct dwarf_entry *parent =
         open_namespaces(tree, scopes, scopes.count - MIN(own, scopes.count));
