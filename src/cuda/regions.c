@@ -2,9 +2,9 @@
 
 #include "base/vec.h"
 
-enum { REMEMBERED_DEAD = 1 << 15 };
+enum { REMEMBERED_DEAD = 1 << 15, TIME_STEP = 2 };
 
-uint64_t regions_time = 1, regions_launch_time;
+uint64_t regions_time = TIME_STEP, regions_launch_time;
 
 static struct ordered pools, live;
 // A graph may be launched at any time, so what it captured is kept for as long as its pool.
@@ -23,6 +23,11 @@ static struct region_pool *find_pool(uint64_t address) {
 
 const struct region_pool *pool_at(uint64_t address) {
     return find_pool(address);
+}
+
+const struct region_pool *pool_with_bounds(uint64_t address, uint64_t time) {
+    const struct region_pool *pool = find_pool(address);
+    return pool && (!pool->is_captured || time % TIME_STEP) ? pool : NULL;
 }
 
 static struct region_pool *last_pool_in(struct range range) {
@@ -44,7 +49,7 @@ void regions_add_pool(struct range range, bool is_librarys) {
         ordered_remove(&pools, old);
     }
     keep_pool(joined);
-    regions_time++;
+    regions_time += TIME_STEP;
 }
 
 static bool has_room_at(const struct region *region, uint64_t address) {
@@ -54,7 +59,7 @@ static bool has_room_at(const struct region *region, uint64_t address) {
 static void bury(struct region *region, const struct host_stack *stack) {
     ordered_remove(&live, region);
     region->object.freed.host = stack;
-    region->died = ++regions_time;
+    region->died = regions_time += TIME_STEP;
     if (region->is_captured) {
         vec_push(&captured_dead, region);
         return;
@@ -87,13 +92,13 @@ void regions_forget(struct range range, const struct host_stack *stack) {
             captured_dead.items[i] = vec_pop(&captured_dead);
         }
     }
-    regions_time++;
+    regions_time += TIME_STEP;
 }
 
 struct region *regions_add(struct region region) {
     regions_free((struct range){region.object.base, region.object.base + region.room}, NULL);
     find_pool(region.object.base)->is_captured |= region.is_captured;
-    region.born = ++regions_time;
+    region.born = regions_time += TIME_STEP;
     region.died = UINT64_MAX;
     struct region *added = memcpy(xmalloc(sizeof region), &region, sizeof region);
     ordered_add(&live, added);

@@ -22,7 +22,8 @@ struct region {
     bool is_captured;
 };
 
-// Grows with each change. No time is 0.
+// Grows with each change, and is even. Work that is being captured takes the odd time after it. No
+// time is 0.
 extern uint64_t regions_time;
 // The time of the launch that the CPU engine is running, or else 0.
 extern uint64_t regions_launch_time;
@@ -37,6 +38,9 @@ void regions_free(struct range range, const struct host_stack *stack);
 
 bool regions_have_pools(void);
 const struct region_pool *pool_at(uint64_t address);
+// A graph's pool has bounds only for captured work. For other work, PyTorch makes tensors there
+// without its allocator.
+const struct region_pool *pool_with_bounds(uint64_t address, uint64_t time);
 // The region that had the address in its room at that time; NULL if there was none.
 struct region *region_at(uint64_t address, uint64_t time);
 // Failing that, the one that had it last, or the nearest. Returns false if the address is in no

@@ -177,8 +177,8 @@ struct region_search {
 
 // Returns the next address that may be another region's.
 static uint64_t add_region_at(struct region_search *search, uint64_t address) {
-    const struct region_pool *pool = pool_at(address);
     uint64_t time = search->capture->region_time;
+    const struct region_pool *pool = pool_with_bounds(address, time);
     struct object region;
     if (!pool)
         return round_up(address + 1, REGION_ALIGNMENT);

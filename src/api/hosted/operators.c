@@ -5,6 +5,7 @@
 // last three steps.
 #include "api/hosted/operand.h"
 #include "api/stream/stream.h"
+#include "check/libraries/libraries.h"
 #include "check/python.h"
 #include "cuda/regions.h"
 #include "finding/link.h"
@@ -136,7 +137,7 @@ EXPORT status warpcheck_operator_finish(const char *name, CUstream handle,
 
 EXPORT status warpcheck_operator_capture(const char *name, CUstream handle,
                                          void (*call_back)(uint64_t token), uint64_t token) {
-    struct operator_command fields = {.call_back = call_back, token, regions_time};
+    struct operator_command fields = {.call_back = call_back, token, pools_time_of_work()};
     return call_leave(call_enter(name, LAYER_RUNTIME, NEEDS_CONTEXT)
                           ?: WITH_STREAM(handle, submit(stream, fields, false)));
 }

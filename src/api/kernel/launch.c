@@ -12,6 +12,7 @@
 #include "api/stream/progress.h"
 #include "api/stream/stream.h"
 #include "base/monotonic.h"
+#include "check/libraries/libraries.h"
 #include "check/race/order/clock.h"
 #include "cuda/regions.h"
 #include "debug/debug.h"
@@ -205,7 +206,7 @@ struct launch_command *launch_command_create(struct function *function,
     keep_arguments(function->kernel, &request);
     *command = (struct launch_command){command->base, function, function->kernel, request,
                                        limits_resident_blocks(function, &request)};
-    command->region_time = regions_launch_time ?: regions_time;
+    command->region_time = regions_launch_time ?: pools_time_of_work();
     return command;
 }
 

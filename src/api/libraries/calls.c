@@ -3,6 +3,7 @@
 #include "api/graph/capture.h"
 #include "api/libraries/library.h"
 #include "api/stream/stream.h"
+#include "check/libraries/libraries.h"
 #include "finding/link.h"
 
 #include <dlfcn.h>
@@ -239,7 +240,7 @@ static status submit(struct stream *stream, compute_function *compute, const voi
     command->base.host_stack = call_stack(NULL);
     command->compute = compute;
     command->parameters = memcpy(xmalloc(size), parameters, size);
-    command->region_time = regions_time;
+    command->region_time = pools_time_of_work();
     return stream_submit(stream, &command->base) ?: waits ? stream_drain(stream) : cudaSuccess;
 }
 

@@ -84,7 +84,7 @@ static void before_access(const struct access *access) {
         uint64_t address = start + access->offsets[lane], origin = origin_of(access, lane);
         if (origin == known_origin && holds(bounds, address, access->size))
             continue;
-        const struct region_pool *pool = pool_at(address);
+        const struct region_pool *pool = pool_with_bounds(address, regions_launch_time);
         known_origin = origin;
         bounds =
             pool ? bounds_for(address, origin) : (struct range){address, address + access->size};

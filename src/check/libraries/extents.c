@@ -9,8 +9,7 @@ static uint64_t reported_bases[4];
 static size_t report_count;
 
 bool extent_region_near(uint64_t address, uint64_t time, struct object *copy) {
-    const struct region_pool *pool = pool_at(address);
-    return pool && !(pool->is_captured && time == regions_time) && region_near(address, time, copy);
+    return pool_with_bounds(address, time) && region_near(address, time, copy);
 }
 
 static bool find_object(uint64_t address, struct object *copy) {

@@ -5,8 +5,7 @@
 #include "check/host_stack.h"
 #include "cpu/memory/memory.h"
 
-// As region_near, but the host has no bounds in a graph's pool: PyTorch makes tensors there without
-// its allocator.
+// As region_near, in a pool that has bounds at that time.
 bool extent_region_near(uint64_t address, uint64_t time, struct object *copy);
 // False for memory that the engine does not know.
 bool extent_is_faulty(uint64_t address, uint64_t size);

@@ -37,6 +37,10 @@ void libraries_watch(const struct memory_keeper *keeper) {
     }
 }
 
+uint64_t pools_time_of_work(void) {
+    return regions_time + (memory_keeper && memory_keeper->is_capturing());
+}
+
 void pools_note_change(struct range range) {
     if (memory_keeper->note_change)
         memory_keeper->note_change(range);

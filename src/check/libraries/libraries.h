@@ -21,6 +21,9 @@ extern const struct memory_keeper *memory_keeper; // NULL until the engine has s
 
 void libraries_watch(const struct memory_keeper *keeper);
 
+// The regions' time for work that is being submitted or captured.
+uint64_t pools_time_of_work(void);
+
 // For the engine's InitializeInjectionNvtxExtension, once it has started.
 int nvtx_take_annotations(const void *module_info);
 

@@ -1,5 +1,7 @@
 #include "gpu/graph/captured.h"
 
+#include "check/libraries/libraries.h"
+
 // The driver reuses the handles of nodes, and the program may change their arguments.
 struct captured {
     uint64_t fingerprint;
@@ -21,7 +23,7 @@ void captured_note(const struct gpu_kernel *kernel, const struct launch_request 
     engine_lock();
     struct captured **place = (struct captured **)map_place(&by_node, nodes, sizeof(CUgraphNode));
     *place = *place ?: ARENA_NEW(&by_node.keys, struct captured);
-    **place = (struct captured){launch_fingerprint(kernel, request), {stack, regions_time}};
+    **place = (struct captured){launch_fingerprint(kernel, request), {stack, pools_time_of_work()}};
     engine_unlock();
 }
 

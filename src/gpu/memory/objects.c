@@ -55,7 +55,7 @@ bool objects_adopt(uint64_t address, struct gpu_context *context) {
 
 struct live_object live_object_at(uint64_t address, uint64_t time) {
     const struct region_pool *pool = pool_at(address);
-    if (pool && pool->is_captured && time == UNKNOWN_TIME)
+    if (pool && !pool_with_bounds(address, time))
         return (struct live_object){0};
     const struct region *region = pool ? region_at(address, time ?: regions_time) : NULL;
     const struct gpu_allocation *found = pool ? NULL : allocation_at(address);

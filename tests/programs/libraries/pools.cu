@@ -130,6 +130,31 @@ bool run() {
 } // namespace tensors_in_a_graph
 CASE(tensors_in_a_graph)
 
+// torch.compile's reduce-overhead mode gives a graph's results to the program in this way.
+namespace results_of_a_graph_outlive_their_tensors {
+bool run() {
+    Tensor first(1);
+    cudaStream_t stream;
+    cudaGraph_t graph;
+    cudaGraphExec_t executable;
+    cudaStreamCreate(&stream);
+    cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal);
+    Tensor *result = new Tensor(100);
+    int *cells = result->data, last = 0;
+    fill<<<1, 128, 0, stream>>>(cells, 100);
+    cudaStreamEndCapture(stream, &graph);
+    delete result;
+    cudaGraphInstantiate(&executable, graph);
+    cudaGraphLaunch(executable, stream);
+    fill<<<1, 128, 0, stream>>>(cells, 100);
+    Tensor smaller(10);
+    fill<<<1, 128, 0, stream>>>(cells, 100);
+    cudaMemcpy(&last, cells + 99, sizeof last, cudaMemcpyDeviceToHost);
+    return last == 100;
+}
+} // namespace results_of_a_graph_outlive_their_tensors
+CASE(results_of_a_graph_outlive_their_tensors)
+
 namespace annotated_pool {
 bool run() {
     Buffer<int> whole(1024);
