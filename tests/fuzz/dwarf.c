@@ -16,7 +16,7 @@ static void describe_twin(const struct source_map *source) {
     twin_deinit(&twin);
 }
 
-static void read_everything(const struct ptx_module *module) {
+static void read_everything(const struct ptx_module *module, bool makes_twin) {
     struct source_map source;
     source_map_init(&source, module);
     source_stack stack = {0};
@@ -33,7 +33,8 @@ static void read_everything(const struct ptx_module *module) {
             dwarf_locations(module, where, &places);
         dwarf_plain_type(entry);
     }
-    describe_twin(&source);
+    if (makes_twin)
+        describe_twin(&source);
     vec_deinit(&places);
     vec_deinit(&locals);
     vec_deinit(&stack);
@@ -60,7 +61,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
         text_deinit(&text);
     }
     flip_bytes(module, data, size);
-    read_everything(module);
+    read_everything(module, size && data[0] % 4 == 0); // a twin takes far longer than the rest
     flip_bytes(module, data, size);
     return 0;
 }
