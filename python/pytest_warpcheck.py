@@ -88,7 +88,8 @@ class Reviewer:
             wait_for_kernels()
         with socket(AF_UNIX) as link:
             link.settimeout(None)
-            link.connect(self.address)
+            if link.connect_ex(self.address):
+                pytest.exit("warpcheck has ended, or is older than its pytest plug-in", 125)
             link.sendall(bytes([will_show]))
             with link.makefile("rb") as stream:
                 answer = json.load(stream)

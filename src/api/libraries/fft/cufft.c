@@ -138,15 +138,22 @@ static int execute(int handle, uint64_t input, uint64_t output, int direction) {
     struct transform t = plan->transform;
     if (!t.batch)
         return library_fail_with(INVALID_PLAN, "CUFFT_INVALID_PLAN", "the plan was never made");
-    for (const struct kind *kind = KINDS; kind < KINDS + COUNT_OF(KINDS); kind++)
-        if (strstr(library_symbol(), kind->name) &&
-            (kind->input != t.input.type || kind->output != t.output.type))
-            return library_fail("the plan is for another type of transform");
+    // Hardware runs the plan's own transform, whichever function of its precision is called.
+    for (const struct kind *kind = KINDS; kind < KINDS + COUNT_OF(KINDS); kind++) {
+        if (!strstr(library_symbol(), kind->name))
+            continue;
+        if (element_real_type(kind->input) != element_real_type(t.input.type))
+            return library_fail("the plan is for another precision");
+        if (kind->input != kind->output)
+            direction = element_is_complex(kind->output) ? FORWARD : INVERSE;
+    }
     t.sign = !element_is_complex(t.input.type)    ? FORWARD
              : !element_is_complex(t.output.type) ? INVERSE
                                                   : direction;
-    if (!input || !output || abs(t.sign) != 1)
-        return library_fail("a pointer is null, or the direction is neither forward nor inverse");
+    if (!input || !output)
+        return library_fail_with(EXEC_FAILED, "CUFFT_EXEC_FAILED", "a pointer is null");
+    if (abs(t.sign) != 1)
+        return library_fail("the direction is neither forward nor inverse");
     t.input.address = input;
     t.output.address = output;
     return library_submit(plan->stream, compute_transform, &t, sizeof t, false);

@@ -2,7 +2,7 @@
 #include "api/libraries/sparse/sparse.h"
 #include "api/libraries/sparse/triangular.h"
 
-enum { NOT_INITIALIZED = 1, INVALID_VALUE = 3, EXECUTION_FAILED = 6, NOT_SUPPORTED = 10 };
+enum { INVALID_VALUE = 3, EXECUTION_FAILED = 6, NOT_SUPPORTED = 10 };
 // Programs allocate what they are told, and some take a null pointer for a failure.
 enum { TOKEN_BYTES = 256 };
 
@@ -118,9 +118,9 @@ const struct library SPARSE_LIBRARY = {"cusparse",
                                        NOT_SUPPORTED,
                                        EXECUTION_FAILED,
                                        INVALID_VALUE,
-                                       NOT_INITIALIZED,
+                                       INVALID_VALUE,
                                        "CUSPARSE_STATUS_INVALID_VALUE",
-                                       "CUSPARSE_STATUS_NOT_INITIALIZED",
+                                       "CUSPARSE_STATUS_INVALID_VALUE",
                                        STAND_INS,
                                        find_more,
                                        HOST_ONLY};
