@@ -70,4 +70,6 @@ def test_the_example_project(prefix, tmp_path):
 
 
 def test_installing_from_git(tmp_path):
-    check_example(install(tmp_path, f"warpcheck[cuda] @ git+file://{ROOT}"), tmp_path, "-lineinfo")
+    check_example(
+        install(tmp_path, f"warpcheck[cuda] @ git+file://localhost{ROOT}"), tmp_path, "-lineinfo"
+    )

@@ -190,8 +190,9 @@ def name_nvrtc_sources(nvrtc: Any) -> None:
 
 def use_compiler_from_wheels(extensions: Any) -> None:
     """Without a toolkit, PyTorch does not look for the nvcc that warpcheck[cuda] installs."""
-    toolkit = os.path.normpath(os.path.join(extensions.__file__, "../../../nvidia/cu13"))
-    if not extensions.CUDA_HOME and os.path.exists(os.path.join(toolkit, "bin/nvcc")):
+    toolkits = (os.path.join(folder, "nvidia/cu13") for folder in sys.path)
+    toolkit = next((each for each in toolkits if os.path.exists(f"{each}/bin/nvcc")), None)
+    if toolkit and not extensions.CUDA_HOME:
         extensions.CUDA_HOME = toolkit
         folders = [os.environ.get("LIBRARY_PATH"), os.path.join(os.path.dirname(FOLDER), "link")]
         os.environ["LIBRARY_PATH"] = ":".join(filter(None, folders))
