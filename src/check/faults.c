@@ -206,7 +206,7 @@ static void send_notice(const struct fault *fault, const struct site *site) {
                            insn ? instruction_text(&builder, insn) : "this function", fault->text);
         builder.message.finding.advice =
             "docs/support.md lists what the CPU engine runs; if the code has a fallback for older "
-            "GPUs, build it with -arch=sm_80 or -arch=sm_75";
+            "GPUs, build it with -arch=sm_90 or -arch=sm_80";
     }
     builder_add_lane(&builder, "instruction", "reached", site, fault->warp,
                      first_lane(fault->lanes));
