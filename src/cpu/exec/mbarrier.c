@@ -82,10 +82,13 @@ static uint64_t operand(const struct access *access, unsigned lane) {
     return op_source(access->op, access->warp->rows, SOURCE_VALUES, lane);
 }
 
+uint64_t mbarrier_initial_word(uint32_t count) {
+    return (union word){.pending = count, .expected = count}.bits;
+}
+
 static void initialise(const struct access *access) {
     EACH_BIT(lane, is_in_shared(access) ? access->lanes : 0) {
-        uint32_t count = (uint32_t)operand(access, lane);
-        *word_of(access, lane) = (union word){.pending = count, .expected = count};
+        word_of(access, lane)->bits = mbarrier_initial_word((uint32_t)operand(access, lane));
         *phase_count(access->warp, address_of(access, lane)) = 0;
         tell(access, PHASE_RESET, lane_bit(lane));
     }

@@ -25,3 +25,5 @@ op_handler exec_mbarrier_pending;
 
 // st.async and red.async. The next operation is the access, which this one runs for each lane.
 op_handler exec_signalled_store;
+
+uint64_t mbarrier_initial_word(uint32_t count);

@@ -1,4 +1,5 @@
 // Moves the data of loads and stores of any shape, a lane at a time.
+#include "cpu/exec/mbarrier.h"
 #include "cpu/memory/access.h"
 
 enum { LARGEST_ACCESS = 32 };
@@ -45,6 +46,7 @@ void access_stored_bytes(const struct access *access, unsigned lane, uint8_t *by
     }
     for (unsigned i = 0, at = 0; at < access->size; i++, at += op->element_size) {
         uint64_t value = op_source(op, access->warp->rows, SOURCE_VALUES + i, lane);
+        value = op->is_on_mbarrier ? mbarrier_initial_word((uint32_t)value) : value;
         memcpy(bytes + at, &value, op->element_size);
     }
 }

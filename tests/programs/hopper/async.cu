@@ -87,6 +87,21 @@ bool run() {
 } // namespace more_bytes_expected_than_copied
 CASE(more_bytes_expected_than_copied)
 
+namespace barrier_initialised_by_many {
+__global__ void meet(int *out) {
+    __shared__ Barrier all;
+    init(&all, fixed ? 64 : 1 + threadIdx.x); // expect: race
+    __syncthreads();
+    *out = 1;
+}
+bool run() {
+    Buffer<int> out(1);
+    meet<<<1, 64>>>(out);
+    return out.at(0) == 1;
+}
+} // namespace barrier_initialised_by_many
+CASE(barrier_initialised_by_many)
+
 namespace store_without_proxy_fence {
 __global__ void fill(int *out) {
     __shared__ Stage s;
