@@ -150,7 +150,9 @@ static bool is_same_call(const struct ptx_location *a, const struct ptx_location
 
 bool source_is_wrapped(const struct ptx_function *function, const struct ptx_insn *insn) {
     enum { MOST_LINES = 5 };
-    const struct ptx_op_info *row = &ptx_ops[insn ? insn->row : OP_UNKNOWN];
+    if (!insn)
+        return false;
+    const struct ptx_op_info *row = &ptx_ops[insn->row];
     if ((row->unit != UNIT_ASYNC && row->unit != UNIT_BULK &&
          !(row->unit == UNIT_MATRIX && row->architecture >= 90)) ||
         !insn->location || (function->is_kernel && !insn->location->caller))

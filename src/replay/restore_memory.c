@@ -144,8 +144,8 @@ static struct err *restore_object(size_t index) {
     if (!object || (!object->data && !object->is_freed))
         return err_create(ERR_OS, "there is no room here for its buffer of %s bytes",
                           GROUPED(saved->size));
-    EACH(piece, &saved->pieces)
-        fill(object, piece);
+    for (size_t i = 0; object->data && i < saved->pieces.count; i++)
+        fill(object, &saved->pieces.items[i]);
     if (saved->kind != SAVED_HEAP) // what the engine allocates must keep clear of it
         memory_skip_to(saved->base + 2 * saved->size + (UINT64_C(2) << ALLOCATION_SLOT_BITS));
     return NULL;

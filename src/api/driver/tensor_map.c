@@ -104,7 +104,7 @@ static status finish(CUtensorMap *result, const struct tensor_map *map, uint64_t
 }
 
 static status encode_tiled(CUtensorMap *result, struct request r, const cuuint32_t *box) {
-    struct tensor_map map;
+    struct tensor_map map = {0};
     uint64_t rows = 1;
     TRY(describe_tensor(&r, 1, &map));
     REQUIRE(box, "boxDim is null");
@@ -119,7 +119,7 @@ static status encode_tiled(CUtensorMap *result, struct request r, const cuuint32
 
 static status encode_im2col(CUtensorMap *result, struct request r, const int *lower,
                             const int *upper, cuuint32_t channels, cuuint32_t pixels) {
-    struct tensor_map map;
+    struct tensor_map map = {0};
     TRY(describe_tensor(&r, 3, &map));
     REQUIRE(lower && upper, "a corner is null");
     REQUIRE(pixels - 1 < MOST_PIXELS, "pixelsPerColumn is %u, and must be from 1 to %d", pixels,

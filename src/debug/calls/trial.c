@@ -50,7 +50,7 @@ static const struct observer OBSERVER = {.on_fault = on_fault, .on_output = on_o
 static bool needs_other_threads(const struct ptx_insn *insn) {
     enum ptx_unit unit = ptx_ops[insn->row].unit;
     return unit == UNIT_WARP || unit == UNIT_BLOCK || unit == UNIT_MATRIX || unit == UNIT_ASYNC ||
-           unit == UNIT_BULK || (unit == UNIT_CLUSTER && starts_with(insn->text, "barrier"));
+           unit == UNIT_BULK || insn->row == OP_CLUSTER_ARRIVE || insn->row == OP_CLUSTER_WAIT;
 }
 
 const struct op *trial_before_instruction(const struct op *op, struct warp *warp) {

@@ -35,7 +35,8 @@ static const char *find_code(struct gpu_kernel *kernel) {
     if (!instance || !instance->module)
         return instance ? instance->problem : "its code was not loaded through the public API";
     struct kernel *found = module_kernel(instance->module, kernel->name);
-    if (!found || (getenv(ENV_IGNORE_PTX) && strstr(kernel->name, getenv(ENV_IGNORE_PTX))))
+    const char *ignored = getenv(ENV_IGNORE_PTX);
+    if (!found || (ignored && strstr(kernel->name, ignored)))
         return NO_PTX;
     // Host code such as CUB's chooses its launch to suit the architecture that the driver reports.
     unsigned have = found->function->unit->architecture,

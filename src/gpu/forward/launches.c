@@ -169,7 +169,7 @@ static CUresult launch(struct call_in_flight *call, struct launch_request reques
     capture_restore(mode);
     if (!plan.kernel && !is_captured)
         return launch_unknown(call, UNKNOWN_KERNEL_NOTE);
-    uint64_t watchdog = plan.will_hang ? watchdog_start(plan.kernel->context) : 0;
+    uint64_t watchdog = plan.kernel && plan.will_hang ? watchdog_start(plan.kernel->context) : 0;
     CUresult result = is_captured ? forward(call) : run(call, places, &plan, &request);
     watchdog_stop_after(watchdog, request.stream);
     if (is_captured && plan.kernel && !result)

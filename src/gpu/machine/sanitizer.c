@@ -84,8 +84,9 @@ static int note_wheel(struct dl_phdr_info *object, size_t size, void *found) {
 }
 
 static void *open_library(void) {
-    if (getenv(ENV_LIBRARY))
-        return *getenv(ENV_LIBRARY) ? dlopen(getenv(ENV_LIBRARY), RTLD_LAZY) : NULL;
+    const char *named = getenv(ENV_LIBRARY);
+    if (named)
+        return *named ? dlopen(named, RTLD_LAZY) : NULL;
     const char *wheel = NULL, *home = getenv("CUDA_HOME") ?: getenv("CUDA_PATH") ?: "";
     dl_iterate_phdr(note_wheel, &wheel);
     void *library = open_beside(wheel) ?: open_beside((const char *)getauxval(AT_EXECFN));
