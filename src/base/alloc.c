@@ -56,11 +56,16 @@ char *xstrdup(const char *text) {
     return checked(strdup(text), strlen(text));
 }
 
+enum { HUGE_PAGE_BYTES = 2 << 20 };
+
 void *sparse_try_alloc(size_t size) {
     if (size < SPARSE_THRESHOLD)
-        return xaligned(size);
+        return size < CACHE_LINE / 2 ? xcalloc(1, round_up(size + 1, sizeof(uint64_t)))
+                                     : xaligned(size);
     int flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE;
     void *memory = mmap(NULL, size, PROT_READ | PROT_WRITE, flags, -1, 0);
+    if (memory != MAP_FAILED && size >= HUGE_PAGE_BYTES) // some systems give them unasked
+        madvise(memory, size, MADV_NOHUGEPAGE);
     return memory == MAP_FAILED ? NULL : memory;
 }
 
@@ -69,7 +74,6 @@ void *sparse_alloc(size_t size) {
 }
 
 void *dense_alloc(size_t size) {
-    enum { HUGE_PAGE_BYTES = 2 << 20 };
     void *memory = sparse_alloc(size);
     if (size >= 2 * HUGE_PAGE_BYTES)
         madvise(memory, size, MADV_HUGEPAGE);

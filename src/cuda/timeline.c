@@ -1,7 +1,5 @@
 #include "cuda/timeline.h"
 
-#include <string.h>
-
 #include "base/spinlock.h"
 
 // Every clock has a place for each timeline, so past these numbers, streams and branches share.
@@ -25,42 +23,16 @@ static struct moment host;
 static struct timeline *current;
 static uint64_t last_serial;
 
-static uint64_t serial_at(const struct moment *moment, size_t stream) {
-    return stream < moment->serials.count ? moment->serials.items[stream] : 0;
-}
-
-static void advance(struct moment *moment, size_t stream, uint64_t serial) {
-    while (moment->serials.count <= stream)
-        vec_push(&moment->serials, 0);
-    moment->serials.items[stream] = MAX(moment->serials.items[stream], serial);
-}
-
-void moment_join(struct moment *moment, const struct moment *other) {
-    size_t count = other->serials.count;
-    if (count)
-        advance(moment, count - 1, 0);
-    for (size_t stream = 0; stream < count; stream++)
-        moment->serials.items[stream] =
-            MAX(moment->serials.items[stream], other->serials.items[stream]);
-}
-
-bool moment_equals(const struct moment *moment, const struct moment *other) {
-    size_t count = moment->serials.count;
-    return count == other->serials.count &&
-           (!count ||
-            !memcmp(moment->serials.items, other->serials.items, count * sizeof(uint64_t)));
-}
-
 bool moment_includes(const struct moment *moment, const struct work *work) {
-    return work->serial <= serial_at(moment, work->stream);
+    return work->serial <= moment_serial(moment, work->stream);
 }
 
 static uint64_t latest_serial(const struct timeline *timeline) {
-    return serial_at(&timeline->reached, timeline->index);
+    return moment_serial(&timeline->reached, timeline->index);
 }
 
 static bool is_within(const struct timeline *timeline, const struct moment *moment) {
-    return latest_serial(timeline) <= serial_at(moment, timeline->index);
+    return latest_serial(timeline) <= moment_serial(moment, timeline->index);
 }
 
 static struct timeline *add_timeline(void) {
@@ -83,8 +55,7 @@ static struct timeline *find_place(int device, const struct moment *start) {
     timeline->legacy = NULL;
     timeline->users = 1;
     timeline->identity = (struct stream_identity){0};
-    timeline->reached.serials.count = 0;
-    moment_join(&timeline->reached, start);
+    moment_copy(&timeline->reached, start);
     return timeline;
 }
 
@@ -190,16 +161,22 @@ static void apply_implicit_waits(struct timeline *timeline) {
             moment_join(&timeline->reached, &(*other)->reached);
 }
 
-// With a place for every stream, the clock does not move while workers read it.
+// While the work runs, workers read its clock and one may add to it. So it gets a place for every
+// stream, and a copy keeps the pages that it has now.
+static struct moment before_learning;
+
 static void make_current(struct timeline *timeline) {
-    advance(&timeline->reached, timelines.count - 1, 0);
+    moment_reserve(&timeline->reached, timelines.count - 1);
+    moment_clear(&before_learning);
     current = timeline;
 }
 
 struct work timeline_submit(struct timeline *timeline, const char *function,
                             const struct host_stack *host_stack) {
     apply_implicit_waits(timeline);
-    advance(&timeline->reached, timeline->index, ++last_serial);
+    moment_set(&timeline->reached, timeline->index, ++last_serial);
+    timeline->reached.last_serial = last_serial;
+    timeline->reached.last_stream = timeline->index;
     make_current(timeline);
     return timeline->latest = (struct work){last_serial, timeline->index, function, host_stack};
 }
@@ -211,20 +188,20 @@ void timeline_resume(struct timeline *timeline) {
 }
 
 void timeline_record_start(const struct timeline *timeline, struct moment *moment) {
-    moment->serials.count = 0;
-    moment_join(moment, &timeline->reached);
-    moment->serials.items[timeline->index]--;
+    moment_copy(moment, &timeline->reached);
+    moment_set(moment, timeline->index, latest_serial(timeline) - 1);
 }
 
 void timeline_record_current(struct moment *moment, bool includes_itself) {
-    timeline_record_start(current, moment);
-    moment->serials.items[current->index] += includes_itself;
+    if (includes_itself)
+        moment_copy(moment, &current->reached);
+    else
+        timeline_record_start(current, moment);
 }
 
 void timeline_record(struct timeline *timeline, struct moment *moment) {
     apply_implicit_waits(timeline);
-    moment->serials.count = 0;
-    moment_join(moment, &timeline->reached);
+    moment_copy(moment, &timeline->reached);
 }
 
 void timeline_wait(struct timeline *timeline, const struct moment *moment) {
@@ -263,11 +240,14 @@ void timeline_current_learns_of(const struct work *work, bool includes_itself) {
     static struct spinlock lock;
     const struct moment *other = &timelines.items[work->stream]->reached;
     spinlock_take(&lock);
-    for (size_t stream = 0; stream < other->serials.count; stream++)
-        if (stream != current->index)
-            advance(&current->reached, stream,
-                    stream == work->stream ? work->serial - !includes_itself
-                                           : other->serials.items[stream]);
+    if (moment_is_empty(&before_learning))
+        moment_copy(&before_learning, &current->reached);
+    for (size_t stream = 0; stream < timelines.count; stream++) {
+        uint64_t serial =
+            stream == work->stream ? work->serial - !includes_itself : moment_serial(other, stream);
+        if (stream != current->index && serial > moment_serial(&current->reached, stream))
+            moment_set(&current->reached, stream, serial);
+    }
     spinlock_release(&lock);
 }
 
@@ -279,10 +259,17 @@ bool work_precedes_current(const struct work *work) {
     return moment_includes(&current->reached, work);
 }
 
+// Most work follows the last, or else is concurrent with the same stream as the last was.
 bool timeline_has_concurrent_work(void) {
-    EACH(timeline, &timelines)
-        if (!is_within(*timeline, &current->reached))
+    static struct work last_alone; // that followed all before it
+    static size_t suspect;
+    bool follows_all = last_serial == current->latest.serial &&
+                       last_serial <= last_alone.serial + 1 && work_precedes_current(&last_alone);
+    for (size_t i = 0; !follows_all && i < timelines.count; i++, suspect++)
+        if (!is_within(timelines.items[suspect %= timelines.count], &current->reached))
             return true;
+    if (follows_all || last_serial == current->latest.serial)
+        last_alone = current->latest;
     return false;
 }
 

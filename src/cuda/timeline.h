@@ -6,12 +6,7 @@
 // lock.
 #pragma once
 
-#include "base/vec.h"
-
-// For each stream, the serial number of the latest work known to be complete.
-struct moment {
-    VEC(uint64_t) serials;
-};
+#include "cuda/moment.h"
 
 struct host_stack;
 struct timeline;
@@ -31,9 +26,7 @@ struct work {
     enum work_source source;
 };
 
-void moment_join(struct moment *moment, const struct moment *other);
 bool moment_includes(const struct moment *moment, const struct work *work);
-bool moment_equals(const struct moment *moment, const struct moment *other);
 
 // A device's legacy default stream and its blocking streams wait for each other.
 struct timeline *timeline_create_legacy(int device);

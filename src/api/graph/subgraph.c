@@ -31,7 +31,7 @@ static void spawn_nodes(struct task *parent, const struct graph *graph) {
             task_follow(tasks[(*node)->index], tasks[(*dependency)->index]);
         task_start(tasks[(*node)->index]);
     }
-    vec_deinit(&start.serials);
+    moment_clear(&start);
     free(tasks);
 }
 

@@ -159,6 +159,8 @@ static enum outcome run_copy(struct task *task) {
         struct span written, read;
         uint8_t *into = row_of(&target, shape, row, &written),
                 *out_of = row_of(&source, shape, row, &read);
+        if (written.object && !row)
+            memory_expect_use(written.object, shape.width * shape.height * shape.depth);
         checks_transfer(&work, written, &read);
         memmove(into, command->staged ? command->staged + row * shape.width : out_of, shape.width);
     }
@@ -175,6 +177,8 @@ static enum outcome run_fill(struct task *task) {
     for (size_t row = 0; row < shape.height * shape.depth; row++) {
         struct span written;
         uint8_t *into = row_of(&target, shape, row, &written);
+        if (written.object && !row)
+            memory_expect_use(written.object, shape.width * shape.height * shape.depth);
         checks_transfer(&work, written, NULL);
         if (fill->value_size == 1)
             memset(into, (int)fill->value, shape.width);

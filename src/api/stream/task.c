@@ -98,7 +98,7 @@ void task_hold(struct task **place, struct task *task) {
     if ((*place = task))
         task->references++;
     if (old && !--old->references) {
-        vec_deinit(&old->moment.serials);
+        moment_clear(&old->moment);
         free(old);
     }
 }

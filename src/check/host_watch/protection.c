@@ -213,9 +213,9 @@ static void lift(struct host_page *page) {
 }
 
 void protection_expect_signals(struct moment released) {
-    vec_deinit(&releasable.serials);
+    moment_clear(&releasable);
     releasable = released;
-    if (released.serials.count && denied_pages)
+    if (!moment_is_empty(&released) && denied_pages)
         pending_visit(lift);
 }
 

@@ -152,7 +152,7 @@ static void take_signal(size_t index, bool was_seen) {
         forget_changes();
         timeline_host_waits_for(&taken.released);
     }
-    vec_deinit(&taken.released.serials);
+    moment_clear(&taken.released);
 }
 
 static void drop_retired_signals(void) {

@@ -8,7 +8,7 @@
 #include <sys/mman.h>
 
 enum { OVERHEAD_BYTES = 2048 }; // roughly what we and the checkers keep for a small object
-enum { QUARANTINED_RECORDS = 1 << 18, HUGE_PAGE_BYTES = 2 << 20 };
+enum { QUARANTINED_RECORDS = 1 << 18, HUGE_PAGE_BYTES = 2 << 20, DENSE_SHARE = 4 };
 enum { MAX_SHOWN = 20000 }; // each takes two of the 65,530 mappings that Linux allows by default
 
 struct region {
@@ -136,10 +136,15 @@ static uint8_t *create_storage(struct object *object) {
         protect_if_shown(object, NULL);
         return data;
     }
-    data = sparse_try_alloc(object->size);
-    if (data && object->size >= HUGE_PAGE_BYTES)
-        madvise(data, object->size, MADV_HUGEPAGE);
-    return data;
+    return sparse_try_alloc(object->size);
+}
+
+void memory_expect_use(struct object *object, uint64_t bytes) {
+    if (object->size < HUGE_PAGE_BYTES || object->is_dense || bytes < object->size / DENSE_SHARE ||
+        object->is_freed || object_is_host_visible(object) || memory_find_mirrored)
+        return;
+    object->is_dense = true;
+    madvise(object->data, object->size, MADV_HUGEPAGE);
 }
 
 static void destroy_storage(struct object *object) {

@@ -43,6 +43,7 @@ struct object {
     bool is_read_only;             // as it was registered
     bool was_unmapped;             // while it was registered
     bool is_shown;                 // see memory_shows_device
+    bool is_dense;                 // see memory_expect_use
     bool is_cache;                 // of a library, which keeps it until the process ends
     uint8_t host_flags;            // that pinned memory was allocated with
     uint8_t device;                // that it was allocated on
@@ -94,6 +95,9 @@ static inline struct object *memory_find(uint64_t address) {
 
 // Return NULL when memory or addresses run out. New memory is zero.
 struct object *memory_allocate(enum object_kind kind, uint64_t size);
+// About so many of its bytes are soon to be used. Huge pages make that faster, but would waste
+// memory on an object that is used here and there.
+void memory_expect_use(struct object *object, uint64_t bytes);
 // Makes the next object in this address's window take its slot, or the first free one after it.
 void memory_skip_to(uint64_t address);
 // Whether the program's own memory is there, and allows the access.

@@ -48,6 +48,20 @@ static void list_access_hooks(struct launch *launch) {
     launch->watches_memory = launch->before_access[0] || launch->after_access[0];
 }
 
+static void expect_use_of_arguments(const struct launch *launch) {
+    enum { FEW_THREADS = 1 << 14, BYTES_PER_THREAD = 16 };
+    uint64_t threads = launch->block_count * launch->thread_count, word = 0;
+    for (size_t at = 0;
+         threads > FEW_THREADS && at + sizeof word <= launch->kernel->parameter_bytes;
+         at += sizeof word) {
+        memcpy(&word, launch->arguments + at, sizeof word);
+        struct object *object =
+            IN_WINDOW(word, ALLOCATION) ? memory_slots[SLOT_OF(word, ALLOCATION)] : NULL;
+        if (object)
+            memory_expect_use(object, threads * BYTES_PER_THREAD);
+    }
+}
+
 static void prepare(struct launch *launch, uint32_t thread_index[3][MAX_BLOCK_THREADS]) {
     struct kernel *kernel = launch->kernel;
     launch->block_count = (uint64_t)launch->grid[0] * launch->grid[1] * launch->grid[2];
@@ -58,6 +72,7 @@ static void prepare(struct launch *launch, uint32_t thread_index[3][MAX_BLOCK_TH
     launch->cluster_size = kernel->module->has_flat_shared ? MAX(cluster_size, 1) : 1;
     launch->synchronises = launch->cluster_size > 1 ? GROUP_GRID : kernel->synchronises;
     shared_layout_begin(launch);
+    expect_use_of_arguments(launch);
     if (launch->is_cooperative)
         launch->workspace = memory_allocate(OBJECT_WORKSPACE, WORKSPACE_BYTES);
     list_access_hooks(launch);

@@ -1,169 +1,126 @@
+// Threads that synchronise at random, as through a table of locks, each come to know of many others
+// in their own way, and any join of two such clocks is as large as they are. So a join that proves
+// costly is put off: its node only points at the two. What a thread must know is nearly always a
+// step or two away. Only an answer that is not found there makes the nodes merge.
 #include "check/race/order/clock.h"
 
 #include "base/map.h"
+#include "base/spinlock.h"
+#include "check/race/order/trie.h"
 
-#include <stdatomic.h>
+enum { JOIN_STEPS = 96, NEAREST_NODES = 4, NEAR_NODES = 64, MOST_DEFERRED = 1 << 22 };
 
-// A block's keys are its warps, the whole of it, and its warps' tickets, 32 to a leaf. No block has
-// the number 0, whose keys are the labels of nested clocks.
-enum {
-    WHOLE_BLOCK = 32,
-    FIRST_TICKET = 1 << 23,
-    TICKET_LEAVES = 1 << 18,
-    KEYS_PER_BLOCK = 1 << 24
+// In place of a branch's bit. The `key` of the first is its second child's hash, and that of the
+// other is the first block of the part.
+#define DEFERRED_JOIN UINT64_MAX
+#define DEFERRED_PART (UINT64_MAX - 1)
+
+struct deferred {
+    struct clock *_Atomic merged;
+    atomic_bool is_merged; // and then it has no children
 };
 
-// A Patricia trie. A branch holds the keys that agree with `key` above `bit`.
-struct clock {
-    _Atomic uint64_t references;
-    uint64_t key;
-    uint64_t bit; // 0 in a leaf
-    // Threads that learn the same by different ways build equal parts, which a join must not walk.
-    uint64_t hash;
-    struct clock *children[2];
-    uint32_t times[]; // of a leaf: one for a whole block, one for each lane of a warp, or lanes by
-                      // ticket
-};
+static struct spinlock lock; // for the children of deferred nodes
+static _Atomic size_t deferred_count;
 
-static size_t time_count(uint64_t key) {
-    return key % KEYS_PER_BLOCK == WHOLE_BLOCK ? 1 : WARP_SIZE;
+static bool is_deferred(const struct clock *clock) {
+    return clock && clock->bit >= DEFERRED_PART;
 }
 
-static struct clock *leaf_create(uint64_t key, const uint32_t *times) {
-    size_t size = time_count(key) * sizeof *times;
-    struct clock *leaf = xrealloc(NULL, sizeof *leaf + size);
-    *leaf = (struct clock){1, key, 0, hash_bytes(key, times, size)};
-    memcpy(leaf->times, times, size);
-    return leaf;
+static struct deferred *state_of(const struct clock *clock) {
+    return (struct deferred *)clock->times;
 }
 
-struct clock *clock_for_block(uint32_t block, uint32_t time) {
-    return time ? leaf_create((uint64_t)block * KEYS_PER_BLOCK + WHOLE_BLOCK, &time) : NULL;
+// A trie, unless it has yet to be merged.
+static struct clock *resolved(const struct clock *clock) {
+    return is_deferred(clock) && state_of(clock)->is_merged ? state_of(clock)->merged
+                                                            : (struct clock *)clock;
 }
 
-struct clock *clock_for_warp(uint32_t block, uint32_t warp, const uint32_t times[WARP_SIZE]) {
-    return leaf_create((uint64_t)block * KEYS_PER_BLOCK + warp, times);
-}
-
-static uint64_t ticket_key(uint32_t block, uint32_t warp, uint32_t ticket) {
-    return (uint64_t)block * KEYS_PER_BLOCK + FIRST_TICKET + (uint64_t)warp * TICKET_LEAVES +
-           ticket / WARP_SIZE;
-}
-
-struct clock *clock_for_ticket(uint32_t block, uint32_t warp, uint32_t ticket, uint32_t lanes) {
-    uint32_t masks[WARP_SIZE] = {0};
-    masks[ticket % WARP_SIZE] = lanes;
-    return leaf_create(ticket_key(block, warp, ticket), masks);
-}
-
-// NOLINTBEGIN(clang-analyzer-unix.Malloc): it cannot follow reference counts.
-static struct clock *retain(struct clock *clock) {
-    if (clock)
-        atomic_fetch_add_explicit(&clock->references, 1, memory_order_relaxed);
+static struct clock *defer(uint64_t how, uint64_t key, struct clock *older, struct clock *newer) {
+    struct clock *clock = xmalloc(sizeof *clock + sizeof(struct deferred));
+    *clock = (struct clock){1,
+                            key,
+                            how,
+                            hash_word(hash_word(how, older->hash), key),
+                            {clock_retain(older), clock_retain(newer)}};
+    *state_of(clock) = (struct deferred){0};
+    deferred_count++;
     return clock;
 }
 
+// NOLINTBEGIN(clang-analyzer-unix.Malloc): it cannot follow reference counts.
+// Deferred nodes make chains that are too long for recursion.
 static void release(struct clock *clock) {
-    if (!clock || --clock->references)
-        return;
-    release(clock->children[0]);
-    release(clock->children[1]);
-    free(clock);
-}
-
-static uint64_t above(uint64_t key, uint64_t bit) {
-    return key & -(bit << 1);
-}
-
-static bool could_hold(const struct clock *branch, uint64_t key) {
-    return above(key, branch->bit) == branch->key;
-}
-
-// Takes over the references to the children.
-static struct clock *branch_create(uint64_t key, uint64_t bit, struct clock *low,
-                                   struct clock *high) {
-    struct clock *branch = xrealloc(NULL, sizeof *branch);
-    uint64_t parts[] = {low->hash, high->hash};
-    *branch =
-        (struct clock){1, above(key, bit), bit, hash_bytes(0, parts, sizeof parts), {low, high}};
-    return branch;
-}
-
-// Takes over the reference to the inner clock.
-static struct clock *nest(uint64_t label, struct clock *inner) {
-    struct clock *leaf = xrealloc(NULL, sizeof *leaf);
-    *leaf =
-        (struct clock){1, label, 0, hash_bytes(label, &inner->hash, sizeof inner->hash), {inner}};
-    return leaf;
-}
-
-static struct clock *without_labels(struct clock *clock) {
-    if (!clock || clock->key >= KEYS_PER_BLOCK)
-        return retain(clock);
-    if (clock->bit < KEYS_PER_BLOCK)
-        return NULL;
-    struct clock *low = without_labels(clock->children[0]), *high = retain(clock->children[1]);
-    return low ? branch_create(clock->key, clock->bit, low, high) : high;
-}
-
-struct clock *clock_nested(unsigned label, struct clock *inner) {
-    inner = without_labels(inner);
-    return inner ? nest(label, inner) : NULL;
-}
-
-static struct clock *joined(struct clock *a, struct clock *b);
-
-static struct clock *join_leaves(struct clock *a, struct clock *b) {
-    if (a->key < KEYS_PER_BLOCK)
-        return nest(a->key, joined(a->children[0], b->children[0]));
-    uint32_t times[WARP_SIZE];
-    bool a_is_ahead = false, b_is_ahead = false;
-    for (size_t i = 0; i < time_count(a->key); i++) {
-        times[i] =
-            a->key & FIRST_TICKET ? a->times[i] | b->times[i] : MAX(a->times[i], b->times[i]);
-        a_is_ahead |= times[i] != b->times[i];
-        b_is_ahead |= times[i] != a->times[i];
+    VEC(struct clock *) left = {0};
+    for (; clock; clock = left.count ? vec_pop(&left) : NULL) {
+        if (!is_deferred(clock)) {
+            trie_release(clock);
+        } else if (!--clock->references) {
+            for (size_t side = 0; side < 2; side++)
+                if (clock->children[side])
+                    vec_push(&left, clock->children[side]);
+            trie_release(state_of(clock)->merged);
+            deferred_count--;
+            free(clock);
+        }
     }
-    return !b_is_ahead ? retain(a) : !a_is_ahead ? retain(b) : leaf_create(a->key, times);
+    vec_deinit(&left);
 }
 
-static bool has_parts(const struct clock *clock, struct clock *const parts[2]) {
-    return clock->bit && clock->children[0]->hash == parts[0]->hash &&
-           clock->children[1]->hash == parts[1]->hash;
+static void merge_node(struct clock *clock) {
+    struct clock *older = clock->children[0], *newer = clock->children[1];
+    state_of(clock)->merged =
+        clock->bit == DEFERRED_PART
+            ? clock_retain(trie_upper_part(resolved(older), (uint32_t)clock->key))
+            : trie_join(resolved(older), resolved(newer), &(int64_t){INT64_MAX});
+    state_of(clock)->is_merged = true;
+    clock->children[0] = clock->children[1] = NULL;
+    release(older);
+    release(newer);
 }
 
-// Returns one of the two whenever it already covers the other, which is what keeps later joins
-// short.
+// The trie stays the clock's.
+static struct clock *merged(const struct clock *root) {
+    if (!is_deferred(resolved(root)))
+        return resolved(root);
+    VEC(struct clock *) path = {0};
+    spinlock_take(&lock);
+    if (is_deferred(resolved(root)))
+        vec_push(&path, (struct clock *)root);
+    while (path.count) {
+        struct clock **children = (*vec_last(&path))->children,
+                     *next = children[!is_deferred(resolved(children[0]))];
+        if (is_deferred(resolved(next)))
+            vec_push(&path, next);
+        else
+            merge_node(vec_pop(&path));
+    }
+    spinlock_release(&lock);
+    vec_deinit(&path);
+    return resolved(root);
+}
+
 static struct clock *joined(struct clock *a, struct clock *b) {
-    if (!a || !b || a->hash == b->hash)
-        return retain(a ?: b);
-    if (a->bit < b->bit)
-        return joined(b, a);
-    if (!a->bit && a->key == b->key)
-        return join_leaves(a, b);
-    if (!a->bit || !could_hold(a, b->key)) {
-        uint64_t bit = UINT64_C(1) << (63 - __builtin_clzll(a->key ^ b->key));
-        return branch_create(a->key, bit, retain(a->key & bit ? b : a),
-                             retain(a->key & bit ? a : b));
+    if (!a || !b || a->hash == b->hash || (a->bit == DEFERRED_JOIN && a->key == b->hash))
+        return clock_retain(a ?: b);
+    if (deferred_count > MOST_DEFERRED)
+        return trie_join(merged(a), merged(b), &(int64_t){INT64_MAX});
+    if (!is_deferred(a) && !is_deferred(b)) {
+        int64_t budget = JOIN_STEPS;
+        struct clock *trie = trie_join(a, b, &budget);
+        if (budget >= 0)
+            return trie;
+        trie_release(trie);
     }
-    struct clock *children[2];
-    for (size_t side = 0; side < 2; side++)
-        children[side] = joined(a->children[side], a->bit == b->bit              ? b->children[side]
-                                                   : !!(b->key & a->bit) == side ? b
-                                                                                 : NULL);
-    struct clock *same = has_parts(a, children) ? a : has_parts(b, children) ? b : NULL;
-    if (!same)
-        return branch_create(a->key, a->bit, children[0], children[1]);
-    release(children[0]);
-    release(children[1]);
-    return retain(same);
+    return defer(DEFERRED_JOIN, b->hash, a, b);
 }
 
 void clock_join(struct clock **into, struct clock *other) {
     if (!other || other == *into || (*into && other->hash == (*into)->hash))
         return;
     struct clock *old = *into;
-    *into = joined(old, other);
+    *into = joined(resolved(old), resolved(other));
     release(old);
 }
 
@@ -173,50 +130,53 @@ void clock_absorb(struct clock **into, struct clock *other) {
 }
 
 void clock_clear(struct clock **clock) {
-    release(*clock);
+    if (*clock)
+        release(*clock);
     *clock = NULL;
 }
-
 // NOLINTEND(clang-analyzer-unix.Malloc)
 
-struct clock *clock_upper_part(struct clock *clock, uint32_t first) {
-    uint64_t bit = (uint64_t)first * KEYS_PER_BLOCK;
-    if (clock && clock->bit == bit)
-        return clock->children[1];
-    return clock && (clock->key & bit) ? clock : NULL;
-}
-
-static const struct clock *leaf_at(const struct clock *clock, uint64_t key) {
-    while (clock && clock->bit)
-        clock = clock->children[(key & clock->bit) != 0];
-    return clock && clock->key == key ? clock : NULL;
-}
-
-static const uint32_t *times_at(const struct clock *clock, uint64_t key) {
-    const struct clock *leaf = leaf_at(clock, key);
-    return leaf ? leaf->times : NULL;
+struct clock *clock_nested(unsigned label, struct clock *inner) {
+    return trie_nested(label, merged(inner));
 }
 
 struct clock *clock_inner(const struct clock *clock, unsigned label) {
-    const struct clock *leaf = leaf_at(clock, label);
-    return leaf ? leaf->children[0] : NULL;
+    return trie_inner(merged(clock), label);
 }
 
-bool clock_covers_lanes(const struct clock *clock, uint32_t block, uint32_t warp, uint32_t lanes,
-                        uint32_t time) {
-    uint64_t first_key = (uint64_t)block * KEYS_PER_BLOCK;
-    const uint32_t *times = times_at(clock, first_key + WHOLE_BLOCK);
-    if (times && time < *times)
-        return true;
-    times = times_at(clock, first_key + warp);
-    EACH_BIT(lane, lanes)
-        if (!times || time >= times[lane])
-            return false;
-    return true;
+struct clock *clock_upper_part(struct clock *clock, uint32_t first) {
+    clock = resolved(clock);
+    return is_deferred(clock) ? defer(DEFERRED_PART, first, clock, NULL)
+                              : clock_retain(trie_upper_part(clock, first));
 }
 
-bool clock_has_ticket(const struct clock *clock, uint32_t block, uint32_t warp, uint32_t lanes,
-                      uint32_t ticket) {
-    const uint32_t *masks = times_at(clock, ticket_key(block, warp, ticket));
-    return masks && !(lanes & ~masks[ticket % WARP_SIZE]);
+static bool trie_covers(const struct clock *trie, struct clock_point at) {
+    return (at.is_ticket ? trie_has_ticket : trie_covers_lanes)(trie, at.block, at.warp, at.lanes,
+                                                                at.time);
+}
+
+// Breadth first, and what was joined last before the rest.
+static bool has_near(const struct clock *root, struct clock_point at, size_t most) {
+    const struct clock *queue[NEAR_NODES] = {root};
+    for (size_t next = 0, count = 1; next < count; next++) {
+        const struct clock *clock = resolved(queue[next]);
+        if (!is_deferred(clock) && trie_covers(clock, at))
+            return true;
+        if (!is_deferred(clock) || (clock->bit == DEFERRED_PART && at.block < clock->key))
+            continue;
+        for (size_t side = 2; side-- && count < most;)
+            if (clock->children[side])
+                queue[count++] = clock->children[side];
+    }
+    return false;
+}
+
+bool clock_covers(const struct clock *clock, struct clock_point at, enum effort effort) {
+    clock = effort == EFFORT_FULL ? merged(clock) : resolved(clock);
+    if (!is_deferred(clock))
+        return trie_covers(clock, at);
+    spinlock_take(&lock);
+    bool is_found = has_near(clock, at, effort == EFFORT_LEAST ? NEAREST_NODES : NEAR_NODES);
+    spinlock_release(&lock);
+    return is_found;
 }

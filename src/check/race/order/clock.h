@@ -1,8 +1,8 @@
 // clock.h: sparse vector clocks that share their structure.
 //
 // A clock says, for each thread of a launch, the time before which its accesses are known to have
-// happened. Clocks are immutable tries with counted references, so that passing one on costs
-// nothing, and joining two costs only as much as they differ, however many threads they cover.
+// happened. Clocks are immutable, with counted references, so that passing one on costs nothing,
+// and joining two takes a bounded time, however many threads they cover.
 // NULL is the empty clock. Any thread may use any clock that it holds a reference to.
 #pragma once
 
@@ -28,11 +28,16 @@ void clock_join(struct clock **into, struct clock *other);
 void clock_absorb(struct clock **into, struct clock *other);
 void clock_clear(struct clock **clock);
 
-// The part of a clock about blocks numbered `first`, a power of two, or up to twice that. It stays
-// the clock's.
+// The part of a clock about blocks numbered `first`, a power of two, or up to twice that, as a new
+// reference.
 struct clock *clock_upper_part(struct clock *clock, uint32_t first);
 
-bool clock_covers_lanes(const struct clock *clock, uint32_t block, uint32_t warp, uint32_t lanes,
-                        uint32_t time);
-bool clock_has_ticket(const struct clock *clock, uint32_t block, uint32_t warp, uint32_t lanes,
-                      uint32_t ticket);
+// What some lanes did at a time, or their parts of a ticket.
+struct clock_point {
+    uint32_t block, warp, lanes, time;
+    bool is_ticket;
+};
+
+// All but the last take a bounded time, and may say no wrongly.
+enum effort { EFFORT_LEAST, EFFORT_SOME, EFFORT_FULL };
+bool clock_covers(const struct clock *clock, struct clock_point at, enum effort effort);

@@ -16,10 +16,15 @@ void locks_end_block(struct block *block);
 bool site_is_guarded(const struct site *site);
 void site_mark_guarded(const struct site *site);
 
-// For a record that precedes the lane.
-static inline bool lock_alone_orders(const struct access *access, unsigned lane, record earlier) {
+// Whether it is a plain access by a lane that has read nothing under its lock yet.
+static inline bool is_new_to_lock(const struct access *access, unsigned lane) {
     const struct warp_order *w = &access->warp->block->order->warps[access->warp->index];
     return (w->uninformed >> lane & 1) &&
-           (!access->op->ordering || (access->op->ordering & ORDER_VOLATILE)) &&
-           !order_would_precede(access->warp, lane, &w->locks[lane].before, earlier);
+           (!access->op->ordering || (access->op->ordering & ORDER_VOLATILE));
+}
+
+// For such a lane, and a record that precedes it.
+static inline bool lock_alone_orders(const struct warp *warp, unsigned lane, record earlier) {
+    const struct warp_order *w = &warp->block->order->warps[warp->index];
+    return !order_would_precede(warp, lane, &w->locks[lane].before, earlier);
 }

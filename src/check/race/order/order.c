@@ -100,16 +100,23 @@ static struct clock *local_past(const struct warp *warp, uint32_t own_lanes, enu
     return past;
 }
 
+static void pass_on(struct clock **past, struct clock *known, enum meeting meeting) {
+    if (meeting == ORDERS_ALL)
+        clock_join(past, known);
+    else
+        clock_absorb(past, clock_upper_part(known, READS_ONLY));
+}
+
 struct clock *order_past_of(const struct warp *warp, uint32_t lanes, enum meeting meeting) {
     struct clock *past = local_past(warp, lanes, meeting), *last = NULL;
     struct clock *common = warp->block->order->common.known;
     EACH_BIT(lane, order_of(warp)->has_knowledge ? lanes : 0) {
         struct clock *known = knowledge_settled(&order_of(warp)->lanes[lane])->known;
         if (known != last)
-            clock_join(&past, meeting == ORDERS_ALL ? known : clock_upper_part(known, READS_ONLY));
+            pass_on(&past, known, meeting);
         last = known;
     }
-    clock_join(&past, meeting == ORDERS_ALL ? common : clock_upper_part(common, READS_ONLY));
+    pass_on(&past, common, meeting);
     return past;
 }
 
@@ -366,53 +373,69 @@ bool order_has_publications(const struct access *access) {
            (has_released && object_is_global(access->object));
 }
 
+static inline bool covers_by(enum effort effort, const struct clock *clock, record r,
+                             uint32_t lanes) {
+    struct clock_point at = {record_block(r), record_thread(r) / WARP_SIZE, lanes, record_time(r),
+                             record_is_async(r)};
+    if (!clock || (!at.is_ticket && clock_covers(clock, at, effort)))
+        return clock;
+    at.block += READS_ONLY;
+    return (at.is_ticket || !kind_writes(record_kind(r))) && clock_covers(clock, at, effort);
+}
+
 bool order_clock_covers(const struct clock *clock, record r, uint32_t lanes) {
-    uint32_t block = record_block(r), warp = record_thread(r) / WARP_SIZE, time = record_time(r);
-    if (!clock)
-        return false;
-    if (record_is_async(r))
-        return clock_has_ticket(clock, block + READS_ONLY, warp, lanes, time);
-    return clock_covers_lanes(clock, block, warp, lanes, time) ||
-           (!kind_writes(record_kind(r)) &&
-            clock_covers_lanes(clock, block + READS_ONLY, warp, lanes, time));
+    return covers_by(EFFORT_FULL, clock, r, lanes);
 }
 
 static bool covers(const struct clock *clock, record r) {
     return order_clock_covers(clock, r, lane_bit(record_thread(r) % WARP_SIZE));
 }
 
-bool order_would_precede(const struct warp *warp, unsigned lane, const struct knowledge *k,
-                         record earlier) {
-    const struct block_order *order = warp->block->order;
+static bool has_met(const struct warp *warp, unsigned lane, record earlier) {
     const struct warp_order *w = order_of(warp);
     uint32_t thread = record_thread(earlier), time = record_time(earlier);
-    if (record_block(earlier) == order->serial && thread / WARP_SIZE == warp->index &&
-        !record_is_async(earlier)) {
-        enum meeting needed = kind_writes(record_kind(earlier)) ? ORDERS_ALL : ORDERS_READS;
-        if (thread % WARP_SIZE == lane || time < w->all_met[needed] ||
-            (w->has_pairs && time < w->pair_met[needed][lane][thread % WARP_SIZE]))
+    enum meeting needed = kind_writes(record_kind(earlier)) ? ORDERS_ALL : ORDERS_READS;
+    return record_block(earlier) == warp->block->order->serial &&
+           thread / WARP_SIZE == warp->index && !record_is_async(earlier) &&
+           (thread % WARP_SIZE == lane || time < w->all_met[needed] ||
+            (w->has_pairs && time < w->pair_met[needed][lane][thread % WARP_SIZE]));
+}
+
+static inline bool knows_by(enum effort effort, const struct warp *warp, const struct knowledge *k,
+                            record earlier) {
+    uint32_t lanes = lane_bit(record_thread(earlier) % WARP_SIZE);
+    for (size_t i = 0; order_of(warp)->has_knowledge && i < UNSETTLED_KEPT; i++)
+        if (covers_by(effort, k->unsettled[i].clock, earlier, lanes))
             return true;
-    }
-    for (size_t i = 0; w->has_knowledge && i < UNSETTLED_KEPT; i++)
-        if (covers(k->unsettled[i].clock, earlier))
-            return true;
-    return covers(k->known, earlier) || covers(order->common.known, earlier);
+    return covers_by(effort, k->known, earlier, lanes) ||
+           covers_by(effort, warp->block->order->common.known, earlier, lanes);
+}
+
+bool order_would_precede(const struct warp *warp, unsigned lane, const struct knowledge *k,
+                         record earlier) {
+    return has_met(warp, lane, earlier) || knows_by(EFFORT_SOME, warp, k, earlier) ||
+           knows_by(EFFORT_FULL, warp, k, earlier);
 }
 
 bool order_precedes(const struct warp *warp, unsigned lane, record earlier) {
     return order_would_precede(warp, lane, &order_of(warp)->lanes[lane], earlier);
 }
 
+bool order_plainly_precedes(const struct warp *warp, unsigned lane, record earlier) {
+    return has_met(warp, lane, earlier) ||
+           knows_by(EFFORT_LEAST, warp, &order_of(warp)->lanes[lane], earlier);
+}
+
 bool order_precedes_lanes(const struct warp *warp, uint32_t lanes, record earlier) {
     const struct warp_order *w = order_of(warp);
     if (w->uninformed)
         return false;
-    if (order_clock_covers(warp->block->order->common.known, earlier, ALL_LANES))
+    if (covers_by(EFFORT_LEAST, warp->block->order->common.known, earlier, ALL_LANES))
         return true;
     const struct clock *last = NULL;
     EACH_BIT(lane, w->has_knowledge ? lanes : 0) {
         const struct clock *known = w->lanes[lane].known;
-        if (!known || (known != last && !order_clock_covers(known, earlier, ALL_LANES)))
+        if (!known || (known != last && !covers_by(EFFORT_LEAST, known, earlier, ALL_LANES)))
             return false;
         last = known;
     }
@@ -428,18 +451,18 @@ bool order_is_fenced(const struct warp *warp, unsigned lane, enum proxy proxy, r
 }
 
 bool order_has_awaited_grid(const struct warp *warp, uint32_t lanes) {
-    uint32_t launch = warp->launch->first_block;
-    if (clock_covers_lanes(warp->block->order->common.known, READS_ONLY, 0, 1, launch))
+    struct clock_point wait = {READS_ONLY, 0, 1, warp->launch->first_block};
+    if (clock_covers(warp->block->order->common.known, wait, EFFORT_FULL))
         return true;
     EACH_BIT(lane, lanes)
-        if (!clock_covers_lanes(knowledge_settled(&order_of(warp)->lanes[lane])->known, READS_ONLY,
-                                0, 1, launch))
+        if (!clock_covers(knowledge_settled(&order_of(warp)->lanes[lane])->known, wait,
+                          EFFORT_FULL))
             return false;
     return lanes;
 }
 
 bool order_block_knows(const struct block *block, record first, uint32_t lanes) {
-    return order_clock_covers(block->order->common.known, first, lanes);
+    return covers_by(EFFORT_LEAST, block->order->common.known, first, lanes);
 }
 
 bool order_lacks_only_fence(const struct warp *warp, unsigned lane, record earlier) {

@@ -108,7 +108,10 @@ bool order_has_publications(const struct access *access);
 // Whether an access that no stream order covers, and which the last full barrier does not cover,
 // precedes a lane.
 bool order_precedes(const struct warp *warp, unsigned lane, record earlier);
-// Whether clocks show that it precedes all the lanes, whichever lane of its own warp made it.
+// The same, as far as that is quick to tell.
+bool order_plainly_precedes(const struct warp *warp, unsigned lane, record earlier);
+// Whether clocks plainly show that it precedes all the lanes, whichever lane of its own warp made
+// it.
 bool order_precedes_lanes(const struct warp *warp, uint32_t lanes, record earlier);
 // Whether the lane knows that these lanes of the record's warp made it before a proxy's fence.
 bool order_is_fenced(const struct warp *warp, unsigned lane, enum proxy proxy, record earlier,
@@ -118,7 +121,7 @@ bool order_has_awaited_grid(const struct warp *warp, uint32_t lanes);
 // Whether it would precede the lane, if the lane had learnt no more than this.
 bool order_would_precede(const struct warp *warp, unsigned lane, const struct knowledge *knowledge,
                          record earlier);
-// Whether the whole block has learnt of these lanes' accesses. `first` is for lane 0.
+// Whether the whole block has plainly learnt of these lanes' accesses. `first` is for lane 0.
 bool order_block_knows(const struct block *block, record first, uint32_t lanes);
 // Whether the access would precede the lane, had that executed a fence.
 bool order_lacks_only_fence(const struct warp *warp, unsigned lane, record earlier);

@@ -106,7 +106,8 @@ enum verdict judge_unordered(const struct visit *v, struct encounter met) {
 void judge_lock_order(const struct visit *v, struct encounter met) {
     struct race_side first = race_side_of_record(met.earlier, met.site);
     if (!is_of_other_launch(v, met.earlier) && !kind_is_strong(record_kind(met.earlier)) &&
-        first.site && !site_is_guarded(first.site))
+        first.site && !site_is_guarded(first.site) &&
+        lock_alone_orders(v->access->warp, met.lane, met.earlier))
         report_encounter(
             v, met,
             (struct race_cause){"one of the two is outside the lock, so they are ordered only "

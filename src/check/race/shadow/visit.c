@@ -4,7 +4,7 @@
 #include "check/race/shadow/verdict.h"
 #include "check/race/streams/early_start.h"
 
-bool visit_follows(const struct visit *v, unsigned lane, record r) {
+static inline bool follows(const struct visit *v, unsigned lane, record r, bool must_know) {
     if (surely_precedes(v, r))
         return true;
     if (!v->access->warp)
@@ -15,7 +15,11 @@ bool visit_follows(const struct visit *v, unsigned lane, record r) {
         return true;
     if (v->others_unknown && ((r ^ v->own) & RECORD_WARP) && !record_is_async(v->own))
         return false;
-    return order_precedes(v->access->warp, lane, r);
+    return (must_know ? order_precedes : order_plainly_precedes)(v->access->warp, lane, r);
+}
+
+bool visit_follows(const struct visit *v, unsigned lane, record r) {
+    return follows(v, lane, r, true);
 }
 
 // Of a record that is a rival.
@@ -25,7 +29,7 @@ static enum verdict check(const struct visit *v, uint32_t lanes, struct encounte
         enum verdict verdict = VERDICT_NONE;
         if (!visit_follows(v, lane, met.earlier))
             verdict = judge_unordered(v, met);
-        else if (UNLIKELY(lock_alone_orders(v->access, lane, met.earlier)))
+        else if (UNLIKELY(is_new_to_lock(v->access, lane)))
             judge_lock_order(v, met);
         if (verdict)
             return verdict;
@@ -195,7 +199,7 @@ void visit_cell(const struct visit *v, uint32_t lanes, struct cell *cell, uint64
         has_equal |= verdict == VERDICT_EQUAL;
         if ((v->absorbs & kind) ||
             ((v->stands_for & kind) && !is_outside_lock(v, r, cell->sites[slot]) &&
-             visit_follows(v, lanes >> its_lane & 1 ? its_lane : first_lane(lanes), r)))
+             follows(v, lanes >> its_lane & 1 ? its_lane : first_lane(lanes), r, v->rivals & kind)))
             obsolete |= 1U << slot;
         else if (verdict == VERDICT_RACE && v->stands_for)
             raced |= 1U << slot;

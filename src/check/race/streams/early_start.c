@@ -23,10 +23,9 @@ uint32_t early_start_prerequisite(const struct launch *launch) {
         return 0;
     struct moment before = {0};
     timeline_record_current(&before, false);
-    uint32_t stream = timeline_current_stream();
     const struct past_launch *ahead =
-        stream < before.serials.count ? launch_of_work(before.serials.items[stream]) : NULL;
-    vec_deinit(&before.serials);
+        launch_of_work(moment_serial(&before, timeline_current_stream()));
+    moment_clear(&before);
     return ahead ? ahead->first_block : 0;
 }
 
