@@ -33,13 +33,15 @@ target_compile_options(cpu PRIVATE ${exact_floats} -frounding-math)
 target_sources(cpu PRIVATE cpu/vector/choose.c)
 file(GLOB vector_sources CONFIGURE_DEPENDS cpu/vector/*.c)
 list(FILTER vector_sources EXCLUDE REGEX "/choose.c$")
-foreach(variant portable avx2)
+foreach(variant portable avx2 avx512)
   add_library(vector_${variant} OBJECT ${vector_sources})
   target_compile_options(vector_${variant} PRIVATE $<$<NOT:$<CONFIG:Debug>>:-O3> ${exact_floats}
                          -fno-trapping-math)
   target_sources(cpu PRIVATE $<TARGET_OBJECTS:vector_${variant}>)
 endforeach()
 target_compile_options(vector_avx2 PRIVATE -mavx2 -mfma -mbmi -mbmi2)
+target_compile_options(vector_avx512 PRIVATE -mavx512f -mavx512vl -mavx512bw -mavx512dq -mfma -mbmi
+                       -mbmi2 -mprefer-vector-width=512)
 
 include(${PROJECT_SOURCE_DIR}/cmake/EntryPoints.cmake)
 write_entry_points("${CUDA_INCLUDE_DIR}" "${PROJECT_BINARY_DIR}/generated")

@@ -11,7 +11,11 @@ from harness import PROGRAMS, ROOT, build, check
 from inputs import width
 
 FOLDER = ROOT / "tests/conformance"
-PATHS = {"vector": {}, "portable": {"WARPCHECK_PORTABLE": "1"}}
+PATHS = {
+    "vector": {},
+    "avx2": {"WARPCHECK_NO_AVX512": "1"},
+    "portable": {"WARPCHECK_PORTABLE": "1"},
+}
 
 
 def digests(text):

@@ -58,7 +58,15 @@ static inline u32 shifted_left(u32 a, u32 count) {
 // Whether a row may hold a NaN of one of these types. With AVX2 it takes few instructions.
 INLINE bool may_hold_nan(uint64_t types, const void *row) {
     u32 found = 0;
-#ifdef __AVX2__
+#ifdef __AVX512F__
+    const __m512 *singles = row;
+    const __m512d *doubles = row;
+    if (types == T(F32))
+        return _mm512_cmp_ps_mask(singles[0], singles[1], _CMP_UNORD_Q);
+    if (types == T(F64))
+        return _mm512_cmp_pd_mask(doubles[0], doubles[1], _CMP_UNORD_Q) |
+               _mm512_cmp_pd_mask(doubles[2], doubles[3], _CMP_UNORD_Q);
+#elif defined(__AVX2__)
     const __m256 *singles = row;
     const __m256d *doubles = row;
     if (types == T(F32))
@@ -83,33 +91,34 @@ INLINE bool may_hold_nan(uint64_t types, const void *row) {
     return found;
 }
 
-static __attribute__((cold, unused)) void find_nans(const struct op *op, struct warp *warp,
-                                                    const void *row) {
+// Ends an operation whose results are in the scratch. Its sources are needed for this, and the
+// result may be one of them.
+static __attribute__((cold, noinline, unused)) const struct op *end_with_nans(const struct op *op,
+                                                                              struct warp *warp) {
+    _Alignas(64) uint8_t row[sizeof warp->scratch];
     uint32_t lanes = 0;
+    memcpy(row, warp->scratch, sizeof row);
     EACH_BIT(lane, warp->mask)
         lanes |= (u32)holds_nan(op->insn->types[0], row_read(row, op->result_widths[0], lane))
                  << lane;
     note_nan_results(op, warp, lanes);
-}
-
-// In whole vectors, which a plain copy would halve.
-INLINE void set_row(const struct op *op, struct warp *warp, const void *values, size_t width) {
-    typedef u32 vector __attribute__((vector_size(32)));
-    vector *row = result_begin(op, warp, 0);
-#pragma GCC unroll 8
-    for (size_t i = 0; i < width * WARP_SIZE / sizeof *row; i++)
-        row[i] = ((const vector *)values)[i];
-    result_end(op, warp, 0, row, width);
+    EACH_BIT(lane, warp->mask)
+        op_set_result(op, warp->rows, 0, lane, row_read(row, op->result_widths[0], lane));
+    return op + 1;
 }
 
 // clang-format off
-// The sources must still be there when a NaN is found, and the result may be one of them.
 #define SET_FORM_RESULT(opcode, types, R, expression) \
     if (can_make_nan(OP_##opcode) && !((types) & (I16 | I32 | I64 | T(PRED)))) { \
-        _Alignas(32) R values[WARP_SIZE]; \
+        _Alignas(64) R values[WARP_SIZE]; \
         ALL_LANES_AT_ONCE(lane) values[lane] = (R)(expression); \
-        if (UNLIKELY(may_hold_nan(types, values))) find_nans(op, warp, values); \
-        set_row(op, warp, values, sizeof(R)); \
+        if (UNLIKELY(may_hold_nan(types, values))) { \
+            copy_vectors(warp->scratch, values, sizeof values); \
+            return end_with_nans(op, warp); \
+        } \
+        void *row = result_begin(op, warp, 0); \
+        copy_vectors(row, values, sizeof values); \
+        result_end(op, warp, 0, row, sizeof(R)); \
     } else { \
         SET_RESULT(R, 0, expression); \
     }

@@ -1,4 +1,4 @@
-// lanes.h: helpers for the two builds of the vector handlers.
+// lanes.h: helpers for each build of the vector handlers.
 #pragma once
 
 #include "cpu/machine.h"
@@ -6,10 +6,15 @@
 
 #include <immintrin.h>
 
-#ifdef __AVX2__
+#ifdef __AVX512F__
+#define VECTOR(name) name##_avx512
+#define VECTOR_BYTES 64
+#elif defined(__AVX2__)
 #define VECTOR(name) name##_avx2
+#define VECTOR_BYTES 32
 #else
 #define VECTOR(name) name##_portable
+#define VECTOR_BYTES 16
 #endif
 
 #define INLINE static inline __attribute__((always_inline))
@@ -42,7 +47,10 @@ static const uint32_t LANE_BITS[WARP_SIZE] = {
 // The lanes whose flag is negative.
 static inline uint32_t lanes_flagged(const int32_t flags[WARP_SIZE]) {
     uint32_t lanes = 0;
-#ifdef __AVX2__
+#ifdef __AVX512F__
+    lanes = _mm512_movepi32_mask(_mm512_loadu_si512(flags)) |
+            (uint32_t)_mm512_movepi32_mask(_mm512_loadu_si512(flags + 16)) << 16;
+#elif defined(__AVX2__)
     for (unsigned lane = 0; lane < WARP_SIZE; lane += 8)
         lanes |= (uint32_t)_mm256_movemask_ps(_mm256_loadu_ps((const float *)flags + lane)) << lane;
 #else
@@ -50,6 +58,18 @@ static inline uint32_t lanes_flagged(const int32_t flags[WARP_SIZE]) {
         lanes |= (uint32_t)_mm_movemask_ps(_mm_loadu_ps((const float *)flags + lane)) << lane;
 #endif
     return lanes;
+}
+
+// In whole vectors, which memcpy may halve. A load that spans two recent stores has to wait for
+// both.
+INLINE void copy_vectors(void *to, const void *from, size_t bytes) {
+    typedef uint32_t vector __attribute__((vector_size(VECTOR_BYTES), aligned(4), may_alias));
+#pragma GCC unroll 16
+    for (size_t i = 0; i < bytes / VECTOR_BYTES; i++) {
+        vector values = ((const vector *)from)[i];
+        __asm__("" : "+v"(values)); // Or the compiler turns the loop into memcpy.
+        ((vector *)to)[i] = values;
+    }
 }
 
 static inline void blend_32(uint32_t *into, const uint32_t *from, uint32_t lanes) {

@@ -1,7 +1,7 @@
 // vector.h: handlers that work on a whole warp at a time.
 //
-// The sources in this folder are compiled twice, for AVX2 and for any x86-64 processor, and one
-// set is chosen at run time. They are plain loops over lanes that the compiler vectorises.
+// The sources in this folder are compiled for AVX-512, for AVX2 and for any x86-64 processor, and
+// one set is chosen at run time. They are plain loops over lanes that the compiler vectorises.
 #pragma once
 
 #include "cpu/program.h"
@@ -30,5 +30,5 @@ struct vector_set {
         *vote;
 };
 
-// Honours WARPCHECK_PORTABLE, which lets tests run the portable set on any processor.
+// Honours WARPCHECK_PORTABLE and WARPCHECK_NO_AVX512, with which tests run the narrower sets.
 const struct vector_set *vector_set(void);

@@ -147,7 +147,7 @@ INLINE void gather_words(uint32_t *row, const struct access *access) {
     for (size_t half = 0; half < WARP_SIZE; half += HALF) {
         const uint32_t *first = (const uint32_t *)(data + offsets[half]), value = *first;
         if (step)
-            memcpy(row + half, first, HALF * sizeof *row);
+            copy_vectors(row + half, first, HALF * sizeof *row);
         else
             for (size_t lane = 0; lane < HALF; lane++)
                 row[half + lane] = value;
