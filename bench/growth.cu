@@ -3,6 +3,7 @@
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
+#include <cuda/atomic>
 #include <string>
 #include <vector>
 
@@ -45,6 +46,39 @@ __global__ void read_then_overwrite(int *table, int *done) {
         REPEAT(32) table[i] = 1;
     if (total)
         __trap();
+}
+
+__device__ unsigned thread_number() {
+    return blockIdx.x * blockDim.x + threadIdx.x;
+}
+
+// One of an eighth as many slots as there are threads, in no regular order.
+__device__ unsigned scattered_slot(unsigned turn) {
+    unsigned long long seed = (thread_number() * 3ULL + turn) * 0x9e3779b97f4a7c15;
+    return ((seed ^ seed >> 29) * 0xbf58476d1ce4e5b9 >> 32) % (gridDim.x * blockDim.x / 8);
+}
+
+__global__ void add_under_locks(int *locks, int *totals) {
+    REPEAT(3) {
+        unsigned slot = scattered_slot(i);
+        cuda::atomic_ref<int, cuda::thread_scope_device> lock(locks[slot]);
+        while (lock.exchange(1, cuda::memory_order_acquire))
+            continue;
+        totals[slot] += i;
+        lock.store(0, cuda::memory_order_release);
+    }
+}
+
+__global__ void add_in_order(int *totals) {
+    REPEAT(3) cuda::atomic_ref<int, cuda::thread_scope_device>(totals[scattered_slot(i)]) += i;
+}
+
+__global__ void touch_each_mebibyte(int *cells) {
+    cells[(size_t)thread_number() << 18] = 1;
+}
+
+__global__ void keep_heap_block(void **blocks) {
+    blocks[thread_number()] = malloc(24);
 }
 
 static int *zeroes(int count) {
@@ -142,6 +176,31 @@ static void destroyed_streams(int count) {
     }
 }
 
+static void ring_of_streams(int count) {
+    int *cells = zeroes(32);
+    std::vector<cudaStream_t> ring(count / 20);
+    REPEAT(count / 20) cudaStreamCreate(&ring[i]);
+    cudaEvent_t previous;
+    cudaEventCreate(&previous);
+    REPEAT(count) {
+        cudaStream_t stream = ring[i % ring.size()];
+        cudaStreamWaitEvent(stream, previous);
+        increment<<<1, 32, 0, stream>>>(cells, 32);
+        cudaEventRecord(previous, stream);
+    }
+}
+
+static void sparse_mebibytes(int count) {
+    int *cells = nullptr;
+    cudaMalloc(&cells, (size_t)count << 20);
+    touch_each_mebibyte<<<count / 100, 100>>>(cells);
+}
+
+static void live_heap_blocks(int count) {
+    cudaDeviceSetLimit(cudaLimitMallocHeapSize, 1 << 28);
+    keep_heap_block<<<count / 100, 100>>>((void **)zeroes(2 * count));
+}
+
 static void events(int count) {
     int *cells = zeroes(32);
     REPEAT(count) {
@@ -233,6 +292,13 @@ static const struct {
     {"graph-nodes-side-by-side", 5000, [](int count) { run_graph(count, false); }},
     {"unordered-readers", 20000,
      [](int count) { read_then_overwrite<<<count / 100, 100>>>(zeroes(32), zeroes(1)); }},
+    {"threads-that-lock", 5000,
+     [](int count) { add_under_locks<<<count / 100, 100>>>(zeroes(count), zeroes(count)); }},
+    {"ordered-atomics", 10000,
+     [](int count) { add_in_order<<<count / 100, 100>>>(zeroes(count)); }},
+    {"sparse-mebibytes", 500, sparse_mebibytes},
+    {"live-heap-blocks", 100000, live_heap_blocks},
+    {"ring-of-streams", 5000, ring_of_streams},
     {"printed-lines", 200000, [](int count) { print<<<1, 1>>>(count); }},
     {"recursive-calls", 100000, [](int count) { recurse<<<1, 1>>>(zeroes(count), count); }},
     {"kernels-in-a-module", 2000, [](int count) { load_kernels(count); }},
