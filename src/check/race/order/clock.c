@@ -44,7 +44,7 @@ static struct clock *defer(uint64_t how, uint64_t key, struct clock *older, stru
                             how,
                             hash_word(hash_word(how, older->hash), key),
                             {clock_retain(older), clock_retain(newer)}};
-    *state_of(clock) = (struct deferred){0};
+    *state_of(clock) = (struct deferred){.is_merged = false};
     deferred_count++;
     return clock;
 }
