@@ -25,6 +25,7 @@ static allocate_function *real_allocate;
 static const void *wrapped;
 static atomic_bool is_layout_confirmed;
 static _Atomic int64_t live_bytes, waste_bytes;
+static struct range bare_hole; // left by the last tensor without padding; needs the keeper's lock
 
 static uint64_t footprint(uint64_t size) {
     size = round_up(size, BLOCK_STEP);
@@ -45,10 +46,21 @@ static bool is_padding_affordable(uint64_t size) {
            waste_bytes + waste <= FREE_WASTE + live_bytes / WASTE_SHARE;
 }
 
+// Padding would keep the cache from reusing that hole, which is how a missing record_stream shows.
+static bool fills_bare_hole(uint64_t size) {
+    memory_keeper->lock();
+    uint64_t room = bare_hole.end - bare_hole.start;
+    bool fills = size <= room && size + PADDING_BYTES > room &&
+                 !region_at(bare_hole.start, regions_time) &&
+                 region_at(bare_hole.end, regions_time);
+    memory_keeper->unlock();
+    return fills;
+}
+
 static void *allocate(uint64_t *result, const void *allocator, size_t size) {
     if (allocator != wrapped || !size || size > INT64_MAX)
         return real_allocate(result, allocator, size);
-    bool is_padded = is_layout_confirmed && is_padding_affordable(size);
+    bool is_padded = is_layout_confirmed && is_padding_affordable(size) && !fills_bare_hole(size);
     uint64_t before = regions_time;
     void *returned = real_allocate(result, allocator, size + (is_padded ? PADDING_BYTES : 0));
     memory_keeper->lock();
@@ -113,6 +125,8 @@ void torch_note_block(uint64_t address, int64_t size) {
     memory_keeper->lock();
     const struct region *region = size < 0 ? region_at(address, regions_time) : NULL;
     if (region) {
+        if (region->room - region->object.size < PADDING_BYTES)
+            bare_hole = (struct range){address, address + region->room};
         live_bytes -= (int64_t)region->room;
         waste_bytes -= region->waste;
         pools_free((struct range){address, address + 1}, stack);

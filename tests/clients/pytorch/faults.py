@@ -37,6 +37,16 @@ def side_stream_does_not_wait():
         x.sum()  # fault of side_stream_does_not_wait
 
 
+def stream_is_not_recorded():
+    x, y = torch.ones(1024, device="cuda"), torch.empty(1024, device="cuda")
+    side = torch.cuda.Stream()
+    side.wait_stream(torch.cuda.current_stream())
+    with torch.cuda.stream(side):
+        torch.mul(x, 2, out=y)
+    del x
+    torch.zeros(1024, device="cuda")  # fault of stream_is_not_recorded
+
+
 def storage_is_taken_away():
     x = torch.ones(1000, device="cuda")
     x.untyped_storage().resize_(400)

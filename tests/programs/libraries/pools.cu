@@ -49,6 +49,17 @@ bool run() {
 } // namespace tensor_is_freed
 CASE(tensor_is_freed)
 
+// The first tensor has no padding, so a padded one would not fit where it was.
+namespace address_of_the_first_tensor_is_reused {
+bool run() {
+    Tensor *first = new Tensor(128), neighbour(128);
+    int *address = first->data;
+    delete first;
+    return Tensor(128).data == address;
+}
+} // namespace address_of_the_first_tensor_is_reused
+CASE(address_of_the_first_tensor_is_reused)
+
 namespace tensor_is_freed_behind_its_launch {
 bool run() {
     Tensor first(1);
