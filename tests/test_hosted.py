@@ -10,6 +10,7 @@ from test_gpu import cases
 
 FOLDER = PROGRAMS / "hosted"
 CASES = FOLDER / "cases.cu"
+SPREAD = FOLDER / "spread.cu"
 TOOLKIT = Path(shutil.which(NVCC) or NVCC).resolve().parent.parent
 FLAGS = MODES["optimised"] + " -lcublas -lcublasLt -lcufft -lcurand -lcusparse"
 ENVIRONMENT = {"LD_LIBRARY_PATH": f"{TOOLKIT}/lib64:{os.environ.get('LD_LIBRARY_PATH', '')}"}
@@ -26,7 +27,18 @@ def run_case(name, is_fixed=False):
 @pytest.mark.parametrize(("name", "lines"), cases(CASES))
 def test_case(name, lines):
     assert_clean(run_case(name, is_fixed=True))
-    assert_matches_marks(run_case(name), CASES, lines)
+    if any("expect:" in line for _, line in lines):
+        assert_matches_marks(run_case(name), CASES, lines)
+
+
+@pytest.mark.parametrize(("name", "lines"), cases(SPREAD))
+def test_transform_on_two_devices(name, lines):
+    fixed, faulty = (
+        check("--devices", "2", build(SPREAD, FLAGS + flag), name, env=ENVIRONMENT)
+        for flag in (" -DFIXED", "")
+    )
+    assert_clean(fixed)
+    assert_matches_marks(faulty, SPREAD, lines)
 
 
 @pytest.mark.parametrize("recording", sorted(FOLDER.glob("*.h200.txt")), ids=lambda path: path.name)

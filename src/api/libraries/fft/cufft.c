@@ -1,8 +1,9 @@
 // cuFFT's plans. None needs a work area.
-#include "api/libraries/fft/transform.h"
+#include "api/device.h"
+#include "api/libraries/fft/spread.h"
 
 enum { INVALID_PLAN = 1, INVALID_VALUE = 4, EXEC_FAILED = 6, NOT_SUPPORTED = 16 };
-enum { INVALID_TYPE = 3, INVALID_SIZE = 8, FORWARD = -1, INVERSE = 1 };
+enum { INVALID_TYPE = 3, INVALID_SIZE = 8, INVALID_DEVICE = 11, FORWARD = -1, INVERSE = 1 };
 
 static const struct kind {
     int code;
@@ -15,6 +16,7 @@ static const struct kind {
 struct plan {
     bool is_live;
     CUstream stream;
+    struct device_list devices; // none, unless its data is spread
     struct transform transform; // its batch is 0 until the plan is made
 };
 
@@ -40,10 +42,29 @@ static int set_stream(int handle, CUstream stream) {
     return check_plan(handle) ?: (plans.items[handle - 1].stream = stream, 0);
 }
 
+static int set_devices(int handle, int count, const int *ordinals) {
+    LIBRARY_TRY(check_plan(handle));
+    struct plan *plan = &plans.items[handle - 1];
+    if (count < 2 || count > MAX_SPREAD_DEVICES || !ordinals)
+        return library_fail("there are fewer than two devices, or too many");
+    if (plan->transform.batch)
+        return library_fail_with(INVALID_PLAN, "CUFFT_INVALID_PLAN", "the plan is already made");
+    for (int i = 0; i < count; i++)
+        if (ordinals[i] < 0 || ordinals[i] >= device_count())
+            return library_fail_with(INVALID_DEVICE, "CUFFT_INVALID_DEVICE",
+                                     "there is no such device");
+    plan->devices.count = count;
+    memcpy(plan->devices.ordinals, ordinals, (size_t)count * sizeof *ordinals);
+    return 0;
+}
+
 // Programs allocate what they are told, and some take a null pointer for a failure.
 static int get_size(int handle, size_t *bytes) {
     enum { TOKEN_BYTES = 256 };
-    return check_plan(handle) ?: LIBRARY_ANSWER(bytes, TOKEN_BYTES);
+    LIBRARY_TRY(check_plan(handle) ?: LIBRARY_ANSWER(bytes, TOKEN_BYTES));
+    for (int i = 1; i < plans.items[handle - 1].devices.count; i++)
+        bytes[i] = TOKEN_BYTES;
+    return 0;
 }
 
 static int make_typed(int handle, int rank, const int64_t *lengths, const int64_t *in_embedding,
@@ -67,6 +88,10 @@ static int make_typed(int handle, int rank, const int64_t *lengths, const int64_
         t.input.embedding[at] = has_layout ? in_embedding[i] : 0;
         t.output.embedding[at] = has_layout ? out_embedding[i] : 0;
     }
+    // Programs rely on the order in which several devices leave a single grid.
+    if (plans.items[handle - 1].devices.count &&
+        (in_type != out_type || has_layout || (rank > 1 && batch == 1)))
+        return library_refuse("on several devices, with real data, a layout or a single grid");
     plans.items[handle - 1].transform = t;
     return bytes ? get_size(handle, bytes) : 0;
 }
@@ -131,13 +156,34 @@ static int plan_many(int *handle, int rank, const int *lengths, const int *in_em
                             out_embedding, out_stride, out_distance, code, batch, NULL);
 }
 
-// Only a transform between complex data takes a direction.
-static int execute(int handle, uint64_t input, uint64_t output, int direction) {
+static int check_made(int handle, bool is_spread) {
     LIBRARY_TRY(check_plan(handle));
     const struct plan *plan = &plans.items[handle - 1];
-    struct transform t = plan->transform;
-    if (!t.batch)
+    if (!plan->transform.batch)
         return library_fail_with(INVALID_PLAN, "CUFFT_INVALID_PLAN", "the plan was never made");
+    if (is_spread != (plan->devices.count > 0))
+        return library_fail_with(INVALID_PLAN, "CUFFT_INVALID_PLAN",
+                                 is_spread ? "the plan is for one device"
+                                           : "the plan is for several devices");
+    return 0;
+}
+
+static int allocate_spread(int handle, struct spread **spread, int format) {
+    LIBRARY_TRY(check_made(handle, true));
+    const struct plan *plan = &plans.items[handle - 1];
+    return spread_create(&plan->devices, &plan->transform, format, spread);
+}
+
+static int copy_spread(int handle, void *to, void *from, int direction) {
+    return check_made(handle, true) ?: spread_copy(to, from, direction);
+}
+
+// Only a transform between complex data takes a direction.
+static int execute(int handle, uint64_t input, uint64_t output, int direction) {
+    bool is_spread = strstr(library_symbol(), "Descriptor");
+    LIBRARY_TRY(check_made(handle, is_spread));
+    const struct plan *plan = &plans.items[handle - 1];
+    struct transform t = plan->transform;
     // Hardware runs the plan's own transform, whichever function of its precision is called.
     for (const struct kind *kind = KINDS; kind < KINDS + COUNT_OF(KINDS); kind++) {
         if (!strstr(library_symbol(), kind->name))
@@ -154,6 +200,10 @@ static int execute(int handle, uint64_t input, uint64_t output, int direction) {
         return library_fail_with(EXEC_FAILED, "CUFFT_EXEC_FAILED", "a pointer is null");
     if (abs(t.sign) != 1)
         return library_fail("the direction is neither forward nor inverse");
+    if (is_spread && plan->stream)
+        return library_refuse("in a stream");
+    if (is_spread)
+        return spread_transform(&t, (struct spread *)input, (struct spread *)output);
     t.input.address = input;
     t.output.address = output;
     return library_submit(plan->stream, compute_transform, &t, sizeof t, false);
@@ -168,6 +218,9 @@ static const struct stand_in STAND_INS[] = {
     {"MakePlanMany", make_many}, {"MakePlanMany64", make_many_64}, {"XtMakePlanMany", make_typed},
     {"ExecC2C", execute}, {"ExecR2C", execute}, {"ExecC2R", execute}, {"ExecZ2Z", execute},
     {"ExecD2Z", execute}, {"ExecZ2D", execute}, {"XtExec", execute},
+    {"XtSetGPUs", set_devices}, {"XtMalloc", allocate_spread}, {"XtFree", spread_destroy},
+    {"XtMemcpy", copy_spread}, {"XtExecDescriptor", execute}, {"XtExecDescriptorC2C", execute},
+    {"XtExecDescriptorZ2Z", execute},
     {0},
 };
 // clang-format on

@@ -59,21 +59,28 @@ static void run_axis(const struct transform *t, size_t axis, number *values, siz
     fourier_destroy(fourier);
 }
 
+static size_t value_count(const struct transform *t) {
+    return (size_t)(t->batch * t->lengths[0] * t->lengths[1] * t->lengths[2]);
+}
+
+void transform_values(const struct transform *t, number *values) {
+    size_t length = (size_t)t->lengths[2], count = value_count(t);
+    run_axis(t, 0, values, count);
+    run_axis(t, 1, values, count);
+    for (size_t row = 0; !element_is_complex(t->output.type) && row < count; row += length)
+        for (size_t i = length / 2 + 1; i < length; i++)
+            values[row + i] = conj(values[row + length - i]);
+    run_axis(t, 2, values, count);
+}
+
 void compute_transform(struct turn *turn, const void *parameters) {
     const struct transform *t = parameters;
     struct grid input = open_side(turn, t, true), output = open_side(turn, t, false);
     if (turn->has_failed)
         return;
-    size_t length = (size_t)t->lengths[2],
-           count = (size_t)(t->batch * t->lengths[0] * t->lengths[1]) * length;
-    number *values = NEW_ARRAY(number, count);
-    move(&input, values, length, true);
-    run_axis(t, 0, values, count);
-    run_axis(t, 1, values, count);
-    for (size_t row = 0; !element_is_complex(output.type) && row < count; row += length)
-        for (size_t i = length / 2 + 1; i < length; i++)
-            values[row + i] = conj(values[row + length - i]);
-    run_axis(t, 2, values, count);
-    move(&output, values, length, false);
+    number *values = NEW_ARRAY(number, value_count(t));
+    move(&input, values, (size_t)t->lengths[2], true);
+    transform_values(t, values);
+    move(&output, values, (size_t)t->lengths[2], false);
     free(values);
 }

@@ -19,3 +19,5 @@ struct transform {
 };
 
 compute_function compute_transform;
+// Transforms the whole batch in place, in dense rows of the whole length.
+void transform_values(const struct transform *transform, number *values);
