@@ -99,6 +99,17 @@ def test_persistent_product(dtype):
     assert_close(c, a.float() @ b.float(), atol=0.05, rtol=0.01)
 
 
+@pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16])
+def test_products_of_halves_equal_a_kernels(dtype):
+    a, b = randn(160, 112, dtype=dtype), randn(112, 144, dtype=dtype)
+    c, out = torch.empty(160, 144, device="cuda"), a.new_empty(0)
+    product[(3,)](a, b, c, 160, 144, 112)
+    assert torch.equal(torch.mm(a, b, out_dtype=torch.float32), c)
+    assert torch.mm(a, b, out=out) is out
+    for result in (a @ b, out, torch.bmm(a.expand(2, -1, -1), b.expand(2, -1, -1))[1]):
+        assert result.dtype == dtype and torch.equal(result, c.to(dtype))
+
+
 @triton.jit
 def attention(q, k, v, out, LENGTH: tl.constexpr, WIDTH: tl.constexpr, TILE: tl.constexpr):
     head, first = tl.program_id(1) * LENGTH, tl.program_id(0) * TILE

@@ -2,11 +2,14 @@
 #include "../cases/case.cuh"
 
 #include <cmath>
+#include <cublasLt.h>
 #include <cublas_v2.h>
+#include <cuda_fp8.h>
 #include <cufft.h>
 #include <curand.h>
 #include <cusparse.h>
 #include <dlfcn.h>
+#include <mma.h>
 
 // clang-format off
 const float one = 1, zero = 0;
@@ -178,3 +181,73 @@ bool run() {
 }
 } // namespace operator_on_a_strided_view
 CASE(operator_on_a_strided_view)
+
+// One tile of 16 by 16, from matrices that are stored by columns.
+template <class Half> __global__ void multiply_tile(const Half *a, const Half *b, float *c, int depth) {
+    using namespace nvcuda::wmma;
+    fragment<matrix_a, 16, 16, 16, Half, col_major> left;
+    fragment<matrix_b, 16, 16, 16, Half, col_major> right;
+    fragment<accumulator, 16, 16, 16, float> sums;
+    fill_fragment(sums, 0);
+    for (int k = 0; k < depth; k += 16) {
+        load_matrix_sync(left, a + 16 * k, 16);
+        load_matrix_sync(right, b + k, depth);
+        mma_sync(sums, left, right, sums);
+    }
+    store_matrix_sync(c, sums, 16, mem_col_major);
+}
+
+// The library gets a ragged part of the tile, and the kernel gets zeros beyond that depth.
+template <class Half> bool agrees_with_tensor_cores(cudaDataType type, float scale) {
+    const int depth = 208, used = 201, size = 16 * depth;
+    std::vector<Half> values(2 * size);
+    for (int i = 0; i < 2 * size; i++)
+        values[i] = i % 7 && (i < 16 * used || i >= size) ? ldexpf(scale * sinf(i), -(i % 5)) : 0;
+    Blas blas;
+    Buffer<Half> a(2 * size);
+    Buffer<float> wanted(256), c(256);
+    cudaMemcpy(a, values.data(), 2 * size * sizeof(Half), cudaMemcpyHostToDevice);
+    multiply_tile<Half><<<1, 32>>>(a, a + size, wanted, depth);
+    cublasGemmEx(blas, N, N, 13, 11, used, &one, a, type, 16, a + size, type, depth, &zero, c, CUDA_R_32F, 16, CUBLAS_COMPUTE_32F, CUBLAS_GEMM_DEFAULT);
+    for (int i = 0; i < 16 * 11; i++)
+        if (i % 16 < 13 && c.at(i) != wanted.at(i))
+            return false;
+    return true;
+}
+
+namespace halves_are_summed_as_by_tensor_cores {
+bool run() {
+    return agrees_with_tensor_cores<half>(CUDA_R_16F, 3) && agrees_with_tensor_cores<half>(CUDA_R_16F, 1e-4) &&
+           agrees_with_tensor_cores<nv_bfloat16>(CUDA_R_16BF, 1e6);
+}
+} // namespace halves_are_summed_as_by_tensor_cores
+CASE(halves_are_summed_as_by_tensor_cores)
+
+// Beside 2^16, tensor cores keep nothing below 8: of each product of 12, only 8 is left.
+namespace fast_sums_of_8_bits_lose_small_products {
+float sum(int8_t is_fast) {
+    std::vector<__nv_fp8_e4m3> values(96, __nv_fp8_e4m3(3));
+    std::fill(values.begin() + 48, values.end(), __nv_fp8_e4m3(4));
+    values[0] = values[48] = __nv_fp8_e4m3(256);
+    Buffer<__nv_fp8_e4m3> x(96);
+    Buffer<float> d(1);
+    cudaMemcpy(x, values.data(), 96, cudaMemcpyHostToDevice);
+    Blas blas;
+    cublasLtMatmulDesc_t product;
+    cublasLtMatrixLayout_t column, cell;
+    cublasLtMatmulDescCreate(&product, CUBLAS_COMPUTE_32F, CUDA_R_32F);
+    cublasLtMatmulDescSetAttribute(product, CUBLASLT_MATMUL_DESC_TRANSA, &T, sizeof T);
+    cublasLtMatmulDescSetAttribute(product, CUBLASLT_MATMUL_DESC_FAST_ACCUM, &is_fast, 1);
+    cublasLtMatrixLayoutCreate(&column, CUDA_R_8F_E4M3, 48, 1, 48);
+    cublasLtMatrixLayoutCreate(&cell, CUDA_R_32F, 1, 1, 4);
+    cublasLtMatmul((cublasLtHandle_t)blas.handle, product, &one, x, column, x + 48, column, &zero, d, cell, d, cell, nullptr, nullptr, 0, 0);
+    cublasLtMatrixLayoutDestroy(cell);
+    cublasLtMatrixLayoutDestroy(column);
+    cublasLtMatmulDescDestroy(product);
+    return d.at(0);
+}
+bool run() {
+    return sum(0) == 65536 + 47 * 12 && sum(1) == 65536 + 47 * 8;
+}
+} // namespace fast_sums_of_8_bits_lose_small_products
+CASE(fast_sums_of_8_bits_lose_small_products)

@@ -13,7 +13,7 @@ enum {
     BIAS,
     BIAS_STRIDE = 10
 };
-enum { A_SCALE = 17, LARGEST_D = 21, BIAS_TYPE = 26, A_SCALE_MODE = 31 };
+enum { A_SCALE = 17, LARGEST_D = 21, FAST_SUMS = 25, BIAS_TYPE = 26, A_SCALE_MODE = 31 };
 enum { BY_COLUMNS, BY_ROWS };
 enum { EPILOGUE_NONE = 1, EPILOGUE_RELU = 2, EPILOGUE_BIAS = 4, EPILOGUE_GELU = 32 };
 
@@ -115,6 +115,7 @@ static int matmul(const struct library_handle *handle, const void *description, 
     LIBRARY_TRY(take_matrix("the argument D", d, layout, &p.d));
     p.a = matrix_transposed(p.a, (enum transposition)OF_PRODUCT(TRANSPOSE_A, int32_t));
     p.b = matrix_transposed(p.b, (enum transposition)OF_PRODUCT(TRANSPOSE_B, int32_t));
+    p.sums_fast = OF_PRODUCT(FAST_SUMS, int8_t);
     p.batch = OF_LAYOUT(BATCH, int32_t);
     if (p.a.columns != p.b.rows || p.a.rows != p.d.rows || p.b.columns != p.d.columns ||
         p.c.rows != p.d.rows || p.c.columns != p.d.columns)

@@ -1,5 +1,6 @@
 #include "api/libraries/blas/product.h"
 
+#include "api/hosted/narrow.h"
 #include "api/libraries/blas/openblas/multiply.h"
 
 #include <dlfcn.h>
@@ -36,10 +37,52 @@ static double *pack(const struct matrix *matrix, bool is_complex) {
     return packed;
 }
 
-static double *multiplied(const struct matrix *a, const struct matrix *b, bool is_complex) {
+static float *narrowed(const double *values, int64_t count) {
+    float *narrow = NEW_ARRAY(float, (size_t)count);
+    for (int64_t i = 0; i < count; i++)
+        narrow[i] = (float)values[i];
+    return narrow;
+}
+
+// Of its normal numbers; 0 unless tensor cores sum the type in one pass.
+static int least_exponent(cudaDataType type, bool sums_fast) {
+    switch (type) {
+    case CUDA_R_16F: return -14;
+    case CUDA_R_16BF: return -126;
+    case CUDA_R_8F_E4M3: return sums_fast ? -6 : 0;
+    case CUDA_R_8F_E5M2: return sums_fast ? -14 : 0;
+    default: return 0;
+    }
+}
+
+// Read by rows, the packed matrices are the transposes, so they swap places.
+static bool multiply_narrow(const struct product *product, const double *left, const double *right,
+                            double *sums) {
+    const struct matrix *a = &product->a, *b = &product->b;
+    int a_exponent = least_exponent(a->type, product->sums_fast),
+        b_exponent = least_exponent(b->type, product->sums_fast);
+    if (!a_exponent || !b_exponent)
+        return false;
+    float *first = narrowed(right, b->rows * b->columns),
+          *second = narrowed(left, a->rows * a->columns),
+          *results = NEW_ARRAY(float, (size_t)(a->rows * b->columns));
+    bool is_done = warpcheck_multiply_narrow(
+        &(struct narrow_product){first, second, results, b->columns, a->rows, a->columns,
+                                 b_exponent, a_exponent, element_size(a->type) == 1});
+    for (int64_t i = 0; is_done && i < a->rows * b->columns; i++)
+        sums[i] = results[i];
+    free(first);
+    free(second);
+    free(results);
+    return is_done;
+}
+
+static double *multiplied(const struct product *product, const struct matrix *a,
+                          const struct matrix *b, bool is_complex) {
     double *left = pack(a, is_complex), *right = pack(b, is_complex),
            *sums = NEW_ARRAY(double, (size_t)(a->rows * b->columns) << is_complex);
-    multiply(is_complex, (int)a->rows, (int)b->columns, (int)a->columns, left, right, sums);
+    if (is_complex || !multiply_narrow(product, left, right, sums))
+        multiply(is_complex, (int)a->rows, (int)b->columns, (int)a->columns, left, right, sums);
     free(left);
     free(right);
     return sums;
@@ -79,7 +122,7 @@ static double compute_one(struct turn *turn, const struct product *product, int6
     struct matrix d = matrix_open(turn, product->d, index, OPERAND_WRITTEN);
     if (turn->has_failed)
         return 0;
-    double *sums = has_sums ? multiplied(&a, &b, is_complex) : NULL, largest = 0;
+    double *sums = has_sums ? multiplied(product, &a, &b, is_complex) : NULL, largest = 0;
     for (int64_t column = 0, at = 0; column < d.columns; column++) {
         for (int64_t row = 0; row < d.rows; row++, at++) {
             number value = !sums ? 0 : times(alpha, is_complex ? ((number *)sums)[at] : sums[at]);

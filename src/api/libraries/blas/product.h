@@ -11,6 +11,7 @@ struct product {
     struct matrix largest;   // gets D's greatest magnitude before its scale; likewise
     enum { NO_ACTIVATION, ACTIVATION_RELU, ACTIVATION_GELU } activation;
     int64_t batch;
+    bool sums_fast; // 8-bit floats, with the few bits that tensor cores keep
 };
 
 int product_submit(CUstream stream, const struct product *product, bool waits);

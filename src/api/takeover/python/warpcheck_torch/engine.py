@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ctypes
+import math
 from array import array
 from collections.abc import Callable, Sequence
 from ctypes import c_bool, c_char_p, c_uint64, c_void_p
@@ -30,6 +31,18 @@ _note = function("operator_note", c_char_p)
 _get_gaps = function("gaps_get", c_uint64, c_uint64, c_void_p)
 _add_gaps = function("gaps_add", c_char_p, c_uint64, c_uint64, c_void_p, c_uint64)
 report_gap = function("gaps_report", c_char_p, c_uint64)
+_multiply_narrow = function("multiply_narrow", c_void_p)
+_multiply_narrow.restype = c_bool
+
+
+def multiply_halves(a: torch.Tensor, b: torch.Tensor) -> torch.Tensor | None:
+    """The product of two matrices on the host, as tensor cores sum it, unless that is declined."""
+    left, right = a.float().contiguous(), b.float().contiguous()
+    sums = left.new_empty(a.size(0), b.size(1))
+    least_exponent = round(math.log2(torch.finfo(a.dtype).smallest_normal))
+    addresses = [each.data_ptr() for each in (left, right, sums)]
+    product = array("q", [*addresses, *sums.shape, a.size(1), least_exponent, least_exponent, 0])
+    return sums if _multiply_narrow(product.buffer_info()[0]) else None
 
 
 class Operand:

@@ -15,6 +15,7 @@ from .references import CONVERTING, REFERENCES
 
 WIDER = {torch.float16: torch.float32, torch.bfloat16: torch.float32}
 WIDER[torch.complex32] = torch.complex64
+MOST_PRODUCTS = 1 << 30  # in a batch, as api/hosted/narrow.c allows in one matrix
 
 
 def mapped(function: Callable[[Any], Any], value: Any) -> Any:
@@ -59,6 +60,7 @@ class HostKernel:
         self.function = op if rules.has_cpu_kernel(op) else decomposition_table.get(op)
         self.is_seeded = torch.Tag.nondeterministic_seeded in op.tags
         self.is_widened = op._opname in rules.WIDENED
+        self.is_plain_product = op._opname in ("mm", "bmm")
         self.is_convolution = op._opname in rules.COMPOSITES
 
     @functools.cached_property
@@ -72,6 +74,10 @@ class HostKernel:
     def __call__(
         self, arguments: list[Any], named: dict[str, Any], written: Sequence[Tensor], seed: int
     ) -> Any:
+        if self.is_plain_product and (sums := product_of_halves(*arguments[:2])) is not None:
+            return self.widened(
+                lambda *_, out=None: delivered(sums, out), arguments, named, written
+            )
         if self.reference:
             reference = self.reference
             if self.is_seeded:
@@ -143,3 +149,23 @@ class HostKernel:
 
 def has_halves(values: Any) -> bool:
     return any(isinstance(each, Tensor) and each.dtype in WIDER for each in leaves(values))
+
+
+def product_of_halves(a: Tensor, b: Tensor) -> Tensor | None:
+    """Leaves other types, and whatever is faulty or empty, to the CPU's kernel."""
+    if a.dtype != b.dtype or a.dtype not in (torch.float16, torch.bfloat16):
+        return None
+    if a.dim() != b.dim() or a.dim() not in (2, 3) or not (a.numel() and b.numel()):
+        return None
+    if a.shape[:-2] != b.shape[:-2] or a.size(-1) != b.size(-2):
+        return None
+    if a.dim() == 2:
+        return engine.multiply_halves(a, b)
+    if a.numel() * b.size(-1) > MOST_PRODUCTS:
+        return None
+    batch = [sums for sums in map(engine.multiply_halves, a, b) if sums is not None]
+    return torch.stack(batch) if len(batch) == len(a) else None
+
+
+def delivered(result: Tensor, out: Tensor | None) -> Tensor:
+    return result if out is None else out.resize_(result.shape).copy_(result)
