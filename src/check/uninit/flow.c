@@ -2,6 +2,7 @@
 #include "check/checks.h"
 #include "check/uninit/branches.h"
 #include "check/uninit/uninit.h"
+#include "cpu/exec/async.h"
 #include "cpu/exec/collective.h"
 #include "cpu/exec/wide.h"
 #include "cpu/memory/access.h"
@@ -267,9 +268,20 @@ static void step_branch(struct warp *warp, const struct op *op) {
         report_row(warp, op, op->sources[0], lanes, USED_IN_BRANCH);
 }
 
+// A pipeline's last copies are for a tile that does not exist, and are told to read no bytes.
+static uint32_t lanes_that_copy_nothing(const struct warp *warp, const struct op *op) {
+    uint32_t lanes = 0;
+    if (op->run != exec_async_load)
+        return 0;
+    EACH_BIT(lane, warp->mask & ~tainted_lanes(warp->frame, op->sources[SOURCE_VALUES]))
+        lanes |= op_source(op, warp->rows, SOURCE_VALUES, lane) ? 0 : lane_bit(lane);
+    return lanes;
+}
+
 // What steered code reads of its own locals is tainted at the join anyway.
 static void step_address(struct warp *warp, const struct op *op) {
-    uint32_t lanes = tainted_lanes(warp->frame, op->sources[SOURCE_ADDRESS]) & warp->mask;
+    uint32_t idle = lanes_that_copy_nothing(warp, op),
+             lanes = tainted_lanes(warp->frame, op->sources[SOURCE_ADDRESS]) & warp->mask & ~idle;
     struct frame_taint *taint = warp->frame->taint;
     taint->looked_up = 0;
     EACH_BIT(lane, lanes) {
@@ -283,6 +295,9 @@ static void step_address(struct warp *warp, const struct op *op) {
         lanes &= ~lane_bit(lane);
     }
     report_row(warp, op, op->sources[SOURCE_ADDRESS], lanes, USED_AS_ADDRESS);
+    // They get zeros, and no access will say so.
+    for (unsigned i = 0; idle && i < op->result_count; i++)
+        clean_lanes(warp->frame, op->results[i], idle);
 }
 
 // Returns whether the operation's results are someone else's concern.

@@ -199,6 +199,24 @@ bool run() {
 } // namespace remainder_by_an_argument
 CASE(remainder_by_an_argument)
 
+namespace copy_from_no_tile {
+__global__ void fetch(const int *in, int *out, int tiles, int bytes) {
+    __shared__ int tile[32];
+    unsigned place = __cvta_generic_to_shared(tile + threadIdx.x);
+    const int *next = in + (threadIdx.x % tiles & 31); // expect: divide-by-zero
+    asm volatile("cp.async.ca.shared.global [%0], [%1], 4, %2; cp.async.wait_all;" ::"r"(place),
+                 "l"(next), "r"(bytes)
+                 : "memory");
+    out[threadIdx.x] = tile[threadIdx.x];
+}
+bool run() {
+    Buffer<int> in(32, 1), out(32);
+    fetch<<<1, 32>>>(in, out, 0, fixed ? 0 : 4);
+    return out.at(5) == !fixed;
+}
+} // namespace copy_from_no_tile
+CASE(copy_from_no_tile)
+
 namespace nan_reaches_a_result {
 __global__ void normalise(const float *in, float *out) {
     __shared__ float ratios[32];
