@@ -28,7 +28,7 @@ struct access {
     bool is_contiguous; // all 32 lanes take part, each just after the one before
     bool is_uniform;    // they all take part, at one address; either may be false though it holds
     uint8_t channel_size, first_result; // of a texel, whose channels go to successive results
-    _Alignas(32) uint32_t offsets[WARP_SIZE];
+    _Alignas(64) uint32_t offsets[WARP_SIZE];
 };
 
 // A staged access, by one lane, to some of a row of up to 128 bytes. Its byte i is the row's byte

@@ -58,8 +58,19 @@ static bool add_words(const struct access *access, bool is_contended) {
     const struct op *op = access->op;
     const uint32_t *addends = (const uint32_t *)(access->warp->rows + op->sources[SOURCE_VALUES]);
     uint32_t *olds = row_for_old_words(access), any = 0;
+    uint8_t *data = access->data;
+    if (access->lanes == ALL_LANES && !is_contended) {
+        EACH_LANE(lane)
+            any |= addends[lane];
+#pragma GCC unroll 32
+        EACH_LANE(lane) {
+            uint32_t addend = addends[lane];
+            olds[lane] = (*(uint32_t *)(data + access->offsets[lane]) += addend) - addend;
+        }
+        return any;
+    }
     EACH_BIT(lane, access->lanes) {
-        uint32_t *cell = (uint32_t *)(access->data + access->offsets[lane]), addend = addends[lane];
+        uint32_t *cell = (uint32_t *)(data + access->offsets[lane]), addend = addends[lane];
         any |= addend;
         olds[lane] = is_contended ? __atomic_fetch_add(cell, addend, __ATOMIC_SEQ_CST)
                                   : (*cell += addend) - addend;

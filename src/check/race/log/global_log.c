@@ -158,11 +158,15 @@ static inline void append(struct chunk *chunk, const struct access *access, uint
                           struct stamp stamp) {
     struct entry *entry = (struct entry *)(chunk->entries + chunk->used);
     uint32_t size = (uint32_t)entry_write(entry, access, lanes, stamp);
-    if (chunk->used && entry_shorten(entry, (struct entry *)(chunk->entries + chunk->last_whole)))
+    if (chunk->last_own == stamp.own &&
+        entry_shorten(entry, (struct entry *)(chunk->entries + chunk->last_whole)))
         size = SHIFTED_ENTRY_SIZE;
     else
         chunk->last_whole = chunk->used;
+    chunk->last_own = stamp.own;
     chunk->used += size;
+    // The processor cannot foresee this when a warp writes to the logs of many objects.
+    __builtin_prefetch((const uint8_t *)entry + 128, 1);
 }
 
 static inline bool note(struct log_writer *log_writer, enum global_log_mode mode,

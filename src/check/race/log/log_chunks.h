@@ -18,6 +18,7 @@ struct chunk {
     uint64_t digest; // summed over a run's chunks, tells which accesses it made
     uint32_t used, capacity;
     uint32_t last_whole; // where that entry starts
+    record last_own;     // and its `own`, since the entry may have left the cache
     _Alignas(8) uint8_t entries[];
 };
 

@@ -6,7 +6,7 @@
 
 #include "check/race/log/log_chunks.h"
 
-enum { OPEN_CHUNKS = 512, CHUNK_PROBES = 8 };
+enum { OPEN_CHUNKS = 2048, CHUNK_PROBES = 8 };
 
 struct open_chunk {
     const struct log_chunks *owner;
