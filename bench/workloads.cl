@@ -1,4 +1,4 @@
-// The kernels of workloads.cu that need no index data, in OpenCL, for oclgrind.py.
+// The kernels of workloads.cu that need no index data, in OpenCL, for oclgrind.py and pocl.py.
 kernel void axpy(global float *out, global const float *x, global const float *y, int n) {
     int i = get_global_id(0);
     if (i < n)
