@@ -3,11 +3,10 @@
 import os
 import subprocess
 import sys
-import time
 from statistics import geometric_mean
 
 REPEATS = 3
-CHECKED, PLAIN = 1, 2  # columns of the workloads' output
+CHECKED, PLAIN, FIRST = 1, 2, 3  # columns of the workloads' output
 
 
 def best_seconds(command: list[str], repeats: int = REPEATS) -> dict[str, list[float]]:
@@ -36,13 +35,20 @@ def show(label: str, ratios: dict[str, float], digits: int) -> None:
 
 
 def measure_gpu(warpcheck: str, workloads: str) -> None:
-    start = time.perf_counter()
     plain = best_seconds([workloads, "medium"])
-    middle = time.perf_counter()
-    checked = best_seconds([warpcheck, "--engine", "gpu", workloads, "medium"])
-    whole = (time.perf_counter() - middle) / (middle - start)
-    show("kernels", {name: checked[name][CHECKED] / plain[name][CHECKED] for name in plain}, 2)
-    print(f"whole process: {whole:.2f}x")
+    ours = [warpcheck, "--engine", "gpu"]
+    tools = {
+        "default": (ours, REPEATS),
+        "--deep all": ([*ours, "--deep", "all"], REPEATS),
+        "no verdicts": (["env", "WARPCHECK_REFERENCE=1", *ours, "--deep", "all"], REPEATS),
+        "--checks memory": ([*ours, "--checks", "memory"], REPEATS),
+        "racecheck": (["compute-sanitizer", "--tool", "racecheck"], 1),
+    }
+    for label, (tool, repeats) in tools.items():
+        times = best_seconds([*tool, workloads, "medium"], repeats)
+        show(label, {name: times[name][CHECKED] / plain[name][CHECKED] for name in plain}, 2)
+        firsts = {name: times[name][FIRST] / plain[name][FIRST] for name in plain}
+        show("  first launch, with its loading", firsts, 1)
 
 
 def measure_cpu(warpcheck: str, workloads: str) -> None:

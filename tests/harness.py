@@ -97,7 +97,7 @@ def check(*arguments, env=None, command="run", timeout=TIMEOUT, **options):
         done = subprocess.run(
             [WARPCHECK, command, "--json", saved, *arguments],
             capture_output=True,
-            text=True,
+            errors="replace",
             timeout=timeout,
             env=os.environ | PRELOAD | (env or {}),
             **options,

@@ -31,7 +31,7 @@ def stacked(*arguments, env=None, below=("assert", "host-access"), architecture=
         environment = os.environ | {"WARPCHECK_DRIVER": ""} | (env or {})
         command = [WARPCHECK, *arguments]
         done = subprocess.run(
-            command, capture_output=True, text=True, timeout=TIMEOUT, env=environment
+            command, capture_output=True, errors="replace", timeout=TIMEOUT, env=environment
         )
         return done.returncode, done.stdout, done.stderr
     outer = check(

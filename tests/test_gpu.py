@@ -118,12 +118,12 @@ def test_the_assembler_takes_what_the_instrumenter_writes(tmp_path):
     ("options", "launches", "blocks", "whole"),
     [
         ([], 3, 300, 3),
-        (["--deep", "first"], 1, 64, 0),
+        (["--deep", "first"], 1, 100, 1),
         (["--deep", "none"], 0, 0, 0),
         (["--deep", "all"], 3, 300, 3),
         (["--deep", "reverse:2"], 1, 100, 1),
         (["--deep", "other:1"], 0, 0, 0),
-        (["--deep", "first", "--deep", "race::rev*:3"], 2, 164, 1),
+        (["--deep", "first", "--deep", "race::rev*:3"], 2, 200, 2),
     ],
 )
 def test_deep(options, launches, blocks, whole):

@@ -13,18 +13,20 @@ from test_corpus import SOURCES, program
 MODES = list(QUICK_MODES) if "WARPCHECK_NO_BUNDLES" in os.environ else ["optimised"]
 # The faults that docs/gpu.md leaves to the CPU engine. Their twins still run here.
 ELSEWHERE = r"""
-    streams | .*_two_streams | .*_from_another_stream  # between launches, copies and the host
-    | survives_copies | one_bit_field_unwritten | managed_.*  # left unwritten by an earlier kernel
-    | .*_static_destructor | host_frees | host_uses_freed_managed  # in the runtime or the host
+    .*_static_destructor | host_frees | host_uses_freed_managed  # in the runtime or the host
     | delete_of_device_memory | file_read_into_device_memory | heap_leak_and_limit
+    | survives_copies | one_bit_field_unwritten  # an earlier kernel wrote part of the word
+    | host_reads_managed_too_soon | host_refills_pinned_too_soon | batch_may_read_.*  # no whole page
     | lock_never_released | first_block_waits_for_last  # a GPU would hang
     | memory_barrier_expects_too_many | warp_waits_for_lanes_at_a_barrier
     | runaway_recursion | odd_leading_dimension  # a GPU ends the launch
 """
+# Small launches are handed over at once, so the filter must be asked for.
+ROUTES = {"hand-over": {}, "filter": {"WARPCHECK_ALWAYS_FILTER": "1"}}
 
 
-def judge(name, source, lines, twin, faulty):
-    assert_clean(on_gpu("--deep", "all", *twin()))
+def judge(name, source, lines, twin, faulty, route):
+    assert_clean(on_gpu("--deep", "all", *twin(), env=ROUTES[route]))
     is_elsewhere = any(re.fullmatch(ELSEWHERE, each, re.VERBOSE) for each in [name, source.stem])
     if not is_elsewhere and any("expect:" in line for _, line in lines):
         # Only the hand-over sees a stale local, and it cannot keep the GPU from reading it.
@@ -35,12 +37,16 @@ def judge(name, source, lines, twin, faulty):
             "divide-by-zero",
             "out-of-bounds" * ("local" in name),
         ]
-        assert_matches_marks(on_gpu("--deep", "all", *faulty(), below=below), source, lines)
+        run = on_gpu("--deep", "all", *faulty(), below=below, env=ROUTES[route])
+        if name == "decides_address":  # and the pattern is no sound index
+            assert run.report["findings"].pop()["kind"] == "out-of-bounds"
+        assert_matches_marks(run, source, lines)
 
 
+@pytest.mark.parametrize("route", ROUTES)
 @pytest.mark.parametrize("mode", MODES)
 @pytest.mark.parametrize("source", SOURCES, ids=lambda source: source.stem)
-def test_program(source, mode):
+def test_program(source, mode, route):
     lines = list(enumerate(source.read_text().splitlines(), 1))
     judge(
         source.stem,
@@ -48,12 +54,14 @@ def test_program(source, mode):
         lines,
         lambda: program(source, mode, True),
         lambda: program(source, mode, False),
+        route,
     )
 
 
+@pytest.mark.parametrize("route", ROUTES)
 @pytest.mark.parametrize("mode", MODES)
 @pytest.mark.parametrize(("source", "name", "lines"), list(cases("cases")))
-def test_case(source, name, lines, mode):
+def test_case(source, name, lines, mode, route):
     if source.stem == "texture" or name == "blocks_of_memory":
         pytest.skip("the stand-in runtime has no arrays or three-dimensional copies")
     if name == "copy_from_no_tile" and not HAS_GPU:
@@ -65,4 +73,5 @@ def test_case(source, name, lines, mode):
         lines,
         lambda: [*command(source, flags, True), name],
         lambda: [*command(source, flags, False), name],
+        route,
     )

@@ -2,11 +2,16 @@
 // no two have the same. A zeroed set is empty. It owns no records, and is not thread-safe.
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 
 struct range {
     uint64_t start, end;
 };
+
+static inline bool ranges_overlap(struct range a, struct range b) {
+    return a.start < b.end && b.start < a.end;
+}
 
 struct ordered {
     void *root;

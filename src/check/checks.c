@@ -35,7 +35,7 @@ static void before_host_wait(const struct moment *moment) {
 }
 
 void checks_init(unsigned enabled, bool is_strict) {
-    checks = (struct checks){enabled, is_strict, 0, getenv("WARPCHECK_REFERENCE")};
+    checks = (struct checks){enabled, is_strict, .is_reference = getenv("WARPCHECK_REFERENCE")};
     memory_on_reclaim = forget_object;
     timeline_on_host_wait = before_host_wait;
     timeline_on_sharing = is_on(CHECK_BIT(RACE)) ? note_shared_clocks : NULL;

@@ -8,6 +8,7 @@ extern struct checks {
     unsigned enabled; // a set of CHECK_BIT
     bool is_strict;
     uint64_t launch_count;
+    uint64_t occurrences; // of findings so far, withdrawn ones included
     bool is_reference; // the race check takes no fast path, so that tests can compare them with it
 } checks;
 

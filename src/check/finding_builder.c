@@ -101,6 +101,7 @@ bool builder_begin(struct finding_builder *builder, struct occurrence occurrence
         known->counter = link_new_counters(1);
     }
     *link_counter(known->counter) += occurrence.count;
+    checks.occurrences++;
     if (is_news) {
         memcpy(known->order, order, sizeof order);
         known->breadth = occurrence.breadth;

@@ -21,12 +21,12 @@ static uint64_t find_overlap(struct copied_run *runs, size_t count) {
 }
 
 void overlap_check(struct copied_run *runs, size_t count, bool is_batch, const char *function,
-                   const struct host_stack *stack) {
+                   const struct host_stack *stack, struct object *(*find)(uint64_t address)) {
     uint64_t address = find_overlap(runs, count);
     struct finding_builder builder;
     if (!address || !builder_begin(&builder, (struct occurrence){FINDING_RACE, stack, .count = 1}))
         return;
-    const struct object *object = memory_find(address);
+    const struct object *object = find(address);
     builder.message.finding.message = builder_printf(
         &builder, "%s of %s overlap %s", is_batch ? "two copies" : "the source and the destination",
         function,

@@ -3,6 +3,8 @@
 
 #include "check/host_stack.h"
 
+struct object;
+
 struct copied_run {
     uint64_t address, size;
     bool is_written;
@@ -10,4 +12,4 @@ struct copied_run {
 
 // Reports a race if a run that is written meets another. Sorts the runs.
 void overlap_check(struct copied_run *runs, size_t count, bool is_batch, const char *function,
-                   const struct host_stack *stack);
+                   const struct host_stack *stack, struct object *(*find)(uint64_t address));

@@ -161,7 +161,11 @@ struct launch {
     unsigned jobs, multiprocessors;
     unsigned lockstep_blocks; // if not 0, so many are live at once, and their warps take turns
     uint64_t starts_at;       // the blocks before this one are taken to have run
-    uint64_t resident_limit;  // blocks that may be live at once
+    struct {
+        const uint32_t *items; // in rising order
+        size_t count;
+    } first_blocks;          // which start before the rest; `starts_at` then leaves out the last
+    uint64_t resident_limit; // blocks that may be live at once
     uint64_t heap_limit, stack_limit;
     const struct host_stack *host_stack;
     const struct site *parent_site;                      // where device code launched it, if it did

@@ -1,6 +1,7 @@
 #include "cuda/timeline.h"
 
 #include "base/spinlock.h"
+#include "cuda/regions.h"
 
 // Every clock has a place for each timeline, so past these numbers, streams and branches share.
 enum { MAX_STREAMS = 2048, MAX_BRANCHES = 1000 };
@@ -178,7 +179,8 @@ struct work timeline_submit(struct timeline *timeline, const char *function,
     timeline->reached.last_serial = last_serial;
     timeline->reached.last_stream = timeline->index;
     make_current(timeline);
-    return timeline->latest = (struct work){last_serial, timeline->index, function, host_stack};
+    return timeline->latest = (struct work){last_serial, timeline->index, function, host_stack,
+                                            .region_time = regions_time};
 }
 
 // Whatever woke the work may have been the host, after it had waited for anything.

@@ -24,6 +24,7 @@ struct work {
     const char *function; // the API call
     const struct host_stack *host_stack;
     enum work_source source;
+    uint64_t region_time;
 };
 
 bool moment_includes(const struct moment *moment, const struct work *work);

@@ -1,6 +1,6 @@
 # The instrumenter turns PTX into PTX, and knows nothing of CUDA.
 file(GLOB_RECURSE instrument_sources CONFIGURE_DEPENDS instrument/*.c)
-file(GLOB support_ptx instrument/*.ptx)
+file(GLOB_RECURSE support_ptx instrument/*.ptx)
 add_library(instrument STATIC ${instrument_sources} instrument/support.S)
 set_source_files_properties(instrument/support.S PROPERTIES OBJECT_DEPENDS "${support_ptx}"
                             COMPILE_OPTIONS "-Wa,-I${CMAKE_CURRENT_SOURCE_DIR}/instrument")

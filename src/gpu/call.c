@@ -85,3 +85,5 @@ void report_call_failure(struct call_in_flight *call, CUresult result) {
     notice(MESSAGE_NOTE, "a kernel failed, which ends its launch and fails later calls; the "
                          "work that this skipped was not checked, nor were leaks");
 }
+
+_Thread_local bool is_inside_driver;

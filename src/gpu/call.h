@@ -14,12 +14,17 @@ struct call_in_flight {
     bool is_per_thread; // stream 0 is the thread's own
     uint64_t arguments[MAX_ARGUMENTS];
     double floats[2];
+    bool is_of_cuda_13; // its revision
+
     // For the report, should it fail.
     bool is_quiet;
     struct text cause;
     struct object object; // whose history it should show
     const struct host_stack *stack;
 };
+
+// The driver may call its own exports, and a hook's work is not the program's.
+extern _Thread_local bool is_inside_driver;
 
 // Adds to the cause, and returns the result.
 CUresult fail_call(struct call_in_flight *call, CUresult result, const char *cause, ...)

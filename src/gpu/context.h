@@ -27,6 +27,11 @@ struct gpu_context {
     // Each of these belongs to the module that it is named for.
     struct pool device_pool, host_pool; // own_memory
     struct pool spare;                  // saving
+    struct scratch {
+        uint64_t address, bytes;
+        bool is_taken;
+    } scratch;
+    struct open_launches *open_launches; // filter
     struct headroom {
         struct widened_limit heap, stack;
         unsigned stack_factor;

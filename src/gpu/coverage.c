@@ -1,6 +1,7 @@
 #include "gpu/coverage.h"
 
 #include "finding/link.h"
+#include "gpu/budget/deep.h"
 #include "gpu/engine.h"
 
 static struct map records;
@@ -80,6 +81,10 @@ void coverage_count_handover(struct gpu_kernel *kernel, uint64_t blocks_run, uin
     add(kernel, KERNEL_DEEP_BLOCKS, blocks_run);
     add(kernel, KERNEL_DEEP_BLOCKS_OF, blocks_run ? blocks : 0);
     count_checks(kernel, blocks_run == blocks ? checks_covered : 0);
+}
+
+void coverage_count_cleared(struct gpu_kernel *kernel) {
+    count_checks(kernel, DEEP_CHECKS);
 }
 
 void coverage_note(struct gpu_kernel *kernel, const char *format, ...) {

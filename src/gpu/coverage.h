@@ -35,6 +35,7 @@ static inline enum memory_coverage coverage_by(const struct standin *standin) {
 void coverage_count_launch(struct gpu_kernel *kernel, enum memory_coverage memory, CUstream stream);
 void coverage_count_handover(struct gpu_kernel *kernel, uint64_t blocks_run, uint64_t blocks,
                              unsigned checks_covered);
+void coverage_count_cleared(struct gpu_kernel *kernel); // by the filter
 // These two take the lock themselves. A launch counts as checked once it is known to have ended;
 // NULL stands for every context or stream.
 void coverage_count_unknown(const char *call, const char *why);

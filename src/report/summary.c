@@ -58,30 +58,25 @@ static void put_kernel_notes(struct printer *p, const struct report *report, boo
 }
 
 static void put_deep_coverage(struct printer *p, const struct report *report) {
-    struct coverage all = {0};
-    bool could_do_more = false;
+    unsigned deep_checks = report->checks & LAUNCH_CHECKS & ~CHECK_BIT(MEMORY);
+    uint64_t launches = 0, checked = 0;
+    bool has_part = false, could_do_more = false;
     EACH(each, &report->kernels) {
         const struct coverage *kernel = *each;
-        all.launches += kernel->launches;
-        all.deep_launches += kernel->deep_launches;
-        all.deep_blocks += kernel->deep_blocks;
-        all.deep_blocks_of += kernel->deep_blocks_of;
-        could_do_more |= !kernel->note && !kernel->patched &&
-                         (kernel->deep_launches < kernel->launches ||
-                          kernel->deep_blocks < kernel->deep_blocks_of);
+        uint64_t whole = kernel->launches;
+        for (unsigned check = 0; check < CHECK_COUNT; check++)
+            whole = deep_checks >> check & 1 ? MIN(whole, kernel->checked[check]) : whole;
+        launches += kernel->launches;
+        checked += whole;
+        has_part |= kernel->deep_blocks < kernel->deep_blocks_of;
+        could_do_more |= !kernel->note && !kernel->patched && whole < kernel->launches;
     }
-    unsigned deep_checks = report->checks & LAUNCH_CHECKS & ~CHECK_BIT(MEMORY);
-    if (!deep_checks || !all.launches)
+    if (!deep_checks || !launches)
         return;
     put_checks(p, "  ", deep_checks);
-    if (all.deep_blocks)
-        put(p, PLAIN, ": checked on the CPU engine in %s of %s launch%s (%s of %s blocks)",
-            GROUPED(all.deep_launches), GROUPED(all.launches), PLURAL_ES(all.launches),
-            GROUPED(all.deep_blocks), GROUPED(all.deep_blocks_of));
-    else
-        put(p, PLAIN, ": not checked to the end of any block");
-    if (could_do_more)
-        put(p, PLAIN, "; --deep all checks more");
+    put(p, PLAIN, ": checked in %s of %s launch%s%s%s", GROUPED(checked), GROUPED(launches),
+        PLURAL_ES(launches), has_part ? ", and in part of others" : "",
+        could_do_more ? "; --deep all checks more" : "");
     end_line(p);
 }
 

@@ -5,6 +5,7 @@ As a program, runs the kernels k0, k1... of a file, each on a fresh zeroed buffe
 """
 
 import ctypes
+import os
 import sys
 from functools import cache
 from pathlib import Path
@@ -13,6 +14,9 @@ from pathlib import Path
 class Device:
     def __init__(self):
         self.driver = ctypes.CDLL("libcuda.so.1")
+        if "OUTER_SOCKET" in os.environ:  # see stacked.py
+            os.environ["WARPCHECK_SOCKET"] = os.environ["OUTER_SOCKET"]
+            os.environ["WARPCHECK_CHECKS"] = os.environ["OUTER_CHECKS"]
         self.buffers = []
         self.constant = cache(self.upload)
         context = ctypes.c_void_p()

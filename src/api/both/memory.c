@@ -56,7 +56,7 @@ static void check_batch_overlap(const uint64_t *to, const uint64_t *from, const 
         runs[2 * i] = (struct copied_run){to[i], to[i] == from[i] ? 0 : sizes[i], true};
         runs[2 * i + 1] = (struct copied_run){from[i], sizes[i]};
     }
-    overlap_check(runs, 2 * count, true, call_name(), call_stack(NULL));
+    overlap_check(runs, 2 * count, true, call_name(), call_stack(NULL), memory_find);
     free(runs);
 }
 

@@ -244,7 +244,7 @@ static void check_overlap(const struct copy *copy) {
         runs[2 * row + 1] =
             (struct copied_run){copy_row_address(copy->from, copy->shape, row), copy->shape.width};
     }
-    overlap_check(runs, 2 * rows, false, call_name(), call_stack(NULL));
+    overlap_check(runs, 2 * rows, false, call_name(), call_stack(NULL), memory_find);
     free(runs);
 }
 

@@ -14,7 +14,9 @@ struct memory_keeper {
     void (*note_change)(struct range range); // to what kernels may use; may be NULL
     void (*note_unwritten)(struct range range);
     void (*before_profiling)(void); // may be NULL; called without the lock
-    bool is_loaded_late;            // by the program's first use of CUDA
+    // Likewise, for a new region that earlier work in this CUDA stream may still be using.
+    void (*fill)(struct range range, void *stream);
+    bool is_loaded_late; // by the program's first use of CUDA
 };
 
 extern const struct memory_keeper *memory_keeper; // NULL until the engine has started

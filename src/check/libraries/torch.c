@@ -10,8 +10,10 @@
 #include <sys/mman.h>
 
 #define ALLOCATOR "_ZN3c104cuda20CUDACachingAllocator9allocatorE"
+#define CURRENT_STREAM "_ZN3c104cuda20getCurrentCUDAStreamEa"
+#define STREAM_HANDLE "_ZNK3c104cuda10CUDAStream6streamEv"
 
-enum { ALLOCATE_SLOT = 2, PADDING_BYTES = 256 };
+enum { ALLOCATE_SLOT = 2, PADDING_BYTES = 256, CURRENT_DEVICE = -1 };
 // How the cache lays out its blocks.
 enum { MIB = 1 << 20, LARGEST_SMALL = MIB, SMALLEST_ALONE = 10 * MIB, BLOCK_STEP = 512 };
 enum { SMALL_SEGMENT = 2 * MIB, SHARED_SEGMENT = 20 * MIB };
@@ -21,7 +23,13 @@ enum { FREE_WASTE = 32 * MIB, WASTE_SHARE = 64, NEGLIGIBLE_SHARE = 32 };
 // DataPtr Allocator::allocate(size_t), whose result is made in the caller's memory.
 typedef void *allocate_function(uint64_t *result, const void *allocator, size_t size);
 
+struct torch_stream {
+    uint64_t device, id;
+};
+
 static allocate_function *real_allocate;
+static struct torch_stream (*current_stream)(int8_t device);
+static void *(*stream_handle)(const struct torch_stream *stream);
 static const void *wrapped;
 static atomic_bool is_layout_confirmed;
 static _Atomic int64_t live_bytes, waste_bytes;
@@ -65,8 +73,9 @@ static void *allocate(uint64_t *result, const void *allocator, size_t size) {
     void *returned = real_allocate(result, allocator, size + (is_padded ? PADDING_BYTES : 0));
     memory_keeper->lock();
     struct region *region = region_at(*result, regions_time);
+    struct range range = {*result, *result + size};
+    bool may_fill = false;
     if (region && region->born > before && region->object.base == *result && size <= region->room) {
-        struct range range = {*result, *result + size};
         is_layout_confirmed = true;
         region->object.size = size;
         region->waste = is_padded ? waste_of_padding(size) : 0;
@@ -74,8 +83,13 @@ static void *allocate(uint64_t *result, const void *allocator, size_t size) {
         pools_note_change((struct range){*result, *result + region->room});
         if (!region->is_captured)
             memory_keeper->note_unwritten(range);
+        may_fill = memory_keeper->fill && !pool_at(*result)->is_captured;
     }
     memory_keeper->unlock();
+    if (may_fill && current_stream && stream_handle) {
+        struct torch_stream stream = current_stream(CURRENT_DEVICE);
+        memory_keeper->fill(range, stream_handle(&stream));
+    }
     return returned;
 }
 
@@ -85,6 +99,10 @@ void torch_wrap_allocator(const char *path) {
         is_done || settings_get()->keeps_torch_cache ? NULL : dlopen(path, RTLD_LAZY | RTLD_NOLOAD);
     allocate_function ****allocator =
         library ? dlsym(RTLD_DEFAULT, ALLOCATOR) ?: dlsym(library, ALLOCATOR) : NULL;
+    if (allocator) {
+        current_stream = dlsym(RTLD_DEFAULT, CURRENT_STREAM) ?: dlsym(library, CURRENT_STREAM);
+        stream_handle = dlsym(RTLD_DEFAULT, STREAM_HANDLE) ?: dlsym(library, STREAM_HANDLE);
+    }
     dlerror();
     if (!allocator || !*allocator || !**allocator || atomic_exchange(&is_done, true))
         return;

@@ -36,7 +36,8 @@ bool race_side_is_signalling(const struct race_side *race_side) {
 }
 
 static const void *identity(const struct race_side *race_side) {
-    return race_side->launch ? (const void *)race_side->site : race_side->work.host_stack;
+    return race_side->launch && !race_side->kernel ? (const void *)race_side->site
+                                                   : race_side->work.host_stack;
 }
 
 static bool is_by_product(record r) {
@@ -145,17 +146,71 @@ static const char *relation(const struct race_side *first, const struct race_sid
                                             : "by another warp of its block";
 }
 
-static void add_race_side(struct finding_builder *builder, const struct race_side *race_side) {
-    const char *label =
-        builder_printf(builder, "the other %s is here", name_of(builder, race_side));
-    if (race_side->launch)
-        builder_add_thread(builder, race_side->role, label, race_side->site,
-                           &race_side->launch->summary,
+static void add_race_side(struct finding_builder *builder, const struct race_side *race_side,
+                          const char *label) {
+    const char *role = race_side->role;
+    if (race_side->kernel)
+        builder_add_frames(builder, role, label,
+                           &(source_stack){&(struct source_frame){race_side->kernel}, 1}, false)
+            ->is_culprit = true;
+    else if (race_side->launch && !race_side->record)
+        builder_add_device(builder, role, label, race_side->site)->is_culprit = true;
+    else if (race_side->launch)
+        builder_add_thread(builder, role, label, race_side->site, &race_side->launch->summary,
                            record_block(race_side->record) - race_side->launch->first_block,
                            record_thread(race_side->record));
     else
-        builder_add_host(builder, race_side->role, label, race_side->work.host_stack)->is_culprit =
-            true;
+        builder_add_host(builder, role, label, race_side->work.host_stack)->is_culprit = true;
+}
+
+static void add_sides(struct finding_builder *builder, const struct race_side *first,
+                      const struct race_side *second) {
+    bool is_one_launch = first->launch && first->launch == second->launch;
+    add_race_side(builder, first,
+                  builder_printf(builder, "the other %s is here", name_of(builder, first)));
+    add_race_side(builder, second,
+                  builder_printf(builder, "the other %s is here", name_of(builder, second)));
+    if (first->launch)
+        builder_add_launch(builder,
+                           is_one_launch || !second->launch ? "launched" : "this was launched",
+                           &first->launch->summary);
+    if (second->launch && !is_one_launch)
+        builder_add_launch(builder, first->launch ? "the other was launched" : "launched",
+                           &second->launch->summary);
+    if (!is_one_launch)
+        describe_streams(builder, work_of(first), work_of(second));
+}
+
+// A cache hands a freed region out again at once, trusting that its own stream is the only user.
+static bool report_if_reused(const struct race_side *earlier, const struct race_side *later,
+                             uint64_t address) {
+    uint64_t now = work_of(later)->region_time;
+    const struct region *region = now && work_of(earlier)->serial && regions_have_pools()
+                                      ? region_at(address, work_of(earlier)->region_time)
+                                      : NULL;
+    struct finding_builder builder;
+    if (!region || region->died > now || region->is_captured)
+        return false;
+    if (!builder_begin(&builder,
+                       (struct occurrence){FINDING_USE_AFTER_FREE, identity(earlier), .count = 1}))
+        return true;
+    struct finding *finding = &builder.message.finding;
+    const struct object *object = &region->object;
+    finding->message = builder_printf(
+        &builder, "%s %s may come after it was freed, and its memory given to another stream's %s",
+        name_of(&builder, earlier),
+        builder_position(&builder, object, (int64_t)(address - object->base), 1), later->role);
+    finding->advice =
+        object->kind == OBJECT_TENSOR
+            ? "call record_stream on the tensor with the stream that uses it, or make its own "
+              "stream wait for that one before it is dropped"
+            : "wait for the stream that uses it before it is freed";
+    finding->facts.object = builder_object(&builder, object);
+    finding->facts.address = address;
+    add_sides(&builder, earlier, later);
+    builder_add_history(&builder, object);
+    builder_send(&builder);
+    return true;
 }
 
 // Within a launch, which access ran first is chance, so it must not decide the wording.
@@ -174,6 +229,8 @@ void report_race(struct race_side earlier, struct race_side later, const struct 
         return;
     bool is_one_launch = earlier.launch && earlier.launch == later.launch,
          swaps = is_one_launch && leads(&earlier, &later);
+    if (!is_one_launch && report_if_reused(&earlier, &later, object->base + offset))
+        return;
     const struct race_side *first = swaps ? &earlier : &later, *second = swaps ? &later : &earlier;
     struct finding_builder builder;
     struct occurrence occurrence = {
@@ -202,17 +259,7 @@ void report_race(struct race_side earlier, struct race_side later, const struct 
     builder.message.finding.is_provisional = is_one_launch && !second->writes;
     builder.message.finding.is_doubtful = cause.is_doubtful;
     builder.message.finding.facts.address = object->base + offset;
-    add_race_side(&builder, first);
-    add_race_side(&builder, second);
-    if (first->launch)
-        builder_add_launch(&builder,
-                           is_one_launch || !second->launch ? "launched" : "this was launched",
-                           &first->launch->summary);
-    if (second->launch && !is_one_launch)
-        builder_add_launch(&builder, first->launch ? "the other was launched" : "launched",
-                           &second->launch->summary);
-    if (!is_one_launch)
-        describe_streams(&builder, work_of(first), work_of(second));
+    add_sides(&builder, first, second);
     builder_add_history(&builder, named);
     builder_send(&builder);
 }

@@ -10,8 +10,9 @@ struct race_side {
     // A thread:
     const struct past_launch *launch;
     const struct site *site;
-    record record;
-    struct work work; // or else; for host code it has only a stack
+    record record;      // 0 if the thread is not known
+    struct work work;   // or else; for host code it has only a stack
+    const char *kernel; // in place of the site, for one without PTX
 };
 
 struct race_side race_side_of_record(record r, uint16_t site);
@@ -24,6 +25,9 @@ struct race_cause {
     const char *advice; // NULL to let the sides decide
     bool is_doubtful;
 };
+#define POOL_FREE_ADVICE                                                                        \
+    "this free waits for nothing, since the memory is from a pool; use cudaFreeAsync, or wait " \
+    "for that work first"
 #define USUAL_CAUSE ((struct race_cause){0})
 
 // `block` is the one that is running, if any.

@@ -1,6 +1,7 @@
 #include "check/uninit/host_writes.h"
 
 #include "check/uninit/definedness.h"
+#include "check/uninit/pattern.h"
 
 #include <fcntl.h>
 #include <sys/sysinfo.h>
@@ -11,10 +12,6 @@
 static const uint64_t PRESENT_OR_MOVING = UINT64_C(3) << 62;
 
 static int page_map = -1;
-
-// Its bytes are rare in text and in small numbers, and as a float it is absurd.
-static const uint32_t PATTERN = 0xddb7e5c3;
-enum { LARGEST_FILLED = 64 << 20 }; // since filling takes the memory
 
 static bool is_known_untouched(uint64_t address) {
     uint64_t entry = 0;
@@ -46,21 +43,22 @@ bool host_may_have_touched(uint64_t address) {
 
 void host_writes_begin(struct object *object) {
     definedness_begin_unwritten(object);
-    if (object->size <= LARGEST_FILLED)
-        wmemset((wchar_t *)object->data, (wchar_t)PATTERN, (object->size + 3) / 4);
+    if (object->size <= LARGEST_FILLED_ON_HOST)
+        wmemset((wchar_t *)object->data, (wchar_t)UNWRITTEN_PATTERN, (object->size + 3) / 4);
 }
 
 // Data may hold the pattern by chance, but hardly in three words running.
 static bool is_amid_pattern(const struct object *object, uint64_t word) {
     const uint32_t *words = (const uint32_t *)object->data;
-    return words[word] == PATTERN && (word ? words[word - 1] == PATTERN : object->size >= 4) &&
-           (word + 1 == object->definedness->word_count || words[word + 1] == PATTERN);
+    return words[word] == UNWRITTEN_PATTERN &&
+           (word ? words[word - 1] == UNWRITTEN_PATTERN : object->size >= 4) &&
+           (word + 1 == object->definedness->word_count || words[word + 1] == UNWRITTEN_PATTERN);
 }
 
 // Another process, which has its own mapping, may have written it.
 static bool has_changed_unseen(const struct object *object, uint64_t word) {
     uint32_t value = ((const uint32_t *)object->data)[word];
-    return value && value != PATTERN &&
+    return value && value != UNWRITTEN_PATTERN &&
            object->definedness->states[word] == object->definedness->initial;
 }
 

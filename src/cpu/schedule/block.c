@@ -54,7 +54,18 @@ static struct block *block_create(struct worker *worker, struct launch *launch, 
     return block;
 }
 
+static uint64_t number_after_first(const struct launch *launch, uint64_t place) {
+    if (place < launch->first_blocks.count)
+        return launch->first_blocks.items[place];
+    place -= launch->first_blocks.count;
+    EACH(first, &launch->first_blocks)
+        place += *first <= place;
+    return place;
+}
+
 static uint64_t number_at(const struct launch *launch, uint64_t place) {
+    if (launch->first_blocks.count)
+        return number_after_first(launch, place - launch->starts_at);
     if (launch->cluster_size == 1)
         return place;
     uint64_t cluster = place / launch->cluster_size, rank = place % launch->cluster_size;

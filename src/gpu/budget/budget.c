@@ -4,7 +4,7 @@
 #include "base/monotonic.h"
 
 enum { FREE_SECONDS = 5, FIRST_SHAPES = 8, LAUNCHES_TO_A_TURN = 32 };
-static const double FREE_REPEATS = 0.1, NEW_SHAPE_SECONDS = 2, MOST_SAVED = 0.1;
+static const double FREE_REPEATS = 0.1, NEW_SHAPE_SECONDS = 0.25, MOST_SAVED = 0.1;
 
 struct shape {
     double seconds;
@@ -47,11 +47,10 @@ struct budget_grant budget_ask(struct budget_request request) {
         spent < FREE_SECONDS && !(known && request.is_slow && known->seconds > FREE_REPEATS);
     pay_accounts();
     if (known && is_free)
-        return (struct budget_grant){known, NULL, true, FREE_SECONDS - spent};
+        return (struct budget_grant){known, NULL, FREE_SECONDS - spent};
     if (known)
-        return is_its_turn(request.is_graph)
-                   ? (struct budget_grant){known, &for_turns, false, MOST_SAVED}
-                   : (struct budget_grant){0};
+        return is_its_turn(request.is_graph) ? (struct budget_grant){known, &for_turns, MOST_SAVED}
+                                             : (struct budget_grant){0};
     bool is_owed = is_free || *request.shapes_seen < FIRST_SHAPES;
     if (!is_owed && for_new_shapes.balance <= 0)
         return (struct budget_grant){0};
@@ -59,7 +58,7 @@ struct budget_grant budget_ask(struct budget_request request) {
     known = *map_place(&shapes, &request.shape, sizeof request.shape) =
         ARENA_NEW(&shapes.keys, struct shape);
     return (struct budget_grant){
-        known, is_owed ? NULL : &for_new_shapes, is_free,
+        known, is_owed ? NULL : &for_new_shapes,
         MAX(FREE_SECONDS - spent, is_owed ? NEW_SHAPE_SECONDS : MOST_SAVED)};
 }
 
@@ -74,4 +73,8 @@ void budget_spend(struct budget_grant grant, double seconds) {
 
 double budget_spent(void) {
     return spent;
+}
+
+bool budget_is_free(void) {
+    return spent < FREE_SECONDS;
 }

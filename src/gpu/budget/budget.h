@@ -17,7 +17,6 @@ struct budget_request {
 struct budget_grant {
     struct shape *shape; // NULL if the launch is not to be checked
     struct account *account;
-    bool is_free;
     double seconds; // that it may take, if it can be cut short
 };
 
@@ -26,3 +25,4 @@ bool budget_may_grant(unsigned shapes_seen);
 struct budget_grant budget_ask(struct budget_request request);
 void budget_spend(struct budget_grant grant, double seconds); // a zeroed grant is ignored
 double budget_spent(void);
+bool budget_is_free(void);

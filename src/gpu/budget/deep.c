@@ -5,8 +5,9 @@
 #include "finding/settings.h"
 #include "gpu/coverage.h"
 
-// A sample's time is a backstop for loops that touch no memory.
-enum { SAMPLE_SECONDS = 2 };
+enum { FIRST_LAUNCH_SECONDS = 2 };
+
+static bool has_seen_ptx;
 
 // Each choice is auto, first, all, none, or KERNEL:N. With no choice, it is auto.
 static void read_choices(struct coverage_record *record, const char *name) {
@@ -37,12 +38,18 @@ static struct coverage_record *choices_of(struct gpu_kernel *kernel, bool is_adm
     return record;
 }
 
-// Of the launches up to this many from now.
-static enum depth deepest(const struct coverage_record *record, uint64_t launches) {
+// For one of the launches up to this many from now.
+static struct deep_choice asked_for(const struct coverage_record *record, uint64_t launches) {
     EACH(number, &record->deep_launches)
         if (*number > record->launches && *number - record->launches <= launches)
-            return DEPTH_WHOLE;
-    return record->deep_all ? DEPTH_WHOLE : record->deep_first ? DEPTH_SAMPLE : DEPTH_NONE;
+            return (struct deep_choice){DEPTH_NAMED};
+    return record->deep_first ? (struct deep_choice){DEPTH_NAMED, FIRST_LAUNCH_SECONDS}
+                              : (struct deep_choice){record->deep_all ? DEPTH_CHECKED : DEPTH_NONE};
+}
+
+static struct deep_choice ask_budget(struct budget_request request) {
+    struct budget_grant grant = budget_ask(request);
+    return (struct deep_choice){grant.shape ? DEPTH_CHECKED : DEPTH_NONE, grant.seconds, grant};
 }
 
 static bool is_wanted_by_gdb(const struct gpu_kernel *kernel) {
@@ -50,28 +57,67 @@ static bool is_wanted_by_gdb(const struct gpu_kernel *kernel) {
 }
 
 struct deep_choice deep_choose(struct gpu_kernel *kernel, const struct launch_request *request,
-                               uint64_t region_time, bool is_admitted) {
+                               uint64_t region_time, uint64_t shape, bool is_admitted) {
     struct coverage_record *record = choices_of(kernel, is_admitted);
-    enum depth depth = record ? deepest(record, 1) : DEPTH_NONE;
+    struct deep_choice asked = record ? asked_for(record, 1) : (struct deep_choice){0};
+    has_seen_ptx |= kernel->on_cpu != NULL;
     if (record)
         record->deep_first = false;
     if (is_wanted_by_gdb(kernel))
         return (struct deep_choice){DEPTH_DEBUGGED};
-    if (depth || !record || !record->deep_auto || record->cannot_be_handed_over ||
+    if (asked.depth || !record || !record->deep_auto || record->cannot_be_handed_over ||
         !budget_may_grant(record->shapes_seen))
-        return (struct deep_choice){depth, depth == DEPTH_SAMPLE ? SAMPLE_SECONDS : 0};
-    struct budget_grant grant = budget_ask((struct budget_request){
-        launch_shape(kernel, request, region_time), &record->shapes_seen, kernel->on_cpu});
-    return (struct deep_choice){!grant.shape    ? DEPTH_NONE
-                                : grant.is_free ? DEPTH_WHOLE
-                                                : DEPTH_SAMPLE,
-                                grant.seconds, grant};
+        return asked;
+    bool is_slow = kernel->on_cpu && (kernel->is_suspect || !deep_may_filter(kernel));
+    return ask_budget((struct budget_request){shape ?: launch_shape(kernel, request, region_time),
+                                              &record->shapes_seen, is_slow});
+}
+
+struct deep_choice deep_choose_again(struct gpu_kernel *kernel, uint64_t shape) {
+    struct coverage_record *record = choices_of(kernel, true);
+    if (!record || record->cannot_be_handed_over || !record->deep_auto)
+        return (struct deep_choice){record && record->deep_all ? DEPTH_CHECKED : DEPTH_NONE};
+    return ask_budget((struct budget_request){shape + 1, &record->shapes_seen, true});
+}
+
+// The last choice that is not of one launch.
+static const struct coverage_record *general_choices(void) {
+    static struct coverage_record record;
+    if (!record.has_choices)
+        read_choices(&record, "");
+    return &record;
+}
+
+bool deep_seeks_unwritten(void) {
+    return is_checking(CHECK_BIT(UNINIT)) && strcmp(settings_get()->deep, "none\t") != 0;
+}
+
+struct deep_choice deep_choose_for_host(uint64_t shape) {
+    static unsigned shapes_seen;
+    if (!general_choices()->deep_auto)
+        return (struct deep_choice){general_choices()->deep_all ? DEPTH_CHECKED : DEPTH_NONE};
+    return ask_budget((struct budget_request){shape, &shapes_seen, true});
+}
+
+// Only kernels with PTX are checked for what they read.
+struct deep_choice deep_choose_fill(uint64_t shape) {
+    return has_seen_ptx || (budget_is_free() && !general_choices()->deep_all)
+               ? deep_choose_for_host(shape)
+               : (struct deep_choice){0};
+}
+
+// A launch is saved, or debugged, as it was before it ran.
+bool deep_may_filter(struct gpu_kernel *kernel) {
+    return is_checking(DEEP_CHECKS) && is_checking(CHECK_BIT(MEMORY)) && !engine.is_debugged &&
+           !settings_get()->launch_folder &&
+           (general_choices()->deep_auto || general_choices()->deep_all) &&
+           kernel_filter_plan(kernel)->can_follow && !kernel->filter_plan->survey.polls;
 }
 
 // A graph may launch the kernel several times, so a later launch counts too.
 enum deep_wish deep_wish_for(struct gpu_kernel *kernel, bool is_admitted) {
     const struct coverage_record *record = choices_of(kernel, is_admitted);
-    if ((record && deepest(record, UINT64_MAX)) || is_wanted_by_gdb(kernel))
+    if ((record && asked_for(record, UINT64_MAX).depth) || is_wanted_by_gdb(kernel))
         return DEEP_DUE;
     if (record && record->deep_auto && !record->cannot_be_handed_over)
         return DEEP_BY_BUDGET;

@@ -1,6 +1,8 @@
 #include "gpu/code/kernels.h"
 
+#include "check/exemptions.h"
 #include "check/installed.h"
+#include "gpu/budget/deep.h"
 #include "gpu/code/handles.h"
 #include "gpu/code/headroom.h"
 #include "gpu/coverage.h"
@@ -65,6 +67,7 @@ static struct gpu_kernel *create_kernel(CUfunction handle, const struct kernel_n
     kernel->registers = attribute_of(original, CU_FUNC_ATTRIBUTE_NUM_REGS);
     kernel->problem = find_code(kernel);
     kernel->library = is_installed_library(native_caller()) ? native_caller() : NULL;
+    kernel->is_collective = strcasestr(kernel->name, "nccl") || strcasestr(kernel->name, "nvshmem");
     if (instance && !instance->module && !kernel->library)
         library_track_globals(instance);
     for (size_t offset = 0, size = 0;
@@ -83,6 +86,16 @@ struct gpu_kernel *kernel_of(CUfunction handle, struct gpu_context *context) {
     if (name && (kernel = create_kernel(handle, name, context)))
         *map_place(&by_handle, key, sizeof key) = kernel;
     return kernel;
+}
+
+struct filter_plan *kernel_filter_plan(struct gpu_kernel *kernel) {
+    if (!kernel->filter_plan) {
+        kernel->filter_plan = NEW(struct filter_plan);
+        filter_plan_init(kernel->filter_plan, &kernel->instance->module->source,
+                         kernel->on_cpu->function);
+        kernel->may_leave_gaps = may_leave_output_unwritten(kernel->on_cpu);
+    }
+    return kernel->filter_plan;
 }
 
 // A stand-in must take every block that the original takes.
@@ -177,6 +190,12 @@ static struct err *load(struct standin *standin) {
         standin->options.uses_full_calls = true;
         err = instrument(standin) ?: compile(standin, registers);
     }
+    if (err && err->code != ERR_OS && standin->options.filter) {
+        err_destroy(err);
+        standin->options.filter = NULL;
+        standin->options.keeps_cells = kernel->filter_plan->can_follow = false;
+        err = instrument(standin) ?: compile(standin, registers);
+    }
     if (err)
         return err;
     if (!upload_settings(standin) || driver.cuModuleGetFunction(&standin->function, standin->module,
@@ -222,6 +241,10 @@ struct standin *kernel_standin(struct gpu_kernel *kernel, unsigned variant,
          variant & STANDIN_FITTED, .has_frozen_roots = variant & STANDIN_FROZEN}};
     if (variant & STANDIN_FITTED)
         memcpy(standin->options.largest_block, block, sizeof standin->options.largest_block);
+    if (!(variant & STANDIN_FOR_GRAPH) && deep_may_filter(kernel)) {
+        standin->options.filter = kernel->filter_plan;
+        standin->options.keeps_cells = variant & STANDIN_WITH_CELLS;
+    }
     note_problem(standin, instrument(standin));
     return standin;
 }

@@ -14,7 +14,8 @@ enum standin_variant {
     STANDIN_TIGHT = 1 << 1, // with few enough registers for as many resident blocks as the original
     STANDIN_FITTED = 1 << 2, // to strict roots, and to blocks no larger than the first
     STANDIN_FROZEN = 1 << 3,
-    STANDIN_VARIANTS = 1 << 4,
+    STANDIN_WITH_CELLS = 1 << 4,
+    STANDIN_VARIANTS = 1 << 5,
 };
 
 struct standin {
@@ -46,6 +47,11 @@ struct gpu_kernel {
     struct gpu_module *module; // see machine/modules.h
     bool is_slow;              // a launch of it outlasted our patience
     bool is_launch_saved;      // the one that is being made, by its hand-over
+    bool is_collective;        // it is NCCL's or the like, and waits for other devices
+    bool may_leave_gaps;       // in its output, and be meant to
+    struct filter_plan *filter_plan;
+    double trial_seconds; // that its small launches have had on the CPU engine
+    bool is_suspect;      // the filter could not clear its latest launch
     struct standin *standins[STANDIN_VARIANTS];
     struct coverage_record *coverage;
 };
@@ -54,6 +60,7 @@ struct gpu_kernel {
 extern _Atomic uint64_t attributes_generation;
 
 struct gpu_kernel *kernel_of(CUfunction handle, struct gpu_context *context); // NULL if it is none
+struct filter_plan *kernel_filter_plan(struct gpu_kernel *kernel);            // it must have PTX
 // Instruments the kernel, the first time. `block` matters only then.
 struct standin *kernel_standin(struct gpu_kernel *kernel, unsigned variant,
                                const uint32_t block[3]);

@@ -1,6 +1,7 @@
 #include "gpu/code/launch.h"
 
 #include "gpu/code/headroom.h"
+#include "gpu/code/kept_launch.h"
 #include "gpu/coverage.h"
 #include "gpu/memory/own_memory.h"
 
@@ -33,6 +34,7 @@ bool arguments_init(struct arguments *arguments, const struct gpu_kernel *kernel
     const struct kernel *layout = kernel->on_cpu;
     size_t count = layout->function->parameters.count;
     arguments->count = count;
+    arguments->extra.suspects = arguments->extra.cells = 0;
     arguments->items =
         count < ARGUMENTS_IN_PLACE ? arguments->in_place : NEW_ARRAY(void *, count + 1);
     arguments->items[count] = &arguments->extra;
@@ -51,7 +53,7 @@ void arguments_deinit(struct arguments *arguments) {
 
 static uint64_t resident_blocks(const struct gpu_kernel *kernel, CUfunction function,
                                 const struct launch_request *request) {
-    int blocks = 0, threads = (int)(request->shape[0] * request->shape[1] * request->shape[2]);
+    int blocks = 0, threads = (int)threads_in_block(request);
     driver.cuOccupancyMaxActiveBlocksPerMultiprocessor(&blocks, function, threads,
                                                        request->dynamic_shared_bytes);
     return (uint64_t)blocks * (uint64_t)kernel->context->multiprocessors;
@@ -61,7 +63,7 @@ static uint64_t resident_blocks(const struct gpu_kernel *kernel, CUfunction func
 static bool needs_tight_standin(const struct standin *standin,
                                 const struct launch_request *request) {
     const struct gpu_kernel *kernel = standin->kernel;
-    uint64_t blocks = (uint64_t)request->grid[0] * request->grid[1] * request->grid[2];
+    uint64_t blocks = blocks_in(request);
     return (request->is_cooperative || standin->code.may_wait) &&
            blocks > (uint64_t)kernel->context->multiprocessors &&
            blocks <= resident_blocks(kernel, kernel->original, request) &&
@@ -82,22 +84,13 @@ static struct bounds *bounds_for(const struct root *root, struct arguments *argu
 static void fill_extra(const struct checked_code *code, struct arguments *arguments) {
     EACH(root, &code->roots) {
         uint64_t pointer = pointer_at(root, arguments);
-        struct bounds bounds = *bounds_for(root, arguments) =
-            bounds_of_pointer(pointer, arguments->region_time);
-        if (root->is_written && bounds.is_strict) {
-            allocations_note_write((struct range){bounds.base, pointer});
-            allocations_note_write((struct range){pointer, bounds.end});
-        } else if (root->is_written && pointer) {
-            allocations_assume_written();
-        }
+        *bounds_for(root, arguments) = bounds_of_pointer(pointer, arguments->region_time);
     }
     EACH(limit, &code->limits) {
         const struct root *root = &code->roots.items[limit->root];
         limit_fill(limit, pointer_at(root, arguments), *bounds_for(root, arguments),
                    arguments->extra.words);
     }
-    if (code->writes_anywhere)
-        allocations_assume_written();
 }
 
 static bool suits(const struct standin *standin, const struct launch_request *request,
@@ -125,7 +118,8 @@ static bool is_given_regions(const struct gpu_kernel *kernel, const struct launc
 static struct standin *choose_standin(struct gpu_kernel *kernel,
                                       const struct launch_request *request,
                                       const struct arguments *arguments, bool is_for_graph) {
-    unsigned variant = STANDIN_FITTED | (is_for_graph ? STANDIN_FOR_GRAPH : 0);
+    unsigned variant = STANDIN_FITTED | (is_for_graph ? STANDIN_FOR_GRAPH : 0) |
+                       (arguments->extra.cells ? STANDIN_WITH_CELLS : 0);
     if (is_for_graph && is_given_regions(kernel, request, arguments->region_time))
         variant |= STANDIN_FROZEN;
     const struct standin *fitted = kernel_standin(kernel, variant, request->shape);

@@ -42,10 +42,6 @@ static bool next_word(struct words *w) {
     return false;
 }
 
-static bool may_be_pointer(uint64_t word) {
-    return word >> 32 && !(word >> 57);
-}
-
 static uint64_t hash_geometry(const struct gpu_kernel *kernel,
                               const struct launch_request *request) {
     uint64_t hash = hash_bytes((uintptr_t)kernel, request->grid, sizeof request->grid);
@@ -67,9 +63,12 @@ uint64_t launch_shape(const struct gpu_kernel *kernel, const struct launch_reque
             alias++;
         if (alias == count && count < ALIASES_SEEN)
             bases[count++] = object.base;
-        // The padding of a structure holds whatever addresses were on the host's stack.
-        uint64_t facts[] = {words.value - object.base, object.size, alias};
-        hash = object.room ? hash_bytes(hash, facts, sizeof facts) : hash_word(hash + 1, 0);
+        uint64_t facts[] = {words.value - object.base, object.size,
+                            alias < ALIASES_SEEN ? alias : object.base};
+        // The padding of a structure holds whatever addresses were on the host's stack. It cannot
+        // be left out where one verdict is to serve the shape.
+        hash = object.room ? hash_bytes(hash, facts, sizeof facts)
+                           : hash_word(hash + 1, kernel->on_cpu ? words.value : 0);
     }
     return hash;
 }

@@ -13,6 +13,10 @@ struct launch_origin {
     uint64_t region_time;
 };
 
+static inline bool may_be_pointer(uint64_t word) {
+    return word >> 32 && !(word >> 57);
+}
+
 struct launch_summary summarise_request(const struct launch_request *request,
                                         struct launch_origin origin);
 

@@ -4,6 +4,7 @@
 #include "gpu/machine/machine.h"
 #include "gpu/memory/own_memory.h"
 #include "gpu/progress/blame.h"
+#include "gpu/streams/order.h"
 
 #include <signal.h>
 #include <unistd.h>
@@ -156,7 +157,9 @@ void faults_count(const struct gpu_context *context, bool is_idle) {
 CUresult faults_settle(const struct gpu_context *context) {
     if (!context_enter(context))
         return CUDA_SUCCESS;
+    order_expect_wait();
     CUresult result = driver.cuCtxSynchronize();
+    order_host_waits_for_device(context->device);
     coverage_note_wait(context, NULL);
     faults_count(context, true);
     machine_collect(result);

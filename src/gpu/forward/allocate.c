@@ -7,7 +7,11 @@
 #include "gpu/forward/forward.h"
 #include "gpu/memory/own_memory.h"
 #include "gpu/memory/padding.h"
+#include "gpu/memory/pattern.h"
 #include "gpu/memory/quarantine.h"
+#include "gpu/memory/writes.h"
+#include "gpu/streams/order.h"
+#include "gpu/streams/transfers.h"
 #include "loader/watched_calls.h"
 
 enum { PITCH_ALIGNMENT = 512, SEGMENT_STEP = 2 << 20 };
@@ -52,7 +56,9 @@ static CUresult forward_padded(struct call_in_flight *call, struct order *order,
     return result == CUDA_ERROR_OUT_OF_MEMORY ? fail_to_allocate(call, order->size) : result;
 }
 
-static void track(struct call_in_flight *call, struct order order, uint64_t address) {
+// `stream` is NULL unless the allocation is stream-ordered.
+static void track(struct call_in_flight *call, struct order order, uint64_t address,
+                  const CUstream *stream) {
     const struct host_stack *stack = stack_of(call);
     engine_lock();
     struct gpu_allocation *allocation = allocations_add(
@@ -61,8 +67,14 @@ static void track(struct call_in_flight *call, struct order order, uint64_t addr
     allocation->context = context_current();
     padding_begin(allocation);
     if (order.kind == OBJECT_DEVICE)
-        allocations_note_unwritten((struct range){address, address + order.size});
+        writes_note_unwritten((struct range){address, address + order.size});
+    if (stream)
+        activity_end(pool_activity_begin(call, *stream,
+                                         (struct range){address, address + order.size},
+                                         "allocation"),
+                     true);
     engine_unlock();
+    pattern_fill_allocation(address, stream);
 }
 
 // A pool may hold any kind of memory.
@@ -73,8 +85,9 @@ static enum object_kind kind_at(uint64_t address) {
     return is_managed ? OBJECT_MANAGED : type == CU_MEMORYTYPE_HOST ? OBJECT_PINNED : OBJECT_DEVICE;
 }
 
-static CUresult allocate(struct call_in_flight *call, enum allocation_source source,
-                         enum object_kind kind) {
+static CUresult allocate(struct call_in_flight *call, enum object_kind kind,
+                         const CUstream *stream) {
+    enum allocation_source source = stream ? SOURCE_POOL : SOURCE_ALLOCATOR;
     const uint64_t *address = (const uint64_t *)call->arguments[0];
     struct order order = {source, kind, call->arguments[1]};
     order.is_segment = source == SOURCE_ALLOCATOR && !(order.size % SEGMENT_STEP) &&
@@ -83,20 +96,20 @@ static CUresult allocate(struct call_in_flight *call, enum allocation_source sou
     if (result || !order.size || !*address)
         return result;
     order.kind = source == SOURCE_POOL ? kind_at(*address) : kind;
-    track(call, order, *address);
+    track(call, order, *address, stream);
     return result;
 }
 
 static CUresult allocate_device(struct call_in_flight *call) {
-    return allocate(call, SOURCE_ALLOCATOR, OBJECT_DEVICE);
+    return allocate(call, OBJECT_DEVICE, NULL);
 }
 
 static CUresult allocate_managed(struct call_in_flight *call) {
-    return allocate(call, SOURCE_ALLOCATOR, OBJECT_MANAGED);
+    return allocate(call, OBJECT_MANAGED, NULL);
 }
 
 static CUresult allocate_pinned(struct call_in_flight *call) {
-    return allocate(call, SOURCE_ALLOCATOR, OBJECT_PINNED);
+    return allocate(call, OBJECT_PINNED, NULL);
 }
 
 static CUresult allocate_pitched(struct call_in_flight *call, const CUdeviceptr *address,
@@ -107,7 +120,7 @@ static CUresult allocate_pitched(struct call_in_flight *call, const CUdeviceptr 
     if (!result && order.size) {
         order.size = *pitch * height;
         order.is_padded &= *pitch >= PADDING_BYTES;
-        track(call, order, *address);
+        track(call, order, *address, NULL);
     }
     return result;
 }
@@ -115,7 +128,7 @@ static CUresult allocate_pitched(struct call_in_flight *call, const CUdeviceptr 
 // What a graph allocates is learnt when the graph is instantiated.
 static CUresult allocate_in_stream(struct call_in_flight *call, size_t stream_argument) {
     CUstream stream = stream_of(call, (CUstream)call->arguments[stream_argument]);
-    return is_being_captured(stream) ? forward(call) : allocate(call, SOURCE_POOL, OBJECT_DEVICE);
+    return is_being_captured(stream) ? forward(call) : allocate(call, OBJECT_DEVICE, &stream);
 }
 
 static CUresult allocate_async(struct call_in_flight *call) {
@@ -155,6 +168,15 @@ static bool can_free(const struct gpu_allocation *allocation, uint64_t address, 
            (allocation->object.kind == OBJECT_PINNED) == is_host;
 }
 
+static void judge_free(struct call_in_flight *call, const struct gpu_allocation *allocation,
+                       const CUstream *stream) {
+    struct range range = {allocation->object.base, allocation_end(allocation)};
+    if (stream)
+        activity_end(pool_activity_begin(call, *stream, range, "free"), true);
+    else if (allocation->source == SOURCE_POOL)
+        activities_check_free(range, call->name, call->stack);
+}
+
 // The record is marked first, so that another thread that gets the address finds it free.
 static CUresult release(struct call_in_flight *call, uint64_t address, bool is_host,
                         const CUstream *stream) {
@@ -168,7 +190,9 @@ static CUresult release(struct call_in_flight *call, uint64_t address, bool is_h
                                    allocation->object.kind == OBJECT_DEVICE &&
                                    allocation->context == context_current()
                              : allocation->source == SOURCE_ALLOCATOR);
+    bool waits = is_valid && !stream && allocation->source != SOURCE_POOL;
     if (is_valid) {
+        judge_free(call, allocation, stream);
         allocation->is_held = will_hold;
         if (!will_hold)
             padding_end(allocation);
@@ -177,6 +201,9 @@ static CUresult release(struct call_in_flight *call, uint64_t address, bool is_h
     engine_unlock();
     if (is_ours)
         return fail_to_free(call, address, CUDA_ERROR_INVALID_VALUE);
+    if (waits) // for every device that can use the memory
+        order_note_unseen_signal();
+    order_expect_wait();
     if (!will_hold)
         return fail_to_free(call, address, forward(call));
     if (stream)
@@ -210,7 +237,7 @@ static CUresult free_async(struct call_in_flight *call, CUdeviceptr address, CUs
 // The length must be that of the whole allocation as the driver knows it, for which 0 stands.
 static CUresult attach(struct call_in_flight *call, CUstream stream, CUdeviceptr address,
                        size_t length) {
-    (void)stream;
+    order_submit(stream_of(call, stream), NULL, NULL);
     engine_lock();
     const struct gpu_allocation *allocation = allocation_at(address);
     if (allocation && allocation->padding && allocation->object.base == address &&

@@ -1,4 +1,4 @@
-// The life of contexts, their limits, and the program's waits and captures.
+// The life of contexts, their limits, and the program's captures.
 #include "gpu/code/headroom.h"
 #include "gpu/coverage.h"
 #include "gpu/faults/faults.h"
@@ -78,22 +78,6 @@ static CUresult release_primary(struct call_in_flight *call, CUdevice device) {
     return result;
 }
 
-static CUresult synchronize(struct call_in_flight *call, CUstream stream) {
-    CUresult result = forward(call);
-    bool is_whole = starts_with(call->name, "cuCtx");
-    engine_lock();
-    if (!result)
-        coverage_note_wait(is_whole || (uintptr_t)stream <= (uintptr_t)CU_STREAM_PER_THREAD ? context_current() : NULL,
-                           is_whole ? NULL : stream_of(call, stream) ?: CU_STREAM_LEGACY);
-    engine_unlock();
-    if (faults_await_counting()) {
-        engine_lock();
-        faults_count(context_current(), is_whole);
-        engine_unlock();
-    }
-    return result;
-}
-
 static CUresult get_limit(struct call_in_flight *call, size_t *value, CUlimit limit) {
     CUresult result = forward(call);
     engine_lock();
@@ -150,8 +134,6 @@ const struct hook context_hooks[] = {
     HOOK(cuDevicePrimaryCtxRelease, release_primary),
     HOOK(cuCtxGetLimit, get_limit),
     HOOK(cuCtxSetLimit, set_limit),
-    HOOK(cuCtxSynchronize, synchronize),
-    HOOK(cuStreamSynchronize, synchronize),
     HOOK(cuStreamBeginCapture, begin_capture),
     HOOK(cuStreamBeginCaptureToGraph, begin_capture),
     HOOK(cuStreamBeginRecaptureToGraph, begin_capture),

@@ -5,17 +5,16 @@
 #include "gpu/forward/thunks.h"
 #include "gpu/memory/allocations.h"
 #include "gpu/memory/own_memory.h"
+#include "gpu/memory/writes.h"
+#include "gpu/streams/order.h"
 
 #include <errno.h>
 
-enum { REGISTER_ARGUMENTS = 6, FIRST_64_BIT_VERSION = 3020 };
+enum { REGISTER_ARGUMENTS = 6, FIRST_64_BIT_VERSION = 3020, CUDA_13 = 13000 };
 
 struct entry spare_entries[SPARE_THUNKS];
 extern char spare_thunks[] __attribute__((visibility("hidden")));
 extern const char known_names[] __attribute__((visibility("hidden"))); // until an empty one
-
-// The driver may call its own exports, and a hook's work is not the program's.
-static _Thread_local bool is_inside;
 
 // The calling convention lets any of the driver's functions be called as this.
 typedef CUresult any_function(double, double, uint64_t, uint64_t, uint64_t, uint64_t, uint64_t,
@@ -49,9 +48,9 @@ static CUresult get_proc_address(struct call_in_flight *call, const char *name, 
 static void *find_hook(const char *name, bool is_64_bit) {
     static const struct hook own[] = {HOOK(cuGetProcAddress, get_proc_address), {0}};
     static const struct hook *const TABLES[] = {
-        own,          context_hooks, module_hooks,      linker_hooks,
-        import_hooks, copy_hooks,    allocation_hooks,  launch_hooks,
-        graph_hooks,  query_hooks,   graph_launch_hooks};
+        own,          context_hooks, module_hooks,       linker_hooks,
+        import_hooks, copy_hooks,    allocation_hooks,   launch_hooks,
+        graph_hooks,  query_hooks,   graph_launch_hooks, stream_hooks};
     for (size_t i = 0; i < COUNT_OF(TABLES); i++)
         for (const struct hook *hook = TABLES[i]; hook->name; hook++)
             if (!strcmp(hook->name, name))
@@ -59,24 +58,33 @@ static void *find_hook(const char *name, bool is_64_bit) {
     return NULL;
 }
 
+#define HAS_PREFIX(name, ...) has_prefix(name, (const char *const[]){__VA_ARGS__, NULL})
+
+static bool has_prefix(const char *name, const char *const *prefixes) {
+    while (*prefixes && !starts_with(name, *prefixes))
+        prefixes++;
+    return *prefixes;
+}
+
 // Whether a function without a hook may write device memory, or let someone else write it.
 static bool writes_unseen(const char *name) {
-    static const char *const PREFIXES[] = {"cuMemcpy",      "cuMemset",      "cuLaunch",
-                                           "cuStreamWrite", "cuStreamBatch", "cuMemBatch",
-                                           "cuGraphLaunch", "cuPointerSet",  "cuMemGetHandle"};
-    for (size_t i = 0; i < COUNT_OF(PREFIXES); i++)
-        if (starts_with(name, PREFIXES[i]))
-            return true;
-    return false;
+    return HAS_PREFIX(name, "cuMemcpy", "cuMemset", "cuLaunch", "cuStreamWrite", "cuMemBatch",
+                      "cuGraphLaunch", "cuPointerSet", "cuMemGetHandle", "cuMemDiscard");
+}
+
+// Whether a function without a hook may wait for work, signal to it, or take a turn in a stream.
+static bool orders_unseen(const char *name) {
+    return writes_unseen(name) ||
+           HAS_PREFIX(name, "cuSignal", "cuGraphics", "cuEGL", "cuGL", "cuCtxRecord", "cuCtxWait",
+                      "cuGreenCtxRecord", "cuGreenCtxWait", "cuArrayDestroy",
+                      "cuMipmappedArrayDestroy", "cuMemPrefetch", "cuMemMapArray", "cuGraphUpload",
+                      "cuCheckpoint");
 }
 
 static bool may_order_work(const char *name) {
-    static const char *const PREFIXES[] = {"cuInit", "cuLibraryLoad", "cuModuleLoad",
-                                           "cuFunc", "cuKernel",      "cuTensorMap"};
-    for (size_t i = 0; i < COUNT_OF(PREFIXES); i++)
-        if (starts_with(name, PREFIXES[i]))
-            return false;
-    return !is_question(name) || strstr(name, "Query");
+    return !HAS_PREFIX(name, "cuInit", "cuLibraryLoad", "cuModuleLoad", "cuFunc", "cuKernel",
+                       "cuTensorMap") &&
+           (!is_question(name) || strstr(name, "Query"));
 }
 
 static bool is_in_our_headers(const char *name) {
@@ -101,6 +109,7 @@ static void describe(struct entry *entry, const char *symbol, void *real, bool i
     entry->is_newer = !entry->hook && !entry->is_question && !is_in_our_headers(entry->name) &&
                       !starts_with(entry->name, "cuProfiler");
     entry->writes_unseen = entry->is_newer || (!entry->hook && writes_unseen(entry->name));
+    entry->orders_unseen = entry->is_newer || (!entry->hook && orders_unseen(entry->name));
     entry->may_order_work = may_order_work(entry->name);
     entry->real = real;
 }
@@ -114,6 +123,7 @@ static void *thunk_for(const char *name, void *real, int version, bool is_per_th
     void **place = map_place(&thunks, key.bytes, key.length);
     if (!*place && used < SPARE_THUNKS) {
         spare_entries[used].is_per_thread = is_per_thread;
+        spare_entries[used].is_of_cuda_13 = version >= CUDA_13;
         describe(&spare_entries[used], name, real, version >= FIRST_64_BIT_VERSION);
         *place = spare_thunks + THUNK_BYTES * used++;
     }
@@ -128,6 +138,7 @@ static void resolve_export(struct entry *entry) {
     engine_start();
     if (!entry->real) {
         entry->is_per_thread = strstr(entry->symbol, "_pt");
+        entry->is_of_cuda_13 = strstr(entry->symbol, "_v2"); // as far as hooks ask
         describe(entry, entry->symbol, entry->unknown ?: driver_symbol(entry->symbol),
                  strstr(entry->symbol, "_v2"));
     }
@@ -138,29 +149,32 @@ CUresult forward_call(struct entry *entry, const uint64_t *registers, const uint
                       double first_float, double second_float) {
     if (UNLIKELY(!entry->real))
         resolve_export(entry);
-    struct call_in_flight call = {entry->name, entry->real, entry->is_per_thread,
-                                  .floats = {first_float, second_float}, entry->is_question};
+    struct call_in_flight call = {entry->name,          entry->real,
+                                  entry->is_per_thread, .floats = {first_float, second_float},
+                                  entry->is_of_cuda_13, entry->is_question};
     memcpy(call.arguments, registers, REGISTER_ARGUMENTS * sizeof *registers);
     memcpy(call.arguments + REGISTER_ARGUMENTS, stack,
            (MAX_ARGUMENTS - REGISTER_ARGUMENTS) * sizeof *stack);
-    if (is_inside)
+    if (is_inside_driver)
         return forward(&call);
     int program_errno = errno;
-    is_inside = true;
+    is_inside_driver = true;
     engine.ordering_calls += entry->may_order_work;
     if (entry->writes_unseen)
-        allocations_assume_written();
+        writes_note_anywhere();
     if (UNLIKELY(entry->is_newer))
         note_newer_call(entry->name);
     void *hook = !engine.is_forked || engine_resume_after_fork() ? entry->hook : NULL;
     CUresult result =
         hook ? apply(hook, call.floats, (uint64_t)&call, call.arguments) : forward(&call);
+    if (entry->orders_unseen)
+        order_note_unseen_signal();
     faults_poll();
     if (UNLIKELY(result)) {
         report_call_failure(&call, result);
         text_deinit(&call.cause);
     }
-    is_inside = false;
+    is_inside_driver = false;
     errno = program_errno;
     return result;
 }

@@ -20,7 +20,7 @@ struct hook {
 // Each ends in a zeroed row.
 extern const struct hook context_hooks[], module_hooks[], linker_hooks[], allocation_hooks[],
     import_hooks[], query_hooks[], copy_hooks[], launch_hooks[], graph_hooks[],
-    graph_launch_hooks[];
+    graph_launch_hooks[], stream_hooks[];
 
 // Calls the real function with `call->arguments`, which a hook may have changed.
 CUresult forward(struct call_in_flight *call);

@@ -5,7 +5,10 @@
 #include "gpu/graph/swap.h"
 #include "gpu/handover/handover.h"
 #include "gpu/machine/modules.h"
+#include "gpu/memory/writes.h"
 #include "gpu/progress/marked_graph.h"
+#include "gpu/streams/order.h"
+#include "gpu/streams/transfers.h"
 
 // The filter was asked when the graph was instantiated.
 static bool was_admitted(const struct gpu_executable *executable, CUfunction handle) {
@@ -41,21 +44,65 @@ static CUresult run_kernel(struct call_in_flight *call, const struct gpu_executa
                              (struct graph_step){step.source, was_admitted(executable, handle)});
 }
 
+static CUresult run_other(struct call_in_flight *call, struct step step, CUstream stream) {
+    struct transfer transfer = transfer_of_node(step.node, step.type);
+    bool is_transfer =
+        step.type == CU_GRAPH_NODE_TYPE_MEMCPY || step.type == CU_GRAPH_NODE_TYPE_MEMSET;
+    engine_lock();
+    struct activity *activity = is_transfer ? transfers_begin(call, stream, &transfer, 1) : NULL;
+    transfer_note_write(transfer);
+    engine_unlock();
+    CUresult result = step_submit(step, stream);
+    engine_lock();
+    activity_end(activity, !result);
+    engine_unlock();
+    if (!is_transfer)
+        order_note_unseen_wait(stream);
+    return result;
+}
+
+static CUresult run_step(struct call_in_flight *call, const struct gpu_executable *executable,
+                         struct step step, CUstream stream) {
+    return step.type == CU_GRAPH_NODE_TYPE_KERNEL ? run_kernel(call, executable, step, stream)
+                                                  : run_other(call, step, stream);
+}
+
+// They run in one stream, but are judged by the order that the graph gives them.
+static CUresult run_branches(struct call_in_flight *call, const struct gpu_executable *executable,
+                             CUstream stream) {
+    const struct steps *steps = &executable->steps;
+    struct moment *ends = NEW_ARRAY(struct moment, steps->list.count), start = {0};
+    CUresult result = CUDA_SUCCESS;
+    order_stream_moment(stream, &start);
+    for (size_t i = 0; !result && i < steps->list.count; i++) {
+        engine_lock();
+        moment_copy(&ends[i], &start);
+        EACH(earlier, &steps->list.items[i].after)
+            moment_join(&ends[i], &ends[*earlier]);
+        order_begin_node(&ends[i]);
+        engine_unlock();
+        result = run_step(call, executable, steps->list.items[i], stream);
+        order_end_node(&ends[i]);
+    }
+    engine_lock();
+    for (size_t i = 0; i < steps->list.count; i++) {
+        order_stream_follows(stream, &ends[i]);
+        moment_clear(&ends[i]);
+    }
+    moment_clear(&start);
+    engine_unlock();
+    free(ends);
+    return result;
+}
+
 static CUresult run_steps(struct call_in_flight *call, const struct gpu_executable *executable,
                           CUstream stream) {
     const struct steps *steps = &executable->steps;
     CUresult result = CUDA_SUCCESS;
-    for (size_t i = 0; !result && i < steps->list.count; i++) {
-        struct step step = steps->list.items[i];
-        if (step.type == CU_GRAPH_NODE_TYPE_KERNEL) {
-            result = run_kernel(call, executable, step, stream);
-            continue;
-        }
-        engine_lock();
-        transfer_note_write(transfer_of_node(step.node, step.type));
-        engine_unlock();
-        result = step_submit(step, stream);
-    }
+    if (steps->has_branches && is_checking(CHECK_BIT(RACE)))
+        return run_branches(call, executable, stream);
+    for (size_t i = 0; !result && i < steps->list.count; i++)
+        result = run_step(call, executable, steps->list.items[i], stream);
     return result;
 }
 
@@ -73,7 +120,8 @@ static CUresult publish_table(struct gpu_executable *executable, uint64_t table,
 static CUresult run_whole(struct call_in_flight *call, struct gpu_executable *executable,
                           CUstream stream) {
     struct marked_graph *marked = executable->marked;
-    allocations_assume_written();
+    bool orders_unseen = executable->orders_unseen;
+    writes_note_anywhere();
     modules_unpatch_all();
     engine_lock();
     struct table_lease table = {0};
@@ -106,7 +154,10 @@ static CUresult run_whole(struct call_in_flight *call, struct gpu_executable *ex
         coverage_count_launch(node->kernel, node->is_admitted ? node->coverage : NOT_COVERED,
                               stream);
         coverage_note_problem(node->kernel);
+        orders_unseen |= !node->never_waits;
     }
+    if (!result && !is_captured && orders_unseen)
+        order_note_unseen_wait(stream);
     engine_unlock();
     return result;
 }
@@ -184,16 +235,23 @@ static CUresult launch(struct call_in_flight *call, CUgraphExec handle, CUstream
     CUresult result = executable ? check_copies(call, executable) : CUDA_SUCCESS;
     bool is_stepped = executable && !result && choose_steps(executable, stream, &grant);
     engine_unlock();
-    if (!executable)
-        allocations_assume_written();
+    if (!executable) {
+        writes_note_anywhere();
+        order_note_unseen_wait(stream);
+    }
     if (result || !executable)
         return result ?: forward(call);
     CUstreamCaptureMode mode = capture_relax();
     if (executable->latest)
         driver.cuStreamWaitEvent(stream, executable->latest, 0);
+    bool is_work = !is_being_captured(stream);
+    if (is_work) // the graph's own record stands for the event that orders its launches
+        order_wait(stream, (CUevent)executable);
     result = is_stepped ? run_steps_on_budget(call, executable, stream, grant)
                         : run_whole(call, executable, stream);
     mark_latest(executable, stream);
+    if (is_work)
+        order_record((CUevent)executable, stream);
     capture_restore(mode);
     return result;
 }

@@ -2,6 +2,7 @@
 // virtual memory, and what other processes and APIs share with it.
 #include "gpu/forward/forward.h"
 #include "gpu/memory/allocations.h"
+#include "gpu/streams/order.h"
 
 static void track(struct call_in_flight *call, enum allocation_source source, enum object_kind kind,
                   uint64_t base, uint64_t size) {
@@ -36,6 +37,7 @@ static CUresult register_host(struct call_in_flight *call, void *host, size_t si
 static CUresult unregister_host(struct call_in_flight *call, void *host) {
     CUdeviceptr address = 0;
     driver.cuMemHostGetDevicePointer(&address, host, 0);
+    order_note_unseen_signal(); // it waits for the device
     CUresult result = forward(call);
     if (!result)
         forget(call, address);
@@ -112,6 +114,8 @@ static CUresult change_mapping(struct call_in_flight *call, CUdeviceptr base, si
     const struct host_stack *stack = stack_of(call);
     CUresult result = forward(call);
     engine_lock();
+    if (strcmp(call->name, "cuMemMap") != 0) // which may wait for the device
+        order_note_unseen_signal();
     if (!result)
         (strcmp(call->name, "cuMemMap") ? allocations_unmap : allocations_map)(base, size, stack);
     engine_unlock();

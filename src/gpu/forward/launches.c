@@ -1,14 +1,17 @@
-// Launches: hands some over to the CPU engine, and then runs the kernel's stand-in in its place. A
+// Launches: runs the kernel's stand-in in its place, as plan.h has prepared that. A
 // kernel that has none runs itself, perhaps with patches.
 #include "finding/filter.h"
 #include "gpu/coverage.h"
 #include "gpu/forward/forward.h"
+#include "gpu/forward/plan.h"
 #include "gpu/graph/captured.h"
 #include "gpu/handover/handover.h"
 #include "gpu/handover/saving.h"
 #include "gpu/machine/machine.h"
 #include "gpu/machine/modules.h"
+#include "gpu/memory/writes.h"
 #include "gpu/progress/watchdog.h"
+#include "gpu/streams/order.h"
 
 // Where an entry point has the arguments that differ for a stand-in.
 struct places {
@@ -23,10 +26,6 @@ static CUresult forward_standin(struct call_in_flight *call, struct places place
     if (places.extra)
         changed.arguments[places.extra] = 0;
     return forward(&changed);
-}
-
-static uint64_t threads_in_block(const struct launch_request *request) {
-    return (uint64_t)request->shape[0] * request->shape[1] * request->shape[2];
 }
 
 static CUresult explain_failure(struct call_in_flight *call, const struct gpu_kernel *kernel,
@@ -45,50 +44,6 @@ static CUresult explain_failure(struct call_in_flight *call, const struct gpu_ke
     return result;
 }
 
-struct plan {
-    struct gpu_kernel *kernel;
-    struct launch_origin origin;
-    struct deep_choice choice;
-    struct standin *standin; // NULL if the original runs
-    bool is_admitted, has_run, will_hang;
-    struct arguments arguments;
-};
-
-// Returns whether the kernel's PTX can be run with these arguments.
-static bool begin_plan(struct plan *plan, const struct launch_request *request,
-                       const struct graph_step *step) {
-    struct gpu_kernel *kernel = plan->kernel;
-    plan->origin.region_time = regions_time;
-    if (step)
-        plan->origin = captured_origin(step->source, kernel, request, plan->origin.stack);
-    plan->is_admitted = step ? step->is_admitted : filter_admits(kernel->name);
-    if (!plan->is_admitted)
-        coverage_note(kernel, FILTER_NOTE);
-    if (threads_in_block(request) > (uint64_t)kernel->max_threads ||
-        (kernel->on_cpu && !arguments_init(&plan->arguments, kernel, request)))
-        return false;
-    plan->choice = deep_choose(kernel, request, plan->origin.region_time, plan->is_admitted);
-    return kernel->on_cpu;
-}
-
-static void make_plan(struct plan *plan, const struct launch_request *request,
-                      const struct graph_step *step) {
-    engine_lock();
-    bool has_code = begin_plan(plan, request, step);
-    engine_unlock();
-    if (!has_code)
-        return;
-    enum handover_outcome outcome = hand_over(plan->kernel, request, plan->origin, plan->choice);
-    plan->has_run = outcome == HANDOVER_DONE;
-    plan->will_hang = outcome == HANDOVER_WILL_HANG;
-    if (plan->has_run || !is_checking(CHECK_BIT(MEMORY)) ||
-        !(plan->is_admitted || plan->kernel->instance->needs_every_kernel))
-        return;
-    engine_lock();
-    plan->standin = launch_prepare(plan->kernel, request, plan->origin, 0, &plan->arguments);
-    engine_unlock();
-}
-
 static struct ticket mark(const struct plan *plan, const struct launch_request *request,
                           bool is_checked) {
     return markers_add(plan->kernel->context, request->stream,
@@ -99,27 +54,28 @@ static struct ticket mark(const struct plan *plan, const struct launch_request *
 
 static CUresult run_standin(struct call_in_flight *call, struct places places, struct plan *plan,
                             const struct launch_request *request) {
-    bool is_saving = saving_begin(plan->standin, request, &plan->arguments);
+    bool is_saving = saving_begin(plan->kept);
     CUresult result = forward_standin(call, places, plan->standin, &plan->arguments);
     if (!result)
-        mark(plan, request, coverage_by(plan->standin) == COVERED_WHOLLY);
+        plan->kept->ticket = mark(plan, request, coverage_by(plan->standin) == COVERED_WHOLLY);
     engine_lock();
     table_return(plan->arguments.table, request->stream);
     engine_unlock();
     if (is_saving)
-        saving_end(plan->kernel, request, plan->origin);
+        saving_end(plan->kept);
     return result;
 }
 
 static CUresult run_original(struct call_in_flight *call, const struct plan *plan,
                              const struct launch_request *request, enum memory_coverage *coverage) {
     struct gpu_kernel *kernel = plan->kernel;
-    allocations_assume_written();
+    writes_note_anywhere();
     struct machine_check *check = machine_begin(
         kernel, request, plan->origin, kernel->on_cpu ? (struct deep_choice){0} : plan->choice);
     CUresult result = forward(call);
     *coverage = machine_end(kernel, check, request->stream,
-                            result ? (struct ticket){0} : mark(plan, request, false));
+                            result ? (struct ticket){0} : mark(plan, request, false),
+                            kernel->on_cpu ? NULL : plan->activity);
     return result;
 }
 
@@ -145,10 +101,11 @@ static CUresult run(struct call_in_flight *call, struct places places, struct pl
 }
 
 static CUresult launch_unknown(struct call_in_flight *call, const char *why) {
-    allocations_assume_written();
+    writes_note_anywhere();
     CUresult result = forward(call);
     if (!result)
         coverage_count_unknown(call->name, why);
+    order_note_unseen_signal();
     return result;
 }
 
@@ -165,13 +122,15 @@ static CUresult launch(struct call_in_flight *call, struct launch_request reques
     engine_unlock();
     bool is_captured = is_being_captured(request.stream);
     if (plan.kernel && !is_captured)
-        make_plan(&plan, &request, step);
+        plan_make(&plan, &request, step);
     capture_restore(mode);
     if (!plan.kernel && !is_captured)
         return launch_unknown(call, UNKNOWN_KERNEL_NOTE);
     uint64_t watchdog = plan.kernel && plan.will_hang ? watchdog_start(plan.kernel->context) : 0;
     CUresult result = is_captured ? forward(call) : run(call, places, &plan, &request);
     watchdog_stop_after(watchdog, request.stream);
+    if (!is_captured)
+        plan_end(&plan, &request, !result);
     if (is_captured && plan.kernel && !result)
         captured_note(plan.kernel, &request, plan.origin.stack);
     arguments_deinit(&plan.arguments);

@@ -53,7 +53,8 @@ static CUresult get_info(struct call_in_flight *call, size_t *free_bytes) {
     engine_lock();
     const struct gpu_context *context = !result && free_bytes ? context_current() : NULL;
     if (context)
-        *free_bytes += quarantine_device_bytes(context) + headroom_spare_bytes(context);
+        *free_bytes += quarantine_device_bytes(context) + headroom_spare_bytes(context) +
+                       context->scratch.bytes;
     engine_unlock();
     return result;
 }

@@ -16,6 +16,7 @@ struct entry {
     void *hook;
     void *_Atomic real; // set last
     bool is_per_thread, is_question, writes_unseen, may_order_work, is_newer;
+    bool orders_unseen, is_of_cuda_13;
 };
 
 _Static_assert(sizeof(struct entry) == ENTRY_BYTES, "thunks.S lays these out");

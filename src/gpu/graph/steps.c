@@ -5,16 +5,21 @@
 struct planner {
     struct steps *steps;
     const struct gpu_context *context;
-    bool has_branches;
 };
 
 struct vertex {
     CUgraphNode node;
     size_t unmet; // dependencies
     VEC(struct vertex *) dependents;
+    step_numbers latest; // the steps that it follows, and then those that it ends with
 };
 
-static const char *add_graph(struct planner *planner, CUgraph graph);
+static const char *add_graph(struct planner *planner, CUgraph graph, step_numbers *latest);
+
+static void join(step_numbers *numbers, const step_numbers *more) {
+    EACH(number, more)
+        vec_push(numbers, *number);
+}
 
 static const char *kernel_obstacle(const struct planner *planner, CUgraphNode node) {
     CUDA_KERNEL_NODE_PARAMS p = {0};
@@ -29,7 +34,7 @@ static const char *kernel_obstacle(const struct planner *planner, CUgraphNode no
                                                                : NULL;
 }
 
-static const char *add_node(struct planner *planner, CUgraphNode node) {
+static const char *add_node(struct planner *planner, CUgraphNode node, step_numbers *latest) {
     struct step step = {node};
     CUgraph child = NULL;
     if (driver.cuGraphNodeGetType(node, &step.type))
@@ -37,14 +42,18 @@ static const char *add_node(struct planner *planner, CUgraphNode node) {
     switch (step.type) {
     case CU_GRAPH_NODE_TYPE_EMPTY: return NULL;
     case CU_GRAPH_NODE_TYPE_GRAPH:
-        return driver.cuGraphChildGraphNodeGetGraph(node, &child) ? UNUSUAL_NODES
-                                                                  : add_graph(planner, child);
+        return driver.cuGraphChildGraphNodeGetGraph(node, &child)
+                   ? UNUSUAL_NODES
+                   : add_graph(planner, child, latest);
     case CU_GRAPH_NODE_TYPE_KERNEL:
     case CU_GRAPH_NODE_TYPE_MEMCPY:
     case CU_GRAPH_NODE_TYPE_MEMSET:
     case CU_GRAPH_NODE_TYPE_HOST:
     case CU_GRAPH_NODE_TYPE_WAIT_EVENT:
     case CU_GRAPH_NODE_TYPE_EVENT_RECORD:
+        step.after = *latest;
+        *latest = (step_numbers){0};
+        vec_push(latest, (uint32_t)planner->steps->list.count);
         vec_push(&planner->steps->list, step);
         return step.type == CU_GRAPH_NODE_TYPE_KERNEL ? kernel_obstacle(planner, node) : NULL;
     default: return UNUSUAL_NODES;
@@ -79,22 +88,31 @@ static struct vertex *read_graph(CUgraph graph, struct map *by_node, size_t *cou
 }
 
 // In an order that its edges allow.
-static const char *add_graph(struct planner *planner, CUgraph graph) {
+static const char *add_graph(struct planner *planner, CUgraph graph, step_numbers *latest) {
     struct map by_node = {0};
     VEC(struct vertex *) ready = {0};
     size_t count = 0;
     struct vertex *vertices = read_graph(graph, &by_node, &count);
     const char *obstacle = vertices ? NULL : "the driver does not show its graph's edges";
-    for (size_t i = 0; vertices && i < count; i++)
-        if (!vertices[i].unmet)
-            vec_push(&ready, &vertices[i]);
+    for (size_t i = 0; vertices && i < count; i++) {
+        if (vertices[i].unmet)
+            continue;
+        join(&vertices[i].latest, latest);
+        vec_push(&ready, &vertices[i]);
+    }
+    latest->count = ready.count ? 0 : latest->count;
     for (size_t i = 0; i < ready.count; i++) {
         struct vertex *vertex = ready.items[i];
-        planner->has_branches |= ready.count > i + 1;
-        obstacle = obstacle ?: add_node(planner, vertex->node);
-        EACH(dependent, &vertex->dependents)
+        planner->steps->has_branches |= ready.count > i + 1;
+        obstacle = obstacle ?: add_node(planner, vertex->node, &vertex->latest);
+        EACH(dependent, &vertex->dependents) {
+            join(&(*dependent)->latest, &vertex->latest);
             if (!--(*dependent)->unmet)
                 vec_push(&ready, *dependent);
+        }
+        if (!vertex->dependents.count)
+            join(latest, &vertex->latest);
+        vec_deinit(&vertex->latest);
         vec_deinit(&vertex->dependents);
     }
     vec_deinit(&ready);
@@ -107,8 +125,10 @@ void steps_init(struct steps *steps, CUgraph graph, const struct gpu_context *co
     struct planner planner = {steps, context};
     CUgraph clone = NULL;
     *steps = (struct steps){driver.cuGraphClone(&clone, graph) ? NULL : clone};
-    const char *obstacle = steps->clone ? add_graph(&planner, clone) : UNUSUAL_NODES;
-    if (!obstacle && planner.has_branches && may_wait)
+    step_numbers latest = {0};
+    const char *obstacle = steps->clone ? add_graph(&planner, clone, &latest) : UNUSUAL_NODES;
+    vec_deinit(&latest);
+    if (!obstacle && steps->has_branches && may_wait)
         obstacle = "its graph has branches that may wait for each other";
     if (obstacle)
         steps_drop(steps, obstacle);
@@ -117,6 +137,8 @@ void steps_init(struct steps *steps, CUgraph graph, const struct gpu_context *co
 void steps_drop(struct steps *steps, const char *obstacle) {
     if (steps->clone)
         driver.cuGraphDestroy(steps->clone);
+    EACH(step, &steps->list)
+        vec_deinit(&step->after);
     vec_deinit(&steps->list);
     *steps = (struct steps){.obstacle = obstacle};
 }

@@ -4,15 +4,19 @@
 
 #include "gpu/context.h"
 
+typedef VEC(uint32_t) step_numbers;
+
 struct step {
     CUgraphNode node;
     CUgraphNodeType type;
     CUgraphNode source; // in the program's own graph, if that is known
+    step_numbers after; // the steps that it must follow
 };
 
 struct steps {
     CUgraph clone; // of the program's graph, which owns the nodes; NULL if there are none
     VEC(struct step) list;
+    bool has_branches;
     const char *obstacle; // why there are none, if they were wanted
 };
 

@@ -30,8 +30,7 @@ struct node check_node(struct swap *swap, CUgraphNode handle, CUDA_KERNEL_NODE_P
         return node;
     struct launch_origin origin = captured_origin(handle, kernel, &request, swap->stack);
     node.summary = summarise_request(&request, origin);
-    node.never_waits = kernel->problem && kernel->library && !strcasestr(kernel->name, "nccl") &&
-                       !strcasestr(kernel->name, "nvshmem");
+    node.never_waits = kernel->problem && kernel->library && !kernel->is_collective;
     if (kernel->problem || !is_checking(CHECK_BIT(MEMORY)))
         return node;
     const char *problem = !executable->cell ? "its graph could not be changed to check it"
@@ -109,6 +108,8 @@ void swap_graph(struct swap *swap, CUgraph graph) {
         else if (type == CU_GRAPH_NODE_TYPE_MEM_ALLOC &&
                  !driver.cuGraphMemAllocNodeGetParams(nodes[i], &memory))
             allocations_map(memory.dptr, memory.bytesize, swap->stack);
+        else if (type != CU_GRAPH_NODE_TYPE_EMPTY && type != CU_GRAPH_NODE_TYPE_MEM_FREE)
+            swap->executable->orders_unseen = true;
     }
 }
 

@@ -27,6 +27,7 @@ struct gpu_executable {
     VEC(struct node) nodes;
     VEC(struct copy_node) copies;
     uint64_t checked_generation; // of the allocations, in which the copies were sound
+    bool orders_unseen;          // it has events, host functions or the like
     struct steps steps;
     struct marked_graph *marked;
     uint64_t serial;      // its shape, for the budget

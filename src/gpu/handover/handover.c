@@ -9,6 +9,7 @@
 #include "gpu/handover/mirror.h"
 #include "gpu/handover/observer.h"
 #include "gpu/progress/markers.h"
+#include "gpu/streams/tracer.h"
 #include "replay/capture.h"
 
 // Work that is ahead in the stream may be waiting for something that this thread has yet to do.
@@ -31,12 +32,13 @@ static void note_failure(struct gpu_kernel *kernel, enum depth depth, const char
 }
 
 void hand_over_note_failure(struct gpu_kernel *kernel, const char *problem) {
-    note_failure(kernel, debug_wants_launch(kernel->on_cpu) ? DEPTH_DEBUGGED : DEPTH_WHOLE,
+    note_failure(kernel, debug_wants_launch(kernel->on_cpu) ? DEPTH_DEBUGGED : DEPTH_CHECKED,
                  problem);
 }
 
-struct launch hand_over_describe(struct gpu_kernel *kernel, const struct launch_request *request,
-                                 const struct host_stack *stack) {
+struct launch hand_over_describe(const struct kept_launch *kept) {
+    const struct gpu_kernel *kernel = kept->kernel;
+    const struct launch_request *request = &kept->request;
     struct gpu_context *context = kernel->context;
     struct launch launch = {
         .kernel = kernel->on_cpu,
@@ -44,9 +46,10 @@ struct launch hand_over_describe(struct gpu_kernel *kernel, const struct launch_
         .arguments = xaligned(kernel->on_cpu->parameter_bytes + sizeof(uint64_t)),
         .is_cooperative = request->is_cooperative,
         .serial = ++checks.launch_count,
+        .jobs = settings_get()->jobs,
         .multiprocessors = (unsigned)context->multiprocessors,
         .resident_limit = (uint64_t)context->multiprocessors * RESIDENT_BLOCKS_EACH,
-        .host_stack = stack,
+        .host_stack = kept->origin.stack,
     };
     launch_pack_arguments(request, kernel->on_cpu, (uint8_t *)launch.arguments);
     launch_shape_clusters(request, kernel->on_cpu->function, launch.grid, launch.cluster);
@@ -62,64 +65,109 @@ void hand_over_tidy(struct launch *launch) {
     free((void *)launch->arguments);
 }
 
-// A launch that may start early is checked against the one before, if that was handed over too and
-// the program has done nothing in between that could order them.
+// The checkers see a timeline of their own. On it, a launch that may start early is checked against
+// the one before, if that was handed over too and the program has done nothing in between that
+// could order them.
 static struct work submit(struct launch *launch, const struct launch_request *request) {
     static struct timeline *timeline;
-    static uint64_t last_call, last_stream;
-    uint64_t call = engine.ordering_calls, stream = stream_identity(request->stream);
+    static uint64_t last_call;
+    static CUstream last_stream;
+    uint64_t call = engine.ordering_calls;
+    CUstream stream = request->stream;
+    timeline = timeline ?: timeline_create_legacy(0);
     launch->may_start_early =
         request->may_start_early && call == last_call + 1 && stream == last_stream;
     last_call = call;
     last_stream = stream;
     if (!launch->may_start_early) {
-        timeline_host_waits_for_all();
+        timeline_host_waits_for_stream(timeline);
         mirror_forget_accesses();
     }
-    timeline = timeline ?: timeline_create_legacy(0);
     return timeline_submit(timeline, "launch", launch->host_stack);
 }
 
-static enum handover_outcome run_on_mirror(struct gpu_kernel *kernel,
-                                           const struct launch_request *request,
-                                           struct launch_origin origin, struct deep_choice choice) {
-    enum depth depth = choice.depth;
-    struct gpu_context *context = kernel->context;
-    const char *library = is_nvidia_kernel_library(kernel->library ?: "") ? kernel->library : NULL;
-    struct launch launch = hand_over_describe(kernel, request, origin.stack);
-    launch.jobs = depth == DEPTH_WHOLE ? settings_get()->jobs : 1;
-    struct work work = submit(&launch, request);
-    handover_observer_attach(&launch, choice);
+static struct handover_result run_on_mirror(struct launch *launch,
+                                            struct handover_request request) {
+    const struct gpu_kernel *kernel = request.launch->kernel;
+    bool is_debugged = request.choice.depth == DEPTH_DEBUGGED;
+    uint64_t region_time = regions_launch_time;
+    if (request.footprint)
+        launch_attach(launch, &tracer_observer);
+    builder_excuse_library(is_nvidia_kernel_library(kernel->library ?: "") ? kernel->library
+                                                                           : NULL);
+    regions_launch_time = request.launch->origin.region_time;
+    mirror_begin(kernel->context, is_debugged);
+    mirror_prefer(request.copies, request.copy_count);
+    is_debugged ? debug_run_launch(launch, launch_run) : launch_run(launch);
+    if (request.footprint) {
+        trace_set_release(*request.footprint);
+        *request.footprint = tracer_take();
+    }
+    regions_launch_time = region_time;
+    builder_mute_blocks(false);
+    builder_excuse_library(NULL);
+    return handover_observer_result();
+}
+
+void hand_over_to_observe(struct handover_request request) {
+    double start = monotonic_seconds();
+    struct launch launch = hand_over_describe(request.launch);
+    handover_observer_attach(&launch, request.choice);
+    builder_mute_blocks(true);
+    run_on_mirror(&launch, request);
+    hand_over_tidy(&launch);
+    budget_spend(request.choice.grant, monotonic_seconds() - start);
+}
+
+static void put_suspects_first(struct launch *launch, struct handover_request request) {
+    launch->first_blocks.items = request.suspects;
+    launch->first_blocks.count = request.suspect_count;
+    if (request.needs_only_suspects)
+        launch->starts_at = blocks_in(&request.launch->request) - request.suspect_count;
+}
+
+struct handover_outcome hand_over_now(struct handover_request request) {
+    double start = monotonic_seconds();
+    struct gpu_kernel *kernel = request.launch->kernel;
+    enum depth depth = request.choice.depth;
+    uint64_t occurrences = checks.occurrences;
+    struct launch launch = hand_over_describe(request.launch);
+    struct work work = submit(&launch, &request.launch->request);
+    put_suspects_first(&launch, request);
+    handover_observer_attach(&launch, request.choice);
     struct capture *capture = capture_open(launch.kernel);
     capture_attach(capture, &launch, mirror_fetch_part);
     unsigned covered = checks_attach(&launch, &work) & DEEP_CHECKS;
     handover_observer_adapt_checkers(&launch);
-    builder_excuse_library(library);
-    regions_launch_time = origin.region_time;
-    mirror_begin(context, depth == DEPTH_DEBUGGED);
-    enum launch_result result =
-        depth == DEPTH_DEBUGGED ? debug_run_launch(&launch, launch_run) : launch_run(&launch);
-    regions_launch_time = 0;
-    builder_mute_blocks(false);
-    builder_excuse_library(NULL);
-    struct handover_result seen = handover_observer_result();
-    bool is_done = depth == DEPTH_DEBUGGED && !seen.problem && result == LAUNCH_OK;
-    if (is_done && !mirror_write_back())
+    struct handover_result seen = run_on_mirror(&launch, request);
+
+    bool has_run = depth == DEPTH_DEBUGGED && !seen.problem && launch.result == LAUNCH_OK;
+    if (has_run && !mirror_write_back())
         notice(MESSAGE_REFUSAL, "the results of a debugged launch could not be copied to the GPU");
-    if (result == LAUNCH_ASSERTED || result == LAUNCH_TRAPPED) // on the GPU, that will be fatal
+    // On the GPU, these will be fatal.
+    if (launch.result == LAUNCH_ASSERTED || launch.result == LAUNCH_TRAPPED)
         capture_expect_error(capture, finding_kinds[FINDING_ASSERT].name);
     capture_add_caveat(capture, seen.problem);
     kernel->is_launch_saved = capture_close(capture);
     hand_over_tidy(&launch);
-    coverage_count_handover(kernel, seen.problem ? 0 : seen.blocks_finished, launch.block_count,
-                            seen.problem ? 0 : covered & ~checks_cut_short());
+
+    uint64_t wanted = launch.block_count - launch.starts_at,
+             finished = seen.problem ? 0 : seen.blocks_finished;
+    if (finished == wanted || !request.is_trial)
+        coverage_count_handover(kernel, finished, wanted, covered & ~checks_cut_short());
+    if (finished < wanted && request.is_trial && request.footprint) {
+        trace_set_release(*request.footprint);
+        *request.footprint = NULL;
+    }
     if (seen.problem)
         note_failure(kernel, depth, seen.problem);
     coverage_of(kernel)->cannot_be_handed_over = seen.problem;
-    return is_done ? HANDOVER_DONE : seen.would_hang ? HANDOVER_WILL_HANG : HANDOVER_TO_RUN;
+    budget_spend(request.choice.grant, monotonic_seconds() - start);
+    return (struct handover_outcome){finished == wanted, checks.occurrences != occurrences,
+                                     seen.would_hang, has_run};
 }
 
-static bool is_launchable(const struct gpu_kernel *kernel, const struct launch_request *request) {
+bool is_launchable(const struct gpu_kernel *kernel, const struct launch_request *request) {
     int shared_limit = 0;
     driver.cuFuncGetAttribute(&shared_limit, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
                               kernel->original);
@@ -131,25 +179,26 @@ static bool is_launchable(const struct gpu_kernel *kernel, const struct launch_r
            !launch_cluster_flaw(request, kernel->on_cpu->function, MAX_CLUSTER_BLOCKS);
 }
 
-enum handover_outcome hand_over(struct gpu_kernel *kernel, const struct launch_request *request,
-                                struct launch_origin origin, struct deep_choice choice) {
-    if (choice.depth == DEPTH_NONE || !is_launchable(kernel, request))
-        return HANDOVER_TO_RUN;
+struct handover_outcome hand_over_ahead(struct handover_request request) {
+    struct gpu_kernel *kernel = request.launch->kernel;
+    struct deep_choice choice = request.choice;
+    if (choice.depth == DEPTH_NONE || !is_launchable(kernel, &request.launch->request))
+        return (struct handover_outcome){0};
     const char *problem = NULL;
     if (kernel->instance->launches_from_device)
         problem = "its module launches kernels from the device";
-    else if (!markers_await_stream(kernel->context, request->stream,
+    else if (!markers_await_stream(kernel->context, request.launch->request.stream,
                                    choice.seconds ? PATIENCE_SECONDS : UNLIMITED_PATIENCE_SECONDS))
         problem = "the work before it did not finish";
-    double start = monotonic_seconds();
     engine_lock();
     if (problem) {
         note_failure(kernel, choice.depth, problem);
         coverage_of(kernel)->cannot_be_handed_over = true;
     }
-    enum handover_outcome outcome =
-        problem ? HANDOVER_TO_RUN : run_on_mirror(kernel, request, origin, choice);
-    budget_spend(choice.grant, monotonic_seconds() - start);
+    double start = monotonic_seconds();
+    struct handover_outcome outcome =
+        problem ? (struct handover_outcome){0} : hand_over_now(request);
+    outcome.seconds = monotonic_seconds() - start;
     engine_unlock();
     return outcome;
 }

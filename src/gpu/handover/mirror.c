@@ -2,6 +2,9 @@
 
 #include "check/uninit/definedness.h"
 #include "gpu/handover/debug_pages.h"
+#include "gpu/memory/pattern.h"
+#include "gpu/memory/writes.h"
+#include "gpu/streams/pinned.h"
 
 enum { PIECE_BYTES = 1 << 16 };
 static const uint64_t MAX_SHOWN_BYTES = UINT64_C(4) << 30;
@@ -95,6 +98,8 @@ static void fetch_piece(struct mirror *mirror, uint64_t index) {
             current.problem = "its memory could not be read";
         capture_restore(mode);
         context_leave();
+        if (is_checking(CHECK_BIT(UNINIT)) && !object->name)
+            pattern_mark(object, offset, piece_size(object, index));
         if (mirror->has_unwritten)
             mark_unwritten(
                 object, (struct range){object->base + offset, object->base + offset + PIECE_BYTES});
@@ -115,6 +120,8 @@ static void open_mirror(struct mirror *mirror, const struct gpu_allocation *allo
     mirror->is_shared = allocation->source == SOURCE_IMPORT || allocation->is_exported ||
                         is_on_another_device(allocation);
     mirror->pieces = sparse_alloc(piece_count(object) * sizeof *mirror->pieces);
+    if (allocation->was_protected) // a worker's fault could not get the engine's lock
+        pinned_release_all();
     if (object_is_host_visible(object))
         object->kind = object->name ? OBJECT_VARIABLE : OBJECT_DEVICE;
     if (!object->is_freed)
@@ -223,7 +230,7 @@ bool mirror_write_back(void) {
                     context_copy(current.context, object->base + i * PIECE_BYTES,
                                  (uint64_t)object->data + i * PIECE_BYTES, piece_size(object, i));
     }
-    allocations_assume_written();
+    writes_note_anywhere();
     return is_written;
 }
 

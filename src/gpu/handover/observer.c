@@ -7,13 +7,10 @@
 
 #include <stdio.h>
 
-// A sample ends at the first of these.
-enum { SAMPLE_BLOCKS = 64, SAMPLE_MEMORY_INSTRUCTIONS = 1 << 18 };
-
 static struct {
     enum depth depth;
     double deadline;
-    _Atomic uint64_t blocks_finished, memory_instructions;
+    _Atomic uint64_t blocks_finished;
     const char *_Atomic problem;
     atomic_bool would_hang;
     struct observer copies[MAX_OBSERVERS]; // of the checkers, with some hooks changed
@@ -31,8 +28,7 @@ static void stop(struct launch *launch, const char *problem) {
 static void before_access(const struct access *access) {
     struct launch *launch = access->warp->launch;
     mirror_fetch(access);
-    if (UNLIKELY(mirror_problem()) ||
-        (run.depth == DEPTH_SAMPLE && ++run.memory_instructions > SAMPLE_MEMORY_INSTRUCTIONS))
+    if (UNLIKELY(mirror_problem()))
         stop(launch, mirror_problem());
     if (launch->result == LAUNCH_UNSUPPORTED)
         access->warp->budget = 0;
@@ -45,8 +41,7 @@ static void on_progress(struct launch *launch, uint64_t blocks_started) {
 }
 
 static void on_block_end(struct block *block) {
-    if (!block->live_warps && ++run.blocks_finished == SAMPLE_BLOCKS && run.depth == DEPTH_SAMPLE)
-        stop(block->launch, NULL);
+    run.blocks_finished += !block->live_warps;
 }
 
 static bool is_flawed_copy(const struct fault *fault) {

@@ -1,5 +1,5 @@
-// observer.h: watches over a launch that has been handed over. It feeds the mirror, ends a sample,
-// and keeps back what the checkers would report only because the mirror is not the device.
+// observer.h: watches over a launch that has been handed over. It feeds the mirror, ends it in
+// time, and keeps back what the checkers would report only because the mirror is not the device.
 // One launch at a time.
 #pragma once
 

@@ -36,21 +36,18 @@ static void plan_copy(const struct gpu_context *context, struct range range) {
     current.bytes += round_up(size, PAGE_BYTES);
 }
 
-static void plan_copies(const struct standin *standin, const struct launch_request *request,
-                        const struct arguments *arguments) {
-    const struct gpu_kernel *kernel = standin->kernel;
-    bool may_write_any = standin->code.writes_anywhere;
+static void plan_copies(const struct kept_launch *launch) {
+    const struct gpu_kernel *kernel = launch->kernel;
+    source_set written = sources_written(launch->survey);
     current.copies.count = current.bytes = 0;
-    EACH(root, &standin->code.roots) {
-        const struct bounds *bounds = (const struct bounds *)&arguments->extra.words[root->word];
-        if (root->is_written && bounds->is_strict)
-            plan_copy(kernel->context, (struct range){bounds->base, bounds->end});
-        may_write_any |= root->is_written && !bounds->is_strict;
-    }
+    EACH(object, &launch->objects)
+        if (object->sources & written)
+            plan_copy(kernel->context, object->range);
+    if (!(written & (launch->unknown | launch->inner)))
+        return;
     struct live_object given[MOST_OBJECTS];
     size_t count =
-        may_write_any ? launch_objects(kernel, request, arguments->region_time, given, MOST_OBJECTS)
-                      : 0;
+        launch_objects(kernel, &launch->request, launch->origin.region_time, given, MOST_OBJECTS);
     for (size_t i = 0; i < count; i++)
         plan_copy(kernel->context, (struct range){given[i].base, given[i].base + given[i].size});
     EACH(variable, &kernel->instance->variables) {
@@ -77,16 +74,15 @@ static void make_copies(struct gpu_context *context, CUstream stream) {
     current.copies.count = made;
 }
 
-bool saving_begin(const struct standin *standin, const struct launch_request *request,
-                  const struct arguments *arguments) {
+bool saving_begin(const struct kept_launch *launch) {
     if (!settings_get()->launch_folder || pthread_mutex_trylock(&turn))
         return false;
     CUstreamCaptureMode mode = capture_relax();
     engine_lock();
     faults_poll(); // so that no earlier launch's are taken for this one's
-    current.capture = capture_open(standin->kernel->on_cpu);
-    plan_copies(standin, request, arguments);
-    make_copies(standin->kernel->context, request->stream);
+    current.capture = capture_open(launch->kernel->on_cpu);
+    plan_copies(launch);
+    make_copies(launch->kernel->context, launch->request.stream);
     engine_unlock();
     capture_restore(mode);
     return true;
@@ -109,17 +105,15 @@ static void on_progress(struct launch *launch, uint64_t blocks_started) {
 }
 
 // Runs it again on the CPU, with no checks, to learn which memory it touches.
-static void rerun_and_save(struct gpu_kernel *kernel, const struct launch_request *request,
-                           struct launch_origin origin) {
+static void rerun_and_save(const struct kept_launch *kept) {
     static const struct observer observer = {.before_access = before_access,
                                              .on_progress = on_progress};
-    struct launch launch = hand_over_describe(kernel, request, origin.stack);
-    launch.jobs = settings_get()->jobs;
+    struct launch launch = hand_over_describe(kept);
     launch_attach(&launch, &observer);
     capture_attach(current.capture, &launch, mirror_fetch_part);
     current.deadline = monotonic_seconds() + RERUN_SECONDS;
-    regions_launch_time = origin.region_time;
-    mirror_begin(kernel->context, false);
+    regions_launch_time = kept->origin.region_time;
+    mirror_begin(kept->kernel->context, false);
     mirror_prefer(current.copies.items, current.copies.count);
     launch_run(&launch);
     capture_give_up(current.capture, mirror_problem());
@@ -128,10 +122,11 @@ static void rerun_and_save(struct gpu_kernel *kernel, const struct launch_reques
     hand_over_tidy(&launch);
 }
 
-void saving_end(struct gpu_kernel *kernel, const struct launch_request *request,
-                struct launch_origin origin) {
+void saving_end(const struct kept_launch *launch) {
+    struct gpu_kernel *kernel = launch->kernel;
     CUstreamCaptureMode mode = capture_relax();
-    bool has_ended = markers_await_stream(kernel->context, request->stream, PATIENCE_SECONDS);
+    bool has_ended =
+        markers_await_stream(kernel->context, launch->request.stream, PATIENCE_SECONDS);
     engine_lock();
     faults_collect();
     if (kernel->is_launch_saved)
@@ -145,7 +140,7 @@ void saving_end(struct gpu_kernel *kernel, const struct launch_request *request,
     if (kernel->instance->launches_from_device)
         capture_give_up(current.capture, "its module launches kernels from the device");
     if (has_ended && !faults_explain_loss() && capture_has_errors(current.capture))
-        rerun_and_save(kernel, request, origin);
+        rerun_and_save(launch);
     else
         capture_close(current.capture);
     engine_unlock();

@@ -4,10 +4,8 @@
 // first, on the device, and the host waits for each launch. Call these without the engine's lock.
 #pragma once
 
-#include "gpu/code/launch.h"
+#include "gpu/code/kept_launch.h"
 
 // Returns whether saving_end must be called, once the launch has been made or has failed.
-bool saving_begin(const struct standin *standin, const struct launch_request *request,
-                  const struct arguments *arguments);
-void saving_end(struct gpu_kernel *kernel, const struct launch_request *request,
-                struct launch_origin origin);
+bool saving_begin(const struct kept_launch *launch);
+void saving_end(const struct kept_launch *launch);

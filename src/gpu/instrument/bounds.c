@@ -81,17 +81,6 @@ int root_of_use(struct rewriter *r, const struct use *use) {
     return load && has_companions(r, use, origin) ? root_of(r, load, origin.reg) : NO_ROOT;
 }
 
-static void note_write(struct rewriter *r, const struct use *use, struct origin origin) {
-    if (!use->writes || use->space == SPACE_SHARED || use->space == SPACE_LOCAL ||
-        object_of(r, origin).variable)
-        return;
-    int root = root_of_use(r, use);
-    if (root == NO_ROOT)
-        r->job->code->writes_anywhere = true;
-    else
-        r->job->code->roots.items[root].is_written = true;
-}
-
 static bool may_poll(const struct use *use) {
     return use->reads && (use->space == SPACE_GLOBAL || use->space == SPACE_GENERIC) &&
            (use->writes || ptx_has(use->insn, MOD_RANGE(VOLATILE, MMIO)));
@@ -124,7 +113,6 @@ void bounds_analyse(struct rewriter *r) {
             struct origin origin = origin_of(&r->origins, uses[i].address);
             if (has_companions(r, &uses[i], origin))
                 require(r, origin);
-            note_write(r, &uses[i], origin);
             r->job->code->may_wait |= may_poll(&uses[i]);
         }
     }

@@ -119,6 +119,10 @@ static enum site_kind name_callee(struct rewriter *r, const struct ptx_operand *
 void put_call(struct rewriter *r, const struct ptx_insn *insn) {
     struct text name = {0};
     enum site_kind kind = name_callee(r, &insn->operands[1], &name);
+    if (r->filter && !is_pure_call(insn)) {
+        put_guard(r, insn);
+        line(r, "mov.pred %%wc_odd, 1;");
+    }
     put_context(r);
     if (kind == SITE_CALL)
         put_path_step(r, insn);

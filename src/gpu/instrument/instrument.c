@@ -8,7 +8,7 @@ enum { MAX_FRUGAL_ACCESSES = 128, MAX_COMPACT_ACCESSES = 768, MAX_MATRIX_CHECKS 
 enum { MAX_LIGHT_CALL_ACCESSES = 512 }; // past which a first try would most likely be wasted
 enum { OLDEST_VERSION = 78, OLDEST_ARCHITECTURE = 70 }; // that support.ptx can be written in
 
-extern const char support_ptx[], lookup_ptx[], heap_ptx[];
+extern const char support_ptx[], lookup_ptx[], heap_ptx[], suspects_ptx[], cells_ptx[];
 
 static void put_matrix_access(struct rewriter *r, const struct ptx_insn *insn) {
     if (r->job->form != FORM_ENDS && r->job->matrix_checks++ < MAX_MATRIX_CHECKS) {
@@ -25,6 +25,8 @@ static void put_statements(struct rewriter *r, const char *at) {
         const struct ptx_insn *insn = &function->insns.items[i];
         struct use uses[MAX_USES];
         put_declarations(r, at, insn->text);
+        if (!i && r->filter && r->job->options.keeps_cells)
+            put_unwritten_start(r);
         if (insn->opcode == OP_RET || insn->opcode == OP_EXIT)
             put_product_report(r);
         if (insn->opcode == OP_CALL) {
@@ -51,6 +53,8 @@ static void put_statements(struct rewriter *r, const char *at) {
     }
     put_declarations(r, at, NULL);
     put_product_report(r);
+    if (r->filter)
+        put_filter_end(r);
     line(r, "ret;");
 }
 
@@ -72,28 +76,30 @@ static void put_registers(struct rewriter *r) {
                  reg, reg, reg);
 }
 
-// Whether the list after .target has the word.
-static bool has_target(const struct ptx_module *unit, const char *word) {
-    struct token token = lexer_next(unit->text);
+bool is_unoptimised(const struct ptx_function *function) {
+    struct token token = lexer_next(function->unit->text);
     while (token.kind != TOKEN_END && !token_is(&token, ".target"))
         token = lexer_next(token.text + token.length);
     do
         token = lexer_next(token.text + token.length);
-    while (token.kind != TOKEN_END && token.kind != TOKEN_DIRECTIVE && !token_is(&token, word));
-    return token_is(&token, word);
+    while (token.kind != TOKEN_END && token.kind != TOKEN_DIRECTIVE && !token_is(&token, "debug"));
+    return token_is(&token, "debug");
 }
 
 static void put_function(struct job *job, const struct ptx_function *function, struct text *out) {
     size_t count = function->registers.count;
     struct rewriter r = {job, function, .definition = NEW_ARRAY(const struct ptx_insn *, count),
                          .needs_bounds = NEW_ARRAY(bool, count), .is_read = NEW_ARRAY(bool, count)};
-    r.is_unoptimised = has_target(function->unit, "debug");
+    r.is_unoptimised = is_unoptimised(function);
     EACH(insn, &function->insns)
         r.has_products |= ptx_ops[insn->opcode].addressing == ADDRESSING_DESCRIPTOR;
     cfg_init(&r.cfg, function);
     depot_init(&r.depot, job->source, function);
     origins_init(&r.origins, function, &r.cfg, &r.depot);
     bounds_analyse(&r);
+    r.filter = function->is_kernel ? job->options.filter : NULL;
+    if (r.filter)
+        values_analyse(&r);
     // A kernel's header depends on the roots that its body proves to have.
     r.out = &r.body;
     struct text builder = {0};
@@ -103,6 +109,8 @@ static void put_function(struct job *job, const struct ptx_function *function, s
     put_header(job, function, out);
     line(&r, "\n{");
     put_registers(&r);
+    if (r.filter)
+        put_filter_registers(&r);
     line(&r, "%s%s}", text_string(&r.body), text_string(&r.cold));
     origins_deinit(&r.origins);
     depot_deinit(&r.depot);
@@ -112,6 +120,7 @@ static void put_function(struct job *job, const struct ptx_function *function, s
     free(r.definition);
     free(r.needs_bounds);
     free(r.is_read);
+    free(r.contents);
 }
 
 // Keeps the suffix of a target such as sm_90a, and drops options such as "debug".
@@ -198,12 +207,12 @@ struct err *instrument_kernel(const struct source_map *source, const struct ptx_
     }
     EACH(function, &job.functions)
         put_function(&job, *function, &functions);
-    code->writes_anywhere |= code->unchecked.length > 0;
     put_target(&job, out);
     text_printf(out, ".visible .const .align 8 .b64 " SETTINGS_NAME "[%zu];\n",
                 SETTING_COUNT + code->symbols.count);
     put_shared_variables(&job, out);
-    text_printf(out, "%s%s%s%s", support_ptx, lookup_ptx, code->uses_heap ? heap_ptx : "",
+    text_printf(out, "%s%s%s%s%s%s", support_ptx, lookup_ptx, code->uses_heap ? heap_ptx : "",
+                options.filter ? suspects_ptx : "", options.keeps_cells ? cells_ptx : "",
                 text_string(&functions));
     if (code->uses_full_calls)
         text_add(out, ".global .u64 __wc_taken[2] = {__wc_report, __wc_check};\n");

@@ -7,6 +7,7 @@
 #pragma once
 
 #include "base/text.h"
+#include "gpu/instrument/filter/plan.h"
 #include "gpu/instrument/layout.h"
 #include "ptx/source.h"
 
@@ -40,8 +41,7 @@ struct code_call {
 // Eight bytes of the kernel's parameters that it uses as a pointer.
 struct root {
     uint32_t parameter, offset;
-    uint32_t word; // where its `struct bounds` goes among the extra ones
-    bool is_written;
+    uint32_t word;       // where its `struct bounds` goes among the extra ones
     bool must_be_strict; // or else the code would take sound accesses for faults
 };
 
@@ -71,7 +71,6 @@ struct checked_code {
     uint32_t word_count;
     bool assumes_block;
     VEC(struct code_symbol) symbols;
-    bool writes_anywhere; // and not only through its roots and variables
     bool uses_table, uses_heap, uses_full_calls;
     unsigned stack_factor; // if the assembler cannot bound its stack, how much more it may need
     bool may_wait;         // for other blocks, which must then be resident
@@ -88,6 +87,8 @@ struct instrument_options {
     // large kernel can run out of predicates.
     bool uses_full_calls;
     bool has_frozen_roots; // though it is for a graph: they are regions, as they were captured
+    const struct filter_plan *filter; // NULL for none; with one, it tests values
+    bool keeps_cells;                 // and looks for races and faults of synchronisation
 };
 
 struct err *instrument_kernel(const struct source_map *source, const struct ptx_function *kernel,

@@ -18,6 +18,8 @@ enum { MAX_EXTRA_WORDS = 384 };
 struct launch_extra {
     uint64_t table; // the address of a bounds_table, or of a word that holds that address
     uint64_t tag;
+    uint64_t suspects;               // the address of a `struct suspects`, or 0
+    uint64_t cells;                  // of a `struct cell_map`, for a stand-in that keeps cells
     uint64_t words[MAX_EXTRA_WORDS]; // as many as its roots and limits need
 };
 
@@ -99,4 +101,33 @@ struct heap_state {
     uint64_t frees;
     int64_t room; // what is left of the heap that the program asked for
     uint64_t quarantine[HEAP_QUARANTINE];
+};
+
+enum { SUSPECT_SLOTS = 252 };
+
+// The blocks of a launch in which the filter has seen something, each as its number plus one.
+struct suspects {
+    uint64_t flag;         // the address of a word in host memory, which is set with the first
+    uint32_t involve_more; // they may not be enough to show it
+    uint32_t unused;
+    uint32_t blocks[SUSPECT_SLOTS];
+};
+
+// A cell of eight bytes says who has used one granule of memory; see filter/cells.ptx.
+enum { CELL_BYTES = 8, MAX_CELL_OBJECTS = 16, MAX_FILTERED_BLOCKS = (1 << 23) - 1 };
+enum { BARRIER_BYTES = 16 }; // before each block's cells
+
+struct cell_map {
+    uint64_t shared_cells; // of the first slot, which blocks take in turn
+    uint32_t slot_count, slot_bytes;
+    uint32_t shared_blocks; // so many of the first blocks have cells for their shared memory
+    // A shared address has a part, above bit 19, and an offset. Hardware has only one part.
+    uint32_t offset_mask, part_bytes, object_count;
+    uint64_t sources; // whose pointers may lead into the objects
+    uint64_t unused;
+    struct cell_object {
+        uint64_t base, size;
+        uint64_t origin; // where the cell of address 0 would be
+        uint64_t unused;
+    } objects[MAX_CELL_OBJECTS];
 };

@@ -74,7 +74,13 @@ struct rewriter {
     const struct ptx_insn **definition; // if it has only one
     bool *needs_bounds;
     bool *is_read;
+    uint8_t *contents; // see filter/values.c
+
+    const struct filter_plan *filter; // NULL unless this is the kernel, and it has one
 };
+
+// instrument.c
+bool is_unoptimised(const struct ptx_function *function); // it was built with -G
 
 // reach.c
 void find_functions(struct job *job);
@@ -168,6 +174,8 @@ void group_add_limit(struct rewriter *r, struct group *group);
 void put_limit_test(struct rewriter *r, const struct group *group); // sets %wc_p if it fails
 void put_group_test(struct rewriter *r, const struct group *group); // ors a failure into %wc_bad
 void put_checked_insn(struct rewriter *r, const struct ptx_insn *insn);
+// The address without its offset, in the use's own space.
+void put_pointer(struct rewriter *r, const struct use *use, const char *result);
 // Sets %wc_a, %wc_b and %wc_e. Returns whether they are final, rather than generic addresses that
 // are to be judged by the origin's companions.
 bool put_pointer_and_bounds(struct rewriter *r, const struct use *use);
@@ -192,3 +200,27 @@ void put_product_report(struct rewriter *r);
 
 // access/run.c: writes the instruction and perhaps some after it. Returns the last.
 const struct ptx_insn *put_run(struct rewriter *r, const struct ptx_insn *first);
+
+// filter/filter.c. The filter sets %wc_odd, or %wc_doubt to what __wc_touch gave, in a thread that
+// makes its block suspect. Its other registers start with %wc_f. A guard is text, as in "@%p ".
+void put_filter_registers(struct rewriter *r);
+void put_filter_before(struct rewriter *r, const struct ptx_insn *insn, const char *guard);
+void put_filter_after(struct rewriter *r, const struct ptx_insn *insn, const char *guard);
+void put_filter_end(struct rewriter *r);
+// The one use of an instruction, in the space that its variable has. False if it has none.
+bool find_filtered_use(const struct ptx_insn *insn, struct use *use);
+void put_address(struct rewriter *r, const struct use *use); // sets %wc_fa
+// Sets %wc_fp to the guard, and for a generic address, only if that is in the space.
+void put_space_test(struct rewriter *r, const struct use *use, enum ptx_space space,
+                    const char *guard);
+
+// filter/values.c: unwritten values, NaNs and divisors.
+void values_analyse(struct rewriter *r);
+void put_unwritten_start(struct rewriter *r);
+void put_source_tests(struct rewriter *r, const struct ptx_insn *insn, const char *guard);
+void put_result_tests(struct rewriter *r, const struct ptx_insn *insn, const char *guard);
+
+// filter/cells.c: races and synchronisation.
+void put_cells_start(struct rewriter *r);
+void put_cells_before(struct rewriter *r, const struct ptx_insn *insn, const char *guard);
+void put_cells_after(struct rewriter *r, const struct ptx_insn *insn, const char *guard);

@@ -11,5 +11,7 @@
     embed support_ptx, "support.ptx"
     embed lookup_ptx, "lookup.ptx"
     embed heap_ptx, "heap.ptx"
+    embed suspects_ptx, "filter/suspects.ptx"
+    embed cells_ptx, "filter/cells.ptx"
 
     .section .note.GNU-stack, "", @progbits

@@ -106,7 +106,7 @@ static void put_operands(struct text *out, const struct ptx_insn *insn, const ch
     text_add(out, ";\n");
 }
 
-void put_insn(struct rewriter *r, const struct ptx_insn *insn, const char *condition) {
+static void put_plain_insn(struct rewriter *r, const struct ptx_insn *insn, const char *guard) {
     const struct ptx_operand *replaced = find_replaced(insn);
     if (replaced) {
         const struct ptx_symbol *symbol = replaced->symbol;
@@ -114,10 +114,7 @@ void put_insn(struct rewriter *r, const struct ptx_insn *insn, const char *condi
                            (struct code_symbol){symbol->variable, symbol->function});
         line(r, "add.s64 %%wc_symbol, %%wc_symbol, %ld;", replaced->value);
     }
-    if (condition)
-        text_printf(r->out, "@%s ", condition);
-    else
-        put_guard(r, insn);
+    text_add(r->out, guard);
     struct token name = lexer_next(insn->text);
     size_t stem = strlen(ptx_ops[insn->row].spelling);
     // The assembler fuses a product with a sum unless it is told how to round, or to debug.
@@ -127,6 +124,19 @@ void put_insn(struct rewriter *r, const struct ptx_insn *insn, const char *condi
     else
         put_mnemonic(r->out, insn, name);
     put_operands(r->out, insn, end_of(name), replaced);
+}
+
+void put_insn(struct rewriter *r, const struct ptx_insn *insn, const char *condition) {
+    struct text guard = {0};
+    if (condition || insn->guard != PTX_NO_REGISTER)
+        text_printf(&guard, "@%s%s ", !condition && insn->guard_negated ? "!" : "",
+                    condition ?: register_name(r, insn->guard));
+    if (r->filter)
+        put_filter_before(r, insn, text_string(&guard));
+    put_plain_insn(r, insn, text_string(&guard));
+    if (r->filter)
+        put_filter_after(r, insn, text_string(&guard));
+    text_deinit(&guard);
 }
 
 // Copies "( ... )" from `at`, or writes it if it is not there, with more parameters at its end.

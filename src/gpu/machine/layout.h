@@ -16,10 +16,38 @@ struct patch_record {
 
 enum { PATCH_READS = 1, PATCH_WRITES = 2, PATCH_PREFETCHES = 8 };
 
+// A sample of an object's words, which stands for its footprint: its first, its last, and one in
+// each part. Which word that is depends on the address alone, and it is one of those that smaller
+// parts would have, so that objects of different sizes have probes in common.
+enum { PROBED_PARTS = 256, PROBES = PROBED_PARTS + 3, PROBED_KINDS = 3 };
+
+// A word is a probe if this has zeros for all its bits within the part.
+#define SCRAMBLED(word) ((uint32_t)((word) ^ (word) >> 5 ^ (word) >> 11 ^ (word) >> 18))
+
+// The logarithm of the words in a part.
+static inline uint32_t probe_shift(uint64_t size) {
+    uint32_t shift = 0;
+    while (size / 4 >> shift >= PROBED_PARTS)
+        shift++;
+    return shift;
+}
+
+// 0 if the object has no such probe. They are in order.
+static inline uint64_t probe_address(uint64_t base, uint64_t size, uint32_t probe) {
+    if (!probe || probe == PROBES - 1)
+        return probe ? base + size - 1 : base;
+    uint32_t shift = probe_shift(size);
+    uint64_t word = ((base / 4 >> shift) + probe - 1) << shift;
+    while (shift--)
+        word |= (uint64_t)(SCRAMBLED(word) >> shift & 1) << shift;
+    return 4 * word - base < size ? 4 * word : 0;
+}
+
 // In host memory, which outlives a context that dies.
 struct patch_report {
     uint32_t has_run, has_records, is_full;
     struct patch_record records[PATCH_RECORDS]; // in the order in which they were made
+    uint8_t is_hit[PATCH_OBJECTS][PROBED_KINDS][PROBES];
 };
 
 struct patch_settings {
@@ -28,6 +56,8 @@ struct patch_settings {
     uint32_t read_granule; // a read is harmless if it starts within such a granule of an object
     struct patch_object {
         uint64_t base, size, room;
+        uint32_t probe_shift;
+        uint32_t hits[PROBED_KINDS][PROBES / 32 + 1]; // so that the host's memory is written once
     } objects[PATCH_OBJECTS]; // that the arguments point into, which are tried before the table
 };
 

@@ -6,6 +6,7 @@
 #include "gpu/machine/modules.h"
 #include "gpu/machine/sanitizer.h"
 #include "gpu/memory/own_memory.h"
+#include "gpu/streams/launches.h"
 
 // What is running may be waiting for something that this thread has yet to do.
 enum { PATIENCE_SECONDS = 2 };
@@ -38,10 +39,14 @@ static bool give_data(struct machine_check *check, CUstream stream) {
                                       (uint32_t)check->object_count,
                                       reads_ahead ? LIBRARY_READ_GRANULE : 0};
     for (size_t i = 0; i < check->object_count; i++)
-        settings.objects[i] = (struct patch_object){check->objects[i].base, check->objects[i].size,
-                                                    check->objects[i].room};
+        settings.objects[i] =
+            (struct patch_object){check->objects[i].base, check->objects[i].size,
+                                  check->objects[i].room, probe_shift(check->objects[i].size)};
+    memset((void *)check->report->is_hit, 0, check->object_count * sizeof *check->report->is_hit);
     check->report->has_run = false;
-    if (!driver.cuMemcpyAsync(check->data, (uint64_t)&settings, sizeof settings, stream) &&
+    if (!driver.cuMemcpyAsync(check->data, (uint64_t)&settings,
+                              offsetof(struct patch_settings, objects[check->object_count]),
+                              stream) &&
         sanitizer_set_data(kernel->original, check->data))
         return true;
     table_return(check->table, stream);
@@ -109,7 +114,7 @@ struct machine_check *machine_begin(struct gpu_kernel *kernel, const struct laun
 }
 
 enum memory_coverage machine_end(struct gpu_kernel *kernel, struct machine_check *check,
-                                 CUstream stream, struct ticket ticket) {
+                                 CUstream stream, struct ticket ticket, struct activity *activity) {
     engine_lock();
     if (kernel->module)
         kernel->module->launches_on_the_way--;
@@ -129,6 +134,9 @@ enum memory_coverage machine_end(struct gpu_kernel *kernel, struct machine_check
         coverage = check->report->is_full ? COVERED_PARTLY : COVERED_BY_PATCHES;
     else if (!check->is_patched && has_ended)
         coverage = COVERED_PARTLY;
+    if (activity && check->is_patched && has_ended && check->report->has_run)
+        launch_activity_take_probes(activity, check->objects, check->object_count,
+                                    (struct patch_report *)check->report);
     check->ticket = ticket;
     check->is_taken = check->is_late = check->is_patched && !has_ended;
     if (has_ended)

@@ -35,9 +35,10 @@ struct machine_check {
 // These two bracket each launch of an original kernel. The check is NULL if it runs unchecked.
 struct machine_check *machine_begin(struct gpu_kernel *kernel, const struct launch_request *request,
                                     struct launch_origin origin, struct deep_choice choice);
-// The ticket is zero if the launch failed.
+// The ticket is zero if the launch failed. The activity, which may be NULL, gets its footprint.
+struct activity;
 enum memory_coverage machine_end(struct gpu_kernel *kernel, struct machine_check *check,
-                                 CUstream stream, struct ticket ticket);
+                                 CUstream stream, struct ticket ticket, struct activity *activity);
 
 // Reports on the late launches that have ended, or on all if the result ends the context. Returns
 // whether a fault was found that accounts for that.

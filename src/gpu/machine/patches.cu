@@ -5,7 +5,7 @@
 
 #define PATCH extern "C" __device__ __noinline__ int
 
-enum { PAGE_SHIFT = 21, BULK_UNIT = 16 };
+enum { PAGE_SHIFT = 21, BULK_UNIT = 16, WIDEST_VECTOR = 16 };
 
 static __device__ __forceinline__ bool is_listed(const bounds_table *table, uint64_t address,
                                                  uint32_t size) {
@@ -20,13 +20,43 @@ static __device__ __forceinline__ bool is_listed(const bounds_table *table, uint
     return false;
 }
 
-static __device__ __forceinline__ bool is_sound(const patch_settings *settings, uint64_t address,
-                                                uint32_t size) {
+static __device__ __forceinline__ void hit(patch_settings *settings, uint32_t object,
+                                           uint32_t flags, uint32_t probe) {
+    uint32_t kind = !(flags & PATCH_WRITES) ? 0 : flags & PATCH_READS ? 1 : 2;
+    uint32_t *word = &settings->objects[object].hits[kind][probe / 32], bit = 1U << probe % 32;
+    if (!(*word & bit) && !(atomicOr(word, bit) & bit))
+        ((volatile patch_report *)settings->report)->is_hit[object][kind][probe] = true;
+}
+
+// An access of a vector is aligned to its size, so one test serves all its words.
+static __device__ __forceinline__ void probe(patch_settings *settings, uint32_t object,
+                                             uint64_t address, uint32_t size, uint32_t flags) {
+    uint64_t base = __ldg(&settings->objects[object].base), word = address / 4;
+    uint32_t shift = __ldg(&settings->objects[object].probe_shift), words = max(size / 4, 1);
+    if (address == base)
+        hit(settings, object, flags, 0);
+    if (address + size - base == __ldg(&settings->objects[object].size))
+        hit(settings, object, flags, PROBES - 1);
+    if (address % 4 || (SCRAMBLED(word) & ((1U << shift) - 1)) >= words)
+        return;
+#pragma unroll 1
+    for (uint32_t i = 0; i < max(words >> shift, 1); i++)
+        hit(settings, object, flags, (uint32_t)((word >> shift) - (base / 4 >> shift)) + i + 1);
+}
+
+// With flags, it also notes the probes that the access hits.
+static __device__ __forceinline__ bool is_sound(patch_settings *settings, uint64_t address,
+                                                uint32_t size, uint32_t flags) {
 #pragma unroll 1
     for (uint32_t i = 0, count = __ldg(&settings->object_count); i < count; i++) {
         uint64_t offset = address - __ldg(&settings->objects[i].base);
-        if (offset < __ldg(&settings->objects[i].room))
-            return offset + size <= __ldg(&settings->objects[i].size);
+        if (offset >= __ldg(&settings->objects[i].room))
+            continue;
+        if (offset + size > __ldg(&settings->objects[i].size))
+            return false;
+        if (flags)
+            probe(settings, i, address, size, flags);
+        return true;
     }
     return is_listed((const bounds_table *)settings->table, address, size);
 }
@@ -63,14 +93,14 @@ static __device__ __forceinline__ int check(patch_data *data, uint64_t pc, patch
                                             const uint32_t *used) {
     if (!data || !access.size || access.flags & PATCH_PREFETCHES)
         return 0;
-    const patch_settings *settings = &data->settings;
+    patch_settings *settings = &data->settings;
     bool is_aligned = !(access.address & (access.alignment - 1));
     // At most three tries: as it is, without unused bytes, and from the start of its granule.
     uint64_t address = access.address;
     uint32_t size = access.size;
 #pragma unroll 1
     for (int attempt = 0; is_aligned && attempt < 3; attempt++) {
-        if (is_sound(settings, address, size))
+        if (is_sound(settings, address, size, attempt || size > WIDEST_VECTOR ? 0 : access.flags))
             return 0;
         if (access.flags & PATCH_WRITES)
             break;

@@ -1,13 +1,14 @@
 #include "gpu/memory/allocations.h"
 
+#include "gpu/filter/filter.h"
 #include "gpu/memory/table/new_allocations.h"
+#include "gpu/memory/writes.h"
 
-enum { MAX_FREED_RECORDS = 1 << 14, MAX_UNWRITTEN_RANGES = 64 };
+enum { MAX_FREED_RECORDS = 1 << 14 };
 
 uint64_t allocations_generation;
 
 static struct ordered records;
-static _Atomic uint64_t epoch = 1;
 // Two rings.
 static struct range changes[REMEMBERED_CHANGES];
 static struct gpu_allocation *freed[MAX_FREED_RECORDS];
@@ -72,6 +73,7 @@ struct gpu_allocation *allocations_add(enum allocation_source source, enum objec
                                           around.below,
                                           around.above,
                                           .padding = padding};
+    allocation->born = allocation->last_write = ++writes_clock;
     if (allocation->previous)
         allocation->previous->next = allocation;
     if (allocation->next)
@@ -123,6 +125,7 @@ static void keep_among_freed(struct gpu_allocation *allocation) {
 }
 
 void allocation_mark_freed(struct gpu_allocation *allocation, const struct host_stack *stack) {
+    filter_before_free((struct range){allocation->object.base, allocation_end(allocation)});
     regions_forget((struct range){allocation->object.base,
                                   MAX(allocation_end(allocation), allocation->object.base + 1)},
                    stack);
@@ -153,41 +156,4 @@ void allocations_forget_context(const struct gpu_context *context, const struct 
         else
             allocation_mark_freed(each, stack);
     }
-}
-
-bool allocation_has_unwritten(const struct gpu_allocation *allocation) {
-    return allocation->unwritten_epoch == epoch && allocation->unwritten.count;
-}
-
-static void keep_unwritten(struct gpu_allocation *allocation, struct range range) {
-    if (range.start < range.end && allocation->unwritten.count < MAX_UNWRITTEN_RANGES)
-        vec_push(&allocation->unwritten, range);
-}
-
-void allocations_note_unwritten(struct range range) {
-    struct gpu_allocation *allocation = allocation_at(range.start);
-    if (allocation->is_exported)
-        return;
-    if (allocation->unwritten_epoch != epoch)
-        allocation->unwritten.count = 0;
-    allocation->unwritten_epoch = epoch;
-    keep_unwritten(allocation, range);
-}
-
-void allocations_note_write(struct range range) {
-    struct gpu_allocation *allocation = allocation_at(range.start);
-    if (!allocation || !allocation_has_unwritten(allocation))
-        return;
-    for (size_t i = allocation->unwritten.count; i--;) {
-        struct range old = allocation->unwritten.items[i];
-        if (old.start >= range.end || old.end <= range.start)
-            continue;
-        allocation->unwritten.items[i] = vec_pop(&allocation->unwritten);
-        keep_unwritten(allocation, (struct range){old.start, range.start});
-        keep_unwritten(allocation, (struct range){range.end, old.end});
-    }
-}
-
-void allocations_assume_written(void) {
-    epoch++;
 }

@@ -25,8 +25,11 @@ struct gpu_allocation {
     bool is_freed_by_program;  // though it is an import
     bool is_excused;           // from being a leak
     bool has_known_neighbours; // of a variable: all the others of its module have records too
+    bool was_protected;        // see streams/pinned.h
     bool is_replaced;          // by another record, but still referred to
     struct gpu_allocation **place_among_freed;
+    uint64_t born, last_write; // by the clock of writes.h
+    bool may_keep_gaps;        // a kernel that is meant to leave some has been given it
     // While this is the current epoch, nothing has written these addresses.
     uint64_t unwritten_epoch;
     VEC(struct range) unwritten;
@@ -59,9 +62,3 @@ struct gpu_allocation *allocation_after(uint64_t address);
 static inline uint64_t allocation_end(const struct gpu_allocation *allocation) {
     return allocation->object.base + allocation->object.size;
 }
-
-// What is known to be unwritten. Whatever the GPU may have written counts as written.
-void allocations_note_unwritten(struct range range);
-bool allocation_has_unwritten(const struct gpu_allocation *allocation);
-void allocations_note_write(struct range range);
-void allocations_assume_written(void); // needs no lock

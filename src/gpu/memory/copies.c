@@ -2,9 +2,15 @@
 
 #include "gpu/memory/allocations.h"
 #include "gpu/memory/own_memory.h"
+#include "gpu/memory/writes.h"
 
 static struct side side_of(struct copy_side side, struct copy_shape shape) {
-    return (struct side){side.address, side.address ? copy_extent(side, shape) : 0};
+    bool is_even = shape.depth == 1 || side.slice_pitch == side.pitch * shape.height;
+    struct side whole = {side.address, side.address ? copy_extent(side, shape) : 0};
+    if (whole.size == shape.width * shape.height * shape.depth)
+        return whole;
+    return (struct side){whole.address, whole.size, shape.width, side.pitch,
+                         shape.height * (is_even ? shape.depth : 1)};
 }
 
 struct side side_of_rows(uint64_t base, size_t pitch, size_t width, size_t height) {
@@ -35,7 +41,7 @@ static struct side batched_side(const CUmemcpy3DOperand *operand, CUextent3D ext
 // the copy touches, so what it writes is not known.
 struct transfer transfer_of_batched(const CUDA_MEMCPY3D_BATCH_OP *copy) {
     if (copy->src.type != CU_MEMCPY_OPERAND_TYPE_POINTER)
-        allocations_assume_written();
+        writes_note_anywhere();
     return (struct transfer){batched_side(&copy->dst, copy->extent),
                              batched_side(&copy->src, copy->extent)};
 }
@@ -74,6 +80,5 @@ CUresult transfer_check(struct call_in_flight *call, struct transfer transfer) {
 
 void transfer_note_write(struct transfer transfer) {
     if (transfer.to.size)
-        allocations_note_write(
-            (struct range){transfer.to.address, transfer.to.address + transfer.to.size});
+        writes_note((struct range){transfer.to.address, transfer.to.address + transfer.to.size});
 }

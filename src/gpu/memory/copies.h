@@ -9,6 +9,7 @@
 // The bytes from the first that one side touches to the last. An array has none.
 struct side {
     uint64_t address, size;
+    uint64_t width, pitch, rows; // of some that it certainly touches; all 0 if it has no gaps
 };
 
 struct transfer {

@@ -3,11 +3,13 @@
 #include "check/libraries/libraries.h"
 #include "gpu/machine/modules.h"
 #include "gpu/memory/own_memory.h"
+#include "gpu/memory/pattern.h"
 #include "gpu/memory/table/new_allocations.h"
+#include "gpu/memory/writes.h"
 
 enum { MAX_SHIFT = 1 << 16 };
 
-static struct object *find_allocation(uint64_t address) {
+struct object *find_allocation(uint64_t address) {
     struct gpu_allocation *allocation = allocation_at(address);
     return allocation ? &allocation->object : NULL;
 }
@@ -17,19 +19,18 @@ static bool is_capturing(void) {
 }
 
 static void note_new_region(struct range range) {
-    allocations_note_unwritten(range);
+    writes_note_unwritten(range);
     new_allocations_add(range.start, range.end);
 }
 
+static void fill_region(struct range range, void *stream) {
+    pattern_fill_reused(range, stream);
+}
+
 void objects_watch_libraries(void) {
-    static const struct memory_keeper keeper = {engine_lock,
-                                                engine_unlock,
-                                                find_allocation,
-                                                is_capturing,
-                                                allocations_note_change,
-                                                note_new_region,
-                                                modules_give_way,
-                                                true};
+    static const struct memory_keeper keeper = {
+        engine_lock,     engine_unlock,    find_allocation, is_capturing, allocations_note_change,
+        note_new_region, modules_give_way, fill_region,     true};
     libraries_watch(&keeper);
 }
 

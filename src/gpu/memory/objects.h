@@ -8,6 +8,7 @@
 enum { UNKNOWN_TIME = 0 };
 
 void objects_watch_libraries(void);
+struct object *find_allocation(uint64_t address); // live or freed, or NULL
 
 // NVIDIA's libraries can get memory from the driver by ways that we do not see. Returns whether the
 // driver knows the address, and we did not.

@@ -1,6 +1,7 @@
 #include "gpu/memory/own_memory.h"
 
 #include "gpu/code/headroom.h"
+#include "gpu/filter/scratch.h"
 #include "gpu/memory/quarantine.h"
 
 #include <sys/mman.h>
@@ -22,6 +23,9 @@ bool own_memory_give_back(void) {
     for (size_t i = 0; (context = context_at(i)); i++) {
         has_given |= quarantine_empty(context);
         has_given |= headroom_give_back(context);
+        engine_lock();
+        has_given |= scratch_give_back(context);
+        engine_unlock();
     }
     capture_restore(mode);
     return has_given;
@@ -81,6 +85,17 @@ void *own_host_memory(struct gpu_context *context, size_t size, uint64_t *device
 
 uint64_t own_chunk(struct gpu_context *context, size_t size) {
     return new_device_pool(context, size).device ?: new_host_pool(context, size).device;
+}
+
+uint64_t own_device_chunk(struct gpu_context *context, size_t size) {
+    return new_device_pool(context, size).device;
+}
+
+void own_memory_free(uint64_t device_chunk) {
+    for (size_t i = pieces.count; i--;)
+        if (pieces.items[i].address == device_chunk)
+            pieces.items[i] = vec_pop(&pieces);
+    driver.cuMemFree(device_chunk);
 }
 
 bool own_memory_holds(uint64_t address) {

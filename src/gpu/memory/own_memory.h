@@ -10,6 +10,8 @@ void *own_host_memory(struct gpu_context *context, size_t size, uint64_t *device
 // A large piece, not zeroed, which is in host memory if the device has no room.
 uint64_t own_chunk(struct gpu_context *context, size_t size);
 
+uint64_t own_device_chunk(struct gpu_context *context, size_t size); // or else 0
+void own_memory_free(uint64_t device_chunk);
 bool own_memory_holds(uint64_t address);
 uint64_t own_device_bytes(const struct gpu_context *context);
 

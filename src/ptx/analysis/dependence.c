@@ -151,3 +151,8 @@ void dependences_init(struct dependences *d, const struct ptx_function *function
     d->filters_stores = filters_stores(d, function, &cfg);
     cfg_deinit(&cfg);
 }
+
+void dependences_deinit(struct dependences *d) {
+    free(d->of_register);
+    free(d->is_data);
+}

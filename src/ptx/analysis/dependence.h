@@ -20,4 +20,5 @@ struct dependences {
 };
 
 void dependences_init(struct dependences *dependences, const struct ptx_function *function);
+void dependences_deinit(struct dependences *dependences);
 unsigned dependence_of(const struct dependences *dependences, const struct ptx_operand *operand);

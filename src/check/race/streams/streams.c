@@ -79,6 +79,5 @@ void race_host_free(struct object *object, const struct work *call) {
     race_find_pending((struct span){object, 0, object->size}, true, &user);
     if (user.role)
         report_race(user, race_side_of_use(&(struct use){*call, USE_FREE}), object, 0, NULL,
-                    (struct race_cause){"this free waits for nothing, since the memory is from a "
-                                        "pool; use cudaFreeAsync, or wait for that work first"});
+                    (struct race_cause){POOL_FREE_ADVICE});
 }

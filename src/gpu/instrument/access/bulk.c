@@ -89,7 +89,6 @@ static void put_tensor_check(struct rewriter *r, const struct ptx_insn *insn) {
     struct ptx_operand_list items = ptx_items(&insn->operands[is_load]);
     static const struct ptx_operand NOWHERE = {OPERAND_INTEGER};
     uint32_t past = r->job->label_count++;
-    r->job->code->writes_anywhere |= !is_load;
     put_value(r, "%wc_map", "s64", items.items);
     line(r, "ld.u64 %%wc_pointer, [%%wc_map];");
     put_lookup(r, "%wc_pointer");

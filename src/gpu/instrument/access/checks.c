@@ -32,19 +32,18 @@ bool group_join(struct group *group, const struct use *use) {
     return true;
 }
 
-// Sets %wc_a to the address without its offset, in the use's own space.
-static void put_pointer(struct rewriter *r, const struct use *use) {
+void put_pointer(struct rewriter *r, const struct use *use, const char *result) {
     const struct ptx_operand *address = use->address;
     const struct ptx_variable *variable = ptx_operand_variable(address);
     if (variable && is_in_device_memory(variable))
-        put_symbol_address(r, "%wc_a", (struct code_symbol){variable});
+        put_symbol_address(r, result, (struct code_symbol){variable});
     else if (variable)
-        line(r, "mov.u64 %%wc_a, %s;", variable->name);
+        line(r, "mov.u64 %s, %s;", result, variable->name);
     else if (address->kind == OPERAND_INTEGER)
-        line(r, "mov.u64 %%wc_a, %ld;", address->value);
+        line(r, "mov.u64 %s, %ld;", result, address->value);
     else
-        line(r, "%s %%wc_a, %s;", register_bits(r, address->reg) == 64 ? "mov.u64" : "cvt.u64.u32",
-             register_name(r, address->reg));
+        line(r, "%s %s, %s;", register_bits(r, address->reg) == 64 ? "mov.u64" : "cvt.u64.u32",
+             result, register_name(r, address->reg));
 }
 
 // The object that the code holds the use to, if it is one that the use can address.
@@ -109,7 +108,7 @@ bool put_pointer_and_bounds(struct rewriter *r, const struct use *use) {
     }
     struct origin origin = origin_of(&r->origins, use->address);
     struct site_object object = object_for(r, use);
-    put_pointer(r, use);
+    put_pointer(r, use, "%wc_a");
     if (object.variable)
         put_object_bounds(r, object, use->space);
     else if (use->space == SPACE_SHARED || use->space == SPACE_LOCAL)
