@@ -1,9 +1,12 @@
 #include "gpu/code/launch.h"
 
+#include "base/monotonic.h"
 #include "gpu/code/headroom.h"
 #include "gpu/code/kept_launch.h"
 #include "gpu/coverage.h"
 #include "gpu/memory/own_memory.h"
+
+static const double QUICK_LOAD_SECONDS = 0.5;
 
 // Launches are remembered in two rings, so that plain ones do not push out a graph's nodes.
 enum { REMEMBERED = 1 << 16, GRAPH_NUMBER = 1 << 23 };
@@ -127,7 +130,13 @@ static struct standin *choose_standin(struct gpu_kernel *kernel,
         objects_adopt(pointer_at(root, arguments), kernel->context);
     if (!suits(fitted, request, arguments))
         variant &= ~(unsigned)STANDIN_FITTED;
+    double start = monotonic_seconds();
     struct standin *standin = standin_load(kernel_standin(kernel, variant, request->shape));
+    // The next launch will most likely need no cells, and should not be held up as this one is.
+    if (standin->options.keeps_cells && !standin->has_run &&
+        monotonic_seconds() - start < QUICK_LOAD_SECONDS)
+        standin_load(
+            kernel_standin(kernel, variant & ~(unsigned)STANDIN_WITH_CELLS, request->shape));
     if (!standin->function || !needs_tight_standin(standin, request))
         return standin;
     return standin_load(

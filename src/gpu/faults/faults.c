@@ -157,7 +157,6 @@ void faults_count(const struct gpu_context *context, bool is_idle) {
 CUresult faults_settle(const struct gpu_context *context) {
     if (!context_enter(context))
         return CUDA_SUCCESS;
-    order_expect_wait();
     CUresult result = driver.cuCtxSynchronize();
     order_host_waits_for_device(context->device);
     coverage_note_wait(context, NULL);

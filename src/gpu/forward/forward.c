@@ -159,7 +159,8 @@ CUresult forward_call(struct entry *entry, const uint64_t *registers, const uint
         return forward(&call);
     int program_errno = errno;
     is_inside_driver = true;
-    engine.ordering_calls += entry->may_order_work;
+    if (entry->may_order_work)
+        order_begin_call();
     if (entry->writes_unseen)
         writes_note_anywhere();
     if (UNLIKELY(entry->is_newer))

@@ -28,7 +28,6 @@ static void count_faults(bool is_idle) {
 
 // Its latest revision names the context, or gives NULL for the current one.
 static CUresult wait_for_context(struct call_in_flight *call, CUcontext handle) {
-    order_expect_wait();
     CUresult result = forward(call);
     engine_lock();
     struct gpu_context *context =
@@ -43,7 +42,6 @@ static CUresult wait_for_context(struct call_in_flight *call, CUcontext handle) 
 }
 
 static CUresult wait_for_stream(struct call_in_flight *call, CUstream stream) {
-    order_expect_wait();
     CUresult result = forward(call);
     engine_lock();
     if (!result) {
@@ -59,7 +57,6 @@ static CUresult wait_for_stream(struct call_in_flight *call, CUstream stream) {
 }
 
 static CUresult wait_for_event(struct call_in_flight *call, CUevent event) {
-    order_expect_wait();
     CUresult result = forward(call);
     if (!result)
         order_host_waits_for_event(event);

@@ -56,6 +56,8 @@ struct launch hand_over_describe(const struct kept_launch *kept) {
     memcpy(launch.shape, request->shape, sizeof launch.shape);
     driver.cuCtxGetLimit(&launch.heap_limit, CU_LIMIT_MALLOC_HEAP_SIZE);
     launch.heap_limit = headroom_as_asked(context, CU_LIMIT_MALLOC_HEAP_SIZE, launch.heap_limit);
+    driver.cuCtxGetLimit(&launch.stack_limit, CU_LIMIT_STACK_SIZE);
+    launch.stack_limit = headroom_as_asked(context, CU_LIMIT_STACK_SIZE, launch.stack_limit);
     return launch;
 }
 

@@ -67,7 +67,8 @@ static bool is_never_instrumented(const struct fault *fault) {
 // around, or whether a local's function has returned. It will report any other fault itself.
 static bool is_beyond_gpu(const struct fault *fault) {
     return is_never_instrumented(fault) || fault->kind == FAULT_RETURNED ||
-           fault->kind == FAULT_IN_FLIGHT || is_flawed_copy(fault) ||
+           fault->kind == FAULT_STACK_LIMIT || fault->kind == FAULT_IN_FLIGHT ||
+           is_flawed_copy(fault) ||
            (fault->kind == FAULT_OUTSIDE &&
             ptx_ops[fault->op->insn->opcode].addressing == ADDRESSING_DESCRIPTOR) ||
            (fault->kind == FAULT_OUTSIDE && !object_is_global(fault->object) &&

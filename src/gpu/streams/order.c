@@ -32,7 +32,7 @@ struct gate {
 
 struct callback {
     struct moment before, after;
-    uint64_t steps;
+    uint64_t call; // the number of the one that submitted it
     atomic_bool has_begun, has_ended;
 };
 
@@ -41,7 +41,7 @@ static struct timeline *legacy[MAX_DEVICES];
 static _Thread_local struct timeline *per_thread[MAX_DEVICES], *node;
 static VEC(struct gate) gates;
 static VEC(struct callback *) callbacks;
-static _Atomic uint64_t steps; // submissions and waits
+static atomic_bool has_callbacks;
 static const struct timeline *first_used;
 static atomic_bool has_several;
 
@@ -113,10 +113,19 @@ static void learn_from_callbacks(void) {
     }
 }
 
+// The driver may wait for a callback within the call, when the host can have learnt nothing by it.
+void order_begin_call(void) {
+    if (has_callbacks) {
+        engine_lock();
+        learn_from_callbacks();
+        has_callbacks = callbacks.count;
+        engine_unlock();
+    }
+    engine.ordering_calls++;
+}
+
 struct work order_submit(CUstream stream, const char *function, const struct host_stack *stack) {
     engine_lock();
-    learn_from_callbacks();
-    steps++;
     struct timeline *timeline = node ?: timeline_of(stream);
     first_used = first_used ?: timeline;
     if (timeline != first_used)
@@ -129,7 +138,6 @@ struct work order_submit(CUstream stream, const char *function, const struct hos
 
 bool order_may_be_held_up(void) {
     engine_lock();
-    learn_from_callbacks();
     for (size_t i = gates.count; i--;)
         if (!work_is_pending(&gates.items[i].last))
             gates.items[i] = vec_pop(&gates);
@@ -192,10 +200,6 @@ void order_forget_event(CUevent handle) {
     engine_unlock();
 }
 
-void order_expect_wait(void) {
-    steps++;
-}
-
 static void end_host_wait(void) {
     pinned_release();
     filter_close_ended();
@@ -247,18 +251,19 @@ struct callback *order_submit_callback(CUstream stream) {
     timeline_record(timeline_of(stream), &callback->before);
     add_gate(stream);
     timeline_record(timeline_of(stream), &callback->after);
-    callback->steps = steps;
+    callback->call = engine.ordering_calls;
+    has_callbacks = true;
     vec_push(&callbacks, callback);
     engine_unlock();
     return callback;
 }
 
-// It orders nothing until it has run, so it lets the host's next step go first. The host may be
+// It orders nothing until it has run, so it lets the host's next call go first. The host may be
 // waiting for it in some other way, which is assumed ever sooner.
 void callback_begin(struct callback *callback) {
     static _Atomic double delay;
     double start = monotonic_seconds();
-    while (is_checking(CHECK_BIT(RACE)) && steps == callback->steps &&
+    while (is_checking(CHECK_BIT(RACE)) && engine.ordering_calls == callback->call &&
            monotonic_seconds() - start < (MOST_DELAY - delay) / 2)
         usleep(1);
     delay = delay + (monotonic_seconds() - start);

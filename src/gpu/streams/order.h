@@ -10,6 +10,9 @@
 
 #include "cuda/timeline.h"
 
+// At the start of each call that could submit work or wait for it.
+void order_begin_call(void);
+
 void order_note_stream(CUstream stream, unsigned flags, const struct host_stack *created);
 void order_forget_stream(CUstream stream);
 // Whether work has gone to more than one stream or branch.
@@ -24,7 +27,6 @@ void order_wait(CUstream stream, CUevent event);
 void order_share_event(CUevent event); // with another process
 void order_forget_event(CUevent event);
 
-void order_expect_wait(void); // needs no lock
 void order_host_waits_for_stream(CUstream stream);
 void order_host_waits_for_event(CUevent event);
 void order_host_waits_for_moment(const struct moment *moment);
