@@ -48,7 +48,8 @@ def measure_gpu(warpcheck: str, workloads: str) -> None:
         times = best_seconds([*tool, workloads, "medium"], repeats)
         show(label, {name: times[name][CHECKED] / plain[name][CHECKED] for name in plain}, 2)
         firsts = {name: times[name][FIRST] / plain[name][FIRST] for name in plain}
-        show("  first launch, with its loading", firsts, 1)
+        if label != "no verdicts":  # whose CPU engine takes no fast path either
+            show("  first launch, with its loading", firsts, 1)
 
 
 def measure_cpu(warpcheck: str, workloads: str) -> None:

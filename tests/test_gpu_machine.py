@@ -68,3 +68,11 @@ def test_a_launch_that_does_not_end_is_named_at_once():
     (note,) = (each for each in run.report["notes"] if "has not finished" in each["message"])
     assert lines_named(note, SOURCE) == {line_of(SOURCE, "await<<<")}
     assert run.stderr.count("has not finished") == 2  # as it happens, and in the report
+
+
+@needs_gpu
+@pytest.mark.parametrize("name", ["one_block_of_many", "interleaved_streams"])
+def test_races_in_machine_code(name):
+    flags, source = MODES["optimised"] + " -cudart shared", PROGRAMS / "gpu/every_launch.cu"
+    assert_clean(on_gpu(build(source, flags + " -DFIXED"), name, env=NO_PTX))
+    assert on_gpu(build(source, flags), name, env=NO_PTX).kinds == ["race"]

@@ -41,6 +41,7 @@ def run_pytest(folder, tests, *options, start=("-m", "pytest")):
     settings = {
         "PATH": f"{WARPCHECK.parent}:{os.environ['PATH']}",
         "PYTHONPATH": str(ROOT / "python"),
+        "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1",
         "PYTEST_PLUGINS": "pytest_warpcheck",
     }
     done = subprocess.run(

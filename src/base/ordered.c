@@ -1,8 +1,11 @@
 #include "base/ordered.h"
 
 #include "base/alloc.h"
+#include "base/map.h"
 
 #include <search.h>
+
+enum { ANSWERS_KEPT = 32 };
 
 struct search {
     uint64_t address;
@@ -20,18 +23,31 @@ static int note_neighbour(const void *key, const void *record) {
     return is_below ? 1 : -1;
 }
 
+// One launch or allocation asks about the same few addresses many times over.
+static _Thread_local struct answer {
+    const struct ordered *set;
+    uint64_t changes;
+    struct search search;
+} answers[ANSWERS_KEPT];
+
 // A search that never matches passes both on its way down.
 struct neighbours ordered_around(const struct ordered *set, uint64_t address) {
-    struct search search = {address};
-    tfind(&search, &set->root, note_neighbour);
-    return search.found;
+    struct answer *answer = &answers[hash_word((uintptr_t)set, address) % ANSWERS_KEPT];
+    if (answer->set != set || answer->changes != set->changes ||
+        answer->search.address != address) {
+        *answer = (struct answer){set, set->changes, {address}};
+        tfind(&answer->search, &set->root, note_neighbour);
+    }
+    return answer->search.found;
 }
 
 void ordered_add(struct ordered *set, void *record) {
+    set->changes++;
     if (!tsearch(record, &set->root, compare_records))
         alloc_fail(sizeof record);
 }
 
 void ordered_remove(struct ordered *set, const void *record) {
+    set->changes++;
     tdelete(record, &set->root, compare_records);
 }

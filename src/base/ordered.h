@@ -15,6 +15,7 @@ static inline bool ranges_overlap(struct range a, struct range b) {
 
 struct ordered {
     void *root;
+    uint64_t changes;
 };
 
 // The last record that starts at or below an address, and the next. Either may be NULL.

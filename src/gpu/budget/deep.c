@@ -5,7 +5,7 @@
 #include "finding/settings.h"
 #include "gpu/coverage.h"
 
-enum { FIRST_LAUNCH_SECONDS = 2 };
+enum { FIRST_LAUNCH_SECONDS = 2, KNOWN_FINGERPRINTS = 1 << 13 };
 
 static bool has_seen_ptx;
 
@@ -56,6 +56,20 @@ static bool is_wanted_by_gdb(const struct gpu_kernel *kernel) {
     return kernel->on_cpu && debug_wants_launch(kernel->on_cpu);
 }
 
+// A loop's launches have the same addresses each time round, and their shape takes long to work
+// out.
+static uint64_t likely_shape(const struct gpu_kernel *kernel, const struct launch_request *request,
+                             uint64_t region_time) {
+    static struct { uint64_t fingerprint, shape; } known[KNOWN_FINGERPRINTS];
+    uint64_t fingerprint = launch_fingerprint(kernel, request),
+             place = fingerprint % KNOWN_FINGERPRINTS;
+    if (known[place].fingerprint != fingerprint) {
+        known[place].fingerprint = fingerprint;
+        known[place].shape = launch_shape(kernel, request, region_time);
+    }
+    return known[place].shape;
+}
+
 struct deep_choice deep_choose(struct gpu_kernel *kernel, const struct launch_request *request,
                                uint64_t region_time, uint64_t shape, bool is_admitted) {
     struct coverage_record *record = choices_of(kernel, is_admitted);
@@ -69,7 +83,7 @@ struct deep_choice deep_choose(struct gpu_kernel *kernel, const struct launch_re
         !budget_may_grant(record->shapes_seen))
         return asked;
     bool is_slow = kernel->on_cpu && (kernel->is_suspect || !deep_may_filter(kernel));
-    return ask_budget((struct budget_request){shape ?: launch_shape(kernel, request, region_time),
+    return ask_budget((struct budget_request){shape ?: likely_shape(kernel, request, region_time),
                                               &record->shapes_seen, is_slow});
 }
 

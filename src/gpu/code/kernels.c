@@ -55,6 +55,9 @@ static const char *find_code(struct gpu_kernel *kernel) {
 static struct gpu_kernel *create_kernel(CUfunction handle, const struct kernel_name *name,
                                         struct gpu_context *context) {
     CUfunction original = handle;
+    // A stand-in would run in this context, where the driver may refuse the original.
+    if (name->library && name->library->context && name->library->context != context)
+        return NULL;
     if (!name->is_function && driver.cuKernelGetFunction(&original, (CUkernel)handle))
         return NULL;
     struct instance *instance = name->library ? library_instance(name->library, context) : NULL;

@@ -1,5 +1,6 @@
 #include "gpu/code/libraries.h"
 
+#include "check/exemptions.h"
 #include "gpu/instrument/instrument.h"
 #include "gpu/memory/own_memory.h"
 #include "ptx/link.h"
@@ -169,6 +170,26 @@ static bool place_variables(struct instance *instance) {
     return has_room;
 }
 
+// A stand-in has more stack than its original, so only a hand-over can tell that the original's
+// would overflow.
+static void read_frames(struct instance *instance) {
+    struct module *module = instance->module;
+    struct machine_code code = {0};
+    bool has_calls = false;
+    EACH(function, &module->ptx->functions)
+        has_calls |=
+            !(*function)->is_kernel && (*function)->has_body && !is_maths_helper(*function);
+    if (has_calls && instance->library->image)
+        image_read_machine_code(instance->library->image, IMAGE_SIZE_UNKNOWN,
+                                instance->context->architecture, true, &code);
+    EACH(function, &module->ptx->functions) {
+        const struct machine_function *needs = map_get_string(&code.functions, (*function)->name);
+        module->functions[(*function)->index].frame_bytes = needs ? needs->frame_bytes : 0;
+        module->functions[(*function)->index].stack_bytes = needs ? needs->stack_bytes : 0;
+    }
+    machine_code_deinit(&code);
+}
+
 static void load(struct instance *instance) {
     struct ptx_module *ptx = NULL;
     struct err *err = parse(instance, &ptx) ?: module_load(ptx, NULL, &instance->module);
@@ -184,6 +205,7 @@ static void load(struct instance *instance) {
         instance->launches_from_device |=
             !(*function)->has_body && strstr((*function)->name, "LaunchDevice");
     instance->needs_every_kernel = instrument_needs_every_kernel(ptx);
+    read_frames(instance);
 }
 
 struct instance *library_instance(struct gpu_library *library, struct gpu_context *context) {

@@ -9,7 +9,8 @@
 
 struct gpu_library {
     void *handle;
-    bool is_module; // rather than a CUlibrary, which serves every context
+    bool is_module;                    // rather than a CUlibrary, which serves every context
+    const struct gpu_context *context; // of a module
     const void *image;
     struct text copy;        // of the image, unless the program keeps it
     struct image_ptx linked; // what went into the linker, if the image came out of it

@@ -172,8 +172,9 @@ static bool give_scratch(struct open_launch *open, struct scratch_use *use) {
     double start = monotonic_seconds();
     if (!scratch_take(use, open->launch)) {
         if (!kernel->context->scratch.is_taken)
-            notice(MESSAGE_NOTE, "the device had no room for the filter's memory, so some large "
-                                 "launches were checked only as far as the CPU engine got");
+            notice(MESSAGE_NOTE,
+                   "the filter needed more of the device's memory than it may take, so some large "
+                   "launches were checked only as far as the CPU engine got");
         return false;
     }
     open->scratch = memcpy(xmalloc(sizeof *use), use, sizeof *use);

@@ -147,12 +147,19 @@ static bool provide(struct gpu_context *context, uint64_t bytes) {
     return context->scratch.address;
 }
 
+uint64_t scratch_take_bytes(struct gpu_context *context, uint64_t bytes) {
+    if (context->scratch.is_taken || !provide(context, bytes))
+        return 0;
+    context->scratch.is_taken = true;
+    return context->scratch.address;
+}
+
 bool scratch_take(struct scratch_use *use, const struct kept_launch *launch) {
     struct gpu_context *context = launch->kernel->context;
     CUstream stream = launch->request.stream;
-    if (context->scratch.is_taken || !provide(context, use->bytes))
+    uint64_t address = use->address = scratch_take_bytes(context, use->bytes);
+    if (!address)
         return false;
-    uint64_t address = use->address = context->scratch.address;
     CUresult result = CUDA_SUCCESS;
     use->map.shared_cells += address;
     for (size_t i = 0; i < use->map.object_count; i++)

@@ -21,5 +21,6 @@ bool scratch_plan(struct scratch_use *use, const struct kept_launch *launch, boo
 // Takes the context's scratch memory, and puts its setting up in the stream. False if there is no
 // room, or another launch has it.
 bool scratch_take(struct scratch_use *use, const struct kept_launch *launch);
+uint64_t scratch_take_bytes(struct gpu_context *context, uint64_t bytes); // or else 0
 void scratch_return(struct gpu_context *context);
 bool scratch_give_back(struct gpu_context *context); // to the driver; returns whether there was any

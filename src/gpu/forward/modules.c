@@ -11,6 +11,7 @@ static void add_library(struct call_in_flight *call, void *handle, const void *i
     *library = (struct gpu_library){handle, starts_with(call->name, "cuModule"),
                                     .image = copy.bytes ?: image, copy};
     engine_lock();
+    library->context = library->is_module ? context_current() : NULL;
     const struct image_ptx *linked = linker_inputs_of(&copy);
     if (linked)
         library->linked = *linked;

@@ -43,10 +43,27 @@ static inline uint64_t probe_address(uint64_t base, uint64_t size, uint32_t prob
     return 4 * word - base < size ? 4 * word : 0;
 }
 
+// A read and a write of one byte of shared memory, by two warps with no barrier between.
+struct shared_race {
+    uint32_t is_found;
+    uint32_t has_other_order; // the kernel has atomics or barriers that are not followed
+    uint32_t offset, is_write;
+    uint32_t thread[3], block[3];
+};
+
+// Each of the first blocks has a word for each thread, which counts its barriers, and then one for
+// each byte of its shared memory.
+struct shared_cells {
+    uint64_t address;
+    uint32_t blocks, threads, bytes;
+    uint32_t is_reported, is_given_up; // so that the host's memory is written once
+};
+
 // In host memory, which outlives a context that dies.
 struct patch_report {
     uint32_t has_run, has_records, is_full;
     struct patch_record records[PATCH_RECORDS]; // in the order in which they were made
+    struct shared_race race;
     uint8_t is_hit[PATCH_OBJECTS][PROBED_KINDS][PROBES];
 };
 
@@ -54,6 +71,7 @@ struct patch_settings {
     uint64_t table, report;
     uint32_t object_count;
     uint32_t read_granule; // a read is harmless if it starts within such a granule of an object
+    struct shared_cells shared;
     struct patch_object {
         uint64_t base, size, room;
         uint32_t probe_shift;

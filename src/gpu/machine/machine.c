@@ -44,12 +44,14 @@ static bool give_data(struct machine_check *check, CUstream stream) {
                                   check->objects[i].room, probe_shift(check->objects[i].size)};
     memset((void *)check->report->is_hit, 0, check->object_count * sizeof *check->report->is_hit);
     check->report->has_run = false;
+    shared_races_begin(check, stream, &settings.shared);
     if (!driver.cuMemcpyAsync(check->data, (uint64_t)&settings,
                               offsetof(struct patch_settings, objects[check->object_count]),
                               stream) &&
         sanitizer_set_data(kernel->original, check->data))
         return true;
     table_return(check->table, stream);
+    shared_races_end(check);
     return false;
 }
 
@@ -64,7 +66,7 @@ static bool prepare(struct machine_check *check, CUstream stream, bool is_stream
                obstacle);
         return is_stream_idle && padding_watch(check);
     }
-    if (!kernel->module || !module_patch(kernel->module)) {
+    if (!kernel->module || !module_patch(kernel->module, shared_races_are_sought(kernel))) {
         if (!coverage_of(kernel)->was_patched)
             coverage_note(kernel, "it could not be patched");
         return false;

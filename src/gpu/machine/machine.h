@@ -28,6 +28,7 @@ struct machine_check {
     uint64_t data, report_address; // on the device
     volatile struct patch_report *report;
     struct table_lease table;
+    bool has_scratch;
     // Without.
     uint8_t padding[PATCH_OBJECTS][WATCHED_PADDING];
 };
@@ -48,3 +49,7 @@ bool machine_collect(CUresult result);
 bool machine_judge(struct machine_check *check, CUresult loss);
 bool padding_watch(struct machine_check *check); // false if there is none to watch
 void padding_compare(const struct machine_check *check);
+// shared_races.c
+bool shared_races_are_sought(const struct gpu_kernel *kernel);
+void shared_races_begin(struct machine_check *check, CUstream stream, struct shared_cells *cells);
+void shared_races_end(struct machine_check *check);

@@ -27,8 +27,8 @@ static bool is_idle(const struct gpu_module *module) {
     return !module->launches_on_the_way && markers_await_module(module->context, module, NULL, 0);
 }
 
-bool module_patch(struct gpu_module *module) {
-    if (!module->is_patched && is_idle(module) && sanitizer_patch(module->handle)) {
+bool module_patch(struct gpu_module *module, bool seeks_races) {
+    if (!module->is_patched && is_idle(module) && sanitizer_patch(module->handle, seeks_races)) {
         module->is_patched = true;
         vec_push(&patched, module);
     }

@@ -18,7 +18,7 @@ struct gpu_module {
 struct gpu_module *module_of_function(CUfunction function); // NULL if the driver does not say
 
 // Neither waits, so both fail if a kernel of the module may be running.
-bool module_patch(struct gpu_module *module);
+bool module_patch(struct gpu_module *module, bool seeks_races);
 bool module_unpatch(struct gpu_module *module);
 
 // These are called without the lock, and wait a little for the patched kernels that are running.

@@ -137,3 +137,74 @@ PATCH on_bulk_load(patch_data *data, uint64_t pc, uint64_t source, uint32_t, uin
 PATCH on_bulk_store(patch_data *data, uint64_t pc, uint64_t target, uint32_t, uint32_t units) {
     return check(data, pc, {target, units * BULK_UNIT, BULK_UNIT, PATCH_WRITES}, nullptr);
 }
+
+// NULL unless this block's shared memory is followed.
+static __device__ __forceinline__ uint32_t *cells_of_block(const patch_data *data) {
+    if (!data)
+        return nullptr;
+    const shared_cells *shared = &data->settings.shared;
+    uint64_t block = blockIdx.x + gridDim.x * (blockIdx.y + (uint64_t)gridDim.y * blockIdx.z);
+    return block < shared->blocks
+               ? (uint32_t *)shared->address + block * (shared->threads + shared->bytes)
+               : nullptr;
+}
+
+static __device__ __forceinline__ uint32_t own_thread() {
+    return threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z);
+}
+
+static __device__ __forceinline__ int give_up(patch_data *data) {
+    if (data && !data->settings.shared.is_given_up &&
+        !atomicExch(&data->settings.shared.is_given_up, true))
+        ((volatile patch_report *)data->settings.report)->race.has_other_order = true;
+    return 0;
+}
+
+PATCH on_other_barrier(patch_data *data) {
+    return give_up(data);
+}
+
+PATCH on_barrier(patch_data *data, uint64_t, uint32_t, uint32_t threads, uint32_t) {
+    uint32_t *cells = cells_of_block(data);
+    if (cells && threads && threads < data->settings.shared.threads)
+        return give_up(data);
+    if (cells)
+        cells[own_thread()]++;
+    return 0;
+}
+
+// A cell has the latest phase, the warp that used it then, and how: that warp, and any others.
+// Warps are its units, since the assembler leaves out a __syncwarp() that it can do without.
+static __device__ __forceinline__ bool is_racy(uint32_t *cell, uint32_t key, uint32_t kind) {
+    enum { KINDS = 0xf, OTHERS_SHIFT = 2, WARP = 0x1f0 };
+    for (uint32_t old = *cell, found;; old = found) {
+        bool is_now = !((old ^ key) & ~(WARP | KINDS)), is_own = !((old ^ key) & WARP);
+        uint32_t changed = !is_now ? key | kind : old | kind << (is_own ? 0 : OTHERS_SHIFT);
+        // What others did may have been this warp's doing, unless the cell is its own.
+        uint32_t before = !is_now ? 0 : is_own ? old >> OTHERS_SHIFT : old;
+        if (changed == old || (found = atomicCAS(cell, old, changed)) == old)
+            return before & (kind ^ (PATCH_READS | PATCH_WRITES));
+    }
+}
+
+PATCH on_shared_access(patch_data *data, uint64_t, uint64_t address, uint32_t size,
+                       uint32_t flags) {
+    uint32_t *cells = cells_of_block(data), kind = flags & (PATCH_READS | PATCH_WRITES);
+    if (!cells || (uint32_t)address + size > data->settings.shared.bytes)
+        return 0;
+    if (kind == (PATCH_READS | PATCH_WRITES))
+        return give_up(data);
+    uint32_t key = (cells[own_thread()] + 1) << 9 | own_thread() / 32 << 4, at = (uint32_t)address;
+    cells += data->settings.shared.threads;
+#pragma unroll 1
+    for (size += at; at < size; at++) {
+        if (!is_racy(&cells[at], key, kind) || atomicExch(&data->settings.shared.is_reported, true))
+            continue;
+        volatile shared_race *race = &((patch_report *)data->settings.report)->race;
+        race->offset = at, race->is_write = kind == PATCH_WRITES;
+        race->thread[0] = threadIdx.x, race->thread[1] = threadIdx.y, race->thread[2] = threadIdx.z;
+        race->block[0] = blockIdx.x, race->block[1] = blockIdx.y, race->block[2] = blockIdx.z;
+        race->is_found = true;
+    }
+    return 0;
+}

@@ -33,6 +33,7 @@ static const struct {
     int instruction;
     const char *patch;
     bool is_newer; // than some versions of the API
+    bool is_for_races;
 } PATCHES[] = {
     {1, "on_block"},
     {3, "on_access"},
@@ -40,6 +41,10 @@ static const struct {
     {30, "on_bulk_load", true},
     {35, "on_bulk_store", true},
     {37, "on_bulk_store", true},
+    {4, "on_shared_access", false, true},
+    {6, "on_barrier", false, true},
+    {13, "on_other_barrier", false, true},
+    {21, "on_other_barrier", false, true},
 };
 
 extern const char patches_fatbin[];
@@ -171,8 +176,10 @@ const char *sanitizer_obstacle(struct gpu_context *context) {
     return obstacle;
 }
 
-bool sanitizer_patch(CUmodule module) {
+bool sanitizer_patch(CUmodule module, bool seeks_races) {
     for (size_t i = 0; i < COUNT_OF(PATCHES); i++) {
+        if (PATCHES[i].is_for_races && !seeks_races)
+            continue;
         int result =
             api.sanitizerPatchInstructions(PATCHES[i].instruction, module, PATCHES[i].patch);
         if (result && !PATCHES[i].is_newer)

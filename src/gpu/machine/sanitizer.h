@@ -10,7 +10,7 @@ void sanitizer_close(const char *why);
 const char *sanitizer_obstacle(struct gpu_context *context);
 
 // No kernel of the module may be running, for either.
-bool sanitizer_patch(CUmodule module);
+bool sanitizer_patch(CUmodule module, bool seeks_races);
 bool sanitizer_unpatch(CUmodule module);
 // What the patches get in the kernel's launches from now on; with 0, they do nothing.
 bool sanitizer_set_data(CUfunction function, uint64_t data);

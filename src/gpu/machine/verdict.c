@@ -138,6 +138,7 @@ static int compare_addresses(const void *a, const void *b) {
 
 bool machine_judge(struct machine_check *check, CUresult loss) {
     struct patch_report *found = (struct patch_report *)check->report;
+    shared_races_end(check);
     if (!found->has_records)
         return false;
     struct patch_data data = {0};

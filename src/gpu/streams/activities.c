@@ -7,31 +7,39 @@
 
 enum { MOST_PENDING = 1024, LATEST_REPEATS = 8, FLAG_BYTES = 16 };
 
-// A ring, oldest first.
-static struct activity *pending[MOST_PENDING];
-static size_t first, end;
-static struct work forgotten; // the latest that there was no room for
+// A stream's pending work, oldest first, from `first` on.
+struct queue {
+    VEC(struct activity *) list;
+    size_t first;
+    uint32_t stream;
+    struct work forgotten; // the latest that there was no room for
+};
 
-static struct activity **place_at(size_t number) {
-    return &pending[number % MOST_PENDING];
-}
+static VEC(struct queue) queues; // none is empty
 
 static void release(struct activity *activity) {
-    if (!activity || --activity->users)
+    if (--activity->users)
         return;
     kept_launch_release(activity->launch);
     trace_set_release(activity->footprint);
     free(activity);
 }
 
-static void drop(size_t number) {
-    release(*place_at(number));
+static void drop_queue(size_t index) {
+    struct queue *queue = &queues.items[index];
+    while (queue->list.count > queue->first)
+        release(vec_pop(&queue->list));
+    vec_deinit(&queue->list);
+    *queue = vec_pop(&queues);
 }
 
 void activities_forget(void) {
-    for (; first < end; first++)
-        drop(first);
-    forgotten = (struct work){0};
+    while (queues.count)
+        drop_queue(0);
+}
+
+static bool is_concurrent(const struct work *work) {
+    return !work_precedes_current(work) && work_is_pending(work);
 }
 
 struct activity *activity_begin(CUstream stream, const char *function,
@@ -39,12 +47,17 @@ struct activity *activity_begin(CUstream stream, const char *function,
     struct work work = order_submit(stream, function, stack);
     if (!is_checking(CHECK_BIT(RACE)) || !order_of_current_is_known())
         return NULL;
-    if (forgotten.serial && !work_precedes_current(&forgotten) && work_is_pending(&forgotten)) {
-        notice(MESSAGE_NOTE,
-               "the host did not wait for over %s launches and copies, and later work was "
-               "not checked for races with the oldest",
-               GROUPED(MOST_PENDING));
-        forgotten = (struct work){0};
+    for (size_t i = queues.count; i--;) {
+        struct queue *queue = &queues.items[i];
+        if (queue->forgotten.serial && is_concurrent(&queue->forgotten)) {
+            notice(MESSAGE_NOTE,
+                   "a stream had over %s launches and copies that nothing waited for, and "
+                   "other streams were not checked for races with the oldest",
+                   GROUPED(MOST_PENDING));
+            queue->forgotten = (struct work){0};
+        }
+        if (!work_is_pending(&(*vec_last(&queue->list))->work))
+            drop_queue(i);
     }
     struct activity *activity = NEW(struct activity);
     *activity = (struct activity){1, work, writes_clock};
@@ -73,13 +86,17 @@ static void add_rival(struct activity *activity, struct activity *rival) {
     vec_push(&activity->rivals, rival);
 }
 
+static void find_rivals(struct activity *activity, struct range range, enum trace_kind kind,
+                        bool (*is_unordered)(const struct work *work)) {
+    EACH(queue, &queues)
+        for (size_t i = queue->list.count;
+             i-- > queue->first && is_unordered(&queue->list.items[i]->work);)
+            if (may_conflict(queue->list.items[i], range, kind))
+                add_rival(activity, queue->list.items[i]);
+}
+
 void activity_find_rivals(struct activity *activity, struct range range, enum trace_kind kind) {
-    for (size_t number = first; order_has_several_streams() && number < end; number++) {
-        struct activity *other = *place_at(number);
-        if (!work_precedes_current(&other->work) && work_is_pending(&other->work) &&
-            may_conflict(other, range, kind))
-            add_rival(activity, other);
-    }
+    find_rivals(activity, range, kind, is_concurrent);
 }
 
 static unsigned kind_through(const struct survey *survey, source_set sources) {
@@ -159,7 +176,8 @@ static void judge_traces(const struct activity *earlier, struct trace *x,
 
 static void judge(struct activity *later, struct race_cause cause) {
     EACH(rival, &later->rivals) {
-        if (later->footprint && (*rival)->footprint)
+        // A free that waits for nothing may come before the allocation has had its turn.
+        if (later->footprint && (*rival)->footprint && (later->work.serial || !(*rival)->role))
             EACH(x, &(*rival)->footprint->traces)
                 EACH(y, &later->footprint->traces)
                     judge_traces(*rival, x, later, y, cause);
@@ -168,27 +186,46 @@ static void judge(struct activity *later, struct race_cause cause) {
     vec_deinit(&later->rivals);
 }
 
+static struct queue *queue_of(uint32_t stream) {
+    EACH(queue, &queues)
+        if (queue->stream == stream)
+            return queue;
+    vec_push(&queues, (struct queue){.stream = stream});
+    return vec_last(&queues);
+}
+
 // Whatever would race with a launch races with its repeat in the same stream.
-static void keep(struct activity *activity) {
-    while (first < end && !work_is_pending(&(*place_at(first))->work))
-        drop(first++);
-    for (size_t number = end;
-         activity->launch && number-- > first && end - number <= LATEST_REPEATS;) {
-        const struct activity *other = *place_at(number);
-        if (other->launch && other->work.stream == activity->work.stream &&
-            other->launch->fingerprint == activity->launch->fingerprint &&
-            !other->launch->survey->steers) {
-            drop(number);
-            for (end--; number < end; number++)
-                *place_at(number) = *place_at(number + 1);
-            break;
+static void drop_repeated(struct queue *queue, const struct kept_launch *launch) {
+    struct activity **list = queue->list.items;
+    for (size_t i = queue->list.count;
+         i-- > queue->first && queue->list.count - i <= LATEST_REPEATS;) {
+        if (list[i]->launch && list[i]->launch->fingerprint == launch->fingerprint &&
+            list[i]->work.region_time == launch->origin.region_time) {
+            release(list[i]);
+            memmove(list + i, list + i + 1, (--queue->list.count - i) * sizeof(void *));
+            return;
         }
     }
-    if (end - first == MOST_PENDING) {
-        forgotten = (*place_at(first))->work;
-        drop(first++);
+}
+
+static void keep(struct activity *activity) {
+    struct queue *queue = queue_of(activity->work.stream);
+    if (activity->launch && !activity->launch->survey->steers)
+        drop_repeated(queue, activity->launch);
+    while (queue->first < queue->list.count &&
+           !work_is_pending(&queue->list.items[queue->first]->work))
+        release(queue->list.items[queue->first++]);
+    if (queue->list.count - queue->first == MOST_PENDING) {
+        queue->forgotten = queue->list.items[queue->first]->work;
+        release(queue->list.items[queue->first++]);
     }
-    *place_at(end++) = activity;
+    if (queue->first >= MOST_PENDING) {
+        queue->list.count -= queue->first;
+        memmove(queue->list.items, queue->list.items + queue->first,
+                queue->list.count * sizeof(void *));
+        queue->first = 0;
+    }
+    vec_push(&queue->list, activity);
 }
 
 void activity_end(struct activity *activity, bool was_submitted) {
@@ -211,12 +248,7 @@ void activities_check_free(struct range range, const char *function,
         .work = {.function = function, stack}, .role = "free", .footprint = trace_set_create()};
     trace_set_add_stripes(free.footprint, TRACE_WRITE,
                           (struct stripes){range.start, range.end - range.start, 0, 1});
-    for (size_t number = first; number < end; number++) {
-        struct activity *other = *place_at(number);
-        if (!other->role && work_is_pending(&other->work) &&
-            may_conflict(other, range, TRACE_WRITE))
-            add_rival(&free, other);
-    }
+    find_rivals(&free, range, TRACE_WRITE, work_is_pending);
     activity_trace_rivals(&free);
     judge(&free, (struct race_cause){POOL_FREE_ADVICE});
     trace_set_release(free.footprint);

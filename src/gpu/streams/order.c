@@ -10,7 +10,7 @@
 #include "gpu/streams/activities.h"
 #include "gpu/streams/pinned.h"
 
-enum { MAX_DEVICES = 64 };
+enum { MAX_DEVICES = 64, RECENT_WORK = 4096 };
 static const double MOST_DELAY = 0.3; // in seconds, for all callbacks
 
 struct stream {
@@ -42,8 +42,8 @@ static _Thread_local struct timeline *per_thread[MAX_DEVICES], *node;
 static VEC(struct gate) gates;
 static VEC(struct callback *) callbacks;
 static atomic_bool has_callbacks;
-static const struct timeline *first_used;
-static atomic_bool has_several;
+static const struct timeline *last_used;
+static unsigned since_change = RECENT_WORK;
 
 static CUdevice current_device(void) {
     CUdevice device = 0;
@@ -95,7 +95,7 @@ static struct timeline *timeline_of(CUstream handle) {
 }
 
 bool order_has_several_streams(void) {
-    return has_several;
+    return since_change < RECENT_WORK;
 }
 
 static void learn_from_callbacks(void) {
@@ -127,9 +127,8 @@ void order_begin_call(void) {
 struct work order_submit(CUstream stream, const char *function, const struct host_stack *stack) {
     engine_lock();
     struct timeline *timeline = node ?: timeline_of(stream);
-    first_used = first_used ?: timeline;
-    if (timeline != first_used)
-        has_several = true;
+    since_change = last_used && timeline != last_used ? 0 : MIN(since_change + 1, RECENT_WORK);
+    last_used = timeline;
     struct work work = timeline_submit(timeline, function, stack);
     work.source = node ? WORK_FROM_GRAPH : WORK_FROM_HOST;
     engine_unlock();

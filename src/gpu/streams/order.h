@@ -15,7 +15,7 @@ void order_begin_call(void);
 
 void order_note_stream(CUstream stream, unsigned flags, const struct host_stack *created);
 void order_forget_stream(CUstream stream);
-// Whether work has gone to more than one stream or branch.
+// Whether the latest few thousand pieces of work have gone to more than one stream or branch.
 bool order_has_several_streams(void);
 
 // The work becomes the timeline's current work.

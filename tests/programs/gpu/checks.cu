@@ -535,6 +535,7 @@ bool run() {
     cudaGraphLaunch(executable, stream);
     if (fixed)
         cudaFree(step);
+    cudaStreamSynchronize(stream);
     return total.at(0) == 4 && !cudaGraphExecDestroy(executable) && !cudaStreamDestroy(stream);
 }
 } // namespace graph
