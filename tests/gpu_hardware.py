@@ -128,3 +128,32 @@ def test_triton_products_are_handed_over_whole():
     run = on_gpu(sys.executable, PROGRAMS / "gpu/triton_products.py")
     assert_clean(run)
     assert all(each["checked"]["race"] == each["launches"] for each in run.report["coverage"])
+
+
+SIDE_STREAM = """
+side = torch.cuda.Stream()
+x = torch.ones(1 << 20, device="cuda")
+y = torch.empty_like(x)
+{before}
+with torch.cuda.stream(side):
+    torch.mul(x[: 1 << 19], 2, out=y[: 1 << 19])
+{after}
+torch.cuda.synchronize()
+"""
+WAIT = "side.wait_stream(torch.cuda.current_stream())"
+REUSE = "del x; z = torch.zeros(1 << 20, device='cuda')"
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "kinds"),
+    [
+        (WAIT, "torch.mul(x[1 << 19 :], 3, out=y[1 << 19 :])", []),
+        (WAIT, f"x.record_stream(side); {REUSE}", []),
+        ("", "", ["race"]),
+        (WAIT, REUSE, ["use-after-free"]),
+        (WAIT, "y = x.to('cpu', non_blocking=True); y.sum()", ["race"]),
+    ],
+)
+def test_streams(before, after, kinds):
+    run = python(SIDE_STREAM.format(before=before, after=after))
+    assert run.kinds == kinds, run.stderr

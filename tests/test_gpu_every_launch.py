@@ -99,7 +99,10 @@ def test_the_filter_suspects_every_race_and_little_else(tmp_path):
 
 
 def test_streams_agree_with_vector_clocks():
-    script_runner, rng = build(streams.SOURCE, MODES["optimised"] + " -cudart shared"), random.Random(0)
+    script_runner, rng = (
+        build(streams.SOURCE, MODES["optimised"] + " -cudart shared"),
+        random.Random(0),
+    )
     for index in range(16):
         script = streams.Script(rng)
         options = ["--checks", "race,memory", "--strict"]

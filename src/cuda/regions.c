@@ -11,6 +11,8 @@ static struct ordered pools, live;
 static VEC(struct region *) captured_dead;
 static struct region *latest_dead[REMEMBERED_DEAD]; // a ring
 static size_t dead_count;
+// Forgotten ones, to use again. They have long left the cache, which makes free slow.
+static VEC(struct region *) spare;
 
 bool regions_have_pools(void) {
     return pools.root;
@@ -65,7 +67,8 @@ static void bury(struct region *region, const struct host_stack *stack) {
         return;
     }
     struct region **place = &latest_dead[dead_count++ % REMEMBERED_DEAD];
-    free(*place);
+    if (*place)
+        vec_push(&spare, *place);
     *place = region;
 }
 
@@ -100,7 +103,8 @@ struct region *regions_add(struct region region) {
     find_pool(region.object.base)->is_captured |= region.is_captured;
     region.born = regions_time += TIME_STEP;
     region.died = UINT64_MAX;
-    struct region *added = memcpy(xmalloc(sizeof region), &region, sizeof region);
+    struct region *added =
+        memcpy(spare.count ? vec_pop(&spare) : xmalloc(sizeof region), &region, sizeof region);
     ordered_add(&live, added);
     return added;
 }

@@ -22,7 +22,7 @@ enum { FEWEST_REGISTERS = 32, ERROR_LOG_BYTES = 512 };
 // The CPU engine's shared variables lie far apart, so there an unknown pointer can be anywhere.
 enum { VIRTUAL_SHARED_BYTES = 1 << 24 };
 
-_Atomic uint64_t attributes_generation;
+_Atomic uint64_t attributes_generation = 1;
 
 static struct map by_handle; // and context
 
@@ -238,6 +238,7 @@ struct standin *kernel_standin(struct gpu_kernel *kernel, unsigned variant,
     if (kernel->standins[variant])
         return kernel->standins[variant];
     struct standin *standin = kernel->standins[variant] = NEW(struct standin);
+    kernel->instance->library->has_standins = true;
     *standin = (struct standin){
         kernel,
         {variant & STANDIN_FOR_GRAPH, variant & STANDIN_TIGHT ? tight_register_limit(kernel) : 0,

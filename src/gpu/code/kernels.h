@@ -56,7 +56,7 @@ struct gpu_kernel {
     struct coverage_record *coverage;
 };
 
-// Grows whenever the program sets an attribute of any kernel.
+// Grows whenever the program sets an attribute of a kernel that may have a stand-in.
 extern _Atomic uint64_t attributes_generation;
 
 struct gpu_kernel *kernel_of(CUfunction handle, struct gpu_context *context); // NULL if it is none

@@ -11,6 +11,7 @@ struct gpu_library {
     void *handle;
     bool is_module;                    // rather than a CUlibrary, which serves every context
     const struct gpu_context *context; // of a module
+    bool has_standins;
     const void *image;
     struct text copy;        // of the image, unless the program keeps it
     struct image_ptx linked; // what went into the linker, if the image came out of it

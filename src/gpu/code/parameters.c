@@ -12,6 +12,16 @@ struct launch_summary summarise_request(const struct launch_request *request,
     return summary;
 }
 
+// NULL if the request lacks it.
+static const uint8_t *bytes_of_argument(const struct gpu_kernel *kernel,
+                                        const struct launch_request *request, size_t index) {
+    struct range place = kernel->parameters.items[index];
+    if (request->arguments)
+        return request->arguments[index];
+    return place.end <= request->packed_size ? (const uint8_t *)request->packed + place.start
+                                             : NULL;
+}
+
 // A walk over the arguments, a word or less at a time.
 struct words {
     const struct gpu_kernel *kernel;
@@ -23,11 +33,7 @@ struct words {
 static bool next_word(struct words *w) {
     for (; w->parameter < w->kernel->parameters.count; w->parameter++, w->offset = 0) {
         struct range place = w->kernel->parameters.items[w->parameter];
-        const struct launch_request *request = w->request;
-        const uint8_t *bytes = request->arguments ? request->arguments[w->parameter]
-                               : place.end <= request->packed_size
-                                   ? (const uint8_t *)request->packed + place.start
-                                   : NULL;
+        const uint8_t *bytes = bytes_of_argument(w->kernel, w->request, w->parameter);
         if (!bytes || place.start + w->offset >= place.end)
             continue;
         size_t left = place.end - place.start - w->offset;
@@ -75,8 +81,11 @@ uint64_t launch_shape(const struct gpu_kernel *kernel, const struct launch_reque
 
 uint64_t launch_fingerprint(const struct gpu_kernel *kernel, const struct launch_request *request) {
     uint64_t hash = hash_geometry(kernel, request);
-    for (struct words words = {kernel, request}; next_word(&words);)
-        hash = hash_word(hash + 1, words.value);
+    for (size_t i = 0; i < kernel->parameters.count; i++) {
+        struct range place = kernel->parameters.items[i];
+        const uint8_t *bytes = bytes_of_argument(kernel, request, i);
+        hash = bytes ? hash_bytes(hash, bytes, place.end - place.start) : hash;
+    }
     return hash;
 }
 

@@ -11,7 +11,7 @@ enum { SLOTS_FOR_RESIDENT = 4, MOST_RESIDENT_EACH = 32 };
 // A shared address on hardware is one part. The CPU engine's has a part for each variable.
 enum { PART_MASK = 0x7ffff, VIRTUAL_PART_MASK = 0x1ffff, VIRTUAL_PARTS = 32 };
 // A framework's cache takes what it can, and its user watches the peak.
-enum { SHARE_OF_CACHE = 16, LEAST_BESIDE_CACHE = 64 << 20 };
+enum { SHARE_OF_FREE = 4, SHARE_OF_CACHE = 16, LEAST_BESIDE_CACHE = 64 << 20 };
 
 _Static_assert(sizeof(struct cell_map) <= MAP_BYTES, "the map must fit before the cells");
 
@@ -120,7 +120,7 @@ static uint64_t most_bytes(const struct gpu_context *context) {
     uint64_t free_bytes = context_free_bytes() + context->scratch.bytes, cached = 0;
     EACH_ALLOCATION(each)
         cached += each->object.is_cache && !each->object.is_freed ? each->object.size : 0;
-    return MIN(free_bytes / 2,
+    return MIN(free_bytes / SHARE_OF_FREE,
                cached ? MAX(cached / SHARE_OF_CACHE, LEAST_BESIDE_CACHE) : UINT64_MAX);
 }
 

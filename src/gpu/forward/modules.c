@@ -112,7 +112,13 @@ static CUresult get_variable(struct call_in_flight *call, const CUdeviceptr *add
 
 static CUresult set_attribute(struct call_in_flight *call) {
     CUresult result = forward(call);
-    attributes_generation++;
+    bool is_of_kernel = !strcmp(call->name, "cuKernelSetAttribute");
+    engine_lock();
+    const struct kernel_name *name =
+        name_of_kernel((CUfunction)call->arguments[is_of_kernel ? 2 : 0]);
+    // Libraries set those of their own kernels before every launch.
+    attributes_generation += !name || !name->library || name->library->has_standins;
+    engine_unlock();
     return result;
 }
 

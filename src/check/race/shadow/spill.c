@@ -2,16 +2,25 @@
 
 #include "base/map.h"
 
-enum { LEAST_ROOM = 8, RECENT_KEPT = 32 };
+enum { LEAST_ROOM = 8, RECENT_KEPT = 32, COUNTED_TOGETHER = 256 };
 
-static _Atomic uint32_t spill_count;
+static _Atomic int64_t spill_count;
 static atomic_bool has_overflowed;
 
 // A worker's latest results, for the neighbouring words that will ask for the same.
 static _Thread_local struct {
     struct spill *added[RECENT_KEPT], *unpruned, *pruned;
     record pruner;
+    int uncounted;
 } recent;
+
+// In batches, or workers would contend for the count.
+static void count_spills(int change) {
+    if (abs(recent.uncounted += change) < COUNTED_TOGETHER)
+        return;
+    spill_count += recent.uncounted;
+    recent.uncounted = 0;
+}
 
 // NOLINTBEGIN(clang-analyzer-unix.Malloc): it cannot follow reference counts.
 struct spill *spill_retain(struct spill *list) {
@@ -24,7 +33,7 @@ void spill_release(struct spill *list) {
     while (list && !--list->references) {
         struct spill *older = list->older;
         free(list);
-        spill_count--;
+        count_spills(-1);
         list = older;
     }
 }
@@ -50,7 +59,7 @@ static struct spill *prepend(struct spill *older, const struct spill *like, uint
                             (kind_set)(1 << kind | (older ? older->kinds : 0)),
                             older ? older->room - (older->room > 0) : LEAST_ROOM,
                             1};
-    spill_count++;
+    count_spills(1);
     return spill;
 }
 
