@@ -12,7 +12,6 @@ enum {
     PASSES_PER_ADMISSION = 64, // for blocks that wait but keep writing
     PATIENT_PASSES = 256,
     LARGEST_BATCH = 64,
-    LONGEST_BACK_OFF_CYCLES = 200000,
     RECLAIM_BYTES = 32 << 20,
     // Processor time for which blocks that also do other work may poll a word in vain.
     HOST_POLL_TIMER_MILLISECONDS = 250,
@@ -209,19 +208,7 @@ static void handle_stall(struct turn *turn) {
             report_deadlock(*block);
 }
 
-// Every poll takes the checkers' locks on the words that the awaited block must write. So a worker
-// stands back for long enough that all of them together leave those locks free.
-static void back_off(const struct launch *launch, uint64_t pass_start) {
-    uint64_t now = __builtin_ia32_rdtsc(),
-             until = now + MIN((now - pass_start) * launch->jobs *
-                                   (uint64_t)atoi(getenv("BO") ?: "4") / 8,
-                               LONGEST_BACK_OFF_CYCLES);
-    do
-        sched_yield();
-    while (__builtin_ia32_rdtsc() < until);
-}
-
-static void handle_waiting(struct turn *turn, bool wrote, uint64_t pass_start) {
+static void handle_waiting(struct turn *turn, bool wrote) {
     struct schedule *schedule = turn->schedule;
     struct polls polls = stall_polls(turn->blocks.items, turn->blocks.count);
     raise_flag(&schedule->has_waiters, true);
@@ -249,7 +236,7 @@ static void handle_waiting(struct turn *turn, bool wrote, uint64_t pass_start) {
         had_stalled)
         handle_stall(turn);
     else if (schedule->launch->is_parallel)
-        back_off(schedule->launch, pass_start);
+        sched_yield();
 }
 
 static void work(struct worker *worker, void *context);
@@ -302,7 +289,6 @@ static void work(struct worker *worker, void *context) {
             NOTIFY(launch, on_progress, launch, MIN(schedule->next_block, launch->block_count));
         }
         bool wrote = false;
-        uint64_t pass_start = __builtin_ia32_rdtsc();
         if (run_pass(&turn, &wrote)) {
             note_progress(&turn);
             // Since blocks can end, they probably wait for earlier ones, on other workers.
@@ -310,7 +296,7 @@ static void work(struct worker *worker, void *context) {
                 launch->is_parallel && !launch->parking && !turn.blocks.count ? PATIENT_PASSES : 0;
             turn.host_poll_timer = turn.device_poll_timer = (struct poll_timer){0};
         } else {
-            handle_waiting(&turn, wrote, pass_start);
+            handle_waiting(&turn, wrote);
         }
         reclaim_if_needed(schedule);
     }
