@@ -14,7 +14,9 @@ struct memory_keeper {
     void (*note_change)(struct range range); // to what kernels may use; may be NULL
     void (*note_unwritten)(struct range range);
     void (*before_profiling)(void); // may be NULL; called without the lock
-    // Likewise, for a new region that earlier work in this CUDA stream may still be using.
+    // Likewise, for a new region that earlier work in this CUDA stream may still be using, if the
+    // first has said so under the lock.
+    bool (*wants_fill)(const struct object *region);
     void (*fill)(struct range range, void *stream);
     bool is_loaded_late; // by the program's first use of CUDA
 };

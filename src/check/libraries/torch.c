@@ -83,7 +83,7 @@ static void *allocate(uint64_t *result, const void *allocator, size_t size) {
         pools_note_change((struct range){*result, *result + region->room});
         if (!region->is_captured)
             memory_keeper->note_unwritten(range);
-        may_fill = memory_keeper->fill && !pool_at(*result)->is_captured;
+        may_fill = memory_keeper->wants_fill && memory_keeper->wants_fill(&region->object);
     }
     memory_keeper->unlock();
     if (may_fill && current_stream && stream_handle) {

@@ -114,10 +114,8 @@ struct deep_choice deep_choose_for_host(uint64_t shape) {
 }
 
 // Only kernels with PTX are checked for what they read.
-struct deep_choice deep_choose_fill(uint64_t shape) {
-    return has_seen_ptx || (budget_is_free() && !general_choices()->deep_all)
-               ? deep_choose_for_host(shape)
-               : (struct deep_choice){0};
+bool deep_may_fill(void) {
+    return has_seen_ptx || (budget_is_free() && !general_choices()->deep_all);
 }
 
 // A launch is saved, or debugged, as it was before it ran.

@@ -29,7 +29,7 @@ struct deep_choice deep_choose(struct gpu_kernel *kernel, const struct launch_re
 struct deep_choice deep_choose_again(struct gpu_kernel *kernel, uint64_t shape);
 // For work on the side: protecting pages from the host, and filling a region.
 struct deep_choice deep_choose_for_host(uint64_t shape);
-struct deep_choice deep_choose_fill(uint64_t shape);
+bool deep_may_fill(void);
 
 bool deep_may_filter(struct gpu_kernel *kernel);
 bool deep_seeks_unwritten(void);

@@ -147,9 +147,11 @@ static void resolve_export(struct entry *entry) {
 
 CUresult forward_call(struct entry *entry, const uint64_t *registers, const uint64_t *stack,
                       double first_float, double second_float) {
-    if (UNLIKELY(!entry->real))
+    // The driver may hold a lock here, for which a thread that has the engine's is waiting.
+    if (UNLIKELY(!entry->real) && !is_inside_driver)
         resolve_export(entry);
-    struct call_in_flight call = {entry->name,          entry->real,
+    void *real = entry->real ?: entry->unknown ?: driver_symbol(entry->symbol);
+    struct call_in_flight call = {entry->name,          real,
                                   entry->is_per_thread, .floats = {first_float, second_float},
                                   entry->is_of_cuda_13, entry->is_question};
     memcpy(call.arguments, registers, REGISTER_ARGUMENTS * sizeof *registers);

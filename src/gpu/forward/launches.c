@@ -70,12 +70,12 @@ static CUresult run_original(struct call_in_flight *call, const struct plan *pla
                              const struct launch_request *request, enum memory_coverage *coverage) {
     struct gpu_kernel *kernel = plan->kernel;
     writes_note_anywhere();
-    struct machine_check *check = machine_begin(
-        kernel, request, plan->origin, kernel->on_cpu ? (struct deep_choice){0} : plan->choice);
+    struct machine_check *check =
+        machine_begin(kernel, request, plan->origin,
+                      kernel->on_cpu ? (struct deep_choice){0} : plan->choice, plan->activity);
     CUresult result = forward(call);
     *coverage = machine_end(kernel, check, request->stream,
-                            result ? (struct ticket){0} : mark(plan, request, false),
-                            kernel->on_cpu ? NULL : plan->activity);
+                            result ? (struct ticket){0} : mark(plan, request, false));
     return result;
 }
 

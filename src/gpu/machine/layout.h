@@ -71,6 +71,7 @@ struct patch_settings {
     uint64_t table, report;
     uint32_t object_count;
     uint32_t read_granule; // a read is harmless if it starts within such a granule of an object
+    uint32_t takes_probes;
     struct shared_cells shared;
     struct patch_object {
         uint64_t base, size, room;

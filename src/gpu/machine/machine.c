@@ -35,9 +35,9 @@ static bool give_data(struct machine_check *check, CUstream stream) {
         return false;
     const struct gpu_kernel *kernel = check->kernel;
     bool reads_ahead = !checks.is_strict && is_nvidia_kernel_library(kernel->library ?: "");
-    struct patch_settings settings = {check->table.address, check->report_address,
-                                      (uint32_t)check->object_count,
-                                      reads_ahead ? LIBRARY_READ_GRANULE : 0};
+    struct patch_settings settings = {
+        check->table.address, check->report_address, (uint32_t)check->object_count,
+        reads_ahead ? LIBRARY_READ_GRANULE : 0, check->activity != NULL};
     for (size_t i = 0; i < check->object_count; i++)
         settings.objects[i] =
             (struct patch_object){check->objects[i].base, check->objects[i].size,
@@ -77,7 +77,8 @@ static bool prepare(struct machine_check *check, CUstream stream, bool is_stream
 
 static struct machine_check *begin_check(struct gpu_kernel *kernel,
                                          const struct launch_request *request,
-                                         struct launch_origin origin, struct budget_grant grant) {
+                                         struct launch_origin origin, struct budget_grant grant,
+                                         struct activity *activity) {
     if (!is_loss_explained)
         machine_collect(CUDA_SUCCESS);
     bool is_stream_idle = markers_await_stream(kernel->context, request->stream, PATIENCE_SECONDS);
@@ -88,6 +89,7 @@ static struct machine_check *begin_check(struct gpu_kernel *kernel,
     check->start = monotonic_seconds();
     check->kernel = kernel;
     check->grant = grant;
+    check->activity = activity && activity->wants_probes ? activity : NULL;
     check->summary = summarise_request(request, origin);
     check->object_count =
         launch_objects(kernel, request, origin.region_time, check->objects, PATCH_OBJECTS);
@@ -98,10 +100,11 @@ static struct machine_check *begin_check(struct gpu_kernel *kernel,
 }
 
 struct machine_check *machine_begin(struct gpu_kernel *kernel, const struct launch_request *request,
-                                    struct launch_origin origin, struct deep_choice choice) {
+                                    struct launch_origin origin, struct deep_choice choice,
+                                    struct activity *activity) {
     struct machine_check *check = NULL;
     if (choice.depth != DEPTH_NONE)
-        check = begin_check(kernel, request, origin, choice.grant);
+        check = begin_check(kernel, request, origin, choice.grant, activity);
     else
         engine_lock();
     struct gpu_module *module = kernel->module;
@@ -116,7 +119,7 @@ struct machine_check *machine_begin(struct gpu_kernel *kernel, const struct laun
 }
 
 enum memory_coverage machine_end(struct gpu_kernel *kernel, struct machine_check *check,
-                                 CUstream stream, struct ticket ticket, struct activity *activity) {
+                                 CUstream stream, struct ticket ticket) {
     engine_lock();
     if (kernel->module)
         kernel->module->launches_on_the_way--;
@@ -136,8 +139,8 @@ enum memory_coverage machine_end(struct gpu_kernel *kernel, struct machine_check
         coverage = check->report->is_full ? COVERED_PARTLY : COVERED_BY_PATCHES;
     else if (!check->is_patched && has_ended)
         coverage = COVERED_PARTLY;
-    if (activity && check->is_patched && has_ended && check->report->has_run)
-        launch_activity_take_probes(activity, check->objects, check->object_count,
+    if (check->activity && check->is_patched && has_ended && check->report->has_run)
+        launch_activity_take_probes(check->activity, check->objects, check->object_count,
                                     (struct patch_report *)check->report);
     check->ticket = ticket;
     check->is_taken = check->is_late = check->is_patched && !has_ended;

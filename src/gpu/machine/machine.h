@@ -9,6 +9,7 @@
 #include "gpu/machine/layout.h"
 #include "gpu/memory/table/table.h"
 #include "gpu/progress/markers.h"
+#include "gpu/streams/activities.h"
 
 enum { WATCHED_PADDING = 256 };
 
@@ -29,17 +30,19 @@ struct machine_check {
     volatile struct patch_report *report;
     struct table_lease table;
     bool has_scratch;
+    struct activity *activity; // that wants its probes, until the launch call returns
     // Without.
     uint8_t padding[PATCH_OBJECTS][WATCHED_PADDING];
 };
 
-// These two bracket each launch of an original kernel. The check is NULL if it runs unchecked.
+// These two bracket each launch of an original kernel. The check is NULL if it runs unchecked. The
+// activity, which may be NULL, may get a footprint.
 struct machine_check *machine_begin(struct gpu_kernel *kernel, const struct launch_request *request,
-                                    struct launch_origin origin, struct deep_choice choice);
-// The ticket is zero if the launch failed. The activity, which may be NULL, gets its footprint.
-struct activity;
+                                    struct launch_origin origin, struct deep_choice choice,
+                                    struct activity *activity);
+// The ticket is zero if the launch failed.
 enum memory_coverage machine_end(struct gpu_kernel *kernel, struct machine_check *check,
-                                 CUstream stream, struct ticket ticket, struct activity *activity);
+                                 CUstream stream, struct ticket ticket);
 
 // Reports on the late launches that have ended, or on all if the result ends the context. Returns
 // whether a fault was found that accounts for that.

@@ -54,7 +54,7 @@ static __device__ __forceinline__ bool is_sound(patch_settings *settings, uint64
             continue;
         if (offset + size > __ldg(&settings->objects[i].size))
             return false;
-        if (flags)
+        if (__ldg(&settings->takes_probes) && flags)
             probe(settings, i, address, size, flags);
         return true;
     }

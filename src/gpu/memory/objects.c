@@ -28,9 +28,16 @@ static void fill_region(struct range range, void *stream) {
 }
 
 void objects_watch_libraries(void) {
-    static const struct memory_keeper keeper = {
-        engine_lock,     engine_unlock,    find_allocation, is_capturing, allocations_note_change,
-        note_new_region, modules_give_way, fill_region,     true};
+    static const struct memory_keeper keeper = {engine_lock,
+                                                engine_unlock,
+                                                find_allocation,
+                                                is_capturing,
+                                                allocations_note_change,
+                                                note_new_region,
+                                                modules_give_way,
+                                                pattern_wants_region,
+                                                fill_region,
+                                                true};
     libraries_watch(&keeper);
 }
 

@@ -57,14 +57,18 @@ void pattern_fill_allocation(uint64_t address, const CUstream *stream) {
     capture_restore(mode);
 }
 
+bool pattern_wants_region(const struct object *region) {
+    return deep_may_fill() && !engine.captures && !pool_at(region->base)->is_captured;
+}
+
 // The program may use it in any stream, so the fill cannot just be put in this one.
 void pattern_fill_reused(struct range range, CUstream stream) {
     engine_lock();
     struct gpu_allocation *allocation = allocation_at(range.start);
     const struct region *region = region_at(range.start, regions_time);
     struct deep_choice choice = {0};
-    if (region && !engine.captures && may_fill(allocation))
-        choice = deep_choose_fill(
+    if (region && may_fill(allocation))
+        choice = deep_choose_for_host(
             hash_word((uintptr_t)region->object.allocated.host, region->object.size));
     struct gpu_context *context = choice.depth ? allocation->context : NULL;
     struct range words = context ? words_in(allocation, range) : (struct range){0};

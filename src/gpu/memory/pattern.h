@@ -10,6 +10,9 @@ void pattern_fill_allocation(uint64_t address, const CUstream *stream);
 // For memory that the stream's earlier work may still be using, within the budget.
 void pattern_fill_reused(struct range range, CUstream stream);
 
+// Whether that is worth asking for. Callers hold the lock.
+bool pattern_wants_region(const struct object *region);
+
 // Marks the words of a copy that still hold it.
 void pattern_mark(struct object *copy, uint64_t offset, uint64_t size);
 // For bytes that have just come to the host. Callers hold the lock.

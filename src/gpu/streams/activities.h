@@ -18,6 +18,7 @@ struct activity {
     uint64_t shape;                // unless it has PTX
     struct kept_launch *launch;    // NULL unless it has PTX
     struct trace_set *footprint;   // NULL until it is known
+    bool wants_probes;             // from its patches
     bool was_traced;               // or tried to be
     VEC(struct activity *) rivals; // that may race with it, until it has been judged
 };

@@ -40,11 +40,12 @@ static void begin_machine_code(struct activity *activity, const struct launch_re
     size_t count = launch_objects(activity->kernel, request, time, objects, PATCH_OBJECTS);
     activity->shape = launch_shape(activity->kernel, request, time);
     recall_shape(activity, objects, count);
-    for (size_t i = 0; is_patched && i < count; i++)
+    activity->wants_probes = is_patched && (!activity->footprint || order_has_several_streams());
+    for (size_t i = 0; activity->wants_probes && i < count; i++)
         activity_find_rivals(activity,
                              (struct range){objects[i].base, objects[i].base + objects[i].size},
                              TRACE_WRITE);
-    if (!is_patched && activity->footprint)
+    if (!activity->wants_probes && activity->footprint)
         activity_find_all_rivals(activity);
 }
 
