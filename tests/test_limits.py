@@ -55,7 +55,6 @@ def test_wild_pointers_damage_nothing(checks):
         "--jobs",
         "2",
         build(PROGRAMS / "limits/wild.cu", FLAGS),
-        errors="replace",
     )
     assert run.stdout.endswith("\nok\n"), run.stderr[-2000:]
     assert run.report["refusals"] == []

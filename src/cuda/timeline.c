@@ -13,7 +13,8 @@ struct timeline {
     unsigned users;          // 0 once it is destroyed
     struct stream_identity identity;
     struct work latest;
-    struct moment reached; // by the time its latest work is complete
+    uint64_t previous_serial; // of the work before that
+    struct moment reached;    // by the time its latest work is complete
 };
 
 void (*timeline_on_host_wait)(const struct moment *moment);
@@ -175,6 +176,8 @@ static void make_current(struct timeline *timeline) {
 struct work timeline_submit(struct timeline *timeline, const char *function,
                             const struct host_stack *host_stack) {
     apply_implicit_waits(timeline);
+    timeline->previous_serial =
+        timeline->device < 0 ? timeline->reached.last_serial : latest_serial(timeline);
     moment_set(&timeline->reached, timeline->index, ++last_serial);
     timeline->reached.last_serial = last_serial;
     timeline->reached.last_stream = timeline->index;
@@ -273,6 +276,10 @@ bool timeline_has_concurrent_work(void) {
     if (follows_all || last_serial == current->latest.serial)
         last_alone = current->latest;
     return false;
+}
+
+uint64_t timeline_serial_ahead(void) {
+    return current->previous_serial;
 }
 
 uint32_t timeline_current_stream(void) {

@@ -79,5 +79,7 @@ bool work_precedes_current(const struct work *work);
 // Whether any earlier work at all is unordered with the current work.
 bool timeline_has_concurrent_work(void);
 uint32_t timeline_current_stream(void);
+// Of the work just before the current work, in its stream or graph.
+uint64_t timeline_serial_ahead(void);
 bool timeline_has_other_streams(void);
 const struct work *timeline_current_work(void);

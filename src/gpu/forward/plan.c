@@ -51,9 +51,13 @@ static struct handover_outcome hand_over(struct plan *plan, struct deep_choice c
 static bool try_hand_over(struct plan *plan) {
     struct gpu_kernel *kernel = plan->kernel;
     const struct launch_request *request = &plan->kept->request;
+    // Only the CPU engine can compare a launch that starts early with the one ahead of it.
+    static atomic_bool has_early_starts;
+    if (request->may_start_early || kernel->on_cpu->releases_dependents)
+        has_early_starts = true;
+    bool is_small = blocks_in(request) * threads_in_block(request) <= SMALL_LAUNCH_THREADS;
     if (!plan->choice.depth || kernel->trial_seconds >= TRIAL_SECONDS ||
-        blocks_in(request) * threads_in_block(request) > SMALL_LAUNCH_THREADS ||
-        getenv(ENV_ALWAYS_FILTER))
+        !(is_small || has_early_starts) || getenv(ENV_ALWAYS_FILTER))
         return false;
     struct deep_choice choice = plan->choice;
     choice.seconds = TRIAL_SECONDS;

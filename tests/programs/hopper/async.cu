@@ -359,6 +359,51 @@ bool run() {
 } // namespace dependent_launch_does_not_wait
 CASE(dependent_launch_does_not_wait)
 
+namespace large_dependent_launch_does_not_wait {
+enum { COUNT = 1 << 17 };
+__global__ void first(int *words) {
+    cudaTriggerProgrammaticLaunchCompletion();
+    words[blockIdx.x * blockDim.x + threadIdx.x] = 6; // expect: race
+}
+__global__ void second(const int *words, int *out) {
+    if (fixed)
+        cudaGridDependencySynchronize();
+    int i = blockIdx.x * blockDim.x + threadIdx.x;
+    out[i] = words[i]; // expect: race
+}
+bool run() {
+    Buffer<int> words(COUNT, 0), out(COUNT);
+    cudaLaunchAttribute early = {cudaLaunchAttributeProgrammaticStreamSerialization};
+    early.val.programmaticStreamSerializationAllowed = 1;
+    cudaLaunchConfig_t config = {COUNT / 256, 256, 0, nullptr, &early, 1};
+    first<<<COUNT / 256, 256>>>(words);
+    cudaLaunchKernelEx(&config, second, words.data, out.data);
+    return out.at(3) == 6;
+}
+} // namespace large_dependent_launch_does_not_wait
+CASE(large_dependent_launch_does_not_wait)
+
+namespace dependent_launch_after_an_event_of_another_stream {
+bool run() {
+    Buffer<int> words(32, 0), out(32);
+    cudaStream_t one, other;
+    cudaEvent_t written;
+    cudaStreamCreate(&one);
+    cudaStreamCreate(&other);
+    cudaEventCreate(&written);
+    cudaLaunchAttribute early = {cudaLaunchAttributeProgrammaticStreamSerialization};
+    early.val.programmaticStreamSerializationAllowed = 1;
+    cudaLaunchConfig_t config = {1, 32, 0, other, &early, 1};
+    dependent_launch_does_not_wait::first<<<1, 32, 0, one>>>(words);
+    cudaEventRecord(written, one);
+    cudaStreamWaitEvent(other, written);
+    cudaLaunchKernelEx(&config, dependent_launch_does_not_wait::second, words.data, out.data);
+    return !cudaStreamDestroy(one) && !cudaStreamDestroy(other) && !cudaEventDestroy(written) &&
+           out.at(3) == 6;
+}
+} // namespace dependent_launch_after_an_event_of_another_stream
+CASE(dependent_launch_after_an_event_of_another_stream)
+
 namespace dependent_launch_after_a_host_wait {
 bool run() {
     Buffer<int> words(32, 0), out(32);

@@ -21,11 +21,7 @@ static bool waits_at_once(const struct ptx_function *function) {
 uint32_t early_start_prerequisite(const struct launch *launch) {
     if (!launch->may_start_early || waits_at_once(launch->kernel->function))
         return 0;
-    struct moment before = {0};
-    timeline_record_current(&before, false);
-    const struct past_launch *ahead =
-        launch_of_work(moment_serial(&before, timeline_current_stream()));
-    moment_clear(&before);
+    const struct past_launch *ahead = launch_of_work(timeline_serial_ahead());
     return ahead ? ahead->first_block : 0;
 }
 
