@@ -225,3 +225,10 @@ def test_a_kill_is_put_down_to_memory_only_with_evidence(kills, status, tmp_path
         "sh", "-c", script, build(STRAIN, FLAGS), cwd=tmp_path, env={"LD_PRELOAD": str(library)}
     )
     assert (run.status, "out-of-memory killer" in run.stderr) == (status, status == 125)
+
+
+def test_buffer_of_several_gibibytes():
+    program = build(PROGRAMS / "limits/large_buffer.cu", FLAGS)
+    run = check(program)
+    assert (run.stdout, run.findings) == ("49 50 51 52 53 ", [])
+    assert {"out-of-bounds", "race"} <= set(check(program, "shifted").kinds)

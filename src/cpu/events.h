@@ -26,9 +26,21 @@ struct access {
     uint32_t lanes;
     uint8_t size, effects;
     bool is_contiguous; // all 32 lanes take part, each just after the one before
-    bool is_uniform;    // they all take part, at one address; either may be false though it holds
+    bool is_uniform;    // they all take part, at one address
+    // They all do, evenly spaced within each half of the warp, and alike in both. Any of these
+    // three may be false though it holds.
+    bool is_in_halves;
     uint8_t channel_size, first_result; // of a texel, whose channels go to successive results
     _Alignas(64) uint32_t offsets[WARP_SIZE];
+};
+
+// A plain load of one word by lanes that are in different buffers of device memory, all soundly.
+struct scattered_read {
+    struct warp *warp;
+    const struct op *op;
+    uint32_t lanes;
+    struct object *objects[WARP_SIZE];
+    uint32_t offsets[WARP_SIZE];
 };
 
 // A staged access, by one lane, to some of a row of up to 128 bytes. Its byte i is the row's byte
@@ -126,6 +138,9 @@ struct observer {
     void (*on_step)(struct warp *warp, const struct op *op); // before each operation, if traced
     void (*before_access)(const struct access *access);
     void (*after_access)(const struct access *access);
+    // Comes after the words were read, in place of those two, if every observer that has them has
+    // this. Returns the lanes that need no more. The rest read again, one object at a time.
+    uint32_t (*on_scattered_read)(const struct scattered_read *read);
     // Each of the lanes has waited for its own part of a ticket, or for all of a wgmma's.
     void (*on_async_wait)(struct warp *warp, uint32_t lanes, struct ticket_id ticket);
     void (*on_phase)(const struct phase_event *event);

@@ -182,7 +182,7 @@ struct launch {
     size_t shared_bytes;            // of a cluster
     struct object *flat_shared;     // by rank and then address, if its module has that layout
     uint32_t flat_count;            // in each block
-    bool watches_memory;
+    bool watches_memory, takes_scattered_reads;
     access_hook *before_access[MAX_OBSERVERS + 1], *after_access[MAX_OBSERVERS + 1]; // end in NULL
     bool is_parallel; // more than one worker may be running blocks
     _Atomic enum launch_result result;

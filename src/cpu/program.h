@@ -9,7 +9,8 @@
 #include "cpu/memory/memory.h"
 #include "ptx/module.h"
 
-enum { WARP_SIZE = 32, ROW_BYTES = 4 * WARP_SIZE, MAX_RESULTS = 4, MAX_SOURCES = 7 };
+enum { WARP_SIZE = 32, HALF_WARP = WARP_SIZE / 2, ROW_BYTES = 4 * WARP_SIZE };
+enum { MAX_RESULTS = 4, MAX_SOURCES = 7 };
 #define ALL_LANES UINT32_MAX
 
 #define EACH_BIT(index, mask)                                                   \

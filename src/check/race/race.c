@@ -88,7 +88,7 @@ static __attribute__((noinline)) void check_against_host(const struct access *ac
     signals_check_uses(&visit);
 }
 
-static void before_access(const struct access *access) {
+static __attribute__((noinline)) void check_access(const struct access *access) {
     struct warp *warp = access->warp;
     struct object *object = access->object;
     struct block_order *order = warp->block->order;
@@ -120,7 +120,33 @@ static void before_access(const struct access *access) {
         check_in_cells(access, site);
 }
 
-static void after_access(const struct access *access) {
+static inline bool is_plain(const struct op *op, const struct block_order *order) {
+    return !(op->ordering | op->route | (op->flags & (OP_POLLS | OP_SPECULATIVE)) |
+             order->is_out_of_time | order->holding_warps);
+}
+
+static inline bool is_open_to_reads(const struct object *object) {
+    const struct history *history = object->history;
+    return history && history->run == current.run && !history->has_concurrent_uses &&
+           !object_is_host_visible(object);
+}
+
+// Most accesses are plain reads that only need writing down.
+static void before_access(const struct access *access) {
+    struct warp *warp = access->warp;
+    struct block_order *order = warp->block->order;
+    if (access->effects == EFFECT_READ && is_plain(access->op, order)) {
+        const struct site *site = warp_site(warp, warp->frame, access->op);
+        if (object_is_shared(access->object)
+                ? !warp->launch->flat_shared &&
+                      shared_log_take_read(&order->shared_log, access, site)
+                : is_open_to_reads(access->object) && global_log_take_read(access, site))
+            return;
+    }
+    check_access(access);
+}
+
+static __attribute__((noinline)) void end_access(const struct access *access) {
     struct block *block = access->warp->block;
     if (block->order->holds == HOLDS_GLOBAL_LOG)
         log_writer_leave(block->worker->log_writer);
@@ -129,6 +155,20 @@ static void after_access(const struct access *access) {
     block->order->holds = HOLDS_NOTHING;
     if (UNLIKELY(block->order->holding_warps))
         locks_after_access(access);
+}
+
+static void after_access(const struct access *access) {
+    const struct block_order *order = access->warp->block->order;
+    if (order->holds != HOLDS_NOTHING || order->holding_warps)
+        end_access(access);
+}
+
+static uint32_t on_scattered_read(const struct scattered_read *read) {
+    struct warp *warp = read->warp;
+    uint32_t lanes = 0;
+    EACH_BIT(lane, is_plain(read->op, warp->block->order) ? read->lanes : 0)
+        lanes |= (uint32_t)is_open_to_reads(read->objects[lane]) << lane;
+    return lanes ? global_log_take_reads(read, lanes, warp_site(warp, warp->frame, read->op)) : 0;
 }
 
 static void on_block_begin(struct block *block) {
@@ -235,6 +275,7 @@ const struct observer race_observer = {
     .on_block_end = on_block_end,
     .before_access = before_access,
     .after_access = after_access,
+    .on_scattered_read = on_scattered_read,
     .on_async_wait = completion_on_wait,
     .on_phase = completion_on_phase,
     .on_fence = order_on_fence,

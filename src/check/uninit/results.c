@@ -26,9 +26,14 @@ static void before_access(const struct access *access) {
         allow_gaps(access->object);
 }
 
+static uint32_t on_scattered_read(const struct scattered_read *read) {
+    return read->lanes;
+}
+
 void results_attach(struct launch *launch) {
     static const struct observer observer = {.on_launch_begin = on_launch_begin,
-                                             .before_access = before_access};
+                                             .before_access = before_access,
+                                             .on_scattered_read = on_scattered_read};
     gaps_note_launch(launch);
     if ((checks.enabled & CHECK_BIT(UNINIT)) && may_leave_output_unwritten(launch->kernel))
         launch_attach(launch, &observer);

@@ -10,6 +10,12 @@ static uint64_t gap_from(const struct definedness *record, uint64_t word, uint64
                : word;
 }
 
+static inline struct progress *progress_of(const struct access *access) {
+    uint64_t base = access->object->base;
+    return &access->warp->block->taint
+                ->progress[(SLOT_OF(base, SHARED) + (uint32_t)base / 1024) % FOLLOWED_VARIABLES];
+}
+
 // Most objects are written in full before they are used. Each is scanned once, as that happens.
 static inline bool is_wholly_written(const struct access *access, struct definedness *record) {
     const struct object *object = access->object;
@@ -23,12 +29,9 @@ static inline bool is_wholly_written(const struct access *access, struct defined
         return next == record->word_count;
     }
     uint64_t end = (object->offset + object->size + 3) / 4;
-    struct progress *progress =
-        &access->warp->block->taint
-             ->progress[(SLOT_OF(object->base, SHARED) + (uint32_t)object->base / 1024) %
-                        FOLLOWED_VARIABLES];
+    struct progress *progress = progress_of(access);
     if (!progress->variable)
-        *progress = (struct progress){object, object->offset / 4};
+        *progress = (struct progress){object, object->offset / 4, end};
     return progress->variable == object &&
            (progress->first_gap = gap_from(record, progress->first_gap, end)) == end;
 }
@@ -233,13 +236,24 @@ static void observe_whole(const struct access *access) {
     clean_results(access->warp, access->op, access->lanes);
 }
 
-// A record changes before its memory and is read after it, so that a thread on another worker
-// that sees a new value also sees it as written.
-static void before_access(const struct access *access) {
+// The usual case, by what is known already: no taint is in the warp or in the object.
+static inline bool is_far_from_taints(const struct access *access) {
+    if (access->warp->is_traced || access->frame || (access->effects & EFFECT_STAGED))
+        return false;
+    const struct definedness *record = record_of(access);
+    if (!record)
+        return true;
+    uint64_t gap = atomic_load_explicit(&record->first_gap, memory_order_relaxed);
+    if (!object_is_shared(access->object))
+        return gap == record->word_count;
+    const struct progress *progress = progress_of(access);
+    return gap != NEVER_WHOLE && progress->variable == access->object &&
+           progress->first_gap == progress->end;
+}
+
+static __attribute__((noinline)) void observe_change(const struct access *access) {
     if (UNLIKELY(access->op->is_on_mbarrier))
         observe_whole(access);
-    else if (!(access->effects & EFFECT_WRITE))
-        return;
     else if (UNLIKELY(access->effects & EFFECT_STAGED))
         observe_staged_write((const struct row_access *)access);
     else if (!(access->effects & EFFECT_READ))
@@ -248,12 +262,25 @@ static void before_access(const struct access *access) {
         (access->size > sizeof(uint64_t) ? observe_whole : observe_atomic)(access);
 }
 
-static void after_access(const struct access *access) {
+static __attribute__((noinline)) void observe_read(const struct access *access) {
     if (access->channel_size)
         observe_texel(access);
-    else if (!(access->effects & (EFFECT_WRITE | EFFECT_CONFIRMED | EFFECT_STAGED)) &&
-             !access->op->is_on_mbarrier)
+    else if (!access->op->is_on_mbarrier)
         observe_load(access);
+}
+
+// A record changes before its memory and is read after it, so that a thread on another worker
+// that sees a new value also sees it as written.
+static void before_access(const struct access *access) {
+    if (((access->effects & EFFECT_WRITE) || UNLIKELY(access->op->is_on_mbarrier)) &&
+        !is_far_from_taints(access))
+        observe_change(access);
+}
+
+static void after_access(const struct access *access) {
+    if (!(access->effects & (EFFECT_WRITE | EFFECT_CONFIRMED | EFFECT_STAGED)) &&
+        !is_far_from_taints(access))
+        observe_read(access);
 }
 
 static void on_fault(const struct fault *fault) {
@@ -282,6 +309,16 @@ static void on_heap_allocate(struct object *object) {
         definedness_begin_unwritten(object);
 }
 
+static uint32_t on_scattered_read(const struct scattered_read *read) {
+    uint32_t written = 0;
+    EACH_BIT(lane, read->warp->is_traced ? 0 : read->lanes) {
+        const struct definedness *record = read->objects[lane]->definedness;
+        written |= (uint32_t)(!record || definedness_is_written(record, read->offsets[lane] / 4))
+                   << lane;
+    }
+    return written;
+}
+
 const struct observer taint_observer = {
     .on_block_begin = on_block_begin,
     .on_frame_begin = taint_on_frame_begin,
@@ -289,6 +326,7 @@ const struct observer taint_observer = {
     .on_step = taint_on_step,
     .before_access = before_access,
     .after_access = after_access,
+    .on_scattered_read = on_scattered_read,
     .on_invalid = taint_on_invalid,
     .on_exchange = taint_on_exchange,
     .on_heap_allocate = on_heap_allocate,

@@ -19,7 +19,7 @@ struct block_taint {
     struct definedness *shared;
     struct progress {
         const struct object *variable;
-        uint64_t first_gap; // its words below this are written
+        uint64_t first_gap, end; // its words below the first are written
     } progress[FOLLOWED_VARIABLES];
 };
 

@@ -33,8 +33,6 @@ static struct group_queue *groups_of(struct warp *warp, enum async_queue queue) 
 }
 
 void async_forget(struct warp *warp) {
-    if (!warp->async)
-        return;
     vec_deinit(&warp->async->copies.batches);
     vec_deinit(&warp->async->bulk.batches);
     free(warp->async);

@@ -14,13 +14,13 @@ static uint32_t stack_cost(const struct program *program) {
     return program->local_bytes + (uint32_t)program->locals.count;
 }
 
-static struct frame **pool_for(struct worker *worker, const struct program *program) {
-    while (worker->frame_pools.count <= program->id)
+INLINE struct frame **pool_for(struct worker *worker, const struct program *program) {
+    while (UNLIKELY(worker->frame_pools.count <= program->id))
         vec_push(&worker->frame_pools, NULL);
     return &worker->frame_pools.items[program->id];
 }
 
-static struct frame *frame_allocate(const struct program *program) {
+static __attribute__((noinline)) struct frame *frame_allocate(const struct program *program) {
     struct frame *frame = xaligned(sizeof *frame + program->frame_bytes);
     frame->program = program;
     EACH(constant, &program->constants)
@@ -62,7 +62,9 @@ struct frame *frame_create(struct warp *warp, const struct program *program, str
     frame->machine_stack_bytes = 0;
     frame->depth = caller ? caller->depth + 1 : 0;
     frame->stack_bytes = (caller ? caller->stack_bytes : 0) + stack_cost(program);
-    frame->first_slot = take_slots(warp, caller, (uint32_t)program->locals.count);
+    frame->first_slot = program->locals.count
+                            ? take_slots(warp, caller, (uint32_t)program->locals.count)
+                            : warp->next_slot;
     NOTIFY(warp->launch, on_frame_begin, warp, frame);
     return frame;
 }

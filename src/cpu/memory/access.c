@@ -114,46 +114,66 @@ static void add_fault(const struct access *access, struct fault *pending,
 }
 
 // A shortcut past `judge`, for an access inside the live buffer that its pointer came from.
-static inline bool is_plainly_sound(const struct access *access, struct place place,
+static inline bool is_plainly_sound(const struct op *op, const struct object *object, uint8_t size,
                                     uint64_t address, uint64_t origin) {
-    const struct object *object = place.object;
-    return object && object->kind == OBJECT_DEVICE && space_holds(access->op->space, object) &&
-           address - place.base < object->accessible &&
-           access->size <= object->accessible - (address - place.base) &&
-           !(address & (access->op->size - 1U)) && (!origin || origin - place.base < object->size);
+    return object && object->kind == OBJECT_DEVICE &&
+           (op->space == SPACE_GLOBAL || op->space == SPACE_GENERIC) &&
+           address - object->base < object->accessible &&
+           size <= object->accessible - (address - object->base) && !(address & (op->size - 1U)) &&
+           (!origin || origin - object->base < object->size);
 }
 
 // Lanes in different objects miss the cache one after another, unless all are asked for first.
 // Returns whether all are plainly sound, with where they are.
-static bool look_ahead(const struct access *request, uint32_t lanes, const uint8_t **bytes) {
-    const struct op *op = request->op;
-    EACH_BIT(lane, lanes) {
-        uint64_t address = generic_address(op, request->warp, lane);
-        struct place place = place_of(request->warp, address);
-        if (!is_plainly_sound(request, place, address, origin_of_lane(op, request->warp, lane)))
+static bool look_ahead(struct scattered_read *read, uint8_t size) {
+    const struct op op = *read->op; // a copy stays in registers
+    const struct warp *warp = read->warp;
+    EACH_BIT(lane, read->lanes) {
+        uint64_t address = generic_address(&op, warp, lane);
+        struct object *object = read->objects[lane] = memory_find(address);
+        if (!is_plainly_sound(&op, object, size, address, origin_of_lane(&op, warp, lane)) ||
+            address - object->base >= WINDOW_STEP)
             return false;
-        bytes[lane] = place.data + (address - place.base);
-        __builtin_prefetch(bytes[lane]);
+        read->offsets[lane] = (uint32_t)(address - object->base);
+        __builtin_prefetch(object->data + (address - object->base));
     }
     return true;
+}
+
+// Returns the lanes that are done.
+static uint32_t read_scattered(struct scattered_read *read) {
+    uint32_t words[WARP_SIZE], *result = (uint32_t *)(read->warp->rows + read->op->results[0]);
+    const struct launch *launch = read->warp->launch;
+    bool is_watched = launch->watches_memory;
+    uint32_t *into = is_watched ? words : result;
+    EACH_BIT(lane, read->lanes)
+        memcpy(&into[lane], read->objects[lane]->data + read->offsets[lane], sizeof *words);
+    if (!is_watched)
+        return read->lanes;
+    for (const struct observer *const *each = launch->observers; *each; each++)
+        if ((*each)->on_scattered_read && read->lanes)
+            read->lanes &= (*each)->on_scattered_read(read);
+    EACH_BIT(lane, read->lanes)
+        result[lane] = words[lane];
+    return read->lanes;
 }
 
 void access_each_lane(struct warp *warp, const struct op *op, uint32_t lanes, uint8_t size,
                       uint8_t effects, access_transfer *transfer) {
     struct access request = {warp, op, .size = size, .effects = effects};
-    const uint8_t *bytes[WARP_SIZE];
-    if (look_ahead(&request, lanes, bytes) && transfer == transfer_load &&
-        access_loads_one_word(&request) && !warp->launch->watches_memory) {
-        EACH_BIT(lane, lanes)
-            memcpy(warp->rows + op->results[0] + 4 * (size_t)lane, bytes[lane], 4);
-        return;
-    }
+    struct scattered_read read;
+    read.warp = warp;
+    read.op = op;
+    read.lanes = lanes;
+    if (look_ahead(&read, size) && transfer == transfer_load && access_loads_one_word(&request) &&
+        warp->launch->takes_scattered_reads && !op->ordering)
+        lanes &= ~read_scattered(&read);
     struct fault pending = {0};
     EACH_BIT(lane, lanes) {
         uint64_t address = generic_address(op, warp, lane);
         uint64_t origin = origin_of_lane(op, warp, lane);
         struct place place = place_of(warp, address);
-        if (!is_plainly_sound(&request, place, address, origin)) {
+        if (!is_plainly_sound(op, place.object, size, address, origin)) {
             struct fault fault = {
                 .lanes = lane_bit(lane), .address = address, .size = size, .effects = effects};
             if (!judge(warp, place, origin, op->space, op->size, &fault)) {

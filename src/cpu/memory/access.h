@@ -54,8 +54,9 @@ static inline bool is_read_only(const struct object *object) {
            object->is_read_only;
 }
 
-static inline uint64_t indexed_address(const struct op *op, uint64_t origin, uint32_t index) {
-    return origin + (op->index_is_signed ? (uint64_t)(int32_t)index : index) * op->index_scale +
+static inline uint64_t indexed_address(const struct op *op, uint64_t origin, uint32_t index,
+                                       uint32_t scale) {
+    return origin + (op->index_is_signed ? (uint64_t)(int32_t)index : index) * scale +
            (uint64_t)op->offset;
 }
 
@@ -64,7 +65,7 @@ static inline uint64_t generic_address(const struct op *op, const struct warp *w
     if (op->index_scale)
         return indexed_address(
             op, ((const uint64_t *)(warp->rows + op->sources[SOURCE_ORIGIN]))[lane],
-            ((const uint32_t *)(warp->rows + op->sources[SOURCE_ADDRESS]))[lane]);
+            ((const uint32_t *)(warp->rows + op->sources[SOURCE_ADDRESS]))[lane], op->index_scale);
     uint64_t address = op_source(op, warp->rows, SOURCE_ADDRESS, lane) + (uint64_t)op->offset;
     return op->space == SPACE_SHARED ? SHARED_WINDOW + (uint32_t)address : address;
 }

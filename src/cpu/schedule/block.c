@@ -29,9 +29,10 @@ static void warp_reset(struct block *block, uint32_t index) {
 }
 
 static void index_of(const struct launch *launch, uint64_t number, uint32_t index[3]) {
+    uint32_t row = (uint32_t)(number / launch->grid[0]);
     index[0] = (uint32_t)(number % launch->grid[0]);
-    index[1] = (uint32_t)(number / launch->grid[0] % launch->grid[1]);
-    index[2] = (uint32_t)(number / launch->grid[0] / launch->grid[1]);
+    index[1] = row % launch->grid[1];
+    index[2] = row / launch->grid[1];
 }
 
 static struct block *block_create(struct worker *worker, struct launch *launch, uint64_t number) {
@@ -154,8 +155,10 @@ void block_destroy(struct block *block) {
     NOTIFY(block->launch, on_block_end, block);
     for (struct warp *warp = block->warps; warp < block->warps + block->launch->warp_count;
          warp++) {
-        warp_abandon(warp);
-        async_forget(warp);
+        if (warp->path_count)
+            warp_abandon(warp);
+        if (warp->async)
+            async_forget(warp);
     }
     if (block->phase_counts.count)
         map_deinit(&block->phase_counts);

@@ -31,6 +31,7 @@ static void add_hook(access_hook **hooks, access_hook *hook) {
 }
 
 void launch_add_access_hooks(struct launch *launch, access_hook *before, access_hook *after) {
+    launch->takes_scattered_reads = false;
     add_hook(launch->before_access, before);
     add_hook(launch->after_access, after);
     launch->watches_memory = true;
@@ -38,7 +39,10 @@ void launch_add_access_hooks(struct launch *launch, access_hook *before, access_
 
 static void list_access_hooks(struct launch *launch) {
     access_hook **before = launch->before_access, **after = launch->after_access;
+    launch->takes_scattered_reads = true;
     for (const struct observer *const *observer = launch->observers; *observer; observer++) {
+        if ((*observer)->before_access || (*observer)->after_access)
+            launch->takes_scattered_reads &= (*observer)->on_scattered_read != NULL;
         if ((*observer)->before_access)
             *before++ = (*observer)->before_access;
         if ((*observer)->after_access)

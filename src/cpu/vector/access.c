@@ -1,90 +1,25 @@
 // Loads, stores and atomics whose lanes all lie soundly in one object, checked once for the warp.
 // Anything else goes to access_each_lane.
-#include "cpu/vector/origins.h"
+#include "cpu/vector/admit.h"
 
 enum { FEW_LANES = 6 };
 
-// Fills in the offsets from the object's base. Returns the lanes that are in bounds and aligned.
-INLINE uint32_t measure(const struct op *op, const struct warp *warp, struct place place,
-                        struct access *access) {
-    uint32_t last = (uint32_t)(place.object->accessible - op->size), misalignment = op->size - 1U;
-    uint32_t *offsets = access->offsets;
-    int32_t sound[WARP_SIZE];
-    uint64_t bias =
-        (uint64_t)op->offset - place.base + (op->space == SPACE_SHARED ? SHARED_WINDOW : 0);
-    if (op->source_widths[SOURCE_ADDRESS] == WIDTH_32 && !op->index_scale) {
-        const uint32_t *addresses = SOURCE(uint32_t, SOURCE_ADDRESS);
-        ALL_LANES_AT_ONCE(lane) {
-            offsets[lane] = addresses[lane] + (uint32_t)bias;
-            sound[lane] = (offsets[lane] <= last) & !(offsets[lane] & misalignment) ? -1 : 0;
-        }
-    } else {
-        const uint64_t *addresses = SOURCE(uint64_t, SOURCE_ADDRESS);
-        uint64_t products[WARP_SIZE];
-        if (op->index_scale) {
-            const uint32_t *indices = SOURCE(uint32_t, SOURCE_ADDRESS);
-            uint32_t flip = (uint32_t)op->index_is_signed << 31, scale = op->index_scale;
-            ALL_LANES_AT_ONCE(lane)
-                products[lane] = (uint64_t)(indices[lane] ^ flip) * scale;
-            bias +=
-                SOURCE(uint64_t, SOURCE_ORIGIN)[first_lane(warp->mask)] - (uint64_t)flip * scale;
-            addresses = products;
-        }
-        ALL_LANES_AT_ONCE(lane) {
-            uint64_t offset = addresses[lane] + bias;
-            offsets[lane] = (uint32_t)offset;
-            sound[lane] = (offsets[lane] <= last) &
-                                  !((offsets[lane] & misalignment) | (uint32_t)(offset >> 32))
-                              ? -1
-                              : 0;
-        }
-    }
-    return lanes_flagged(sound);
-}
-
-// The active lanes whose offsets are the first's plus `stride` for each lane since.
-INLINE bool follows_stride(const struct access *access, uint32_t stride) {
-    unsigned lead = first_lane(access->lanes);
-    uint32_t origin = access->offsets[lead] - lead * stride;
-    int32_t off_pattern[WARP_SIZE];
-    ALL_LANES_AT_ONCE(lane)
-        off_pattern[lane] = access->offsets[lane] != origin + (uint32_t)lane * stride ? -1 : 0;
-    return !(lanes_flagged(off_pattern) & access->lanes);
+INLINE bool has_one_address(const struct access *access) {
+    vector strays = {0};
+    EACH_VECTOR(i)
+    strays |= ((const vector *)access->offsets)[i] ^ access->offsets[0];
+    return !any_lane_has(strays, UINT32_MAX);
 }
 
 INLINE void run_access(const struct op *op, struct warp *warp, uint8_t effects,
                        access_transfer *fast, access_transfer *general) {
-    unsigned lead = first_lane(warp->mask);
-    struct place place = place_of(warp, generic_address(op, warp, lead));
-    const struct object *object = place.object;
+    struct reach reach;
     struct access access;
-    if (UNLIKELY(!object || object->accessible - op->size > UINT32_MAX ||
-                 (place.base & (op->size - 1U)) || !space_holds(op->space, object) ||
-                 ((effects & EFFECT_WRITE) && is_read_only(object)) ||
-                 (warp->mask & ~measure(op, warp, place, &access)) ||
-                 !origins_agree(op, warp, place, lead))) {
+    if (UNLIKELY(!admit(op, warp, effects, NOTHING, warp->mask, &reach))) {
         access_each_lane(warp, op, warp->mask, op->size, effects, general);
         return;
     }
-    // So that a load need not branch on each lane.
-    if (warp->mask != ALL_LANES) {
-        uint32_t mask = warp->mask, safe = access.offsets[lead];
-        ALL_LANES_AT_ONCE(lane)
-            access.offsets[lane] = mask & LANE_BITS[lane] ? access.offsets[lane] : safe;
-    }
-    access.warp = warp;
-    access.op = op;
-    access.object = place.object;
-    access.frame = place.frame;
-    access.data = place.data;
-    access.start = object->offset;
-    access.lanes = warp->mask;
-    access.size = op->size;
-    access.effects = effects;
-    access.channel_size = 0;
-    access.is_contiguous = warp->mask == ALL_LANES && follows_stride(&access, op->size);
-    access.is_uniform =
-        warp->mask == ALL_LANES && !access.is_contiguous && follows_stride(&access, 0);
+    describe(op, warp, effects, op->size, &reach, &access);
     access_perform(&access, fast);
 }
 
@@ -187,7 +122,7 @@ INLINE void store_local(const struct access *access, bool is_uniform) {
 INLINE void load(const struct access *access) {
     const struct op *op = access->op;
     struct warp *warp = access->warp;
-    bool is_uniform = access->lanes == ALL_LANES ? access->is_uniform : follows_stride(access, 0);
+    bool is_uniform = has_one_address(access);
     if (access->frame) {
         load_local(access, is_uniform);
         return;
@@ -219,7 +154,7 @@ INLINE void store(const struct access *access) {
     const struct op *op = access->op;
     struct warp *warp = access->warp;
     if (access->frame) {
-        store_local(access, follows_stride(access, 0));
+        store_local(access, has_one_address(access));
         return;
     }
     if (UNLIKELY(op->ordering && op->size != op->element_size)) {

@@ -2,14 +2,15 @@
 // hardware's results, as it does the scalar definitions.
 #include "cpu/vector/forms.h"
 
+// Forms that can make a NaN out of numbers leave this to end_with_nans.
 #define CANONICAL f32_canonical
 #define FTZ f32_flushed
 #define FLUSHED(value) f32_flushed(f32_canonical(value))
 
 // Flushes a product as the scalar definition does, given the same product of doubled operands.
 static inline f32 flushed_product(f32 product, f32 doubled) {
-    return FLUSHED(choose((fabsf(product) <= FLT_MIN) & (fabsf(doubled) < 2 * FLT_MIN),
-                          copysignf(0, product), product));
+    return FTZ(choose((fabsf(product) <= FLT_MIN) & (fabsf(doubled) < 2 * FLT_MIN),
+                      copysignf(0, product), product));
 }
 
 // Doubles divide 32-bit integers exactly, and unlike integer division they vectorise.
@@ -51,25 +52,25 @@ static inline u32 shifted_right(u32 a, u32 count) {
     X(rcp_f32,      RCP,  T(F32), NONE, 0, f32, f32, CANONICAL(1 / a)) \
     X(rcp_estimate, RCP,  T(F32), NONE, MOD(APPROX) | MOD(FTZ), f32, f32, FLUSHED(1 / FTZ(a))) \
     X(rcp_f64,      RCP,  T(F64), NONE, 0, f64, f64, 1 / a) \
-    X(sqrt_f32,     SQRT, T(F32), NONE, 0, f32, f32, CANONICAL(sqrtf(a))) \
-    X(sqrt_estimate, SQRT, T(F32), NONE, MOD(APPROX) | MOD(FTZ), f32, f32, CANONICAL(sqrtf(FTZ(a)))) \
+    X(sqrt_f32,     SQRT, T(F32), NONE, 0, f32, f32, sqrtf(a)) \
+    X(sqrt_estimate, SQRT, T(F32), NONE, MOD(APPROX) | MOD(FTZ), f32, f32, sqrtf(FTZ(a))) \
     X(sqrt_f64,     SQRT, T(F64), NONE, 0, f64, f64, sqrt(a)) \
-    X(rsqrt_f32,    RSQRT, T(F32), NONE, MOD(APPROX), f32, f32, CANONICAL(1 / sqrtf(a))) \
-    X(rsqrt_ftz,    RSQRT, T(F32), NONE, MOD(APPROX) | MOD(FTZ), f32, f32, CANONICAL(1 / sqrtf(FTZ(a)))) \
+    X(rsqrt_f32,    RSQRT, T(F32), NONE, MOD(APPROX), f32, f32, 1 / sqrtf(a)) \
+    X(rsqrt_ftz,    RSQRT, T(F32), NONE, MOD(APPROX) | MOD(FTZ), f32, f32, 1 / sqrtf(FTZ(a))) \
     X(ex2_f32,      EX2,  T(F32), NONE, MOD(APPROX), f32, f32, CANONICAL(f32_exp2(a))) \
     X(ex2_ftz,      EX2,  T(F32), NONE, MOD(APPROX) | MOD(FTZ), f32, f32, FLUSHED(f32_exp2(a))) \
     X(rcp_roughly,  RCP,  T(F32), NONE, MOD(APPROX), f32, f32, CANONICAL(1 / a)) \
-    X(sqrt_roughly, SQRT, T(F32), NONE, MOD(APPROX), f32, f32, CANONICAL(sqrtf(a))) \
-    X(rcp_ftz,      RCP,  T(F32), NONE, MOD(FTZ), f32, f32, flushed_product(1 / FTZ(a), 2 / FTZ(a))) \
-    X(sqrt_ftz,     SQRT, T(F32), NONE, MOD(FTZ), f32, f32, CANONICAL(sqrtf(FTZ(a)))) \
+    X(sqrt_roughly, SQRT, T(F32), NONE, MOD(APPROX), f32, f32, sqrtf(a)) \
+    X(rcp_ftz,      RCP,  T(F32), NONE, MOD(FTZ), f32, f32, CANONICAL(flushed_product(1 / FTZ(a), 2 / FTZ(a)))) \
+    X(sqrt_ftz,     SQRT, T(F32), NONE, MOD(FTZ), f32, f32, sqrtf(FTZ(a))) \
     X(tanh_f32,     TANH, T(F32), NONE, MOD(APPROX), f32, f32, CANONICAL(tanhf(a))) \
     X(saturate_ftz, CVT,  T(F32), T(F32), MOD(SAT) | MOD(FTZ), f32, f32, choose(a > 0, choose(a < 1, FTZ(a), 1), 0)) \
-    X(lg2_ftz,      LG2,  T(F32), NONE, MOD(APPROX) | MOD(FTZ), f32, f32, CANONICAL(log2f(FTZ(a)))) \
-    X(sin_ftz,      SIN,  T(F32), NONE, MOD(APPROX) | MOD(FTZ), f32, f32, CANONICAL(sinf(FTZ(a)))) \
-    X(cos_ftz,      COS,  T(F32), NONE, MOD(APPROX) | MOD(FTZ), f32, f32, CANONICAL(cosf(a))) \
-    X(lg2_f32,      LG2,  T(F32), NONE, MOD(APPROX), f32, f32, CANONICAL(log2f(a))) \
-    X(sin_f32,      SIN,  T(F32), NONE, MOD(APPROX), f32, f32, CANONICAL(sinf(a))) \
-    X(cos_f32,      COS,  T(F32), NONE, MOD(APPROX), f32, f32, CANONICAL(cosf(a))) \
+    X(lg2_ftz,      LG2,  T(F32), NONE, MOD(APPROX) | MOD(FTZ), f32, f32, log2f(FTZ(a))) \
+    X(sin_ftz,      SIN,  T(F32), NONE, MOD(APPROX) | MOD(FTZ), f32, f32, sinf(FTZ(a))) \
+    X(cos_ftz,      COS,  T(F32), NONE, MOD(APPROX) | MOD(FTZ), f32, f32, cosf(a)) \
+    X(lg2_f32,      LG2,  T(F32), NONE, MOD(APPROX), f32, f32, log2f(a)) \
+    X(sin_f32,      SIN,  T(F32), NONE, MOD(APPROX), f32, f32, sinf(a)) \
+    X(cos_f32,      COS,  T(F32), NONE, MOD(APPROX), f32, f32, cosf(a)) \
     X(widen_u32,    CVT,  I64, T(U32), 0, u64, u32, a) \
     X(widen_s32,    CVT,  I64, T(S32), 0, s64, s32, a) \
     X(extend_s32,   CVT,  I64, T(S32), 0, s64, s64, (s32)a) \
@@ -117,19 +118,19 @@ static inline u32 shifted_right(u32 a, u32 count) {
     X(shr_s32,  SHR, T(S32), 0, s32, s32, u32, a >> MIN(b, 31)) \
     X(shr_u64,  SHR, BU64, 0, u64, u64, u32, a >> ((u64)b & 63) & (b > 63 ? 0 : UINT64_MAX)) \
     X(shr_s64,  SHR, T(S64), 0, s64, s64, u32, a >> MIN((u64)b, 63)) \
-    X(add_f32,  ADD, T(F32), 0, f32, f32, f32, CANONICAL(a + b)) \
-    X(sub_f32,  SUB, T(F32), 0, f32, f32, f32, CANONICAL(a - b)) \
-    X(mul_f32,  MUL, T(F32), 0, f32, f32, f32, CANONICAL(a * b)) \
-    X(div_f32,  DIV, T(F32), 0, f32, f32, f32, CANONICAL(a / b)) \
+    X(add_f32,  ADD, T(F32), 0, f32, f32, f32, a + b) \
+    X(sub_f32,  SUB, T(F32), 0, f32, f32, f32, a - b) \
+    X(mul_f32,  MUL, T(F32), 0, f32, f32, f32, a * b) \
+    X(div_f32,  DIV, T(F32), 0, f32, f32, f32, a / b) \
     X(min_f32,  MIN, T(F32), 0, f32, f32, f32, smaller(a, b)) \
     X(max_f32,  MAX, T(F32), 0, f32, f32, f32, larger(a, b)) \
-    X(add_ftz,  ADD, T(F32), MOD(FTZ), f32, f32, f32, FLUSHED(FTZ(a) + FTZ(b))) \
-    X(sub_ftz,  SUB, T(F32), MOD(FTZ), f32, f32, f32, FLUSHED(FTZ(a) - FTZ(b))) \
+    X(add_ftz,  ADD, T(F32), MOD(FTZ), f32, f32, f32, FTZ(FTZ(a) + FTZ(b))) \
+    X(sub_ftz,  SUB, T(F32), MOD(FTZ), f32, f32, f32, FTZ(FTZ(a) - FTZ(b))) \
     X(mul_ftz,  MUL, T(F32), MOD(FTZ), f32, f32, f32, flushed_product(FTZ(a) * FTZ(b), 2 * FTZ(a) * FTZ(b))) \
-    X(div_estimate, DIV, T(F32), MOD(APPROX) | MOD(FTZ), f32, f32, f32, FLUSHED(FTZ(a) * FTZ(1 / FTZ(b)))) \
-    X(div_roughly, DIV, T(F32), MOD(APPROX), f32, f32, f32, CANONICAL(choose(fabsf(b) > 0x1p126F, a * copysignf(0, b), a / b))) \
-    X(div_full, DIV, T(F32), MOD(FULL), f32, f32, f32, CANONICAL(a / b)) \
-    X(div_full_ftz, DIV, T(F32), MOD(FULL) | MOD(FTZ), f32, f32, f32, FLUSHED(FTZ(a) / FTZ(b))) \
+    X(div_estimate, DIV, T(F32), MOD(APPROX) | MOD(FTZ), f32, f32, f32, FTZ(FTZ(a) * FTZ(1 / FTZ(b)))) \
+    X(div_roughly, DIV, T(F32), MOD(APPROX), f32, f32, f32, choose(fabsf(b) > 0x1p126F, a * copysignf(0, b), a / b)) \
+    X(div_full, DIV, T(F32), MOD(FULL), f32, f32, f32, a / b) \
+    X(div_full_ftz, DIV, T(F32), MOD(FULL) | MOD(FTZ), f32, f32, f32, FTZ(FTZ(a) / FTZ(b))) \
     X(div_ftz,  DIV, T(F32), MOD(FTZ), f32, f32, f32, flushed_product(FTZ(a) / FTZ(b), 2 * FTZ(a) / FTZ(b))) \
     X(min_ftz,  MIN, T(F32), MOD(FTZ), f32, f32, f32, smaller(FTZ(a), FTZ(b))) \
     X(max_ftz,  MAX, T(F32), MOD(FTZ), f32, f32, f32, larger(FTZ(a), FTZ(b))) \
@@ -146,7 +147,7 @@ static inline u32 shifted_right(u32 a, u32 count) {
     X(bfe_u32,  BFE, T(U32), 0, u32, u32, shifted_right(a, b & 0xff) & low_mask(c & 0xff)) \
     X(shf_left, SHF, I32, MOD(LEFT) | MOD(WRAP), u32, u32, b << (c & 31) | a >> 1 >> (~c & 31)) \
     X(shf_right, SHF, I32, MOD(RIGHT) | MOD(WRAP), u32, u32, a >> (c & 31) | b << 1 << (~c & 31)) \
-    X(fma_f32,  FMA, T(F32), 0, f32, f32, CANONICAL(fmaf(a, b, c))) \
+    X(fma_f32,  FMA, T(F32), 0, f32, f32, fmaf(a, b, c)) \
     X(fma_ftz,  FMA, T(F32), MOD(FTZ), f32, f32, \
       flushed_product(fmaf(FTZ(a), FTZ(b), FTZ(c)), fmaf(2 * FTZ(a), FTZ(b), 2 * FTZ(c)))) \
     X(fma_f64,  FMA, T(F64), 0, f64, f64, fma(a, b, c))

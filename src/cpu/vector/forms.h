@@ -93,17 +93,31 @@ INLINE bool may_hold_nan(uint64_t types, const void *row) {
 
 // Ends an operation whose results are in the scratch. Its sources are needed for this, and the
 // result may be one of them.
-static __attribute__((cold, noinline, unused)) const struct op *end_with_nans(const struct op *op,
-                                                                              struct warp *warp) {
+static __attribute__((noinline, unused)) const struct op *end_with_nans(const struct op *op,
+                                                                        struct warp *warp) {
     _Alignas(64) uint8_t row[sizeof warp->scratch];
     uint32_t lanes = 0;
-    memcpy(row, warp->scratch, sizeof row);
-    EACH_BIT(lane, warp->mask)
-        lanes |= (u32)holds_nan(op->insn->types[0], row_read(row, op->result_widths[0], lane))
-                 << lane;
-    note_nan_results(op, warp, lanes);
-    EACH_BIT(lane, warp->mask)
-        op_set_result(op, warp->rows, 0, lane, row_read(row, op->result_widths[0], lane));
+    copy_vectors(row, warp->scratch, sizeof row);
+    // Lanes that do not run hold anything, so this is common enough to need speed.
+    if (op->insn->types[0] == PTX_F32) {
+        f32 *values = (f32 *)row;
+        s32 flags[WARP_SIZE];
+        ALL_LANES_AT_ONCE(lane) {
+            flags[lane] = values[lane] != values[lane] ? -1 : 0;
+            values[lane] = f32_canonical(values[lane]);
+        }
+        lanes = lanes_flagged(flags) & warp->mask;
+    } else {
+        EACH_BIT(lane, warp->mask)
+            lanes |= (u32)holds_nan(op->insn->types[0], row_read(row, op->result_widths[0], lane))
+                     << lane;
+    }
+    if (lanes)
+        note_nan_results(op, warp, lanes);
+    if (op->result_widths[0] == WIDTH_64)
+        put_result(op, warp, row, WIDTH_64);
+    else
+        put_result(op, warp, row, WIDTH_32);
     return op + 1;
 }
 
@@ -116,9 +130,7 @@ static __attribute__((cold, noinline, unused)) const struct op *end_with_nans(co
             copy_vectors(warp->scratch, values, sizeof values); \
             return end_with_nans(op, warp); \
         } \
-        void *row = result_begin(op, warp, 0); \
-        copy_vectors(row, values, sizeof values); \
-        result_end(op, warp, 0, row, sizeof(R)); \
+        put_result(op, warp, values, sizeof(R)); \
     } else { \
         SET_RESULT(R, 0, expression); \
     }

@@ -17,8 +17,6 @@
 #define VECTOR_BYTES 16
 #endif
 
-#define INLINE static inline __attribute__((always_inline))
-
 extern const struct vector_form VECTOR(vector_forms)[], VECTOR(half_forms)[], VECTOR(bit_forms)[];
 op_handler VECTOR(exec_load), VECTOR(exec_store), VECTOR(exec_atomic);
 op_handler *VECTOR(refine_handler)(const struct op *op);
@@ -60,10 +58,30 @@ static inline uint32_t lanes_flagged(const int32_t flags[WARP_SIZE]) {
     return lanes;
 }
 
+// Where the compiler's own vectors are poor, a row is worked on as an array of these.
+typedef uint32_t vector __attribute__((vector_size(VECTOR_BYTES), aligned(4), may_alias));
+enum { VECTOR_LANES = VECTOR_BYTES / 4, ROW_VECTORS = WARP_SIZE / VECTOR_LANES };
+#define EACH_VECTOR(i) _Pragma("GCC unroll 8") for (size_t i = 0; i < ROW_VECTORS; i++)
+
+INLINE bool any_lane_has(vector values, uint32_t bits) {
+    vector wanted = (vector){0} + bits;
+#ifdef __AVX512F__
+    return _mm512_test_epi32_mask((__m512i)values, (__m512i)wanted);
+#elif defined(__AVX2__)
+    return !_mm256_testz_si256((__m256i)values, (__m256i)wanted);
+#else
+    return _mm_movemask_epi8((__m128i)((values & wanted) == 0)) != UINT16_MAX;
+#endif
+}
+
+// All ones for those of the lanes that are in a row's vector `i`.
+INLINE vector lanes_in_vector(uint32_t lanes, size_t i) {
+    return (vector)((((const vector *)LANE_BITS)[i] & lanes) != 0);
+}
+
 // In whole vectors, which memcpy may halve. A load that spans two recent stores has to wait for
 // both.
 INLINE void copy_vectors(void *to, const void *from, size_t bytes) {
-    typedef uint32_t vector __attribute__((vector_size(VECTOR_BYTES), aligned(4), may_alias));
 #pragma GCC unroll 16
     for (size_t i = 0; i < bytes / VECTOR_BYTES; i++) {
         vector values = ((const vector *)from)[i];
@@ -83,32 +101,34 @@ static inline void blend_64(uint64_t *into, const uint64_t *from, uint32_t lanes
 }
 
 static inline bool may_clobber(const struct op *op, const struct warp *warp) {
-    return warp->converged || (op->flags & OP_CLOBBERS);
+    return LIKELY(warp->converged) || (op->flags & OP_CLOBBERS);
 }
 
-// A handler computes every lane into result_begin()'s row, then calls result_end().
-static inline void *result_begin(const struct op *op, struct warp *warp, unsigned index) {
-    return __builtin_assume_aligned(
-        may_clobber(op, warp) ? warp->rows + op->results[index] : warp->scratch, 64);
-}
-
-static inline void result_end(const struct op *op, struct warp *warp, unsigned index,
-                              const void *row, size_t width) {
-    if (LIKELY(row != warp->scratch))
-        return;
+INLINE void blend_result(const struct op *op, struct warp *warp, unsigned index, const void *values,
+                         size_t width) {
     if (width == WIDTH_64)
-        blend_64((uint64_t *)(warp->rows + op->results[index]), row, warp->mask);
+        blend_64((uint64_t *)(warp->rows + op->results[index]), values, warp->mask);
     else
-        blend_32((uint32_t *)(warp->rows + op->results[index]), row, warp->mask);
+        blend_32((uint32_t *)(warp->rows + op->results[index]), values, warp->mask);
+}
+
+INLINE void put_result(const struct op *op, struct warp *warp, const void *values, size_t width) {
+    if (may_clobber(op, warp))
+        copy_vectors(warp->rows + op->results[0], values, width * WARP_SIZE);
+    else
+        blend_result(op, warp, 0, values, width);
 }
 
 // Sets result `index`, of `type`, to an expression of `lane`.
-#define SET_RESULT(type, index, expression)                     \
-    do {                                                        \
-        __typeof__(type) *row_ = result_begin(op, warp, index); \
-        ALL_LANES_AT_ONCE(lane)                                 \
-            row_[lane] = (type)(expression);                    \
-        result_end(op, warp, index, row_, sizeof(type));        \
+#define SET_RESULT(type, index, expression)                                   \
+    do {                                                                      \
+        bool clobbers_ = may_clobber(op, warp);                               \
+        __typeof__(type) *row_ = __builtin_assume_aligned(                    \
+            clobbers_ ? warp->rows + op->results[index] : warp->scratch, 64); \
+        ALL_LANES_AT_ONCE(lane)                                               \
+            row_[lane] = (type)(expression);                                  \
+        if (UNLIKELY(!clobbers_))                                             \
+            blend_result(op, warp, index, row_, sizeof(type));                \
     } while (0)
 
 static inline void set_predicate(const struct op *op, struct warp *warp, uint32_t lanes) {

@@ -19,8 +19,11 @@ static const struct op *load_parameter(const struct op *op, struct warp *warp) {
 }
 
 static const struct op *uniform_special(const struct op *op, struct warp *warp) {
-    return broadcast(
-        op, warp, special_uniform_value(warp, (enum ptx_special)(op->offset >> 2), op->offset & 3));
+    enum ptx_special special = (enum ptx_special)(op->offset >> 2);
+    unsigned axis = op->offset & 3;
+    return broadcast(op, warp,
+                     LIKELY(special == SPECIAL_CTAID) ? warp->block->index[axis]
+                                                      : special_uniform_value(warp, special, axis));
 }
 
 static const struct op *thread_index(const struct op *op, struct warp *warp) {

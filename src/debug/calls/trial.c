@@ -192,6 +192,7 @@ const char *trial_run(struct trial *trial) {
     kernel.lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
     launch.kernel = &kernel;
     launch.observers[0] = &OBSERVER;
+    launch.takes_scattered_reads = false;
     launch.before_access[0] = before_access;
     launch.observers[1] = NULL;
     launch.before_access[1] = launch.after_access[0] = NULL;

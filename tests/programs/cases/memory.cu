@@ -302,3 +302,34 @@ bool run() {
 }
 } // namespace file_read_into_device_memory
 CASE(file_read_into_device_memory)
+
+// In each of these, one lane is in bounds by the low 32 bits of its offset.
+namespace one_lane_is_gibibytes_away {
+__global__ void pick(const int *words, const int *indices, int *out) {
+    int index = indices[threadIdx.x];
+    int sum = words[index];                                    // expect: out-of-bounds
+    sum += words[(unsigned)index ^ 1];                         // expect: out-of-bounds
+    sum += *(const int *)((const char *)words + index * 16LL); // expect: out-of-bounds
+    out[threadIdx.x] = sum;
+}
+bool run() {
+    Buffer<int> words(32, 1), indices(32, 0), out(32);
+    int stray = fixed ? 1 : -(1 << 30) + 3;
+    cudaMemcpy(indices + 5, &stray, sizeof stray, cudaMemcpyHostToDevice);
+    pick<<<1, 32>>>(words, indices, out);
+    return out.at(0) == 3;
+}
+} // namespace one_lane_is_gibibytes_away
+CASE(one_lane_is_gibibytes_away)
+
+namespace indices_on_both_sides_of_zero {
+__global__ void mirror(const int *middle, int *out) {
+    out[threadIdx.x] = middle[15 - (int)threadIdx.x]; // expect: out-of-bounds
+}
+bool run() {
+    Buffer<int> words(32, 1), out(32);
+    mirror<<<1, 32>>>(words + (fixed ? 16 : 15), out);
+    return out.at(30) == 1;
+}
+} // namespace indices_on_both_sides_of_zero
+CASE(indices_on_both_sides_of_zero)

@@ -540,3 +540,21 @@ bool run() {
 }
 } // namespace relaxed_store_continues_a_release
 CASE(relaxed_store_continues_a_release)
+
+namespace one_of_many_tables_is_written {
+__global__ void look_up(int *const *tables, int *out) {
+    int i = blockIdx.x * blockDim.x + threadIdx.x;
+    out[i] = tables[i % 8][i / 8]; // expect: race
+    if (i == 255)
+        tables[3][fixed ? 32 : 20] = 7; // expect: race
+}
+bool run() {
+    Buffer<int> a(33, 1), b(33, 1), c(33, 1), d(33, 1), out(256);
+    int *rows[8] = {a, b, c, d, a, b, c, a};
+    Buffer<int *> tables(8);
+    cudaMemcpy(tables, rows, sizeof rows, cudaMemcpyHostToDevice);
+    look_up<<<4, 64>>>(tables, out);
+    return out.at(0) == 1;
+}
+} // namespace one_of_many_tables_is_written
+CASE(one_of_many_tables_is_written)

@@ -235,3 +235,21 @@ bool run() {
 }
 } // namespace atomic_on_one_byte
 CASE(atomic_on_one_byte)
+
+namespace one_of_many_tables_is_unwritten {
+__global__ void look_up(int *const *tables, int *out) {
+    int i = threadIdx.x, value = tables[i % 4][i / 4];
+    if (value) // expect: uninit
+        atomicAdd(out, 1);
+}
+bool run() {
+    Buffer<int> a(32, 1), b(32, 1), c(32), out(1, 0);
+    cudaMemset(c, 1, (fixed ? 32 : 30) * sizeof(int));
+    int *rows[4] = {a, b, c, a};
+    Buffer<int *> tables(4);
+    cudaMemcpy(tables, rows, sizeof rows, cudaMemcpyHostToDevice);
+    look_up<<<1, 128>>>(tables, out);
+    return out.at(0) == 128;
+}
+} // namespace one_of_many_tables_is_unwritten
+CASE(one_of_many_tables_is_unwritten)

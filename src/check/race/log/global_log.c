@@ -154,8 +154,8 @@ static uint64_t digest(const struct access *access, enum access_kind kind) {
     return sum;
 }
 
-static inline void append(struct chunk *chunk, const struct access *access, uint32_t lanes,
-                          struct stamp stamp) {
+INLINE void append(struct chunk *chunk, const struct access *access, uint32_t lanes,
+                   struct stamp stamp) {
     struct entry *entry = (struct entry *)(chunk->entries + chunk->used);
     uint32_t size = (uint32_t)entry_write(entry, access, lanes, stamp);
     if (chunk->last_own == stamp.own &&
@@ -169,18 +169,18 @@ static inline void append(struct chunk *chunk, const struct access *access, uint
     __builtin_prefetch((const uint8_t *)entry + 128, 1);
 }
 
-static inline bool note(struct log_writer *log_writer, enum global_log_mode mode,
-                        const struct access *access, struct stamp stamp) {
+INLINE bool note(struct log_writer *log_writer, enum global_log_mode mode, enum access_kind kind,
+                 const struct access *access, struct stamp stamp) {
     struct global_log *global_log = &access->object->history->global_log;
     const struct launch *launch = access->warp->launch;
-    bool writes = record_kind(stamp.own) == KIND_WRITE;
+    bool writes = kind == KIND_WRITE;
     struct chunk **open = log_writer_chunk(log_writer, &global_log->log_chunks, current.run.number),
                  *chunk = *open;
     if (UNLIKELY(!chunk || chunk->capacity - chunk->used < LARGEST_ENTRY) &&
         !(chunk = *open = chunk_after(chunk, access)))
         return false;
     if (global_log->is_digested)
-        chunk->digest += digest(access, record_kind(stamp.own));
+        chunk->digest += digest(access, kind);
     struct read_filter *read_filter =
         atomic_load_explicit(&global_log->read_filter, memory_order_acquire);
     uint32_t lanes = read_filter && !writes
@@ -208,8 +208,8 @@ bool global_log_take(const struct access *access, const struct site *site) {
     struct worker *worker = access->warp->block->worker;
     if (UNLIKELY(!worker->log_writer))
         worker->log_writer = log_writer_create();
-    struct stamp stamp = stamp_for(access, site);
-    enum access_kind kind = record_kind(stamp.own);
+    enum access_kind kind = access_kind_of(access);
+    struct stamp stamp = stamp_for(access, kind, site);
     enum global_log_mode wanted = !stamp.own           ? GLOBAL_LOG_CLOSED
                                   : !kind_writes(kind) ? GLOBAL_LOG_READS
                                   : kind == KIND_WRITE ? GLOBAL_LOG_OWNERSHIP
@@ -218,7 +218,7 @@ bool global_log_take(const struct access *access, const struct site *site) {
         log_writer_enter(worker->log_writer);
         enum global_log_mode mode = global_log->mode;
         if (LIKELY(mode != GLOBAL_LOG_CLOSED && admits(mode, wanted))) {
-            if (LIKELY(note(worker->log_writer, mode, access, stamp)))
+            if (LIKELY(note(worker->log_writer, mode, kind, access, stamp)))
                 return true;
             wanted = GLOBAL_LOG_CLOSED;
         }
@@ -227,4 +227,38 @@ bool global_log_take(const struct access *access, const struct site *site) {
             return false;
         change_mode(access, wanted);
     }
+}
+
+bool global_log_take_read(const struct access *access, const struct site *site) {
+    struct log_writer *log_writer = access->warp->block->worker->log_writer;
+    struct stamp stamp = stamp_for(access, KIND_READ, site);
+    if (UNLIKELY(!log_writer || !stamp.own))
+        return false;
+    log_writer_enter(log_writer);
+    bool is_taken = access->object->history->global_log.mode == GLOBAL_LOG_READS &&
+                    note(log_writer, GLOBAL_LOG_READS, KIND_READ, access, stamp);
+    log_writer_leave(log_writer);
+    return is_taken;
+}
+
+uint32_t global_log_take_reads(const struct scattered_read *read, uint32_t lanes,
+                               const struct site *site) {
+    struct log_writer *log_writer = read->warp->block->worker->log_writer;
+    struct access access = {read->warp,     read->op,         read->objects[first_lane(lanes)],
+                            .lanes = lanes, sizeof(uint32_t), EFFECT_READ};
+    struct stamp stamp = stamp_for(&access, KIND_READ, site);
+    if (!log_writer || !stamp.own)
+        return 0;
+    memcpy(access.offsets, read->offsets, sizeof access.offsets);
+    log_writer_enter(log_writer);
+    EACH_BIT(lane, lanes) {
+        access.object = read->objects[lane];
+        access.lanes = lane_bit(lane);
+        if (access.object->history->global_log.mode != GLOBAL_LOG_READS ||
+            access.object->size >> (64 - START_SHIFT) ||
+            !note(log_writer, GLOBAL_LOG_READS, KIND_READ, &access, stamp))
+            lanes &= ~lane_bit(lane);
+    }
+    log_writer_leave(log_writer);
+    return lanes;
 }

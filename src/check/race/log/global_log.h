@@ -40,8 +40,14 @@ bool global_log_end_run(struct object *object);
 
 // Takes the access, or else returns false with the cells up to date. In the first case, the
 // worker's log writer must leave once the data has moved.
-bool global_log_take(const struct access *access, const struct site *site);
-
+bool global_log_take(const struct access *access,
+                     const struct site *site); // Likewise a plain read of an object that the run
+                                               // has only read, which need not hold the log
+// writer. Otherwise it does nothing.
+bool global_log_take_read(const struct access *access, const struct site *site);
+// Takes those of the lanes whose objects the run has only read, and returns them.
+uint32_t global_log_take_reads(const struct scattered_read *read, uint32_t lanes,
+                               const struct site *site);
 // Brings the cells up to date. Not while a launch is running.
 void global_log_settle(struct object *object);
 void global_log_drop(struct object *object);

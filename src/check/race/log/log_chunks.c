@@ -6,44 +6,46 @@ enum { SMALLEST_CHUNK = 512, LARGEST_CHUNK = 64 << 10, SLAB_BYTES = 4 << 20 };
 
 static _Atomic uint64_t all_bytes;
 
-// The largest chunks are kept for reuse, since faulting fresh ones in costs more than filling them,
+// Chunks are kept for reuse, by size, since faulting fresh ones in costs more than filling them,
 // and the workers would queue for it.
-static struct {
-    struct spinlock lock;
+static struct spare {
+    _Alignas(64) struct spinlock lock;
     struct chunk *first;
-} spare;
+} spares[__builtin_ctz(LARGEST_CHUNK / SMALLEST_CHUNK) + 1];
 
 uint64_t log_chunks_bytes_in_all(void) {
     return all_bytes;
 }
 
-static void add_spare(struct chunk *chunk) {
-    spinlock_take(&spare.lock);
-    chunk->older = spare.first;
-    spare.first = chunk;
-    spinlock_release(&spare.lock);
+static void add_spare(struct chunk *chunk, size_t size) {
+    struct spare *spare = &spares[__builtin_ctzll(size / SMALLEST_CHUNK)];
+    spinlock_take(&spare->lock);
+    chunk->older = spare->first;
+    spare->first = chunk;
+    spinlock_release(&spare->lock);
 }
 
-static struct chunk *take_spare(void) {
-    spinlock_take(&spare.lock);
-    struct chunk *chunk = spare.first;
-    spare.first = chunk ? chunk->older : NULL;
-    spinlock_release(&spare.lock);
-    if (chunk)
-        return chunk;
+static struct chunk *take_spare(size_t size) {
+    struct spare *spare = &spares[__builtin_ctzll(size / SMALLEST_CHUNK)];
+    spinlock_take(&spare->lock);
+    struct chunk *chunk = spare->first;
+    spare->first = chunk ? chunk->older : NULL;
+    spinlock_release(&spare->lock);
+    if (chunk || size < LARGEST_CHUNK)
+        return chunk ?: xrealloc(NULL, size);
     uint8_t *slab = dense_alloc(SLAB_BYTES);
     // Touched first, so that no fault is taken under the lock.
     for (size_t at = 0; at < SLAB_BYTES; at += LARGEST_CHUNK)
         slab[at] = 1;
     for (size_t at = LARGEST_CHUNK; at < SLAB_BYTES; at += LARGEST_CHUNK)
-        add_spare((struct chunk *)(slab + at));
+        add_spare((struct chunk *)(slab + at), size);
     return (struct chunk *)slab;
 }
 
 struct chunk *log_chunks_add(struct log_chunks *log_chunks, struct run_facts run,
                              const struct chunk *full) {
     size_t size = full ? MIN(4 * (sizeof *full + full->capacity), LARGEST_CHUNK) : SMALLEST_CHUNK;
-    struct chunk *chunk = size == LARGEST_CHUNK ? take_spare() : xrealloc(NULL, size);
+    struct chunk *chunk = take_spare(size);
     uint32_t capacity = (uint32_t)(size - sizeof *chunk);
     *chunk = (struct chunk){log_chunks->newest, run, .capacity = capacity};
     while (!atomic_compare_exchange_weak(&log_chunks->newest, &chunk->older, chunk))
@@ -58,10 +60,7 @@ static struct chunk *free_chunk(struct log_chunks *log_chunks, struct chunk *chu
     struct chunk *older = chunk->older;
     log_chunks->bytes -= chunk->capacity;
     all_bytes -= chunk->capacity;
-    if (sizeof *chunk + chunk->capacity == LARGEST_CHUNK)
-        add_spare(chunk);
-    else
-        free(chunk);
+    add_spare(chunk, sizeof *chunk + chunk->capacity);
     return older;
 }
 

@@ -6,7 +6,8 @@ static size_t read_whole(const struct entry *entry, struct access *access) {
     access->lanes = entry->lanes;
     access->size = entry->size;
     access->is_contiguous = entry->form == ENTRY_CONTIGUOUS;
-    access->is_uniform = entry->form == ENTRY_UNIFORM;
+    access->is_uniform = entry->form == ENTRY_UNIFORM && entry->lanes == ALL_LANES;
+    access->is_in_halves = false;
     if (entry->form == ENTRY_BY_LANE) {
         memcpy(access->offsets, entry->offsets, sizeof access->offsets);
         return LARGEST_ENTRY;
@@ -15,6 +16,10 @@ static size_t read_whole(const struct entry *entry, struct access *access) {
         EACH_LANE(lane)
             access->offsets[lane] =
                 entry->offsets[lane / ROW_LANES] + lane % ROW_LANES * entry->offsets[ROWS];
+        access->is_in_halves =
+            access->offsets[ROW_LANES] - access->offsets[0] == ROW_LANES * entry->offsets[ROWS] &&
+            access->offsets[HALF_WARP + ROW_LANES] - access->offsets[HALF_WARP] ==
+                ROW_LANES * entry->offsets[ROWS];
         return ENTRY_IN_ROWS_SIZE;
     }
     if (entry->form == ENTRY_PACKED) {
@@ -36,7 +41,7 @@ static size_t read_next(const struct entry *entry, const struct entry **model,
         return read_whole(*model = entry, access);
     assert(*model);
     read_whole(*model, access);
-    if (access->is_contiguous | access->is_uniform)
+    if ((*model)->form == ENTRY_CONTIGUOUS || (*model)->form == ENTRY_UNIFORM)
         access->start += entry->shift;
     else
         EACH_LANE(lane)

@@ -6,7 +6,7 @@
 
 enum entry_form {
     ENTRY_CONTIGUOUS,
-    ENTRY_UNIFORM,
+    ENTRY_UNIFORM, // or by one lane
     ENTRY_IN_ROWS,
     ENTRY_BY_LANE,
     ENTRY_PACKED,
@@ -42,10 +42,10 @@ struct stamp {
 };
 
 // Entries hold plain accesses but for writes under a lock, volatile shared ones and tallies.
-static inline struct stamp stamp_for(const struct access *access, const struct site *site) {
+INLINE struct stamp stamp_for(const struct access *access, enum access_kind kind,
+                              const struct site *site) {
     const struct warp *warp = access->warp;
     struct block_order *order = warp->block->order;
-    enum access_kind kind = access_kind_of(access);
     bool fits = (kind == KIND_WRITE && !order->holding_warps) || kind <= KIND_ASYNC_READ ||
                 access_is_tally(access, kind) ||
                 (kind == KIND_VOLATILE_WRITE && object_is_shared(access->object) &&
@@ -71,12 +71,13 @@ static inline bool are_in_rows(const uint32_t offsets[WARP_SIZE]) {
 
 // Writes down some lanes of an access, or all if it is contiguous or uniform. Returns the entry's
 // size in bytes.
-static inline size_t entry_write(struct entry *entry, const struct access *access, uint32_t lanes,
-                                 struct stamp stamp) {
+INLINE size_t entry_write(struct entry *entry, const struct access *access, uint32_t lanes,
+                          struct stamp stamp) {
     const uint32_t *offsets = access->offsets;
-    bool is_brief = access->is_contiguous | access->is_uniform;
+    bool is_brief = access->is_contiguous | access->is_uniform | !(lanes & (lanes - 1));
     entry->own = stamp.own;
-    entry->place = (access->start + (is_brief ? offsets[0] : 0)) << START_SHIFT | stamp.past;
+    entry->place =
+        (access->start + (is_brief ? offsets[first_lane(lanes)] : 0)) << START_SHIFT | stamp.past;
     entry->lanes = lanes;
     entry->site = stamp.site;
     entry->size = access->size;
@@ -84,7 +85,7 @@ static inline size_t entry_write(struct entry *entry, const struct access *acces
         entry->form = access->is_contiguous ? ENTRY_CONTIGUOUS : ENTRY_UNIFORM;
         return sizeof *entry;
     }
-    if (access->lanes == ALL_LANES && are_in_rows(offsets)) {
+    if (access->is_in_halves || (access->lanes == ALL_LANES && are_in_rows(offsets))) {
         entry->form = ENTRY_IN_ROWS;
         for (unsigned row = 0; row < ROWS; row++)
             entry->offsets[row] = offsets[row * ROW_LANES];
@@ -113,7 +114,7 @@ static inline bool are_shifted(const uint32_t *offsets, const uint32_t *model, u
 }
 
 // Makes a whole entry a shifted one, if that says as much after `model`.
-static inline bool entry_shorten(struct entry *entry, const struct entry *model) {
+INLINE bool entry_shorten(struct entry *entry, const struct entry *model) {
     if (entry->own != model->own || entry->lanes != model->lanes || entry->size != model->size ||
         entry->form != model->form || (entry->place ^ model->place) << (64 - START_SHIFT))
         return false;

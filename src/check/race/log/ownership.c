@@ -6,7 +6,7 @@
 // A claim is a thread's number and then an enum claim.
 enum { WRITTEN = CLAIM_WRITE, READ_BY_SEVERAL = CLAIM_COMMON_READ, STATE_BITS = 2, STATE_MASK = 3 };
 enum { CONFLICT = 0, LAST_THREAD = (1 << (32 - STATE_BITS)) - 1 - WARP_SIZE };
-enum { LINE_GRAINS = 32, LARGEST_GRAIN = 4, HALF_WARP = WARP_SIZE / 2, FAR_APART = 8 << 10 };
+enum { LINE_GRAINS = 32, LARGEST_GRAIN = 4, FAR_APART = 8 << 10 };
 
 // A line is the claim on its first grain, and then its spread: each 2^spread grains belong to the
 // next thread. An expanded line has a claim for each grain instead.
@@ -164,31 +164,23 @@ static inline bool take_run(struct claimant *c, uint64_t first, uint32_t claim, 
     return true;
 }
 
-// As in blocks that are 16 threads wide.
-static bool are_halves_runs(const struct access *access, uint32_t misalignment) {
-    const uint32_t *low = access->offsets, *high = low + HALF_WARP;
-    uint32_t strays = ((uint32_t)access->start | low[0] | high[0]) & misalignment;
-    for (uint32_t lane = 0; lane < HALF_WARP; lane++)
-        strays |= (low[lane] - low[0] - lane * access->size) |
-                  (high[lane] - high[0] - lane * access->size);
-    return !strays;
-}
-
 static __attribute__((noinline)) bool take_lanes(struct claimant c, const struct access *access,
                                                  uint32_t claim) {
     unsigned shift = c.ownership->grain_shift;
     uint32_t *grains = c.ownership->grains, span = access->size - 1U;
     uint64_t start = access->start;
     bool is_clear = true;
-    if (access->lanes == ALL_LANES && access->size == 1U << shift &&
-        are_halves_runs(access, span)) {
+    const uint32_t *offsets = access->offsets;
+    // As in blocks that are 16 threads wide.
+    if (access->is_in_halves && access->size == 1U << shift &&
+        offsets[1] - offsets[0] == access->size &&
+        !((start | offsets[0] | offsets[HALF_WARP]) & span)) {
         for (uint32_t lane = 0; lane < WARP_SIZE; lane += HALF_WARP)
             is_clear &= take_grains(&c, (start + access->offsets[lane]) >> shift, HALF_WARP,
                                     claim + (lane << STATE_BITS), 0);
         release_line(&c);
         return is_clear;
     }
-    const uint32_t *offsets = access->offsets;
     if (access->lanes == ALL_LANES && offsets[WARP_SIZE - 1] - offsets[0] > FAR_APART)
         EACH_LANE(lane) {
             __builtin_prefetch(&grains[(start + offsets[lane]) >> shift], 1);

@@ -70,12 +70,12 @@ static inline bool cannot_race(struct shared_log *shared_log, uint64_t variable,
 
 bool shared_log_take(struct shared_log *shared_log, const struct access *access,
                      const struct site *site) {
-    uint64_t variable = UINT64_C(1) << SLOT_OF(access->object->base, SHARED) % 64;
+    uint64_t variable = shared_log_bit(access->object);
     if (UNLIKELY(op_is_async(access->op)))
         shared_log->copied_into |= variable;
     if (shared_log->in_cells & variable)
         return false;
-    struct stamp stamp = stamp_for(access, site);
+    struct stamp stamp = stamp_for(access, access_kind_of(access), site);
     if (UNLIKELY(!stamp.own || !cannot_race(shared_log, variable, access, stamp.own))) {
         move_to_cells(shared_log, variable, access, site);
         return false;
@@ -87,5 +87,17 @@ bool shared_log_take(struct shared_log *shared_log, const struct access *access,
     }
     shared_log->used += entry_write((struct entry *)(shared_log->entries + shared_log->used),
                                     access, access->lanes, stamp);
+    return true;
+}
+
+bool shared_log_take_read(struct shared_log *shared_log, const struct access *access,
+                          const struct site *site) {
+    uint64_t variable = shared_log_bit(access->object);
+    if (((shared_log->in_cells | shared_log->tallied | shared_log->claimed) & variable) ||
+        shared_log->capacity - shared_log->used < LARGEST_ENTRY)
+        return false;
+    shared_log->read |= variable;
+    shared_log->used += entry_write((struct entry *)(shared_log->entries + shared_log->used),
+                                    access, access->lanes, stamp_for(access, KIND_READ, site));
     return true;
 }

@@ -23,6 +23,10 @@ struct shared_log {
     struct ownership ownership;
 };
 
+static inline uint64_t shared_log_bit(const struct object *variable) {
+    return UINT64_C(1) << SLOT_OF(variable->base, SHARED) % 64;
+}
+
 static inline void shared_log_begin(struct shared_log *shared_log) {
     shared_log->read = shared_log->tallied = shared_log->claimed = shared_log->used =
         shared_log->unclaimed = 0;
@@ -44,3 +48,7 @@ static inline void shared_log_begin_block(struct shared_log *shared_log,
 // Takes the access, or else returns false with the cells up to date.
 bool shared_log_take(struct shared_log *shared_log, const struct access *access,
                      const struct site *site);
+// The same for a plain read of a variable that nothing has written since the barrier. Otherwise it
+// does nothing.
+bool shared_log_take_read(struct shared_log *shared_log, const struct access *access,
+                          const struct site *site);
