@@ -7,6 +7,7 @@
 #include "check/race/order/completion.h"
 #include "check/race/order/locks.h"
 #include "check/race/order/order.h"
+#include "check/race/order/stripes.h"
 #include "check/race/race_report.h"
 #include "check/race/streams/early_start.h"
 #include "check/race/streams/signals.h"
@@ -23,9 +24,8 @@ static struct {
     VEC(struct object *) touched;
 } current;
 
-static struct { _Alignas(64) struct spinlock lock; } stripes[STRIPE_COUNT];
-
-static __attribute__((noinline)) void first_touch(struct object *object) {
+static __attribute__((noinline)) void first_touch(const struct access *access) {
+    struct object *object = access->object;
     struct history *history = history_require(object);
     // What a kernel can free may be gone by the end of the run.
     bool stays = object->kind != OBJECT_HEAP && object->kind != OBJECT_WORKSPACE;
@@ -33,6 +33,7 @@ static __attribute__((noinline)) void first_touch(struct object *object) {
     if (history->run != current.run) {
         bool follows_all = history->last_block < current.ordered_below;
         global_log_open(object, stays && follows_all && !checks.is_reference);
+        stripes_lay_out(object, kind_is_strong(access_kind_of(access)));
         history->devices = (follows_all ? 0 : history->devices) | 1U << current.launch->device;
         history->last_block = MAX(history->last_block, current.launch->first_block);
         history->has_concurrent_uses = false;
@@ -50,19 +51,6 @@ static __attribute__((noinline)) void first_touch(struct object *object) {
     spinlock_release(&history->lock);
 }
 
-// In ascending order, so that workers cannot deadlock.
-static __attribute__((noinline)) void for_stripes(const struct access *access,
-                                                  void (*action)(struct spinlock *)) {
-    uint32_t set[STRIPE_COUNT / 32] = {0};
-    EACH_BIT(lane, access->is_contiguous ? 0x80008001 : access->lanes) {
-        unsigned stripe = stripe_of(access->object, access->start + access->offsets[lane]);
-        set[stripe / 32] |= UINT32_C(1) << stripe % 32;
-    }
-    for (size_t i = 0; i < COUNT_OF(set); i++)
-        EACH_BIT(bit, set[i])
-            action(&stripes[32 * i + bit].lock);
-}
-
 static bool is_watched(const struct access *access) {
     return (object_is_global(access->object) || object_is_shared(access->object)) &&
            !(access->op->flags & OP_SPECULATIVE);
@@ -72,7 +60,7 @@ static __attribute__((noinline)) void check_in_cells(const struct access *access
                                                      const struct site *site) {
     struct visit visit = visit_for(access, site);
     if (object_is_global(access->object) && access->warp->launch->is_parallel) {
-        for_stripes(access, spinlock_take);
+        stripes_take(access);
         access->warp->block->order->holds = HOLDS_STRIPES;
     }
     if (UNLIKELY(current.has_concurrent_work) && object_is_global(access->object))
@@ -109,7 +97,7 @@ static __attribute__((noinline)) void check_access(const struct access *access) 
         return;
     }
     if (UNLIKELY(!object->history || object->history->run != current.run))
-        first_touch(object);
+        first_touch(access);
     if (access->effects & EFFECT_WRITE)
         undo_before_write(access);
     if (UNLIKELY(object->history->has_concurrent_uses))
@@ -151,7 +139,7 @@ static __attribute__((noinline)) void end_access(const struct access *access) {
     if (block->order->holds == HOLDS_GLOBAL_LOG)
         log_writer_leave(block->worker->log_writer);
     else if (block->order->holds == HOLDS_STRIPES)
-        for_stripes(access, spinlock_release);
+        stripes_release(access);
     block->order->holds = HOLDS_NOTHING;
     if (UNLIKELY(block->order->holding_warps))
         locks_after_access(access);
@@ -191,7 +179,7 @@ static void on_block_begin(struct block *block) {
 static void on_block_end(struct block *block) {
     if (block->order->is_out_of_time) {
         current.is_cut_short = true;
-        undo_begin(false);
+        undo_give_up();
     }
     unused_note_block_end(block);
     locks_end_block(block);

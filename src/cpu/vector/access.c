@@ -11,6 +11,22 @@ INLINE bool has_one_address(const struct access *access) {
     return !any_lane_has(strays, UINT32_MAX);
 }
 
+// As when blocks look back at the flags of those before them.
+INLINE bool may_contend(const struct access *access) {
+    const struct op *op = access->op;
+    return op->ordering && (!(op->ordering & ORDER_VOLATILE) || (op->flags & OP_POLLS)) &&
+           access->warp->launch->is_parallel && access->is_in_halves && !access->is_uniform &&
+           object_is_global(access->object);
+}
+
+// Observers hold locks during an access, so other workers need wait for only a few lanes of it.
+static __attribute__((noinline)) void load_in_turns(struct access *access) {
+    enum { TURN_LANES = 4 };
+    access->is_contiguous = access->is_in_halves = false;
+    for (access->lanes = lane_bit(TURN_LANES) - 1; access->lanes; access->lanes <<= TURN_LANES)
+        access_perform(access, transfer_load);
+}
+
 INLINE void run_access(const struct op *op, struct warp *warp, uint8_t effects,
                        access_transfer *fast, access_transfer *general) {
     struct reach reach;
@@ -20,7 +36,10 @@ INLINE void run_access(const struct op *op, struct warp *warp, uint8_t effects,
         return;
     }
     describe(op, warp, effects, op->size, &reach, &access);
-    access_perform(&access, fast);
+    if (effects == EFFECT_READ && UNLIKELY(may_contend(&access)))
+        load_in_turns(&access);
+    else
+        access_perform(&access, fast);
 }
 
 // Local memory holds a lane's words a row apart.

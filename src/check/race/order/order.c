@@ -2,6 +2,7 @@
 
 #include "check/checks.h"
 #include "check/exemptions.h"
+#include "check/race/order/stripes.h"
 #include "finding/settings.h"
 
 // A release stays in force for its own thread's later strong writes to the address.
@@ -353,6 +354,8 @@ static void publish(const struct access *access, unsigned lane, struct clock *pa
         clock_join(published, common->fenced[scope]);
         if (scope == SCOPE_DEVICE && !has_released)
             has_released = true;
+        if (scope >= SCOPE_DEVICE && !access->object->history->has_publications)
+            access->object->history->has_publications = true;
     }
 }
 

@@ -125,13 +125,3 @@ bool order_would_precede(const struct warp *warp, unsigned lane, const struct kn
 bool order_block_knows(const struct block *block, record first, uint32_t lanes);
 // Whether the access would precede the lane, had that executed a fence.
 bool order_lacks_only_fence(const struct warp *warp, unsigned lane, record earlier);
-
-// Global memory is locked in stripes, so that an access and its records change together.
-// A large object's stripes are wider, so that a worker mostly takes the lock that it had last.
-enum { STRIPE_COUNT = 256, NARROWEST_STRIPE = 512, WIDEST_STRIPE = 16 << 10 };
-
-static inline unsigned stripe_of(const struct object *object, uint64_t offset) {
-    uint64_t width = MIN(object->size / STRIPE_COUNT, WIDEST_STRIPE) | NARROWEST_STRIPE;
-    uint64_t stripe = offset >> (63 - __builtin_clzll(width));
-    return (unsigned)((object->base * 0x9e3779b97f4a7c15 >> 56) + stripe) % STRIPE_COUNT;
-}

@@ -58,6 +58,9 @@ struct history {
     bool has_concurrent_uses;
     uint32_t devices; // a bit for it, and for each whose launches it may not follow
 
+    uint8_t stripe_shift;
+    atomic_bool has_publications; // which are kept by stripe, so the stripes must stay as they are
+
     struct watch *_Atomic watch;
     struct object *whole_pages; // of a registered range
     _Atomic uint16_t *_Atomic undo_table;

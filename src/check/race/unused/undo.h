@@ -6,6 +6,7 @@
 
 // Forgets the previous launch. Nothing is kept unless it is wanted.
 void undo_begin(bool is_wanted);
+void undo_give_up(void);
 
 // The object must have a history.
 void undo_before_write(const struct access *access);
