@@ -16,7 +16,8 @@ ELSEWHERE = r"""
     .*_static_destructor | host_frees | host_uses_freed_managed  # in the runtime or the host
     | delete_of_device_memory | file_read_into_device_memory | heap_leak_and_limit
     | survives_copies | one_bit_field_unwritten  # an earlier kernel wrote part of the word
-    | host_reads_managed_too_soon | host_refills_pinned_too_soon | batch_may_read_.*  # no whole page
+    | host_reads_managed_too_soon | host_refills_pinned_too_soon  # no whole page
+    | batch_may_read_.*
     | lock_never_released | first_block_waits_for_last  # a GPU would hang
     | memory_barrier_expects_too_many | warp_waits_for_lanes_at_a_barrier
     | runaway_recursion | odd_leading_dimension  # a GPU ends the launch

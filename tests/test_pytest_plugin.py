@@ -42,7 +42,7 @@ def run_pytest(folder, tests, *options, start=("-m", "pytest")):
         "PATH": f"{WARPCHECK.parent}:{os.environ['PATH']}",
         "PYTHONPATH": str(ROOT / "python"),
         "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1",
-        "PYTEST_PLUGINS": "pytest_warpcheck",
+        "PYTEST_PLUGINS": "pytest_warpcheck,xdist.plugin",
     }
     done = subprocess.run(
         [sys.executable, *start, "--junitxml=out.xml", *options],
