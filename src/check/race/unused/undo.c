@@ -54,6 +54,7 @@ static __attribute__((noinline)) void save(const struct object *object, uint64_t
     spinlock_take(lock);
     if (!find(object, page)) {
         uint32_t number = saved.count++;
+        assert(saved.pages);
         if (number < MAX_PAGES) {
             memcpy(saved.pages[number], data, MIN(PAGE_BYTES, object->size - page * PAGE_BYTES));
             object->history->undo_table[page] = (uint16_t)number;
