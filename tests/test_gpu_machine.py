@@ -75,4 +75,11 @@ def test_a_launch_that_does_not_end_is_named_at_once():
 def test_races_in_machine_code(name):
     flags, source = MODES["optimised"] + " -cudart shared", PROGRAMS / "gpu/every_launch.cu"
     assert_clean(on_gpu(build(source, flags + " -DFIXED"), name, env=NO_PTX))
-    assert on_gpu(build(source, flags), name, env=NO_PTX).kinds == ["race"]
+    assert on_gpu("--strict", build(source, flags), name, env=NO_PTX).kinds == ["race"]
+
+
+@needs_gpu
+def test_discarded_load_in_machine_code_is_only_a_note():
+    flags = "-gencode arch=compute_90,code=sm_90 -cudart shared"
+    run = on_gpu(build(PROGRAMS / "corpus/clean_discarded_load.cu", flags))
+    assert run.findings == [] and "a race if the value is used" in run.stderr

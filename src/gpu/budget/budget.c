@@ -5,6 +5,7 @@
 
 enum { FREE_SECONDS = 5, FIRST_SHAPES = 8, LAUNCHES_TO_A_TURN = 32 };
 static const double FREE_REPEATS = 0.1, NEW_SHAPE_SECONDS = 0.25, MOST_SAVED = 0.1;
+static const double LONGEST_COUNTED_WAIT = 0.01;
 
 struct shape {
     double seconds;
@@ -69,6 +70,12 @@ void budget_spend(struct budget_grant grant, double seconds) {
     grant.shape->seconds += seconds;
     if (grant.account)
         grant.account->balance -= seconds;
+}
+
+// The program would mostly have had to wait anyway. But on a GPU that other processes use too, each
+// wait takes their turns as well.
+void budget_note_wait(struct budget_grant grant, double seconds) {
+    spent += grant.shape ? MIN(seconds, LONGEST_COUNTED_WAIT) : 0;
 }
 
 double budget_spent(void) {

@@ -24,5 +24,7 @@ struct budget_grant {
 bool budget_may_grant(unsigned shapes_seen);
 struct budget_grant budget_ask(struct budget_request request);
 void budget_spend(struct budget_grant grant, double seconds); // a zeroed grant is ignored
+// For a wait that a check needed, behind the program's own work.
+void budget_note_wait(struct budget_grant grant, double seconds);
 double budget_spent(void);
 bool budget_is_free(void);

@@ -208,12 +208,15 @@ struct open_launch *filter_begin(struct kept_launch *launch, struct deep_choice 
                        scratch_plan(&use, launch, keeps_cells),
          needs_scratch = is_possible && use.bytes && choice.depth;
     engine_unlock();
+    double start = monotonic_seconds();
     if (!is_possible ||
         (needs_scratch &&
          !(is_launchable(kernel, &launch->request) &&
            markers_await_stream(kernel->context, launch->request.stream, PATIENCE_SECONDS))))
         return NULL;
     engine_lock();
+    if (needs_scratch)
+        budget_note_wait(choice.grant, monotonic_seconds() - start);
     struct open_launch *open = take_place(launch, choice);
     if (open && needs_scratch && !give_scratch(open, &use)) {
         vacate(open);

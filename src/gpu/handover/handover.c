@@ -187,6 +187,7 @@ struct handover_outcome hand_over_ahead(struct handover_request request) {
     if (choice.depth == DEPTH_NONE || !is_launchable(kernel, &request.launch->request))
         return (struct handover_outcome){0};
     const char *problem = NULL;
+    double wait_start = monotonic_seconds();
     if (kernel->instance->launches_from_device)
         problem = "its module launches kernels from the device";
     else if (!markers_await_stream(kernel->context, request.launch->request.stream,
@@ -198,6 +199,7 @@ struct handover_outcome hand_over_ahead(struct handover_request request) {
         coverage_of(kernel)->cannot_be_handed_over = true;
     }
     double start = monotonic_seconds();
+    budget_note_wait(choice.grant, start - wait_start);
     struct handover_outcome outcome =
         problem ? (struct handover_outcome){0} : hand_over_now(request);
     outcome.seconds = monotonic_seconds() - start;

@@ -1,5 +1,6 @@
-// Races between warps in the shared memory of machine code. The CPU engine cannot judge them, so
-// they are warnings, and are not sought in libraries, whose ways of waiting are their own affair.
+// Races between warps in the shared memory of machine code. Compilers add loads whose values go
+// unused, and machine code does not show which those are, so these are only notes by default. They
+// are not sought in libraries, whose ways of waiting are their own affair.
 #include "gpu/driver.h"
 #include "gpu/engine.h"
 #include "gpu/filter/scratch.h"
@@ -40,8 +41,17 @@ void shared_races_end(struct machine_check *check) {
         return;
     scratch_return(check->context);
     check->has_scratch = false;
-    if (!race.is_found || race.has_other_order ||
-        !builder_begin(&builder, (struct occurrence){FINDING_RACE, check->kernel, .count = 1}))
+    if (!race.is_found || race.has_other_order)
+        return;
+    if (!checks.is_strict) {
+        notice(MESSAGE_NOTE,
+               "two warps of " FUNCTION_NAME
+               " read and write a word of shared memory with no barrier between, which "
+               "is a race if the value is used; build with -lineinfo to know",
+               check->kernel->name);
+        return;
+    }
+    if (!builder_begin(&builder, (struct occurrence){FINDING_RACE, check->kernel, .count = 1}))
         return;
     struct finding *finding = &builder.message.finding;
     const char *role = race.is_write ? "write" : "read";
