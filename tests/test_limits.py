@@ -232,3 +232,4 @@ def test_buffer_of_several_gibibytes():
     run = check(program)
     assert (run.stdout, run.findings) == ("49 50 51 52 53 ", [])
     assert {"out-of-bounds", "race"} <= set(check(program, "shifted").kinds)
+    assert check(program, "just", "over").kinds == ["out-of-bounds"]

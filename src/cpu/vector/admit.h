@@ -88,8 +88,8 @@ INLINE bool is_in_halves(const struct reach *reach) {
                                                8, 9, 10, 11, 12, 13, 14, 15};
     vector strays = {0};
     EACH_VECTOR(i)
-    strays |= (reach->offsets[i] - (i < ROW_VECTORS / 2 ? reach->first : reach->middle)) ^
-              ((const vector *)PLACES)[i % (ROW_VECTORS / 2)] * reach->step;
+        strays |= (reach->offsets[i] - (i < ROW_VECTORS / 2 ? reach->first : reach->middle)) ^
+                  ((const vector *)PLACES)[i % (ROW_VECTORS / 2)] * reach->step;
     return !any_lane_has(strays, UINT32_MAX);
 }
 
@@ -110,9 +110,11 @@ INLINE bool admit(const struct op *op, const struct warp *warp, uint8_t effects,
         return false;
     // Offsets have 31 bits, so those in a larger object start 1 to 2 GiB before the lead.
     uint64_t start = address - place.base, room = place.object->accessible;
-    reach->window = known == NOTHING && room > SIGN && start >> 30 ? ((start >> 30) - 1) << 30 : 0;
-    if (known == NOTHING && room > SIGN && start < room)
+    reach->window = 0;
+    if (known == NOTHING && room > SIGN && start < room) {
+        reach->window = start >> 30 ? ((start >> 30) - 1) << 30 : 0;
         room = MIN(room - reach->window, SIGN);
+    }
     if (UNLIKELY(room - size >= SIGN || start - reach->window >= SIGN ||
                  (place.base & (size - 1)) ||
                  ((effects & EFFECT_WRITE) && is_read_only(place.object)) ||
@@ -128,7 +130,7 @@ INLINE bool admit(const struct op *op, const struct warp *warp, uint8_t effects,
         measure_addresses(wide, lead, reach, strays);
     } else {
         EACH_VECTOR(i)
-        reach->offsets[i] = ((const vector *)narrow)[i] + (reach->first - narrow[lead]);
+            reach->offsets[i] = ((const vector *)narrow)[i] + (reach->first - narrow[lead]);
         reach->step = narrow[1] - narrow[0];
         reach->middle = reach->first + (narrow[HALF_WARP] - narrow[0]);
     }
@@ -145,7 +147,7 @@ INLINE bool admit(const struct op *op, const struct warp *warp, uint8_t effects,
 
 INLINE void copy_offsets(uint32_t *offsets, const struct reach *reach) {
     EACH_VECTOR(i)
-    ((vector *)offsets)[i] = reach->offsets[i];
+        ((vector *)offsets)[i] = reach->offsets[i];
 }
 
 INLINE bool follows_step(const struct reach *reach, uint32_t step) {
