@@ -108,3 +108,11 @@ def test_streams_agree_with_vector_clocks():
         options = ["--checks", "race,memory", "--strict"]
         run = on_gpu(*options, script_runner, *script.arguments, env=FILTER if index % 2 else {})
         assert run.kinds == ["race"] * script.is_racy, " ".join(script.arguments) + run.stderr
+
+
+@pytest.mark.parametrize(
+    ("name", "is_noted"), [("addresses_come_from_atomics", True), ("interleaved_streams", False)]
+)
+def test_work_that_is_not_compared_is_noted(name, is_noted):
+    run = on_gpu(program(is_fixed=True), name)
+    assert ("not checked for races with other streams" in run.stderr) == is_noted

@@ -202,7 +202,7 @@ static CUresult release(struct call_in_flight *call, uint64_t address, bool is_h
     if (is_ours)
         return fail_to_free(call, address, CUDA_ERROR_INVALID_VALUE);
     if (waits) // for every device that can use the memory
-        order_note_unseen_signal();
+        order_host_waits_for_all();
     if (!will_hold)
         return fail_to_free(call, address, forward(call));
     if (stream)

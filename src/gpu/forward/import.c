@@ -37,7 +37,7 @@ static CUresult register_host(struct call_in_flight *call, void *host, size_t si
 static CUresult unregister_host(struct call_in_flight *call, void *host) {
     CUdeviceptr address = 0;
     driver.cuMemHostGetDevicePointer(&address, host, 0);
-    order_note_unseen_signal(); // it waits for the device
+    order_host_waits_for_all();
     CUresult result = forward(call);
     if (!result)
         forget(call, address);

@@ -38,6 +38,13 @@ void activities_forget(void) {
         drop_queue(0);
 }
 
+bool activities_are_pending(void) {
+    EACH(queue, &queues)
+        if (work_is_pending(&(*vec_last(&queue->list))->work))
+            return true;
+    return false;
+}
+
 static bool is_concurrent(const struct work *work) {
     return !work_precedes_current(work) && work_is_pending(work);
 }
@@ -45,8 +52,10 @@ static bool is_concurrent(const struct work *work) {
 struct activity *activity_begin(CUstream stream, const char *function,
                                 const struct host_stack *stack) {
     struct work work = order_submit(stream, function, stack);
-    if (!is_checking(CHECK_BIT(RACE)) || !order_of_current_is_known())
+    if (!is_checking(CHECK_BIT(RACE)) || !order_of_current_is_known()) {
+        order_note_uncompared();
         return NULL;
+    }
     for (size_t i = queues.count; i--;) {
         struct queue *queue = &queues.items[i];
         if (queue->forgotten.serial && is_concurrent(&queue->forgotten)) {

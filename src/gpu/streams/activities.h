@@ -35,6 +35,7 @@ void activity_end(struct activity *activity, bool was_submitted);
 // For a free that waits for nothing.
 void activities_check_free(struct range range, const char *function,
                            const struct host_stack *stack);
+bool activities_are_pending(void);
 void activities_forget(void);
 
 // launches.c: gives its rivals their footprints, where the CPU engine can still take them.

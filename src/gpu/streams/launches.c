@@ -63,6 +63,8 @@ struct activity *launch_activity_begin(struct gpu_kernel *kernel,
         (kept ? kept->survey->is_steered_by_atomics
               : !choice.depth && !order_has_several_streams())) {
         order_submit(request->stream, NULL, NULL);
+        if (choice.depth)
+            order_note_uncompared();
         return NULL;
     }
     struct activity *activity = activity_begin(request->stream, "launch", origin.stack);

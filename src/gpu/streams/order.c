@@ -229,10 +229,29 @@ void order_host_waits_for_device(CUdevice device) {
     end_host_wait();
 }
 
-void order_note_unseen_signal(void) {
+void order_note_uncompared(void) {
+    static bool has_noted;
+    engine_lock();
+    if (!has_noted && is_checking(CHECK_BIT(RACE)) && order_has_several_streams()) {
+        has_noted = true;
+        notice(MESSAGE_NOTE, "some work was not checked for races with other streams, since what "
+                             "orders it or what it touches cannot be seen from outside the GPU");
+    }
+    engine_unlock();
+}
+
+void order_host_waits_for_all(void) {
     engine_lock();
     pinned_release_all();
     activities_forget();
+    engine_unlock();
+}
+
+void order_note_unseen_signal(void) {
+    engine_lock();
+    if (activities_are_pending())
+        order_note_uncompared();
+    order_host_waits_for_all();
     engine_unlock();
 }
 

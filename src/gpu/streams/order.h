@@ -31,7 +31,10 @@ void order_host_waits_for_stream(CUstream stream);
 void order_host_waits_for_event(CUevent event);
 void order_host_waits_for_moment(const struct moment *moment);
 void order_host_waits_for_device(CUdevice device);
+void order_host_waits_for_all(void); // as far as races go
 
+// Says in the summary that work is left out, if there is another stream for it to race with.
+void order_note_uncompared(void);
 void order_note_unseen_signal(void);
 void order_note_unseen_wait(CUstream stream); // which counts as such a signal too
 // Whether some stream may be waiting for what the host has yet to do.

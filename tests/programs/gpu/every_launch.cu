@@ -306,3 +306,18 @@ bool run() {
 }
 } // namespace staging_refilled_too_soon
 CASE(staging_refilled_too_soon)
+
+namespace addresses_come_from_atomics {
+__global__ void append(int *list, int *count) {
+    list[atomicAdd(count, 1)] = threadIdx.x;
+}
+bool run() {
+    Buffer<int> list(64, 0), count(1, 0);
+    Stream one, other;
+    cudaDeviceSynchronize();
+    append<<<1, 32, 0, one>>>(list, count);
+    append<<<1, 32, 0, other>>>(list, count);
+    return !cudaDeviceSynchronize() && count.at(0) == 64;
+}
+} // namespace addresses_come_from_atomics
+CASE(addresses_come_from_atomics)
