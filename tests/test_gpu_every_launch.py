@@ -4,15 +4,14 @@ import os
 import random
 import shutil
 import subprocess
-import sys
 from pathlib import Path
 
 import pytest
 import test_race_streams as streams
-from harness import MODES, NVCC, PROGRAMS, ROOT, assert_clean, assert_matches_marks, build
+from harness import MODES, NVCC, PROGRAMS, assert_clean, assert_matches_marks, build
 from stacked import on_gpu
 from test_gpu import cases, coverage
-from test_race_property import BLOCKS, THREADS, Kernel
+from test_race_property import BLOCKS, THREADS, Kernel, command_for
 
 SOURCE = PROGRAMS / "gpu/every_launch.cu"
 FILTER = {"WARPCHECK_ALWAYS_FILTER": "1"}
@@ -83,14 +82,7 @@ class PlainKernel(Kernel):
 def test_the_filter_suspects_every_race_and_little_else(tmp_path):
     rng = random.Random(0)
     kernels = [PlainKernel(rng, 1000 * index) for index in range(200)]
-    module = tmp_path / "kernels.ptx"
-    module.write_text(
-        '.version 8.0\n.target sm_80\n.address_size 64\n.file 1 "steps"\n'
-        + "".join(kernel.text(f"k{index}") for index, kernel in enumerate(kernels))
-    )
-    runner = [sys.executable, ROOT / "tests/conformance/driver.py", module]
-    shape = [str(len(kernels)), str(BLOCKS), str(THREADS)]
-    run = on_gpu("--strict", "--deep", "all", *runner, *shape, env=FILTER)
+    run = on_gpu("--strict", "--deep", "all", *command_for(kernels, tmp_path), env=FILTER)
     racy = {f"k{index}" for index, kernel in enumerate(kernels) if kernel.races()}
     assert run.kinds == ["race"], run.stderr
     found = {each["sites"][0]["stack"][0]["function"] for each in run.findings}

@@ -257,14 +257,18 @@ class CrowdKernel(Kernel):
             self.note(thread, thread % self.width, self.kind)
 
 
-def assert_agreement(kernels, options, tmp_path):
+def command_for(kernels, tmp_path):
     module = tmp_path / "kernels.ptx"
     module.write_text(
         '.version 8.0\n.target sm_80\n.address_size 64\n.file 1 "steps"\n'
         + "".join(kernel.text(f"k{index}") for index, kernel in enumerate(kernels))
     )
     runner = [sys.executable, ROOT / "tests/conformance/driver.py", module]
-    shape = [str(len(kernels)), str(BLOCKS), str(THREADS)]
+    return [*runner, str(len(kernels)), str(BLOCKS), str(THREADS)]
+
+
+def assert_agreement(kernels, options, tmp_path):
+    command = command_for(kernels, tmp_path)
     accesses = {a.line: a for kernel in kernels for a in kernel.accesses}
     expected = {(a.line, b.line) for kernel in kernels for a, b in kernel.races()}
 
@@ -274,7 +278,7 @@ def assert_agreement(kernels, options, tmp_path):
     for paths in [{}, {"WARPCHECK_REFERENCE": "1"}]:
         # Drop-in mode keeps the pairs of lines apart, even if they share a cause.
         run = check(
-            "--tool=racecheck", "--checks=race,sync", *options, *runner, *shape, env=SHARING | paths
+            "--tool=racecheck", "--checks=race,sync", *options, *command, env=SHARING | paths
         )
         assert (run.kinds, run.report["refusals"]) == (["race"], []), run.stderr
         found = {

@@ -2,20 +2,7 @@
 #include <atomic>
 #include <cuda_fp16.h>
 
-#include "../cases/case.cuh"
-
-struct Stream {
-    cudaStream_t handle;
-    Stream() {
-        cudaStreamCreateWithFlags(&handle, cudaStreamNonBlocking);
-    }
-    ~Stream() {
-        cudaStreamDestroy(handle);
-    }
-    operator cudaStream_t() const {
-        return handle;
-    }
-};
+#include "../scheduling/common.cuh"
 
 __device__ int own_index() {
     return blockIdx.x * blockDim.x + threadIdx.x;

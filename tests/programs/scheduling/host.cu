@@ -1,20 +1,7 @@
 // What the host's calls order and what they do not, its own buffers, and what it fetches.
-#include "../cases/case.cuh"
+#include "common.cuh"
 
 #include <cuda.h>
-
-struct Stream {
-    cudaStream_t handle;
-    Stream() {
-        cudaStreamCreateWithFlags(&handle, cudaStreamNonBlocking);
-    }
-    ~Stream() {
-        cudaStreamDestroy(handle);
-    }
-    operator cudaStream_t() const {
-        return handle;
-    }
-};
 
 __global__ void fill(int *cells) {
     cells[blockIdx.x * blockDim.x + threadIdx.x] = 1;
