@@ -7,7 +7,7 @@ enum { FEW_LANES = 6 };
 INLINE bool has_one_address(const struct access *access) {
     vector strays = {0};
     EACH_VECTOR(i)
-    strays |= ((const vector *)access->offsets)[i] ^ access->offsets[0];
+        strays |= ((const vector *)access->offsets)[i] ^ access->offsets[0];
     return !any_lane_has(strays, UINT32_MAX);
 }
 

@@ -39,12 +39,12 @@ INLINE void load_words(const struct op *op, struct warp *warp, enum known known,
     } else if (reach->is_in_halves && !reach->step) {
         uint32_t first = *low, second = *high;
         EACH_VECTOR(i)
-        row[i] = (vector){0} + (i < ROW_VECTORS / 2 ? first : second);
+            row[i] = (vector){0} + (i < ROW_VECTORS / 2 ? first : second);
     } else {
         uint32_t lanes = may_clobber(op, warp) ? ALL_LANES : warp->mask;
         EACH_VECTOR(i)
-        row[i] ^=
-            (row[i] ^ gather_words(data, offsets + i * VECTOR_LANES)) & lanes_in_vector(lanes, i);
+            row[i] ^= (row[i] ^ gather_words(data, offsets + i * VECTOR_LANES)) &
+                      lanes_in_vector(lanes, i);
     }
 }
 
