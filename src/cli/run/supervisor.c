@@ -161,16 +161,23 @@ static bool is_told_to_stop(const struct supervisor *s) {
     return s->has_late_signal || (s->last_signal.ssi_signo && s->run->wait_status);
 }
 
+// A process may close its connection and go on, so only a look, with none open, ends the wait.
 static void wait_for_descendants(struct supervisor *s) {
     double start = monotonic_seconds(), last_busy = start;
     for (bool has_spoken = false; !is_told_to_stop(s); attend(s, LOOK_INTERVAL_MS)) {
-        const struct descendant *busy = has_connection(s) ? NULL : look_for_descendants(s);
-        collector_receive(&s->collector); // from any that has just ended
-        if (busy || has_connection(s))
-            last_busy = monotonic_seconds();
-        else if (!s->descendants.found.count || monotonic_seconds() > last_busy + GRACE_SECONDS)
+        double now = monotonic_seconds();
+        if (has_connection(s)) {
+            last_busy = now;
+            continue;
+        }
+        size_t known = s->collector.clients.count;
+        const struct descendant *busy = look_for_descendants(s);
+        collector_receive(&s->collector); // from any that began or ended during the look
+        if (busy || has_connection(s) || s->collector.clients.count > known)
+            last_busy = now;
+        else if (!s->descendants.found.count || now > last_busy + GRACE_SECONDS)
             return;
-        if (busy && !has_spoken && (has_spoken = last_busy > start + GRACE_SECONDS))
+        if (busy && !has_spoken && (has_spoken = now > start + GRACE_SECONDS))
             live_say(&s->live, "waiting for process %d (%s), which the program left running",
                      busy->pid, busy->name);
     }
