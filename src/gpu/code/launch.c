@@ -151,7 +151,8 @@ struct standin *launch_prepare(struct gpu_kernel *kernel, const struct launch_re
     struct launch_extra *extra = &arguments->extra;
     bool can_run = standin->function && headroom_provide(kernel->context, &standin->code),
          needs_table = can_run && standin->code.uses_table && !graph_cell;
-    arguments->table = needs_table ? table_borrow(kernel->context) : (struct table_lease){0};
+    arguments->table =
+        needs_table ? table_borrow(kernel->context, request->stream) : (struct table_lease){0};
     extra->table = graph_cell ?: arguments->table.address;
     if (!can_run || (needs_table && !extra->table)) {
         coverage_note(kernel, "%s",

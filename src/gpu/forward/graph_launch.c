@@ -129,7 +129,7 @@ static CUresult run_whole(struct call_in_flight *call, struct gpu_executable *ex
         executable->cell && is_checking(CHECK_BIT(MEMORY)) && context_enter(executable->context);
     CUresult result = CUDA_SUCCESS;
     if (needs_table) {
-        table = table_borrow(executable->context);
+        table = table_borrow(executable->context, stream);
         context_leave();
         result = publish_table(executable, table.address, stream);
     }

@@ -31,7 +31,7 @@ static bool give_data(struct machine_check *check, CUstream stream) {
     check->data = check->data ?: own_device_memory(context, sizeof(struct patch_data));
     if (!check->report)
         check->report = own_host_memory(context, sizeof *check->report, &check->report_address);
-    if (!check->data || !check->report || !(check->table = table_borrow(context)).address)
+    if (!check->data || !check->report || !(check->table = table_borrow(context, stream)).address)
         return false;
     const struct gpu_kernel *kernel = check->kernel;
     bool reads_ahead = !checks.is_strict && is_nvidia_kernel_library(kernel->library ?: "");

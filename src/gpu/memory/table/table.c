@@ -32,6 +32,8 @@ struct tables {
     struct table_chunk *current; // which holds all the layers
     VEC(struct layer) layers;
     size_t reuses; // of the top one
+    CUevent uploaded;
+    bool is_uploading;
 };
 
 static bool has_finished(const struct reader *reader) {
@@ -74,7 +76,12 @@ static bool upload(struct gpu_context *context, struct layer *layer) {
         layer > tables->layers.items ? layer[-1].address : 0;
     layer->address = tables->current->address + tables->current->used;
     tables->current->used += room_for(layer);
-    return context_copy(context, layer->address, (uint64_t)layer->bytes.bytes, layer->bytes.length);
+    tables->is_uploading = true;
+    return (tables->uploaded ||
+            !driver.cuEventCreate(&tables->uploaded, CU_EVENT_DISABLE_TIMING)) &&
+           !driver.cuMemcpyAsync(layer->address, (uint64_t)layer->bytes.bytes, layer->bytes.length,
+                                 context->stream) &&
+           !driver.cuEventRecord(tables->uploaded, context->stream);
 }
 
 // If the chunk has no room for the top layer, they all move to another.
@@ -134,13 +141,28 @@ static bool is_worth_joining(struct tables *tables) {
            ++tables->reuses >= tables->layers.items[0].weight / CHEAP_RECORDS;
 }
 
-struct table_lease table_borrow(struct gpu_context *context) {
+// On a GPU that other processes use too, a wait by the host would take all their turns. But a
+// stream that is being captured cannot wait for work outside its graph.
+static bool await_upload(const struct gpu_context *context, CUstream stream) {
+    struct tables *tables = context->tables;
+    tables->is_uploading =
+        tables->is_uploading && driver.cuEventQuery(tables->uploaded) == CUDA_ERROR_NOT_READY;
+    return !tables->is_uploading ||
+           (!is_being_captured(stream) && !driver.cuStreamWaitEvent(stream, tables->uploaded, 0)) ||
+           !driver.cuStreamSynchronize(context->stream);
+}
+
+struct table_lease table_borrow(struct gpu_context *context, CUstream stream) {
     struct tables *tables = context->tables = context->tables ?: NEW(struct tables);
     bool is_current =
         tables->layers.count && vec_last(&tables->layers)->generation == allocations_generation;
     if (is_current && is_worth_joining(tables))
         pop_all(tables);
-    if ((!is_current || !tables->layers.count) && !push_layer(context))
+    CUstreamCaptureMode mode = capture_relax();
+    bool is_ready = ((is_current && tables->layers.count) || push_layer(context)) &&
+                    await_upload(context, stream);
+    capture_restore(mode);
+    if (!is_ready)
         return (struct table_lease){0};
     tables->current->leases++;
     return (struct table_lease){vec_last(&tables->layers)->address, tables->current};

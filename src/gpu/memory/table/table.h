@@ -12,6 +12,7 @@ struct table_lease {
     struct table_chunk *chunk;
 };
 
-struct table_lease table_borrow(struct gpu_context *context);
+// The table is on the device before any work that is put in the stream from now on.
+struct table_lease table_borrow(struct gpu_context *context, CUstream stream);
 // Call once the launch is in the stream, or has failed. A zeroed lease is ignored.
 void table_return(struct table_lease lease, CUstream stream);
