@@ -13,7 +13,7 @@ static const struct {
 };
 
 static void *own_symbol(const char *name, int revision, const char *suffix) {
-    static void *self;
+    static void *_Atomic self;
     Dl_info info;
     if (!self && dladdr((const void *)own_symbol, &info))
         self = dlopen(info.dli_fname, RTLD_LAZY | RTLD_NOLOAD);

@@ -205,7 +205,9 @@ static CUresult run_steps_on_budget(struct call_in_flight *call,
     enum { PATIENCE_SECONDS = 2 };
     if (grant.shape)
         markers_await_stream(executable->context, stream, PATIENCE_SECONDS);
+    engine_lock();
     double start = monotonic_seconds() - budget_spent();
+    engine_unlock();
     CUresult result = run_steps(call, executable, stream);
     engine_lock();
     budget_spend(grant, MAX(monotonic_seconds() - budget_spent() - start, 0));

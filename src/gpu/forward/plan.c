@@ -56,8 +56,12 @@ static bool try_hand_over(struct plan *plan) {
     if (request->may_start_early || kernel->on_cpu->releases_dependents)
         has_early_starts = true;
     bool is_small = blocks_in(request) * threads_in_block(request) <= SMALL_LAUNCH_THREADS;
-    if (!plan->choice.depth || kernel->trial_seconds >= TRIAL_SECONDS ||
-        !(is_small || has_early_starts) || getenv(ENV_ALWAYS_FILTER))
+    if (!plan->choice.depth || !(is_small || has_early_starts) || getenv(ENV_ALWAYS_FILTER))
+        return false;
+    engine_lock();
+    bool has_had_trials = kernel->trial_seconds >= TRIAL_SECONDS;
+    engine_unlock();
+    if (has_had_trials)
         return false;
     struct deep_choice choice = plan->choice;
     choice.seconds = TRIAL_SECONDS;
