@@ -5,7 +5,17 @@ import subprocess
 import sys
 
 import pytest
-from harness import MODES, PROGRAMS, TIMEOUT, WARPCHECK, assert_clean, build, check
+from case_files import cases_in
+from harness import (
+    MODES,
+    PROGRAMS,
+    TIMEOUT,
+    WARPCHECK,
+    assert_clean,
+    assert_matches_marks,
+    build,
+    check,
+)
 from test_loading import DRIVER, compile_c
 
 HOST = PROGRAMS / "host"
@@ -44,6 +54,12 @@ def test_host_with_a_sanitizer(sanitizer):
     run = check("--jobs", "2", build(HOST / "sanitized.cu", flags))
     assert_clean(run)
     assert "Sanitizer" not in run.stderr
+
+
+def test_a_sanitizer_is_not_blamed_for_the_call_that_it_stands_in_front_of():
+    source, name = PROGRAMS / "cases/memory.cu", "file_read_into_device_memory"
+    run = check(build(source, f"{MODES['optimised']} -Xcompiler -fsanitize=address"), name)
+    assert_matches_marks(run, source, dict(cases_in(source))[name])
 
 
 FAILING_LIBRARY = """

@@ -16,6 +16,12 @@ bool is_system_library(const char *path) {
     return has_prefix(path, PREFIXES);
 }
 
+bool is_sanitizer_runtime(const char *path) {
+    static const char *const PREFIXES[] = {"libasan.",  "liblsan.",     "libtsan.",
+                                           "libubsan.", "libclang_rt.", NULL};
+    return has_prefix(path, PREFIXES);
+}
+
 bool is_nvidia_kernel_library(const char *path) {
     static const char *const PREFIXES[] = {"libcublas",   "libcudnn",  "libcudss",    "libcufft",
                                            "libcufile",   "libcurand", "libcusolver", "libcusparse",

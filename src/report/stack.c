@@ -118,7 +118,7 @@ static void expand(struct report *report, const struct finding_site *site, frame
         frame.symbol = raw->function;
         if (!raw->module)
             vec_push(frames, frame);
-        if (!raw->module || is_system_library(raw->module))
+        if (!raw->module || is_system_library(raw->module) || is_sanitizer_runtime(raw->module))
             continue;
         struct binary *binary = symbolizer_open(&report->symbolizer, raw->module);
         if (raw->function) {
