@@ -9,6 +9,7 @@
 #include "gpu/faults/faults.h"
 #include "gpu/faults/host_faults.h"
 #include "gpu/handover/mirror.h"
+#include "gpu/memory/host_buffers.h"
 #include "gpu/memory/leaks.h"
 #include "gpu/memory/objects.h"
 
@@ -60,6 +61,7 @@ void engine_start(void) {
     mirror_install();
     engine.is_debugged = debug_start();
     objects_watch_libraries();
+    host_buffers_watch();
     driver_load(settings_get()->driver);
     pthread_atfork(NULL, NULL, after_fork_in_child);
 }

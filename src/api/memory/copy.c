@@ -217,7 +217,8 @@ static status check(const struct copy *copy) {
 }
 
 static void check_host_side(struct copy_side side, struct copy_shape shape, const char *role) {
-    struct host_range range = {side.address, shape.width, role, call_name(), call_stack};
+    struct host_range range = {side.address, shape.width, role, call_name(),
+                               .capture_stack = call_stack};
     if (!(checks.enabled & CHECK_BIT(MEMORY)) || memory_find(side.address))
         return;
     for (size_t row = 0; row < shape.height * shape.depth; row++) {

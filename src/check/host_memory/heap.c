@@ -166,7 +166,7 @@ void heap_watch(void) {
 }
 
 static void report_overrun(const struct host_range *range, uint64_t end) {
-    const struct host_stack *stack = range->stack(NULL);
+    const struct host_stack *stack = host_range_stack(range);
     struct finding_builder builder;
     if (!builder_begin(&builder, (struct occurrence){FINDING_OUT_OF_BOUNDS, stack, .count = 1}))
         return;

@@ -7,5 +7,10 @@ struct host_range {
     uint64_t address, size;
     const char *role; // "source" or "destination"
     const char *function;
-    const struct host_stack *(*stack)(const void *stub); // costly, so asked for only if needed
+    const struct host_stack *stack; // of the call, or NULL to have it captured only if needed
+    const struct host_stack *(*capture_stack)(const void *stub);
 };
+
+static inline const struct host_stack *host_range_stack(const struct host_range *range) {
+    return range->stack ?: range->capture_stack(NULL);
+}

@@ -21,7 +21,7 @@ void variables_check_range(const struct host_range *range) {
     struct host_frame place = host_locate((const void *)range->address);
     struct host_place where = {0, (int64_t)place.address};
     if (range->size < 2 || (!place.module && depth >= LARGEST_STACK) ||
-        !is_new(range->stack(NULL), place.module ? range->address : depth, range->size))
+        !is_new(host_range_stack(range), place.module ? range->address : depth, range->size))
         return;
     if (!place.module) {
         place = host_frame_holding(range->address, &where.data);
@@ -35,6 +35,6 @@ void variables_check_range(const struct host_range *range) {
     builder.message.place = where;
     builder.message.finding.facts =
         (struct finding_facts){range->address, range->size, .call = range->function};
-    builder_add_host(&builder, "call", "called", range->stack(NULL))->is_culprit = true;
+    builder_add_host(&builder, "call", "called", host_range_stack(range))->is_culprit = true;
     builder_send(&builder);
 }

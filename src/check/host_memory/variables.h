@@ -4,5 +4,5 @@
 
 #include "check/host_memory/range.h"
 
-// Callers hold the API lock.
+// Callers hold their engine's lock.
 void variables_check_range(const struct host_range *range);

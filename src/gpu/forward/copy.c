@@ -6,6 +6,7 @@
 #include "gpu/forward/forward.h"
 #include "gpu/memory/allocations.h"
 #include "gpu/memory/copies.h"
+#include "gpu/memory/host_buffers.h"
 #include "gpu/memory/objects.h"
 #include "gpu/memory/pattern.h"
 #include "gpu/streams/order.h"
@@ -24,6 +25,7 @@ static CUresult admit(struct call_in_flight *call, const struct transfer *transf
     for (const struct transfer *each = transfers; !result && each < transfers + count; each++) {
         if ((result = transfer_check(call, *each)))
             break;
+        host_buffers_check(call, *each);
         extent_check_in_pool("destination", call->name, each->to.address, each->to.size);
         extent_check_in_pool("source", call->name, each->from.address, each->from.size);
     }
@@ -74,7 +76,7 @@ static CUresult transfer_all(struct call_in_flight *call, size_t stream_place,
                              const struct transfer *transfers, size_t count) {
     CUstream stream = stream_in(call, stream_place);
     bool is_work = count && !is_being_captured(stream);
-    if (is_checking(CHECK_BIT(RACE)))
+    if (is_checking(CHECK_BIT(RACE) | CHECK_BIT(MEMORY)))
         stack_of(call);
     engine_lock();
     CUresult result = admit(call, transfers, count);
