@@ -6,7 +6,7 @@ import re
 import pytest
 from bundles import command
 from case_files import cases
-from harness import QUICK_MODES, assert_clean, assert_matches_marks
+from harness import LIBRARIES, QUICK_MODES, assert_clean, assert_matches_marks
 from stacked import HAS_GPU, on_gpu
 from test_corpus import SOURCES, program
 
@@ -17,7 +17,10 @@ ELSEWHERE = r"""
     | delete_of_device_memory | file_read_into_device_memory | heap_leak_and_limit
     | survives_copies | one_bit_field_unwritten  # an earlier kernel wrote part of the word
     | host_reads_managed_too_soon | host_refills_pinned_too_soon  # no whole page
-    | batch_may_read_.*
+    | batch_may_read_.* | batch_outlives_its_source
+    | signal_without_a_fence | registered_result_is_read_early  # a kernel against host code
+    | callback_does_not_hide_later_work | consumer_starts_first  # the order cannot be seen
+    | host_opens_the_gate | kernels_take_turns | stream_waits_for_a_value  # a GPU would hang
     | lock_never_released | first_block_waits_for_last  # a GPU would hang
     | memory_barrier_expects_too_many | warp_waits_for_lanes_at_a_barrier
     | runaway_recursion | odd_leading_dimension  # a GPU ends the launch
@@ -36,7 +39,7 @@ def judge(name, source, lines, twin, faulty, route):
             "host-access",
             "use-after-scope",
             "divide-by-zero",
-            "out-of-bounds" * ("local" in name),
+            "out-of-bounds" * ("local" in name or "host_buffers" in name),
         ]
         run = on_gpu("--deep", "all", *faulty(), below=below, env=ROUTES[route])
         if name == "decides_address":  # and the pattern is no sound index
@@ -75,4 +78,20 @@ def test_case(source, name, lines, mode, route):
         lambda: [*command(source, flags, True), name],
         lambda: [*command(source, flags, False), name],
         route,
+    )
+
+
+@pytest.mark.parametrize(
+    ("source", "name", "lines"),
+    [case for case in cases("scheduling") if case.values[0].stem in {"host", "waiting"}],
+)
+def test_case_of_the_host(source, name, lines):
+    flags = f"{QUICK_MODES['optimised']} -Xlinker {LIBRARIES}/gpu/libcuda.so.1"
+    judge(
+        name,
+        source,
+        lines,
+        lambda: [*command(source, flags, True), name],
+        lambda: [*command(source, flags, False), name],
+        "hand-over",
     )

@@ -155,6 +155,8 @@ struct observer {
     void (*on_output)(struct block *block, const char *text, size_t length, bool is_error);
     void (*on_fault)(const struct fault *fault);
     void (*on_deadlock)(struct block *block);
+    // Again and again, while a launch that may not be parked polls this word in vain.
+    void (*on_long_poll)(struct launch *launch, uint64_t address);
 };
 
 // Accesses are so frequent that a launch lists their hooks apart.

@@ -183,17 +183,21 @@ static bool run_pass(struct turn *turn, bool *wrote) {
     return kept < before;
 }
 
-static bool has_waited_long(struct turn *turn, struct polls polls) {
+// Returns the word that has been polled in vain for long, or 0.
+static uint64_t long_awaited(struct turn *turn, struct polls polls) {
     bool is_resumed = turn->schedule->launch->parking;
     bool is_debugged = turn->schedule->launch->lockstep_blocks;
-    return poll_timer_outlasts(&turn->host_poll_timer, polls.host,
-                               is_resumed ? RESUMED_POLL_TIMER_MILLISECONDS
-                                          : HOST_POLL_TIMER_MILLISECONDS,
-                               is_debugged) ||
-           poll_timer_outlasts(&turn->device_poll_timer, polls.device,
+    if (poll_timer_outlasts(&turn->host_poll_timer, polls.host,
+                            is_resumed ? RESUMED_POLL_TIMER_MILLISECONDS
+                                       : HOST_POLL_TIMER_MILLISECONDS,
+                            is_debugged))
+        return polls.host;
+    return poll_timer_outlasts(&turn->device_poll_timer, polls.device,
                                is_resumed ? RESUMED_POLL_TIMER_MILLISECONDS
                                           : DEVICE_POLL_TIMER_MILLISECONDS,
-                               is_debugged);
+                               is_debugged)
+               ? polls.device
+               : 0;
 }
 
 static void handle_stall(struct turn *turn) {
@@ -224,8 +228,11 @@ static void handle_waiting(struct turn *turn, bool wrote) {
         ((polls.any && !is_patient) || turn->watch.has_stalled))
         for (size_t more = turn->blocks.count / 2 + 1; more && admit(turn); more--)
             admitted = true;
-    if (schedule->launch->may_park && !is_resuming && has_waited_long(turn, polls))
+    uint64_t awaited = is_resuming ? 0 : long_awaited(turn, polls);
+    if (awaited && schedule->launch->may_park)
         schedule->is_parking = true;
+    else if (awaited)
+        NOTIFY(schedule->launch, on_long_poll, schedule->launch, awaited);
     if (wrote || admitted) {
         note_progress(turn);
         return;

@@ -9,6 +9,7 @@
 #include "gpu/handover/mirror.h"
 #include "gpu/handover/observer.h"
 #include "gpu/progress/markers.h"
+#include "gpu/streams/order.h"
 #include "gpu/streams/tracer.h"
 #include "replay/capture.h"
 
@@ -191,7 +192,9 @@ struct handover_outcome hand_over_ahead(struct handover_request request) {
     if (kernel->instance->launches_from_device)
         problem = "its module launches kernels from the device";
     else if (!markers_await_stream(kernel->context, request.launch->request.stream,
-                                   choice.seconds ? PATIENCE_SECONDS : UNLIMITED_PATIENCE_SECONDS))
+                                   choice.seconds || order_may_be_held_up()
+                                       ? PATIENCE_SECONDS
+                                       : UNLIMITED_PATIENCE_SECONDS))
         problem = "the work before it did not finish";
     engine_lock();
     if (problem) {

@@ -3,13 +3,19 @@
 #include "base/monotonic.h"
 #include "check/faults.h"
 #include "gpu/handover/mirror.h"
+#include "gpu/memory/allocations.h"
 #include "ptx/parse/lexer.h"
 
 #include <stdio.h>
 
+// Another block may yet write a word of the device's memory, after a long computation.
+enum { DEVICE_POLL_SECONDS = 60 };
+static const char WAITS_FOR_OTHERS[] = "it waits for memory that something else must write";
+
 static struct {
     enum depth depth;
     double deadline;
+    _Atomic double polling_since; // or 0, if a block has ended since
     _Atomic uint64_t blocks_finished;
     const char *_Atomic problem;
     atomic_bool would_hang;
@@ -42,6 +48,17 @@ static void on_progress(struct launch *launch, uint64_t blocks_started) {
 
 static void on_block_end(struct block *block) {
     run.blocks_finished += !block->live_warps;
+    if (run.polling_since)
+        run.polling_since = 0;
+}
+
+// A loop that does other work as it polls is never seen to be in a deadlock.
+static void on_long_poll(struct launch *launch, uint64_t address) {
+    const struct gpu_allocation *allocation = allocation_at(address);
+    double now = monotonic_seconds(), since = run.polling_since ?: (run.polling_since = now);
+    if ((allocation && object_is_host_visible(&allocation->object)) ||
+        (run.depth != DEPTH_DEBUGGED && now - since > DEVICE_POLL_SECONDS))
+        stop(launch, WAITS_FOR_OTHERS);
 }
 
 static bool is_flawed_copy(const struct fault *fault) {
@@ -115,7 +132,7 @@ static void on_output(struct block *block, const char *text, size_t length, bool
 static void on_deadlock(struct block *block) {
     for (uint32_t i = 0; i < block->launch->warp_count; i++)
         if (block->warps[i].has_polled)
-            stop(block->launch, "it waits for memory that something else must write");
+            stop(block->launch, WAITS_FOR_OTHERS);
     if (run.problem)
         return;
     run.report_deadlock(block);
@@ -126,6 +143,7 @@ static void on_deadlock(struct block *block) {
 static const struct observer handover_observer = {.before_access = before_access,
                                                   .on_progress = on_progress,
                                                   .on_block_end = on_block_end,
+                                                  .on_long_poll = on_long_poll,
                                                   .on_heap_allocate = on_heap_allocate,
                                                   .on_output = on_output,
                                                   .on_fault = on_fault};

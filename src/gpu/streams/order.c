@@ -28,6 +28,7 @@ struct event {
 // A stream's unseen waits, until the host has waited for the last.
 struct gate {
     struct work first, last;
+    bool awaits_memory; // which other streams' work may write
 };
 
 struct callback {
@@ -98,6 +99,16 @@ bool order_has_several_streams(void) {
     return since_change < RECENT_WORK;
 }
 
+// Whatever work is pending may be what opened a gate, and the host has then waited for that too.
+static void pass_gates(void) {
+    for (size_t i = gates.count; i--;) {
+        if (gates.items[i].awaits_memory && !work_is_pending(&gates.items[i].first))
+            order_note_unseen_signal();
+        if (!work_is_pending(&gates.items[i].last))
+            gates.items[i] = vec_pop(&gates);
+    }
+}
+
 static void learn_from_callbacks(void) {
     for (size_t i = callbacks.count; i--;) {
         struct callback *callback = callbacks.items[i];
@@ -111,6 +122,7 @@ static void learn_from_callbacks(void) {
         free(callback);
         callbacks.items[i] = vec_pop(&callbacks);
     }
+    pass_gates();
 }
 
 // The driver may wait for a callback within the call, when the host can have learnt nothing by it.
@@ -137,9 +149,6 @@ struct work order_submit(CUstream stream, const char *function, const struct hos
 
 bool order_may_be_held_up(void) {
     engine_lock();
-    for (size_t i = gates.count; i--;)
-        if (!work_is_pending(&gates.items[i].last))
-            gates.items[i] = vec_pop(&gates);
     bool has_gates = gates.count;
     engine_unlock();
     return has_gates;
@@ -147,21 +156,21 @@ bool order_may_be_held_up(void) {
 
 bool order_of_current_is_known(void) {
     EACH(gate, &gates)
-        if (work_is_pending(&gate->last) && work_precedes_current(&gate->first))
+        if (work_precedes_current(&gate->first))
             return false;
     return true;
 }
 
-static void add_gate(CUstream stream) {
+static void add_gate(CUstream stream, bool awaits_memory) {
     struct work work = order_submit(stream, NULL, NULL);
-    order_may_be_held_up();
     EACH(gate, &gates) {
         if (gate->first.stream == work.stream) {
             gate->last = work;
+            gate->awaits_memory |= awaits_memory;
             return;
         }
     }
-    vec_push(&gates, (struct gate){work, work});
+    vec_push(&gates, (struct gate){work, work, awaits_memory});
 }
 
 static struct event *event_of(CUevent handle) {
@@ -200,6 +209,7 @@ void order_forget_event(CUevent handle) {
 }
 
 static void end_host_wait(void) {
+    pass_gates();
     pinned_release();
     filter_close_ended();
     engine_unlock();
@@ -258,7 +268,7 @@ void order_note_unseen_signal(void) {
 void order_note_unseen_wait(CUstream stream) {
     engine_lock();
     order_note_unseen_signal();
-    add_gate(stream);
+    add_gate(stream, true);
     engine_unlock();
 }
 
@@ -267,7 +277,7 @@ struct callback *order_submit_callback(CUstream stream) {
     engine_lock();
     pinned_release_all();
     timeline_record(timeline_of(stream), &callback->before);
-    add_gate(stream);
+    add_gate(stream, false);
     timeline_record(timeline_of(stream), &callback->after);
     callback->call = engine.ordering_calls;
     has_callbacks = true;

@@ -187,6 +187,11 @@ CUresult cudaPeekAtLastError(void) {
     return last_error;
 }
 
+CUresult cudaSetDevice(int device) {
+    CUcontext context = NULL;
+    return CALL(cuDevicePrimaryCtxRetain(&context, device)) ?: cuCtxSetCurrent(context);
+}
+
 CUresult cudaGetDevice(int *device) {
     return CALL(cuCtxGetDevice(device));
 }
