@@ -11,7 +11,8 @@ from stacked import HAS_GPU, on_gpu
 from test_corpus import SOURCES, program
 
 MODES = list(QUICK_MODES) if "WARPCHECK_NO_BUNDLES" in os.environ else ["optimised"]
-# The faults that docs/gpu.md leaves to the CPU engine. Their twins still run here.
+# The faults that docs/gpu.md leaves to the CPU engine, or that are reported otherwise on a GPU.
+# Their twins still run here.
 ELSEWHERE = r"""
     .*_static_destructor | host_frees | host_uses_freed_managed  # in the runtime or the host
     | delete_of_device_memory | file_read_into_device_memory | heap_leak_and_limit
@@ -20,6 +21,8 @@ ELSEWHERE = r"""
     | batch_may_read_.* | batch_outlives_its_source
     | signal_without_a_fence | registered_result_is_read_early  # a kernel against host code
     | callback_does_not_hide_later_work | consumer_starts_first  # the order cannot be seen
+    | events_cross_graphs | scratch_is_fresh_at_each_launch  # the graph runs as a whole
+    | captured_fork_and_join | graph_outlives_its_buffer | allocation_during_capture  # other lines
     | host_opens_the_gate | kernels_take_turns | stream_waits_for_a_value  # a GPU would hang
     | lock_never_released | first_block_waits_for_last  # a GPU would hang
     | memory_barrier_expects_too_many | warp_waits_for_lanes_at_a_barrier
@@ -83,9 +86,9 @@ def test_case(source, name, lines, mode, route):
 
 @pytest.mark.parametrize(
     ("source", "name", "lines"),
-    [case for case in cases("scheduling") if case.values[0].stem in {"host", "waiting"}],
+    [case for case in cases("scheduling") if case.values[0].stem in {"graphs", "host", "waiting"}],
 )
-def test_case_of_the_host(source, name, lines):
+def test_case_of_scheduling(source, name, lines):
     flags = f"{QUICK_MODES['optimised']} -Xlinker {LIBRARIES}/gpu/libcuda.so.1"
     judge(
         name,

@@ -2,7 +2,9 @@
 // CPU engine's driver. NVIDIA's runtime needs the private tables of NVIDIA's driver.
 #include <cuda.h>
 #include <pthread.h>
+#include <stddef.h>
 #include <stdlib.h>
+#include <string.h>
 
 typedef struct {
     unsigned x, y, z;
@@ -269,6 +271,64 @@ CUresult cudaMemPrefetchAsync(CUdeviceptr address, size_t size, CUmemLocation to
     return CALL(cuMemPrefetchAsync(address, size, to, flags, stream));
 }
 
+CUresult cudaGetFuncBySymbol(CUfunction *function, const void *stub) {
+    return CALL(cuKernelGetFunction(function, (CUkernel)kernel_for(stub)));
+}
+
+// The runtime's parameters of a kernel node are the start of the driver's, with a stub in them.
+enum { NODE_BYTES = offsetof(CUDA_KERNEL_NODE_PARAMS, kern) };
+
+static CUDA_KERNEL_NODE_PARAMS *node_of(const void *given) {
+    static _Thread_local CUDA_KERNEL_NODE_PARAMS node;
+    memcpy(&node, given, NODE_BYTES);
+    cudaGetFuncBySymbol(&node.func, node.func);
+    return &node;
+}
+
+CUresult cudaGraphAddKernelNode(CUgraphNode *node, CUgraph graph, const CUgraphNode *after,
+                                size_t count, const void *given) {
+    return CALL(cuGraphAddKernelNode(node, graph, after, count, node_of(given)));
+}
+
+CUresult cudaGraphKernelNodeSetParams(CUgraphNode node, const void *given) {
+    return CALL(cuGraphKernelNodeSetParams(node, node_of(given)));
+}
+
+CUresult cudaGraphExecKernelNodeSetParams(CUgraphExec graph, CUgraphNode node, const void *given) {
+    return CALL(cuGraphExecKernelNodeSetParams(graph, node, node_of(given)));
+}
+
+CUresult cudaGraphKernelNodeGetParams(CUgraphNode node, void *wanted) {
+    CUDA_KERNEL_NODE_PARAMS found = {0};
+    const char *name = "";
+    CUresult result = CALL(cuGraphKernelNodeGetParams(node, &found));
+    cuFuncGetName(&name, found.func);
+    for (size_t i = 0; i < symbol_count; i++)
+        if (!strcmp(symbols[i].name, name))
+            found.func = (CUfunction)symbols[i].host;
+    memcpy(wanted, &found, NODE_BYTES);
+    return result;
+}
+
+CUresult cudaStreamBeginCaptureToGraph(CUstream stream, CUgraph graph, const CUgraphNode *after,
+                                       const CUgraphEdgeData *edges, size_t count, int mode) {
+    return CALL(cuStreamBeginCaptureToGraph(stream, graph, after, edges, count, mode));
+}
+
+CUresult cudaGraphAddNode(CUgraphNode *node, CUgraph graph, const CUgraphNode *after,
+                          const CUgraphEdgeData *edges, size_t count, CUgraphNodeParams *given) {
+    if (given->type == CU_GRAPH_NODE_TYPE_CONDITIONAL)
+        cuCtxGetCurrent(&given->conditional.ctx);
+    return CALL(cuGraphAddNode(node, graph, after, edges, count, given));
+}
+
+CUresult cudaGraphConditionalHandleCreate(CUgraphConditionalHandle *handle, CUgraph graph,
+                                          unsigned value, unsigned flags) {
+    CUcontext context = NULL;
+    CALL(cuCtxGetCurrent(&context));
+    return CALL(cuGraphConditionalHandleCreate(handle, graph, context, value, flags));
+}
+
 // These take the driver's arguments, and perhaps more. Like NVIDIA's runtime, they find the
 // driver's function by name.
 #define FORWARD(name, driver_name)                                           \
@@ -301,6 +361,17 @@ FORWARD(cudaStreamDestroy, cuStreamDestroy)
 FORWARD(cudaStreamBeginCapture, cuStreamBeginCapture)
 FORWARD(cudaStreamEndCapture, cuStreamEndCapture)
 FORWARD(cudaGraphInstantiate, cuGraphInstantiateWithFlags)
+FORWARD(cudaGraphCreate, cuGraphCreate)
+FORWARD(cudaGraphClone, cuGraphClone)
+FORWARD(cudaGraphNodeFindInClone, cuGraphNodeFindInClone)
+FORWARD(cudaGraphNodeSetEnabled, cuGraphNodeSetEnabled)
+FORWARD(cudaGraphExecUpdate, cuGraphExecUpdate)
+FORWARD(cudaGraphAddChildGraphNode, cuGraphAddChildGraphNode)
+FORWARD(cudaGraphAddEventRecordNode, cuGraphAddEventRecordNode)
+FORWARD(cudaGraphAddEventWaitNode, cuGraphAddEventWaitNode)
+FORWARD(cudaGraphKernelNodeGetAttribute, cuGraphKernelNodeGetAttribute)
+FORWARD(cudaGraphKernelNodeSetAttribute, cuGraphKernelNodeSetAttribute)
+FORWARD(cudaGraphKernelNodeCopyAttributes, cuGraphKernelNodeCopyAttributes)
 FORWARD(cudaGraphLaunch, cuGraphLaunch)
 FORWARD(cudaGraphDestroy, cuGraphDestroy)
 FORWARD(cudaGraphExecDestroy, cuGraphExecDestroy)
