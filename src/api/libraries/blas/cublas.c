@@ -1,11 +1,11 @@
 // cuBLAS's handles and copies.
 #include "api/libraries/blas/factor.h"
 #include "api/libraries/blas/families.h"
+#include "api/libraries/blas/statuses.h"
 #include "api/libraries/library.h"
 #include "api/memory/copy.h"
 
-enum { NOT_INITIALIZED = 1, INVALID_VALUE = 7, MAPPING_ERROR = 11, EXECUTION_FAILED = 13 };
-enum { NOT_SUPPORTED = 15 };
+enum { MAPPING_ERROR = 11 };
 
 // Matrices are stored by columns, and a vector is a matrix of one row.
 static int copy(int64_t rows, int64_t columns, int64_t size, uint64_t from, int64_t from_step,
@@ -70,12 +70,4 @@ static const struct stand_in STAND_INS[] = {
     {0},
 };
 
-const struct library BLAS_LIBRARY = {"cublas",
-                                     NOT_SUPPORTED,
-                                     EXECUTION_FAILED,
-                                     INVALID_VALUE,
-                                     NOT_INITIALIZED,
-                                     "CUBLAS_STATUS_INVALID_VALUE",
-                                     "CUBLAS_STATUS_NOT_INITIALIZED",
-                                     STAND_INS,
-                                     find_more};
+const struct library BLAS_LIBRARY = {"cublas", BLAS_STATUSES, STAND_INS, find_more};

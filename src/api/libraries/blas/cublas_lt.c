@@ -1,7 +1,7 @@
 // cuBLASLt's product. Its descriptors are the real library's.
 #include "api/libraries/blas/product.h"
+#include "api/libraries/blas/statuses.h"
 
-enum { NOT_INITIALIZED = 1, INVALID_VALUE = 7, EXECUTION_FAILED = 13, NOT_SUPPORTED = 15 };
 // Attributes, by their numbers.
 enum { TYPE, ORDER, ROWS, COLUMNS, LEADING, BATCH, STRIDE, PLANE_OFFSET, BATCH_MODE };
 enum {
@@ -146,13 +146,4 @@ static const struct stand_in STAND_INS[] = {
 static const char *const HOST_ONLY[] = {"MatmulDesc",    "MatrixLayout",    "MatmulPreference",
                                         "TransformDesc", "HeuristicsCache", NULL};
 
-const struct library BLAS_LT_LIBRARY = {"cublasLt",
-                                        NOT_SUPPORTED,
-                                        EXECUTION_FAILED,
-                                        INVALID_VALUE,
-                                        NOT_INITIALIZED,
-                                        "CUBLAS_STATUS_INVALID_VALUE",
-                                        "CUBLAS_STATUS_NOT_INITIALIZED",
-                                        STAND_INS,
-                                        NULL,
-                                        HOST_ONLY};
+const struct library BLAS_LT_LIBRARY = {"cublasLt", BLAS_STATUSES, STAND_INS, NULL, HOST_ONLY};
