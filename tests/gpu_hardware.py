@@ -6,6 +6,7 @@ import subprocess
 import sys
 
 import pytest
+from case_files import has_fault
 from harness import PROGRAMS, assert_clean, assert_matches_marks, build, line_of, lines_named
 from stacked import on_gpu
 from test_gpu import SOURCE, cases
@@ -81,7 +82,7 @@ def test_collectives():
 def test_case(name, lines):
     flags = FLAGS + " -lcuda -lcublas"
     assert_clean(on_gpu(build(HARDWARE, flags + " -DFIXED"), name))
-    if any("expect:" in line for _, line in lines):
+    if has_fault(name, lines):
         assert_matches_marks(on_gpu(build(HARDWARE, flags), name), HARDWARE, lines)
 
 

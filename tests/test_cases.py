@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 from bundles import command
-from case_files import cases
+from case_files import cases, has_fault
 from harness import PROGRAMS, QUICK_MODES, SHARING, assert_clean, assert_matches_marks, check
 
 
@@ -16,7 +16,7 @@ def test_case(source, name, lines, mode):
     for jobs in ["1", "3"]:
         fixed = command(source, QUICK_MODES[mode], True)
         assert_clean(check("--jobs", jobs, *fixed, name, env=SHARING))
-        if any("expect:" in line for _, line in lines):
+        if has_fault(name, lines):
             faulty = command(source, QUICK_MODES[mode], False)
             assert_matches_marks(check("--jobs", jobs, *faulty, name, env=SHARING), source, lines)
 

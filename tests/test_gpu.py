@@ -9,7 +9,7 @@ from pathlib import Path
 from unittest.mock import ANY
 
 import pytest
-from case_files import cases_in
+from case_files import cases_in, has_fault
 from harness import (
     HAS_GPU,
     MODES,
@@ -50,7 +50,7 @@ def test_case(name, lines, mode):
     assert_clean(run)
     for kernel in run.report["coverage"]:
         assert kernel["checked"]["memory"] == kernel["launches"], run.stderr
-    if any("expect:" in line for _, line in lines):
+    if has_fault(name, lines):
         assert_matches_marks(on_gpu(program(mode), name), SOURCE, lines)
 
 

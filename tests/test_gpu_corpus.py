@@ -5,7 +5,7 @@ import re
 
 import pytest
 from bundles import command
-from case_files import cases
+from case_files import cases, has_fault
 from harness import LIBRARIES, QUICK_MODES, assert_clean, assert_matches_marks
 from stacked import HAS_GPU, on_gpu
 from test_corpus import SOURCES, program
@@ -35,7 +35,7 @@ ROUTES = {"hand-over": {}, "filter": {"WARPCHECK_ALWAYS_FILTER": "1"}}
 def judge(name, source, lines, twin, faulty, route):
     assert_clean(on_gpu("--deep", "all", *twin(), env=ROUTES[route]))
     is_elsewhere = any(re.fullmatch(ELSEWHERE, each, re.VERBOSE) for each in [name, source.stem])
-    if not is_elsewhere and any("expect:" in line for _, line in lines):
+    if not is_elsewhere and has_fault(name, lines):
         # Only the hand-over sees a stale local, and it cannot keep the GPU from reading it.
         below = [
             "assert",

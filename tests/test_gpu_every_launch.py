@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 import test_race_streams as streams
+from case_files import has_fault
 from harness import MODES, NVCC, PROGRAMS, assert_clean, assert_matches_marks, build
 from stacked import on_gpu
 from test_gpu import cases, coverage
@@ -31,7 +32,7 @@ def test_case(name, lines):
     assert_clean(run)
     for kernel in run.report["coverage"]:
         assert kernel["checked"]["race"] == kernel["launches"], run.stderr
-    if any("expect:" in line for _, line in lines):
+    if has_fault(name, lines):
         assert_matches_marks(on_gpu(program(), name), SOURCE, lines)
 
 

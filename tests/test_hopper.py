@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 from bundles import command
-from case_files import cases
+from case_files import cases, has_fault
 from harness import (
     NVCC,
     QUICK_MODES,
@@ -38,15 +38,11 @@ def program(source, is_fixed):
     return command(source, flags_for(ARCHITECTURES[source.stem]), is_fixed)
 
 
-def is_faulty(lines):
-    return any("expect:" in line for _, line in lines)
-
-
 @pytest.mark.parametrize(("source", "name", "lines"), CASES)
 def test_case(source, name, lines):
     for jobs in ["1", "3"]:
         assert_clean(check("--jobs", jobs, *program(source, True), name, env=SHARING))
-        if is_faulty(lines):
+        if has_fault(name, lines):
             run = check("--jobs", jobs, *program(source, False), name, env=SHARING)
             assert_matches_marks(run, source, lines)
 
@@ -59,7 +55,7 @@ def test_case_on_a_gpu(source, name, lines):
     # A load that an mbarrier waits for, and a product, go ahead after their report.
     below = ["assert", "deadlock", "out-of-bounds", "use-after-scope"]
     run = on_gpu(*program(source, False), name, below=below)
-    if is_faulty(lines):
+    if has_fault(name, lines):
         assert_matches_marks(run, source, lines)
     else:
         assert_clean(run)

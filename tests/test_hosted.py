@@ -5,6 +5,7 @@ import shutil
 from pathlib import Path
 
 import pytest
+from case_files import has_fault
 from harness import MODES, NVCC, PROGRAMS, assert_clean, assert_matches_marks, build, check
 from test_gpu import cases
 
@@ -27,7 +28,7 @@ def run_case(name, is_fixed=False):
 @pytest.mark.parametrize(("name", "lines"), cases(CASES))
 def test_case(name, lines):
     assert_clean(run_case(name, is_fixed=True))
-    if any("expect:" in line for _, line in lines):
+    if has_fault(name, lines):
         assert_matches_marks(run_case(name), CASES, lines)
 
 

@@ -4,11 +4,10 @@ import re
 
 import pytest
 from bundles import command
-from case_files import cases
+from case_files import cases, has_fault
 from harness import (
     LIBRARIES,
     MODES,
-    PRELOAD,
     PROGRAMS,
     assert_clean,
     assert_matches_marks,
@@ -17,8 +16,6 @@ from harness import (
 )
 
 LINKED = f" -rdc=true -Xlinker {LIBRARIES}/gpu/libcuda.so.1"  # for its soname and symbols
-# ASan takes the place of the C library's heap, whose blocks these overrun or outlive.
-NEED_OWN_HEAP = {"batch_outlives_its_source", "copies_overrun_host_buffers"}
 
 
 def program(name):
@@ -37,7 +34,7 @@ def test_case(source, name, lines):
         flags = MODES[mode] + LINKED
         for jobs in ["1", "3"]:
             assert_clean(check(*devices, "--jobs", jobs, *command(source, flags, True), name))
-        if any("expect:" in line for _, line in lines) and not (PRELOAD and name in NEED_OWN_HEAP):
+        if has_fault(name, lines):
             assert_matches_marks(
                 check(*devices, *command(source, flags, False), name), source, lines
             )

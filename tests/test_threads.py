@@ -1,7 +1,7 @@
 """Host threads that use one device at once, on both engines."""
 
 import pytest
-from case_files import cases_in
+from case_files import cases_in, has_fault
 from harness import MODES, PROGRAMS, assert_clean, assert_matches_marks, build, check
 from stacked import on_gpu
 
@@ -15,5 +15,5 @@ CASES = dict(cases_in(SOURCE))
 def test_case(name, mode, run):
     flags = MODES[mode] + " -cudart shared"
     assert_clean(run(build(SOURCE, flags + " -DFIXED"), name))
-    if any("expect:" in line for _, line in CASES[name]):
+    if has_fault(name, CASES[name]):
         assert_matches_marks(run(build(SOURCE, flags), name), SOURCE, CASES[name])
