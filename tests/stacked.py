@@ -12,7 +12,7 @@ from harness import HAS_GPU, LIBRARIES, PROGRAMS, TIMEOUT, WARPCHECK, Run, build
 
 STACKED = (
     'export OUTER_SOCKET="$WARPCHECK_SOCKET" OUTER_CHECKS="$WARPCHECK_CHECKS"'
-    ' OUTER_ARCH="$WARPCHECK_ARCH";'
+    ' OUTER_ARCH="$WARPCHECK_ARCH" OUTER_DEVICES="$WARPCHECK_DEVICES";'
     'WARPCHECK_KEEP= exec env -u LD_AUDIT LD_PRELOAD="$SANITIZER_RUNTIME" "$@"'
 )
 
@@ -25,7 +25,7 @@ def stand_in_runtime():
     return build(PROGRAMS / "gpu/runtime.c", flags, "libcudart.so.13").parent
 
 
-def stacked(*arguments, env=None, below=("assert", "host-access"), architecture="80"):
+def stacked(*arguments, env=None, below=("assert", "host-access"), architecture="80", devices=1):
     """Runs warpcheck with the GPU engine, and returns its status and output."""
     if HAS_GPU:
         environment = os.environ | {"WARPCHECK_DRIVER": ""} | (env or {})
@@ -35,7 +35,16 @@ def stacked(*arguments, env=None, below=("assert", "host-access"), architecture=
         )
         return done.returncode, done.stdout, done.stderr
     outer = check(
-        *("--engine", "cpu", "--checks", "memory", "--arch", architecture),
+        *(
+            "--engine",
+            "cpu",
+            "--checks",
+            "memory",
+            "--arch",
+            architecture,
+            "--devices",
+            str(devices),
+        ),
         *("sh", "-c", STACKED, "sh"),
         f"WARPCHECK_DRIVER={LIBRARIES}/libwarpcheck.so",
         f"LD_LIBRARY_PATH={stand_in_runtime()}",

@@ -21,6 +21,8 @@ ELSEWHERE = r"""
     | batch_may_read_.* | batch_outlives_its_source
     | signal_without_a_fence | registered_result_is_read_early  # a kernel against host code
     | callback_does_not_hide_later_work | consumer_starts_first  # the order cannot be seen
+    | peer_access_must_be_enabled | pool_needs_its_own_access | mapped_memory
+    | each_device_has_its_own_default_stream | atomics_of_two_devices
     | events_cross_graphs | scratch_is_fresh_at_each_launch  # the graph runs as a whole
     | captured_fork_and_join | graph_outlives_its_buffer | allocation_during_capture  # other lines
     | host_opens_the_gate | kernels_take_turns | stream_waits_for_a_value  # a GPU would hang
@@ -33,7 +35,8 @@ ROUTES = {"hand-over": {}, "filter": {"WARPCHECK_ALWAYS_FILTER": "1"}}
 
 
 def judge(name, source, lines, twin, faulty, route):
-    assert_clean(on_gpu("--deep", "all", *twin(), env=ROUTES[route]))
+    options = {"env": ROUTES[route], "devices": 2 if source.stem == "devices" else 1}
+    assert_clean(on_gpu("--deep", "all", *twin(), **options))
     is_elsewhere = any(re.fullmatch(ELSEWHERE, each, re.VERBOSE) for each in [name, source.stem])
     if not is_elsewhere and has_fault(name, lines):
         # Only the hand-over sees a stale local, and it cannot keep the GPU from reading it.
@@ -44,7 +47,7 @@ def judge(name, source, lines, twin, faulty, route):
             "divide-by-zero",
             "out-of-bounds" * ("local" in name or "host_buffers" in name),
         ]
-        run = on_gpu("--deep", "all", *faulty(), below=below, env=ROUTES[route])
+        run = on_gpu("--deep", "all", *faulty(), below=below, **options)
         if name == "decides_address":  # and the pattern is no sound index
             assert run.report["findings"].pop()["kind"] == "out-of-bounds"
         assert_matches_marks(run, source, lines)
@@ -86,9 +89,13 @@ def test_case(source, name, lines, mode, route):
 
 @pytest.mark.parametrize(
     ("source", "name", "lines"),
-    [case for case in cases("scheduling") if case.values[0].stem in {"graphs", "host", "waiting"}],
+    [case for case in cases("scheduling") if case.values[0].stem != "children"],
 )
 def test_case_of_scheduling(source, name, lines):
+    if source.stem == "devices" and HAS_GPU:
+        pytest.skip("it needs two devices, which the virtual GPU provides")
+    if name in {"box_is_copied_to_a_peer", "variables_and_resets_stay_apart"}:
+        pytest.skip("it needs a three-dimensional copy, or counts the bytes that are free")
     flags = f"{QUICK_MODES['optimised']} -Xlinker {LIBRARIES}/gpu/libcuda.so.1"
     judge(
         name,

@@ -52,6 +52,19 @@ static struct waiting waiting_of(const struct call_in_flight *call, struct trans
     return (struct waiting){waits && outlasts, waits && !outlasts};
 }
 
+static bool is_in_other_context(struct side side) {
+    const struct gpu_allocation *allocation = side.size ? allocation_at(side.address) : NULL;
+    return allocation && allocation->object.kind != OBJECT_PINNED &&
+           allocation->object.kind != OBJECT_REGISTERED && allocation->context != context_current();
+}
+
+// Such a copy takes a turn with the work of each, both earlier and later.
+static bool joins_contexts(const struct call_in_flight *call, struct transfer transfer) {
+    return context_at(1) && !strstr(call->name, "Async") &&
+           (strstr(call->name, "Peer") || is_in_other_context(transfer.to) ||
+            is_in_other_context(transfer.from));
+}
+
 static void follow_up(struct call_in_flight *call, CUstream stream, struct transfer transfer,
                       struct waiting waiting) {
     const struct object *to = object_of_side(transfer.to);
@@ -65,10 +78,8 @@ static void follow_up(struct call_in_flight *call, CUstream stream, struct trans
         pattern_check_download(
             call, (const void *)transfer.to.address,
             (struct range){transfer.from.address, transfer.from.address + transfer.from.size});
-    // The host may poll a flag, and a blocking copy between devices is ordered with the work of
-    // both.
-    if ((is_download && !waiting.after && transfer.to.size <= FLAG_BYTES) ||
-        (!strstr(call->name, "Async") && context_at(1)))
+    bool may_be_polled = is_download && !waiting.after && transfer.to.size <= FLAG_BYTES;
+    if (may_be_polled || joins_contexts(call, transfer))
         order_note_unseen_signal();
 }
 
@@ -85,6 +96,8 @@ static CUresult transfer_all(struct call_in_flight *call, size_t stream_place,
     struct moment before = {0};
     if (waiting.before)
         order_stream_moment(stream, &before);
+    if (is_work && joins_contexts(call, *transfers))
+        order_note_unseen_signal();
     struct activity *activity = is_work ? transfers_begin(call, stream, transfers, count) : NULL;
     for (size_t i = 0; !result && i < count; i++)
         transfer_note_write(transfers[i]);

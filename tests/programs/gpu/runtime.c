@@ -16,6 +16,7 @@ __attribute__((constructor)) static void redirect_lower_driver(void) {
     setenv("WARPCHECK_SOCKET", getenv("OUTER_SOCKET"), 1);
     setenv("WARPCHECK_CHECKS", getenv("OUTER_CHECKS"), 1);
     setenv("WARPCHECK_ARCH", getenv("OUTER_ARCH"), 1);
+    setenv("WARPCHECK_DEVICES", getenv("OUTER_DEVICES"), 1);
     unsetenv("WARPCHECK_FILTER");
     unsetenv("WARPCHECK_DEBUG_FOLDER");
 }
@@ -180,18 +181,38 @@ CUresult cudaEventCreate(CUevent *event) {
     return CALL(cuEventCreate(event, 0));
 }
 
-CUresult cudaDeviceReset(void) {
-    CUresult result = CALL(cuDevicePrimaryCtxReset(0));
-    return result ?: cuCtxSetCurrent(NULL);
-}
-
 CUresult cudaPeekAtLastError(void) {
     return last_error;
 }
 
-CUresult cudaSetDevice(int device) {
+static CUcontext context_of(int device) {
     CUcontext context = NULL;
-    return CALL(cuDevicePrimaryCtxRetain(&context, device)) ?: cuCtxSetCurrent(context);
+    CALL(cuDevicePrimaryCtxRetain(&context, device));
+    return context;
+}
+
+CUresult cudaSetDevice(int device) {
+    return CALL(cuCtxSetCurrent(context_of(device)));
+}
+
+CUresult cudaDeviceReset(void) {
+    CUdevice device = 0;
+    return CALL(cuCtxGetDevice(&device)) ?: CALL(cuDevicePrimaryCtxReset(device)) ?: cudaSetDevice(device);
+}
+
+CUresult cudaDeviceEnablePeerAccess(int device, unsigned flags) {
+    return CALL(cuCtxEnablePeerAccess(context_of(device), flags));
+}
+
+CUresult cudaMemcpyPeer(CUdeviceptr to, int to_device, CUdeviceptr from, int from_device,
+                        size_t size) {
+    return CALL(cuMemcpyPeer(to, context_of(to_device), from, context_of(from_device), size));
+}
+
+// Only the device, which is its second member.
+CUresult cudaPointerGetAttributes(int *attributes, CUdeviceptr address) {
+    return CALL(
+        cuPointerGetAttribute(&attributes[1], CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL, address));
 }
 
 CUresult cudaGetDevice(int *device) {
@@ -340,6 +361,10 @@ CUresult cudaGraphConditionalHandleCreate(CUgraphConditionalHandle *handle, CUgr
 
 FORWARD(cudaMalloc, cuMemAlloc)
 FORWARD(cudaMallocAsync, cuMemAllocAsync)
+FORWARD(cudaMallocFromPoolAsync, cuMemAllocFromPoolAsync)
+FORWARD(cudaDeviceGetDefaultMemPool, cuDeviceGetDefaultMemPool)
+FORWARD(cudaMemPoolSetAccess, cuMemPoolSetAccess)
+FORWARD(cudaMemGetInfo, cuMemGetInfo)
 FORWARD(cudaHostAlloc, cuMemHostAlloc)
 FORWARD(cudaMallocManaged, cuMemAllocManaged)
 FORWARD(cudaHostRegister, cuMemHostRegister)
