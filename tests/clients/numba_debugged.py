@@ -9,7 +9,7 @@ def fill(x, last):
     i = cuda.grid(1)
     value = i * 2.5
     if i <= last:
-        x[i] = value  # the write
+        x[last - i] = value  # the write
 
 
 fill[1, 32](cuda.device_array(10, numpy.float32), 9)

@@ -26,7 +26,7 @@ def test_correct_programs(tests, arch):
         ("tail_is_not_stored", "uninit"),
         ("kernel_reads_a_sum_of_nothing", "uninit"),
         ("side_stream_does_not_wait", "race"),
-        ("stream_is_not_recorded", "race"),
+        ("stream_is_not_recorded", "use-after-free"),
         ("storage_is_taken_away", "out-of-bounds"),
         ("extension_goes_too_far", "out-of-bounds"),
     ],

@@ -80,6 +80,8 @@ static __attribute__((noinline)) void check_access(const struct access *access) 
     struct warp *warp = access->warp;
     struct object *object = access->object;
     struct block_order *order = warp->block->order;
+    if (object_is_global(object))
+        undo_before_access(access);
     if (!is_watched(access))
         return;
     if (object_is_host_visible(object))
@@ -98,8 +100,6 @@ static __attribute__((noinline)) void check_access(const struct access *access) 
     }
     if (UNLIKELY(!object->history || object->history->run != current.run))
         first_touch(access);
-    if (access->effects & EFFECT_WRITE)
-        undo_before_write(access);
     if (UNLIKELY(object->history->has_concurrent_uses))
         check_against_host(access, site);
     if (global_log_take(access, site))

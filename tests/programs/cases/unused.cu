@@ -22,6 +22,29 @@ bool run() {
 } // namespace clamped_load
 CASE(clamped_load)
 
+// As Triton updates a short row in place: two warps load it, and one stores it.
+namespace row_in_every_warp {
+__global__ void scale(float *rows, float *kept, int step, int keeper) {
+    float *cell = rows + size_t(blockIdx.x) * step + threadIdx.x % 32;
+    float value = *cell; // expect: race
+    asm("{ .reg .pred p; setp.ge.s32 p, %1, 0; selp.f32 %0, %0, 0f00000000, p; }"
+        : "+f"(value)
+        : "r"(keeper));
+    if (threadIdx.x < 32)
+        *cell = 2 * value; // expect: race
+    if (threadIdx.x == keeper && blockIdx.x == gridDim.x - 1)
+        *kept = value;
+}
+// The rows lie far apart, so that the replay needs more than 16 MiB of old pages.
+bool run() {
+    Buffer<float> rows(4200 * 1024), kept(1);
+    cudaMemset(rows, 0, rows.size * sizeof(float));
+    scale<<<4200, 64>>>(rows, kept, 1024, fixed ? 5 : 37);
+    return kept.at(0) == 0;
+}
+} // namespace row_in_every_warp
+CASE(row_in_every_warp)
+
 namespace left_in_shared_memory {
 __global__ void total(int *out, int reader) {
     __shared__ int cells[32];

@@ -40,9 +40,8 @@ bool global_log_end_run(struct object *object);
 
 // Takes the access, or else returns false with the cells up to date. In the first case, the
 // worker's log writer must leave once the data has moved.
-bool global_log_take(const struct access *access,
-                     const struct site *site); // Likewise a plain read of an object that the run
-                                               // has only read, which need not hold the log
+bool global_log_take(const struct access *access, const struct site *site);
+// Likewise a plain read of an object that the run has only read, which need not hold the log
 // writer. Otherwise it does nothing.
 bool global_log_take_read(const struct access *access, const struct site *site);
 // Takes those of the lanes whose objects the run has only read, and returns them.

@@ -63,7 +63,8 @@ struct history {
 
     struct watch *_Atomic watch;
     struct object *whole_pages; // of a registered range
-    _Atomic uint16_t *_Atomic undo_table;
+    _Atomic uint32_t *_Atomic undo_table;
+    _Atomic uint64_t last_reader; // a launch, as undo.c counts them
 };
 
 struct history *history_require(struct object *object);

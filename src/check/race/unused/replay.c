@@ -68,17 +68,15 @@ static void before_access(const struct access *access) {
         fail(access->warp);
 }
 
-// A speculative load is confirmed where its value is kept, which may be a use.
 static void after_access(const struct access *access) {
     const struct op *op = access->op;
-    if ((access->effects & ~EFFECT_CONFIRMED) != EFFECT_READ || op->insn->opcode != OP_LD ||
-        access->frame)
+    if (access->effects != EFFECT_READ || op->insn->opcode != OP_LD || access->frame)
         return;
     EACH_BIT(lane, access->lanes) {
         for (unsigned at = 0; at < access->size; at += MIN(op->element_size ?: 4, 4)) {
             if (!replay.is_chosen(access, lane, access->start + access->offsets[lane] + at))
                 continue;
-            if (access->effects & EFFECT_CONFIRMED || !op->result_count)
+            if (!op->result_count)
                 fail(access->warp);
             else
                 set_row_taint(

@@ -1,5 +1,8 @@
-// undo.h: what global memory held when the current launch began, so that it can be run again.
-// Pages are saved as they are first written, up to a limit. Workers may save concurrently.
+// undo.h: what global memory held before the current launch, so that it can be run again.
+//
+// A page is saved as it is first written, but only once the launch has read its object. Any later
+// read of an earlier write follows it or races with it, so the old value decides nothing.
+// Workers may save concurrently.
 #pragma once
 
 #include "cpu/events.h"
@@ -8,8 +11,8 @@
 void undo_begin(bool is_wanted);
 void undo_give_up(void);
 
-// The object must have a history.
-void undo_before_write(const struct access *access);
+// Of a global object. Reads after its first may be left out.
+void undo_before_access(const struct access *access);
 
 bool undo_is_complete(void);
 

@@ -5,12 +5,18 @@
 #include "check/race/unused/replay.h"
 #include "check/race/unused/undo.h"
 
-enum { MAX_WORDS = 1 << 16, PATIENCE_FACTOR = 50, SEVERAL_WRITERS = -1 };
+enum { GROUP_WORDS = 16, PATIENCE_FACTOR = 50, SEVERAL_WRITERS = -1 };
+
+// Not a site, since a speculative load races where it is confirmed, which is another operation.
+struct load {
+    const struct site *caller;
+    const struct ptx_insn *insn;
+};
 
 // Has no padding, since it is a key. All blocks' copies of a shared word are one.
-struct racy_word {
-    const struct site *read;
-    uint64_t base, word;
+struct racy_words {
+    struct load load;
+    uint64_t base, group;
 };
 
 static struct {
@@ -19,9 +25,9 @@ static struct {
     _Atomic uint64_t blocks_finished;
     double start;
     VEC(struct occurrence) races;
-    struct map words; // to the writer's number
-    struct map sites; // that the replay has yet to reach
-    size_t sites_left;
+    struct map words; // to their writers' numbers
+    struct map loads; // that the replay has yet to reach
+    size_t loads_left;
 } current;
 
 static struct map confirmed; // the sites of races that have stood
@@ -35,6 +41,10 @@ void unused_begin_launch(const struct launch *launch) {
 
 static intptr_t thread_number(const struct object *object, uint64_t block, unsigned thread) {
     return 1 + (intptr_t)((object_is_global(object) ? block * MAX_BLOCK_THREADS : 0) + thread);
+}
+
+static struct load load_at(const struct site *site) {
+    return (struct load){site->caller, site->op->insn};
 }
 
 static void count_race(struct occurrence occurrence) {
@@ -55,13 +65,15 @@ void unused_note_race(struct occurrence occurrence, const struct race_side *writ
     intptr_t writer =
         thread_number(object, record_block(write->record) - write->launch->first_block,
                       record_thread(write->record));
-    struct racy_word key = {other->site, object->base, offset / 4};
+    struct racy_words key = {load_at(other->site), object->base, offset / 4 / GROUP_WORDS};
     spinlock_take(&current.lock);
-    void **place = map_place(&current.words, &key, sizeof key);
-    *place = (void *)(*place && *place != (void *)writer ? SEVERAL_WRITERS : writer);
-    *map_place(&current.sites, &other->site, sizeof(void *)) = &current;
+    void **writers = map_place(&current.words, &key, sizeof key);
+    *writers = *writers ?: ARENA_ARRAY(&current.words.keys, intptr_t, GROUP_WORDS);
+    intptr_t *known = (intptr_t *)*writers + offset / 4 % GROUP_WORDS;
+    *known = *known && *known != writer ? SEVERAL_WRITERS : writer;
+    *map_place(&current.loads, &key.load, sizeof key.load) = &current;
     count_race(occurrence);
-    if (current.words.count > MAX_WORDS || map_get(&confirmed, &other->site, sizeof(void *)))
+    if (map_get(&confirmed, &other->site, sizeof(void *)))
         current.is_hopeless = true;
     spinlock_release(&current.lock);
 }
@@ -74,14 +86,16 @@ void unused_note_block_end(const struct block *block) {
 // The cells need not keep every reader of a word, so all but its writer are followed.
 static bool is_racy(const struct access *read, unsigned lane, uint64_t offset) {
     const struct warp *warp = read->warp;
-    const struct site *site = warp_site(warp, warp->frame, read->op);
-    struct racy_word key = {site, read->object->base, (offset - read->object->offset) / 4};
-    intptr_t writer = (intptr_t)map_get(&current.words, &key, sizeof key);
+    uint64_t word = (offset - read->object->offset) / 4;
+    struct racy_words key = {load_at(warp_site(warp, warp->frame, read->op)), read->object->base,
+                             word / GROUP_WORDS};
+    const intptr_t *writers = map_get(&current.words, &key, sizeof key);
+    intptr_t writer = writers ? writers[word % GROUP_WORDS] : 0;
     if (!writer ||
         writer == thread_number(read->object, warp->block->number, warp->index * WARP_SIZE + lane))
         return false;
-    void **is_unreached = map_place(&current.sites, &site, sizeof(void *));
-    current.sites_left -= *is_unreached != NULL;
+    void **is_unreached = map_place(&current.loads, &key.load, sizeof key.load);
+    current.loads_left -= *is_unreached != NULL;
     *is_unreached = NULL;
     return true;
 }
@@ -90,12 +104,12 @@ void unused_end_launch(const struct launch *launch) {
     if (!current.races.count)
         return;
     double seconds = 1 + PATIENCE_FACTOR * (monotonic_seconds() - current.start);
-    current.sites_left = current.sites.count;
+    current.loads_left = current.loads.count;
     // The GPU engine's sample of a launch ends early, as unsupported.
     bool is_unused = !current.is_hopeless && undo_is_complete() && current.blocks_finished &&
                      (launch->result == LAUNCH_OK || launch->result == LAUNCH_UNSUPPORTED) &&
                      replay_finds_no_use(launch, current.blocks_finished, seconds, is_racy) &&
-                     !current.sites_left;
+                     !current.loads_left;
     EACH(race, &current.races) {
         if (is_unused)
             builder_withdraw(*race);
@@ -104,6 +118,6 @@ void unused_end_launch(const struct launch *launch) {
     }
     current.races.count = 0;
     map_deinit(&current.words);
-    map_deinit(&current.sites);
-    current.words = current.sites = (struct map){0};
+    map_deinit(&current.loads);
+    current.words = current.loads = (struct map){0};
 }
