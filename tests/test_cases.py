@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 from bundles import command
 from case_files import cases, has_fault
-from harness import PROGRAMS, QUICK_MODES, SHARING, assert_clean, assert_matches_marks, check
+from harness import PROGRAMS, QUICK_MODES, SHARING, assert_clean, assert_matches_marks, build, check
 
 
 @pytest.mark.parametrize("mode", QUICK_MODES)
@@ -24,3 +24,11 @@ def test_case(source, name, lines, mode):
 def test_the_memory_check_alone_finds_a_division_by_zero():
     faulty = command(PROGRAMS / "cases/rules.cu", QUICK_MODES["optimised"], False)
     assert check("--checks", "memory", *faulty, "mean_of_nothing").kinds == ["divide-by-zero"]
+
+
+def test_only_tritons_copies_of_an_element_may_differ():
+    source = PROGRAMS / "workflows/rounded_copies.cu"
+    tritons = build(source, "-DSCRATCH=global_smem")
+    assert_clean(check(tritons))
+    assert check("--strict", tritons).kinds == ["race"]
+    assert check(build(source, "-DSCRATCH=means")).kinds == ["race"]

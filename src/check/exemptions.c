@@ -72,6 +72,11 @@ bool is_store_for_poll(const struct site *store, const struct site *atomic) {
            (op->insn->opcode == OP_ST || !(op->flags & OP_RESULT_UNUSED));
 }
 
+bool stores_copies(const struct access *write) {
+    return object_is_shared(write->object) &&
+           ptx_find_symbol(write->warp->frame->program->function->unit, "global_smem");
+}
+
 bool is_equal_by_chance(const struct site *write, enum thread_group group) {
     static const unsigned DIFFERING[] = {
         [GROUP_WARP] = ON_LANE, [GROUP_BLOCK] = ON_WARP, [GROUP_GRID] = ON_BLOCK};

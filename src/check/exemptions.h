@@ -26,6 +26,10 @@ static inline bool forgives_same_value(const struct access *write) {
     return !checks.is_strict && !(write->effects & EFFECT_READ) && write->op->role != ROLE_BUILTIN;
 }
 
+// Triton may give several threads a copy of one element, and each stores its own to shared memory.
+// After a reduction such as Welford's, the copies differ by rounding.
+bool stores_copies(const struct access *write);
+
 // The same value still earns a warning if it was computed from what differs within this group of
 // threads, and its address was not.
 bool is_equal_by_chance(const struct site *write, enum thread_group group);

@@ -236,7 +236,7 @@ void report_race(struct race_side earlier, struct race_side later, const struct 
     struct occurrence occurrence = {
         FINDING_RACE, identity(first), identity(second), cause.is_doubtful, 1, block};
     if (is_one_launch && !cause.is_doubtful)
-        unused_note_race(occurrence, first, second, object, offset);
+        unused_note_race(occurrence, first, second, later.writes, object, offset);
     struct object region;
     const struct object *named = region_or_object(object, offset, &region);
     int64_t place = (int64_t)(offset + object->base - named->base);

@@ -142,3 +142,16 @@ def test_compile(mode):
         twin.zero_grad()
         compiled(x.cuda())[0, 0].backward()
         assert_close(twin[0].weight.grad.cpu(), model[0].weight.grad)
+
+
+@pytest.mark.parametrize(
+    ("function", "shape", "is_dynamic"),
+    [
+        (lambda x: x.double().std(1), (9, 31), True),
+        (lambda x: torch.where(x > 0, x @ x[:32], 0).softmax(1), (4096, 32), False),
+    ],
+)
+def test_compiled_rows_that_several_warps_hold(function, shape, is_dynamic):
+    x = torch.randn(shape)
+    compiled = torch.compile(function, dynamic=is_dynamic)
+    assert_close(compiled(x.cuda()).cpu(), function(x), atol=1e-4, rtol=1e-4)

@@ -45,6 +45,41 @@ bool run() {
 } // namespace row_in_every_warp
 CASE(row_in_every_warp)
 
+// The writer's own warp uses the old value too, but a shuffle puts its reads before the write.
+namespace state_in_every_warp {
+__global__ void advance(int *state, int *out, int keeper) {
+    int value = *state + threadIdx.x; // expect: race
+    value += __shfl_xor_sync(~0u, value, 1);
+    if (threadIdx.x == keeper)
+        *out = value;
+    if (threadIdx.x == 0)
+        *state = value; // expect: race
+}
+bool run() {
+    Buffer<int> state(1, 3), out(1);
+    advance<<<1, 128>>>(state, out, fixed ? 4 : 70);
+    return state.at(0) == 7 && out.at(0) >= 15;
+}
+} // namespace state_in_every_warp
+CASE(state_in_every_warp)
+
+// Another warp has read the word first, so the cells need not keep the reader that matters.
+namespace hidden_behind_an_idle_warp {
+__global__ void advance(int *state, int *out, int keeper) {
+    int value = *state; // expect: race
+    if (threadIdx.x == keeper)
+        *out = value;
+    if (threadIdx.x == 96)
+        *state = value + 1; // expect: race
+}
+bool run() {
+    Buffer<int> state(1, 3), out(1);
+    advance<<<1, 128>>>(state, out, fixed ? 96 : 101);
+    return state.at(0) == 4 && out.at(0) >= 3;
+}
+} // namespace hidden_behind_an_idle_warp
+CASE(hidden_behind_an_idle_warp)
+
 namespace left_in_shared_memory {
 __global__ void total(int *out, int reader) {
     __shared__ int cells[32];

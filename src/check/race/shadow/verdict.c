@@ -21,6 +21,8 @@ static bool writes_same_value(const struct visit *v, struct encounter met,
     if (record_is_async(v->own) || record_is_async(met.earlier) || !forgives_same_value(access) ||
         !earlier->writes || earlier->role[0] == 'a')
         return false;
+    if (met.site == v->site && stores_copies(access))
+        return true;
     access_stored_bytes(access, met.lane, mine);
     if (met.earlier == record_of_lane(v->own, other) && met.site == v->site && other < met.lane &&
         (access->lanes >> other & 1) && access->offsets[other] == access->offsets[met.lane])

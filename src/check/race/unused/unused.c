@@ -22,6 +22,7 @@ struct racy_words {
 static struct {
     struct spinlock lock;
     atomic_bool is_hopeless; // its races stand, whatever a replay would show
+    bool may_race_in_warp;
     _Atomic uint64_t blocks_finished;
     double start;
     VEC(struct occurrence) races;
@@ -34,6 +35,7 @@ static struct map confirmed; // the sites of races that have stood
 
 void unused_begin_launch(const struct launch *launch) {
     current.is_hopeless = !forgives_unused_value() || launch->parking || launch->lockstep_blocks;
+    current.may_race_in_warp = false;
     current.blocks_finished = 0;
     current.start = monotonic_seconds();
     undo_begin(!current.is_hopeless);
@@ -58,7 +60,8 @@ static void count_race(struct occurrence occurrence) {
 }
 
 void unused_note_race(struct occurrence occurrence, const struct race_side *write,
-                      const struct race_side *other, const struct object *object, uint64_t offset) {
+                      const struct race_side *other, bool shows_at_write,
+                      const struct object *object, uint64_t offset) {
     if (current.is_hopeless || other->writes || !other->site ||
         other->site->op->insn->opcode != OP_LD)
         return;
@@ -72,6 +75,8 @@ void unused_note_race(struct occurrence occurrence, const struct race_side *writ
     intptr_t *known = (intptr_t *)*writers + offset / 4 % GROUP_WORDS;
     *known = *known && *known != writer ? SEVERAL_WRITERS : writer;
     *map_place(&current.loads, &key.load, sizeof key.load) = &current;
+    current.may_race_in_warp |=
+        shows_at_write || distance(write->record, other->record) == GROUP_WARP;
     count_race(occurrence);
     if (map_get(&confirmed, &other->site, sizeof(void *)))
         current.is_hopeless = true;
@@ -83,7 +88,8 @@ void unused_note_block_end(const struct block *block) {
         atomic_fetch_add_explicit(&current.blocks_finished, 1, memory_order_relaxed);
 }
 
-// The cells need not keep every reader of a word, so all but its writer are followed.
+// The cells need not keep every reader of a word, so all but its writer are followed. They lose
+// none unless a race shows at the write, so the writer's warp may be known to be clear too.
 static bool is_racy(const struct access *read, unsigned lane, uint64_t offset) {
     const struct warp *warp = read->warp;
     uint64_t word = (offset - read->object->offset) / 4;
@@ -91,8 +97,9 @@ static bool is_racy(const struct access *read, unsigned lane, uint64_t offset) {
                              word / GROUP_WORDS};
     const intptr_t *writers = map_get(&current.words, &key, sizeof key);
     intptr_t writer = writers ? writers[word % GROUP_WORDS] : 0;
-    if (!writer ||
-        writer == thread_number(read->object, warp->block->number, warp->index * WARP_SIZE + lane))
+    intptr_t first = thread_number(read->object, warp->block->number, warp->index * WARP_SIZE);
+    bool is_in_warp = writer >= first && writer < first + WARP_SIZE;
+    if (!writer || writer == first + lane || (is_in_warp && !current.may_race_in_warp))
         return false;
     void **is_unreached = map_place(&current.loads, &key.load, sizeof key.load);
     current.loads_left -= *is_unreached != NULL;

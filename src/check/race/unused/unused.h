@@ -10,7 +10,8 @@ void unused_begin_launch(const struct launch *launch);
 
 // Call for each race within the launch that has been counted. Workers may call it concurrently.
 void unused_note_race(struct occurrence occurrence, const struct race_side *write,
-                      const struct race_side *other, const struct object *object, uint64_t offset);
+                      const struct race_side *other, bool shows_at_write,
+                      const struct object *object, uint64_t offset);
 
 void unused_note_block_end(const struct block *block);
 void unused_end_launch(const struct launch *launch);
