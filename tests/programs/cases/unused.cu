@@ -45,6 +45,23 @@ bool run() {
 } // namespace row_in_every_warp
 CASE(row_in_every_warp)
 
+namespace bytes_in_every_warp {
+__global__ void advance(char *counts, int *out, int keeper) {
+    char count = counts[threadIdx.x % 32]; // expect: race
+    if (threadIdx.x < 32)
+        counts[threadIdx.x] = count + 1; // expect: race
+    if (threadIdx.x == keeper)
+        *out = count;
+}
+bool run() {
+    Buffer<char> counts(32, 3);
+    Buffer<int> out(1);
+    advance<<<1, 64>>>(counts, out, fixed ? 7 : 39);
+    return counts.at(31) == 4 && out.at(0) >= 3;
+}
+} // namespace bytes_in_every_warp
+CASE(bytes_in_every_warp)
+
 // The writer's own warp uses the old value too, but a shuffle puts its reads before the write.
 namespace state_in_every_warp {
 __global__ void advance(int *state, int *out, int keeper) {

@@ -49,6 +49,11 @@ static struct load load_at(const struct site *site) {
     return (struct load){site->caller, site->op->insn};
 }
 
+// For a narrow load, a word is as wide as the load, since its neighbours have other writers.
+static uint64_t word_at(const struct site *load, uint64_t offset) {
+    return offset / MIN(load->op->size, 4);
+}
+
 static void count_race(struct occurrence occurrence) {
     EACH(known, &current.races) {
         if (known->first == occurrence.first && known->second == occurrence.second) {
@@ -68,11 +73,12 @@ void unused_note_race(struct occurrence occurrence, const struct race_side *writ
     intptr_t writer =
         thread_number(object, record_block(write->record) - write->launch->first_block,
                       record_thread(write->record));
-    struct racy_words key = {load_at(other->site), object->base, offset / 4 / GROUP_WORDS};
+    uint64_t word = word_at(other->site, offset);
+    struct racy_words key = {load_at(other->site), object->base, word / GROUP_WORDS};
     spinlock_take(&current.lock);
     void **writers = map_place(&current.words, &key, sizeof key);
     *writers = *writers ?: ARENA_ARRAY(&current.words.keys, intptr_t, GROUP_WORDS);
-    intptr_t *known = (intptr_t *)*writers + offset / 4 % GROUP_WORDS;
+    intptr_t *known = (intptr_t *)*writers + word % GROUP_WORDS;
     *known = *known && *known != writer ? SEVERAL_WRITERS : writer;
     *map_place(&current.loads, &key.load, sizeof key.load) = &current;
     current.may_race_in_warp |=
@@ -92,9 +98,9 @@ void unused_note_block_end(const struct block *block) {
 // none unless a race shows at the write, so the writer's warp may be known to be clear too.
 static bool is_racy(const struct access *read, unsigned lane, uint64_t offset) {
     const struct warp *warp = read->warp;
-    uint64_t word = (offset - read->object->offset) / 4;
-    struct racy_words key = {load_at(warp_site(warp, warp->frame, read->op)), read->object->base,
-                             word / GROUP_WORDS};
+    const struct site *site = warp_site(warp, warp->frame, read->op);
+    uint64_t word = word_at(site, offset - read->object->offset);
+    struct racy_words key = {load_at(site), read->object->base, word / GROUP_WORDS};
     const intptr_t *writers = map_get(&current.words, &key, sizeof key);
     intptr_t writer = writers ? writers[word % GROUP_WORDS] : 0;
     intptr_t first = thread_number(read->object, warp->block->number, warp->index * WARP_SIZE);
