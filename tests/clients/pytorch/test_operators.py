@@ -155,3 +155,9 @@ def test_compiled_rows_that_several_warps_hold(function, shape, is_dynamic):
     x = torch.randn(shape)
     compiled = torch.compile(function, dynamic=is_dynamic)
     assert_close(compiled(x.cuda()).cpu(), function(x), atol=1e-4, rtol=1e-4)
+
+
+@pytest.mark.parametrize("function", [torch.linalg.svd, torch.linalg.eig])
+def test_compiled_factorisations(function):
+    x = torch.randn(2, 5, 5)
+    assert_close([each.cpu() for each in torch.compile(function)(x.cuda())], list(function(x)))

@@ -60,6 +60,7 @@ class HostKernel:
         self.function = op if rules.has_cpu_kernel(op) else decomposition_table.get(op)
         self.is_seeded = torch.Tag.nondeterministic_seeded in op.tags
         self.is_widened = op._opname in rules.WIDENED
+        self.has_other_strides = op._opname in rules.OTHER_STRIDES
         self.is_plain_product = op._opname in ("mm", "bmm")
         self.is_convolution = op._opname in rules.COMPOSITES
 
@@ -92,7 +93,7 @@ class HostKernel:
             arguments = [x.contiguous() if isinstance(x, Tensor) else x for x in arguments]
         if self.converting and arguments[-1] not in (False, arguments[0].dtype):
             return self.widened(self.converting, arguments, named, written)
-        if self.is_widened and has_halves(arguments):
+        if self.has_other_strides or (self.is_widened and has_halves(arguments)):
             return self.widened(self.function, arguments, named, written)
         try:
             return self.function(*arguments, **named)

@@ -45,6 +45,8 @@ WIDENED = PRODUCTS | names("""
     native_group_norm_backward _fused_rms_norm _weight_norm_interface
     _weight_norm_interface_backward _fft_c2c _fft_r2c _fft_c2r
 """)
+# Their CUDA kernels give other strides, which compiled code relies on.
+OTHER_STRIDES = names("_linalg_svd linalg_eig")
 
 
 def operator_named(name: str) -> Any:
