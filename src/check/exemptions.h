@@ -3,6 +3,7 @@
 #pragma once
 
 #include "check/checks.h"
+#include "check/host_stack.h"
 
 // Races that cannot matter.
 
@@ -85,6 +86,11 @@ bool is_maths_table(const struct object *object);
 // A kernel whose data decides what it stores, as a filter's does, is meant to leave some of its
 // output unwritten.
 bool may_leave_output_unwritten(const struct kernel *kernel);
+
+// An autotuner saves a kernel's outputs, written or not, to put them back after each trial.
+static inline bool is_only_saved(const struct host_stack *download) {
+    return download && download->is_in_autotuner;
+}
 
 // CUB and Thrust run operators, the program's included, over the unwritten rest of a partial tile,
 // and drop the results. So it matters where unwritten bytes were first read.

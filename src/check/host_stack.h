@@ -14,7 +14,8 @@ struct host_frame {
 
 struct host_stack {
     size_t count;
-    const char *range; // see libraries/ranges.h; may be NULL
+    const char *range;    // see libraries/ranges.h; may be NULL
+    bool is_in_autotuner; // torch.compile's, whose frames are left out
     struct host_frame frames[];
 };
 

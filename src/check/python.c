@@ -136,6 +136,7 @@ static struct host_stack *parse(const char *text) {
         *frame = (struct host_frame){.function = unescape(function + strlen(" in "), end),
                                      unescape(file, line),
                                      (uint32_t)strtoul(line + strlen("\", line "), NULL, 10)};
+        stack->is_in_autotuner |= strstr(frame->file, "/torch/_inductor/runtime/") != NULL;
         if (!is_installed_package(frame->file))
             stack->frames[own++] = *frame;
     }

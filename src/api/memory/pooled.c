@@ -6,6 +6,7 @@
 #include "check/checks.h"
 #include "check/faults.h"
 #include "check/libraries/libraries.h"
+#include "cpu/bulk/bulk.h"
 #include "cpu/events.h"
 #include "cpu/memory/access.h"
 
@@ -73,22 +74,30 @@ static uint64_t origin_of(const struct access *access, unsigned lane) {
     return op->flags & OP_HAS_ORIGIN ? op_source(op, access->warp->rows, SOURCE_ORIGIN, lane) : 0;
 }
 
+// A tensor map's store fills up its last unit, however exact the map is.
+static unsigned size_meant(const struct access *access) {
+    enum ptx_opcode opcode = access->op->insn->opcode;
+    bool is_rounded = (access->effects & EFFECT_WRITE) && access->size >= BULK_UNIT &&
+                      (opcode == OP_TENSOR_COPY || opcode == OP_TENSOR_REDUCE);
+    return access->size - (is_rounded ? BULK_UNIT - 1 : 0);
+}
+
 // The access goes ahead, as it would on a GPU: the memory is the program's own.
 static void before_access(const struct access *access) {
     if (access->object->kind > OBJECT_PINNED || (access->effects & EFFECT_CONFIRMED))
         return;
     uint64_t start = access->object->base + access->start, known_origin = 0;
     struct range bounds = {0};
-    uint32_t faulty = 0;
+    uint32_t faulty = 0, size = size_meant(access);
     EACH_BIT(lane, access->lanes) {
         uint64_t address = start + access->offsets[lane], origin = origin_of(access, lane);
-        if (origin == known_origin && holds(bounds, address, access->size))
+        if (origin == known_origin && holds(bounds, address, size))
             continue;
         const struct region_pool *pool = pool_with_bounds(address, regions_launch_time);
         known_origin = origin;
         bounds =
             pool ? bounds_for(address, origin) : (struct range){address, address + access->size};
-        if (!holds(bounds, address, access->size))
+        if (!holds(bounds, address, size))
             faulty |= lane_bit(lane);
     }
     if (faulty)

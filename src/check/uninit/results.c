@@ -67,7 +67,8 @@ static uint64_t find_unwritten_tail(const struct definedness *record, uint64_t f
 void results_check_download(const struct work *work, struct span from) {
     const struct definedness *record = from.object->definedness;
     uint64_t first = (from.offset + 3) / 4, end = (from.offset + from.size) / 4;
-    if (!record || record->may_keep_gaps || from.object->kind != OBJECT_DEVICE || first >= end)
+    if (!record || record->may_keep_gaps || from.object->kind != OBJECT_DEVICE || first >= end ||
+        is_only_saved(work->host_stack))
         return;
     uint64_t tail = find_unwritten_tail(record, first, end);
     struct finding_builder builder;

@@ -133,3 +133,14 @@ def test_attention_through_descriptors():
     attention[(4, 2)](*descriptors, 256, 64, 64)
     wanted = torch.nn.functional.scaled_dot_product_attention(*tensors, is_causal=True)
     assert_close(out, wanted, atol=0.01, rtol=0)
+
+
+@triton.jit
+def count(out, TILE: tl.constexpr):
+    out.store([0], tl.arange(0, TILE).to(tl.float32))
+
+
+def test_descriptor_of_a_length_that_is_no_multiple_of_16_bytes():
+    out = torch.empty(7, device="cuda")
+    count[(1,)](TensorDescriptor.from_tensor(out, [8]), 8)
+    assert out.tolist() == list(range(7))

@@ -4,6 +4,7 @@ import copy
 
 import pytest
 import torch
+import torch._inductor.config
 from torch import nn
 from torch.nn.attention import SDPBackend, sdpa_kernel
 from torch.nn.functional import cross_entropy, scaled_dot_product_attention
@@ -161,3 +162,18 @@ def test_compiled_rows_that_several_warps_hold(function, shape, is_dynamic):
 def test_compiled_factorisations(function):
     x = torch.randn(2, 5, 5)
     assert_close([each.cpu() for each in torch.compile(function)(x.cuda())], list(function(x)))
+
+
+def test_autotuning_saves_an_output_that_is_not_written_yet():
+    model = nn.Sequential(
+        nn.GroupNorm(3, 6), nn.SiLU(), nn.AvgPool1d(2), nn.InstanceNorm1d(6, affine=True), nn.Mish()
+    )
+    x = torch.randn(2, 6, 35, requires_grad=True)
+    twin, y = copy.deepcopy(model).cuda(), x.detach().cuda().requires_grad_()
+    options = {"triton.cooperative_reductions": True, "triton.force_cooperative_reductions": True}
+    with torch._inductor.config.patch(options):
+        loss = torch.compile(twin)(y).square().sum()
+        torch.cuda.reset_peak_memory_stats()  # with no room to spare, it saves them on the host
+        loss.backward()
+    model(x).square().sum().backward()
+    assert_close(y.grad.cpu(), x.grad, atol=1e-3, rtol=1e-3)
