@@ -160,9 +160,13 @@ static void write_files_and_names(struct recovery *r) {
 }
 
 static struct text recover_unit(struct recovery r, const char *section_name, struct cursor copy) {
-    while (cursor_left(&copy)) {
+    // A section is named by its text, so that of a unit which was linked twice holds it twice.
+    for (unsigned versions = 0; cursor_left(&copy);) {
         const char *text = cursor_string(&copy);
-        vec_push(&r.lines, (struct line){text + strspn(text, " \t\r"), NULL});
+        text += strspn(text, " \t\r");
+        if ((versions += starts_with(text, ".version")) > 1)
+            break;
+        vec_push(&r.lines, (struct line){text, NULL});
     }
     place_lines(&r, section_name);
     write_lines(&r);

@@ -31,6 +31,14 @@ def test_python_kernel(script, tmp_path):
     assert {site["stack"][0]["file"] for site in run.findings[0]["sites"]} == {str(source)}
 
 
+def test_numbas_linked_kernels():
+    source = HERE / "numba_linked.py"
+    assert_clean(check(sys.executable, source, "9"))
+    run = check(sys.executable, source, "10")
+    assert set(run.kinds) == {"out-of-bounds"}, run.stderr
+    assert run.findings[0]["sites"][0]["stack"][0]["line"] == line_of(source, "the write")
+
+
 def test_libraries_through_cupy(tmp_path):
     assert_clean(
         check(sys.executable, HERE / "cupy_libraries.py", env={"CUPY_CACHE_DIR": str(tmp_path)})

@@ -2,6 +2,7 @@
 
 #include "api/context.h"
 #include "api/device.h"
+#include "api/device_runtime/grid_sync.h"
 #include "api/handle.h"
 #include "api/kernel/resources.h"
 #include "image/image.h"
@@ -71,6 +72,7 @@ static struct err *parse_image(struct library *library, struct ptx_module **pars
     struct err *err = image_extract_ptx(library->image, library->size, device_architecture(), &ptx);
     if (err)
         return err;
+    grid_sync_supply(&ptx);
     err = parse(library, &ptx.units, parsed);
     image_read_machine_code(library->image, library->size, device_architecture(),
                             !settings_get()->architecture, &library->machine_code);

@@ -147,6 +147,32 @@ def give_numba_lines(decorators: Any, name: str = "jit") -> None:
     setattr(decorators, name, jit_with_lines)
 
 
+def let_numba_link_lines(nvvm: Any) -> None:
+    """Its modules with lines cannot be linked with NVRTC's unless they state this flag alike."""
+    if prepare := getattr(nvvm, "llvm_replace", None):
+        flag = ', !"Debug Info Version"'
+        nvvm.llvm_replace = lambda ir: prepare(ir).replace(f"i32 2{flag}", f"i32 1{flag}")
+
+
+def let_numba_drop_lines(dispatcher: Any) -> None:
+    compile_kernel = dispatcher.CUDADispatcher.compile
+
+    def compile_somehow(self: Any, signature: Any) -> Any:
+        options = self.targetoptions
+        try:
+            return compile_kernel(self, signature)
+        except Exception:  # what we added must not be why it fails
+            if not options.get("lineinfo"):
+                raise
+        options["lineinfo"] = False
+        try:
+            return compile_kernel(self, signature)
+        finally:
+            options["lineinfo"] = True
+
+    dispatcher.CUDADispatcher.compile = compile_somehow
+
+
 def name_pycuda_sources(compiler: Any) -> None:
     import functools
 
@@ -289,6 +315,8 @@ AFTER_IMPORT: dict[str, Callable[[Any], None]] = {
     "cupy": turn_off_cupy_pool,
     "cupy.cuda.compiler": name_cupy_sources,
     "numba.cuda.decorators": give_numba_lines,
+    "numba.cuda.cudadrv.nvvm": let_numba_link_lines,
+    "numba.cuda.dispatcher": let_numba_drop_lines,
     "numba_cuda_mlir.decorators": lambda module: give_numba_lines(module, "mlir_jit"),
     "pycuda.compiler": name_pycuda_sources,
     "cuda.core": name_core_sources,
