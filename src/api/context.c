@@ -185,6 +185,14 @@ status context_destroy(CUcontext context) {
     return is_in_use(device) ? cudaSuccess : context_reset(device);
 }
 
+// Nothing can attach to a context here, so only a primary one has a count. PyCUDA detaches those.
+status context_detach(CUcontext context) {
+    int device = 0;
+    TRY(context ? context_device_of(context, &device) : call_fail_null("ctx"));
+    return context == devices[device].primary ? context_release_primary(device)
+                                              : context_destroy(context);
+}
+
 CUcontext context_current(void) {
     return stack.count ? stack.items[stack.count - 1] : NULL;
 }

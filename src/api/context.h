@@ -25,6 +25,7 @@ status context_release_primary(int device);
 bool context_primary_is_active(int device);
 status context_create(CUcontext *context, unsigned flags, int device);
 status context_destroy(CUcontext context);
+status context_detach(CUcontext context);
 CUcontext context_current(void);
 status context_set_current(CUcontext context);
 status context_push(CUcontext context);

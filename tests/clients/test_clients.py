@@ -39,10 +39,13 @@ def test_numbas_linked_kernels():
     assert run.findings[0]["sites"][0]["stack"][0]["line"] == line_of(source, "the write")
 
 
-def test_libraries_through_cupy(tmp_path):
-    assert_clean(
-        check(sys.executable, HERE / "cupy_libraries.py", env={"CUPY_CACHE_DIR": str(tmp_path)})
-    )
+def test_pycudas_primary_context():
+    assert_clean(check(sys.executable, "-c", "import pycuda.autoprimaryctx; print('ok')"))
+
+
+@pytest.mark.parametrize("script", ["cupy_libraries.py", "cupy_graph.py"])
+def test_correct_cupy_script(script, tmp_path):
+    assert_clean(check(sys.executable, HERE / script, env={"CUPY_CACHE_DIR": str(tmp_path)}))
 
 
 def clang(folder):

@@ -100,9 +100,8 @@ CUresult cuCtxDestroy(CUcontext context) {
     return DRIVER_QUERY(context_destroy(context));
 }
 
-// Nothing can attach to a context here, so this drops the only use of it.
 CUresult cuCtxDetach(CUcontext context) {
-    return DRIVER_QUERY(context_destroy(context));
+    return DRIVER_QUERY(context_detach(context));
 }
 
 CUresult cuCtxGetCurrent(CUcontext *context) {

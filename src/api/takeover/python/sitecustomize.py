@@ -125,8 +125,16 @@ def turn_off_cupy_pool(cupy: Any) -> None:
     """The pool rounds sizes up and reuses memory, which hides overflows and unwritten reads."""
     import atexit
 
-    cupy.cuda.set_allocator(None)
-    atexit.register(lambda: cupy.get_default_pinned_memory_pool().free_all_blocks())  # no leak
+    pool = cupy.get_default_memory_pool()
+
+    def allocate(size: int) -> Any:
+        if cupy.cuda.get_current_stream().is_capturing():  # a graph outlives its temporaries
+            return pool.malloc(size)
+        return cupy.cuda.MemoryPointer(cupy.cuda.Memory(size), 0)
+
+    cupy.cuda.set_allocator(allocate)
+    for each in pool, cupy.get_default_pinned_memory_pool():
+        atexit.register(each.free_all_blocks)  # no leak
 
 
 def give_numba_lines(decorators: Any, name: str = "jit") -> None:
