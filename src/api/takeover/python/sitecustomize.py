@@ -125,16 +125,16 @@ def turn_off_cupy_pool(cupy: Any) -> None:
     """The pool rounds sizes up and reuses memory, which hides overflows and unwritten reads."""
     import atexit
 
-    pool = cupy.get_default_memory_pool()
+    pools = [cupy.cuda.MemoryPool()]  # dropped at exit, so that it takes nothing back later
 
     def allocate(size: int) -> Any:
         if cupy.cuda.get_current_stream().is_capturing():  # a graph outlives its temporaries
-            return pool.malloc(size)
+            return pools[0].malloc(size)
         return cupy.cuda.MemoryPointer(cupy.cuda.Memory(size), 0)
 
     cupy.cuda.set_allocator(allocate)
-    for each in pool, cupy.get_default_pinned_memory_pool():
-        atexit.register(each.free_all_blocks)  # no leak
+    atexit.register(lambda: pools.pop().free_all_blocks())
+    atexit.register(lambda: cupy.get_default_pinned_memory_pool().free_all_blocks())  # no leak
 
 
 def give_numba_lines(decorators: Any, name: str = "jit") -> None:
