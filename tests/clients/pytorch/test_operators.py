@@ -177,3 +177,12 @@ def test_autotuning_saves_an_output_that_is_not_written_yet():
         loss.backward()
     model(x).square().sum().backward()
     assert_close(y.grad.cpu(), x.grad, atol=1e-3, rtol=1e-3)
+
+
+@torch.no_grad()
+def test_encoder_with_padding_in_inference():
+    model = nn.TransformerEncoder(nn.TransformerEncoderLayer(8, 2, 16, batch_first=True), 2).eval()
+    x, is_padding = torch.randn(1, 4, 8), torch.tensor([[False, False, False, True]])
+    wanted = model(x, src_key_padding_mask=is_padding)
+    result = model.cuda()(x.cuda(), src_key_padding_mask=is_padding.cuda())
+    assert_close(result.cpu()[:, :3], wanted[:, :3])

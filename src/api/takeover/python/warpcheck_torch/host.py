@@ -142,7 +142,8 @@ class HostKernel:
         except NotImplementedError:
             dtype = next(x.dtype for x in leaves(arguments) if isinstance(x, Tensor))
             return mapped(
-                lambda x: x.to(dtype) if x is not None and x.is_floating_point() else x, result
+                lambda x: x.to(dtype) if isinstance(x, Tensor) and x.is_floating_point() else x,
+                result,
             )
         values = iter(leaves(result))
         return mapped(lambda layout: conformed(next(values, None), layout), layouts)

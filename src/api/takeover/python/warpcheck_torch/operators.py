@@ -158,10 +158,11 @@ class Call:
         try:
             result = self.operator.on_host(*self.arguments_with(hosts), written, seed)
             if any(
-                isinstance(x, Tensor) and (x.layout != torch.strided or x.is_quantized)
+                isinstance(x, Tensor)
+                and (x.layout != torch.strided or x.is_quantized or x.is_nested)
                 for x in leaves(result)
             ):
-                raise NotImplementedError("a sparse or quantized result")
+                raise NotImplementedError("a sparse, nested or quantized result")
             return result
         except NotImplementedError as error:
             cause = str(error).partition("\n")[0].partition(". ")[0]

@@ -171,6 +171,8 @@ def scaled_product(a: Tensor, b: Tensor, *rest: Any) -> Any:
 
 REFERENCES.update(
     {
+        # So that TransformerEncoder keeps its padding, and does not make a nested tensor.
+        "_nested_tensor_from_mask_left_aligned": lambda x, mask: False,
         "mm.dtype": lambda a, b, dtype: a @ b,
         "bmm.dtype": lambda a, b, dtype: a @ b,
         "addmm.dtype": lambda c, a, b, dtype, **factors: torch.addmm(c, a, b, **factors),
