@@ -55,7 +55,9 @@ static void on_block_end(struct block *block) {
 // A loop that does other work as it polls is never seen to be in a deadlock.
 static void on_long_poll(struct launch *launch, uint64_t address) {
     const struct gpu_allocation *allocation = allocation_at(address);
-    double now = monotonic_seconds(), since = run.polling_since ?: (run.polling_since = now);
+    double now = monotonic_seconds(), since = run.polling_since;
+    if (!since)
+        run.polling_since = since = now;
     if ((allocation && object_is_host_visible(&allocation->object)) ||
         (run.depth != DEPTH_DEBUGGED && now - since > DEVICE_POLL_SECONDS))
         stop(launch, WAITS_FOR_OTHERS);
