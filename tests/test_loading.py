@@ -254,7 +254,11 @@ def test_a_newer_function_reaches_a_real_driver(flags, tmp_path):
 STAND_IN_PACKAGES = {
     "sitecustomize.py": "print('the user has one too')",
     "cupy/__init__.py": "from cupy import cuda",
-    "cupy/cuda/__init__.py": "from . import compiler\nset_allocator = print",
+    "cupy/cuda/__init__.py": """from . import compiler
+class get_current_stream: is_capturing = [True, False].pop
+class MemoryPool: malloc = free_all_blocks = 'pooled'.format
+Memory, MemoryPointer = int, 'exactly {}'.format
+def set_allocator(allocate): print(allocate(40), allocate(40))""",
     "cupy/cuda/compiler.py": "_compile_module_with_cache = print",
     "numba/__init__.py": "",
     "numba/cuda/__init__.py": "from .decorators import jit",
@@ -290,7 +294,7 @@ def test_python_libraries_are_set_up(tmp_path):
     assert saved.read_text() == "made up"
     assert run.stdout.splitlines() == [
         "the user has one too",
-        "None",
+        "exactly 40 pooled",
         f'#line 2 "{tmp_path}/script.py"',
         "",
         "code ('-lineinfo',)",
