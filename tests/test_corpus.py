@@ -3,6 +3,7 @@
 The `// expect:` marks are model-labelled.
 """
 
+import os
 import re
 
 import pytest
@@ -13,6 +14,7 @@ SOURCES = sorted((PROGRAMS / "corpus").glob("*.cu"))
 FAULTY = [source for source in SOURCES if not source.name.startswith("clean_")]
 # Large libraries gain nothing from a bundle, and a static destructor would run for every program.
 ALONE = r"#include <(thrust|cub|cuda|cooperative_groups)\b|static_destructor"
+SLOW = "clean_(cub_|toolkit_libraries)"
 SMALL = tuple(each for each in SOURCES if not re.search(ALONE, each.name + each.read_text()))
 
 
@@ -30,6 +32,8 @@ def test_bug_is_found(source, mode):
 @pytest.mark.parametrize("mode", QUICK_MODES)
 @pytest.mark.parametrize("source", SOURCES, ids=lambda source: source.stem)
 def test_correct_program_is_silent(source, mode):
+    if mode == "debug" and re.match(SLOW, source.name) and "WARPCHECK_NO_BUNDLES" not in os.environ:
+        pytest.skip("./dev nightly builds this with -G")
     assert_clean(check(*program(source, mode, True)))
 
 

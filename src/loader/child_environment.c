@@ -94,8 +94,9 @@ static size_t room_for(char *const *given) {
 
 static char **mend(char *const *given, char **mended) {
     size_t count = count_of(given);
-    for (size_t i = 0; i <= count + settings.count; i++)
-        mended[i] = i < count ? given[i] : NULL;
+    memset(mended, 0, (count + settings.count + 1) * sizeof *mended);
+    for (size_t i = 0; i < count; i++)
+        mended[i] = given[i];
     char *free_room = (char *)&mended[count + settings.count + 1];
     const char *keep = NULL, *value = NULL;
     find(given, ENV_KEEP, &keep);

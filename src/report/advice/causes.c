@@ -148,7 +148,7 @@ static uint64_t count_served_threads(const struct overrun *o) {
         return o->size % o->element == 0 && o->all.start == (int64_t)count * o->element
                    ? (uint64_t)(o->size / o->element)
                    : 0;
-    return stride >= (uint64_t)o->element && stride * count == (uint64_t)o->size &&
+    return stride && stride >= (uint64_t)o->element && stride * count == (uint64_t)o->size &&
                    o->all.last_thread + 1 == o->layout->threads &&
                    (uint64_t)o->all.start / stride == count &&
                    (uint64_t)(o->all.end - 1) / stride == o->all.last_thread
