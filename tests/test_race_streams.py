@@ -116,7 +116,7 @@ def test_streams_agree_with_vector_clocks(seed):
 @pytest.mark.parametrize("options", [["--jobs", "1"], ["--jobs", "3"]])
 def test_a_write_races_with_the_one_stream_that_was_not_waited_for(options):
     program, rng = build(SOURCE), random.Random(0)
-    for _ in range(6):
+    for _ in range(12):
         readers = {s: rng.choice(SPANS) for s in rng.sample(range(4, 68), rng.randint(3, 64))}
         absent, written = rng.choice(list(readers)), rng.choice(SPANS)
         steps = [f"{rng.choice(READS)} {s} 0 {at.start} {len(at)}" for s, at in readers.items()]
