@@ -2,9 +2,9 @@
 #include "api/call.h"
 #include "api/kernel/output.h"
 #include "api/kernel/progress.h"
-#include "api/memory/pooled.h"
 #include "api/process.h"
 #include "check/checks.h"
+#include "check/libraries/region_bounds.h"
 #include "cpu/exec/builtin.h"
 #include "cuda/regions.h"
 #include "debug/debug.h"
@@ -38,7 +38,7 @@ static void run(struct launch *launch) {
     launch_attach(launch, &output_observer);
     launch_attach(launch, &progress_observer);
     unsigned covering = checks_attach(launch, &work);
-    pooled_attach(launch);
+    region_bounds_attach(launch, true);
     *link_counter(COUNTER_KERNEL) = counters;
     ++*link_counter(counters + KERNEL_LAUNCHES);
     ++*link_counter(counters + KERNEL_RUNNING);

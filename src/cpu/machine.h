@@ -171,6 +171,8 @@ struct launch {
     const struct site *parent_site;                      // where device code launched it, if it did
     struct child_work *child_work;                       // what its own threads have launched
     const struct observer *observers[MAX_OBSERVERS + 1]; // ends in NULL
+    // If there are objects inside allocations: whether one starts at this address.
+    bool (*find_region)(uint64_t base, struct object *copy);
 
     // Set by the engine.
     uint64_t block_count;

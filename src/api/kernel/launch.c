@@ -6,13 +6,13 @@
 #include "api/kernel/limits.h"
 #include "api/kernel/output.h"
 #include "api/kernel/progress.h"
-#include "api/memory/pooled.h"
 #include "api/memory/reach.h"
 #include "api/stream/event.h"
 #include "api/stream/progress.h"
 #include "api/stream/stream.h"
 #include "base/monotonic.h"
 #include "check/libraries/libraries.h"
+#include "check/libraries/region_bounds.h"
 #include "check/race/order/clock.h"
 #include "cuda/regions.h"
 #include "debug/debug.h"
@@ -105,7 +105,7 @@ static struct run *begin(struct task *task) {
         capture_attach(run->capture = capture_open(command->kernel), &run->launch, NULL);
         run->covering_checks = checks_attach(&run->launch, &work);
         reach_attach(&run->launch);
-        pooled_attach(&run->launch);
+        region_bounds_attach(&run->launch, true);
     } else {
         checks_attach_none(&run->launch);
     }

@@ -14,6 +14,7 @@ struct tensor_copy {
     int64_t start[MAX_TENSOR_RANK], offsets[MAX_TENSOR_RANK];
     struct bulk_target tile; // that a store reads
     uint32_t row_bytes, row_count, pitch;
+    uint64_t region_end; // of the object inside an allocation that the map starts at, if any
 };
 
 static void read_map(const struct access *access) {
@@ -85,7 +86,7 @@ static struct place admit_elements(struct tensor_copy *c, struct row_part part) 
     uint64_t offset = part.address - place.base;
     if (place.object && object_is_global(place.object) && offset < place.object->accessible &&
         part.size <= place.object->accessible - offset &&
-        (c->is_load || !is_read_only(place.object)))
+        part.address + part.size <= c->region_end && (c->is_load || !is_read_only(place.object)))
         return place;
     if (c->has_faulted)
         return (struct place){0};
@@ -224,6 +225,11 @@ static void move_box(struct tensor_copy *c) {
                                                      size, BOX_ALIGNMENT},
                                      EFFECT_READ);
     }
+    const struct launch *launch = bulk->warp->launch;
+    struct object region;
+    c->region_end = launch->find_region && launch->find_region(c->map.address, &region)
+                        ? region.base + region.size
+                        : UINT64_MAX;
     int64_t at[MAX_TENSOR_RANK];
     for (unsigned i = 0; i < MAX_TENSOR_RANK; i++)
         at[i] = c->start[i] + c->offsets[i];

@@ -197,6 +197,14 @@ void access_each_lane(struct warp *warp, const struct op *op, uint32_t lanes, ui
     report(&request, &pending);
 }
 
+// A run can be longer than any padding, and would then spoil the objects that follow.
+static bool leaves_region(const struct launch *launch, struct extent extent,
+                          struct object *region) {
+    return launch->find_region && extent.origin && extent.address >= extent.origin &&
+           launch->find_region(extent.origin, region) &&
+           !holds((struct place){region, region->base}, extent.address, extent.size);
+}
+
 struct place access_admit(struct warp *warp, const struct op *op, unsigned lane,
                           struct extent extent, uint8_t effects) {
     struct fault fault = {.lanes = lane_bit(lane),
@@ -205,7 +213,12 @@ struct place access_admit(struct warp *warp, const struct op *op, unsigned lane,
                           .alignment = (unsigned)extent.alignment,
                           .effects = effects};
     struct place place = place_of(warp, extent.address);
-    if (judge(warp, place, extent.origin, op->space, extent.alignment, &fault)) {
+    struct object region;
+    if (leaves_region(warp->launch, extent, &region)) {
+        fault.kind = FAULT_OUTSIDE;
+        fault.object = &region;
+        fault.object_base = region.base;
+    } else if (judge(warp, place, extent.origin, op->space, extent.alignment, &fault)) {
         if (!place.frame)
             return place;
         fault.kind = FAULT_WRONG_SPACE;

@@ -2,6 +2,7 @@
 
 #include "base/monotonic.h"
 #include "check/faults.h"
+#include "check/libraries/region_bounds.h"
 #include "gpu/handover/mirror.h"
 #include "gpu/memory/allocations.h"
 #include "ptx/parse/lexer.h"
@@ -155,6 +156,8 @@ void handover_observer_attach(struct launch *launch, struct deep_choice choice) 
     run.depth = choice.depth;
     run.deadline = choice.seconds ? monotonic_seconds() + choice.seconds : 0;
     launch_attach(launch, &handover_observer);
+    // Any other launch runs on the GPU as well, which checks its accesses.
+    region_bounds_attach(launch, choice.depth == DEPTH_DEBUGGED);
 }
 
 void handover_observer_adapt_checkers(struct launch *launch) {

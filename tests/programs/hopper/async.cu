@@ -2,6 +2,7 @@
 #include "../cases/case.cuh"
 
 #include <cooperative_groups.h>
+#include <nvtx3/nvToolsExtMem.h>
 
 constexpr int WORDS = 128, BYTES = WORDS * sizeof(int);
 
@@ -181,6 +182,42 @@ bool run() {
 }
 } // namespace map_larger_than_its_tensor
 CASE(map_larger_than_its_tensor)
+
+// As in Triton, the map lies in the same pool. An overrun that went ahead would spoil it.
+namespace map_larger_than_its_region {
+__global__ void fill(const CUtensorMap *map) {
+    __shared__ alignas(1024) half tile[8 * 64];
+    for (half &each : tile)
+        each = 5;
+    fence_proxy();
+    for (int row : {8, 0}) {
+        store_box(map, 0, row, tile); // expect: out-of-bounds
+        wait_for_stores();
+    }
+}
+bool run() {
+    Buffer<half> pool(16 * 64, 0);
+    CUtensorMap map = map_of(pool, fixed ? 13 : 16, 64, 8),
+                *copy = (CUtensorMap *)&pool.data[13 * 64];
+    nvtxMemVirtualRangeDesc_t whole = {2048, pool.data},
+                              parts[] = {{13 * 128, pool.data}, {128, copy}};
+    nvtxMemHeapDesc_t heap = {
+        NVTX_EXT_COMPATID_MEM,         sizeof heap,  0,     NVTX_MEM_HEAP_USAGE_TYPE_SUB_ALLOCATOR,
+        NVTX_MEM_TYPE_VIRTUAL_ADDRESS, sizeof whole, &whole};
+    nvtxMemRegionsRegisterBatch_t added = {NVTX_EXT_COMPATID_MEM,
+                                           sizeof added,
+                                           NVTX_MEM_TYPE_VIRTUAL_ADDRESS,
+                                           nvtxMemHeapRegister(nullptr, &heap),
+                                           2,
+                                           sizeof *parts,
+                                           parts};
+    nvtxMemRegionsRegister(nullptr, &added);
+    cudaMemcpy(copy, &map, sizeof map, cudaMemcpyDefault);
+    fill<<<1, 1>>>(copy);
+    return float(pool.at(9)) == 5;
+}
+} // namespace map_larger_than_its_region
+CASE(map_larger_than_its_region)
 
 namespace map_edited_without_its_fence {
 __global__ void fill(CUtensorMap *map, half *other) {
