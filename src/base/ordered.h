@@ -2,8 +2,7 @@
 // no two have the same. A zeroed set is empty. It owns no records, and is not thread-safe.
 #pragma once
 
-#include <stdbool.h>
-#include <stdint.h>
+#include "base/vec.h"
 
 struct range {
     uint64_t start, end;
@@ -13,10 +12,18 @@ static inline bool ranges_overlap(struct range a, struct range b) {
     return a.start < b.end && b.start < a.end;
 }
 
-struct ordered {
-    void *root;
-    uint64_t changes;
+struct ordered_part {
+    uint64_t first_key;
+    struct ordered_chunk *chunk;
 };
+
+struct ordered {
+    VEC(struct ordered_part) parts;
+};
+
+static inline bool ordered_is_empty(const struct ordered *set) {
+    return !set->parts.count;
+}
 
 // The last record that starts at or below an address, and the next. Either may be NULL.
 struct neighbours {

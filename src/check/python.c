@@ -159,9 +159,8 @@ static struct host_stack *name_frames(void *thread) {
 }
 
 // Naming the frames takes a hundred times as long as a launch, so it is done once for each stack.
-static const struct host_stack *stack_of_thread(void *thread) {
+static const struct host_stack *stack_with_hash(uint64_t hash, void *thread) {
     static struct map by_hash;
-    uint64_t hash = python_frames_hash(thread);
     pthread_mutex_lock(&lock);
     struct host_stack *stack = map_get(&by_hash, &hash, sizeof hash);
     pthread_mutex_unlock(&lock);
@@ -171,6 +170,18 @@ static const struct host_stack *stack_of_thread(void *thread) {
         pthread_mutex_unlock(&lock);
     }
     return stack && stack->count ? stack : NULL;
+}
+
+// One operator's allocations, launches and frees all have the same stack.
+static const struct host_stack *stack_of_thread(void *thread) {
+    static _Thread_local struct {
+        uint64_t hash;
+        const struct host_stack *stack;
+    } last;
+    uint64_t hash = python_frames_hash(thread);
+    if (!hash || hash != last.hash)
+        last = (__typeof__(last)){hash, stack_with_hash(hash, thread)};
+    return last.stack;
 }
 
 // PyTorch runs a backward pass on a thread of its own, while the one that asked for it waits.

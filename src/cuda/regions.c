@@ -2,7 +2,7 @@
 
 #include "base/vec.h"
 
-enum { REMEMBERED_DEAD = 1 << 15, TIME_STEP = 2 };
+enum { REMEMBERED_DEAD = 1 << 15, TIME_STEP = 2, CACHE_LINE_BYTES = 64 };
 
 uint64_t regions_time = TIME_STEP, regions_launch_time;
 
@@ -11,11 +11,12 @@ static struct ordered pools, live;
 static VEC(struct region *) captured_dead;
 static struct region *latest_dead[REMEMBERED_DEAD]; // a ring
 static size_t dead_count;
-// Forgotten ones, to use again. They have long left the cache, which makes free slow.
+// Forgotten ones, to use again. They have long left the cache, which makes free slow, and the next
+// one worth fetching ahead.
 static VEC(struct region *) spare;
 
 bool regions_have_pools(void) {
-    return pools.root;
+    return !ordered_is_empty(&pools);
 }
 
 static struct region_pool *find_pool(uint64_t address) {
@@ -105,6 +106,8 @@ struct region *regions_add(struct region region) {
     region.died = UINT64_MAX;
     struct region *added =
         memcpy(spare.count ? vec_pop(&spare) : xmalloc(sizeof region), &region, sizeof region);
+    for (size_t at = 0; spare.count && at < sizeof region; at += CACHE_LINE_BYTES)
+        __builtin_prefetch((char *)*vec_last(&spare) + at, true);
     ordered_add(&live, added);
     return added;
 }
@@ -171,7 +174,7 @@ const struct object *region_or_object(const struct object *object, uint64_t offs
         copy->header = 0;
         return copy;
     }
-    return pools.root && object->kind <= OBJECT_PINNED && offset < object->size &&
+    return regions_have_pools() && object->kind <= OBJECT_PINNED && offset < object->size &&
                    region_near(object->base + offset, regions_launch_time ?: regions_time, copy)
                ? copy
                : object;

@@ -83,7 +83,8 @@ size_t context_free_bytes(void) {
 }
 
 uint64_t stream_identity(CUstream stream) {
-    unsigned long long identity = 0;
-    driver.cuStreamGetId(stream, &identity);
+    unsigned long long identity = UINT64_MAX;
+    if (stream && stream != CU_STREAM_LEGACY)
+        driver.cuStreamGetId(stream, &identity);
     return identity;
 }

@@ -57,5 +57,6 @@ void context_leave(void);
 // Copies in any direction and waits, without regard to the program's streams.
 bool context_copy(const struct gpu_context *context, uint64_t to, uint64_t from, size_t size);
 size_t context_free_bytes(void);
-// Tells streams apart, whose handles may be reused, or mean another stream in each thread.
+// Tells a context's streams apart, whose handles may be reused, or mean another stream in each
+// thread.
 uint64_t stream_identity(CUstream stream);

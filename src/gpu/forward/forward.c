@@ -36,10 +36,16 @@ CUresult forward(struct call_in_flight *call) {
 
 static void *thunk_for(const char *name, void *real, int version, bool is_per_thread);
 
+// The runtime asks these at nearly every call. They tell nothing of the device's work.
+static bool is_asked_constantly(const char *name) {
+    return !strcmp(name, "cuCtxGetCurrent") || !strcmp(name, "cuCtxGetDevice") ||
+           !strcmp(name, "cuDevicePrimaryCtxGetState");
+}
+
 static CUresult get_proc_address(struct call_in_flight *call, const char *name, void **function,
                                  int version, cuuint64_t flags) {
     CUresult result = forward(call);
-    if (!result && *function)
+    if (!result && *function && !is_asked_constantly(name))
         *function = thunk_for(name, *function, version,
                               flags == CU_GET_PROC_ADDRESS_PER_THREAD_DEFAULT_STREAM);
     return result;
