@@ -205,13 +205,13 @@ def test_the_report_outlasts_the_process(ending, kinds, launches, status):
     assert ("child 0" in run.stdout) == (ending == "fork")
 
 
-def debug(*commands, case="debugged"):
+def debug(*commands, case="debugged", command=None):
     if PRELOAD:
         pytest.skip("the sanitizer's runtime would be loaded into gdb too")
     script = [part for each in commands for part in ("-ex", each)]
     _, output, errors = stacked(
         *("debug", *os.environ.get("DEBUG_OPTIONS", "").split(), "-nx", "-batch", *script),
-        *("--args", program("debug", is_fixed=True), case),
+        *("--args", *(command or [program("debug", is_fixed=True), case])),
         env={"DEBUGINFOD_URLS": ""},
     )
     return output + errors

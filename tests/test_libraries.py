@@ -14,7 +14,7 @@ from harness import (
     lines_named,
 )
 from stacked import on_gpu
-from test_gpu import cases
+from test_gpu import cases, debug
 
 POOLS = PROGRAMS / "libraries/pools.cu"
 BLAS = PROGRAMS / "libraries/blas.cu"
@@ -97,3 +97,11 @@ def test_an_extent_names_its_argument():
         "the argument A of cublasSgemm, a 5 x 3 matrix with a leading dimension of 9, is a 92-byte "
         "range that runs 4 bytes past the end of an 88-byte buffer"
     )
+
+
+def test_a_launch_that_is_debugged_on_a_gpu_keeps_to_its_tensors():
+    stop = f"tbreak pools.cu:{line_of(POOLS, 'out[threadIdx.x] = cells')}"
+    output = debug(
+        stop, "run", *["continue"] * 2, command=[program(POOLS), "read_overruns_a_tensor"]
+    )
+    assert "4-byte read just past the end of a 400-byte tensor" in output, output

@@ -73,10 +73,15 @@ static void bury(struct region *region, const struct host_stack *stack) {
     *place = region;
 }
 
-void regions_free(struct range range, const struct host_stack *stack) {
+struct range regions_free(struct range range, const struct host_stack *stack) {
+    struct range reach = range;
     for (struct region *last; (last = ordered_around(&live, range.end - 1).below) &&
-                              last->object.base + last->room > range.start;)
+                              last->object.base + last->room > range.start;) {
+        reach.start = MIN(reach.start, last->object.base);
+        reach.end = MAX(reach.end, last->object.base + last->room);
         bury(last, stack);
+    }
+    return reach;
 }
 
 void regions_forget(struct range range, const struct host_stack *stack) {

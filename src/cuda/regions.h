@@ -34,7 +34,8 @@ void regions_add_pool(struct range range, bool is_librarys);
 void regions_forget(struct range range, const struct host_stack *stack);
 // Frees whatever is in its way, and so does regions_free. It must lie in a pool.
 struct region *regions_add(struct region region);
-void regions_free(struct range range, const struct host_stack *stack);
+// Returns the range, widened to take in the regions that reached beyond it.
+struct range regions_free(struct range range, const struct host_stack *stack);
 
 bool regions_have_pools(void);
 const struct region_pool *pool_at(uint64_t address);

@@ -59,12 +59,6 @@ struct region *pools_add_region(struct object object) {
     return added;
 }
 
-// A region that is in the way may reach beyond the range.
 void pools_free(struct range range, const struct host_stack *stack) {
-    const struct region *first = region_at(range.start, regions_time),
-                        *last = region_at(range.end - 1, regions_time);
-    range.start = first ? first->object.base : range.start;
-    range.end = last ? last->object.base + last->room : range.end;
-    regions_free(range, stack);
-    pools_note_change(range);
+    pools_note_change(regions_free(range, stack));
 }

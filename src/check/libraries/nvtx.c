@@ -91,7 +91,7 @@ static void unregister_heap(const void *domain, uint64_t heap) {
 
 static void reset_heap(const void *domain, uint64_t heap) {
     (void)domain;
-    empty_heap(heap, regions_free);
+    empty_heap(heap, pools_free);
 }
 
 static bool is_in_own_pool(uint64_t address) {

@@ -7,7 +7,7 @@
 #include "gpu/memory/table/new_allocations.h"
 #include "gpu/memory/writes.h"
 
-enum { MAX_SHIFT = 1 << 16 };
+enum { MAX_SHIFT = 1 << 16, ANSWERS_KEPT = 32 };
 
 struct object *find_allocation(uint64_t address) {
     struct gpu_allocation *allocation = allocation_at(address);
@@ -61,9 +61,9 @@ bool objects_adopt(uint64_t address, struct gpu_context *context) {
     return true;
 }
 
-struct live_object live_object_at(uint64_t address, uint64_t time) {
+static struct live_object find_live_object(uint64_t address, uint64_t time) {
     const struct region_pool *pool = pool_at(address);
-    if (pool && !pool_with_bounds(address, time))
+    if (pool && pool->is_captured && !pool_with_bounds(address, time))
         return (struct live_object){0};
     const struct region *region = pool ? region_at(address, time ?: regions_time) : NULL;
     const struct gpu_allocation *found = pool ? NULL : allocation_at(address);
@@ -73,6 +73,19 @@ struct live_object live_object_at(uint64_t address, uint64_t time) {
         return (struct live_object){0};
     return (struct live_object){found->object.base, found->object.size,
                                 found->object.size + found->padding};
+}
+
+// A launch asks about each of its pointers several times.
+struct live_object live_object_at(uint64_t address, uint64_t time) {
+    static struct answer {
+        uint64_t address, time, changes;
+        struct live_object object;
+    } answers[ANSWERS_KEPT];
+    struct answer *answer = &answers[hash_word(0, address) % ANSWERS_KEPT];
+    uint64_t changes = allocations_generation + regions_time;
+    if (answer->address != address || answer->time != time || answer->changes != changes)
+        *answer = (struct answer){address, time, changes, find_live_object(address, time)};
+    return answer->object;
 }
 
 const struct object *object_near(uint64_t address, uint64_t time, struct object *copy) {
@@ -90,8 +103,9 @@ static struct bounds bounds_in(struct live_object object, uint64_t pointer, uint
 }
 
 struct bounds bounds_of_pointer(uint64_t pointer, uint64_t time) {
-    if (pool_at(pointer))
-        return bounds_in(live_object_at(pointer, time), pointer, time);
+    struct live_object live = live_object_at(pointer, time);
+    if (live.is_region || pool_at(pointer))
+        return bounds_in(live, pointer, time);
     const struct gpu_allocation *found = allocation_at(pointer);
     if (found && found->object.is_freed && found->is_held && pointer == found->object.base)
         return (struct bounds){pointer, 0, true};
