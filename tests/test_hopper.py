@@ -113,14 +113,44 @@ def test_a_load_may_ignore_its_ends(tmp_path, ignored, kinds):
     assert (run.kinds, run.report["refusals"]) == (kinds, [])
 
 
+def assemble(path):
+    assembler = Path(shutil.which(NVCC)).resolve().with_name("ptxas")
+    command = [assembler, "-arch=sm_90a", "-Werror", path, "-o", os.devnull]
+    done = subprocess.run(command, capture_output=True, text=True)
+    return done.returncode, done.stderr
+
+
 def test_the_assembler_takes_what_the_instrumenter_writes(tmp_path):
     dumping = {"WARPCHECK_DUMP_PTX": str(tmp_path)}
     on_gpu("--deep", "none", build(PRODUCT, flags_for("90a")), "128", env=dumping)
     for name in ["range_past_the_end", "map_edited_without_its_fence", "peer_has_exited"]:
         on_gpu("--deep", "none", *program(ASYNC, True), name, env=dumping)
-    assembler = Path(shutil.which(NVCC)).resolve().with_name("ptxas")
     dumps = list(tmp_path.glob("*.ptx"))
     assert len(dumps) == 4
     for dump in dumps:
-        command = [assembler, "-arch=sm_90a", "-Werror", dump, "-o", os.devnull]
-        assert subprocess.run(command, capture_output=True, text=True).stderr == ""
+        assert assemble(dump) == (0, "")
+
+
+MOVES_REGISTERS = (
+    """.version 8.0
+.target sm_90a
+.address_size 64
+.entry k0(.param .u64 out) .reqntid 256 .maxnreg 128 {
+.reg .b32 %r; .reg .b64 %a; .reg .pred %p;
+ld.param.u64 %a, [out]; mov.u32 %r, %tid.x; setp.lt.u32 %p, %r, 128; @%p bra MORE;
+setmaxnreg.dec.sync.aligned.u32 40; ret;
+MORE: setmaxnreg.inc.sync.aligned.u32 200;
+"""
+    + "red.global.add.u32 [%a], %r;\n" * 600
+    + "ret; }"
+)
+
+
+def test_the_assembler_takes_a_large_kernel_that_moves_registers(tmp_path):
+    path = tmp_path / "module"
+    path.write_text(MOVES_REGISTERS)
+    launch = [sys.executable, ROOT / "tests/conformance/driver.py", path, "1", "1", "256"]
+    run = on_gpu("--deep", "none", *launch, env={"WARPCHECK_DUMP_PTX": str(tmp_path)})
+    assert (run.kinds, run.status) == ([], 0), run.stderr
+    (dump,) = tmp_path.glob("*.ptx")
+    assert assemble(dump) == (0, "")

@@ -31,6 +31,8 @@ static void put_statements(struct rewriter *r, const char *at) {
             put_product_report(r);
         if (insn->opcode == OP_CALL) {
             put_call(r, insn);
+        } else if (insn->opcode == OP_SETMAXNREG) {
+            // Only a hint. Beside our calls the assembler ignores it, fails or even crashes.
         } else if (insn->opcode == OP_TRAP) {
             put_trap(r, insn);
         } else if (ptx_ops[insn->opcode].unit == UNIT_BULK && !is_passed_through(insn)) {
