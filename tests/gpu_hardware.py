@@ -131,6 +131,22 @@ def test_triton_products_are_handed_over_whole():
     assert all(each["checked"]["race"] == each["launches"] for each in run.report["coverage"])
 
 
+@pytest.mark.parametrize(
+    "script",
+    [
+        "m, x = torch.nn.Dropout(), torch.ones(8, device='cuda', requires_grad=True)\n"
+        "torch.cuda.make_graphed_callables(m, (x,))(x).sum().item()",
+        "x = torch.zeros(101, device='cuda', dtype=torch.uint8)\n"
+        "at = torch.full((9,), 100, device='cuda')\n"
+        "assert x.scatter_add_(0, at, torch.ones_like(x))[100] == 9",
+    ],
+    ids=["a graph's random state", "atomics on a last byte"],
+)
+def test_what_pytorch_does_by_design_is_no_error(script):
+    run = python(script + "\nprint('ok')")
+    assert (run.findings, run.stdout) == ([], "ok\n"), run.stderr
+
+
 SIDE_STREAM = """
 side = torch.cuda.Stream()
 x = torch.ones(1 << 20, device="cuda")

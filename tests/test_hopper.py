@@ -154,3 +154,23 @@ def test_the_assembler_takes_a_large_kernel_that_moves_registers(tmp_path):
     assert (run.kinds, run.status) == ([], 0), run.stderr
     (dump,) = tmp_path.glob("*.ptx")
     assert assemble(dump) == (0, "")
+
+
+MLIR_SHARED = """.version 8.0
+.target sm_90a
+.address_size 64
+.entry k0(.param .u64 out) {
+.shared .align 16 .b8 __dynamic_shmem__0; .reg .b32 %%r; .reg .pred %%p;
+st.shared.u32 [__dynamic_shmem__0+%d], 7; ld.shared.u32 %%r, [__dynamic_shmem__0+252];
+setp.eq.u32 %%p, %%r, 7; ret; }
+"""
+
+
+@pytest.mark.parametrize("engine", [check, on_gpu], ids=["cpu", "gpu"])
+@pytest.mark.parametrize(("offset", "kinds"), [(252, []), (256, ["out-of-bounds"])])
+def test_dynamic_shared_memory_as_mlir_declares_it(tmp_path, engine, offset, kinds):
+    path = tmp_path / "module.ptx"
+    path.write_text(MLIR_SHARED % offset)
+    run = engine(sys.executable, ROOT / "tests/conformance/driver.py", path, "1", "1", "1", "256")
+    assert run.kinds == kinds, run.stderr
+    assert ("256-byte dynamic shared memory" in run.stderr) == bool(kinds)

@@ -185,12 +185,11 @@ status context_destroy(CUcontext context) {
     return is_in_use(device) ? cudaSuccess : context_reset(device);
 }
 
-// Nothing can attach to a context here, so only a primary one has a count. PyCUDA detaches those.
+// Nothing can attach to a context here. PyCUDA detaches a primary one, which a driver leaves alone.
 status context_detach(CUcontext context) {
     int device = 0;
     TRY(context ? context_device_of(context, &device) : call_fail_null("ctx"));
-    return context == devices[device].primary ? context_release_primary(device)
-                                              : context_destroy(context);
+    return context == devices[device].primary ? cudaSuccess : context_destroy(context);
 }
 
 CUcontext context_current(void) {

@@ -1,7 +1,7 @@
 """Just enough of the CUDA driver API to run PTX, on a GPU or under warpcheck.
 
 As a program, runs the kernels k0, k1... of a file, each on a fresh zeroed buffer:
-    driver.py FILE KERNELS BLOCKS THREADS
+    driver.py FILE KERNELS BLOCKS THREADS [SHARED_BYTES]
 """
 
 import ctypes
@@ -48,22 +48,23 @@ class Device:
         self.call("cuMemcpyDtoH_v2", data, address, ctypes.c_size_t(size))
         return data.raw
 
-    def launch(self, module, name, blocks, threads, buffers):
+    def launch(self, module, name, blocks, threads, buffers, shared=0):
         function = self.make("cuModuleGetFunction", module, name.encode())
         arguments = (ctypes.c_void_p * len(buffers))(*map(ctypes.addressof, buffers))
         grid = blocks if isinstance(blocks, tuple) else (blocks, 1, 1)
-        self.call("cuLaunchKernel", function, *grid, threads, 1, 1, 0, None, arguments, None)
+        self.call("cuLaunchKernel", function, *grid, threads, 1, 1, shared, None, arguments, None)
 
     def release(self):
         for address in self.buffers:
             self.call("cuMemFree_v2", address)
 
 
-def main(path, kernels, blocks, threads):
+def main(path, kernels, blocks, threads, shared=0):
     device = Device()
     module = device.load(Path(path).read_bytes())
     for index in range(int(kernels)):
-        device.launch(module, f"k{index}", int(blocks), int(threads), [device.upload(bytes(1024))])
+        buffers = [device.upload(bytes(1024))]
+        device.launch(module, f"k{index}", int(blocks), int(threads), buffers, int(shared))
     device.release()
 
 

@@ -4,7 +4,7 @@
 #include "check/faults.h"
 #include "cpu/bulk/bulk.h"
 #include "cpu/events.h"
-#include "cpu/memory/access.h"
+#include "cpu/memory/widened.h"
 #include "cuda/regions.h"
 
 enum { REMEMBERED = 8 };
@@ -94,7 +94,8 @@ static void before_access(const struct access *access) {
         known_origin = origin;
         bounds =
             pool ? bounds_for(address, origin) : (struct range){address, address + access->size};
-        if (!holds(bounds, address, size))
+        if (!holds(bounds, address, size) &&
+            !(holds(bounds, address, 1) && may_hold_small_atomic(access->warp, access->op, size)))
             faulty |= lane_bit(lane);
     }
     if (faulty)

@@ -158,6 +158,15 @@ static uint32_t read_scattered(struct scattered_read *read) {
     return read->lanes;
 }
 
+static bool is_last_word_of_small_atomics(const struct warp *warp, const struct op *op,
+                                          struct place place, struct fault fault) {
+    uint64_t size = fault.size;
+    fault.size = 1;
+    return fault.kind == FAULT_OUTSIDE && fault.object == place.object && !place.frame &&
+           judge(warp, place, 0, op->space, op->size, &fault) &&
+           may_hold_small_atomic(warp, op, (unsigned)size);
+}
+
 void access_each_lane(struct warp *warp, const struct op *op, uint32_t lanes, uint8_t size,
                       uint8_t effects, access_transfer *transfer) {
     struct access request = {warp, op, .size = size, .effects = effects};
@@ -176,7 +185,8 @@ void access_each_lane(struct warp *warp, const struct op *op, uint32_t lanes, ui
         if (!is_plainly_sound(op, place.object, size, address, origin)) {
             struct fault fault = {
                 .lanes = lane_bit(lane), .address = address, .size = size, .effects = effects};
-            if (!judge(warp, place, origin, op->space, op->size, &fault)) {
+            if (!judge(warp, place, origin, op->space, op->size, &fault) &&
+                !is_last_word_of_small_atomics(warp, op, place, fault)) {
                 struct access three = {warp, op, .size = (uint8_t)(size / 4 * 3),
                                        .effects = effects};
                 if (is_only_widened(warp, op, &fault) && join(&three, place, address, lane))

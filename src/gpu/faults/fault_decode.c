@@ -81,10 +81,12 @@ static void judge_access(const struct standin *standin, const struct code_site *
          pool_at(record->base)))
         object = object_between(verdict, record);
     object = object ?: landed_in;
-    *fault = (struct fault){
-        FAULT_OUTSIDE, .address = record->address,
-        record->size,  (site->reads ? EFFECT_READ : 0) | (site->writes ? EFFECT_WRITE : 0),
-        object,        object ? object->base : 0};
+    *fault = (struct fault){FAULT_OUTSIDE,
+                            .address = record->address,
+                            record->size + site->spare,
+                            (site->reads ? EFFECT_READ : 0) | (site->writes ? EFFECT_WRITE : 0),
+                            object,
+                            object ? object->base : 0};
     // The host may have freed it since the launch, and then the bounds were those of a live object.
     bool was_live = object && (int64_t)record->end > 0 &&
                     (record->base == object->base || record->end == object->base + object->size);

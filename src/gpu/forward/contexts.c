@@ -6,6 +6,7 @@
 #include "gpu/machine/modules.h"
 #include "gpu/machine/sanitizer.h"
 #include "gpu/memory/quarantine.h"
+#include "gpu/streams/activities.h"
 
 static void forget_context(struct gpu_context *context, struct call_in_flight *call) {
     const struct host_stack *stack = stack_of(call);
@@ -98,7 +99,14 @@ static CUresult set_limit(struct call_in_flight *call, CUlimit limit) {
     return result;
 }
 
+// In the same Python call, PyTorch resets the graph's random state in this stream. It sets that
+// again in the stream of each replay, with nothing to order the two but the time that capture
+// takes.
 static CUresult begin_capture(struct call_in_flight *call) {
+    const struct host_stack *stack = stack_of(call);
+    engine_lock();
+    activities_forget_latest(stack);
+    engine_unlock();
     engine.captures++;
     modules_unpatch_all();
     CUresult result = forward(call);

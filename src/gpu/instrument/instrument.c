@@ -93,6 +93,7 @@ static void put_function(struct job *job, const struct ptx_function *function, s
     struct rewriter r = {job, function, .definition = NEW_ARRAY(const struct ptx_insn *, count),
                          .needs_bounds = NEW_ARRAY(bool, count), .is_read = NEW_ARRAY(bool, count)};
     r.is_unoptimised = is_unoptimised(function);
+    r.swaps = swaps_of(function);
     EACH(insn, &function->insns)
         r.has_products |= ptx_ops[insn->opcode].addressing == ADDRESSING_DESCRIPTOR;
     cfg_init(&r.cfg, function);
@@ -119,6 +120,7 @@ static void put_function(struct job *job, const struct ptx_function *function, s
     cfg_deinit(&r.cfg);
     text_deinit(&r.body);
     text_deinit(&r.cold);
+    vec_deinit(&r.swaps);
     free(r.definition);
     free(r.needs_bounds);
     free(r.is_read);

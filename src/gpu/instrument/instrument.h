@@ -29,6 +29,7 @@ struct code_site {
     bool reads, writes;
     uint32_t alignment;
     struct site_object object;
+    uint32_t spare; // bytes that the access has beyond those that were checked
 };
 
 // The callee's paths from `first_path` on are the caller's, followed by this call.

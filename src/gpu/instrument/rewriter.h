@@ -7,6 +7,7 @@
 #include "gpu/instrument/instrument.h"
 #include "ptx/analysis/definitions.h"
 #include "ptx/analysis/origin.h"
+#include "ptx/analysis/swaps.h"
 
 // The assembler takes some ten milliseconds for each access that has a check of its own, and far
 // longer when there are thousands.
@@ -39,7 +40,7 @@ struct use {
     enum ptx_space space;
     uint32_t size;
     bool reads, writes;
-    uint32_t spare; // bytes at its end that the optimiser added, to make three loads one of four
+    uint32_t spare; // bytes at its end that need not be in its object; see cpu/memory/widened.h
     // Of an asynchronous copy: a register with the bytes really read, or a predicate for none.
     const struct ptx_operand *limit;
     // Of a bulk copy, which is checked apart from any run. Without a limit, %wc_size has its size.
@@ -74,6 +75,7 @@ struct rewriter {
     const struct ptx_insn **definition; // if it has only one
     bool *needs_bounds;
     bool *is_read;
+    swap_list swaps;
     uint8_t *contents; // see filter/values.c
 
     const struct filter_plan *filter; // NULL unless this is the kernel, and it has one

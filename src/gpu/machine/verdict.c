@@ -48,6 +48,17 @@ static const struct object *variable_before(uint64_t address) {
                : NULL;
 }
 
+// A word that has an atomic, and that ends past its object; see ptx/analysis/swaps.h.
+static bool may_hold_small_atomic(const struct machine_check *check,
+                                  const struct patch_record *record) {
+    enum { ATOMIC = PATCH_READS | PATCH_WRITES };
+    const struct patch_record *all = ((struct patch_report *)check->report)->records;
+    for (const struct patch_record *each = all; each < all + PATCH_RECORDS; each++)
+        if (each->is_ready && each->address == record->address && (each->flags & ATOMIC) == ATOMIC)
+            return record->size <= sizeof(uint32_t) && record->flags & PATCH_READS;
+    return false;
+}
+
 // `is_fatal` says that the context died of a bad address, and that this was the last recorded.
 static bool judge(const struct machine_check *check, const struct patch_record *record,
                   bool is_fatal, struct verdict *verdict) {
@@ -68,6 +79,8 @@ static bool judge(const struct machine_check *check, const struct patch_record *
     } else if (is_inside && !object->is_freed) {
         if (record->size <= object->size - (address - object->base))
             return false; // it was allocated while the kernel ran
+        if (may_hold_small_atomic(check, record))
+            return false;
     } else if (!object && !is_fatal && !shares_page_with_allocation(address)) {
         return false;
     } else if (is_inside && !(argument && pool_at(address) &&

@@ -38,6 +38,17 @@ void activities_forget(void) {
         drop_queue(0);
 }
 
+void activities_forget_latest(const struct host_stack *stack) {
+    for (size_t i = queues.count; i--;) {
+        struct queue *queue = &queues.items[i];
+        while (queue->list.count > queue->first &&
+               (*vec_last(&queue->list))->work.host_stack == stack)
+            release(vec_pop(&queue->list));
+        if (queue->list.count == queue->first)
+            drop_queue(i);
+    }
+}
+
 bool activities_are_pending(void) {
     EACH(queue, &queues)
         if (work_is_pending(&(*vec_last(&queue->list))->work))

@@ -1,7 +1,6 @@
 // Finds the loads that are retried until their value will do.
+#include "ptx/analysis/swaps.h"
 #include "ptx/analysis/use_analysis.h"
-
-enum { LONGEST_WRAPPER = 64, DEEPEST_WRAPPER = 4 };
 
 // One thread may poll for its block, and pass the value on through memory or a call. Returns
 // whether that marks more.
@@ -67,24 +66,10 @@ static void find_getter(struct use_analysis *a) {
         a->uses->polls[load - a->function->insns.items] = true;
 }
 
-static bool is_compare_and_swap(const struct ptx_insn *insn, unsigned depth) {
-    if (insn->opcode != OP_CALL)
-        return insn->opcode == OP_ATOM && ptx_has(insn, MOD(CAS));
-    const struct ptx_operand *callee = &insn->operands[1];
-    if (callee->kind != OPERAND_SYMBOL || !callee->symbol->function ||
-        insn->operands[2].count != 3 || callee->symbol->function->insns.count > LONGEST_WRAPPER ||
-        depth == DEEPEST_WRAPPER)
-        return false;
-    EACH(inner, &callee->symbol->function->insns)
-        if (is_compare_and_swap(inner, depth + 1))
-            return true;
-    return false;
-}
-
 // With -G, atomicCAS and its wrappers are calls, whose second argument is the value to compare.
 static const struct ptx_operand *compared_value(const struct ptx_insn *first,
                                                 const struct ptx_insn *insn) {
-    if (!is_compare_and_swap(insn, 0))
+    if (!is_compare_and_swap(insn))
         return NULL;
     if (insn->opcode == OP_ATOM)
         return &insn->operands[2];

@@ -135,6 +135,11 @@ static struct ptx_variable *parse_declarator(struct parser *p, const struct decl
             parser_fail(p, "an array is larger than 1 TiB");
         parser_expect(p, "]");
     }
+    // MLIR, as in JAX, makes dynamic shared memory an empty array, which LLVM prints as one byte.
+    if (variable->space == SPACE_SHARED && starts_with(variable->name, "__dynamic_shmem__")) {
+        variable->is_extern = true;
+        variable->size = 0;
+    }
     if (parser_accept(p, "=")) {
         parse_initialiser(p, &variable->initial, d->type);
         if (variable->size && variable->initial.bytes.count > variable->size)

@@ -1,6 +1,8 @@
 // What the optimiser adds to a program, and what -G hides, must not change the verdict.
 #include "case.cuh"
 
+#include <cuda/atomic>
+
 namespace unused_member_is_written {
 __global__ void attract(float4 *bodies) {
     float4 other = bodies[63 - threadIdx.x]; // expect: race
@@ -143,3 +145,36 @@ bool run() {
 }
 } // namespace written_then_unwritten_again
 CASE(written_then_unwritten_again)
+
+namespace atomics_on_the_last_bytes {
+__device__ void add_as_frameworks_do(unsigned char *byte) {
+    size_t offset = (size_t)byte & 3;
+    unsigned *word = (unsigned *)(byte - offset), old = *word, assumed;
+    do
+        assumed = old, old = atomicCAS(word, assumed, assumed + (1 << 8 * offset));
+    while (old != assumed);
+}
+__global__ void count(unsigned char *first, unsigned char *second, unsigned *out) {
+    __shared__ alignas(4) unsigned char bins[5];
+    using Counter = cuda::atomic_ref<unsigned char, cuda::thread_scope_device>;
+    if (threadIdx.x < 5)
+        bins[threadIdx.x] = 0;
+    __syncthreads();
+    Counter(bins[4]).fetch_add(1, cuda::memory_order_relaxed);
+    Counter(first[4]).fetch_add(1, cuda::memory_order_relaxed);
+    add_as_frameworks_do(second + 5);
+    __syncthreads();
+    out[threadIdx.x] = bins[4] + Counter(first[4]).load();
+}
+__global__ void sum(const unsigned *words, unsigned *out) {
+    *out = words[0] + words[!fixed]; // expect: out-of-bounds
+}
+bool run() {
+    Buffer<unsigned char> first(5, 0), second(6, 0);
+    Buffer<unsigned> out(40);
+    count<<<1, 40>>>(first, second, out);
+    sum<<<1, 1>>>((unsigned *)first.data, out);
+    return out.at(39) == 80 && second.at(5) == 40;
+}
+} // namespace atomics_on_the_last_bytes
+CASE(atomics_on_the_last_bytes)

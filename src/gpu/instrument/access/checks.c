@@ -247,8 +247,9 @@ void put_full_check(struct rewriter *r, const struct use *use) {
     put_description(r, use, is_final);
     put_context(r);
     line(r, "add.s64 %%wc_tag, %%wc_tag, %%wc_zero;");
-    uint32_t site = add_site(r, (struct code_site){SITE_ACCESS, NULL, use->insn, use->reads,
-                                                   use->writes, use->size, object_for(r, use)});
+    uint32_t site =
+        add_site(r, (struct code_site){SITE_ACCESS, NULL, use->insn, use->reads, use->writes,
+                                       use->size, object_for(r, use), use->spare});
     if (is_final) {
         put_verdict(r, use, site, past);
     } else {

@@ -123,6 +123,8 @@ size_t find_checked_uses(struct rewriter *r, const struct ptx_insn *insn,
         insn->operands->items[3].kind == OPERAND_REGISTER &&
         !r->is_read[insn->operands->items[3].reg])
         uses->spare = uses->size / 4;
+    else if (count && may_serve_small_atomic(insn, uses->size, &r->swaps))
+        uses->spare = uses->size - 1;
     for (size_t i = 0; i < count; i++)
         if (needs_check(r, &uses[i]) && (uses[i].is_range || !is_provably_sound(r, &uses[i])))
             uses[kept++] = uses[i];
