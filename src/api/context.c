@@ -79,6 +79,22 @@ status context_select_device(int device) {
     return context_set_current(context_primary(device));
 }
 
+// These work in the context of the stream, event or memory that they are given.
+static bool needs_no_current_context(const char *name) {
+    static const char *const WORDS[] = {"Async",     "cuStream",      "cuEvent",       "cuLaunch",
+                                        "cuMemFree", "cuGraphLaunch", "cuModuleUnload"};
+    for (size_t i = 0; i < COUNT_OF(WORDS); i++)
+        if (strstr(name, WORDS[i]))
+            return !strstr(name, "Create");
+    return false;
+}
+
+status context_require_current(void) {
+    return handle_target(HANDLE_CONTEXT, context_current())
+               ? cudaSuccess
+               : call_fail(cudaErrorDeviceUninitialized, "this thread has no current context");
+}
+
 status context_admit(enum api_layer layer, enum call_needs needs) {
     is_initialised |= layer == LAYER_RUNTIME;
     if (needs != NEEDS_NOTHING && !is_initialised)
@@ -91,8 +107,8 @@ status context_admit(enum api_layer layer, enum call_needs needs) {
         return cudaSuccess;
     if (layer == LAYER_RUNTIME && !handle_target(HANDLE_CONTEXT, context_current()))
         context_select_device(0);
-    if (!handle_target(HANDLE_CONTEXT, context_current()))
-        return call_fail(cudaErrorDeviceUninitialized, "this thread has no current context");
+    if (context_current() || !needs_no_current_context(call_name()))
+        TRY(context_require_current());
     status sticky = context_error(context_device());
     return sticky ? call_fail_quietly(sticky) : cudaSuccess;
 }

@@ -27,6 +27,7 @@ status context_create(CUcontext *context, unsigned flags, int device);
 status context_destroy(CUcontext context);
 status context_detach(CUcontext context);
 CUcontext context_current(void);
+status context_require_current(void);
 status context_set_current(CUcontext context);
 status context_push(CUcontext context);
 status context_pop(CUcontext *context);

@@ -82,12 +82,11 @@ static struct stream *per_thread_stream(void) {
 }
 
 status stream_resolve(CUstream handle, struct stream **stream) {
-    if (handle == cudaStreamPerThread || (!handle && call_uses_per_thread_stream))
-        *stream = per_thread_stream();
-    else if (!handle || handle == cudaStreamLegacy)
-        *stream = stream_legacy(context_device());
-    else
+    if (handle && handle != cudaStreamLegacy && handle != cudaStreamPerThread)
         return handle_resolve(HANDLE_STREAM, handle, stream);
+    TRY(context_require_current());
+    bool is_per_thread = handle == cudaStreamPerThread || (!handle && call_uses_per_thread_stream);
+    *stream = is_per_thread ? per_thread_stream() : stream_legacy(context_device());
     (*stream)->context = context_current();
     return cudaSuccess;
 }

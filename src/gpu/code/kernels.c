@@ -10,6 +10,8 @@
 #include "gpu/machine/modules.h"
 #include "gpu/memory/own_memory.h"
 #include "gpu/memory/table/new_allocations.h"
+#include "gpu/progress/markers.h"
+#include "gpu/streams/order.h"
 
 #include <stdio.h>
 
@@ -19,6 +21,7 @@
 
 enum { REGISTERS_IN_BLOCK = 65536, MOST_REGISTERS = 255, REGISTER_STEP = 8, WARPS_STEP = 128 };
 enum { FEWEST_REGISTERS = 32, ERROR_LOG_BYTES = 512 };
+enum { PATIENCE_SECONDS = 2 };
 // The CPU engine's shared variables lie far apart, so there an unknown pointer can be anywhere.
 enum { VIRTUAL_SHARED_BYTES = 1 << 24 };
 
@@ -253,8 +256,14 @@ struct standin *kernel_standin(struct gpu_kernel *kernel, unsigned variant,
     return standin;
 }
 
+// Loading a module waits for all work, some of which may be waiting for this thread.
+static bool may_load(const struct gpu_context *context) {
+    return !order_may_be_held_up() ||
+           markers_await_module(context, NULL, context->stream, PATIENCE_SECONDS);
+}
+
 struct standin *standin_load(struct standin *standin) {
-    if (standin->code.text.length)
+    if (standin->code.text.length && may_load(standin->kernel->context))
         note_problem(standin, load(standin));
     if (standin->function && standin->attributes_generation != attributes_generation)
         copy_attributes(standin);

@@ -65,6 +65,7 @@ struct filter_plan *kernel_filter_plan(struct gpu_kernel *kernel);            //
 struct standin *kernel_standin(struct gpu_kernel *kernel, unsigned variant,
                                const uint32_t block[3]);
 // Compiles the stand-in if need be, and gives it the original's attributes. Returns it.
+// While earlier work may be waiting for the host, it may be left with neither function nor problem.
 struct standin *standin_load(struct standin *standin);
 
 void kernels_forget_handles(void); // some may now be reused

@@ -155,8 +155,12 @@ struct standin *launch_prepare(struct gpu_kernel *kernel, const struct launch_re
         needs_table ? table_borrow(kernel->context, request->stream) : (struct table_lease){0};
     extra->table = graph_cell ?: arguments->table.address;
     if (!can_run || (needs_table && !extra->table)) {
-        coverage_note(kernel, "%s",
-                      standin->problem ?: "the device had no memory left for checking");
+        const char *reason =
+            standin->code.text.length
+                ? "its checked form could not be loaded while earlier work was waiting"
+                : "the device had no memory left for checking";
+        if (!extra->cells) // or else it is tried again without
+            coverage_note(kernel, "%s", standin->problem ?: reason);
         return NULL;
     }
     const struct text *unchecked = &standin->code.unchecked;

@@ -106,6 +106,9 @@ static void check_with_ptx(struct plan *plan, const struct launch_request *reque
     if (plan->filtered && !(plan->standin && plan->standin->options.filter)) {
         cancel_filter(plan);
         hand_over(plan, plan->choice, false);
+        plan->arguments.extra.suspects = plan->arguments.extra.cells = 0;
+        if (!plan->standin)
+            prepare_standin(plan, request);
     }
 }
 

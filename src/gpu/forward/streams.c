@@ -4,6 +4,7 @@
 #include "gpu/faults/faults.h"
 #include "gpu/forward/forward.h"
 #include "gpu/memory/writes.h"
+#include "gpu/progress/markers.h"
 #include "gpu/streams/order.h"
 
 static CUresult create_stream(struct call_in_flight *call, const CUstream *stream, unsigned flags) {
@@ -105,11 +106,22 @@ static CUresult import_event(struct call_in_flight *call, const CUevent *event) 
     return result;
 }
 
+// So that a wait for all work includes this.
+static void mark_gate(CUstream stream) {
+    engine_lock();
+    struct gpu_context *context = context_current();
+    engine_unlock();
+    if (context)
+        markers_add(context, stream, (struct marked_launch){0});
+}
+
 static CUresult wait_unseen(struct call_in_flight *call, CUstream stream) {
     writes_note_anywhere();
     CUresult result = forward(call);
-    if (!result && !is_being_captured(stream_of(call, stream)))
+    if (!result && !is_being_captured(stream_of(call, stream))) {
         order_note_unseen_wait(stream_of(call, stream));
+        mark_gate(stream_of(call, stream));
+    }
     return result;
 }
 
@@ -152,6 +164,8 @@ static CUresult add_host_function(struct call_in_flight *call, CUstream stream, 
     if (result) {
         callback_end(given->callback);
         free(given);
+    } else {
+        mark_gate(stream);
     }
     return result;
 }

@@ -11,6 +11,7 @@
 
 // Another block may yet write a word of the device's memory, after a long computation.
 enum { DEVICE_POLL_SECONDS = 60 };
+enum { ACCESSES_TO_A_CLOCK_READING = 1024 };
 static const char WAITS_FOR_OTHERS[] = "it waits for memory that something else must write";
 
 static struct {
@@ -32,19 +33,23 @@ static void stop(struct launch *launch, const char *problem) {
     launch_fail(launch, LAUNCH_UNSUPPORTED);
 }
 
+static void on_progress(struct launch *launch, uint64_t blocks_started) {
+    (void)blocks_started;
+    if (run.deadline && monotonic_seconds() > run.deadline)
+        stop(launch, NULL);
+}
+
+// A block of a persistent kernel may run for minutes between two reports of progress.
 static void before_access(const struct access *access) {
+    static _Thread_local unsigned accesses;
     struct launch *launch = access->warp->launch;
+    if (UNLIKELY(++accesses % ACCESSES_TO_A_CLOCK_READING == 0))
+        on_progress(launch, 0);
     mirror_fetch(access);
     if (UNLIKELY(mirror_problem()))
         stop(launch, mirror_problem());
     if (launch->result == LAUNCH_UNSUPPORTED)
         access->warp->budget = 0;
-}
-
-static void on_progress(struct launch *launch, uint64_t blocks_started) {
-    (void)blocks_started;
-    if (run.deadline && monotonic_seconds() > run.deadline)
-        stop(launch, NULL);
 }
 
 static void on_block_end(struct block *block) {

@@ -5,6 +5,7 @@
 #include "gpu/faults/faults.h"
 #include "gpu/memory/own_memory.h"
 #include "gpu/progress/marked_graph.h"
+#include "gpu/streams/order.h"
 
 #include <pthread.h>
 #include <sched.h>
@@ -139,11 +140,12 @@ bool ticket_await(struct ticket ticket, CUstream stream, double seconds) {
     return true;
 }
 
+// A stream that is empty may still have to take turns with the legacy stream, as a marker does.
 bool markers_await_stream(struct gpu_context *context, CUstream stream, double seconds) {
     CUstreamCaptureMode mode = capture_relax();
     CUresult result = driver.cuStreamQuery(stream);
     capture_restore(mode);
-    if (result != CUDA_ERROR_NOT_READY)
+    if (result ? result != CUDA_ERROR_NOT_READY : !order_has_several_streams())
         return !result;
     struct ticket ticket = markers_add(context, stream, (struct marked_launch){0});
     return ticket.track && ticket_await(ticket, stream, seconds);
@@ -156,7 +158,7 @@ static bool is_launch(const struct marked_launch *launch) {
 static struct ticket last_use(struct track *track, const struct gpu_module *module) {
     for (size_t age = 0, count = unfinished_count(track); age < count; age++) {
         const struct marked_launch *launch = &vec_last(&track->pending)[-(ptrdiff_t)age].launch;
-        if (launch->graph || (launch->kernel && (!module || launch->kernel->module == module)))
+        if (!module || launch->graph || (launch->kernel && launch->kernel->module == module))
             return (struct ticket){track, track->submitted - (uint32_t)age};
     }
     return (struct ticket){0};

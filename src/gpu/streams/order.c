@@ -44,7 +44,7 @@ static VEC(struct gate) gates;
 static VEC(struct callback *) callbacks;
 static atomic_bool has_callbacks;
 static const struct timeline *last_used;
-static unsigned since_change = RECENT_WORK;
+static atomic_uint since_change = RECENT_WORK;
 
 static CUdevice current_device(void) {
     CUdevice device = 0;
@@ -139,7 +139,7 @@ void order_begin_call(void) {
 struct work order_submit(CUstream stream, const char *function, const struct host_stack *stack) {
     engine_lock();
     struct timeline *timeline = node ?: timeline_of(stream);
-    since_change = last_used && timeline != last_used ? 0 : MIN(since_change + 1, RECENT_WORK);
+    since_change = last_used && timeline != last_used ? 0 : MIN(since_change + 1U, RECENT_WORK);
     last_used = timeline;
     struct work work = timeline_submit(timeline, function, stack);
     work.source = node ? WORK_FROM_GRAPH : WORK_FROM_HOST;

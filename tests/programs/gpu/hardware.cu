@@ -519,3 +519,23 @@ bool run() {
 }
 } // namespace green_context
 CASE(green_context)
+
+// The second stream is empty, but its launch must not be handed over before the first has ended.
+namespace blocking_stream_follows_the_legacy_stream {
+__global__ void write_late(int *cell) {
+    for (int i = 0; i < 100; i++)
+        __nanosleep(1000000);
+    *cell = 1;
+}
+__global__ void twice(int *cell) {
+    *cell *= 2;
+}
+bool run() {
+    Buffer<int> cell(1), other(1, 0);
+    twice<<<1, 1>>>(other);
+    write_late<<<1, 1>>>(cell);
+    twice<<<1, 1, 0, cudaStreamPerThread>>>(cell);
+    return cell.at(0) == 2;
+}
+} // namespace blocking_stream_follows_the_legacy_stream
+CASE(blocking_stream_follows_the_legacy_stream)

@@ -201,6 +201,7 @@ bool run() {
         sizeof reference,      &reference};
     nvtxMemRegionsUnregister(nullptr, &removed);
     fill<<<1, 1>>>(whole.data + 256, !fixed); // expect: use-after-free
+    cudaDeviceSynchronize();
     nvtxMemHeapUnregister(nullptr, handle);
     fill<<<4, 256>>>(whole.data, 1024);
     return true;

@@ -39,7 +39,7 @@ bool run() {
     cudaFree(unused);
     if (fixed)
         cudaStreamSynchronize(stream);
-    return !cudaFree(cells); // expect: race
+    return !cudaFree(cells); // expect: race, also: api-error
 }
 } // namespace plain_free_of_pool_memory
 CASE(plain_free_of_pool_memory)

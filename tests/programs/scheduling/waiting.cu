@@ -166,7 +166,7 @@ bool run() {
     Buffer<int> flag(1, 0), cell(1, 0);
     Pinned done(1);
     Stream waiter, writer;
-    preload(bump);
+    bump<<<1, 1>>>(Buffer<int>(1, 0)); // which loads it, in its checked form too
     CUdeviceptr word = (CUdeviceptr)flag.data;
     cuStreamWaitValue32(waiter, word, 5, CU_STREAM_WAIT_VALUE_GEQ); // expect: deadlock
     bump<<<1, 1, 0, waiter>>>(cell);

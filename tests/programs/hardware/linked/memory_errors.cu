@@ -87,6 +87,14 @@ static void contexts() {
     VALUE(flags), VALUE(version);
     cuStreamCreate(&stream, 0), cuStreamGetCtx(stream, &current);
     VALUE(current == context);
+    cuCtxPopCurrent(&current);
+    SHOW(cuMemAllocAsync(&memory, 8, stream));
+    SHOW(cuMemsetD32Async(memory, 0, 2, stream));
+    SHOW(cuMemsetD32(memory, 0, 2));
+    SHOW(cuMemFreeAsync(memory, stream));
+    SHOW(cuStreamSynchronize(stream));
+    SHOW(cuStreamSynchronize(nullptr));
+    cuCtxPushCurrent(context);
     SHOW(cuCtxEnablePeerAccess(context, 0));
     SHOW(cuCtxPushCurrent(nullptr));
     SHOW(cuCtxDestroy(nullptr));
