@@ -11,22 +11,21 @@ constexpr int THREADS = 6, ROUNDS = 40;
 template <class Round> bool in_threads(Round round) {
     std::atomic<bool> is_right{true};
     std::vector<std::thread> threads;
-    cudaStream_t streams[THREADS];
     for (int thread = 0; thread < THREADS; thread++)
         threads.emplace_back([&, thread] {
-            cudaStream_t &stream = streams[thread];
+            cudaStream_t stream;
             cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking);
             for (int number = 1; number <= ROUNDS; number++)
                 if (!round(stream, number, !fixed && thread == 3 && number == 2))
                     is_right = false;
             cudaStreamSynchronize(stream);
+            cudaStreamDestroy(stream);
+            // Driver 580 can hang, without warpcheck too, as a thread exits with a pool's work
+            // pending.
+            cudaStreamSynchronize(cudaStreamPerThread);
         });
     for (std::thread &thread : threads)
         thread.join();
-    // Driver 580 can deadlock, without warpcheck too, if a stream is destroyed while another thread
-    // that has used a pool in its own default stream exits.
-    for (cudaStream_t stream : streams)
-        cudaStreamDestroy(stream);
     return is_right;
 }
 
