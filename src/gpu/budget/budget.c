@@ -16,7 +16,7 @@ struct account {
 };
 
 static struct map shapes;
-static struct account for_new_shapes = {0.02}, for_turns = {0.01};
+static struct account for_new_shapes = {0.01}, for_turns = {0.005};
 static double spent, last_payment;
 
 static void pay_accounts(void) {
