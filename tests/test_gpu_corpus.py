@@ -6,7 +6,7 @@ import re
 import pytest
 from bundles import command
 from case_files import cases, has_fault
-from harness import LIBRARIES, QUICK_MODES, assert_clean, assert_matches_marks
+from harness import LIBRARIES, PROGRAMS, QUICK_MODES, assert_clean, assert_matches_marks
 from stacked import HAS_GPU, on_gpu
 from test_corpus import SOURCES, program
 
@@ -105,3 +105,11 @@ def test_case_of_scheduling(source, name, lines):
         lambda: [*command(source, flags, False), name],
         "hand-over",
     )
+
+
+def test_a_kernel_is_not_loaded_behind_work_that_waits_for_it():
+    flags = f"{QUICK_MODES['optimised']} -Xlinker {LIBRARIES}/gpu/libcuda.so.1"
+    waiting = command(PROGRAMS / "scheduling/waiting.cu", flags, True)
+    run = on_gpu(*waiting, "consumer_starts_first")
+    assert_clean(run)
+    assert "could not be loaded while earlier work was waiting" in run.stderr
