@@ -172,7 +172,7 @@ def test_autotuning_saves_an_output_that_is_not_written_yet():
     twin, y = copy.deepcopy(model).cuda(), x.detach().cuda().requires_grad_()
     options = {"triton.cooperative_reductions": True, "triton.force_cooperative_reductions": True}
     with torch._inductor.config.patch(options):
-        loss = torch.compile(twin)(y).square().sum()
+        loss = torch.compile(twin, dynamic=False)(y).square().sum()
         torch.cuda.reset_peak_memory_stats()  # with no room to spare, it saves them on the host
         loss.backward()
     model(x).square().sum().backward()
