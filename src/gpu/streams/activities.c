@@ -42,8 +42,10 @@ void activities_forget_latest(const struct host_stack *stack) {
     for (size_t i = queues.count; i--;) {
         struct queue *queue = &queues.items[i];
         while (queue->list.count > queue->first &&
-               (*vec_last(&queue->list))->work.host_stack == stack)
+               (*vec_last(&queue->list))->work.host_stack == stack) {
             release(vec_pop(&queue->list));
+            order_note_uncompared();
+        }
         if (queue->list.count == queue->first)
             drop_queue(i);
     }

@@ -37,7 +37,8 @@ void activities_check_free(struct range range, const char *function,
                            const struct host_stack *stack);
 bool activities_are_pending(void);
 void activities_forget(void);
-// Only the latest work of each stream, as far as it was submitted from this stack.
+// Only the latest work of each stream, as far as it was submitted from this stack. The summary
+// says that work was left out.
 void activities_forget_latest(const struct host_stack *stack);
 
 // launches.c: gives its rivals their footprints, where the CPU engine can still take them.
