@@ -1,5 +1,5 @@
 // A list of short sorted arrays. These searches run between a framework's own work, with a cold
-// cache, where the scattered nodes of tsearch took a tenth of a training step.
+// cache, where the scattered nodes of tsearch cost about a twentieth of a training step.
 #include "base/ordered.h"
 
 #include <assert.h>

@@ -49,8 +49,8 @@ static const struct object *variable_before(uint64_t address) {
 }
 
 // A word that has an atomic, and that ends past its object; see ptx/analysis/swaps.h.
-static bool may_hold_small_atomic(const struct machine_check *check,
-                                  const struct patch_record *record) {
+static bool is_word_with_atomic(const struct machine_check *check,
+                                const struct patch_record *record) {
     enum { ATOMIC = PATCH_READS | PATCH_WRITES };
     const struct patch_record *all = ((struct patch_report *)check->report)->records;
     for (const struct patch_record *each = all; each < all + PATCH_RECORDS; each++)
@@ -79,7 +79,7 @@ static bool judge(const struct machine_check *check, const struct patch_record *
     } else if (is_inside && !object->is_freed) {
         if (record->size <= object->size - (address - object->base))
             return false; // it was allocated while the kernel ran
-        if (may_hold_small_atomic(check, record))
+        if (is_word_with_atomic(check, record))
             return false;
     } else if (!object && !is_fatal && !shares_page_with_allocation(address)) {
         return false;
